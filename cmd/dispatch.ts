@@ -1,0 +1,68 @@
+import type { ProgramName } from "../host/called_as.ts";
+import { print, printable, warn } from "../host/output.ts";
+import { suggest } from "../host/suggest.ts";
+import { VERSION } from "../version.ts";
+import { PROGRAMS } from "./routes.ts";
+import type { Group, VerbLoader } from "./verb.ts";
+
+/** The exit code of a mistake on the command line. */
+export const USAGE_EXIT = 2;
+
+/** Where a command line leads. */
+export interface Route {
+  name: ProgramName;
+  /** The words that led here, the program's name first. */
+  path: string[];
+  /** The words that stand before this half's verbs. */
+  prefix: string;
+  half: "gate" | "shuttle";
+  target: VerbLoader | Group;
+  /** The words that are left. */
+  inputs: string[];
+}
+
+/** Runs the verb that a command line names, and gives the exit code. */
+export async function dispatch(name: ProgramName, args: readonly string[]): Promise<number> {
+  const route = findRoute(name, args);
+  const { target, inputs: [word], path } = route;
+  if (typeof target === "function") return await (await import("./run_verb.ts")).runVerb(route, target);
+  if (word === "--version" || word === "-V" || word === "version") {
+    print(`${name} ${VERSION}`);
+    return 0;
+  }
+  const { describeGroup } = await import("./describe_group.ts");
+  if (word === "--help" || word === "-h" || word === "help") {
+    print(await describeGroup(path, target));
+    return 0;
+  }
+  const usage = `usage: ${path.join(" ")} VERB ... (--help lists the verbs)`;
+  warn(word === undefined ? await describeGroup(path, target) : usage);
+  const mistake = word === undefined
+    ? "a verb is needed"
+    : `unknown verb '${printable(word)}'${suggest(word, Object.keys(target.verbs))}`;
+  warn(`${path.join(" ")}: error: ${mistake}`);
+  return USAGE_EXIT;
+}
+
+/** Follows the leading words of a command line as far as they name groups and verbs. */
+export function findRoute(name: ProgramName, args: readonly string[]): Route {
+  const route: Route = { name, path: [name], prefix: name, half: "shuttle", target: PROGRAMS[name], inputs: [...args] };
+  const leading: string[] = [];
+  while (typeof route.target !== "function") {
+    const { half, leadingFlags = {}, verbs } = route.target;
+    if (half !== undefined) Object.assign(route, { half, prefix: route.path.join(" ") });
+    const [word = ""] = route.inputs;
+    const [flag = "", value] = word.split("=");
+    if (Object.hasOwn(leadingFlags, flag)) {
+      leading.push(...route.inputs.splice(0, leadingFlags[flag] === "value" && value === undefined ? 2 : 1));
+      continue;
+    }
+    const next = Object.hasOwn(verbs, word) ? verbs[word] : undefined;
+    if (next === undefined) return route;
+    route.target = next;
+    route.path.push(word);
+    route.inputs.shift();
+  }
+  route.inputs.unshift(...leading);
+  return route;
+}

@@ -1,0 +1,72 @@
+import { parseDurationSecs } from "../host/clock.ts";
+
+/** A flag or a positional argument, which gives its verb a `T`. */
+export interface Parameter<T> {
+  readonly brief: string;
+  /** Stands for the value in help, such as `FILE`. A switch has none. */
+  readonly placeholder?: string;
+  /** Throws an `Error` that says what is expected. */
+  readonly parse: (input: string) => T;
+  readonly optional?: boolean;
+  /** Parsed when the parameter is absent. */
+  readonly default?: string;
+  /** Whether the flag may come without its value, which is then empty. */
+  readonly inferEmpty?: boolean;
+}
+
+/** Any text. */
+export function text(placeholder: string, brief: string): Parameter<string> {
+  return { placeholder, brief, parse: String };
+}
+
+/** A flag without a value. */
+export function toggle(brief: string): Parameter<boolean> {
+  return { brief, parse: Boolean };
+}
+
+/** A whole number within bounds. */
+export function integer(brief: string, min = 0, max: number = Number.MAX_SAFE_INTEGER): Parameter<number> {
+  const parse = (input: string): number => {
+    if (/^-?\d+$/.test(input) && Number(input) >= min && Number(input) <= max) return Number(input);
+    throw new Error(`expected a whole number from ${min} to ${max}`);
+  };
+  return { placeholder: "N", brief, parse };
+}
+
+/** A duration such as `90s` or `24h`, given as seconds. */
+export function duration(brief: string): Parameter<number> {
+  const parse = (input: string): number => {
+    const secs = parseDurationSecs(input);
+    if (secs === undefined) throw new Error("expected a duration such as 90s, 15m, 24h or 7d");
+    return secs;
+  };
+  return { placeholder: "DURATION", brief, parse };
+}
+
+/** One of a few words. */
+export function choice<const T extends string>(words: readonly T[], brief: string): Parameter<T> {
+  const parse = (input: string): T => {
+    const word = words.find((known) => known === input);
+    if (word === undefined) throw new Error(`expected one of ${words.join(", ")}`);
+    return word;
+  };
+  return { placeholder: words.join("|"), brief, parse };
+}
+
+/** A comma-separated list. Items are trimmed and blanks dropped, so `''` is the empty list. */
+export function list(brief: string): Parameter<string[]> {
+  return { placeholder: "A,B", brief, parse: (input) => input.split(",").map((item) => item.trim()).filter(Boolean) };
+}
+
+/** Lets a parameter be left out. */
+export function optional<T>(parameter: Parameter<T>): Parameter<T | undefined> {
+  return { ...parameter, optional: true };
+}
+
+/** Gives a parameter the value that it has when it is left out. */
+export function withDefault<T>(parameter: Parameter<T>, input: string): Parameter<T> {
+  return { ...parameter, default: input };
+}
+
+/** The `--json` switch of every reading verb. */
+export const jsonFlag: Parameter<boolean> = toggle("Print JSON");

@@ -1,0 +1,18 @@
+import type { ProgramName } from "../host/called_as.ts";
+import { GATE } from "./gate/routes.ts";
+import { SHUTTLE } from "./shuttle/routes.ts";
+import type { Group } from "./verb.ts";
+
+/** The verbs under each of the program's names. */
+export const PROGRAMS: Record<ProgramName, Group> = {
+  heddle: {
+    ...SHUTTLE,
+    brief: "Decide what an AI agent may do, and keep a record that can be proved",
+    verbs: {
+      gate: GATE,
+      ...SHUTTLE.verbs,
+    },
+  },
+  shuttle: SHUTTLE,
+  deadbolt: GATE,
+};

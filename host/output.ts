@@ -1,0 +1,70 @@
+import { writeAll } from "./private_files.ts";
+
+const FLUSH_CHARS = 1 << 16;
+/** What a shell reports for a program whose reader went away. */
+const BROKEN_PIPE_EXIT = 141;
+
+/** Writes text to stdout as it is. Ends the program quietly once the reader has gone, as `| head` does. */
+export function write(text: string | Uint8Array): void {
+  try {
+    writeAll(Deno.stdout, text);
+  } catch (error) {
+    if (error instanceof Deno.errors.BrokenPipe) Deno.exit(BROKEN_PIPE_EXIT);
+    throw error;
+  }
+}
+
+/** Writes one line to stdout. */
+export function print(line: string): void {
+  write(`${line}\n`);
+}
+
+/** Writes one line of JSON to stdout, with nothing in it that a terminal would act on. */
+export function printJson(value: unknown): void {
+  print(printable(JSON.stringify(value)));
+}
+
+/** Writes any number of lines in bounded memory, to stdout unless `sink` is given. */
+export async function printLines(
+  lines: Iterable<string> | AsyncIterable<string>,
+  sink: (text: string) => void = write,
+): Promise<void> {
+  let pending = "";
+  try {
+    for await (const line of lines) {
+      pending += `${line}\n`;
+      if (pending.length < FLUSH_CHARS) continue;
+      sink(pending);
+      pending = "";
+    }
+  } finally {
+    sink(pending);
+  }
+}
+
+/** Writes one line to stderr. A closed stderr must not change a verdict or an exit code, so it is ignored. */
+export function warn(line: string): void {
+  try {
+    writeAll(Deno.stderr, `${line}\n`);
+  } catch {
+    // There is nowhere left to report it.
+  }
+}
+
+/** Gives advice on stderr, but only to a person at a terminal. */
+export function hint(line: string): void {
+  if (Deno.stderr.isTerminal()) warn(Deno.noColor ? line : `\x1b[2m${line}\x1b[0m`);
+}
+
+const UNPRINTABLE = /[\p{Cc}\p{Cf}\p{Cs}\u2028\u2029]/gu;
+
+/** Spells out control, direction and invisible characters as `\uXXXX`, so that text cannot steer a terminal. */
+export function printable(text: string): string {
+  if (!/[^ -~]/.test(text)) return text;
+  return text.replace(UNPRINTABLE, (found) => found.split("").map(escapeUnit).join(""));
+}
+
+/** Spells one UTF-16 unit as `\uXXXX`. */
+export function escapeUnit(unit: string): string {
+  return `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
+}

@@ -1,0 +1,42 @@
+// These few helpers stand in for node:path, which would add a quarter to the start-up of every verb.
+import { Failure } from "./failure.ts";
+
+/** Reads environment variables. Libraries and tests pass their own. */
+export type Env = (name: string) => string | undefined;
+
+/** Whether the program runs on Windows, which has no modes, owners or process groups. */
+export const IS_WINDOWS: boolean = Deno.build.os === "windows";
+
+/** The process's environment, in which an empty variable counts as unset. */
+export const processEnv: Env = (name) => Deno.env.get(name) || undefined;
+
+/**
+ * Replaces a leading `~/` with the user's home directory.
+ * @throws {Failure} when that is needed and unknown.
+ */
+export function expandHome(path: string, env: Env = processEnv): string {
+  if (!path.startsWith("~/")) return path;
+  const home = env("HOME") ?? env("USERPROFILE");
+  if (home === undefined) throw new Failure("bad_request", `cannot find '${path}': set HOME or HEDDLE_HOME`);
+  return home + path.slice(1);
+}
+
+const STATE_DIRS = { gate: "~/.deadbolt", shuttle: "~/.local/state/shuttle", keys: "~/.config/shuttle/keys" };
+
+/** Where one part of the state lives unless a more specific variable says otherwise. */
+export function defaultDir(part: keyof typeof STATE_DIRS, env: Env = processEnv): string {
+  const home = env("HEDDLE_HOME");
+  return expandHome(home === undefined ? STATE_DIRS[part] : `${home}/${part}`, env);
+}
+
+/** The directory that holds `path`. */
+export function parentOf(path: string): string {
+  const match = (IS_WINDOWS ? /^(.*)[/\\][^/\\]+[/\\]*$/s : /^(.*)\/[^/]+\/*$/s).exec(path);
+  if (match === null) return /^[/\\]/.test(path) ? path : ".";
+  return match[1] || "/";
+}
+
+/** Anchors a relative path at the current directory. */
+export function absolute(path: string): string {
+  return (IS_WINDOWS ? /^([a-z]:)?[/\\]/i : /^\//).test(path) ? path : `${Deno.cwd()}/${path}`;
+}

@@ -1,0 +1,44 @@
+import { sleep } from "./clock.ts";
+import { IS_WINDOWS } from "./paths.ts";
+
+const POLL_MS = 10;
+
+/** Starts a command, with no shell, as the leader of its own process group. It has no `/dev/tty` then. */
+export function spawnGroup(argv: readonly string[], options: Deno.CommandOptions): Deno.ChildProcess {
+  const [program = "", ...args] = argv;
+  return new Deno.Command(program, { ...options, args, detached: !IS_WINDOWS }).spawn();
+}
+
+/** Ends a child of {@link spawnGroup} with all that it started: SIGTERM, then SIGKILL after `graceMs`. */
+export async function endGroup(child: Deno.ChildProcess, graceMs: number): Promise<void> {
+  if (IS_WINDOWS) {
+    await new Deno.Command("taskkill", { args: ["/pid", String(child.pid), "/t", "/f"] }).output();
+  } else if (signalGroup(child.pid, "SIGTERM")) {
+    const deadlineMs = performance.now() + graceMs;
+    while (performance.now() < deadlineMs && signalGroup(child.pid, "SIGCONT")) await sleep(POLL_MS);
+    signalGroup(child.pid, "SIGKILL");
+  }
+  await child.status;
+}
+
+/** Tells whether the group still had a member. */
+function signalGroup(leaderPid: number, signal: Deno.Signal): boolean {
+  try {
+    Deno.kill(-leaderPid, signal);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+/** Aborts when the program is asked to stop, until it is disposed of. */
+export function stopSignal(): { signal: AbortSignal } & Disposable {
+  const controller = new AbortController();
+  const stop = (): void => controller.abort();
+  const names: Deno.Signal[] = IS_WINDOWS ? ["SIGINT", "SIGBREAK"] : ["SIGINT", "SIGTERM", "SIGHUP"];
+  for (const name of names) Deno.addSignalListener(name, stop);
+  return {
+    signal: controller.signal,
+    [Symbol.dispose]: () => names.forEach((name) => Deno.removeSignalListener(name, stop)),
+  };
+}

@@ -1,0 +1,49 @@
+import { DatabaseSync } from "node:sqlite";
+import { touchPrivate } from "./private_files.ts";
+
+const BUSY_TIMEOUT_MS = 5000;
+const RETRY_MS = 5;
+
+/** Whether SQLite failed only because another connection holds a lock. `exec()` gives no error code. */
+export function isBusy(error: unknown): boolean {
+  return error instanceof Error && /database (table )?is locked/.test(error.message);
+}
+
+/**
+ * Opens a 0600 database in WAL mode, creating it if needed. `durable` syncs each commit; a cache can go without.
+ * SQLite gives the `-wal` and `-shm` files the mode of the database.
+ */
+export function openDatabase(path: string, options: { durable: boolean }): DatabaseSync {
+  touchPrivate(path);
+  const db = new DatabaseSync(path);
+  const deadlineMs = performance.now() + BUSY_TIMEOUT_MS;
+  const synchronous = options.durable ? "FULL" : "NORMAL";
+  for (;;) {
+    try {
+      db.exec(`PRAGMA busy_timeout=${BUSY_TIMEOUT_MS}; PRAGMA journal_mode=WAL; PRAGMA synchronous=${synchronous}`);
+      // On macOS a plain fsync stops at the drive's cache.
+      if (options.durable && Deno.build.os === "darwin") db.exec("PRAGMA fullfsync=ON");
+      return db;
+    } catch (error) {
+      // The switch to WAL ignores the busy timeout when two first opens meet.
+      if (!isBusy(error) || performance.now() > deadlineMs) {
+        db.close();
+        throw error;
+      }
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, RETRY_MS);
+    }
+  }
+}
+
+/** Runs `work` in one write transaction, which is rolled back if it throws. */
+export function inTransaction<T>(db: DatabaseSync, work: () => T): T {
+  db.exec("BEGIN IMMEDIATE");
+  try {
+    const result = work();
+    db.exec("COMMIT");
+    return result;
+  } catch (error) {
+    if (db.isTransaction) db.exec("ROLLBACK");
+    throw error;
+  }
+}

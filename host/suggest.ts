@@ -1,0 +1,27 @@
+const MAX_EDITS = 2;
+const MAX_WORD_CHARS = 64;
+
+/** Gives `; did you mean 'x'?` for the known word that `typed` is a slip of, or nothing. */
+export function suggest(typed: string, known: Iterable<string>): string {
+  if (typed.length > MAX_WORD_CHARS) return "";
+  let best: string | undefined;
+  let fewest = Math.min(MAX_EDITS, Math.floor(typed.length / 2)) + 1;
+  for (const word of known) {
+    const edits = editDistance(typed.toLowerCase(), word.toLowerCase());
+    if (edits < fewest) [best, fewest] = [word, edits];
+  }
+  return best === undefined ? "" : `; did you mean '${best}'?`;
+}
+
+function editDistance(from: string, to: string): number {
+  let row = Array.from({ length: to.length + 1 }, (_, column) => column);
+  for (let line = 0; line < from.length; line++) {
+    const above = row;
+    let left = line + 1;
+    row = above.map((up, column) => {
+      const diagonal = (above[column - 1] ?? Infinity) + Number(from[line] !== to[column - 1]);
+      return left = column === 0 ? left : Math.min(left + 1, up + 1, diagonal);
+    });
+  }
+  return row[to.length] ?? 0;
+}
