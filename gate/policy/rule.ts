@@ -1,0 +1,37 @@
+import { matches } from "../../host/pattern.ts";
+import type { JsonObject } from "../../seal/json.ts";
+
+/** A rule as it is stored. `require`, `deny`, `review` and `cost` are CEL expressions. */
+export interface Rule {
+  id: string;
+  /** Patterns of the tools that it covers; every tool when absent. */
+  tools?: string[];
+  reason?: string;
+  require?: string;
+  deny?: string;
+  review?: string;
+  cost?: string;
+  limit?: { calls: number; perSecs: number };
+}
+
+/** What rules may know of a call. */
+export interface RuleCall {
+  agentId: string;
+  tool: string;
+  dest: string | undefined;
+  args: JsonObject | undefined;
+  cwd: string | undefined;
+}
+
+/** What one agent's rules say of one call. Each list is in the order of the rules' ids. */
+export interface RuleFacts {
+  denial?: { rule: string; code: "purpose_exceeded" | "spend_cap"; reason?: string };
+  reviews: { rule: string; reason?: string }[];
+  costs: { rule: string; usd: number; reason?: string }[];
+  limits: { rule: string; calls: number; perSecs: number; reason?: string }[];
+}
+
+/** Whether a rule has a say in calls of `tool`. */
+export function covers(rule: Rule, tool: string): boolean {
+  return rule.tools?.some((pattern) => matches(pattern, tool)) ?? true;
+}
