@@ -1,4 +1,5 @@
 // Leaves a self-contained program in dist/: the bundle, the runtime that runs it, and a launcher for each name.
+import "oxigraph/web.js"; // Fetches the package whose side file is copied below.
 import { CALLED_AS_FLAG } from "../host/called_as.ts";
 import { unlessMissing } from "../host/failure.ts";
 import { RUNTIME_FLAGS } from "../host/self.ts";
@@ -23,6 +24,12 @@ async function bundle(): Promise<void> {
   if (!success) Deno.exit(1);
 }
 
+/** The bundler cannot take in WebAssembly, so the SPARQL engine lies beside the chunks that load it. */
+function placeSideFiles(): void {
+  const engine = Deno.readFileSync(new URL(import.meta.resolve("oxigraph/web_bg.wasm")));
+  Deno.writeFileSync(`${DIST}/lib/oxigraph.wasm`, engine);
+}
+
 function placeRuntime(): void {
   Deno.mkdirSync(`${DIST}/runtime`);
   try {
@@ -35,6 +42,7 @@ function placeRuntime(): void {
 
 unlessMissing(() => Deno.removeSync(DIST, { recursive: true }));
 await bundle();
+placeSideFiles();
 placeRuntime();
 for (const name of ["heddle", "shuttle", "deadbolt"]) {
   Deno.writeTextFileSync(`${DIST}/${name}`, LAUNCHER, { mode: 0o755 });
