@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { matches } from "./pattern.ts";
 
 Deno.test("matches() treats only the star as special", () => {
