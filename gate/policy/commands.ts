@@ -1,0 +1,82 @@
+import { type Command, forEachChild, parse, type Redirect, type SyntaxNode, type Word } from "unbash";
+import { Failure } from "../../host/failure.ts";
+import { openEnded } from "./open_ended.ts";
+
+const MAX_LINE_CHARS = 1 << 18;
+/** The parser reads a substitution's text once for each one around it. */
+const MAX_SUBSTITUTION_DEPTH = 8;
+
+/** Syntax that only groups commands or spells text. Whatever is not listed is refused. */
+const PLAIN = new Set<SyntaxNode["type"]>([
+  ...["Script", "Statement", "Command", "Pipeline", "AndOr", "Time", "Negation", "Subshell", "BraceGroup"] as const,
+  ...["CompoundList", "If", "Elif", "While", "Redirected", "Redirect", "FileDescriptor", "HereString"] as const,
+  ...["HereDoc", "HereDocDelimiter", "HereDocBody", "Word", "Literal", "SingleQuoted", "DoubleQuoted"] as const,
+  ...["CommandExpansion", "ProcessSubstitution"] as const,
+]);
+
+/**
+ * The words of every simple command in a Bash line, those in pipes, lists and substitutions too.
+ * From a substitution on, a command's words are unknown, and reading them throws.
+ * @throws {Failure} on an assignment, a redirect to or from a file, and what cannot be known without running it.
+ */
+export function commands(line: string): string[][] {
+  if (line.length > MAX_LINE_CHARS) throw refuse(`is longer than ${MAX_LINE_CHARS} characters`);
+  if (/[^\P{Cc}\t\n]/u.test(line)) throw refuse("has a control character");
+  const found: string[][] = [];
+  const visit = (node: SyntaxNode, depth: number): void => {
+    check(node);
+    if (node.type === "Command" && node.name !== undefined) found.push(wordsOf(node.name, node.args));
+    if (isSubstitution(node) && ++depth > MAX_SUBSTITUTION_DEPTH) throw refuse("nests substitutions too deeply");
+    forEachChild(node, (child) => visit(child, depth));
+  };
+  visit(parse(line), 0);
+  return found;
+}
+
+function check(node: SyntaxNode): void {
+  if (node.type === "Assignment") throw refuse("sets a variable");
+  if (!PLAIN.has(node.type)) {
+    throw refuse(`has a part that cannot be known without running it (${node.type.replace(/\B(?=[A-Z])/g, " ")})`);
+  }
+  const isBroken = node.type === "Script" && "errors" in node && Boolean(node.errors?.length) ||
+    node.type === "HereDoc" && node.closing === undefined ||
+    (node.type === "CommandExpansion" || node.type === "ProcessSubstitution") && node.script === undefined;
+  if (isBroken) throw refuse("is not valid Bash");
+  if (node.type === "Redirect" && !isHarmless(node)) throw refuse("redirects to or from a file");
+  // Bash expands a tilde at the start of a word, and after `=` or `:` in one that looks like an assignment.
+  if (node.type === "Word" && /^(\w+\+?=([^:]*:)*)?~/.test(node.text.replaceAll("\\\n", ""))) {
+    throw refuse("has ~; give the path in full");
+  }
+}
+
+/** `&>` is left out because a POSIX shell reads it as the end of one command and the start of another. */
+function isHarmless({ operator, target }: Redirect): boolean {
+  if (operator === ">&" || operator === "<&") return /^(\d+|-)$/.test(target?.text ?? "");
+  return target?.text === "/dev/null" && !operator.startsWith("&");
+}
+
+function wordsOf(name: Word, args: Command["args"]): string[] {
+  if (hasSubstitution(name)) throw refuse("takes a command's name from another command's output");
+  const words = [name.value];
+  for (const word of args) {
+    if (word.type === "Assignment") throw refuse("sets a variable");
+    if (hasSubstitution(word)) return openEnded(words);
+    words.push(word.value);
+  }
+  return words;
+}
+
+function hasSubstitution(word: Word): boolean {
+  return word.parts?.some((part) =>
+    part.type === "DoubleQuoted" ? part.parts.some(isSubstitution) : isSubstitution(part)
+  ) ??
+    false;
+}
+
+function isSubstitution(node: SyntaxNode): boolean {
+  return node.type === "CommandExpansion" || node.type === "ProcessSubstitution";
+}
+
+function refuse(why: string): Failure {
+  return new Failure("rule_error", `commands(): the line ${why}`);
+}

@@ -1,0 +1,93 @@
+import { Failure } from "../../host/failure.ts";
+import type { Compile, Expression, Scope } from "./load_expressions.ts";
+import { covers, type Rule, type RuleCall, type RuleFacts } from "./rule.ts";
+
+/** The kinds of rule that hold an expression. Those that refuse outright come first, so that the strictest wins. */
+export const EXPRESSION_KINDS = ["deny", "require", "review", "cost"] as const;
+
+/** One of {@link EXPRESSION_KINDS}. */
+export type ExpressionKind = typeof EXPRESSION_KINDS[number];
+
+/** Callers choose tool names, so what is remembered about them needs a bound. */
+const MAX_REMEMBERED_TOOLS = 1024;
+
+interface Check {
+  rule: Rule;
+  kind: ExpressionKind;
+  source: string;
+  compiled?: Expression;
+}
+
+/** What the rules that cover one tool ask. */
+interface Plan {
+  checks: Check[];
+  limits: RuleFacts["limits"];
+}
+
+/**
+ * Gives the function that says what `rules` make of a call. It never throws: a rule that fails is a denial.
+ * Only the libraries that the rules mention are loaded, and an expression is compiled when a call first meets it.
+ */
+export async function compileRules(rules: readonly Rule[]): Promise<(call: RuleCall) => RuleFacts> {
+  const sorted = rules.toSorted((one, other) => one.id < other.id ? -1 : Number(one.id > other.id));
+  const checks = EXPRESSION_KINDS.flatMap((kind) =>
+    sorted.flatMap((rule): Check[] => rule[kind] === undefined ? [] : [{ rule, kind, source: rule[kind] }])
+  );
+  const language = checks.length === 0
+    ? undefined
+    : await (await import("./load_expressions.ts")).loadExpressions(checks.map((check) => check.source));
+  const plans = new Map<string, Plan>();
+
+  function planFor(tool: string): Plan {
+    const limits = sorted.flatMap((rule) => rule.limit && covers(rule, tool) ? [{ ...cite(rule), ...rule.limit }] : []);
+    const plan = { checks: checks.filter((check) => covers(check.rule, tool)), limits };
+    if (plans.size >= MAX_REMEMBERED_TOOLS) plans.clear();
+    plans.set(tool, plan);
+    return plan;
+  }
+
+  return (call) => {
+    const plan = plans.get(call.tool) ?? planFor(call.tool);
+    const facts: RuleFacts = { reviews: [], costs: [], limits: plan.limits };
+    if (language === undefined || plan.checks.length === 0) return facts;
+    let scope: Scope | undefined;
+    for (const check of plan.checks) {
+      try {
+        const value = evaluate(check, language.compile, scope ??= language.scopeOf(call));
+        if (!note(facts, check, value)) return refusal(check);
+      } catch (error) {
+        return refusal(check, error instanceof Failure ? error.message : "it could not be evaluated");
+      }
+    }
+    return facts;
+  };
+}
+
+function evaluate(check: Check, compile: Compile, scope: Scope): unknown {
+  return (check.compiled ??= compile(check.source))(scope);
+}
+
+/** Adds what a rule's value asks for to `facts`, and tells whether the call may go on. */
+function note(facts: RuleFacts, { rule, kind }: Check, value: unknown): boolean {
+  if (kind === "cost") {
+    const usd = typeof value === "bigint" ? Number(value) : value;
+    if (typeof usd !== "number") throw new Failure("rule_error", "the cost is not a number");
+    if (usd < 0 || !Number.isFinite(usd)) throw new Failure("rule_error", "the cost is negative or not finite");
+    facts.costs.push({ ...cite(rule), usd });
+    return true;
+  }
+  if (typeof value !== "boolean") throw new Failure("rule_error", "its value is neither true nor false");
+  if (kind !== "review") return value === (kind === "require");
+  if (value) facts.reviews.push(cite(rule));
+  return true;
+}
+
+function refusal({ rule, kind }: Check, cause?: string): RuleFacts {
+  const code = kind === "cost" ? "spend_cap" : "purpose_exceeded";
+  const reason = cause !== undefined && rule.reason !== undefined ? `${rule.reason} (${cause})` : cause ?? rule.reason;
+  return { denial: { ...cite({ id: rule.id, reason }), code }, reviews: [], costs: [], limits: [] };
+}
+
+function cite({ id, reason }: Rule): { rule: string; reason?: string } {
+  return reason === undefined ? { rule: id } : { rule: id, reason };
+}

@@ -1,0 +1,97 @@
+import { Failure, unlessMissing } from "../../host/failure.ts";
+import { IS_WINDOWS } from "../../host/paths.ts";
+
+/** Linux's own limits. */
+const MAX_PATH_CHARS = 4096;
+const MAX_LINKS = 40;
+
+/**
+ * Whether `path` is `root` or lies under it, once `..` and symlinks are resolved. Neither has to exist.
+ * @throws {Failure} when the answer depends on who reads the path, or a part of it cannot be read.
+ */
+export function within(path: string, root: string, cwd: string | undefined): boolean {
+  if (IS_WINDOWS) throw refuse("Windows paths are not supported");
+  if (!root.startsWith("/")) throw refuse("the root is not an absolute path");
+  const full = anchor(path, cwd);
+  const real = resolve(full);
+  // A real path has no link in it, so a root that it starts with is real too.
+  const realRoot = isUnder(real, root) ? root : resolve(root);
+  const inside = isUnder(real, realRoot);
+  // The system follows a link before the `..` after it; many tools drop the pair first.
+  if (full.includes("/..") && isUnder(resolve(normalize(full)), realRoot) !== inside) {
+    throw refuse("the path has '..' after a symlink, which tools read in two ways");
+  }
+  return inside;
+}
+
+function anchor(path: string, cwd: string | undefined): string {
+  if (path.length > MAX_PATH_CHARS) throw refuse(`the path is longer than ${MAX_PATH_CHARS} characters`);
+  if (/^([~$"'\s]|[a-z]+:\/)|["'\s]$/i.test(path)) {
+    throw refuse("tools expand or trim a path with ~, $, a scheme, quotes or spaces at an end; give it in full");
+  }
+  if (path === "" || path.includes("\0") || !path.isWellFormed()) throw refuse("the value is not a path");
+  if (path.startsWith("/")) return path;
+  if (!cwd?.startsWith("/")) throw refuse("the path is relative and the call came with no directory; give it in full");
+  return anchor(`${cwd}/${path}`, undefined);
+}
+
+function isUnder(path: string, root: string): boolean {
+  return path.startsWith(root) && (path.length === root.length || root === "/" || path[root.length] === "/");
+}
+
+function normalize(path: string): string {
+  const parts: string[] = [];
+  for (const part of path.split("/")) {
+    if (part === "..") parts.pop();
+    else if (part !== "" && part !== ".") parts.push(part);
+  }
+  return `/${parts.join("/")}`;
+}
+
+function resolve(path: string): string {
+  try {
+    return unlessMissing(() => Deno.realPathSync(path)) === path ? path : walk(path);
+  } catch (error) {
+    throw error instanceof Failure ? error : refuse("a part of the path cannot be read");
+  }
+}
+
+/** Resolves part by part, which also follows a link to a file that does not exist yet. */
+function walk(path: string): string {
+  const ahead = path.split("/").reverse();
+  const missing: string[] = [];
+  let found = "";
+  let links = 0;
+  for (let part; (part = ahead.pop()) !== undefined;) {
+    if (part === "" || part === ".") continue;
+    if (part === "..") {
+      if (missing.pop() === undefined) found = found.slice(0, Math.max(0, found.lastIndexOf("/")));
+      continue;
+    }
+    const entry = missing.length === 0 ? inspect(found, part) : undefined;
+    if (entry === undefined) missing.push(part);
+    else if (!entry.isSymlink) found += `/${part}`;
+    else {
+      if (++links > MAX_LINKS) throw refuse("the path has too many symlinks");
+      if (isUnder(found, "/proc")) throw refuse("a link in /proc leads somewhere else for each process");
+      const target = Deno.readLinkSync(`${found}/${part}`);
+      if (target.startsWith("/")) found = "";
+      ahead.push(...target.split("/").reverse());
+    }
+  }
+  // On a file system that ignores case, this gives each name as it is stored.
+  return normalize([Deno.realPathSync(found || "/"), ...missing].join("/"));
+}
+
+function inspect(dir: string, name: string): Deno.FileInfo | undefined {
+  const look = (spelling: string) => unlessMissing(() => Deno.lstatSync(`${dir}/${spelling}`));
+  const entry = look(name);
+  if (entry === undefined && [name.normalize("NFC"), name.normalize("NFD")].some((it) => it !== name && look(it))) {
+    throw refuse("a name in the path exists in another Unicode form, which some tools would open");
+  }
+  return entry;
+}
+
+function refuse(why: string): Failure {
+  return new Failure("rule_error", `within(): ${why}`);
+}
