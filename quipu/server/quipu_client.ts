@@ -1,0 +1,129 @@
+import { sleep } from "../../host/clock.ts";
+import { Failure, messageOf } from "../../host/failure.ts";
+import { type Env, expandHome } from "../../host/paths.ts";
+import { isObject, type JsonObject } from "../../seal/json.ts";
+
+/** Above the server's own 30 s, so that its 408 can arrive. */
+const TIMEOUT_MS = 45_000;
+const MAX_ATTEMPTS = 5;
+const FIRST_BACKOFF_MS = 250;
+const MAX_BACKOFF_MS = 30_000;
+const MAX_QUOTED_CHARS = 400;
+
+/** A final answer from the server. A body that is no JSON object is given as `error`. */
+export interface Reply {
+  status: number;
+  body: JsonObject;
+  /** The server's words for what went wrong. */
+  error: string;
+}
+
+/** Speaks HTTP to one quipu server. Every call is safe to repeat, so outages are retried. */
+export interface QuipuClient {
+  readonly url: string;
+  /**
+   * A GET, or with a body a POST. Any final status is given back.
+   * @throws {Failure} `store_unavailable` once an outage has outlasted the retries.
+   */
+  send(path: string, body?: JsonObject): Promise<Reply>;
+  /** As `send`, but throws unless the call succeeded. */
+  call(path: string, body?: JsonObject): Promise<JsonObject>;
+  /** Words a reply that the caller cannot go on from. */
+  failure(path: string, reply: Reply): Failure;
+}
+
+/** Makes a client, with the token that the environment names. Sends nothing yet. */
+export function quipuClient(url: string, env: Env): QuipuClient {
+  const token = readToken(env);
+  const headers: Record<string, string> = { "Content-Type": "application/json", "X-Quipu-Client": "shuttle" };
+  if (token) headers.Authorization = `Bearer ${token}`;
+  const firstBackoffMs = Number(env("HEDDLE_QUIPU_BACKOFF_MS")) || FIRST_BACKOFF_MS;
+
+  async function send(path: string, body?: JsonObject): Promise<Reply> {
+    const request = body === undefined ? { headers } : { headers, method: "POST", body: JSON.stringify(body) };
+    for (let attempt = 1;; attempt++) {
+      const outcome = await exchange(url + path, request);
+      if ("status" in outcome) return outcome;
+      if (attempt === MAX_ATTEMPTS) {
+        throw new Failure(
+          "store_unavailable",
+          `quipu at ${url} is unavailable (${path}, tried ${attempt} times): ${outcome.outage}. ` +
+            "Nothing is lost; try again once it is back",
+        );
+      }
+      await sleep(Math.min(MAX_BACKOFF_MS, Math.max(outcome.waitMs, firstBackoffMs * 2 ** (attempt - 1))));
+    }
+  }
+
+  function failure(path: string, reply: Reply): Failure {
+    const said = `quipu at ${url} answered ${path} with ${reply.status}${reply.error && `: ${reply.error}`}`;
+    return new Failure("store_unavailable", said + advice(reply));
+  }
+
+  async function call(path: string, body?: JsonObject): Promise<JsonObject> {
+    const reply = await send(path, body);
+    if (reply.status !== 200 || reply.error) throw failure(path, reply);
+    return reply.body;
+  }
+
+  return { url, send, call, failure };
+}
+
+async function exchange(url: string, request: RequestInit): Promise<Reply | { outage: string; waitMs: number }> {
+  const hangUp = new AbortController();
+  const timer = setTimeout(() => hangUp.abort(new Error(`no reply in ${TIMEOUT_MS / 1000} s`)), TIMEOUT_MS);
+  try {
+    // Following a redirect would turn a write into a GET.
+    const response = await fetch(url, { ...request, redirect: "manual", signal: hangUp.signal });
+    const reply = toReply(response.status, await response.text());
+    if (!isPassing(reply)) return reply;
+    return {
+      outage: `${reply.status} ${reply.error}`,
+      waitMs: Number(response.headers.get("Retry-After")) * 1000 || 0,
+    };
+  } catch (error) {
+    const cause = error instanceof Error && error.cause ? error.cause : error;
+    return { outage: messageOf(cause).replace(/^.*: (?=[^:]+$)/s, ""), waitMs: 0 };
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
+function toReply(status: number, text: string): Reply {
+  let body: unknown;
+  try {
+    body = JSON.parse(text || "{}");
+  } catch {
+    // Proxies and the server's own router answer in plain text.
+  }
+  const object = isObject(body) ? body : { error: text };
+  return { status, body: object, error: String(object.error ?? "").slice(0, MAX_QUOTED_CHARS) };
+}
+
+function isPassing({ status, body, error }: Reply): boolean {
+  if (body.reason === "read_only_replica") return false;
+  return status === 408 || status === 429 || status >= 500 || (status === 400 && error.startsWith("sqlite error:"));
+}
+
+function advice({ status, body, error }: Reply): string {
+  if (status === 401) return ". Put its token in QUIPU_AUTH_TOKEN, or in the file that QUIPU_AUTH_TOKEN_FILE names";
+  if (status === 404) return ". The server is too old, or is not quipu";
+  if (body.reason === "read_only_replica") return `. It is a replica; write to ${body.primary}`;
+  if (error.includes("unknown rdf:type")) {
+    return ". Its operator has to load the workflow shapes (quipu's governance set)";
+  }
+  return "";
+}
+
+function readToken(env: Env): string | undefined {
+  let token = env("QUIPU_AUTH_TOKEN");
+  try {
+    token ??= Deno.readTextFileSync(expandHome(env("QUIPU_AUTH_TOKEN_FILE") ?? "~/.config/quipu/token", env));
+  } catch {
+    // Most servers need no token, and one that does answers 401.
+    return undefined;
+  }
+  // Checked here because the error from fetch would quote it.
+  if (/^[ -~]*$/.test(token.trim())) return token.trim();
+  throw new Failure("bad_request", "the quipu token must be one line of ASCII text");
+}

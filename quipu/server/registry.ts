@@ -1,0 +1,98 @@
+import { isoSecond } from "../../host/clock.ts";
+import { Failure } from "../../host/failure.ts";
+import { isObject, type JsonObject } from "../../seal/json.ts";
+import type { Archive } from "../graph.ts";
+import { monthOf, type WindowNames } from "../windows.ts";
+import type { QuipuClient } from "./quipu_client.ts";
+import { ref, selectAll } from "./select.ts";
+
+const LIVE_LABEL = { kind: "operational", freshness: "fresh", durability: "soleRecord" };
+const META_GRAPH = "urn:quipu:graph:meta";
+const FROZEN_INTO = "https://quipu.dev/ontology/frozenInto";
+
+/** The windows of one server. */
+export interface Registry {
+  client: QuipuClient;
+  names: WindowNames;
+}
+
+/** What the server's list says of a window. */
+export interface Listed {
+  frozen: boolean;
+  labelled: boolean;
+}
+
+/** Our windows, by month. */
+export async function listWindows({ client, names }: Registry): Promise<Map<string, Listed>> {
+  const { graphs } = await client.call("/graphs");
+  if (!Array.isArray(graphs)) throw new Failure("store_unavailable", `${client.url} lists no graphs: is it quipu?`);
+  const windows = new Map<string, Listed>();
+  for (const row of graphs.filter(isObject)) {
+    const month = monthOf(String(row.iri), names);
+    if (month === undefined) continue;
+    // A frozen window is listed a second time, as its archive: with a source, and with no lifecycle.
+    if (row.source && windows.has(month)) continue;
+    windows.set(month, { frozen: row.lifecycle === "frozen", labelled: isObject(row.labels) && !!row.labels.kind });
+  }
+  return windows;
+}
+
+/** Creates and labels a window as far as that is not done. A label replaces the whole label, a frozen window's too. */
+export async function openWindow(registry: Registry, month: string): Promise<void> {
+  const graph = registry.names.base + month;
+  const listed = (await listWindows(registry)).get(month);
+  if (listed === undefined) await registry.client.call("/graph/create", { graph });
+  if (!listed?.frozen && !listed?.labelled) {
+    await registry.client.call("/graph/label", stamped({ graph, ...LIVE_LABEL }));
+  }
+  await mendOpenDataset(registry);
+}
+
+/** Freezes a window. A repeat, which is also what follows a lost reply, finds it frozen and finishes the job. */
+export async function freeze(registry: Registry, month: string, actor: string): Promise<Archive> {
+  const { client, names } = registry;
+  const graph = names.base + month;
+  const reply = await client.send("/graph/freeze", stamped({ graph, actor }));
+  const frozen = (await listWindows(registry)).get(month)?.frozen;
+  if (!frozen) throw client.failure("/graph/freeze", reply);
+  await mendOpenDataset(registry);
+  if (reply.status === 200) return { pack: String(reply.body.pack), hash: String(reply.body.content_hash) };
+  if (!reply.error.includes("already frozen")) throw client.failure("/graph/freeze", reply);
+  const pattern = `${ref(graph)} ${ref(FROZEN_INTO)} ?hash`;
+  const hashes = await selectAll(client, { variables: ["hash"], graphs: [META_GRAPH], pattern });
+  // Each freeze adds a value, and nothing tells which is the last.
+  return hashes.length === 1 ? { hash: hashes[0]?.hash } : {};
+}
+
+/** Thaws a window, and undoes what the server leaves: the label `backed`, and its absence from the open dataset. */
+export async function thaw(registry: Registry, month: string, actor: string): Promise<void> {
+  const graph = registry.names.base + month;
+  const reply = await registry.client.send("/graph/thaw", stamped({ graph, actor }));
+  if (reply.status !== 200 && !reply.error.includes("is not frozen")) {
+    throw registry.client.failure("/graph/thaw", reply);
+  }
+  await registry.client.call("/graph/label", stamped({ graph, ...LIVE_LABEL }));
+  await mendOpenDataset(registry);
+}
+
+/**
+ * Makes the open dataset hold every live window, no frozen one, and whatever else others put there. The server can
+ * only replace the whole list, so it is rebuilt from the windows, which also mends what a racing writer lost.
+ */
+async function mendOpenDataset(registry: Registry): Promise<void> {
+  const { client, names: { base, openDataset: name } } = registry;
+  const windows = await listWindows(registry);
+  const shown = await client.send("/datasets", { action: "show", name });
+  const listed = shown.error.includes("no such dataset") ? [] : shown.body.members;
+  if (!Array.isArray(listed)) throw client.failure("/datasets", shown);
+  const before = new Set(listed.map((member) => String(isObject(member) ? member.graph : member)));
+  const after = new Set(before);
+  for (const [month, { frozen }] of windows) after[frozen ? "delete" : "add"](base + month);
+  if (after.symmetricDifference(before).size === 0) return;
+  const change = after.size === 0 ? { action: "remove" } : stamped({ action: "create", members: [...after] });
+  await client.call("/datasets", { name, ...change });
+}
+
+function stamped(body: JsonObject): JsonObject {
+  return { timestamp: isoSecond(Date.now()), actor: "shuttle-windows", ...body };
+}

@@ -1,0 +1,57 @@
+import { Failure } from "../../host/failure.ts";
+import type { Env } from "../../host/paths.ts";
+import type { Graph, Windows } from "../graph.ts";
+import { windowNames } from "../windows.ts";
+import { quipuClient } from "./quipu_client.ts";
+import { ask, describe, listRuns, readRegistrations, readRuns, type Scope } from "./reads.ts";
+import { freeze, listWindows, openWindow, thaw } from "./registry.ts";
+
+/** The graph of the quipu server at `url`. Sends nothing until it is asked something. */
+export function serverGraph(url: string, env: Env): Graph {
+  const client = quipuClient(url, env);
+  const names = windowNames(env);
+  const registry = { client, names };
+  const inWindow = (month: string): Scope => ({ client, graphs: [names.base + month] });
+
+  async function windows(): Promise<Windows> {
+    return new Map(
+      Array.from(await listWindows(registry), ([month, { frozen }]) => [month, frozen ? "frozen" : "open"]),
+    );
+  }
+
+  /** Listed for each read, since another host may have opened a window meanwhile. */
+  async function everywhere(): Promise<Scope> {
+    return { client, graphs: Array.from((await windows()).keys(), (month) => names.base + month) };
+  }
+
+  return {
+    label: `quipu at ${url}`,
+    storeId: "",
+    windows,
+    async checkWritable() {
+      const { status, body } = await client.send("/workflow/capabilities");
+      if (status !== 200 || body.enabled !== true) return;
+      throw new Failure(
+        "store_unavailable",
+        `quipu at ${url} enforces workflows itself (enforce_workflows), and so takes no exported log`,
+      );
+    },
+    openWindow: (month) => openWindow(registry, month),
+    async write(entries, onRefused) {
+      const { writeEntries } = await import("./write_entries.ts");
+      await writeEntries(client, entries, { windowBase: names.base, onRefused });
+    },
+    findRuns: async (iris) => describe(await everywhere(), iris),
+    readRuns: async (iris) => readRuns(await everywhere(), iris),
+    listRuns: (month) => listRuns(inWindow(month)),
+    readWorkflow: async (month, iri) => (await describe(inWindow(month), [iri])).get(iri) ?? {},
+    readRegistrations: (identityIri) => readRegistrations({ client, graphs: [identityIri] }),
+    freeze: (month, actor) => freeze(registry, month, actor),
+    thaw: (month, actor) => thaw(registry, month, actor),
+    async query(sparql, graphs) {
+      const query = (await import("../sparql.ts")).parseQuery(sparql, graphs);
+      return ask(client, query.over(query.dataset));
+    },
+    [Symbol.dispose]() {},
+  };
+}

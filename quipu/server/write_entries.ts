@@ -1,0 +1,88 @@
+import { isObject } from "../../seal/json.ts";
+import type { Entry, OnRefused } from "../graph.ts";
+import { toTurtle } from "../rdf.ts";
+import type { QuipuClient, Reply } from "./quipu_client.ts";
+
+/** The server has one writer. A few requests ahead hide the round trip; more would only queue. */
+const MAX_IN_FLIGHT = 4;
+const MAX_QUOTED_ISSUES = 3;
+
+/** Entries that one request can carry: a request has one graph, one valid time and one actor. */
+type Batch<E> = [E, ...E[]];
+
+/**
+ * Sends entries in as few requests as keep each one's valid time and each topic's order.
+ * @throws {Failure} when the server fails for a reason that is no entry's fault.
+ */
+export async function writeEntries<E extends Entry>(
+  client: QuipuClient,
+  entries: readonly E[],
+  { windowBase, onRefused }: { windowBase: string; onRefused: OnRefused<E> },
+): Promise<void> {
+  async function send(batch: readonly E[]): Promise<void> {
+    const [first] = batch;
+    if (first === undefined) return;
+    const reply = await client.send("/knot", {
+      turtle: toTurtle(batch.flatMap((entry) => [...entry.nodes])),
+      graph: windowBase + first.month,
+      // Older servers take the valid time from `timestamp`.
+      timestamp: first.validFrom,
+      valid_from: first.validFrom,
+      actor: first.actor,
+    });
+    if (reply.status === 200 && reply.body.conforms === true) return;
+    const reason = refusalIn(reply);
+    if (reason === undefined) throw client.failure("/knot", reply);
+    if (batch.length === 1) return onRefused(first, reason);
+    // A request lands whole or not at all, so halving finds the entries at fault and lands the others.
+    await send(batch.slice(0, batch.length >> 1));
+    await send(batch.slice(batch.length >> 1));
+  }
+
+  const inFlight: Promise<void>[] = [];
+  const latest = new Map<string, Promise<void>>();
+  const faults: unknown[] = [];
+  for (const batch of toBatches(entries)) {
+    if (inFlight.length === MAX_IN_FLIGHT) await inFlight.shift();
+    const sent = Promise.all(batch.map((entry) => latest.get(entry.topic)))
+      .then(() => faults.length === 0 ? send(batch) : undefined)
+      .catch((fault) => void faults.push(fault));
+    for (const entry of batch) latest.set(entry.topic, sent);
+    inFlight.push(sent);
+  }
+  await Promise.all(inFlight);
+  if (faults.length > 0) throw faults[0];
+}
+
+/** An entry joins the last batch like it, unless that would put it ahead of an earlier entry on its topic. */
+function toBatches<E extends Entry>(entries: readonly E[]): Batch<E>[] {
+  const batches: Batch<E>[] = [];
+  const lastLike = new Map<string, number>();
+  const lastOnTopic = new Map<string, number>();
+  for (const entry of entries) {
+    const likeness = `${entry.month} ${entry.validFrom} ${entry.actor}`;
+    let index = lastLike.get(likeness) ?? -1;
+    if (index >= (lastOnTopic.get(entry.topic) ?? 0)) batches[index]?.push(entry);
+    else index = batches.push([entry]) - 1;
+    lastLike.set(likeness, index);
+    lastOnTopic.set(entry.topic, index);
+  }
+  return batches;
+}
+
+/** The reason, when the server judged the facts themselves. Anything not known to be that is not a refusal. */
+function refusalIn({ status, body, error }: Reply): string | undefined {
+  if (status === 200 && body.conforms === false) return `SHACL refused it: ${quoteIssues(body.issues)}`;
+  if (status === 400 && error.startsWith("SHACL validation failed")) return `${error}: ${quoteIssues(body.violations)}`;
+  if (status === 400 && /^RDF parse error:|FROZEN/.test(error)) return error;
+  if (status === 403 && /^policy denied:(?! workflow:)/.test(error) && !error.includes("governance is unavailable")) {
+    return error;
+  }
+  return status === 413 ? "it is larger than the server takes" : undefined;
+}
+
+function quoteIssues(issues: unknown): string {
+  return (Array.isArray(issues) ? issues : []).slice(0, MAX_QUOTED_ISSUES)
+    .map((issue) => isObject(issue) ? [issue.path, issue.message ?? issue.component].filter(Boolean).join(" ") : issue)
+    .join("; ");
+}

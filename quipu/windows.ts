@@ -1,0 +1,48 @@
+import { Failure } from "../host/failure.ts";
+import type { Env } from "../host/paths.ts";
+import { checkedIri } from "./iri.ts";
+
+/** Where keys are registered, by convention. */
+export const IDENTITY_GRAPH = "urn:shuttle:graph:identity";
+/** The dataset of all frozen graphs, which the store keeps. */
+export const FROZEN_DATASET = "urn:quipu:dataset:frozen";
+
+/** How windows are named in a graph. */
+export interface WindowNames {
+  /** A window's IRI is this and its month. */
+  base: string;
+  /** The dataset of windows not yet frozen, which we keep. */
+  openDataset: string;
+}
+
+/**
+ * Reads `CAMAYOC_PLANE_NS` and `SHUTTLE_OPEN_DATASET`.
+ * @throws {Failure} `bad_request` when either is no IRI.
+ */
+export function windowNames(env: Env): WindowNames {
+  const plane = env("CAMAYOC_PLANE_NS") ?? "https://camayoc.local/plane/";
+  return {
+    base: checkedIri(`${plane.replaceAll("/plane/", "/window/")}shuttle/runs/`),
+    openDataset: checkedIri(env("SHUTTLE_OPEN_DATASET") ?? "urn:shuttle:dataset:open"),
+  };
+}
+
+/** Whether text is a month, `YYYY-MM`. */
+export function isMonth(text: string): boolean {
+  return /^\d{4}-(0[1-9]|1[0-2])$/.test(text);
+}
+
+/**
+ * Gives back text that is a month.
+ * @throws {Failure} `bad_request` for any other text.
+ */
+export function checkedMonth(text: string): string {
+  if (isMonth(text)) return text;
+  throw new Failure("bad_request", `'${text}' is not a window: write the month as YYYY-MM, such as 2026-08`);
+}
+
+/** The month that a graph is the window of, if it is one of ours. */
+export function monthOf(graphIri: string, names: WindowNames): string | undefined {
+  const month = graphIri.slice(names.base.length);
+  return graphIri.startsWith(names.base) && isMonth(month) ? month : undefined;
+}
