@@ -20,10 +20,10 @@ Deno.test("matches() treats only the star as special", () => {
   for (const [pattern, name, expected] of cases) assert.equal(matches(pattern, name), expected, `${pattern} ${name}`);
 });
 
-Deno.test("matches() agrees with the regular expression of the same meaning", () => {
+Deno.test("matches() agrees with the regular expression of the same meaning", async () => {
   const text = (...units) => fc.string({ unit: fc.constantFrom(...units), maxLength: 8 });
   const agrees = (pattern, name) => matches(pattern, name) === RegExp(`^${pattern.replaceAll("*", ".*")}$`).test(name);
-  fc.assert(fc.property(text("a", "b", "*"), text("a", "b"), agrees), { seed: 1, numRuns: 5000 });
+  await fc.assert(fc.property(text("a", "b", "*"), text("a", "b"), agrees), { seed: 1, numRuns: 5000 });
 });
 
 Deno.test("matches() does not backtrack", () => {

@@ -3,8 +3,8 @@ import { Failure } from "../../host/failure.ts";
 import { openEnded } from "./open_ended.ts";
 
 const MAX_LINE_CHARS = 1 << 18;
-/** The parser reads a substitution's text once for each one around it. */
-const MAX_SUBSTITUTION_DEPTH = 8;
+/** At worst the parser reads the whole line again for each substitution and here-document. */
+const MAX_PARSE_WORK = 1 << 24;
 
 /** Syntax that only groups commands or spells text. Whatever is not listed is refused. */
 const PLAIN = new Set<SyntaxNode["type"]>([
@@ -21,15 +21,20 @@ const PLAIN = new Set<SyntaxNode["type"]>([
  */
 export function commands(line: string): string[][] {
   if (line.length > MAX_LINE_CHARS) throw refuse(`is longer than ${MAX_LINE_CHARS} characters`);
+  const rereads = line.match(/[$<>]\(|\$\{|<</g)?.length ?? 0;
+  if (rereads * line.length > MAX_PARSE_WORK) {
+    throw refuse("has too many substitutions and here-documents for its length");
+  }
   if (/[^\P{Cc}\t\n]/u.test(line)) throw refuse("has a control character");
+  // Bash joins continued lines before it reads anything, so `$\` and `(` on the next line make a substitution.
+  if (/(?<! )\\\n|\\$/.test(line)) throw refuse("ends a line with a backslash that has no space before it");
   const found: string[][] = [];
-  const visit = (node: SyntaxNode, depth: number): void => {
+  const visit = (node: SyntaxNode): void => {
     check(node);
     if (node.type === "Command" && node.name !== undefined) found.push(wordsOf(node.name, node.args));
-    if (isSubstitution(node) && ++depth > MAX_SUBSTITUTION_DEPTH) throw refuse("nests substitutions too deeply");
-    forEachChild(node, (child) => visit(child, depth));
+    forEachChild(node, visit);
   };
-  visit(parse(line), 0);
+  visit(parse(line));
   return found;
 }
 
@@ -42,9 +47,13 @@ function check(node: SyntaxNode): void {
     node.type === "HereDoc" && node.closing === undefined ||
     (node.type === "CommandExpansion" || node.type === "ProcessSubstitution") && node.script === undefined;
   if (isBroken) throw refuse("is not valid Bash");
+  // Backslashes between backticks are read twice, by rules that the parser does not follow in full.
+  if (node.type === "CommandExpansion" && node.text.startsWith("`") && node.text.includes("\\")) {
+    throw refuse("has a backslash between backticks; use $( )");
+  }
   if (node.type === "Redirect" && !isHarmless(node)) throw refuse("redirects to or from a file");
   // Bash expands a tilde at the start of a word, and after `=` or `:` in one that looks like an assignment.
-  if (node.type === "Word" && /^(\w+\+?=([^:]*:)*)?~/.test(node.text.replaceAll("\\\n", ""))) {
+  if (node.type === "Word" && /^(\w+\+?=([^:]*:)*)?~/.test(node.text)) {
     throw refuse("has ~; give the path in full");
   }
 }

@@ -1,0 +1,112 @@
+import * as v from "valibot";
+import { Failure } from "../../host/failure.ts";
+import { suggest } from "../../host/suggest.ts";
+import { isObject } from "../../seal/json.ts";
+import { type JsoncDocument, type JsonPath, parseJsonc } from "../../seal/jsonc.ts";
+import { checkExpression } from "./check_expression.ts";
+import { EXPRESSION_KINDS } from "./compile_rules.ts";
+import { type Language, loadExpressions } from "./load_expressions.ts";
+import { type AgentEntry, POLICY_SCHEMA, POLICY_VERSION, type PolicyFile } from "./policy_schema.ts";
+
+/** Room for tens of thousands of rules. */
+export const MAX_POLICY_BYTES = 8 << 20;
+const MAX_MISTAKES_SHOWN = 20;
+
+/** A policy file in which nothing is wrong, with the means to point into it. */
+export interface ParsedPolicy {
+  file: PolicyFile;
+  locate: JsoncDocument["locate"];
+}
+
+interface Mistake {
+  path: JsonPath;
+  what: string;
+}
+
+/**
+ * Checks the text of a policy file: its syntax, its shape, its expressions and its references.
+ * @throws {Failure} `bad_request`, with a line for each mistake that starts with its file, line and column.
+ */
+export async function parsePolicy(text: string, fileName: string): Promise<ParsedPolicy> {
+  const { value, locate } = parseJsonc(text, fileName);
+  if (isObject(value) && typeof value.version === "number" && value.version > POLICY_VERSION) {
+    const what = `is ${value.version}, but this program reads policy files up to version ${POLICY_VERSION}; upgrade it`;
+    throw refuse([{ path: ["version"], what }], locate);
+  }
+  const result = v.safeParse(POLICY_SCHEMA, value, { abortPipeEarly: true });
+  if (!result.success) throw refuse(result.issues.map(toMistake), locate);
+
+  const file = result.output;
+  const agents = Object.entries(file.agents);
+  const rules = agents.flatMap(([, agent]) => agent.rules ?? []);
+  const language = await loadExpressions(rules.flatMap((rule) => EXPRESSION_KINDS.map((kind) => rule[kind] ?? "")));
+  const mistakes = [
+    ...agents.flatMap(([id, agent]) => [...ruleMistakes(id, agent, language)]),
+    ...parentMistakes(new Map(agents)),
+    ...testMistakes(file),
+  ];
+  if (mistakes.length > 0) throw refuse(mistakes, locate);
+  return { file, locate };
+}
+
+function toMistake({ path, message }: v.BaseIssue<unknown>): Mistake {
+  return { path: path?.map(({ key }) => typeof key === "number" ? key : String(key)) ?? [], what: message };
+}
+
+function* ruleMistakes(agentId: string, { rules = [] }: AgentEntry, language: Language): Generator<Mistake> {
+  const ids = new Set<string>();
+  for (const [index, rule] of rules.entries()) {
+    const path = ["agents", agentId, "rules", index];
+    if (ids.has(rule.id)) yield { path: [...path, "id"], what: `repeats '${rule.id}'; give each rule its own id` };
+    ids.add(rule.id);
+    if (rule.limit === undefined && EXPRESSION_KINDS.every((kind) => rule[kind] === undefined)) {
+      yield { path, what: "does nothing; give it one of require, deny, review, cost and limit" };
+    }
+    for (const kind of EXPRESSION_KINDS) {
+      const what = rule[kind] === undefined ? undefined : checkExpression(language, kind, rule[kind]);
+      if (what !== undefined) yield { path: [...path, kind], what };
+    }
+  }
+}
+
+function* parentMistakes(agents: Map<string, AgentEntry>): Generator<Mistake> {
+  const walked = new Set<string>();
+  for (const [id, { parent }] of agents) {
+    if (parent !== undefined && !agents.has(parent)) {
+      const what = `is '${parent}', which is not an agent of this file${suggest(parent, agents.keys())}`;
+      yield { path: ["agents", id, "parent"], what };
+    }
+    const line: string[] = [];
+    let at: string | undefined = id;
+    for (; at !== undefined && !walked.has(at); at = agents.get(at)?.parent) {
+      walked.add(at);
+      line.push(at);
+    }
+    if (at !== undefined && line.includes(at)) {
+      yield { path: ["agents", at, "parent"], what: `makes '${at}' its own ancestor; one agent must be the root` };
+    }
+  }
+}
+
+/** A test of a misspelt agent would be denied, and so pass, whatever the rules say. */
+function* testMistakes({ agents, tests = [] }: PolicyFile): Generator<Mistake> {
+  for (const [index, { agent, expect }] of tests.entries()) {
+    if (expect === "no_lease" || Object.hasOwn(agents, agent)) continue;
+    const what = `is '${agent}', which is not an agent of this file${suggest(agent, Object.keys(agents))}`;
+    yield { path: ["tests", index, "agent"], what };
+  }
+}
+
+function refuse(mistakes: Mistake[], locate: JsoncDocument["locate"]): Failure {
+  const lines = mistakes.slice(0, MAX_MISTAKES_SHOWN).map(({ path, what }) =>
+    `${locate(path)}: ${subject(path)} ${what}`
+  );
+  if (mistakes.length > lines.length) lines.push(`and ${mistakes.length - lines.length} more`);
+  return new Failure("bad_request", lines.join("\n"));
+}
+
+function subject(path: JsonPath): string {
+  const last = path.at(-1);
+  if (last === undefined) return "the file";
+  return typeof last === "number" ? `item ${last + 1} of '${path.at(-2)}'` : `'${last}'`;
+}

@@ -1,0 +1,137 @@
+import * as v from "valibot";
+import { parseDurationSecs } from "../../host/clock.ts";
+import { suggest } from "../../host/suggest.ts";
+import { isObject, type JsonObject } from "../../seal/json.ts";
+
+/** The version of the policy file that this program reads. */
+export const POLICY_VERSION = 1;
+
+const MAX_EXPRESSION_CHARS = 16_384;
+const MAX_REASON_CHARS = 500;
+const MAX_LIMIT_CALLS = 1_000_000;
+const NAME_CHARS = "1 to 128 letters, digits and _ . : / -";
+const OBJECT = "must be an object, in { }";
+const DURATION = 'a duration such as "90s", "15m", "1h" or "7d"';
+
+/** What a test may expect: a decision, or the code of a denial that a policy alone can cause. */
+const EXPECTATIONS = [
+  ...["allow", "deny", "purpose_exceeded", "needs_human", "spend_cap", "rate_limited"] as const,
+  ...["policy_required", "no_lease"] as const,
+];
+
+function fields<const E extends v.ObjectEntries>(entries: E) {
+  const known = Object.keys(entries);
+  const explain = ({ expected, input }: v.StrictObjectIssue): string =>
+    expected === "never"
+      ? `is not a known key${suggest(String(input), known) || `; the keys here are ${known.join(", ")}`}`
+      : "is missing";
+  // Valibot takes a list for an object with no keys, which here would mean no agents or no restriction.
+  return v.pipe(v.any(), v.check((input) => isObject(input), OBJECT), v.strictObject(entries, explain));
+}
+
+function optional<S extends v.GenericSchema>(schema: S, description: string) {
+  return v.optional(v.pipe(schema, v.description(description)));
+}
+
+const text = v.string("must be text, in double quotes");
+const name = v.pipe(text, v.regex(/^[\w.:/-]{1,128}$/, `must be ${NAME_CHARS}`));
+const pattern = v.pipe(text, v.regex(/^[\w.:/*-]{1,128}$/, `must be ${NAME_CHARS}, with * for any run of them`));
+const listOf = <S extends v.GenericSchema>(item: S) => v.array(item, "must be a list, in [ ]");
+const expression = v.pipe(
+  v.string('must be an expression in double quotes, such as "true"'),
+  v.maxLength(MAX_EXPRESSION_CHARS, `is longer than ${MAX_EXPRESSION_CHARS} characters`),
+);
+const duration = v.pipe(
+  v.string(`must be ${DURATION}`),
+  v.check((input) => parseDurationSecs(input) !== undefined, `must be ${DURATION}`),
+);
+const IDLE = `must be "none" or ${DURATION}`;
+const CALLS = `must be a whole number from 1 to ${MAX_LIMIT_CALLS}`;
+const USD = "must be a number of dollars, 0 or more";
+
+const rule = fields({
+  id: v.pipe(name, v.description("Names the rule in denials and evidence")),
+  tools: optional(
+    v.pipe(listOf(pattern), v.minLength(1, "is empty, so the rule would do nothing; leave it out to cover every tool")),
+    "The tools that the rule covers; every tool when absent",
+  ),
+  reason: optional(
+    v.pipe(text, v.maxLength(MAX_REASON_CHARS, `is longer than ${MAX_REASON_CHARS} characters`)),
+    "Told to the caller, and kept in evidence, when the rule decides",
+  ),
+  require: optional(expression, "CEL: the call is denied when this is false"),
+  deny: optional(expression, "CEL: the call is denied when this is true"),
+  review: optional(expression, "CEL: when this is true, a person must approve these very arguments"),
+  cost: optional(expression, "CEL: the dollars that the call takes from spend_cap"),
+  limit: optional(
+    fields({
+      calls: v.pipe(v.number(CALLS), v.integer(CALLS), v.minValue(1, CALLS), v.maxValue(MAX_LIMIT_CALLS, CALLS)),
+      per: duration,
+    }),
+    'At most so many calls in any such time, as in { "calls": 10, "per": "1h" }',
+  ),
+});
+
+const agent = fields({
+  parent: optional(name, "The agent whose limits also bind this one"),
+  idle: optional(
+    v.pipe(v.string(IDLE), v.check((input) => input === "none" || parseDurationSecs(input) !== undefined, IDLE)),
+    `How long the lease lasts without a call: "none" or ${DURATION}`,
+  ),
+  tools: optional(listOf(pattern), "The tools that the agent may call. Nothing else grants anything"),
+  dest: optional(listOf(pattern), "The destinations that its calls may name"),
+  offline_tools: optional(listOf(pattern), "The tools that need no destination when dest is set"),
+  irreversible: optional(listOf(pattern), "The tools whose every call needs a person's approval"),
+  spend_cap: optional(
+    v.pipe(v.number(USD), v.finite(USD), v.minValue(0, USD)),
+    "The dollars that the agent and its descendants may spend in all",
+  ),
+  rules: optional(listOf(rule), "Restrictions on calls. Their order does not matter, and the strictest wins"),
+});
+
+const test = fields({
+  agent: name,
+  tool: name,
+  dest: optional(text, "The call's destination"),
+  args: optional(v.custom<JsonObject>(isObject, OBJECT), "The call's arguments"),
+  cwd: optional(text, "The directory that the call is made in"),
+  expect: v.picklist(
+    EXPECTATIONS,
+    ({ input }) => `must be one of ${EXPECTATIONS.join(", ")}${suggest(String(input), EXPECTATIONS)}`,
+  ),
+  rule: optional(name, "The rule that must decide"),
+});
+
+/** The one validator of the policy file, from which its JSON Schema is made too. */
+export const POLICY_SCHEMA = fields({
+  $schema: optional(text, "Where an editor finds this schema"),
+  version: optional(v.literal(POLICY_VERSION, `must be ${POLICY_VERSION}`), "The version of the format"),
+  agents: v.pipe(
+    v.any(),
+    v.check((agents) => isObject(agents), OBJECT),
+    v.check(
+      (agents) => !["__proto__", "constructor", "prototype"].some((key) => Object.hasOwn(agents, key)),
+      // Valibot would drop such an entry without a word.
+      "cannot hold an agent named __proto__, constructor or prototype",
+    ),
+    v.record(name, agent),
+    v.description("What each agent may do, by its id"),
+  ),
+  notify: optional(
+    v.pipe(
+      v.array(text, 'must be a list of a program and its arguments, such as ["/usr/local/bin/page-me"]'),
+      v.minLength(1, "must name a program"),
+    ),
+    "A program and its arguments, run with each new review as JSON on its standard input",
+  ),
+  tests: optional(listOf(test), "Calls and their verdicts. A file whose tests fail is not applied"),
+});
+
+/** A policy file as it is written. */
+export type PolicyFile = v.InferOutput<typeof POLICY_SCHEMA>;
+
+/** One agent of a policy file. */
+export type AgentEntry = v.InferOutput<typeof agent>;
+
+/** One test of a policy file. */
+export type PolicyTest = v.InferOutput<typeof test>;

@@ -1,0 +1,123 @@
+import { Failure, messageOf } from "../../host/failure.ts";
+import { printable } from "../../host/output.ts";
+import { writePrivate } from "../../host/private_files.ts";
+import type { AgentEntry, PolicyTest } from "./policy_schema.ts";
+
+/** Where `init` writes unless told otherwise. */
+export const STARTER_FILE = "heddle-policy.jsonc";
+
+/** An item of a list in a starter. */
+export interface StarterItem<T> {
+  value: T;
+  /** A comment above it. */
+  note?: string;
+  /** Whether it is written as a comment, for a person to switch on. */
+  isOff?: boolean;
+}
+
+/** What a first policy file says. */
+export interface Starter {
+  agentId: string;
+  tools: StarterItem<string>[];
+  rules: StarterItem<NonNullable<AgentEntry["rules"]>[number]>[];
+  tests: Omit<PolicyTest, "agent">[];
+}
+
+const LINE_CHARS = 120;
+
+/** A starter that lets an agent read under `root`, and write there with a person's approval. */
+export function defaultStarter(agentId: string, root: string): Starter {
+  const inRoot = (name: string): string => `${root.replace(/\/$/, "")}/${name}`;
+  const stayInside = { id: "stay-inside", tools: ["*_file", "list_directory"] };
+  const noSecrets = { id: "no-secrets", tools: ["read_*"], reason: "Ask for the value instead" };
+  return {
+    agentId,
+    tools: ["read_text_file", "list_directory", "write_file"].map((value) => ({ value })),
+    rules: [
+      { value: { ...stayInside, require: `within(args.path, ${celString(root)})` } },
+      { value: { ...noSecrets, deny: "args.path.lowerAscii().contains('.env')" } },
+      { note: "A person approves each write.", value: { id: "ask-first", tools: ["write_file"], review: "true" } },
+      { value: { id: "pace", limit: { calls: 600, per: "1m" } } },
+    ],
+    tests: [
+      { tool: "read_text_file", args: { path: inRoot("notes.txt") }, expect: "allow" },
+      { tool: "write_file", args: { path: inRoot("notes.txt") }, expect: "needs_human" },
+      { tool: "write_file", args: { path: inRoot("../outside.txt") }, expect: "purpose_exceeded" },
+    ],
+  };
+}
+
+/** Spells text as a CEL string, in the quotes that need no escape inside JSON. */
+export function celString(text: string): string {
+  return `'${JSON.stringify(text).slice(1, -1).replaceAll("'", "\\'")}'`;
+}
+
+/** The text of a starter. `prefix` is what stands before the gate's verbs, such as `heddle gate`. */
+export function renderStarter({ agentId, tools, rules, tests }: Starter, prefix: string): string {
+  return [
+    `// What each agent may do. A change here takes effect when you run: ${prefix} apply FILE`,
+    `// For help in an editor, save the output of \`${prefix} schema\` and name that file in a "$schema" key.`,
+    "{",
+    '  "version": 1,',
+    '  "agents": {',
+    `    ${JSON.stringify(agentId)}: {`,
+    '      // How long the lease lasts without a call, such as "15m".',
+    '      "idle": "none",',
+    "      // Only this list grants anything. A * stands for any run of characters.",
+    '      "tools": [',
+    ...renderItems(tools, 8),
+    "      ],",
+    "      // Rules only restrict, and the strictest wins. One that cannot be evaluated denies.",
+    '      "rules": [',
+    ...renderItems(rules, 8),
+    "      ],",
+    "    },",
+    "  },",
+    "  // A file whose tests fail is not applied.",
+    '  "tests": [',
+    ...renderItems(tests.map((test) => ({ value: { agent: agentId, ...test } })), 4),
+    "  ],",
+    "}",
+    "",
+  ].join("\n");
+}
+
+/** Every item ends in a comma, so that switching one on or off leaves the file valid. */
+function renderItems(items: StarterItem<unknown>[], indent: number): string[] {
+  const lines = items.flatMap(({ value, note, isOff }) => {
+    const flat = `${inline(value)},`;
+    const body = indent + flat.length <= LINE_CHARS || typeof value !== "object" || value === null
+      ? [flat]
+      : ["{", ...members(value).map((member) => `  ${member},`), "},"];
+    return [...(note === undefined ? [] : [`// ${note}`]), ...body.map((line) => isOff ? `// ${line}` : line)];
+  });
+  // A note may quote a server, and a line break in it would end the comment.
+  return lines.map((line) => " ".repeat(indent) + printable(line));
+}
+
+function inline(value: unknown): string {
+  if (Array.isArray(value)) return `[${value.map(inline).join(", ")}]`;
+  return typeof value === "object" && value !== null ? `{ ${members(value).join(", ")} }` : JSON.stringify(value);
+}
+
+function members(object: object): string[] {
+  const present = Object.entries(object).filter(([, value]) => value !== undefined);
+  return present.map(([key, value]) => `${JSON.stringify(key)}: ${inline(value)}`);
+}
+
+/**
+ * Writes a starter to a new file.
+ * @throws {Failure} `bad_request` when the name is taken or cannot be written.
+ */
+export function writeStarter(path: string, starter: Starter, prefix: string): void {
+  try {
+    writePrivate(path, renderStarter(starter, prefix));
+  } catch (error) {
+    const why = error instanceof Deno.errors.AlreadyExists
+      ? "it exists already; edit it, or name another file"
+      : error instanceof Deno.errors.NotFound
+      ? "its directory does not exist"
+      : messageOf(error);
+    throw new Failure("bad_request", `cannot write '${path}': ${why}`, { cause: error });
+  }
+}
