@@ -5,5 +5,19 @@ export const SHUTTLE: Group = {
   brief: "Move workflow runs through declared steps, each signed by the agent that took it",
   half: "shuttle",
   leadingFlags: { "--require-existing-keys": "switch" },
-  verbs: {},
+  verbs: {
+    define: () => import("./define.ts"),
+    start: () => import("./start.ts"),
+    advance: () => import("./advance.ts"),
+    cancel: () => import("./cancel.ts"),
+    status: () => import("./status.ts"),
+    keys: {
+      brief: "Make, list and replace the keys that agents sign with",
+      verbs: {
+        init: () => import("./keys_init.ts"),
+        list: () => import("./keys_list.ts"),
+        rotate: () => import("./keys_rotate.ts"),
+      },
+    },
+  },
 };

@@ -1,0 +1,17 @@
+import { systemClock } from "../host/clock.ts";
+import { type Env, processEnv } from "../host/paths.ts";
+import { Log } from "../shuttle/log/log.ts";
+import { settingsFrom, type Shuttle, type ShuttleSettings } from "../shuttle/shuttle.ts";
+
+/** Settings that win over the environment, and the parts that can be replaced. */
+export type ShuttleOptions =
+  & Partial<ShuttleSettings & Pick<Shuttle, "clock" | "guard" | "progress">>
+  & { env?: Env };
+
+/** Opens the workflow engine, for the command line, the sidecar and the library alike. It creates nothing yet. */
+export function openShuttle(options: ShuttleOptions = {}): Shuttle {
+  const { env = processEnv, clock = systemClock, guard, progress } = options;
+  const settings = settingsFrom(env, options);
+  const log = new Log(settings.stateDir, { progress });
+  return { settings, log, clock, guard, progress, [Symbol.dispose]: () => log[Symbol.dispose]() };
+}

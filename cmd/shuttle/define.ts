@@ -1,0 +1,30 @@
+import { hint, print, printable, warn } from "../../host/output.ts";
+import { readInput } from "../../host/read_input.ts";
+import { parseJsonc } from "../../seal/jsonc.ts";
+import { checkDefinition } from "../../shuttle/check_definition.ts";
+import { defineWorkflow } from "../../shuttle/define_workflow.ts";
+import { MAX_VALUE_BYTES } from "../../shuttle/record_value.ts";
+import { text, toggle } from "../flags.ts";
+import { verb } from "../verb.ts";
+import { atFlag, openFor, shuttleFlags } from "./common.ts";
+
+export default verb({
+  brief: "Record a workflow, or a new version of one",
+  details: "FILE is JSON, with comments if you like. Runs in flight keep the version that they started under.",
+  examples: ["define triage.json", "define --check triage.json"],
+  args: { file: text("FILE", "The definition, or /dev/stdin") },
+  flags: { ...shuttleFlags, at: atFlag, check: toggle("Check the file and record nothing") },
+  async run(values) {
+    const source = parseJsonc(readInput(values.file, MAX_VALUE_BYTES), values.file);
+    if (values.check) {
+      const { record, warnings } = checkDefinition(source);
+      warnings.map(printable).forEach(warn);
+      return print(`workflow '${record.name}' is valid; nothing was recorded`);
+    }
+    using shuttle = openFor(values);
+    const { name, seq, version, warnings } = await defineWorkflow(shuttle, source, values);
+    warnings.map(printable).forEach(warn);
+    print(`defined workflow '${name}' (record ${seq})`);
+    if (version > 1) hint(`This is version ${version}. Sealed runs keep the version that they started under.`);
+  },
+});

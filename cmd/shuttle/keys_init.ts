@@ -1,0 +1,14 @@
+import { initKey } from "../../shuttle/keys/manage_keys.ts";
+import { verb } from "../verb.ts";
+import { openFor } from "./common.ts";
+import { newKeyParameters, printNewKey } from "./new_key.ts";
+
+export default verb({
+  brief: "Make an agent's key if it has none, and print its registration",
+  examples: ["keys init alice --workflow triage"],
+  ...newKeyParameters,
+  async run(values) {
+    using shuttle = openFor(values);
+    printNewKey(await initKey(shuttle, values.agent), { ...shuttle.settings, workflow: values.workflow });
+  },
+});

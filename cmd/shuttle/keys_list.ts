@@ -1,0 +1,31 @@
+import { print, printable, printJson } from "../../host/output.ts";
+import { listKeys } from "../../shuttle/keys/manage_keys.ts";
+import { KEY_LIST_VERSION } from "../../shuttle/keys/registration.ts";
+import { jsonFlag } from "../flags.ts";
+import { verb } from "../verb.ts";
+import { openFor, shuttleFlags } from "./common.ts";
+
+export default verb({
+  brief: "List the public keys in the key directory and in the log",
+  details: "Once you have checked whose keys they are, the JSON serves as `heddle audit --keys FILE`.",
+  examples: ["keys list", "keys list --json > keys.json"],
+  flags: { ...shuttleFlags, json: jsonFlag },
+  async run(values) {
+    using shuttle = openFor(values);
+    const known = await listKeys(shuttle);
+    if (values.json) {
+      const keys = known.map(({ agent, key, isHeld, retiredAtSeq = null }) => {
+        return { agent, key, held: isHeld, retired_at_seq: retiredAtSeq };
+      });
+      return printJson({ version: KEY_LIST_VERSION, keys });
+    }
+    for (const { agent, key, isHeld, retiredAtSeq } of known) {
+      const active = isHeld ? "active" : "no private key here";
+      print(
+        `${printable(agent)}\t${printable(key)}\t${
+          retiredAtSeq === undefined ? active : `retired at record ${retiredAtSeq}`
+        }`,
+      );
+    }
+  },
+});

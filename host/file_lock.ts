@@ -1,0 +1,21 @@
+import { openPrivate } from "./private_files.ts";
+
+/** Waits for the exclusive flock(2) of a lock file. Disposing of the result, or the end of the process, frees it. */
+export async function lockFile(path: string): Promise<Disposable> {
+  const file = openPrivate(path, { write: true });
+  try {
+    if (!file.tryLockSync(true)) await file.lock(true);
+    return file;
+  } catch (error) {
+    file.close();
+    throw error;
+  }
+}
+
+/** Takes the same lock, or gives `undefined` at once when someone holds it. */
+export function tryLockFile(path: string): Disposable | undefined {
+  const file = openPrivate(path, { write: true });
+  if (file.tryLockSync(true)) return file;
+  file.close();
+  return undefined;
+}

@@ -1,0 +1,39 @@
+import { Failure, unlessMissing } from "../host/failure.ts";
+import { IS_WINDOWS, parentOf } from "../host/paths.ts";
+import { makePrivateDir, writePrivate } from "../host/private_files.ts";
+import { readInput } from "../host/read_input.ts";
+import { importSigningKey, privateKeyPem, type SigningKey } from "./ed25519.ts";
+
+const MAX_KEY_BYTES = 16_384;
+
+/**
+ * Loads a key file, or gives `undefined` when there is none. `strict` takes only the caller's own regular 0600 file.
+ * @throws {Failure} when the file is there and cannot be used.
+ */
+export async function readKeyFile(path: string, options: { strict?: boolean } = {}): Promise<SigningKey | undefined> {
+  const info = unlessMissing(() => Deno.lstatSync(path));
+  if (info === undefined) return undefined;
+  const flaw = options.strict ? findFlaw(info) : undefined;
+  if (flaw !== undefined) throw new Failure("bad_key", `cannot load the existing signing key: ${path} ${flaw}`);
+  return await importSigningKey(readInput(path, MAX_KEY_BYTES), path);
+}
+
+function findFlaw(info: Deno.FileInfo): string | undefined {
+  if (!info.isFile) return "is not a regular file";
+  if (IS_WINDOWS) return undefined;
+  if (info.uid !== Deno.uid()) return "belongs to another user";
+  return ((info.mode ?? 0) & 0o7777) === 0o600 ? undefined : "must have mode 0600";
+}
+
+/** Loads a key file, first making it if it is absent. Of several callers at once, all get the same key. */
+export async function ensureKeyFile(path: string): Promise<SigningKey> {
+  if (unlessMissing(() => Deno.lstatSync(path)) === undefined) {
+    makePrivateDir(parentOf(path));
+    try {
+      writePrivate(path, privateKeyPem());
+    } catch (error) {
+      if (!(error instanceof Deno.errors.AlreadyExists)) throw error;
+    }
+  }
+  return await importSigningKey(readInput(path, MAX_KEY_BYTES), path);
+}

@@ -1,0 +1,29 @@
+// Plain concatenation, as every reader of the graph expects. `names.ts` lets in only names that are safe here.
+
+/** The prefix of every IRI unless `SHUTTLE_ENTITY_NS` gives another. */
+export const DEFAULT_NAMESPACE = "urn:shuttle:";
+
+/** The vocabulary that is written. */
+export const AEGIS = "http://aegis.gastown.local/ontology/";
+
+/** The properties of shuttle's later vocabulary, which is only read. */
+export const W3ID_CORE = "https://w3id.org/intigraph/camayoc/core/ns#";
+
+/** The classes of that vocabulary. */
+export const W3ID_QUIPU = "https://w3id.org/intigraph/quipu/ns#";
+
+/** Names a workflow; `*` stands for all of them in a registration. */
+export const workflowIri = (namespace: string, name: string): string => `${namespace}workflow:${name}`;
+
+/** Names a step of a workflow. */
+export const stepIri = (namespace: string, workflow: string, step: string): string =>
+  `${workflowIri(namespace, workflow)}/step/${step}`;
+
+/** Names a run. */
+export const runIri = (namespace: string, run: string): string => `${namespace}run:${run}`;
+
+/** Names an agent. */
+export const agentIri = (namespace: string, agent: string): string => `${namespace}agent:${agent}`;
+
+/** Names a record of a run by its place in the whole log. */
+export const eventIri = (namespace: string, run: string, seq: number): string => `${namespace}event:${run}:${seq}`;

@@ -1,0 +1,89 @@
+import { Failure, unlessMissing } from "../../host/failure.ts";
+import { makePrivateDir, writePrivate } from "../../host/private_files.ts";
+import { importSigningKey, isPublicKey, privateKeyPem } from "../../seal/ed25519.ts";
+import { readKeyFile } from "../../seal/key_file.ts";
+import { randomHex } from "../../seal/sha256.ts";
+import { byCodePoint } from "../encode_line.ts";
+import type { Log } from "../log/log.ts";
+import { checkName } from "../names.ts";
+import { sealRecord } from "../seal_record.ts";
+import type { Shuttle } from "../shuttle.ts";
+import { recordTime } from "../times.ts";
+import type { NewKey, Registration } from "./registration.ts";
+import { readRotations } from "./rotations.ts";
+import { keyPath, keysInUse, OPERATOR, signingKey } from "./signing_key.ts";
+
+/** Gives an agent's key, making it if the agent has none and has never signed. */
+export async function initKey(shuttle: Shuttle, agent: string): Promise<NewKey> {
+  await shuttle.log.refresh();
+  const { publicKey: key } = await signingKey(shuttle, agent);
+  const seq = readRotations(shuttle.log).get(agent)?.at(-1)?.seq;
+  return { agent, key, rotation: seq === undefined ? undefined : { seq, retires: retiredBy(shuttle.log, seq) } };
+}
+
+/**
+ * Gives an agent a new key, and records that from here on no other counts. The old key is not needed.
+ * @throws {Failure} `not_found` when the agent has no key and has never signed.
+ */
+export function rotateKey(shuttle: Shuttle, agent: string): Promise<NewKey> {
+  const { log, settings: { keyDir, requireExistingKeys } } = shuttle;
+  checkName("agent", agent);
+  if (requireExistingKeys) throw new Failure("bad_request", "a rotation makes a key: drop --require-existing-keys");
+  return log.locked(async () => {
+    const path = keyPath(keyDir, agent);
+    // A file that is no longer a key is one more way to lose one.
+    const old = await readKeyFile(path).catch(() => undefined);
+    const inUse = keysInUse(log, agent);
+    const hasFile = unlessMissing(() => Deno.lstatSync(path)) !== undefined;
+    if (!hasFile && inUse.length === 0) {
+      throw new Failure("not_found", `'${agent}' has no key to rotate; make one with \`keys init ${agent}\``);
+    }
+    const pem = privateKeyPem();
+    const key = await importSigningKey(pem, "the new key");
+    const { records: position, head: previous } = log.head();
+    const retires = [...new Set([...inUse, old?.publicKey])].filter(isPublicKey);
+    const record = { type: "key", agent, at: recordTime(undefined, shuttle.clock), retires };
+    await sealRecord(record, key, { position, previous, definition: null }).signed;
+    // The file goes first. After a crash here the agent is refused until someone rotates again, and nothing is lost.
+    makePrivateDir(keyDir);
+    if (hasFile) Deno.linkSync(path, `${path}.retired-${randomHex(4)}`);
+    writePrivate(path, pem, { replace: true });
+    return { agent, key: key.publicKey, rotation: { seq: await log.append(record), retires } };
+  });
+}
+
+function retiredBy(log: Log, seq: number): string[] {
+  const retires = log.entryAt(seq)?.record.retires;
+  return Array.isArray(retires) ? retires.filter(isPublicKey) : [];
+}
+
+/** A public key that this machine knows of. Only a person can say that it is the agent's. */
+export interface KnownKey extends Registration {
+  /** Whether its private key is in the key directory. */
+  isHeld: boolean;
+}
+
+/** Lists the keys in the key directory and those that the log names, by agent. */
+export async function listKeys({ log, settings: { keyDir } }: Shuttle): Promise<KnownKey[]> {
+  await log.refresh();
+  const known = new Map<string, KnownKey>();
+  const entry = (agent: string, key: string): KnownKey => {
+    const found = known.get(key + agent) ?? { agent, key, isHeld: false };
+    known.set(key + agent, found);
+    return found;
+  };
+  const signers = log.index.all<Registration>("SELECT agent, key FROM signers WHERE key != '' ORDER BY seq");
+  for (const { agent, key } of signers) entry(agent, key);
+  for (const [agent, rotations] of readRotations(log)) {
+    for (const { seq, key } of rotations) {
+      for (const old of retiredBy(log, seq)) entry(agent, old).retiredAtSeq ??= seq;
+      entry(agent, key);
+    }
+  }
+  const files = unlessMissing(() => [...Deno.readDirSync(keyDir)]) ?? [];
+  for (const agent of [...files.flatMap(({ name }) => /^(.+)\.pk8$/.exec(name)?.[1] ?? []), OPERATOR]) {
+    const held = await readKeyFile(keyPath(keyDir, agent));
+    if (held !== undefined) entry(agent, held.publicKey).isHeld = true;
+  }
+  return [...known.values()].sort((left, right) => byCodePoint(left.agent, right.agent));
+}

@@ -1,0 +1,66 @@
+// @ts-types="@types/n3"
+import { Parser, type Quad } from "n3";
+import { Failure, messageOf } from "../../host/failure.ts";
+import { isPublicKey } from "../../seal/ed25519.ts";
+import { isWeakKey } from "../../seal/is_weak_key.ts";
+import { isObject, type Json, parseStrict } from "../../seal/json.ts";
+import { AEGIS, W3ID_CORE } from "../iris.ts";
+import { KEY_IRI_PREFIX, KEY_LIST_VERSION, type Registration, RETIRED_AT_SEQ } from "./registration.ts";
+
+/** The most that a file of public keys may hold. */
+export const MAX_KEYS_FILE_BYTES = 16 << 20;
+
+/**
+ * Reads public keys: the output of `keys init` and `keys rotate`, one after another, or that of `keys list --json`.
+ * @throws {Failure} `bad_request` when it holds none, or one that is malformed or weak.
+ */
+export function parseRegistrations(text: string, fileName: string): Registration[] {
+  try {
+    const registrations = /^\s*\{/.test(text) ? fromKeyList(parseStrict(text)) : fromTurtle(text);
+    if (registrations.length === 0) throw new Error("it registers no key");
+    for (const { agent, key } of registrations) {
+      if (!isPublicKey(key)) throw new Error(`the key of '${agent}' is not 64 hex digits`);
+      if (isWeakKey(key)) throw new Error(`the key of '${agent}' is weak or invalid, and would prove nothing`);
+    }
+    return registrations;
+  } catch (cause) {
+    throw new Failure("bad_request", `cannot use the keys in '${fileName}': ${messageOf(cause)}`, { cause });
+  }
+}
+
+function fromKeyList(list: Json): Registration[] {
+  if (!isObject(list) || list.version !== KEY_LIST_VERSION || !Array.isArray(list.keys)) {
+    throw new Error(`it is not a version ${KEY_LIST_VERSION} key list, as \`keys list --json\` prints`);
+  }
+  return list.keys.map((item) => {
+    const { agent, key, retired_at_seq: seq = null } = isObject(item) ? item : {};
+    if (typeof agent !== "string" || typeof key !== "string" || (seq !== null && typeof seq !== "number")) {
+      throw new Error("each key needs an 'agent', a 'key' and, if it is retired, a number in 'retired_at_seq'");
+    }
+    return { agent, key: key.toLowerCase(), retiredAtSeq: seq ?? undefined };
+  });
+}
+
+function fromTurtle(text: string): Registration[] {
+  const quads: Quad[] = new Parser().parse(text.replace(/^\ufeff?(agent:| *public key:) .*/gm, ""));
+  const subjects = Map.groupBy(quads, ({ subject }) => subject.value);
+  const valuesOf = (subject: string, ...predicates: string[]): string[] => {
+    const found = subjects.get(subject)?.filter(({ predicate }) => predicates.includes(predicate.value));
+    return [...new Set(found?.map(({ object }) => object.value))];
+  };
+  return [...subjects.keys()].flatMap((subject) => {
+    const term = (name: string): string[] => valuesOf(subject, AEGIS + name, W3ID_CORE + name);
+    const [[agent, ...others], keys, attests] = [term("verifier"), term("publicKey"), term("attests")];
+    if (agent === undefined && keys.length === 0) return [];
+    if (agent === undefined || others.length > 0 || keys.length === 0) {
+      throw new Error(`<${subject}> needs one verifier and a publicKey`);
+    }
+    return keys.map((hex) => {
+      const key = hex.toLowerCase();
+      const seqs = valuesOf(KEY_IRI_PREFIX + key, RETIRED_AT_SEQ);
+      if (!seqs.every((seq) => /^\d+$/.test(seq))) throw new Error(`a key of '${agent}' is retired at no number`);
+      const retiredAtSeq = seqs.length > 0 ? Math.min(...seqs.map(Number)) : undefined;
+      return { agent, key, attests: attests.length > 0 ? attests : undefined, retiredAtSeq };
+    });
+  });
+}

@@ -1,0 +1,56 @@
+import { AEGIS, workflowIri } from "../iris.ts";
+import type { RunRecord } from "../record.ts";
+
+/** A person's word that a key is an agent's. */
+export interface Registration {
+  agent: string;
+  key: string;
+  /** The IRIs of the workflows that the key may sign for; any workflow when absent. */
+  attests?: string[];
+  /** The key counts only for records before this seq. */
+  retiredAtSeq?: number;
+}
+
+/** The version of what `keys list --json` prints. */
+export const KEY_LIST_VERSION = 1;
+
+/** Says of `<urn:heddle:key:HEX>` at which seq of the log it stopped counting. */
+export const RETIRED_AT_SEQ = "urn:heddle:retiredAtSeq";
+
+/** What stands before a key's hex in the IRI that {@link RETIRED_AT_SEQ} is said of. */
+export const KEY_IRI_PREFIX = "urn:heddle:key:";
+
+/** A key to be registered. `rotation` is there for any but the agent's first. */
+export interface NewKey {
+  agent: string;
+  key: string;
+  rotation?: { seq: number; retires: readonly string[] };
+}
+
+/** The Turtle that registers a key. Scripts know its layout; the names in it have passed `checkName`. */
+export function registrationTurtle(newKey: NewKey, scope: { namespace: string; workflow?: string }): string {
+  const { agent, key, rotation } = newKey;
+  return [
+    `@prefix aegis: <${AEGIS}> .`,
+    "",
+    `<urn:shuttle:registration:${agent}${rotation ? `/${key.slice(0, 16)}` : ""}> a aegis:VerifierRegistration ;`,
+    `    aegis:verifier  "${agent}" ;`,
+    `    aegis:attests   <${workflowIri(scope.namespace, scope.workflow ?? "*")}> ;`,
+    `    aegis:publicKey "${key}" .`,
+    ...rotation?.retires.map((old) => `<${KEY_IRI_PREFIX}${old}> <${RETIRED_AT_SEQ}> "${rotation.seq}" .`) ?? [],
+  ].join("\n");
+}
+
+/** Makes the validator's `keysOf` from registrations. An agent with none has no key that counts. */
+export function registeredKeysOf(
+  registrations: readonly Registration[],
+  namespace: string,
+): (record: Pick<RunRecord, "agent" | "definition">, seq: number) => string[] {
+  const byAgent = Map.groupBy(registrations, ({ agent }) => agent);
+  const anyWorkflow = workflowIri(namespace, "*");
+  return ({ agent, definition }, seq) =>
+    (byAgent.get(agent) ?? []).filter(({ attests, retiredAtSeq = Infinity }) =>
+      seq < retiredAtSeq &&
+      (attests?.some((iri) => iri === anyWorkflow || iri === workflowIri(namespace, definition)) ?? true)
+    ).map(({ key }) => key);
+}

@@ -1,0 +1,47 @@
+import { Failure } from "../../host/failure.ts";
+import type { SigningKey } from "../../seal/ed25519.ts";
+import { ensureKeyFile, readKeyFile } from "../../seal/key_file.ts";
+import type { Log } from "../log/log.ts";
+import { checkName } from "../names.ts";
+import type { Shuttle } from "../shuttle.ts";
+import { readRotations } from "./rotations.ts";
+
+/** The name of the key that signs checkpoints. No agent can be called this. */
+export const OPERATOR = "heddle/operator";
+
+/** Where an agent's private key is kept. */
+export function keyPath(keyDir: string, agent: string): string {
+  return `${keyDir}/${agent}.pk8`;
+}
+
+/** The keys that an agent may sign with now, by the log. `""` stands for one that signed without a seal. */
+export function keysInUse(log: Log, agent: string): string[] {
+  const rotated = readRotations(log).get(agent)?.at(-1)?.key;
+  if (rotated !== undefined) return [rotated];
+  return log.index.all<{ key: string }>("SELECT key FROM signers WHERE agent = ?", agent).map(({ key }) => key);
+}
+
+/**
+ * Loads the key that an agent signs with, making one only if the agent has never signed.
+ * `restrictedStep` names a step with `by` or `not_by`, for which a key made on the spot would prove nothing.
+ * @throws {Failure} when the key is missing, or is not the one that the log knows.
+ */
+export async function signingKey(shuttle: Shuttle, agent: string, restrictedStep?: string): Promise<SigningKey> {
+  checkName("agent", agent);
+  const { keyDir, requireExistingKeys } = shuttle.settings;
+  const path = keyPath(keyDir, agent);
+  const inUse = keysInUse(shuttle.log, agent);
+  const key = await readKeyFile(path, { strict: requireExistingKeys });
+  const advice = `put the right key there, or replace it with \`keys rotate ${agent}\``;
+  if (key !== undefined) {
+    if (inUse.includes(key.publicKey) || inUse.every((known) => known === "")) return key;
+    throw new Failure("bad_key", `${path} is not the key that '${agent}' signs with in this log; ${advice}`);
+  }
+  if (requireExistingKeys) throw new Failure("no_key", `cannot load the existing signing key: there is no ${path}`);
+  if (inUse.length > 0) throw new Failure("no_key", `'${agent}' has signed before, but ${path} is missing; ${advice}`);
+  if (restrictedStep === undefined) return await ensureKeyFile(path);
+  throw new Failure(
+    "no_key",
+    `step '${restrictedStep}' restricts who takes it, and '${agent}' has no key; make one with \`keys init ${agent}\``,
+  );
+}

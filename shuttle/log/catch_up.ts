@@ -1,0 +1,142 @@
+import type { Progress } from "../../host/progress.ts";
+import { isObject, type JsonObject } from "../../seal/json.ts";
+import { sha256Hex } from "../../seal/sha256.ts";
+import { isDefineRecord, runOf, UNREADABLE } from "../record.ts";
+import { type LogIndex, readNote, writeNote } from "./log_index.ts";
+import { type Line, parseLine, scanLines } from "./scan_lines.ts";
+
+/** A place in the log: how many records come before it, and the hash of them all. */
+export interface LogHead {
+  records: number;
+  head: string;
+}
+
+/** The place before the first record. */
+export const LOG_START: LogHead = { records: 0, head: "0".repeat(64) };
+
+/** The log's hash after one more record. */
+export function nextHead(head: string, text: string): string {
+  return sha256Hex(head + text);
+}
+
+/** The end of the last record that the index knows. */
+export function indexedEnd(index: LogIndex): LogHead & { offset: number; number: number } {
+  return index.get(
+    `SELECT seq + 1 AS records, lower(hex(head)) AS head, offset + length AS offset, number
+     FROM lines ORDER BY seq DESC LIMIT 1`,
+  ) ?? { ...LOG_START, offset: 0, number: 1 };
+}
+
+/** Whether the indexed log passes through a place. */
+export function passesThrough(index: LogIndex, { records, head }: LogHead): boolean {
+  const sql = "SELECT lower(hex(head)) AS head FROM lines WHERE seq = ?";
+  return head === (records === 0 ? LOG_START : index.get<{ head: string }>(sql, records - 1))?.head;
+}
+
+/** The log to index, up to `size`. There is no file when the log has been deleted. */
+export interface Source {
+  file: Deno.FsFile | undefined;
+  size: number;
+  /** Whether all that changed since it was last indexed is known to be at its end. */
+  onlyAppended: boolean;
+  progress?: Progress;
+}
+
+/** Brings the index level with the log, building it again if what it had indexed is no longer there. */
+export function catchUp(index: LogIndex, source: Source): void {
+  if (!source.onlyAppended && !isIntact(index, source)) forgetLines(index);
+  const end = indexedEnd(index);
+  const seen: Seen = { signers: new Set(), defined: new Set() };
+  let { records: seq, head } = end;
+  for (const line of linesOf(source, { from: end.offset, number: end.number })) {
+    const record = parseLine(line.text);
+    head = nextHead(head, line.text);
+    const run = runOf(record) ?? (record.type === UNREADABLE ? guessRun(line.text) : undefined);
+    const place = [seq, line.offset, line.length, line.number];
+    index.run("INSERT INTO lines VALUES (?, ?, ?, ?, ?, ?)", ...place, run ?? null, Uint8Array.fromHex(head));
+    if (record.type === UNREADABLE && run === undefined) index.run("INSERT INTO unreadable VALUES (?)", seq);
+    noteRecord(index, { seq: seq++, record }, seen);
+  }
+  index.run(
+    `INSERT INTO runs (id) SELECT run FROM lines NOT INDEXED WHERE seq >= ? AND run IS NOT NULL
+     ON CONFLICT DO UPDATE SET fresh = 0 WHERE fresh = 1`,
+    end.records,
+  );
+  // A new version can change how an unsealed run replays.
+  if (seen.defined.size > 0) {
+    index.run(
+      `UPDATE runs SET fresh = 0
+       WHERE fresh = 1 AND (unsealed > 0 OR damage IS NOT NULL) AND workflow IN (SELECT value FROM json_each(?))`,
+      JSON.stringify([...seen.defined]),
+    );
+  }
+  const lost = source.onlyAppended ? undefined : lostHead(index);
+  if (lost !== undefined && passesThrough(index, lost)) writeNote(index, "lost", "");
+}
+
+/** A place that the log once passed through and no longer does. */
+export function lostHead(index: LogIndex): LogHead | undefined {
+  return JSON.parse(readNote(index, "lost") ?? "null") ?? undefined;
+}
+
+function* linesOf({ file, size, progress }: Source, range: { from: number; number?: number }): Generator<Line> {
+  for (const line of file === undefined ? [] : scanLines(file, { ...range, to: size })) {
+    progress?.update(line.offset);
+    yield line;
+  }
+}
+
+function isIntact(index: LogIndex, source: Source): boolean {
+  const end = indexedEnd(index);
+  if (end.records === 0) return true;
+  let { records, head } = LOG_START;
+  // Equal texts can still have moved, as when a blank line is put in. The sum of their offsets tells.
+  let offsets = 0;
+  for (const line of linesOf(source, { from: 0 })) {
+    head = nextHead(head, line.text);
+    offsets += line.offset;
+    if (++records < end.records) continue;
+    const indexed = index.get<{ offsets: number }>("SELECT total(offset) AS offsets FROM lines");
+    return head === end.head && line.offset + line.length === end.offset && offsets === indexed?.offsets;
+  }
+  return false;
+}
+
+function forgetLines(index: LogIndex): void {
+  const { records, head } = indexedEnd(index);
+  if (lostHead(index) === undefined) writeNote(index, "lost", JSON.stringify({ records, head }));
+  for (const table of ["lines", "defines", "unreadable", "signers", "rotations"]) index.run(`DELETE FROM ${table}`);
+  index.run("DELETE FROM runs WHERE records IS NULL");
+  index.run("UPDATE runs SET fresh = 0, checked = 0");
+}
+
+/** A broken line that still names its run damages that run, and `cancel` can then put it to rest. */
+function guessRun(text: string): string | undefined {
+  const { run } = parseLine(`{${/"run": ?"(?:[^"\\]|\\.){1,8192}"/.exec(text)?.[0]}}`);
+  return typeof run === "string" ? run : undefined;
+}
+
+const MAX_SEEN_SIGNERS = 10_000;
+
+interface Seen {
+  signers: Set<string>;
+  defined: Set<string>;
+}
+
+function noteRecord(index: LogIndex, { seq, record }: { seq: number; record: JsonObject }, seen: Seen): void {
+  if (isDefineRecord(record)) {
+    index.run("INSERT INTO defines VALUES (?, ?)", record.name, seq);
+    seen.defined.add(record.name);
+    return;
+  }
+  const { agent, seal, signature } = record;
+  const key = isObject(seal) && typeof seal.key === "string" ? seal.key : "";
+  if (record.type === "key") {
+    index.run("INSERT INTO rotations VALUES (?, ?, ?, NULL)", seq, typeof agent === "string" ? agent : "", key);
+    return;
+  }
+  if (typeof agent !== "string" || (key === "" && signature === undefined) || seen.signers.has(key + agent)) return;
+  if (seen.signers.size >= MAX_SEEN_SIGNERS) seen.signers.clear();
+  seen.signers.add(key + agent);
+  index.run("INSERT OR IGNORE INTO signers VALUES (?, ?, ?)", agent, key, seq);
+}

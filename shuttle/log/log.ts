@@ -1,0 +1,290 @@
+import { unlessMissing } from "../../host/failure.ts";
+import { lockFile } from "../../host/file_lock.ts";
+import { makePrivateDir } from "../../host/private_files.ts";
+import type { Progress } from "../../host/progress.ts";
+import type { JsonObject } from "../../seal/json.ts";
+import { encodeLine } from "../encode_line.ts";
+import { type Entry, isDefineRecord } from "../record.ts";
+import { sealHolds } from "../seal_record.ts";
+import { toWorkflow, type Workflow } from "../workflow.ts";
+import { appendLines, finishBatch, pendingPath, stageBatch, type Tail } from "./append.ts";
+import { catchUp, indexedEnd, LOG_START, type LogHead, nextHead, passesThrough } from "./catch_up.ts";
+import { deleteIndex, isCorruptIndex, type LogIndex, openIndex, readNote, writeNote } from "./log_index.ts";
+import { lineText, parseLine, readAt, scanLines } from "./scan_lines.ts";
+
+/** Opens a progress bar. A library passes none. */
+export type ShowProgress = (label: string, total: number) => Progress;
+
+/** A record with its line, and the log's hash up to and including it. */
+export interface LogEntry extends Entry {
+  text: string;
+  head: string;
+}
+
+type Place = { seq: number; offset: number; length: number };
+
+const PAGE_LINES = 512;
+const NO_LOG = "absent";
+
+/** The name of the index in the state directory. */
+export const INDEX_FILE = "runs.index";
+
+/**
+ * `runs.jsonl` with its lock and its index. Read after `refresh()`; append only inside `locked()`.
+ * Nothing is created before the first write.
+ */
+export class Log implements Disposable {
+  readonly path: string;
+  readonly #dir: string;
+  readonly #progress: ShowProgress | undefined;
+  #readOnly: boolean;
+  #index: LogIndex | undefined;
+  /** The inode of the open index; `undefined` for a temporary one. */
+  #indexInode: number | null | undefined;
+  #file: Deno.FsFile | undefined;
+  #stamp = "";
+  #queue: Promise<unknown> = Promise.resolve();
+  #versions = new Map<string, Workflow[]>();
+
+  /** With `readOnly` it touches nothing in `dir`, and builds its own index in place of trusting the one there. */
+  constructor(dir: string, options: { readOnly?: boolean; progress?: ShowProgress } = {}) {
+    this.path = `${dir}/runs.jsonl`;
+    this.#dir = dir;
+    this.#progress = options.progress;
+    this.#readOnly = options.readOnly ?? false;
+  }
+
+  /** The index, as of the last `refresh()`. */
+  get index(): LogIndex {
+    return this.#index ??= openIndex(undefined);
+  }
+
+  /** Changes whenever the log has, as of the last `refresh()`. */
+  get stamp(): string {
+    return this.#stamp;
+  }
+
+  /** Whether nobody has touched the log since the last `refresh()`. It costs one `stat`. */
+  isCurrent(): boolean {
+    return this.#stat().stamp === this.#stamp;
+  }
+
+  /** Takes in whatever has been written since. It waits for the lock only if the index is behind. */
+  async refresh(): Promise<void> {
+    if (!this.isCurrent() && !this.#adoptIndex()) await this.locked(() => {}, { create: false });
+  }
+
+  /** Runs `work` as the only writer, on a log that is mended and indexed. */
+  locked<T>(work: () => T | Promise<T>, options = { create: true }): Promise<T> {
+    const result = this.#queue.then(async () => {
+      if (options.create) makePrivateDir(this.#dir);
+      using lock = await this.#lock(options.create);
+      if (lock !== undefined) finishBatch(this.path);
+      try {
+        await this.#level(lock !== undefined);
+      } catch (error) {
+        if (!isCorruptIndex(error) || lock === undefined) throw error;
+        this.#closeIndex();
+        deleteIndex(this.#indexPath);
+        await this.#level(true);
+      }
+      return await work();
+    });
+    this.#queue = result.catch(() => {});
+    return result;
+  }
+
+  /** Appends one record durably and gives its seq. `alongside` runs in the same commit of the index. */
+  async append(record: JsonObject, alongside?: () => void): Promise<number> {
+    const { records } = this.head();
+    appendLines(this.#tail(), [encodeLine(record)]);
+    await this.#indexOwnWrite(() => this.head().records === records + 1 && alongside?.());
+    return records;
+  }
+
+  /** Appends all the lines or, if `chunks` throws or the machine stops first, none. */
+  async appendBatch(chunks: AsyncIterable<readonly string[]>): Promise<void> {
+    await stageBatch(this.#tail(), chunks);
+    finishBatch(this.path);
+    await this.#indexOwnWrite();
+  }
+
+  /** The log's length in records, and the hash of them all. */
+  head(): LogHead {
+    const { records, head } = indexedEnd(this.index);
+    return { records, head };
+  }
+
+  /** Whether the log still begins with the records that a remembered head stood for. */
+  passesThrough(head: LogHead): boolean {
+    return passesThrough(this.index, head);
+  }
+
+  /** Streams the records from a seq to the present end. */
+  *entries(fromSeq = 0): Generator<LogEntry> {
+    const sql = "SELECT offset + length AS offset, lower(hex(head)) AS head FROM lines WHERE seq = ?";
+    const before = this.index.get<{ offset: number; head: string }>(sql, fromSeq - 1);
+    const end = indexedEnd(this.index);
+    if (fromSeq >= end.records) return;
+    using file = Deno.openSync(this.path);
+    let [seq, head] = [fromSeq, before?.head ?? LOG_START.head];
+    for (const { text } of scanLines(file, { from: before?.offset ?? 0, to: end.offset + 1 })) {
+      yield { seq: seq++, record: parseLine(text), text, head: head = nextHead(head, text) };
+    }
+  }
+
+  /** The records of one run, in order. It can be read again and again, and holds one page of them at most. */
+  entriesOf(run: string): Iterable<Entry> {
+    const sql = `SELECT seq, offset, length FROM lines WHERE run = ? AND seq > ? ORDER BY seq LIMIT ${PAGE_LINES}`;
+    const pageAfter = (seq = -1): Entry[] => this.index.all<Place>(sql, run, seq).map((place) => this.#read(place));
+    const first = pageAfter();
+    if (first.length < PAGE_LINES) return first;
+    return {
+      *[Symbol.iterator]() {
+        for (let page = first; page.length > 0; page = pageAfter(page.at(-1)?.seq)) yield* page;
+      },
+    };
+  }
+
+  /** One record, by its seq. */
+  entryAt(seq: number): Entry | undefined {
+    const place = this.index.get<Place>("SELECT seq, offset, length FROM lines WHERE seq = ?", seq);
+    return place && this.#read(place);
+  }
+
+  /** `path:line` of a record, for messages. */
+  locate(seq: number): string {
+    return `${this.path}:${this.index.get<{ number: number }>("SELECT number FROM lines WHERE seq = ?", seq)?.number}`;
+  }
+
+  /** Every version of a workflow, newest first. */
+  versionsOf(name: string): readonly Workflow[] {
+    let versions = this.#versions.get(name);
+    if (versions === undefined) {
+      const sql = "SELECT seq, offset, length FROM defines JOIN lines USING (seq) WHERE name = ? ORDER BY seq DESC";
+      const records = this.index.all<Place>(sql, name).map((place) => this.#read(place).record);
+      this.#versions.set(name, versions = records.filter(isDefineRecord).map(toWorkflow));
+    }
+    return versions;
+  }
+
+  [Symbol.dispose](): void {
+    this.#closeIndex();
+    this.#file?.close();
+    this.#file = undefined;
+  }
+
+  get #indexPath(): string {
+    return `${this.#dir}/${INDEX_FILE}`;
+  }
+
+  #tail(): Tail {
+    return { path: this.path, offset: indexedEnd(this.index).offset };
+  }
+
+  #read({ seq, offset, length }: Place): Entry {
+    this.#file ??= Deno.openSync(this.path);
+    return { seq, record: parseLine(lineText(readAt(this.#file, offset, length))) };
+  }
+
+  /** No program can set ctime, so an edit shows here even when it keeps the size and puts mtime back. */
+  #stat(): { stamp: string; size: number } {
+    const info = unlessMissing(() => Deno.statSync(this.path));
+    if (info === undefined) return { stamp: NO_LOG, size: 0 };
+    return { stamp: `${info.ino} ${info.size} ${info.mtime?.getTime()} ${info.ctime?.getTime()}`, size: info.size };
+  }
+
+  /** A reader goes without where there is no log yet, or where it may not write. */
+  async #lock(isWriter: boolean): Promise<Disposable | undefined> {
+    const isAbsent = (path: string): boolean => unlessMissing(() => Deno.statSync(path)) === undefined;
+    if (!isWriter && (this.#readOnly || [this.path, this.#indexPath].every(isAbsent))) return undefined;
+    try {
+      return await lockFile(`${this.#dir}/runs.lock`);
+    } catch (error) {
+      const isDenied = error instanceof Deno.errors.PermissionDenied || /read-only/i.test(String(error));
+      if (isWriter || !isDenied) throw error;
+      this.#readOnly = true;
+      return undefined;
+    }
+  }
+
+  /** Starts from the shared index if that is level with the log, as it is after any write of ours. */
+  #adoptIndex(): boolean {
+    if (this.#readOnly || unlessMissing(() => Deno.statSync(this.#indexPath)) === undefined) return false;
+    try {
+      this.#openSharedIndex();
+      const { stamp } = this.#stat();
+      if (readNote(this.index, "stamp") !== stamp) return false;
+      this.#moveTo(stamp);
+      return true;
+    } catch {
+      // Under the lock, it is either mended or reported.
+      return false;
+    }
+  }
+
+  #openSharedIndex(): void {
+    const inode = (): number | null | undefined => unlessMissing(() => Deno.statSync(this.#indexPath))?.ino;
+    if (this.#indexInode !== undefined && this.#indexInode === inode()) return;
+    this.#closeIndex();
+    this.#index = openIndex(this.#indexPath);
+    this.#indexInode = inode();
+  }
+
+  #closeIndex(): void {
+    this.#index?.[Symbol.dispose]();
+    this.#index = this.#indexInode = undefined;
+    this.#stamp = "";
+  }
+
+  #moveTo(stamp: string): void {
+    if (stamp === this.#stamp) return;
+    this.#file?.close();
+    this.#file = undefined;
+    this.#versions.clear();
+    this.#stamp = stamp;
+  }
+
+  async #level(isShared: boolean): Promise<void> {
+    if (isShared) this.#openSharedIndex();
+    const { stamp } = this.#stat();
+    if (readNote(this.index, "stamp") === stamp) return this.#moveTo(stamp);
+    await this.#catchUp({ onlyAppended: false });
+  }
+
+  /** The write is durable by now, and a cache that cannot follow must not turn it into a failure. */
+  async #indexOwnWrite(alongside?: () => void): Promise<void> {
+    await this.#catchUp({ onlyAppended: true, alongside }).catch(() => this.#stamp = "");
+  }
+
+  async #catchUp({ onlyAppended, alongside }: { onlyAppended: boolean; alongside?: () => void }): Promise<void> {
+    const { index } = this;
+    const { stamp, size } = this.#stat();
+    using file = unlessMissing(() => Deno.openSync(this.path));
+    using progress = this.#progress?.("indexing", size);
+    const rotations = index.transaction(() => {
+      catchUp(index, { file, size: this.#readOnly ? this.#decidedSize(size) : size, onlyAppended, progress });
+      alongside?.();
+      const unchecked = index.all<Place>(
+        "SELECT seq, offset, length FROM rotations CROSS JOIN lines USING (seq) WHERE sound IS NULL",
+      );
+      writeNote(index, "stamp", unchecked.length === 0 ? stamp : "");
+      return unchecked;
+    });
+    this.#moveTo(`${stamp} unchecked`);
+    for (const place of rotations) {
+      const isSound = await sealHolds(this.#read(place).record);
+      index.run("UPDATE rotations SET sound = ? WHERE seq = ?", Number(isSound), place.seq);
+    }
+    if (rotations.length > 0) writeNote(index, "stamp", stamp);
+    this.#stamp = stamp;
+  }
+
+  /** A reader that cannot finish a batch sees none of it. */
+  #decidedSize(size: number): number {
+    using batch = unlessMissing(() => Deno.openSync(pendingPath(this.path)));
+    const header = batch && scanLines(batch, { from: 0, to: batch.statSync().size }).next().value;
+    const { offset } = parseLine(header?.text ?? "{}");
+    return typeof offset === "number" ? Math.min(offset, size) : size;
+  }
+}

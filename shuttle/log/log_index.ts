@@ -1,0 +1,90 @@
+import { DatabaseSync, type SQLInputValue, type StatementSync } from "node:sqlite";
+import { Failure, unlessMissing } from "../../host/failure.ts";
+import { inTransaction, openDatabase } from "../../host/sqlite.ts";
+
+/** A SQLite cache of where each record lies, and of what was last seen of each run. */
+export interface LogIndex extends Disposable {
+  /** The first row of a query, whose columns the caller names in `T`. */
+  get<T>(sql: string, ...values: SQLInputValue[]): T | undefined;
+  all<T>(sql: string, ...values: SQLInputValue[]): T[];
+  run(sql: string, ...values: SQLInputValue[]): void;
+  transaction<T>(work: () => T): T;
+}
+
+const INDEX_VERSION = 1;
+const CACHE_KIB = 16_384;
+
+const SCHEMA = `
+  CREATE TABLE IF NOT EXISTS notes (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
+  CREATE TABLE IF NOT EXISTS lines (seq INTEGER PRIMARY KEY, offset INT, length INT, number INT, run TEXT, head BLOB);
+  CREATE INDEX IF NOT EXISTS lines_by_run ON lines (run);
+  CREATE TABLE IF NOT EXISTS defines (name TEXT, seq INT, PRIMARY KEY (name, seq)) WITHOUT ROWID;
+  CREATE TABLE IF NOT EXISTS unreadable (seq INTEGER PRIMARY KEY);
+  -- The key of an agent that has signed without a seal is ''.
+  CREATE TABLE IF NOT EXISTS signers (agent TEXT, key TEXT, seq INT, PRIMARY KEY (agent, key)) WITHOUT ROWID;
+  -- sound is null until the record's seal has been checked.
+  CREATE TABLE IF NOT EXISTS rotations (seq INTEGER PRIMARY KEY, agent TEXT, key TEXT, sound INT);
+  -- records and head outlive a rebuild. The columns after them sum up the last replay, and hold while fresh is 1.
+  CREATE TABLE IF NOT EXISTS runs (
+    id TEXT PRIMARY KEY, records INT, head TEXT, checked INT DEFAULT 0, fresh INT DEFAULT 0,
+    workflow TEXT, digest TEXT, state TEXT, window TEXT, entered_at TEXT, last_at TEXT, transitions INT, unsealed INT,
+    finished INT, cancelled INT, waiting INT, damage TEXT
+  ) WITHOUT ROWID;
+  CREATE INDEX IF NOT EXISTS stale_runs ON runs (id) WHERE fresh = 0;
+  CREATE TABLE IF NOT EXISTS seeds (run TEXT, step TEXT, visit INT, id TEXT, PRIMARY KEY (run, step)) WITHOUT ROWID;
+  PRAGMA user_version = ${INDEX_VERSION};
+`;
+
+/**
+ * Opens the index at `path`, or one that lasts only as long as it is open.
+ * @throws {Failure} `newer_format` when a later Heddle wrote it.
+ */
+export function openIndex(path: string | undefined): LogIndex {
+  const db = path === undefined ? new DatabaseSync("") : openDatabase(path, { durable: false });
+  const statements = new Map<string, StatementSync>();
+  const prepared = (sql: string): StatementSync => {
+    let statement = statements.get(sql);
+    if (statement === undefined) statements.set(sql, statement = db.prepare(sql));
+    return statement;
+  };
+  const index: LogIndex = {
+    // SQLite's rows are untyped; each query stands beside the type that it gives.
+    get: <T>(sql: string, ...values: SQLInputValue[]) => prepared(sql).get(...values) as T | undefined,
+    all: <T>(sql: string, ...values: SQLInputValue[]) => prepared(sql).all(...values) as T[],
+    run: (sql, ...values) => void prepared(sql).run(...values),
+    transaction: (work) => inTransaction(db, work),
+    [Symbol.dispose]: () => db.close(),
+  };
+  try {
+    const version = index.get<{ user_version: number }>("PRAGMA user_version")?.user_version ?? 0;
+    if (version > INDEX_VERSION) {
+      throw new Failure("newer_format", `${path} is index version ${version}; upgrade Heddle, or delete that file`);
+    }
+    db.exec(`PRAGMA cache_size = -${CACHE_KIB}`);
+    if (version === 0) index.transaction(() => db.exec(SCHEMA));
+    return index;
+  } catch (error) {
+    db.close();
+    throw error;
+  }
+}
+
+/** Whether SQLite found its file to be garbage. */
+export function isCorruptIndex(error: unknown): boolean {
+  return error instanceof Error && /not a database|disk image is malformed|malformed database/.test(error.message);
+}
+
+/** Deletes an index. The log has all that is needed to build another. */
+export function deleteIndex(path: string): void {
+  for (const suffix of ["-wal", "-shm", ""]) unlessMissing(() => Deno.removeSync(path + suffix));
+}
+
+/** Reads one of the index's few named values. */
+export function readNote(index: LogIndex, name: "stamp" | "lost"): string | undefined {
+  return index.get<{ value: string }>("SELECT value FROM notes WHERE name = ?", name)?.value || undefined;
+}
+
+/** Sets such a value; the empty text clears it. */
+export function writeNote(index: LogIndex, name: "stamp" | "lost", value: string): void {
+  index.run("INSERT OR REPLACE INTO notes VALUES (?, ?)", name, value);
+}

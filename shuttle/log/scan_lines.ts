@@ -1,0 +1,90 @@
+import { Failure } from "../../host/failure.ts";
+import { isObject, type JsonObject, parseStrict } from "../../seal/json.ts";
+import { UNREADABLE } from "../record.ts";
+
+/** The text of one record and where it lies in its file. */
+export interface Line {
+  text: string;
+  offset: number;
+  length: number;
+  /** From 1, as an editor counts. */
+  number: number;
+}
+
+/** Far above any record that may be written, and small enough to hold in memory. */
+export const MAX_LINE_BYTES = 16 << 20;
+
+const CHUNK_BYTES = 1 << 18;
+const NEWLINE = 0x0a;
+const decoder = new TextDecoder();
+
+/** Reads up to `length` bytes from `offset`; fewer only where the file ends. */
+export function readAt(file: Deno.FsFile, offset: number, length: number): Uint8Array {
+  const bytes = new Uint8Array(length);
+  file.seekSync(offset, Deno.SeekMode.Start);
+  let filled = 0;
+  for (let count; filled < length && (count = file.readSync(bytes.subarray(filled))) !== null;) filled += count;
+  return filled === length ? bytes : bytes.subarray(0, filled);
+}
+
+/** The text of a record's bytes, without a byte order mark or white space around it. */
+export function lineText(bytes: Uint8Array): string {
+  return decoder.decode(bytes).trim();
+}
+
+/**
+ * Gives the records of a log between two offsets. Blank lines are none. What follows the last newline is one only if
+ * it is whole; otherwise it is a torn write.
+ * @throws {Failure} `log_corrupt` at a line longer than {@link MAX_LINE_BYTES}.
+ */
+export function* scanLines(file: Deno.FsFile, range: { from: number; to: number; number?: number }): Generator<Line> {
+  let { from: offset, number = 1 } = range;
+  for (let wantBytes = CHUNK_BYTES; offset < range.to;) {
+    const chunk = readAt(file, offset, Math.min(wantBytes, range.to - offset));
+    let start = 0;
+    for (let end; (end = chunk.indexOf(NEWLINE, start)) !== -1; start = end + 1, number++) {
+      const line = { text: lineText(chunk.subarray(start, end)), offset: offset + start, length: end - start, number };
+      if (line.text.includes('}{"')) yield* unglue(line, chunk.subarray(start, end));
+      else if (line.text !== "") yield line;
+    }
+    offset += start;
+    if (chunk.length < wantBytes) {
+      const bytes = chunk.subarray(start);
+      const tail = { text: lineText(bytes), offset, length: bytes.length, number };
+      return yield* unglue(tail, bytes).filter(({ text }) => text !== "" && isWhole(text));
+    }
+    if (start > 0) continue;
+    if (wantBytes >= MAX_LINE_BYTES) {
+      throw new Failure("log_corrupt", `log corrupt: line ${number} is longer than ${MAX_LINE_BYTES} bytes`);
+    }
+    wantBytes *= 2;
+  }
+}
+
+const MAX_GLUE_TRIES = 16;
+
+/** shuttle appends straight after a record that lacks its newline, which leaves two on one line. */
+function unglue(line: Line, bytes: Uint8Array): Line[] {
+  if (line.text === "" || isWhole(line.text)) return [line];
+  const joints = line.text.matchAll(/\}\{"/g).take(MAX_GLUE_TRIES).map(({ index }) => index + 1);
+  const joint = joints.find((index) => isWhole(line.text.slice(0, index)));
+  // shuttle writes only ASCII, in which a character is a byte.
+  if (joint === undefined || lineText(bytes.subarray(0, joint)) !== line.text.slice(0, joint)) return [line];
+  const rest = { ...line, text: line.text.slice(joint), offset: line.offset + joint, length: line.length - joint };
+  return [{ ...line, text: line.text.slice(0, joint), length: joint }, rest];
+}
+
+function isWhole(text: string): boolean {
+  return parseLine(text).type !== UNREADABLE;
+}
+
+/** Reads a record. A line that is no JSON object, or repeats a key, becomes a record of type `unreadable`. */
+export function parseLine(text: string): JsonObject {
+  try {
+    const value = parseStrict(text);
+    if (isObject(value)) return value;
+  } catch {
+    // The caller reports it, with its place.
+  }
+  return { type: UNREADABLE, text };
+}

@@ -1,0 +1,63 @@
+import type { Clock } from "../host/clock.ts";
+import { defaultDir, type Env, expandHome } from "../host/paths.ts";
+import type { Json } from "../seal/json.ts";
+import { DEFAULT_NAMESPACE } from "./iris.ts";
+import type { Log, ShowProgress } from "./log/log.ts";
+
+/** Where the engine keeps things, and how it names them. */
+export interface ShuttleSettings {
+  stateDir: string;
+  keyDir: string;
+  /** The prefix of every IRI. shuttle's own signatures cover it. */
+  namespace: string;
+  /** Make no key, and use only one that is the caller's own regular 0600 file. */
+  requireExistingKeys: boolean;
+}
+
+/** A start, step or cancel that the rules allow and that is about to be signed. */
+export interface Move {
+  verb: "start" | "advance" | "cancel" | "import-run" | "reconcile";
+  agent: string;
+  run: string;
+  workflow: string;
+  /** How many records the run has so far. */
+  position: number;
+  /** The hash of the run's last record. */
+  previous: string | null;
+  step?: string;
+  data?: Json;
+  /** Whether the workflow uses `states` or `approval`, so that the guard must name its gate. */
+  gated: boolean;
+  /** Whether a person must approve this very move, so that the guard must name the admission. */
+  approval: boolean;
+}
+
+/** What a guard has sealed into the record. */
+export interface Clearance {
+  gate?: string;
+  admission?: string;
+}
+
+/** Admits a move, or throws a `Failure` to refuse it. It runs under the log's lock, so it must not wait for a person. */
+export type Guard = (move: Move) => Clearance | undefined | Promise<Clearance | undefined>;
+
+/** The workflow engine: what each of its functions takes first. It prints nothing and reads no environment. */
+export interface Shuttle extends Disposable {
+  readonly settings: ShuttleSettings;
+  readonly log: Log;
+  readonly clock: Clock;
+  readonly guard?: Guard;
+  /** Throws when no run may start in a window (`YYYY-MM`). It runs under the log's lock. */
+  readonly checkWindow?: (window: string) => void;
+  readonly progress?: ShowProgress;
+}
+
+/** Reads shuttle's variables, for each setting that is not given. */
+export function settingsFrom(env: Env, given: Partial<ShuttleSettings> = {}): ShuttleSettings {
+  return {
+    stateDir: given.stateDir ?? expandHome(env("SHUTTLE_STATE_DIR") ?? defaultDir("shuttle", env), env),
+    keyDir: given.keyDir ?? expandHome(env("SHUTTLE_KEY_DIR") ?? defaultDir("keys", env), env),
+    namespace: given.namespace ?? env("SHUTTLE_ENTITY_NS") ?? DEFAULT_NAMESPACE,
+    requireExistingKeys: given.requireExistingKeys ?? false,
+  };
+}
