@@ -144,7 +144,7 @@ export async function cancelRun(shuttle: Shuttle, request: RunRequest & { reason
 
 /** Only a damaged run lacks a workflow or a window of its own. */
 function recordBase(run: Run, signer: { agent: string; at: string }) {
-  const window = run.window ?? windowOf(run.start?.at ?? "") ?? windowOf(signer.at) ?? "";
+  const window = run.window ?? windowOf(signer.at) ?? "";
   return { run: run.id, definition: run.start?.definition ?? "", window, ...signer };
 }
 
@@ -185,22 +185,13 @@ function findRepeat(log: Log, { run, once, step, agent, data }: AdvanceRequest):
   return undefined;
 }
 
-/**
- * Seals a signed record as the next of its run, and moves the run on. Await the result before writing the record.
- * @throws {Failure} `illegal_step` when a reader would not accept it.
- */
-export function extendRun(run: Run, record: RunRecord, key: SigningKey): Promise<void> {
-  const place = { position: run.records, previous: run.head, definition: run.workflow?.digest ?? null };
-  const { hash, signed } = sealRecord(record, key, place);
+async function commit(shuttle: Shuttle, run: Run, { record, key }: { record: RunRecord; key: SigningKey }) {
+  await signUpstream(record, key, shuttle.settings.namespace);
+  const { hash, signed } = sealRecord(record, key, rules.nextPlace(run));
+  await signed;
   const breach = rules.ruleBreach(run, record);
   if (breach !== undefined) throw new Failure("illegal_step", `run '${run.id}': ${breach}`);
   rules.applyRecord(run, record);
   rules.linkRecord(run, record, hash);
-  return signed;
-}
-
-async function commit(shuttle: Shuttle, run: Run, { record, key }: { record: RunRecord; key: SigningKey }) {
-  await signUpstream(record, key, shuttle.settings.namespace);
-  await extendRun(run, record, key);
   await shuttle.log.append(record, () => rememberRun(shuttle.log, run));
 }

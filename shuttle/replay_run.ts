@@ -1,8 +1,9 @@
 import { SIGNATURES_IN_FLIGHT, verifySignature } from "../seal/ed25519.ts";
 import { isObject } from "../seal/json.ts";
-import { type Entry, isRunRecord, type RunRecord, type Seal, UNREADABLE } from "./record.ts";
+import { type Entry, isRunRecord, type RunRecord, type Seal, type StartRecord, UNREADABLE } from "./record.ts";
 import { applyRecord, emptyRun, linkRecord, ruleBreach, type Run } from "./run.ts";
 import { recordHash, sealMessage, sealShapeProblem, upstreamMessage } from "./seal_record.ts";
+import { windowOf } from "./times.ts";
 import type { Workflow } from "./workflow.ts";
 
 /** How far a run had come when someone last saw it. */
@@ -97,15 +98,21 @@ function shapeProblem(id: string, { record }: Entry): string | undefined {
 
 function follow(replay: Replay, { seq, record }: RunEntry, isSigned: boolean): void {
   const { run } = replay;
-  if (record.type === "start") run.start ??= replay.broken ? record : undefined;
+  if (record.type === "start" && replay.broken) noteStart(run, record);
   const endsRun = record.type === "cancel" && record.seal !== undefined;
   if ((replay.broken && !endsRun) || !isSigned) return;
   const breach = run.cancelled !== undefined
     ? "it follows the run's cancel"
     : linkBreach(replay, record) ?? ruleBreach(run, record);
   if (breach === undefined) return applyRecord(run, record);
-  if (record.type === "start") run.start ??= record;
+  if (record.type === "start") noteStart(run, record);
   breakHistory(replay, seq, breach);
+}
+
+/** Even a start that is refused says which workflow and month the run belongs to. */
+function noteStart(run: Run, record: StartRecord): void {
+  run.start ??= record;
+  run.window ??= windowOf(record.at);
 }
 
 function linkBreach({ run, context }: Replay, { seal, type }: RunRecord): string | undefined {
@@ -122,29 +129,46 @@ function linkBreach({ run, context }: Replay, { seal, type }: RunRecord): string
   return followsVersion ? undefined : "it was sealed under another definition";
 }
 
-async function checkSignatures(replay: Replay, { seq, record }: RunEntry, message: string): Promise<boolean> {
-  const { run, context: { keysOf, namespace } } = replay;
-  const fail = (kind: Fault["kind"], reason: string): false => (report(replay, { seq, kind, reason }), false);
-  const { seal, agent, signature } = record;
-  const known = keysOf?.(record, seq);
-  // shuttle 0.3 signed no starts.
-  const isUnsigned = seal === undefined && record.type === "start" && signature === undefined;
-  if (known === undefined || isUnsigned) run.unchecked++;
-  if (isUnsigned) return true;
+async function checkSignatures(replay: Replay, entry: RunEntry, message: string): Promise<boolean> {
+  const keys = replay.context.keysOf?.(entry.record, entry.seq);
+  if (keys === undefined || isUnsigned(entry.record)) replay.run.unchecked++;
+  const fault = await signatureFault(entry, { keys, namespace: replay.context.namespace }, message);
+  if (fault !== undefined) report(replay, fault);
+  return fault === undefined;
+}
 
+/** shuttle 0.3 signed no starts. */
+function isUnsigned({ type, seal, signature }: RunRecord): boolean {
+  return type === "start" && seal === undefined && signature === undefined;
+}
+
+/**
+ * Checks the signatures of one record by itself: its seal; that its signer is among `keys`, if they are known; and,
+ * given the `namespace`, shuttle's own signature.
+ */
+export async function signatureFault(
+  { seq, record }: RunEntry,
+  { keys, namespace }: { keys?: readonly string[]; namespace?: string },
+  message: string = sealMessage(record),
+): Promise<Fault | undefined> {
+  const { seal, agent, signature } = record;
+  const malformed = seal === undefined ? undefined : sealShapeProblem(seal);
+  if (malformed !== undefined) return { seq, kind: "signature", reason: malformed };
+  if (isUnsigned(record)) return undefined;
   const upstream = namespace === undefined ? undefined : upstreamMessage(record, namespace);
-  const keys = seal === undefined ? known : [seal.key];
+  const signers = seal === undefined ? keys : [seal.key];
   const [isSealed, ...isSignedBy] = await Promise.all([
     seal === undefined || verifySignature(seal.key, message, seal.signature),
-    ...upstream === undefined || keys === undefined
+    ...upstream === undefined || signers === undefined
       ? [true]
-      : keys.map((key) => verifySignature(key, upstream, signature)),
+      : signers.map((key) => verifySignature(key, upstream, signature)),
   ]);
-  if (!isSealed) return fail("signature", "its seal does not verify: the record was edited");
-  if (known?.length === 0 || (seal !== undefined && known?.includes(seal.key) === false)) {
-    return fail("signer", `it is not signed by a key that counts for '${agent}' here`);
+  if (!isSealed) return { seq, kind: "signature", reason: "its seal does not verify: the record was edited" };
+  if (keys?.length === 0 || (seal !== undefined && keys?.includes(seal.key) === false)) {
+    return { seq, kind: "signer", reason: `it is not signed by a key that counts for '${agent}' here` };
   }
-  return isSignedBy.includes(true) || fail("signature", `its signature does not verify under namespace ${namespace}`);
+  if (isSignedBy.includes(true)) return undefined;
+  return { seq, kind: "signature", reason: `its signature does not verify for '${agent}' in namespace ${namespace}` };
 }
 
 /** A sealed run keeps the version that its first seal names. An unsealed one takes the newest that replays. */

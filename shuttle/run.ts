@@ -1,7 +1,7 @@
 // The state machine. Writers and readers alike put each record through `ruleBreach`, then `applyRecord`.
 import { matches } from "../host/pattern.ts";
 import { quotedList } from "./names.ts";
-import type { RunRecord, StartRecord, TransitionRecord } from "./record.ts";
+import type { RunRecord, Seal, StartRecord, TransitionRecord } from "./record.ts";
 import { windowOf } from "./times.ts";
 import { type Edge, findEdge, isRestricted, type Workflow } from "./workflow.ts";
 
@@ -153,6 +153,11 @@ export function applyRecord(run: Run, record: RunRecord): void {
   if (record.type === "start" || state !== run.state) run.enteredAt = record.at;
   run.state = state;
   run.visits.set(state, (run.visits.get(state) ?? 0) + 1);
+}
+
+/** What the seal of the run's next record must say. */
+export function nextPlace(run: Run): Pick<Seal, "position" | "previous" | "definition"> {
+  return { position: run.records, previous: run.head, definition: run.workflow?.digest ?? null };
 }
 
 /** Counts a record, sound or not, into the run's chain. */

@@ -11,10 +11,11 @@ import type { Shuttle } from "../shuttle.ts";
 import { recordTime } from "../times.ts";
 import type { NewKey, Registration } from "./registration.ts";
 import { readRotations } from "./rotations.ts";
-import { keyPath, keysInUse, OPERATOR, signingKey } from "./signing_key.ts";
+import { keyPath, keysInUse, OPERATOR, operatorKey, signingKey } from "./signing_key.ts";
 
 /** Gives an agent's key, making it if the agent has none and has never signed. */
 export async function initKey(shuttle: Shuttle, agent: string): Promise<NewKey> {
+  if (agent === OPERATOR) return { agent, key: (await operatorKey(shuttle.settings.keyDir)).publicKey };
   await shuttle.log.refresh();
   const { publicKey: key } = await signingKey(shuttle, agent);
   const seq = readRotations(shuttle.log).get(agent)?.at(-1)?.seq;

@@ -14,6 +14,11 @@ export function keyPath(keyDir: string, agent: string): string {
   return `${keyDir}/${agent}.pk8`;
 }
 
+/** The key that signs checkpoints, made on first use. */
+export function operatorKey(keyDir: string): Promise<SigningKey> {
+  return ensureKeyFile(keyPath(keyDir, OPERATOR));
+}
+
 /** The keys that an agent may sign with now, by the log. `""` stands for one that signed without a seal. */
 export function keysInUse(log: Log, agent: string): string[] {
   const rotated = readRotations(log).get(agent)?.at(-1)?.key;
