@@ -11,6 +11,10 @@ export const SHUTTLE: Group = {
     advance: () => import("./advance.ts"),
     cancel: () => import("./cancel.ts"),
     status: () => import("./status.ts"),
+    history: () => import("./history.ts"),
+    diagram: () => import("./diagram.ts"),
+    reconcile: () => import("./reconcile.ts"),
+    "import-run": () => import("./import_run.ts"),
     keys: {
       brief: "Make, list and replace the keys that agents sign with",
       verbs: {

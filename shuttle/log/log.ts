@@ -1,4 +1,4 @@
-import { unlessMissing } from "../../host/failure.ts";
+import { Failure, unlessMissing } from "../../host/failure.ts";
 import { lockFile } from "../../host/file_lock.ts";
 import { makePrivateDir } from "../../host/private_files.ts";
 import type { Progress } from "../../host/progress.ts";
@@ -103,10 +103,16 @@ export class Log implements Disposable {
   }
 
   /** Appends all the lines or, if `chunks` throws or the machine stops first, none. */
-  async appendBatch(chunks: AsyncIterable<readonly string[]>): Promise<void> {
+  async appendBatch(chunks: AsyncIterable<readonly string[]>, alongside?: () => void): Promise<void> {
     await stageBatch(this.#tail(), chunks);
-    finishBatch(this.path);
-    await this.#indexOwnWrite();
+    try {
+      finishBatch(this.path);
+    } catch (error) {
+      // The failed write was taken back, and a batch reported as failed must not land later.
+      if (error instanceof Failure) Deno.removeSync(pendingPath(this.path));
+      throw error;
+    }
+    await this.#indexOwnWrite(alongside);
   }
 
   /** The log's length in records, and the hash of them all. */

@@ -1,0 +1,50 @@
+import { Failure } from "../../host/failure.ts";
+import { printable, printLines } from "../../host/output.ts";
+import { readRun } from "../../shuttle/read_run.ts";
+import { type Entry, isRunRecord, type RunRecord } from "../../shuttle/record.ts";
+import { describeDamage } from "../../shuttle/run.ts";
+import { jsonFlag, text } from "../flags.ts";
+import { verb } from "../verb.ts";
+import { openFor, shuttleFlags } from "./common.ts";
+
+export default verb({
+  brief: "Show each record of a run: who did what, and when",
+  details: "The columns are the record's number in the log, its time, its agent, the move, and notes.",
+  examples: ["history bug-17", "history bug-17 --json"],
+  args: { run: text("RUN", "The run's id") },
+  flags: { ...shuttleFlags, json: jsonFlag },
+  async run(values) {
+    using shuttle = openFor(values);
+    const { id, damage } = await readRun(shuttle, values.run);
+    const entries = Iterator.from(shuttle.log.entriesOf(id));
+    await printLines(values.json ? jsonLines(entries) : entries.map((entry) => line(entry, damage?.seq)));
+    if (damage !== undefined) throw new Failure("log_corrupt", `log corrupt: ${describeDamage(id, damage)}`);
+  },
+});
+
+function* jsonLines(entries: Iterable<Entry>): Generator<string> {
+  let pending = "[";
+  for (const entry of entries) {
+    yield pending === "[" ? pending : `${pending},`;
+    pending = printable(JSON.stringify(entry));
+  }
+  yield* [pending, "]"];
+}
+
+function line({ seq, record }: Entry, damagedSeq: number | undefined): string {
+  if (!isRunRecord(record)) return `${seq}\t-\t-\tunreadable\tDAMAGED`;
+  const notes = [
+    seq === damagedSeq && "DAMAGED",
+    record.seal === undefined && "unsealed",
+    ...["reason", "evidence", "data", "once", "admission"].map((field) =>
+      record[field] !== undefined && `${field}=${JSON.stringify(record[field])}`
+    ),
+  ].filter(Boolean).join(" ");
+  return [seq, record.at, record.agent ?? "-", move(record), notes].map((cell) => printable(String(cell))).join("\t")
+    .trimEnd();
+}
+
+function move(record: RunRecord): string {
+  if (record.type === "transition") return `${record.from} -[${record.step}]-> ${record.to}`;
+  return record.type === "start" ? `started '${record.definition}' in ${record.state}` : "cancelled";
+}

@@ -1,0 +1,49 @@
+import { Failure } from "../../host/failure.ts";
+import { print, printable, warn } from "../../host/output.ts";
+import { processEnv } from "../../host/paths.ts";
+import { reconcile, type ReconcileEvent } from "../../shuttle/reconcile.ts";
+import { duration, optional, text, toggle, withDefault } from "../flags.ts";
+import { verb } from "../verb.ts";
+import { agentFlag, openFor, shuttleFlags, stepLine } from "./common.ts";
+
+const FLAGGED_EXIT = 1;
+
+export default verb({
+  brief: "Take the steps whose seeds have closed or whose waits are over",
+  details: "Made for cron: a tick that meets another ends at once. Exit 1 means that a run needs a person, and " +
+    "exit 2 that something is broken; either way, all other runs were seen to.",
+  examples: ["reconcile --agent cron", "reconcile bug-17 --agent cron --dry-run"],
+  args: { run: optional(text("RUN", "Only this run")) },
+  flags: {
+    ...shuttleFlags,
+    agent: agentFlag,
+    dryRun: toggle("Say what is due; make no seed and take no step"),
+    sdTimeout: withDefault(duration("How long one call of sd may take"), "120s"),
+  },
+  async run(values, { name }) {
+    using shuttle = openFor(values);
+    const flags: string[] = [];
+    const faults: string[] = [];
+    const options = { ...values, sd: processEnv("SHUTTLE_SD"), sdTimeoutSecs: values.sdTimeout };
+    for await (const event of reconcile(shuttle, options)) {
+      if (event.kind === "busy") warn(`${name}: another reconcile is under way, so this one did nothing`);
+      else if (event.kind === "flag") flags.push(`FLAGGED: run '${event.run}': ${event.reason}`);
+      else if (event.kind === "fault") faults.push(event.message);
+      else print(printable(describe(event)));
+    }
+    flags.map(printable).forEach(warn);
+    if (faults.length > 0) throw new Failure("incomplete", faults.map(printable).join(`\n${name}: `));
+    return flags.length > 0 ? FLAGGED_EXIT : 0;
+  },
+});
+
+function describe(event: Extract<ReconcileEvent, { kind: "seed" | "step" | "would-step" }>): string {
+  if (event.kind === "step") return stepLine(event.advanced);
+  if (event.kind === "would-step") {
+    const { from, step, to } = event.edge;
+    return `run '${event.run}': would take ${from} -[${step}]-> ${to}`;
+  }
+  const { run, step, visit, seed } = event;
+  const found = seed === undefined ? "would make or find its seed" : `seed ${seed.id} ${seed.status}`;
+  return `run '${run}' step '${step}' visit ${visit}: ${found}`;
+}
