@@ -1,5 +1,6 @@
 import { systemClock } from "../host/clock.ts";
 import { type Env, processEnv } from "../host/paths.ts";
+import { refuseFrozenWindow } from "../shuttle/graph/frozen_windows.ts";
 import { Log } from "../shuttle/log/log.ts";
 import { settingsFrom, type Shuttle, type ShuttleSettings } from "../shuttle/shuttle.ts";
 
@@ -13,5 +14,6 @@ export function openShuttle(options: ShuttleOptions = {}): Shuttle {
   const { env = processEnv, clock = systemClock, guard, progress } = options;
   const settings = settingsFrom(env, options);
   const log = new Log(settings.stateDir, { progress });
-  return { settings, log, clock, guard, progress, [Symbol.dispose]: () => log[Symbol.dispose]() };
+  const checkWindow = (window: string): void => refuseFrozenWindow(settings.stateDir, window);
+  return { settings, log, clock, guard, checkWindow, progress, [Symbol.dispose]: () => log[Symbol.dispose]() };
 }

@@ -3,15 +3,6 @@
 /** The prefix of every IRI unless `SHUTTLE_ENTITY_NS` gives another. */
 export const DEFAULT_NAMESPACE = "urn:shuttle:";
 
-/** The vocabulary that is written. */
-export const AEGIS = "http://aegis.gastown.local/ontology/";
-
-/** The properties of shuttle's later vocabulary, which is only read. */
-export const W3ID_CORE = "https://w3id.org/intigraph/camayoc/core/ns#";
-
-/** The classes of that vocabulary. */
-export const W3ID_QUIPU = "https://w3id.org/intigraph/quipu/ns#";
-
 /** Names a workflow; `*` stands for all of them in a registration. */
 export const workflowIri = (namespace: string, name: string): string => `${namespace}workflow:${name}`;
 

@@ -33,8 +33,9 @@ function textFlaw(name: string): string | undefined {
 function iriFlaw(kind: NameKind, name: string): string | undefined {
   if (kind === "step" && name.includes("/")) return "readers of the graph take a step's name from after the last '/'";
   // An IRI holds one '#' at most, and that of a step holds its workflow's name too.
-  const found = /[\s"<>\\^`{}[\]\p{Co}\p{NChar}\ufff0-\uffff]|%(?![0-9a-f]{2})|#(?=.*#)/iu.exec(name)?.[0] ??
-    (kind === "workflow" && name.includes("#") ? "#" : undefined);
+  const found =
+    /[\s"<>\\^`{}[\]\p{Co}\p{NChar}\ufff0-\uffff\u{e0000}-\u{e0fff}]|%(?![0-9a-f]{2})|#(?=.*#)/iu.exec(name)?.[0] ??
+      (kind === "workflow" && name.includes("#") ? "#" : undefined);
   if (found === undefined) return undefined;
   return `it becomes part of an IRI, which cannot hold ${/\s/.test(found) ? "a space" : `'${found}'`}; use '-' or '_'`;
 }

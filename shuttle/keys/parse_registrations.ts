@@ -1,10 +1,10 @@
 // @ts-types="@types/n3"
 import { Parser, type Quad } from "n3";
 import { Failure, messageOf } from "../../host/failure.ts";
+import { type Property, spellings } from "../../quipu/vocabulary.ts";
 import { isPublicKey } from "../../seal/ed25519.ts";
 import { isWeakKey } from "../../seal/is_weak_key.ts";
 import { isObject, type Json, parseStrict } from "../../seal/json.ts";
-import { AEGIS, W3ID_CORE } from "../iris.ts";
 import { KEY_IRI_PREFIX, KEY_LIST_VERSION, type Registration, RETIRED_AT_SEQ } from "./registration.ts";
 
 /** The most that a file of public keys may hold. */
@@ -49,7 +49,7 @@ function fromTurtle(text: string): Registration[] {
     return [...new Set(found?.map(({ object }) => object.value))];
   };
   return [...subjects.keys()].flatMap((subject) => {
-    const term = (name: string): string[] => valuesOf(subject, AEGIS + name, W3ID_CORE + name);
+    const term = (name: Property): string[] => valuesOf(subject, ...spellings(name));
     const [[agent, ...others], keys, attests] = [term("verifier"), term("publicKey"), term("attests")];
     if (agent === undefined && keys.length === 0) return [];
     if (agent === undefined || others.length > 0 || keys.length === 0) {

@@ -1,4 +1,5 @@
-import { AEGIS, workflowIri } from "../iris.ts";
+import { AEGIS } from "../../quipu/vocabulary.ts";
+import { workflowIri } from "../iris.ts";
 import type { RunRecord } from "../record.ts";
 
 /** A person's word that a key is an agent's. */

@@ -41,20 +41,7 @@ const SCHEMA = `
  */
 export function openIndex(path: string | undefined): LogIndex {
   const db = path === undefined ? new DatabaseSync("") : openDatabase(path, { durable: false });
-  const statements = new Map<string, StatementSync>();
-  const prepared = (sql: string): StatementSync => {
-    let statement = statements.get(sql);
-    if (statement === undefined) statements.set(sql, statement = db.prepare(sql));
-    return statement;
-  };
-  const index: LogIndex = {
-    // SQLite's rows are untyped; each query stands beside the type that it gives.
-    get: <T>(sql: string, ...values: SQLInputValue[]) => prepared(sql).get(...values) as T | undefined,
-    all: <T>(sql: string, ...values: SQLInputValue[]) => prepared(sql).all(...values) as T[],
-    run: (sql, ...values) => void prepared(sql).run(...values),
-    transaction: (work) => inTransaction(db, work),
-    [Symbol.dispose]: () => db.close(),
-  };
+  const index = wrapIndex(db);
   try {
     const version = index.get<{ user_version: number }>("PRAGMA user_version")?.user_version ?? 0;
     if (version > INDEX_VERSION) {
@@ -67,6 +54,24 @@ export function openIndex(path: string | undefined): LogIndex {
     db.close();
     throw error;
   }
+}
+
+/** Takes over an open database, and prepares each statement once. */
+export function wrapIndex(db: DatabaseSync): LogIndex {
+  const statements = new Map<string, StatementSync>();
+  const prepared = (sql: string): StatementSync => {
+    let statement = statements.get(sql);
+    if (statement === undefined) statements.set(sql, statement = db.prepare(sql));
+    return statement;
+  };
+  return {
+    // SQLite's rows are untyped; each query stands beside the type that it gives.
+    get: <T>(sql: string, ...values: SQLInputValue[]) => prepared(sql).get(...values) as T | undefined,
+    all: <T>(sql: string, ...values: SQLInputValue[]) => prepared(sql).all(...values) as T[],
+    run: (sql, ...values) => void prepared(sql).run(...values),
+    transaction: (work) => inTransaction(db, work),
+    [Symbol.dispose]: () => db.close(),
+  };
 }
 
 /** Whether SQLite found its file to be garbage. */

@@ -1,0 +1,78 @@
+import { Failure } from "../host/failure.ts";
+import { isPublicKey, type SigningKey, verifySignature } from "./ed25519.ts";
+import { canonical, isObject, type Json, parseStrict } from "./json.ts";
+
+/** How far one hash chain had come: which chain, how many records, and the hash of the last. */
+export type ChainHead = { id: string; records: number; head: string };
+
+/** An operator's signed word on where both histories stood. A half that did not exist is null. */
+export type Checkpoint = {
+  type: typeof TYPE;
+  version: number;
+  at: string;
+  gate: ChainHead | null;
+  workflows: ChainHead | null;
+  key: string;
+  signature: string;
+};
+
+const TYPE = "heddle-checkpoint";
+const VERSION = 1;
+
+function message(statement: object): string {
+  return `${TYPE}-v${VERSION}|${canonical({ ...statement, signature: undefined })}`;
+}
+
+/** Signs a checkpoint. */
+export async function signCheckpoint(
+  facts: Pick<Checkpoint, "at" | "gate" | "workflows">,
+  key: SigningKey,
+): Promise<Checkpoint> {
+  const statement = { type: TYPE, version: VERSION, ...facts, key: key.publicKey } as const;
+  return { ...statement, signature: await key.sign(message(statement)) };
+}
+
+/** Whether a checkpoint was signed by the key that it names. */
+export function checkpointHolds(checkpoint: Checkpoint): Promise<boolean> {
+  return verifySignature(checkpoint.key, message(checkpoint), checkpoint.signature);
+}
+
+/**
+ * Reads one checkpoint in any layout, or several with one on each line.
+ * @throws {Failure} `bad_request` when there is none or one is malformed; `newer_format` for a later version.
+ */
+export function parseCheckpoints(text: string, fileName: string): Checkpoint[] {
+  const whole = tryParse(text);
+  if (whole !== undefined) return [toCheckpoint(whole, fileName)];
+  const checkpoints = text.split("\n").flatMap((line, at) =>
+    line.trim() === "" ? [] : toCheckpoint(tryParse(line), `${fileName}:${at + 1}`)
+  );
+  if (checkpoints.length === 0) throw new Failure("bad_request", `${fileName} holds no checkpoint`);
+  return checkpoints;
+}
+
+function tryParse(text: string): Json | undefined {
+  try {
+    return parseStrict(text.trim());
+  } catch {
+    return undefined;
+  }
+}
+
+function toCheckpoint(value: Json | undefined, place: string): Checkpoint {
+  const { type, version } = isObject(value) ? value : {};
+  if (type === TYPE && typeof version === "number" && version > VERSION) {
+    throw new Failure("newer_format", `${place} is a version ${version} checkpoint; upgrade Heddle to read it`);
+  }
+  if (isCheckpoint(value)) return value;
+  throw new Failure("bad_request", `${place} is not a checkpoint, as \`heddle checkpoint\` prints one`);
+}
+
+function isCheckpoint(value: Json | undefined): value is Checkpoint {
+  if (!isObject(value) || value.type !== TYPE || value.version !== VERSION) return false;
+  const isHead = (half: Json | undefined): boolean =>
+    half === null ||
+    (isObject(half) && typeof half.id === "string" && Number.isSafeInteger(half.records) &&
+      typeof half.head === "string");
+  return typeof value.at === "string" && isPublicKey(value.key) && isHead(value.gate) && isHead(value.workflows);
+}

@@ -1,0 +1,14 @@
+import { DatabaseSync } from "node:sqlite";
+import { indexedEnd, type LogHead, lostHead } from "./catch_up.ts";
+import { INDEX_FILE } from "./log.ts";
+import { wrapIndex } from "./log_index.ts";
+
+/** The places that a state directory's index has seen its log pass through. An index that cannot be read has none. */
+export function indexedHeads(stateDir: string): LogHead[] {
+  try {
+    using index = wrapIndex(new DatabaseSync(`${stateDir}/${INDEX_FILE}`, { readOnly: true }));
+    return [lostHead(index) ?? [], indexedEnd(index)].flat();
+  } catch {
+    return [];
+  }
+}
