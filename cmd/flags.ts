@@ -28,7 +28,7 @@ export function toggle(brief: string): Parameter<boolean> {
 export function integer(brief: string, min = 0, max: number = Number.MAX_SAFE_INTEGER): Parameter<number> {
   const parse = (input: string): number => {
     if (/^-?\d+$/.test(input) && Number(input) >= min && Number(input) <= max) return Number(input);
-    throw new Error(`expected a whole number from ${min} to ${max}`);
+    throw new Error(`expected a whole number${Number.isFinite(min) ? ` from ${min} to ${max}` : ""}`);
   };
   return { placeholder: "N", brief, parse };
 }

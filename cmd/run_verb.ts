@@ -3,7 +3,7 @@ import { Failure, messageOf } from "../host/failure.ts";
 import { hint, printable, warn, write } from "../host/output.ts";
 import { type Route, USAGE_EXIT } from "./dispatch.ts";
 import type { Parameter } from "./flags.ts";
-import type { Verb, VerbLoader } from "./verb.ts";
+import { UsageError, type Verb, type VerbLoader } from "./verb.ts";
 
 const FAILURE_EXITS = { gate: 1, shuttle: 2 };
 
@@ -26,7 +26,7 @@ export async function runVerb(route: Route, load: VerbLoader): Promise<number> {
   try {
     return await verb.run(parsed.values, { name: route.name, prefix: route.prefix, rest: parsed.rest }) ?? 0;
   } catch (error) {
-    return fail(error);
+    return error instanceof UsageError ? reportUsage(route, verb, error.message) : fail(error);
   }
 }
 
@@ -70,9 +70,12 @@ async function parse(route: Route, verb: Verb): Promise<Parsed | number> {
   );
   const stderr = { write: (text: string): void => void (mistakes += text) };
   await run(application, normalise(route, verb), { process: { stdout: { write }, stderr } });
-  if (mistakes === "") return parsed ?? 0;
-  warn(`usage: ${route.prefix} ${verb.examples[0]} (--help lists the flags)`);
-  for (const mistake of mistakes.trim().split("\n")) warn(`${command}: error: ${printable(mistake)}`);
+  return mistakes === "" ? parsed ?? 0 : reportUsage(route, verb, mistakes.trim());
+}
+
+function reportUsage({ prefix, path }: Route, verb: Verb, mistakes: string): number {
+  warn(`usage: ${prefix} ${verb.examples[0]} (--help lists the flags)`);
+  for (const mistake of mistakes.split("\n")) warn(`${path.join(" ")}: error: ${printable(mistake)}`);
   return USAGE_EXIT;
 }
 

@@ -42,6 +42,9 @@ export function verb<F extends Parameters = Record<never, never>, A extends Para
   return definition;
 }
 
+/** Thrown by a verb whose flags do not go together. */
+export class UsageError extends Error {}
+
 /** Loads a verb. Nothing is loaded for verbs that are not called, which keeps start-up short. */
 export type VerbLoader = () => Promise<{ default: Verb }>;
 

@@ -41,6 +41,25 @@ export function parseStrict(text: string): Json {
   return value;
 }
 
+/** A number that `JSON.stringify` writes exactly as it is spelt here. */
+export function rawJson(spelling: string): unknown {
+  // The runtime has JSON.rawJSON, and the compiler does not know it yet.
+  return Reflect.get(JSON, "rawJSON")(spelling);
+}
+
+/** Whether a value holds a number past 2^53, which parsing may have rounded. */
+export function hasInexactNumber(value: Json | undefined): boolean {
+  if (typeof value === "number") return Math.abs(value) > Number.MAX_SAFE_INTEGER;
+  return typeof value === "object" && value !== null && Object.values(value).some(hasInexactNumber);
+}
+
+/** The member of a JSON text at `path`, as compact JSON in which every number is spelt as it was. */
+export function exactMember(text: string, path: readonly string[]): string {
+  const keepSpelling = (_key: string, value: unknown, context?: { source?: string }): unknown =>
+    typeof value === "number" && context?.source !== undefined ? rawJson(context.source) : value;
+  return JSON.stringify(path.reduce((value, key) => value?.[key], JSON.parse(text, keepSpelling)) ?? null);
+}
+
 const [QUOTE, BACKSLASH, COLON, OPEN_ARRAY, CLOSE_ARRAY, OPEN_OBJECT, CLOSE_OBJECT] = new TextEncoder().encode(
   '"\\:[]{}',
 );

@@ -1,0 +1,22 @@
+import { unlessMissing } from "./failure.ts";
+
+const CHUNK_BYTES = 1 << 16;
+
+/** The whole lines that a file has at the time of the call, in bounded memory. A missing file has none. */
+export function readLines(path: string): Generator<string, undefined> {
+  return linesUpTo(path, unlessMissing(() => Deno.statSync(path))?.size ?? 0);
+}
+
+function* linesUpTo(path: string, size: number): Generator<string, undefined> {
+  if (size === 0) return;
+  using file = Deno.openSync(path);
+  const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
+  const chunk = new Uint8Array(CHUNK_BYTES);
+  let partial = "";
+  for (let left = size, count; left > 0 && (count = file.readSync(chunk.subarray(0, left))) !== null; left -= count) {
+    const lines = decoder.decode(chunk.subarray(0, count), { stream: true }).split("\n");
+    lines[0] = partial + lines[0];
+    partial = lines.pop() ?? "";
+    yield* lines;
+  }
+}
