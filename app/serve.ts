@@ -1,0 +1,28 @@
+import type { Gate } from "../gate/gate.ts";
+import type { Address } from "../gate/sidecar/address.ts";
+import { CALL_ROUTES } from "../gate/sidecar/call_routes.ts";
+import { DEADBOLT_ROUTES } from "../gate/sidecar/deadbolt_routes.ts";
+import { gateHandler } from "../gate/sidecar/handler.ts";
+import { sweepReviews } from "../gate/sweep_reviews.ts";
+import { listen, type Listener } from "../gate/sidecar/listen.ts";
+
+/** How often the arguments of reviews that nobody answered are erased. */
+const SWEEP_MS = 60_000;
+
+/**
+ * Starts the sidecar over a gate. With no token, anyone who reaches the address is the operator.
+ * @throws {Failure} `bind_refused`.
+ */
+export async function serve(gate: Gate, options: { address: Address; token: string | undefined }): Promise<Listener> {
+  const routes = { ...DEADBOLT_ROUTES, ...CALL_ROUTES };
+  const listener = await listen(options.address, gateHandler(gate, { routes, token: options.token }));
+  // A sweep that fails is made good by the next, and callers learn of a failing store from their own requests.
+  const sweeper = setInterval(() => sweepReviews(gate).catch(() => {}), SWEEP_MS);
+  return {
+    address: listener.address,
+    drain(): Promise<void> {
+      clearInterval(sweeper);
+      return listener.drain();
+    },
+  };
+}

@@ -1,0 +1,24 @@
+import { approveAction } from "../../gate/controls/grants.ts";
+import { MAX_ENVELOPE_BYTES, parseEnvelope } from "../../gate/exact_action.ts";
+import { print } from "../../host/output.ts";
+import { readInput } from "../../host/read_input.ts";
+import { text } from "../flags.ts";
+import { verb } from "../verb.ts";
+import { control, gateFlags } from "./common.ts";
+
+export default verb({
+  brief: "Approve one exact action, and allow its tool for exact actions only",
+  examples: ["action approve --file refund.json --fingerprint sha256:f835..."],
+  flags: {
+    file: text("FILE", "The action's envelope"),
+    fingerprint: text("DIGEST", "The fingerprint that `action inspect` showed"),
+    ...gateFlags,
+  },
+  async run(values, { name }) {
+    const { file, fingerprint } = values;
+    const envelope = parseEnvelope(readInput(file, MAX_ENVELOPE_BYTES));
+    await control(values, (ledger) => approveAction(ledger, envelope, fingerprint));
+    const { agent_id, tool, nonce } = envelope;
+    print(`${name} action approved agent=${agent_id} tool=${tool} nonce=${nonce} fingerprint=${fingerprint}`);
+  },
+});

@@ -1,0 +1,19 @@
+import { fingerprintOf, MAX_ENVELOPE_BYTES, parseEnvelope } from "../../gate/exact_action.ts";
+import { print, printable, printLines } from "../../host/output.ts";
+import { readInput } from "../../host/read_input.ts";
+import { canonical } from "../../seal/json.ts";
+import { text } from "../flags.ts";
+import { verb } from "../verb.ts";
+import { gateFlags } from "./common.ts";
+
+export default verb({
+  brief: "Show an exact action and its fingerprint",
+  examples: ["action inspect --file refund.json"],
+  flags: { file: text("FILE", "The action's envelope"), ...gateFlags },
+  async run({ file }) {
+    const envelope = parseEnvelope(readInput(file, MAX_ENVELOPE_BYTES));
+    print(`fingerprint=${fingerprintOf(envelope)}`);
+    const shown = { ...envelope, arguments: JSON.parse(canonical(envelope.arguments)) };
+    await printLines(JSON.stringify(shown, null, 2).split("\n").map(printable));
+  },
+});

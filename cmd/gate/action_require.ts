@@ -1,0 +1,17 @@
+import { requireExact } from "../../gate/controls/grants.ts";
+import { print } from "../../host/output.ts";
+import { text, toggle } from "../flags.ts";
+import { verb } from "../verb.ts";
+import { agentFlags, control } from "./common.ts";
+
+export default verb({
+  brief: "Allow a tool only for approved exact actions",
+  examples: ["action require --agent worker --tool refund"],
+  flags: { ...agentFlags, tool: text("TOOL", "The tool"), allowLegacy: toggle("Lift the requirement") },
+  async run(values, { name }) {
+    const { agent, tool } = values;
+    const required = !values.allowLegacy;
+    await control(values, (ledger) => requireExact(ledger, agent, { tool, required }));
+    print(`${name} exact requirement agent=${agent} tool=${tool} required=${required}`);
+  },
+});

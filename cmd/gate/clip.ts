@@ -1,0 +1,16 @@
+import { clip } from "../../gate/controls/stop.ts";
+import { print } from "../../host/output.ts";
+import { text } from "../flags.ts";
+import { verb } from "../verb.ts";
+import { agentFlags, control } from "./common.ts";
+
+export default verb({
+  brief: "Take one tool from an agent and its descendants until it is resumed",
+  examples: ["clip send_mail --agent worker"],
+  flags: agentFlags,
+  args: { tool: text("TOOL", "The tool") },
+  async run(values, { name }) {
+    await control(values, (ledger) => clip(ledger, values.agent, values.tool));
+    print(`${name} clipped ${values.agent} ${values.tool}`);
+  },
+});

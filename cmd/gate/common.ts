@@ -1,0 +1,31 @@
+import { openGate } from "../../app/open_gate.ts";
+import type { Gate } from "../../gate/gate.ts";
+import type { Operation } from "../../gate/store/store.ts";
+import { duration, integer, optional, type Parameter, text } from "../flags.ts";
+
+/** The flag that every verb of the gate takes, before or after its name. */
+export const gateFlags = {
+  leaseTtlSecs: optional(integer("How long a new lease may be idle, in seconds (60 by default)", 1, 86_400)),
+};
+
+/** The flags of a verb about one agent. */
+export const agentFlags = { agent: text("ID", "The agent"), ...gateFlags };
+
+const idleDuration = duration("How long the agent may be idle before its lease expires, such as 15m, or none");
+
+/** The `--idle` flag. */
+export const idleFlag: Parameter<number | "none" | undefined> = optional<number | "none">({
+  ...idleDuration,
+  parse: (input) => input === "none" ? input : idleDuration.parse(input),
+});
+
+/** Opens the gate for a verb. */
+export function openFor(values: { leaseTtlSecs?: number }): Promise<Gate> {
+  return openGate({ idleSecs: values.leaseTtlSecs });
+}
+
+/** Opens the gate, runs one control to durability, and closes it. */
+export async function control<T>(values: { leaseTtlSecs?: number }, operation: Operation<T>): Promise<T> {
+  await using gate = await openFor(values);
+  return await gate.control(operation);
+}

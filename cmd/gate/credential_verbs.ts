@@ -1,0 +1,100 @@
+// `credential` and `supervisor` have the same three verbs, each over its own scopes.
+import {
+  checkCredentialRequest,
+  issueCredential,
+  newSecret,
+  revokeCredential,
+  type Scope,
+} from "../../gate/controls/credentials.ts";
+import { Failure, messageOf } from "../../host/failure.ts";
+import { print, printJson, printLines } from "../../host/output.ts";
+import { writePrivate } from "../../host/private_files.ts";
+import { choice, integer, jsonFlag, text, withDefault } from "../flags.ts";
+import { type Verb, verb } from "../verb.ts";
+import { agentFlags, control, gateFlags, openFor } from "./common.ts";
+
+const SCOPES = { credential: ["admission", "lineage"], supervisor: ["supervisor"] } satisfies Record<string, Scope[]>;
+
+/** The word that the verbs stand under. */
+export type Family = keyof typeof SCOPES;
+
+/** `issue`, under either word. */
+export function issueVerb(family: Family): Verb {
+  const scopes: Scope[] = SCOPES[family];
+  return verb({
+    brief: "Make a secret and write it to a new file",
+    details: family === "supervisor"
+      ? "It can only renew one supervised root."
+      : "An admission credential can only ask for one agent's calls, for up to a day. A lineage credential may last " +
+        "for years, and can also register descendants and ask for their calls.",
+    examples: [`${family} issue --agent worker --id worker-1 --out worker.secret`],
+    flags: {
+      ...agentFlags,
+      id: text("ID", "A name for it, never used before"),
+      out: text("FILE", "Where the secret goes"),
+      ttlSecs: withDefault(integer("How long it lasts, in seconds"), "3600"),
+      scope: withDefault(choice(scopes, "What it can do"), scopes[0] ?? ""),
+    },
+    async run(values) {
+      const { id, agent: agentId, scope, ttlSecs, out } = values;
+      const request = { id, agentId, scope, ttlSecs };
+      await using gate = await openFor(values);
+      checkCredentialRequest(request);
+      const secret = newSecret(scope);
+      writeSecret(out, secret);
+      const expiresAt = await gate.control((ledger) => issueCredential(ledger, request, secret)).catch((error) => {
+        Deno.removeSync(out);
+        throw error;
+      });
+      print(`${family}=${id} agent=${agentId} expires_at=${expiresAt}`);
+    },
+  });
+}
+
+/** `revoke`, under either word. */
+export function revokeVerb(family: Family): Verb {
+  return verb({
+    brief: "Revoke a secret, from the next request on",
+    examples: [`${family} revoke --id worker-1`],
+    flags: { id: text("ID", "Its name"), ...gateFlags },
+    async run(values, { name }) {
+      await control(values, (ledger) => revokeCredential(ledger, values.id, SCOPES[family]));
+      print(`${name} ${family} revoked ${values.id}`);
+    },
+  });
+}
+
+/** `list`, under either word. */
+export function listVerb(family: Family): Verb {
+  const scopes: Scope[] = SCOPES[family];
+  return verb({
+    brief: "List what has been issued, without the secrets",
+    examples: [`${family} list`],
+    flags: { json: jsonFlag, ...gateFlags },
+    async run(values) {
+      await using gate = await openFor(values);
+      const rows = (await Array.fromAsync(gate.reports.rows("credential"))).filter(({ scope }) =>
+        scopes.includes(scope)
+      )
+        .map(({ id, agentId, scope, expiresAt, revokedAt = null }) => (
+          { id, agent_id: agentId, scope, expires_at: expiresAt, revoked_at: revokedAt }
+        ));
+      if (values.json) return printJson(rows);
+      await printLines(
+        rows.map((row) =>
+          `${family}=${row.id} agent=${row.agent_id} expires_at=${row.expires_at} revoked_at=${row.revoked_at ?? "-"}` +
+          (row.scope === "lineage" ? " scope=lineage" : "")
+        ),
+      );
+    },
+  });
+}
+
+function writeSecret(path: string, secret: string): void {
+  try {
+    writePrivate(path, secret);
+  } catch (error) {
+    const why = error instanceof Deno.errors.AlreadyExists ? "it exists" : messageOf(error);
+    throw new Failure("export_refused:credential_file", `cannot write the secret to '${path}': ${why}`);
+  }
+}

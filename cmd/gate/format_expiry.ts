@@ -1,0 +1,6 @@
+import { NEVER } from "../../gate/store/rows.ts";
+
+/** A lease's expiry in Unix seconds, or `never`. */
+export function formatExpiry(expiresAt: number): string {
+  return expiresAt === NEVER ? "never" : String(expiresAt);
+}

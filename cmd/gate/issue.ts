@@ -1,0 +1,23 @@
+import { issue } from "../../gate/controls/leases.ts";
+import { print } from "../../host/output.ts";
+import { integer, toggle } from "../flags.ts";
+import { verb } from "../verb.ts";
+import { agentFlags, idleFlag, openFor } from "./common.ts";
+
+export default verb({
+  brief: "Create a lease with a deadline that nothing extends",
+  examples: ["issue --agent nightly-42 --hard-deadline-at $(($(date +%s) + 3600))"],
+  flags: {
+    ...agentFlags,
+    hardDeadlineAt: integer("When the lease ends, in Unix seconds", -Infinity, Infinity),
+    idle: idleFlag,
+    activityRenewal: toggle("Let activity renew the lease, as it does anyway"),
+  },
+  async run(values) {
+    const { agent, hardDeadlineAt: deadlineAt, idle: idleSecs } = values;
+    await using gate = await openFor(values);
+    const { defaultTools } = gate.parts.settings;
+    await gate.control((ledger) => issue(ledger, agent, { deadlineAt, idleSecs, defaultTools }));
+    print(`agent=${agent} hard_deadline_at=${deadlineAt}`);
+  },
+});

@@ -1,0 +1,26 @@
+import { gateSettings } from "../../gate/settings.ts";
+import { restore } from "../../gate/store/backup.ts";
+import { osUser } from "../../host/os_user.ts";
+import { print, printable } from "../../host/output.ts";
+import { text } from "../flags.ts";
+import { verb } from "../verb.ts";
+import { gateFlags } from "./common.ts";
+
+export default verb({
+  brief: "Put a backup in the store's place, without undoing a later kill or reviving a spent approval",
+  details:
+    "Stop every process that uses the store first. Leave the JSONL file where it is: it tells what happened since.",
+  examples: ["restore /var/backups/gate.db"],
+  flags: gateFlags,
+  args: { file: text("FILE", "A file that `backup` wrote") },
+  async run({ file }, { name, prefix }) {
+    const { replayed, paused, halted } = await restore(gateSettings(), { path: file, actor: `user:${osUser()}` });
+    print(`${name} restored ${printable(file)} replayed=${replayed}`);
+    for (const agent of paused) {
+      print(`paused ${agent}: its settings changed after the backup; set them again, then resume it`);
+    }
+    if (halted) {
+      print(`halted: the JSONL file does not tell what happened after the backup; check, then \`${prefix} unhalt\``);
+    }
+  },
+});

@@ -1,0 +1,23 @@
+import { issue } from "../../gate/controls/leases.ts";
+import { print } from "../../host/output.ts";
+import { integer, optional } from "../flags.ts";
+import { verb } from "../verb.ts";
+import { agentFlags, openFor } from "./common.ts";
+
+export default verb({
+  brief: "Create a lease that only its supervisor can renew",
+  details:
+    "The agent stops when its supervisor's heartbeat does. Give the supervisor a secret with `supervisor issue`.",
+  examples: ["supervise --agent worker"],
+  flags: {
+    ...agentFlags,
+    hardDeadlineAt: optional(integer("When the lease ends, in Unix seconds", -Infinity, Infinity)),
+  },
+  async run(values) {
+    const { agent, hardDeadlineAt: deadlineAt } = values;
+    await using gate = await openFor(values);
+    const { defaultTools } = gate.parts.settings;
+    await gate.control((ledger) => issue(ledger, agent, { supervised: true, deadlineAt, defaultTools }));
+    print(`agent=${agent} supervision_root=${agent} hard_deadline_at=${deadlineAt ?? "-"}`);
+  },
+});

@@ -1,0 +1,14 @@
+import { setHalted } from "../../gate/controls/stop.ts";
+import { print } from "../../host/output.ts";
+import { verb } from "../verb.ts";
+import { control, gateFlags } from "./common.ts";
+
+export default verb({
+  brief: "Lift a halt; agents that were paused or killed stay so",
+  examples: ["unhalt"],
+  flags: gateFlags,
+  async run(values, { name }) {
+    await control(values, (ledger) => setHalted(ledger, false));
+    print(`${name} unhalted`);
+  },
+});

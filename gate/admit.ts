@@ -1,0 +1,140 @@
+// Carries a call through the store: gathers the facts, lets decide() rule, and writes what follows with its evidence.
+import { sha256Hex } from "../seal/sha256.ts";
+import { type Call, destinationsOf, type Standing, type StandingQuery } from "./call.ts";
+import { grantId } from "./controls/grants.ts";
+import { dropReview, findReview, openReview } from "./controls/reviews.ts";
+import { charge, chargeReported } from "./controls/spend.ts";
+import { type AgentFacts, decide, decideStanding, type Decision, type Facts, refuseHolding } from "./decide.ts";
+import { endOf, lineageOf } from "./lineage.ts";
+import { formatMoney, toMoney, ZERO } from "./money.ts";
+import type { RuleFacts } from "./policy/rule.ts";
+import { rateId } from "./rate.ts";
+import type { Ledger } from "./store/ledger.ts";
+import type { Lease, Review, Row } from "./store/rows.ts";
+import { isToken } from "./token.ts";
+import type { Denial, Verdict } from "./verdict.ts";
+
+/** A call, with the facts about it that needed I/O and so were worked out before the lock was taken. */
+export interface Prepared {
+  readonly call: Call;
+  readonly fingerprint: string | undefined;
+  /** What rules say about the call, by the id of their row. */
+  readonly rules: ReadonlyMap<string, RuleFacts>;
+}
+
+/** A verdict and any review that it opened; or the lineage that facts must be worked out for, with nothing changed. */
+export type Admission =
+  | { verdict: Verdict; opened?: Review }
+  | { verdict?: undefined; lineage: readonly Lease[]; rules: readonly Row<"rules">[] };
+
+/** Rules on a call inside a transaction. */
+export function admit(ledger: Ledger, prepared: Prepared): Admission {
+  const { call, fingerprint } = prepared;
+  const agent = agentFacts(ledger, call.agentId);
+  const { lineage } = agent;
+  if (lineage.some(({ rulesId }) => rulesId !== undefined && !prepared.rules.has(rulesId))) {
+    return { lineage, rules: lineage.flatMap(({ rulesId }) => rulesId === undefined ? [] : rulesRow(ledger, rulesId)) };
+  }
+  const request = { agentId: call.agentId, tool: call.tool, dests: destinationsOf(call), mcp: !!call.mcp, fingerprint };
+  const decision = decide(callFacts(ledger, agent, prepared), request);
+  for (const lease of decision.leases.values()) ledger.put("lease", lease);
+  if (decision.denial === undefined) return { verdict: commitAllow(ledger, prepared, decision) };
+
+  const opened = decision.asksReview && call.tracked ? openReview(ledger, call, decision.denial) : undefined;
+  const denial = opened?.denial ?? decision.denial;
+  return { verdict: { ...denial, evidenceId: recordDenial(ledger, call, denial) }, opened: opened?.review };
+}
+
+/** Tells where an agent stands, inside a transaction. */
+export function standing(ledger: Ledger, query: StandingQuery): Standing {
+  const { agentId, tools = [], mcp = false, active = false } = query;
+  const facts = agentFacts(ledger, agentId);
+  const { denial, leases } = decideStanding(facts, { agentId, active });
+  for (const lease of leases.values()) ledger.put("lease", lease);
+  if (facts.lineage.some((lease) => endOf(lease, ledger.now))) return { denial, tools: [] };
+  return { denial, tools: tools.filter((tool) => isToken(tool) && refuseHolding(facts, { tool, mcp }) === undefined) };
+}
+
+/** The id of the tracked call that its caller named `key`, so that another process can report its outcome. */
+export function callIdFor(agentId: string, key: string): string {
+  return `k${sha256Hex(`${agentId} ${key}`).slice(0, 32)}`;
+}
+
+function agentFacts(ledger: Ledger, agentId: string): AgentFacts {
+  return { moment: ledger, halted: ledger.gate.halted, lineage: lineageOf(ledger, agentId) };
+}
+
+function rulesRow(ledger: Ledger, rulesId: string): Row<"rules"> {
+  const row = ledger.get("rules", rulesId);
+  if (row === undefined) throw new Error(`the rules ${rulesId} are missing; apply the policy file again`);
+  return row;
+}
+
+function callFacts(ledger: Ledger, { moment, halted, lineage }: AgentFacts, prepared: Prepared): Facts {
+  const { call } = prepared;
+  const rates = new Map<string, Row<"rate">>();
+  const rules = lineage.map((lease) => {
+    const said = lease.rulesId === undefined ? undefined : prepared.rules.get(lease.rulesId);
+    for (const { rule } of said?.limits ?? []) {
+      const rate = ledger.get("rate", rateId(lease.id, rule));
+      if (rate !== undefined) rates.set(rate.id, rate);
+    }
+    return said;
+  });
+  const grant = call.grant && ledger.get("grant", grantId(call.agentId, call.grant.nonce));
+  return { moment, halted, lineage, rules, rates, grant, review: () => findReview(ledger, call) };
+}
+
+function commitAllow(ledger: Ledger, { call, fingerprint }: Prepared, { uses }: Decision): Verdict {
+  const { agentId: agent_id, tool, key } = call;
+  const { cost = ZERO, rates = [], grant, review } = uses ?? {};
+  for (const rate of rates) ledger.put("rate", rate);
+  if (cost !== ZERO) charge(ledger, agent_id, cost);
+  if (review !== undefined) dropReview(ledger, review);
+  if (grant !== undefined) {
+    ledger.put("grant", { ...grant, usedAt: ledger.now });
+    ledger.record("action_consume", { agent_id, tool, nonce: call.grant?.nonce, fingerprint });
+  }
+  const attempt = recordAttempt(ledger, call);
+  const callId = !call.tracked ? undefined : key === undefined ? `c${attempt.seq + 1}` : callIdFor(agent_id, key);
+  const reviewId = review?.state === "approved" ? review.id : undefined;
+  const { cid } = ledger.record("decision", {
+    agent_id,
+    call_id: callId,
+    code: "ok",
+    cost_usd: cost === ZERO ? undefined : formatMoney(cost),
+    dest: recordedDestination(call),
+    outcome: "allow",
+    review_id: reviewId,
+    tool,
+  });
+  if (callId !== undefined) ledger.put("call", { id: callId, agentId: agent_id, tool, admittedAt: ledger.now });
+  if (cost === ZERO && call.spendUsd !== undefined) chargeReported(ledger, agent_id, toMoney(call.spendUsd));
+  return { decision: "allow", evidenceId: cid, callId, reviewId };
+}
+
+function recordDenial(ledger: Ledger, call: Call, { code, rule, reason, reviewId }: Denial): string {
+  const { agentId: agent_id, tool } = call;
+  const attempt = recordAttempt(ledger, call);
+  if (code === "purpose_exceeded") {
+    const clipCid = ledger.get("lease", agent_id)?.clips.find((clip) => clip.tool === tool)?.cid;
+    const premises = clipCid === undefined ? [attempt.cid] : [clipCid, attempt.cid];
+    ledger.record("purpose_exceeded", { agent_id, tool, breaker: code }, premises);
+  }
+  const dest = recordedDestination(call);
+  const payload = { agent_id, tool, dest, outcome: "deny", code, rule, review_id: reviewId };
+  return ledger.record("decision", rule.startsWith("gate:") ? payload : { ...payload, reason }).cid;
+}
+
+function recordAttempt(ledger: Ledger, { agentId, tool }: Call): { seq: number; cid: string } {
+  return ledger.record("tool_attempt", { agent_id: agentId, tool });
+}
+
+const MAX_RECORDED_DESTINATIONS = 16;
+
+/** Only a host is recorded. Anything else may be a whole URL, with a secret in it. */
+function recordedDestination(call: Call): string | undefined {
+  if (call.dest === undefined) return undefined;
+  const dests = destinationsOf(call).slice(0, MAX_RECORDED_DESTINATIONS);
+  return dests.map((dest) => isToken(dest) && !dest.includes("/") ? dest : "(not a host)").join(",") || undefined;
+}

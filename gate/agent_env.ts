@@ -1,0 +1,7 @@
+/** Variables that would give a gated process the gate's secrets, or lead it to the gate's state. */
+const WITHHELD = /^(DEADBOLT_(TOKEN|ADMISSION_TOKEN|ACTION_GRANTS|DB|EVENTS|SOCK)|HEDDLE_(HOME|STORE|WITNESS))$/i;
+
+/** This process's environment, less what a process behind the gate must not have. */
+export function agentEnv(): Record<string, string> {
+  return Object.fromEntries(Object.entries(Deno.env.toObject()).filter(([name]) => !WITHHELD.test(name)));
+}

@@ -1,0 +1,81 @@
+import type { JsonObject } from "../seal/json.ts";
+import type { Denial, Verdict } from "./verdict.ts";
+
+/** A tool call put before the gate. */
+export interface Call {
+  readonly agentId: string;
+  readonly tool: string;
+  /** Where the call reaches out to. With several, each must be allowed. */
+  readonly dest?: string | readonly string[];
+  readonly arguments?: JsonObject;
+  /** The arguments as JSON text with every number as it was sent. It is asked for only when one is past 2^53. */
+  readonly exactArguments?: () => string;
+  /** The directory that relative paths in the arguments start from. */
+  readonly cwd?: string;
+  /** Whether the call comes through MCP, where only the agent's own tools list grants. */
+  readonly mcp?: boolean;
+  /** Makes the call an exact action, which needs the grant of this nonce and expiry. */
+  readonly grant?: { readonly nonce: string; readonly expiresAt: number };
+  /** Whether a call that needs a person becomes a review, and an allowed one waits for its outcome. */
+  readonly tracked?: boolean;
+  /** The caller's own name for a tracked call, from which its id follows: see `callIdFor`. */
+  readonly key?: string;
+  /** Spend to report with an allow, unless a `cost` rule has priced the call. It may pass a cap. */
+  readonly spendUsd?: number;
+}
+
+/** How long a call that needs a person is held. */
+export interface HoldOptions {
+  readonly waitSecs?: number;
+  /** Aborts when the caller has gone. A held call is then denied, and its approval stays unused. */
+  readonly signal?: AbortSignal;
+}
+
+/** The ways in which an admitted call can end. */
+export const OUTCOMES = ["ok", "error", "cancelled"] as const;
+
+/** How an admitted call ended. */
+export type Outcome = typeof OUTCOMES[number];
+
+/** A question about an agent that runs nothing. */
+export interface StandingQuery {
+  readonly agentId: string;
+  /** Tools to sort into held and not held. */
+  readonly tools?: readonly string[];
+  readonly mcp?: boolean;
+  /** Whether the agent is at work, so that its lease slides as it would on an admission. */
+  readonly active?: boolean;
+}
+
+/** Where an agent stands. */
+export interface Standing {
+  /** Why it may do nothing at present, if that is so. */
+  readonly denial?: Denial;
+  /** Those of the asked-for tools that it holds, paused or not. None once its lease has ended. */
+  readonly tools: string[];
+}
+
+/** A new child lease. */
+export interface ChildRequest {
+  readonly parentId: string;
+  readonly childId: string;
+  readonly swarmTaskId?: string;
+}
+
+/** What an agent's side needs from a gate, be it in this process or behind a sidecar. */
+export interface Admitter {
+  /** Rules on a call. It never throws: every failure is a denial. */
+  admit(call: Call, options?: HoldOptions): Promise<Verdict>;
+  /** Records how a tracked call ended. Tells whether the call was waiting for that. */
+  reportOutcome(callId: string, outcome: Outcome): Promise<boolean>;
+  /** Tells where an agent stands. It never throws: a failure is a denial, with no tools. */
+  standing(query: StandingQuery): Promise<Standing>;
+  /** Creates a child lease unless it exists, and tells whether it is live. */
+  registerChild(request: ChildRequest): Promise<boolean>;
+  close(): Promise<void>;
+}
+
+/** Every destination of a call. */
+export function destinationsOf({ dest }: Call): readonly string[] {
+  return typeof dest === "string" ? [dest] : dest ?? [];
+}

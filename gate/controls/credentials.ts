@@ -1,0 +1,120 @@
+import { Failure } from "../../host/failure.ts";
+import { randomHex, sha256Hex } from "../../seal/sha256.ts";
+import { lineageOf, requireLease } from "../lineage.ts";
+import type { Ledger } from "../store/ledger.ts";
+import type { Row } from "../store/rows.ts";
+import { requireToken } from "../token.ts";
+import { requireSupervisedRoot } from "./leases.ts";
+
+/**
+ * What a credential can do. `admission`: admit and report outcomes, for one agent. `lineage`: the same, and register
+ * descendants, for an agent and all under it. `supervisor`: renew one supervised root.
+ */
+export type Scope = Row<"credential">["scope"];
+
+const DAY_SECS = 86_400;
+const SCOPES = {
+  admission: { prefix: "dbw1-", maxSecs: DAY_SECS, evidence: "credential" },
+  lineage: { prefix: "hdl1-", maxSecs: 3660 * DAY_SECS, evidence: "credential" },
+  supervisor: { prefix: "dbs1-", maxSecs: DAY_SECS, evidence: "supervisor_credential" },
+};
+
+/** A secret that a caller presented, and the scopes that would do. */
+export interface Bearer {
+  readonly secretHash: string;
+  readonly scopes: readonly Scope[];
+}
+
+/** A new credential. */
+export interface CredentialRequest {
+  id: string;
+  agentId: string;
+  scope: Scope;
+  ttlSecs: number;
+}
+
+/** Makes a secret. Only its hash is ever stored. */
+export function newSecret(scope: Scope): string {
+  return SCOPES[scope].prefix + randomHex(32);
+}
+
+/** Whether a secret has the form of those of a scope. That says nothing of whether it is valid. */
+export function hasFormOf(scope: Scope, secret: string): boolean {
+  return secret.startsWith(SCOPES[scope].prefix) && /^.{5}[0-9a-f]{64}$/.test(secret);
+}
+
+/** Presents a secret. */
+export function bearerOf(secret: string, scopes: readonly Scope[]): Bearer {
+  return { secretHash: sha256Hex(secret), scopes };
+}
+
+/**
+ * Checks what can be checked of a request before its secret is written anywhere.
+ * @throws {Failure} `not_found` for a bad id, `bad_request` for a bad lifetime.
+ */
+export function checkCredentialRequest({ id, agentId, scope, ttlSecs }: CredentialRequest): void {
+  requireToken("credential id", id);
+  requireToken("agent id", agentId);
+  const { maxSecs } = SCOPES[scope];
+  if (!Number.isInteger(ttlSecs) || ttlSecs < 1 || ttlSecs > maxSecs) {
+    throw new Failure("bad_request", `a credential of scope ${scope} may last from 1 to ${maxSecs} s`);
+  }
+}
+
+/**
+ * Stores a credential for a secret, and gives its expiry, which is its own and not the lease's.
+ * @throws {Failure} `not_found`, `killed`, or `bad_request` for a lease that has run out or an id that has been used.
+ */
+export function issueCredential(ledger: Ledger, request: CredentialRequest, secret: string): number {
+  const { id, agentId, scope } = request;
+  checkCredentialRequest(request);
+  if (scope === "supervisor") requireSupervisedRoot(requireLease(ledger, agentId));
+  requireLease(ledger, agentId, "live");
+  if (ledger.get("credential", id) !== undefined) {
+    throw new Failure("bad_request", `the credential id '${id}' has been used; choose a new one`);
+  }
+  const expiresAt = ledger.now + request.ttlSecs;
+  ledger.put("credential", { id, agentId, scope, secretHash: sha256Hex(secret), expiresAt });
+  ledger.put("gate", { ...ledger.gate, credentialIssued: true });
+  ledger.record(`${SCOPES[scope].evidence}_issue`, {
+    agent_id: agentId,
+    credential_id: id,
+    expires_at: expiresAt,
+    scope,
+  });
+  return expiresAt;
+}
+
+/**
+ * Revokes a credential of one of the given scopes, from the next request on.
+ * @throws {Failure} `not_found`.
+ */
+export function revokeCredential(ledger: Ledger, id: string, scopes: readonly Scope[]): void {
+  requireToken("credential id", id);
+  const credential = ledger.get("credential", id);
+  if (credential === undefined || !scopes.includes(credential.scope)) {
+    throw new Failure("not_found", `there is no ${scopes.join(" or ")} credential '${id}'`);
+  }
+  const { agentId, scope, revokedAt = ledger.now } = credential;
+  ledger.put("credential", { ...credential, revokedAt });
+  ledger.record(`${SCOPES[scope].evidence}_revoke`, { agent_id: agentId, credential_id: id, scope });
+}
+
+/**
+ * Checks that a bearer's credential is valid and, if an agent is named, reaches that agent. It becomes the actor.
+ * @throws {Failure} `unauthorized`, which does not say which check failed.
+ */
+export function authorise(ledger: Ledger, bearer: Bearer, agentId?: string): Row<"credential"> {
+  const [credential] = ledger.owned("credential", bearer.secretHash);
+  const valid = credential !== undefined && bearer.scopes.includes(credential.scope) &&
+    credential.revokedAt === undefined && ledger.now < credential.expiresAt;
+  if (!valid || !(agentId === undefined || reaches(ledger, credential, agentId))) {
+    throw new Failure("unauthorized", "the credential is unknown, expired or revoked, or is for another agent");
+  }
+  ledger.actor = `credential:${credential.id}`;
+  return credential;
+}
+
+function reaches(ledger: Ledger, { scope, agentId: holder }: Row<"credential">, agentId: string): boolean {
+  return agentId === holder || (scope === "lineage" && lineageOf(ledger, agentId).some(({ id }) => id === holder));
+}

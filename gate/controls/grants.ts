@@ -1,0 +1,76 @@
+// Approvals given ahead of a call: one-shots for a tool, and grants for an exact action.
+import { Failure } from "../../host/failure.ts";
+import { type Envelope, fingerprintOf } from "../exact_action.ts";
+import { lineageOf, requireLease } from "../lineage.ts";
+import type { Ledger } from "../store/ledger.ts";
+import type { Lease } from "../store/rows.ts";
+import { requireToken } from "../token.ts";
+
+const MAX_GRANT_SECS = 86_400;
+
+/** The id of the row that holds an agent's grant. */
+export function grantId(agentId: string, nonce: string): string {
+  return `${agentId} ${nonce}`;
+}
+
+/**
+ * Lets an agent use an irreversible tool once, with any arguments. Approvals do not stack.
+ * @throws {Failure} `not_found`, `killed`, or `bad_request` when the tool is for exact actions only.
+ */
+export function approveTool(ledger: Ledger, agentId: string, tool: string): void {
+  requireToken("tool", tool);
+  const lease = requireLease(ledger, agentId, "unkilled");
+  if (lineageOf(ledger, agentId).some(({ exactTools }) => exactTools.includes(tool))) {
+    throw new Failure("bad_request", `'${tool}' is for exact actions only; use \`action approve\``);
+  }
+  ledger.put("lease", { ...lease, approvals: [...new Set(lease.approvals).add(tool)], updatedAt: ledger.now });
+  ledger.record("approve", { agent_id: agentId, tool });
+}
+
+/**
+ * Grants one exact action, and makes its tool one for exact actions only.
+ * @throws {Failure} `fingerprint_mismatch` when it is not what the person saw; `not_found`, `killed` or `bad_request`.
+ */
+export function approveAction(ledger: Ledger, envelope: Envelope, fingerprint: string): void {
+  const { agent_id, tool, nonce, expires_at } = envelope;
+  if (fingerprintOf(envelope) !== fingerprint) {
+    throw new Failure("fingerprint_mismatch", "the action is not the one with that fingerprint; inspect it again");
+  }
+  if (expires_at <= ledger.now || expires_at > ledger.now + MAX_GRANT_SECS) {
+    throw new Failure("bad_request", `the action must expire after now, and within ${MAX_GRANT_SECS} s`);
+  }
+  const lease = requireLease(ledger, agent_id, "live");
+  const id = grantId(agent_id, nonce);
+  if (ledger.get("grant", id) !== undefined) {
+    throw new Failure("bad_request", `agent '${agent_id}' has used the nonce '${nonce}' before; prepare a new action`);
+  }
+  ledger.put("grant", { id, tool, fingerprint, expiresAt: expires_at });
+  ledger.put("lease", withExactTool(lease, tool, true));
+  ledger.record("action_approve", { agent_id, tool, nonce, fingerprint, expires_at });
+}
+
+/**
+ * Withdraws a grant. Its tool stays one for exact actions only.
+ * @throws {Failure} `not_found`.
+ */
+export function revokeAction(ledger: Ledger, agentId: string, nonce: string): void {
+  requireToken("agent id", agentId);
+  requireToken("nonce", nonce);
+  const grant = ledger.get("grant", grantId(agentId, nonce));
+  if (grant === undefined) throw new Failure("not_found", `agent '${agentId}' has no grant with the nonce '${nonce}'`);
+  ledger.put("grant", { ...grant, revokedAt: grant.revokedAt ?? ledger.now });
+  ledger.record("action_revoke", { agent_id: agentId, nonce });
+}
+
+/** Sets whether an agent and its descendants may use a tool only for exact actions. */
+export function requireExact(ledger: Ledger, agentId: string, setting: { tool: string; required: boolean }): void {
+  const { tool, required } = setting;
+  requireToken("tool", tool);
+  ledger.put("lease", withExactTool(requireLease(ledger, agentId, "unkilled"), tool, required));
+  ledger.record("action_requirement", { agent_id: agentId, tool, required });
+}
+
+function withExactTool(lease: Lease, tool: string, required: boolean): Lease {
+  const others = lease.exactTools.filter((exact) => exact !== tool);
+  return { ...lease, exactTools: required ? [...others, tool] : others };
+}

@@ -1,0 +1,116 @@
+// A review binds a person's answer to one very call. Its arguments are kept only while it is pending.
+import { Failure } from "../../host/failure.ts";
+import { canonical, hasInexactNumber, type Json } from "../../seal/json.ts";
+import { digest, randomHex, sha256Hex } from "../../seal/sha256.ts";
+import { type Call, destinationsOf } from "../call.ts";
+import { lineageOf } from "../lineage.ts";
+import type { Ledger } from "../store/ledger.ts";
+import type { Review } from "../store/rows.ts";
+import type { Denial } from "../verdict.ts";
+
+/** How long a review, and the answer to it, lasts from when it was opened. */
+export const REVIEW_SECS = 3600;
+/** The most reviews that one agent can have pending. */
+export const MAX_PENDING_REVIEWS = 100;
+/** The most characters of arguments that one agent's pending reviews can hold. */
+export const MAX_PENDING_CHARS = 32 << 20;
+
+const described = new WeakMap<Call, { argumentsJson: string; hash: string }>();
+
+/** The live review of exactly this agent, tool, destination, directory and arguments. */
+export function findReview(ledger: Ledger, call: Call): Review | undefined {
+  if (!call.tracked) return undefined;
+  return ledger.owned("review", call.agentId).find((review) =>
+    review.tool === call.tool && ledger.now < review.expiresAt && review.callDigest === saltedDigest(review.salt, call)
+  );
+}
+
+/** Puts a call before a person, if the agent's queue has room. Gives the denial that its caller should get. */
+export function openReview(ledger: Ledger, call: Call, denial: Denial): { denial: Denial; review?: Review } {
+  const { agentId, tool, cwd } = call;
+  const { argumentsJson } = describe(call);
+  const pending = dropLapsedReviews(ledger, agentId).filter(({ state }) => state === "pending");
+  const heldChars = pending.reduce((sum, review) => sum + review.argumentsChars, argumentsJson.length);
+  if (pending.length >= MAX_PENDING_REVIEWS || heldChars > MAX_PENDING_CHARS) {
+    return { denial: { ...denial, reason: `agent '${agentId}' has too many calls waiting for a person already` } };
+  }
+  const salt = randomHex(16);
+  const review: Review = {
+    ...{ id: `r-${randomHex(6)}`, agentId, tool, dest: destinationsOf(call).join(",") || undefined, cwd },
+    ...{ rule: denial.rule, reason: denial.reason, salt, callDigest: saltedDigest(salt, call) },
+    rulesIds: lineageOf(ledger, agentId).flatMap(({ rulesId }) => rulesId ?? []),
+    argumentsChars: argumentsJson.length,
+    createdAt: ledger.now,
+    expiresAt: ledger.now + REVIEW_SECS,
+    state: "pending",
+  };
+  ledger.put("review", review);
+  ledger.put("reviewArguments", { id: review.id, json: argumentsJson });
+  recordReview(ledger, "review_open", review);
+  return { denial: { ...denial, reviewId: review.id, reviewState: "pending" }, review };
+}
+
+/**
+ * Gives a person's answer to a pending review, and erases its arguments. An unused approval can still be denied.
+ * @throws {Failure} `not_found` when it is unknown, used or lapsed; `bad_request` when it has been answered.
+ */
+export function settleReview(ledger: Ledger, id: string, answer: { approved: boolean; reason?: string }): Review {
+  const review = ledger.get("review", id);
+  if (review === undefined || ledger.now >= review.expiresAt) {
+    throw new Failure("not_found", `there is no review '${id}'; it may have been used, or have lapsed`);
+  }
+  if (review.state === "denied" || (review.state === "approved" && answer.approved)) {
+    throw new Failure("bad_request", `review '${id}' has already been ${review.state}`);
+  }
+  const settled: Review = { ...review, state: answer.approved ? "approved" : "denied", answer: answer.reason };
+  ledger.put("review", settled);
+  ledger.delete("reviewArguments", id);
+  recordReview(ledger, answer.approved ? "review_approve" : "review_deny", settled);
+  return settled;
+}
+
+/** Deletes an agent's reviews that are past their deadline, and gives the rest. */
+export function dropLapsedReviews(ledger: Ledger, agentId: string): Review[] {
+  return ledger.owned("review", agentId).filter((review) => {
+    if (ledger.now < review.expiresAt) return true;
+    dropReview(ledger, review);
+    if (review.state === "pending") recordReview(ledger, "review_lapse", review);
+    return false;
+  });
+}
+
+/** Deletes a review with any arguments that it still holds. */
+export function dropReview(ledger: Ledger, review: Review): void {
+  ledger.delete("review", review.id);
+  if (review.state === "pending") ledger.delete("reviewArguments", review.id);
+}
+
+function recordReview(ledger: Ledger, kind: string, review: Review): void {
+  const { id, agentId, tool, rule, rulesIds, callDigest, expiresAt, answer } = review;
+  const binding = { call_digest: callDigest, rules_digests: rulesIds, expires_at: expiresAt };
+  ledger.record(kind, { agent_id: agentId, review_id: id, tool, rule, reason: answer, ...binding });
+}
+
+/** The salt stays out of evidence, so that short arguments cannot be guessed from their digest. */
+function saltedDigest(salt: string, call: Call): string {
+  return digest(salt + describe(call).hash);
+}
+
+function describe(call: Call): { argumentsJson: string; hash: string } {
+  let description = described.get(call);
+  if (description === undefined) {
+    const { agentId, tool, cwd = null, arguments: args = null, exactArguments } = call;
+    const argumentsJson = exactArguments && hasInexactNumber(args) ? exactArguments() : canonicalArguments(args);
+    const hash = sha256Hex(JSON.stringify([agentId, tool, destinationsOf(call), cwd]) + argumentsJson);
+    described.set(call, description = { argumentsJson, hash });
+  }
+  return description;
+}
+
+function canonicalArguments(args: Json): string {
+  try {
+    return canonical(args);
+  } catch {
+    throw new Failure("bad_request", "the arguments hold half of a surrogate pair or a number that is not finite");
+  }
+}

@@ -1,0 +1,57 @@
+import { canonical } from "../../seal/json.ts";
+import { digest } from "../../seal/sha256.ts";
+import { endOf, nextExpiry, requireLease } from "../lineage.ts";
+import { formatMoney, toMoney } from "../money.ts";
+import type { Rule } from "../policy/rule.ts";
+import type { Ledger } from "../store/ledger.ts";
+import { isPattern, requireToken } from "../token.ts";
+
+/** The parts of an agent's policy to replace. What is absent stays, and `null` unsets. */
+export interface PolicyChange {
+  tools?: string[];
+  dest?: string[] | null;
+  offlineTools?: string[] | null;
+  irreversible?: string[] | null;
+  spendCapUsd?: number | null;
+  idleSecs?: number | "none";
+  rules?: Rule[];
+}
+
+/** The id under which rules are stored; none for no rules. */
+export function rulesIdOf(rules: readonly Rule[]): string | undefined {
+  return rules.length === 0 ? undefined : digest(canonical(rules));
+}
+
+/**
+ * Replaces the named parts of an agent's policy.
+ * @throws {Failure} `not_found` for an unknown agent or a bad list item, `killed`, or `bad_request` for a bad cap.
+ */
+export function setPolicy(ledger: Ledger, agentId: string, change: PolicyChange): void {
+  const { tools, dest, offlineTools, irreversible, spendCapUsd, idleSecs, rules } = change;
+  for (const list of [tools, dest, offlineTools, irreversible]) {
+    for (const item of list ?? []) requireToken("the list item", item, isPattern);
+  }
+  const spendCap = typeof spendCapUsd === "number" ? toMoney(spendCapUsd) : spendCapUsd;
+  const rulesId = rules && (rulesIdOf(rules) ?? null);
+  const lease = { ...requireLease(ledger, agentId, "unkilled"), updatedAt: ledger.now };
+  const named = Object.entries({ tools, dest, offlineTools, irreversible, spendCap, idleSecs, rulesId });
+  for (const [field, value] of named) if (value !== undefined) Object.assign(lease, { [field]: value ?? undefined });
+  if (idleSecs !== undefined && endOf(lease, ledger.now) === undefined) {
+    const expiresAt = nextExpiry(lease, ledger);
+    lease.expiresAt = lease.supervisionRoot === undefined ? expiresAt : Math.min(expiresAt, lease.expiresAt);
+  }
+  if (rules && rulesId) ledger.put("rules", { id: rulesId, rules });
+  ledger.put("lease", lease);
+  ledger.record("policy", {
+    agent_id: agentId,
+    state: "set",
+    tools,
+    dest,
+    offline_tools: offlineTools,
+    irreversible,
+    spend_cap: spendCap && formatMoney(spendCap),
+    idle_secs: idleSecs,
+    rules_digest: rulesId,
+    rules: rules && canonical(rules),
+  });
+}

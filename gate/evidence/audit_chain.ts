@@ -1,0 +1,90 @@
+import { digest } from "../../seal/sha256.ts";
+import { type EvidenceRecord, genesis, type Head, sealRecord } from "./record.ts";
+
+/** What an audit of the gate's evidence found. */
+export interface ChainAudit {
+  /** How many records were sound. */
+  records: number;
+  /** How many of those were DeadBolt's, which are vouched for only as they stood when they were migrated. */
+  migrated: number;
+  /** The last sound record. */
+  head: Head;
+  /** The first thing wrong. Nothing after it is judged. */
+  finding?: { seq: number; problem: string };
+}
+
+/** What the history is held against. */
+export interface ChainOptions {
+  storeId: string;
+  /** Heads that were seen earlier, such as a checkpoint's. Each must still be in the chain. */
+  anchors?: readonly Head[];
+  /** Sees each record that is sound so far, and may find a problem of its own with it. */
+  visit?: (record: EvidenceRecord, line: string) => string | undefined | void;
+}
+
+/** Folds the line of a DeadBolt record, which links to nothing, into the digest that the migration record carries. */
+export function foldMigrated(sum: string, line: string): string {
+  return digest(sum + line);
+}
+
+/** A DeadBolt record's line, with the time that it kept only in its table. */
+export function withTime(line: string, ts: number): string {
+  return `${line.slice(0, -"}\n".length)},"ts":${ts}}\n`;
+}
+
+/** Recomputes a chain from its lines, in bounded memory, and names the first bad record. */
+export async function auditChain(
+  lines: AsyncIterable<string> | Iterable<string>,
+  { storeId, anchors = [], visit }: ChainOptions,
+): Promise<ChainAudit> {
+  const audit: ChainAudit = { records: 0, migrated: 0, head: genesis(storeId) };
+  const found = (seq: number, problem: string): ChainAudit => ({ ...audit, finding: { seq, problem } });
+  let migratedSum = "";
+  for await (const line of lines) {
+    const record = readRecord(line);
+    if (typeof record === "string") return found(audit.head.seq + 1, record);
+    const { seq, cid, kind, payload } = record;
+    const migrating = audit.migrated === audit.records;
+    if (record.ts !== undefined) {
+      if (!migrating || seq <= audit.head.seq) return found(seq, "is out of place");
+      migratedSum = foldMigrated(migratedSum, `${line}\n`);
+      audit.migrated++;
+    } else if (seq !== audit.head.seq + 1) {
+      return found(audit.head.seq + 1, `is missing or out of order: record ${seq} stands in its place`);
+    } else if (payload.prev !== audit.head.cid) {
+      return found(seq, seq === 1 ? "belongs to another store" : "does not link to the record before it");
+    } else if (migrating && audit.migrated > 0) {
+      const vouches = kind === "migration" && payload.migrated_digest === migratedSum && payload.store_id === storeId;
+      if (!vouches) return found(seq, "does not vouch for the migrated records before it, so one of them was changed");
+    }
+    if (anchors.some((anchor) => anchor.seq === seq && anchor.cid !== cid)) {
+      return found(seq, "is not the one that was seen earlier: the history up to here was rewritten");
+    }
+    const problem = visit?.(record, line);
+    if (typeof problem === "string") return found(seq, problem);
+    audit.records++;
+    audit.head = { seq, cid };
+  }
+  const next = audit.head.seq + 1;
+  if (audit.migrated > 0 && audit.migrated === audit.records) {
+    return found(next, "is missing: nothing vouches for the migrated records");
+  }
+  const furthest = Math.max(0, ...anchors.map((anchor) => anchor.seq));
+  return furthest < next
+    ? audit
+    : found(next, `is missing: the history was cut off, and once reached record ${furthest}`);
+}
+
+/** Gives the record only if the line is, byte for byte, what its content hashes to; otherwise the problem. */
+function readRecord(line: string): EvidenceRecord | string {
+  try {
+    const record: EvidenceRecord = JSON.parse(line);
+    const sealed = sealRecord(record).line;
+    const expected = record.ts === undefined ? sealed : withTime(sealed, record.ts);
+    return Number.isSafeInteger(record.seq) && expected === `${line}\n`
+      ? record
+      : "does not match its hash: it was changed";
+  } catch {
+    return "is not an evidence record";
+  }
+}

@@ -1,0 +1,36 @@
+import type { Gate } from "../gate.ts";
+import { readLines } from "../../host/read_lines.ts";
+import { auditChain, type ChainAudit, type ChainOptions } from "./audit_chain.ts";
+import type { Head } from "./record.ts";
+
+/** A store's id and last record: what a checkpoint states. */
+export function gateHead(gate: Gate): Promise<Head & { storeId: string }> {
+  return gate.read(({ gate: { storeId }, head: { seq, cid } }) => ({ storeId, seq, cid }));
+}
+
+/** Audits a store's evidence, and holds its JSONL file against it, which may be behind but not different or ahead. */
+export async function auditGate(
+  gate: Gate,
+  options: Omit<ChainOptions, "storeId"> = {},
+): Promise<ChainAudit & { storeId: string }> {
+  const { storeId } = await gateHead(gate);
+  const { eventsPath } = gate.parts.settings;
+  // The file's length is taken first, so that whatever it holds is in the table by the time that is read.
+  using copies = readLines(eventsPath);
+  let filedUnder: string | undefined;
+  async function* lines(): AsyncGenerator<string> {
+    for await (const block of gate.reports.evidence()) {
+      filedUnder = block.agentId;
+      yield* block.lines.slice(0, -1).split("\n");
+    }
+  }
+  const visit: ChainOptions["visit"] = (record, line) => {
+    if ((copies.next().value ?? line) !== line) return `differs between the store and '${eventsPath}'`;
+    if (record.payload.agent_id !== filedUnder) return "is filed under another agent, which hides it from exports";
+    return options.visit?.(record, line);
+  };
+  const audit = { ...await auditChain(lines(), { anchors: options.anchors, storeId, visit }), storeId };
+  if (audit.finding !== undefined || copies.next().done) return audit;
+  const problem = `is missing: '${eventsPath}' has it, so the store was cut off`;
+  return { ...audit, finding: { seq: audit.head.seq + 1, problem } };
+}

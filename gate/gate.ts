@@ -1,0 +1,210 @@
+import { sleep } from "../host/clock.ts";
+import { Failure } from "../host/failure.ts";
+import { osUser } from "../host/os_user.ts";
+import { admit, standing } from "./admit.ts";
+import type { Admitter, Call, ChildRequest, HoldOptions, Outcome, Standing, StandingQuery } from "./call.ts";
+import { authorise, type Bearer } from "./controls/credentials.ts";
+import { registerChild } from "./controls/leases.ts";
+import { envelopeOf, fingerprintOf } from "./exact_action.ts";
+import { Preparer } from "./prepare.ts";
+import type { GateSettings } from "./settings.ts";
+import type { Reports } from "./store/backend.ts";
+import type { Ledger } from "./store/ledger.ts";
+import type { Review } from "./store/rows.ts";
+import type { Operation, Store } from "./store/store.ts";
+import { isToken, TOKEN_GRAMMAR } from "./token.ts";
+import { type Denial, deny, denyFor, type Verdict } from "./verdict.ts";
+
+/** The longest that one request can be held for a person. */
+export const MAX_WAIT_SECS = 3600;
+/** How often a held call looks for an answer that another process may have given. */
+const HOLD_POLL_MS = 25;
+/** How often a held call's lease slides: more often than the shortest idle time. */
+const HOLD_SLIDE_MS = 400;
+/** How many times in a row a call's policy may change under it before it is denied. */
+const MAX_ATTEMPTS = 4;
+
+/** What all views of one gate share. */
+export interface GateParts {
+  readonly store: Store;
+  readonly settings: GateSettings;
+  readonly preparer: Preparer;
+  /** Told of each new review once it is durable. What it does changes no verdict. */
+  onReview?: (review: Review) => void;
+  /** Told of each verdict. */
+  onVerdict?: (verdict: Verdict) => void;
+}
+
+/** Who is asking: an operator under some name, or whoever holds a credential. */
+export type Caller = { readonly actor: string } | Bearer;
+
+/** The gate in this process, as one caller sees it. */
+export class Gate implements Admitter {
+  readonly parts: GateParts;
+  readonly #caller: Caller;
+
+  constructor(parts: GateParts, caller: Caller) {
+    this.parts = parts;
+    this.#caller = caller;
+  }
+
+  /** A gate over a store, for the user that this process runs as. */
+  static over(store: Store, settings: GateSettings): Gate {
+    return new Gate({ store, settings, preparer: new Preparer() }, { actor: `user:${osUser()}` });
+  }
+
+  /** The same gate, as another caller sees it. */
+  as(caller: Caller): Gate {
+    return new Gate(this.parts, caller);
+  }
+
+  /** Reads rows and evidence for an operator's report. */
+  get reports(): Reports {
+    this.#requireOperator();
+    return this.parts.store.reports;
+  }
+
+  /** Runs an operator's control, such as `(ledger) => kill(ledger, id)`, and resolves once it is durable. */
+  async control<T>(operation: Operation<T>): Promise<T> {
+    return await this.parts.store.write(this.#requireOperator(), operation);
+  }
+
+  /** Runs an operator's operation on the current state, and drops what it changes. */
+  async read<T>(operation: Operation<T>): Promise<T> {
+    this.#requireOperator();
+    return await this.parts.store.read(operation);
+  }
+
+  /** Runs an operation on behalf of an agent. A credential must reach that agent, within the same transaction. */
+  writeFor<T>(agentId: string, operation: Operation<T>): Promise<T> {
+    return this.parts.store.write(this.#actor, (ledger) => operation(this.#authorised(ledger, agentId)));
+  }
+
+  /** As {@link writeFor}, dropping what the operation changes. */
+  readFor<T>(agentId: string, operation: Operation<T>): Promise<T> {
+    return this.parts.store.read((ledger) => operation(this.#authorised(ledger, agentId)));
+  }
+
+  async admit(call: Call, options?: HoldOptions): Promise<Verdict> {
+    const signal = options?.signal;
+    let verdict: Verdict;
+    try {
+      verdict = await this.#judge(call, { dry: false });
+      const deadlineMs = options?.waitSecs ? performance.now() + Math.min(options.waitSecs, MAX_WAIT_SECS) * 1000 : 0;
+      while (isPending(verdict) && await this.#hold(call, verdict, { deadlineMs, signal })) {
+        verdict = await this.#judge(call, { dry: false, signal });
+      }
+    } catch (error) {
+      verdict = denyFor(error);
+    }
+    this.parts.onVerdict?.(verdict);
+    return verdict;
+  }
+
+  /** The verdict that {@link admit} would give now. It spends nothing and records nothing. */
+  async check(call: Call): Promise<Verdict> {
+    const verdict = await this.#judge(call, { dry: true }).catch(denyFor);
+    return verdict.decision === "allow" ? { decision: "allow" } : deny(verdict.code, verdict.rule, verdict.reason);
+  }
+
+  reportOutcome(callId: string, outcome: Outcome): Promise<boolean> {
+    return this.parts.store.write(this.#actor, (ledger) => {
+      const call = ledger.get("call", callId);
+      this.#authorised(ledger, call?.agentId);
+      if (call === undefined) return false;
+      ledger.delete("call", callId);
+      ledger.record("call_outcome", { agent_id: call.agentId, call_id: callId, result: outcome, tool: call.tool });
+      return true;
+    }, { ride: true });
+  }
+
+  async standing(query: StandingQuery): Promise<Standing> {
+    const look = (ledger: Ledger): Standing => standing(ledger, query);
+    try {
+      return await (query.active ? this.writeFor(query.agentId, look) : this.readFor(query.agentId, look));
+    } catch (error) {
+      return { denial: denyFor(error), tools: [] };
+    }
+  }
+
+  async registerChild(request: ChildRequest): Promise<boolean> {
+    const caller = this.#caller;
+    const parent = "actor" in caller ? this : this.as({ ...caller, scopes: ["lineage"] });
+    return await parent.writeFor(request.parentId, (ledger) => registerChild(ledger, request));
+  }
+
+  close(): Promise<void> {
+    return this.parts.store.close();
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.close();
+  }
+
+  get #actor(): string {
+    return "actor" in this.#caller ? this.#caller.actor : "";
+  }
+
+  #requireOperator(): string {
+    if ("actor" in this.#caller) return this.#caller.actor;
+    throw new Failure("forbidden", "only an operator may do that, and a credential is not one");
+  }
+
+  #authorised(ledger: Ledger, agentId: string | undefined): Ledger {
+    if (!("actor" in this.#caller)) authorise(ledger, this.#caller, agentId);
+    return ledger;
+  }
+
+  async #judge(call: Call, { dry, signal }: { dry: boolean; signal?: AbortSignal }): Promise<Verdict> {
+    const { agentId } = call;
+    const { preparer, onReview } = this.parts;
+    if (!isToken(agentId) || !isToken(call.tool)) {
+      return deny("no_lease", "gate:lease", `an agent id and a tool name must each be ${TOKEN_GRAMMAR}`);
+    }
+    const fingerprint = call.grant && fingerprintOf(envelopeOf(call));
+    for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
+      const prepared = preparer.prepare(call, fingerprint);
+      const admission = await (dry ? this.readFor(agentId, (ledger) => admit(ledger, prepared)) : this.writeFor(
+        agentId,
+        (ledger) => {
+          if (signal?.aborted) throw new Failure("bad_request", "the caller withdrew the call");
+          return admit(ledger, prepared);
+        },
+      ));
+      if (admission.verdict === undefined) await preparer.learn(agentId, admission);
+      else {
+        if (admission.opened !== undefined && !dry) onReview?.(admission.opened);
+        return admission.verdict;
+      }
+    }
+    throw new Failure("store_unavailable", `the policy of agent '${agentId}' kept changing during the call; try again`);
+  }
+
+  /** Waits while a review is pending. Tells whether something changed that calls for a fresh verdict. */
+  async #hold(call: Call, denial: Denial, until: { deadlineMs: number; signal?: AbortSignal }): Promise<boolean> {
+    let slideAtMs = performance.now() + HOLD_SLIDE_MS;
+    while (performance.now() < until.deadlineMs) {
+      // All held calls wake together, and so share one look at the store.
+      await sleep(HOLD_POLL_MS - Date.now() % HOLD_POLL_MS, until.signal);
+      if (until.signal?.aborted) return false;
+      const active = performance.now() >= slideAtMs;
+      if (active) slideAtMs = performance.now() + HOLD_SLIDE_MS;
+      const look = (ledger: Ledger): boolean => isStillWaiting(ledger, { call, denial, active });
+      if (!await (active ? this.writeFor(call.agentId, look) : this.readFor(call.agentId, look))) return true;
+    }
+    return false;
+  }
+}
+
+function isStillWaiting(ledger: Ledger, held: { call: Call; denial: Denial; active: boolean }): boolean {
+  const { call: { agentId, tool }, denial: { reviewId = "", rule }, active } = held;
+  const review = ledger.get("review", reviewId);
+  if (review?.state !== "pending" || ledger.now >= review.expiresAt) return false;
+  if (rule === "gate:irreversible" && ledger.get("lease", agentId)?.approvals.includes(tool)) return false;
+  const { denial, tools } = standing(ledger, { agentId, tools: [tool], active });
+  return denial === undefined && tools.length > 0;
+}
+
+function isPending(verdict: Verdict): verdict is Denial {
+  return verdict.decision === "deny" && verdict.reviewState === "pending";
+}

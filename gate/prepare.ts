@@ -1,0 +1,54 @@
+import type { Admission, Prepared } from "./admit.ts";
+import { type Call, destinationsOf } from "./call.ts";
+import type { RuleCall, RuleFacts } from "./policy/rule.ts";
+
+const MAX_REMEMBERED = 10_000;
+
+type Judge = (call: RuleCall) => RuleFacts;
+
+const NO_RULES: ReadonlyMap<string, RuleFacts> = new Map();
+
+/**
+ * Works out the facts that need I/O, outside the lock. It goes by what it last learnt of an agent; when that is out of
+ * date the store says so, it learns, and the call is tried again.
+ */
+export class Preparer {
+  /** Compiled rules by the id of their row, which never changes. */
+  readonly #compiled = new Map<string, Judge>();
+  /** The rules that were last seen over each agent. */
+  readonly #judges = new Map<string, Map<string, Judge>>();
+
+  prepare(call: Call, fingerprint: string | undefined): Prepared {
+    const judges = this.#judges.get(call.agentId);
+    if (judges === undefined) return { call, fingerprint, rules: NO_RULES };
+    const { agentId, tool, arguments: args, cwd } = call;
+    const dests = destinationsOf(call);
+    const rules = new Map<string, RuleFacts>();
+    for (const [rulesId, judge] of judges) {
+      let facts = judge({ agentId, tool, dest: dests[0], args, cwd });
+      for (const dest of dests.slice(1)) facts = stricter(facts, judge({ agentId, tool, dest, args, cwd }));
+      rules.set(rulesId, facts);
+    }
+    return { call, fingerprint, rules };
+  }
+
+  async learn(agentId: string, missing: Extract<Admission, { lineage: unknown }>): Promise<void> {
+    const { compileRules } = await import("./policy/compile_rules.ts");
+    if (this.#compiled.size > MAX_REMEMBERED) this.#compiled.clear();
+    if (this.#judges.size > MAX_REMEMBERED) this.#judges.clear();
+    const judges = new Map<string, Judge>();
+    for (const { id, rules } of missing.rules) {
+      const judge = this.#compiled.get(id) ?? await compileRules(rules);
+      this.#compiled.set(id, judge);
+      judges.set(id, judge);
+    }
+    this.#judges.set(agentId, judges);
+  }
+}
+
+/** Joins what rules say about two destinations of one call. Limits do not depend on the destination. */
+function stricter(a: RuleFacts, b: RuleFacts): RuleFacts {
+  const total = ({ costs }: RuleFacts): number => costs.reduce((sum, { usd }) => sum + usd, 0);
+  const reviews = a.reviews.length > 0 ? a.reviews : b.reviews;
+  return { denial: a.denial ?? b.denial, reviews, costs: (total(b) > total(a) ? b : a).costs, limits: a.limits };
+}

@@ -1,0 +1,29 @@
+import type { Row } from "./store/rows.ts";
+
+/**
+ * Past this many entries, calls that are close in time share one, under the latest time. That bounds the row, and can
+ * only hold a call's place for longer (by under 1% of the period), never let one more through.
+ */
+const EXACT_ENTRIES = 128;
+
+/** The id of the row that counts calls against one lease's rule. */
+export function rateId(agentId: string, ruleId: string): string {
+  return `${agentId} ${ruleId}`;
+}
+
+/** The row with one more call in it, or `undefined` when the limit has been reached. */
+export function countCall(
+  rate: Row<"rate">,
+  limit: { calls: number; perSecs: number },
+  nowMs: number,
+): Row<"rate"> | undefined {
+  const periodMs = limit.perSecs * 1000;
+  const calls = rate.calls.filter(([timeMs]) => timeMs > nowMs - periodMs);
+  if (calls.reduce((sum, [, count]) => sum + count, 0) >= limit.calls) return undefined;
+  const [lastMs, lastCount] = calls.at(-1) ?? [-1, 0];
+  const slice = (timeMs: number): number => Math.floor(timeMs * EXACT_ENTRIES / periodMs);
+  if (lastMs >= nowMs || (calls.length >= EXACT_ENTRIES && slice(lastMs) === slice(nowMs))) {
+    calls[calls.length - 1] = [Math.max(lastMs, nowMs), lastCount + 1];
+  } else calls.push([nowMs, 1]);
+  return { id: rate.id, calls };
+}

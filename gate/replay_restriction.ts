@@ -1,0 +1,80 @@
+// After a restore, what the later evidence took away is taken away again. What it gave is not given again.
+//
+// | A later record                           | On the restored store                                     |
+// |------------------------------------------|-----------------------------------------------------------|
+// | kill, pause, clip, halt, a revocation    | Is applied again                                          |
+// | An allow, a consumed grant, spend        | Uses up the approval or grant, and is charged again       |
+// | A new lease, grant or credential         | Comes back unusable, so that its id or nonce stays taken  |
+// | resume, unhalt, approve, a renewal       | Is dropped                                                |
+// | Any other change to an agent             | Pauses that agent, for the operator to set it up again    |
+import { grantId, requireExact } from "./controls/grants.ts";
+import { blankLease } from "./controls/leases.ts";
+import { dropReview } from "./controls/reviews.ts";
+import { charge } from "./controls/spend.ts";
+import { clip, kill, pause, setHalted } from "./controls/stop.ts";
+import type { EvidenceRecord, Payload } from "./evidence/record.ts";
+import { toMoney } from "./money.ts";
+import type { Ledger } from "./store/ledger.ts";
+import type { Lease } from "./store/rows.ts";
+
+const DROPPED = /^(tool_attempt|purpose_exceeded|resume|approve|supervisor_renew|review_.*)$/;
+
+/** Applies whatever one later record restricted. Agents whose settings it changed are added to `unsettled`. */
+export function replayRestriction(ledger: Ledger, { kind, payload }: EvidenceRecord, unsettled: Set<string>): void {
+  const { agent_id: agentId } = payload;
+  if (kind === "halt") return setHalted(ledger, true);
+  if (agentId === undefined || DROPPED.test(kind)) return;
+  const lease = ledger.get("lease", agentId);
+  if (kind === "lease" && lease === undefined) return reviveBare(ledger, agentId, { payload, unsettled });
+  if (lease === undefined || lease.state === "killed") return;
+  const tool = String(payload.tool);
+  if (kind === "kill") kill(ledger, agentId);
+  else if (kind === "pause") pause(ledger, agentId);
+  else if (kind === "clip") clip(ledger, agentId, tool);
+  else if (kind === "spend") charge(ledger, agentId, toMoney(Number(payload.usd)));
+  else if (kind === "decision") replayDecision(ledger, lease, payload);
+  else if (kind === "call_outcome") ledger.delete("call", String(payload.call_id));
+  else if (kind.includes("credential_")) voidCredential(ledger, agentId, String(payload.credential_id));
+  else if (/^action_(approve|consume|revoke)$/.test(kind)) {
+    const id = grantId(agentId, String(payload.nonce));
+    ledger.put("grant", { id, tool, fingerprint: "", expiresAt: 0, revokedAt: ledger.now });
+    if (kind === "action_approve") requireExact(ledger, agentId, { tool, required: true });
+  } else unsettled.add(agentId);
+}
+
+/** Ends a restore: pauses the unsettled agents, halts if asked to, and records it. Gives the agents that it paused. */
+export function closeGap(ledger: Ledger, gap: { replayed: number; halted: boolean; paused: Set<string> }): string[] {
+  const paused = [...gap.paused].filter((agentId) => ledger.get("lease", agentId)?.state !== "killed");
+  ledger.record("restore", { replayed: gap.replayed });
+  for (const agentId of paused) pause(ledger, agentId);
+  if (gap.halted) setHalted(ledger, true);
+  return paused;
+}
+
+function reviveBare(ledger: Ledger, agentId: string, later: { payload: Payload; unsettled: Set<string> }): void {
+  const { parent_id, supervision_root, hard_deadline_at, state } = later.payload;
+  ledger.put("lease", {
+    ...blankLease(agentId, ledger.now),
+    parentId: typeof parent_id === "string" ? parent_id : undefined,
+    supervisionRoot: typeof supervision_root === "string" ? supervision_root : undefined,
+    deadlineAt: typeof hard_deadline_at === "number" ? hard_deadline_at : undefined,
+    state: state === "killed" ? "killed" : "active",
+  });
+  later.unsettled.add(agentId);
+}
+
+function replayDecision(ledger: Ledger, lease: Lease, { outcome, tool, cost_usd, call_id, ts }: Payload): void {
+  if (outcome !== "allow") return;
+  ledger.put("lease", { ...lease, approvals: lease.approvals.filter((approved) => approved !== tool) });
+  for (const review of ledger.owned("review", lease.id)) dropReview(ledger, review);
+  if (cost_usd !== undefined) charge(ledger, lease.id, toMoney(Number(cost_usd)));
+  if (typeof call_id === "string") {
+    ledger.put("call", { id: call_id, agentId: lease.id, tool: String(tool), admittedAt: Number(ts) });
+  }
+}
+
+function voidCredential(ledger: Ledger, agentId: string, id: string): void {
+  const unusable = { id, agentId, scope: "admission", secretHash: `lost:${id}`, expiresAt: 0 } as const;
+  ledger.put("credential", { ...ledger.get("credential", id) ?? unusable, revokedAt: ledger.now });
+  ledger.put("gate", { ...ledger.gate, credentialIssued: true });
+}

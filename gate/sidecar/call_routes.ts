@@ -1,0 +1,78 @@
+// The routes that carry arguments, waiting and outcomes.
+import * as v from "valibot";
+import { exactMember, isObject, type JsonObject } from "../../seal/json.ts";
+import { type Call, OUTCOMES } from "../call.ts";
+import { MAX_WAIT_SECS } from "../gate.ts";
+import { FAILURE_RULE } from "../verdict.ts";
+import { MAX_REQUEST_BYTES, ok, refusal } from "./http.ts";
+import { readBody, type Routes } from "./route.ts";
+import { verdictToWire } from "./wire.ts";
+
+/** The most bytes in a call's body. */
+const MAX_CALL_BYTES = 16 << 20;
+const MAX_DESTINATIONS = 1024;
+
+const CALL = v.strictObject({
+  agent_id: v.string(),
+  tool: v.string(),
+  dest: v.nullish(v.union([v.string(), v.pipe(v.array(v.string()), v.maxLength(MAX_DESTINATIONS))])),
+  arguments: v.nullish(v.custom<JsonObject>(isObject)),
+  wait_secs: v.nullish(v.pipe(v.number(), v.minValue(0), v.maxValue(MAX_WAIT_SECS))),
+  cwd: v.nullish(v.string()),
+  key: v.nullish(v.string()),
+  mcp: v.nullish(v.boolean()),
+  grant: v.nullish(v.strictObject({ nonce: v.string(), expires_at: v.number() })),
+  spend_usd: v.nullish(v.pipe(v.number(), v.minValue(0), v.finite())),
+});
+const OUTCOME = v.strictObject({ outcome: v.picklist(OUTCOMES) });
+const STANDING = v.strictObject({
+  agent_id: v.string(),
+  tools: v.optional(v.array(v.string())),
+  mcp: v.optional(v.boolean()),
+  active: v.optional(v.boolean()),
+});
+
+/** The routes for calls. */
+export const CALL_ROUTES: Routes = {
+  "POST /calls": {
+    access: "agent",
+    maxBytes: MAX_CALL_BYTES + MAX_REQUEST_BYTES,
+    async handle(gate, request) {
+      const body = readBody(request, CALL);
+      const call: Call = {
+        agentId: body.agent_id,
+        tool: body.tool,
+        dest: body.dest ?? undefined,
+        arguments: body.arguments ?? undefined,
+        exactArguments: () => exactMember(request.body, ["arguments"]),
+        cwd: body.cwd ?? undefined,
+        key: body.key ?? undefined,
+        mcp: body.mcp ?? false,
+        grant: body.grant ? { nonce: body.grant.nonce, expiresAt: body.grant.expires_at } : undefined,
+        spendUsd: body.spend_usd ?? undefined,
+        tracked: true,
+      };
+      const verdict = await gate.admit(call, { waitSecs: body.wait_secs ?? 0, signal: request.gone });
+      const reply = ok(verdictToWire(verdict));
+      if (verdict.decision === "allow" || verdict.rule !== FAILURE_RULE) return reply;
+      return { ...refusal(verdict.code, verdict.reason), body: reply.body };
+    },
+  },
+  "POST /calls/{id}/outcome": {
+    access: "agent",
+    async handle(gate, request, { pathId }) {
+      if (await gate.reportOutcome(pathId, readBody(request, OUTCOME).outcome)) return ok({ ok: true });
+      return refusal("not_found", "no admitted call with that id is waiting for its outcome");
+    },
+  },
+  "POST /standing": {
+    access: "agent",
+    maxBytes: MAX_CALL_BYTES,
+    async handle(gate, request) {
+      const { agent_id, ...query } = readBody(request, STANDING);
+      const { denial, tools } = await gate.standing({ agentId: agent_id, ...query });
+      if (denial?.rule === FAILURE_RULE) return refusal(denial.code, denial.reason);
+      return ok({ denial: denial && verdictToWire(denial), tools });
+    },
+  },
+};

@@ -1,0 +1,80 @@
+// Finds out who is calling, then where to. Authentication comes before routing, so a stranger learns no route.
+import { Buffer } from "node:buffer";
+import { timingSafeEqual } from "node:crypto";
+import { Failure, messageOf } from "../../host/failure.ts";
+import { bearerOf, hasFormOf } from "../controls/credentials.ts";
+import type { Gate } from "../gate.ts";
+import { type Handler, MAX_REQUEST_BYTES, refusal, type Reply, type Request, type RequestHead } from "./http.ts";
+import type { Route, Routes } from "./route.ts";
+
+const SECRET_HEADERS = ["x-deadbolt-token", "x-deadbolt-admission", "x-deadbolt-supervisor"];
+
+/** What a sidecar serves, and to whom. */
+export interface HandlerOptions {
+  routes: Routes;
+  /** The operator's secret. Without one, anyone who reaches the socket is the operator until a credential is issued. */
+  token: string | undefined;
+}
+
+/** Serves a gate's routes. */
+export function gateHandler(gate: Gate, options: HandlerOptions): Handler {
+  const routes = new Map(Object.entries(options.routes));
+  const token = options.token === undefined ? undefined : Buffer.from(options.token);
+  const operator = gate.as({ actor: token === undefined ? "anonymous" : "token" });
+
+  function find({ method, target }: RequestHead): { route: Route | undefined; pathId: string } {
+    const plain = routes.get(`${method} ${target}`);
+    if (plain !== undefined) return { route: plain, pathId: "" };
+    const parts = target.replace(/^http:\/\/[^/]*|\?.*/g, "").split("/");
+    const route = routes.get(`${method} ${(parts.length > 2 ? parts.with(2, "{id}") : parts).join("/")}`);
+    return { route, pathId: parts[2] ?? "" };
+  }
+
+  async function serve(request: Request): Promise<Reply> {
+    const { route, pathId } = find(request);
+    const [header, secret] = secretOf(request);
+    if (header === "x-deadbolt-admission" || header === "x-deadbolt-supervisor") {
+      const supervisor = header === "x-deadbolt-supervisor";
+      if (route === undefined || !admitsCredential(route, { supervisor, secret })) {
+        throw new Failure("forbidden", "a credential of that kind cannot use this route");
+      }
+      const bearer = bearerOf(secret, supervisor ? ["supervisor"] : ["admission", "lineage"]);
+      return await route.handle(gate.as(bearer), request, { operator: false, pathId });
+    }
+    const known = token === undefined
+      ? header === undefined && !await gate.read((ledger) => ledger.gate.credentialIssued)
+      : equals(token, Buffer.from(secret, "latin1"));
+    if (!known) throw new Failure("unauthorized", "send the operator's token in X-Deadbolt-Token, or a credential");
+    if (route === undefined || route.access === "supervisor") throw new Failure("not_found", "there is no such route");
+    return await route.handle(operator, request, { operator: true, pathId });
+  }
+
+  return {
+    maxBytes: (head) => find(head).route?.maxBytes ?? MAX_REQUEST_BYTES,
+    handle: (request) => serve(request).catch(refuse),
+  };
+}
+
+function refuse(error: unknown): Reply {
+  return refusal(error instanceof Failure ? error.code : "store_unavailable", messageOf(error));
+}
+
+function secretOf({ headers }: RequestHead): [header: string | undefined, secret: string] {
+  let found: [string, string] | undefined;
+  for (let at = 0; at < headers.length; at += 2) {
+    const name = headers[at] ?? "";
+    if (!SECRET_HEADERS.includes(name)) continue;
+    if (found !== undefined) throw new Failure("unauthorized", "send one secret, once");
+    found = [name, headers[at + 1] ?? ""];
+  }
+  return found ?? [undefined, ""];
+}
+
+function admitsCredential({ access }: Route, { supervisor, secret }: { supervisor: boolean; secret: string }): boolean {
+  if (supervisor) return access === "supervisor";
+  return access === "agent" || (access === "lineage" && hasFormOf("lineage", secret));
+}
+
+function equals(expected: Buffer, given: Buffer): boolean {
+  return expected.length === given.length && timingSafeEqual(expected, given);
+}

@@ -1,0 +1,49 @@
+// What passes between the sidecar's connections and its routes.
+
+/** A request line and headers. */
+export interface RequestHead {
+  readonly method: string;
+  readonly target: string;
+  /** Names in lower case and values, alternating, so that repeats show. */
+  readonly headers: readonly string[];
+}
+
+/** A whole request. */
+export interface Request extends RequestHead {
+  readonly body: string;
+  /** Aborts once the caller has stopped sending, for good or by a half-close. */
+  readonly gone: AbortSignal;
+}
+
+/** An answer. */
+export interface Reply {
+  readonly status: number;
+  readonly body: string;
+  /** Why a request was refused. It goes in a header, since DeadBolt's bodies have no room for it. */
+  readonly reason?: string;
+  readonly contentType?: string;
+}
+
+/** What serves requests. */
+export interface Handler {
+  /** The most bytes that this request may have, headers included. */
+  maxBytes(head: RequestHead): number;
+  /** Never rejects. */
+  handle(request: Request): Promise<Reply>;
+}
+
+/** The most bytes in an ordinary request, headers included. */
+export const MAX_REQUEST_BYTES = 65_536;
+
+const STATUSES: Record<string, number> = { bad_request: 400, unauthorized: 401, forbidden: 403, not_found: 404 };
+
+/** A 200 with a JSON body. */
+export function ok(body: unknown): Reply {
+  return { status: 200, body: JSON.stringify(body) };
+}
+
+/** A refusal in DeadBolt's form. Any code that has no status of its own is the store's failure. */
+export function refusal(code: string, reason: string): Reply {
+  const status = STATUSES[code] ?? 503;
+  return { status, body: JSON.stringify({ code: status === 503 ? "store_unavailable" : code }), reason };
+}

@@ -1,0 +1,51 @@
+import { createRequire } from "node:module";
+import { MAX_REQUEST_BYTES, type RequestHead } from "./http.ts";
+
+/** What a parser tells of each request. */
+export interface ParserEvents {
+  begin(): void;
+  head(head: RequestHead, keepAlive: boolean): void;
+  body(chunk: Uint8Array): void;
+  end(): void;
+}
+
+/** Turns a connection's bytes into events. */
+export interface Parser {
+  /** Gives the reason if the bytes are not HTTP, after which the parser is of no use. */
+  feed(chunk: Uint8Array): string | undefined;
+  close(): void;
+}
+
+// The parser under node:http has no published types. The runtime is pinned, and the sidecar's tests cover this use.
+const { HTTPParser, methods } = createRequire(import.meta.url)("node:_http_common");
+
+/** A strict parser of HTTP requests. */
+export function requestParser(events: ParserEvents): Parser {
+  const parser = new HTTPParser();
+  // A long head is handed over in parts.
+  let early: { headers: string[]; target: string } | undefined;
+  parser.initialize(HTTPParser.REQUEST, {}, MAX_REQUEST_BYTES);
+  parser[HTTPParser.kOnMessageBegin] = events.begin;
+  parser[HTTPParser.kOnHeaders] = (headers: string[], target: string): void => {
+    early = { headers: [...early?.headers ?? [], ...headers], target: (early?.target ?? "") + target };
+  };
+  parser[HTTPParser.kOnHeadersComplete] = (
+    ...[, , last, method, target, , , , keepAlive]: [0, 0, string[]?, number?, string?, 0?, 0?, 0?, boolean?]
+  ): number => {
+    const headers = early === undefined ? last ?? [] : [...early.headers, ...last ?? []];
+    for (let at = 0; at < headers.length; at += 2) headers[at] = headers[at]?.toLowerCase() ?? "";
+    events.head({ method: methods[method ?? -1], target: early?.target || target || "", headers }, keepAlive === true);
+    early = undefined;
+    return 0;
+  };
+  parser[HTTPParser.kOnBody] = events.body;
+  parser[HTTPParser.kOnMessageComplete] = events.end;
+  return {
+    feed(chunk: Uint8Array): string | undefined {
+      const result = parser.execute(chunk);
+      if (typeof result !== "number") return String(result.reason ?? result.message);
+      return result < chunk.length ? "the protocol cannot be changed" : undefined;
+    },
+    close: () => parser.close(),
+  };
+}

@@ -1,0 +1,115 @@
+import { Failure, messageOf } from "../../host/failure.ts";
+import { hasInexactNumber, isObject, type JsonObject } from "../../seal/json.ts";
+import type { Admitter, Call, ChildRequest, HoldOptions, Outcome, Standing, StandingQuery } from "../call.ts";
+import { denyFor, type Verdict } from "../verdict.ts";
+import { type Address, formatAddress } from "./address.ts";
+import { verdictFromWire } from "./wire.ts";
+
+/** How long a sidecar may take to answer, beyond any time for which it was asked to hold a call. */
+const REPLY_TIMEOUT_MS = 6000;
+/** Shorter than the sidecar's, so that a request is never sent on a connection that it is closing. */
+const POOL_IDLE_MS = 30_000;
+
+/** The one secret that a client sends. */
+export type Secret = { readonly credential: string } | { readonly token: string | undefined };
+
+/** The secret that the environment gives. A credential wins whenever it is defined, even as empty. */
+export function secretFromEnv(): Secret {
+  const credential = Deno.env.get("DEADBOLT_ADMISSION_TOKEN");
+  return credential === undefined ? { token: Deno.env.get("DEADBOLT_TOKEN") } : { credential };
+}
+
+/** A gate behind a sidecar. Nothing is ever sent twice. */
+export class SidecarClient implements Admitter {
+  readonly #address: Address;
+  readonly #client: Deno.HttpClient;
+  readonly #headers: Record<string, string>;
+
+  constructor(address: Address, secret: Secret) {
+    this.#address = address;
+    // Naming the transport also keeps HTTP_PROXY from sending the secret elsewhere.
+    const proxy: Deno.Proxy = "path" in address
+      ? { transport: "unix", path: address.path }
+      : { transport: "tcp", hostname: address.host, port: address.port };
+    this.#client = Deno.createHttpClient({ proxy, poolIdleTimeout: POOL_IDLE_MS, http2: false });
+    const [name, value] = "credential" in secret ? ["admission", secret.credential] : ["token", secret.token];
+    const bytes = String.fromCharCode(...new TextEncoder().encode(value?.trim()));
+    this.#headers = value === undefined ? {} : { [`x-deadbolt-${name}`]: bytes };
+  }
+
+  async admit(call: Call, options: HoldOptions = {}): Promise<Verdict> {
+    const { agentId, tool, dest, arguments: args, exactArguments, cwd, key, mcp, grant, spendUsd } = call;
+    try {
+      const fields = JSON.stringify({
+        ...{ agent_id: agentId, tool, dest, cwd, key, mcp, spend_usd: spendUsd, wait_secs: options.waitSecs },
+        grant: grant && { nonce: grant.nonce, expires_at: grant.expiresAt },
+      });
+      const argumentsJson = exactArguments && hasInexactNumber(args) ? exactArguments() : JSON.stringify(args ?? null);
+      return verdictFromWire(
+        await this.post("/calls", `${fields.slice(0, -1)},"arguments":${argumentsJson}}`, options),
+      );
+    } catch (error) {
+      return denyFor(error);
+    }
+  }
+
+  async reportOutcome(callId: string, outcome: Outcome): Promise<boolean> {
+    try {
+      return (await this.post(`/calls/${encodeURIComponent(callId)}/outcome`, { outcome })).ok === true;
+    } catch (error) {
+      if (error instanceof Failure && error.code === "not_found") return false;
+      throw error;
+    }
+  }
+
+  async standing({ agentId, tools, mcp, active }: StandingQuery): Promise<Standing> {
+    try {
+      const reply = await this.post("/standing", { agent_id: agentId, tools, mcp, active });
+      const verdict = reply.denial === undefined ? undefined : verdictFromWire(reply.denial);
+      if (!Array.isArray(reply.tools) || verdict?.decision === "allow") {
+        throw new Error("the sidecar's reply is malformed");
+      }
+      return { denial: verdict, tools: reply.tools.map(String) };
+    } catch (error) {
+      return { denial: denyFor(error), tools: [] };
+    }
+  }
+
+  async registerChild({ parentId, childId, swarmTaskId }: ChildRequest): Promise<boolean> {
+    return (await this.post("/register_child", { parent: parentId, child: childId, swarm_task_id: swarmTaskId }))
+      .live === true;
+  }
+
+  /**
+   * Sends one request, as an object or as JSON text, and gives the body of a success.
+   * @throws {Failure} with the sidecar's code, or `store_unavailable` when there is no usable reply.
+   */
+  async post(path: string, body: object | string, { waitSecs = 0, signal }: HoldOptions = {}): Promise<JsonObject> {
+    const timeout = AbortSignal.timeout(REPLY_TIMEOUT_MS + waitSecs * 1000);
+    let response: Response;
+    let reply: unknown;
+    try {
+      response = await fetch(`http://sidecar${path}`, {
+        client: this.#client,
+        method: "POST",
+        redirect: "error",
+        headers: this.#headers,
+        body: typeof body === "string" ? body : JSON.stringify(body),
+        signal: signal === undefined ? timeout : AbortSignal.any([signal, timeout]),
+      });
+      reply = await response.json();
+    } catch (error) {
+      const cause = messageOf(error instanceof Error && error.cause ? error.cause : error).split(": ").at(-1);
+      const where = formatAddress(this.#address);
+      throw new Failure("store_unavailable", `no answer from the sidecar at '${where}' (${cause}); is it running?`);
+    }
+    if (response.ok && isObject(reply) && reply.ok !== false) return reply;
+    const code = isObject(reply) && typeof reply.code === "string" ? reply.code : "store_unavailable";
+    throw new Failure(code, response.headers.get("x-heddle-reason") ?? `the sidecar answered ${response.status}`);
+  }
+
+  close(): Promise<void> {
+    this.#client.close();
+    return Promise.resolve();
+  }
+}

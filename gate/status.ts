@@ -1,0 +1,44 @@
+import type { Gate } from "./gate.ts";
+import { endOf } from "./lineage.ts";
+import type { Lease } from "./store/rows.ts";
+import { requireToken } from "./token.ts";
+
+/** One lease as `status` shows it. */
+export interface LeaseStatus {
+  agent_id: string;
+  clips: string[];
+  expires_at: number;
+  hard_deadline_at: number | null;
+  parent_id: string | null;
+  /** Its own state, whatever its ancestors'. During a halt, an active lease reads as paused. */
+  state: "active" | "paused" | "killed" | "expired" | "deadline_exceeded";
+  supervision_root: string | null;
+  swarm_task_id: string | null;
+}
+
+/** The status of every lease in order of id, or of the one that is named if it exists. */
+export async function* leaseStatuses(gate: Gate, agentId?: string): AsyncGenerator<LeaseStatus> {
+  if (agentId !== undefined) requireToken("agent id", agentId);
+  const { named, ...time } = await gate.read((ledger) => ({
+    now: ledger.now,
+    halted: ledger.gate.halted,
+    named: agentId === undefined ? undefined : ledger.get("lease", agentId),
+  }));
+  if (named !== undefined) yield statusOf(named, time);
+  if (agentId === undefined) { for await (const lease of gate.reports.rows("lease")) yield statusOf(lease, time); }
+}
+
+/** The status of one lease at a time. */
+export function statusOf(lease: Lease, { now, halted }: { now: number; halted: boolean }): LeaseStatus {
+  const end = endOf(lease, now);
+  return {
+    agent_id: lease.id,
+    clips: lease.clips.map(({ tool }) => tool),
+    expires_at: lease.expiresAt,
+    hard_deadline_at: lease.deadlineAt ?? null,
+    parent_id: lease.parentId ?? null,
+    state: end === "lease_expired" ? "expired" : end ?? (halted ? "paused" : lease.state),
+    supervision_root: lease.supervisionRoot ?? null,
+    swarm_task_id: lease.swarmTaskId ?? null,
+  };
+}

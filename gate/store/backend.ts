@@ -1,0 +1,54 @@
+// All that a database has to do for the gate. No rule lives behind this interface.
+import type { EvidenceBlock, Head } from "../evidence/record.ts";
+import type { Kind, Row } from "./rows.ts";
+
+/**
+ * The store as one transaction sees it. Reads are synchronous. A back end that has to fetch a row may throw from a
+ * read, fetch what was asked for, and call the function that it was given again, dropping that first result.
+ */
+export interface Source {
+  readonly nowMs: number;
+  /** The last evidence record, if there is one. */
+  head(): Head | undefined;
+  row<K extends Kind>(kind: K, id: string): Row<K> | undefined;
+  /** The ids of the rows that have this owner, in order. */
+  ownedIds(kind: Kind, owner: string): readonly string[];
+}
+
+/** One row to write, or to delete when `row` is absent. */
+export interface RowChange {
+  readonly kind: Kind;
+  readonly id: string;
+  readonly row: Row | undefined;
+}
+
+/** What one transaction commits. */
+export interface Changes {
+  readonly rows: readonly RowChange[];
+  readonly evidence: readonly EvidenceBlock[];
+}
+
+/** Which evidence to read. */
+export interface EvidenceFilter {
+  /** Only these agents' records. */
+  agentIds?: readonly string[];
+  /** Only blocks that end after this record. The first may begin before it. */
+  afterSeq?: number;
+}
+
+/** Reading for reports, outside any transaction and in bounded memory. */
+export interface Reports {
+  /** Every row of a kind, in order of id. */
+  rows<K extends Kind>(kind: K): AsyncIterable<Row<K>>;
+  /** Evidence in order, up to the head at the time of the call. */
+  evidence(filter?: EvidenceFilter): AsyncIterable<EvidenceBlock>;
+}
+
+/** A database under the gate. One call of `commit` or `snapshot` runs at a time. */
+export interface Backend extends Reports {
+  /** Locks out every other writer, runs `change`, and makes its result durable, whole or not at all. */
+  commit(change: (source: Source) => Changes): Promise<void>;
+  /** Runs `look` on a consistent view that holds every commit that has returned, in any process. */
+  snapshot(look: (source: Source) => void): Promise<void>;
+  close(): Promise<void>;
+}

@@ -1,0 +1,134 @@
+import { DatabaseSync } from "node:sqlite";
+import { isoSecond } from "../../host/clock.ts";
+import { Failure, messageOf, unlessMissing } from "../../host/failure.ts";
+import { parentOf } from "../../host/paths.ts";
+import { syncDir } from "../../host/private_files.ts";
+import { readLines } from "../../host/read_lines.ts";
+import { openDatabase } from "../../host/sqlite.ts";
+import { auditChain } from "../evidence/audit_chain.ts";
+import type { EvidenceRecord } from "../evidence/record.ts";
+import { closeGap, replayRestriction } from "../replay_restriction.ts";
+import { alone, copyDatabase } from "./exclusive.ts";
+import { Ledger } from "./ledger.ts";
+import { versionOf } from "./open_sqlite.ts";
+import { databaseFiles, requirePrivateState } from "./private_state.ts";
+import { GATE_ROW } from "./rows.ts";
+import type { SqliteSettings } from "./sqlite_backend.ts";
+import { SqliteTables, STORE_VERSION } from "./sqlite_tables.ts";
+import { WriteLock } from "./write_lock.ts";
+
+/** What a restore did. */
+export interface Restored {
+  /** How many later records were taken from the JSONL file. */
+  replayed: number;
+  /** Agents that were left paused because their settings changed after the backup. */
+  paused: string[];
+  /** Whether the gate was left halted because the JSONL file could not say what happened since. */
+  halted: boolean;
+}
+
+/**
+ * Copies the store to a new file, consistently, while others go on using it. Arguments under review are left out.
+ * @throws {Failure} `bad_request` when the file exists or cannot be made.
+ */
+export function backup({ dbPath }: SqliteSettings, path: string): void {
+  using db = openDatabase(dbPath, { durable: true });
+  try {
+    copyDatabase(db, path, "PRAGMA secure_delete = ON; DELETE FROM state WHERE kind IN ('review', 'reviewArguments')");
+  } catch (error) {
+    const why = error instanceof Deno.errors.AlreadyExists ? "it exists; choose a new name" : messageOf(error);
+    throw new Failure("bad_request", `cannot back up to '${path}': ${why}`);
+  }
+}
+
+/**
+ * Puts a backup in the store's place, with all the evidence that the JSONL file has gained since and every restriction
+ * in it. The store that was there is kept beside it. A failure changes nothing.
+ * @throws {Failure} when the store is in use, or the backup or the JSONL file is not sound.
+ */
+export async function restore(settings: SqliteSettings, from: { path: string; actor: string }): Promise<Restored> {
+  const { dbPath, eventsPath, clock } = settings;
+  requirePrivateState([...databaseFiles(dbPath), eventsPath]);
+  const draft = `${dbPath}.${crypto.randomUUID()}.tmp`;
+  using undo = new DisposableStack();
+  const lock = undo.adopt(new WriteLock(`${dbPath}.lock`), (lock) => lock.close());
+  undo.defer(() => unlessMissing(() => Deno.removeSync(draft)));
+  return await lock.hold(async () => {
+    requireUnused(dbPath);
+    copyBackup(from.path, draft);
+    const restored = await rollForward(draft, settings, from.actor);
+    const aside = `${dbPath}.replaced-${isoSecond(clock()).replace(/\D/g, "")}-${Deno.pid}`;
+    for (const suffix of ["-wal", "-shm", "-journal", ""]) {
+      unlessMissing(() => Deno.renameSync(dbPath + suffix, aside + suffix));
+    }
+    Deno.renameSync(draft, dbPath);
+    syncDir(parentOf(dbPath));
+    return restored;
+  });
+}
+
+function requireUnused(dbPath: string): void {
+  if (unlessMissing(() => Deno.statSync(dbPath)) === undefined) return;
+  try {
+    using db = new DatabaseSync(dbPath);
+    alone(db, `replace the store '${dbPath}'`, () => {});
+  } catch (error) {
+    // A store that is too damaged to open is what a restore is for.
+    if (error instanceof Failure) throw error;
+  }
+}
+
+function copyBackup(path: string, draft: string): void {
+  try {
+    using db = new DatabaseSync(path, { readOnly: true });
+    const version = versionOf(db);
+    if (version !== STORE_VERSION) throw new Error(`it has store format ${version}, not ${STORE_VERSION}`);
+    copyDatabase(db, draft);
+  } catch (error) {
+    throw new Failure("bad_request", `cannot restore from '${path}': ${messageOf(error)}`);
+  }
+}
+
+async function rollForward(draft: string, { eventsPath, clock }: SqliteSettings, actor: string): Promise<Restored> {
+  using db = new DatabaseSync(draft);
+  const tables = new SqliteTables(db);
+  const backupHead = tables.head();
+  const paused = new Set<string>();
+  const apply = <T>(change: (ledger: Ledger) => T, options: { evidence: boolean }): T => {
+    const source = {
+      nowMs: clock(),
+      head: () => tables.head(),
+      row: tables.row.bind(tables),
+      ownedIds: tables.ownedIds.bind(tables),
+    };
+    const ledger = new Ledger(source, 0);
+    ledger.actor = actor;
+    const result = change(ledger);
+    tables.write(options.evidence ? ledger.changes() : { ...ledger.changes(), evidence: [] });
+    return result;
+  };
+  const visit = (record: EvidenceRecord, line: string): string | undefined => {
+    const { seq, cid, payload } = record;
+    if (seq === backupHead?.seq && cid !== backupHead.cid) return "is not the one in the backup";
+    if (seq <= (backupHead?.seq ?? 0)) return undefined;
+    apply((ledger) => replayRestriction(ledger, record, paused), { evidence: false });
+    tables.write({ rows: [], evidence: [{ seq, cid, agentId: payload.agent_id, lines: `${line}\n` }] });
+    return undefined;
+  };
+  db.exec("BEGIN");
+  const storeId = tables.row("gate", GATE_ROW)?.storeId ?? "";
+  const { head, records, finding } = await auditChain(readLines(eventsPath), { storeId, visit });
+  const gained = head.seq - (backupHead?.seq ?? 0);
+  if (finding !== undefined) {
+    throw new Failure(
+      "bad_request",
+      `record ${finding.seq} in '${eventsPath}' ${finding.problem}; move that file away to restore without it`,
+    );
+  }
+  // A file that ends before the backup does cannot say what happened after it.
+  const halted = gained < 0 || records === 0;
+  const restored = { replayed: Math.max(0, gained), halted };
+  const stillPaused = apply((ledger) => closeGap(ledger, { ...restored, paused }), { evidence: true });
+  db.exec("COMMIT");
+  return { ...restored, paused: stillPaused };
+}

@@ -1,0 +1,120 @@
+import { Failure } from "../../host/failure.ts";
+import { type EvidenceBlock, genesis, type Head, type Payload, sealRecord } from "../evidence/record.ts";
+import type { Changes, RowChange, Source } from "./backend.ts";
+import { GATE_ROW, type Kind, ownerOf, type Row } from "./rows.ts";
+
+/** The time as the rules need it. */
+export interface Moment {
+  /** Whole Unix seconds. */
+  readonly now: number;
+  readonly nowMs: number;
+  /** The idle time that this process gives to new leases. */
+  readonly idleSecs: number;
+}
+
+/** The store as a batch of requests sees it: what is committed, under the changes of the requests so far. */
+export class Ledger implements Moment {
+  readonly now: number;
+  readonly nowMs: number;
+  readonly idleSecs: number;
+  /** Who is acting, for evidence: `user:NAME`, `token` or `credential:ID`. */
+  actor = "";
+  readonly #source: Source;
+  readonly #changed = new Map<Kind, Map<string, Row | undefined>>();
+  readonly #records: EvidenceBlock[] = [];
+  readonly #undo: (() => void)[] = [];
+
+  constructor(source: Source, idleSecs: number) {
+    this.#source = source;
+    this.nowMs = source.nowMs;
+    this.now = Math.floor(source.nowMs / 1000);
+    this.idleSecs = idleSecs;
+  }
+
+  /** The row about the store itself. */
+  get gate(): Row<"gate"> {
+    const row = this.get("gate", GATE_ROW);
+    if (row === undefined) {
+      throw new Failure("store_unavailable", "the store has lost its id; restore it from a backup");
+    }
+    return row;
+  }
+
+  /** The last evidence record. */
+  get head(): Head {
+    return this.#records.at(-1) ?? this.#source.head() ?? genesis(this.gate.storeId);
+  }
+
+  get<K extends Kind>(kind: K, id: string): Row<K> | undefined {
+    const changed = this.#changed.get(kind);
+    // Each map holds rows of its own kind only.
+    return changed?.has(id) ? changed.get(id) as Row<K> | undefined : this.#source.row(kind, id);
+  }
+
+  /** The rows that have this owner, in order of id: a lease's children, an agent's reviews, a secret's credential. */
+  owned<K extends Kind>(kind: K, owner: string): Row<K>[] {
+    const ids = new Set(this.#source.ownedIds(kind, owner));
+    for (const [id, row] of this.#changed.get(kind) ?? []) {
+      if (row !== undefined && ownerOf(kind, row) === owner) ids.add(id);
+    }
+    return [...ids].sort().flatMap((id) => this.get(kind, id) ?? []);
+  }
+
+  put<K extends Kind>(kind: K, row: Row<K>): void {
+    this.#set(kind, row.id, row);
+  }
+
+  delete(kind: Kind, id: string): void {
+    this.#set(kind, id, undefined);
+  }
+
+  /** Adds a record to the chain: observed, or inferred from `premises`. It fills in `actor`, `ts` and `prev`. */
+  record(kind: string, payload: Payload, premises: string[] = []): Head {
+    const { seq: lastSeq, cid: prev } = this.head;
+    payload.actor = this.actor;
+    payload.prev = prev;
+    payload.ts = this.now;
+    const { cid, line } = sealRecord({ seq: lastSeq + 1, kind, payload, premises });
+    const block = { seq: lastSeq + 1, cid, agentId: payload.agent_id, lines: line };
+    this.#records.push(block);
+    return block;
+  }
+
+  /** Runs one request. If it throws, or `keep` is false, the next request sees none of its changes. */
+  attempt<T>(request: (ledger: Ledger) => T, keep: boolean): T {
+    const recordCount = this.#records.length;
+    this.#undo.length = 0;
+    let kept = false;
+    try {
+      const result = request(this);
+      kept = keep;
+      return result;
+    } finally {
+      if (!kept) {
+        this.#records.length = recordCount;
+        for (const undo of this.#undo.reverse()) undo();
+      }
+    }
+  }
+
+  /** Everything to commit. */
+  changes(): Changes {
+    const rows: RowChange[] = [];
+    for (const [kind, changed] of this.#changed) for (const [id, row] of changed) rows.push({ kind, id, row });
+    const evidence: EvidenceBlock[] = [];
+    for (const record of this.#records) {
+      const last = evidence.at(-1);
+      if (last === undefined || last.agentId !== record.agentId) evidence.push(record);
+      else evidence[evidence.length - 1] = { ...record, lines: last.lines + record.lines };
+    }
+    return { rows, evidence };
+  }
+
+  #set(kind: Kind, id: string, row: Row | undefined): void {
+    const changed = this.#changed.get(kind) ?? new Map<string, Row | undefined>();
+    this.#changed.set(kind, changed);
+    const before = changed.get(id);
+    this.#undo.push(changed.has(id) ? () => changed.set(id, before) : () => changed.delete(id));
+    changed.set(id, row);
+  }
+}

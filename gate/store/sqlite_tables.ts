@@ -1,0 +1,110 @@
+import type { DatabaseSync, StatementSync } from "node:sqlite";
+import type { EvidenceBlock, Head } from "../evidence/record.ts";
+import type { Changes } from "./backend.ts";
+import { type Kind, ownerOf, parseRow, type Row } from "./rows.ts";
+
+/** The store's format. DeadBolt uses 0 and 1, and refuses anything higher. */
+export const STORE_VERSION = 100;
+
+const PAGE_ROWS = 256;
+/** Blocks can be large, so fewer are read at a time. */
+const PAGE_BLOCKS = 16;
+
+const SCHEMA = `
+  CREATE TABLE state (kind TEXT, id TEXT, owner TEXT, json TEXT NOT NULL, PRIMARY KEY (kind, id)) WITHOUT ROWID;
+  CREATE INDEX state_by_owner ON state (kind, owner) WHERE owner IS NOT NULL;
+  CREATE TABLE evidence (seq INTEGER PRIMARY KEY, agent_id TEXT, cid TEXT NOT NULL, lines TEXT NOT NULL);
+  CREATE INDEX evidence_by_agent ON evidence (agent_id);
+  PRAGMA user_version = ${STORE_VERSION}`;
+
+/** Every statement that the gate runs on SQLite. Each is prepared when it is first needed. */
+export class SqliteTables {
+  readonly #db: DatabaseSync;
+  readonly #statements = new Map<string, StatementSync>();
+
+  constructor(db: DatabaseSync) {
+    this.#db = db;
+  }
+
+  create(): void {
+    this.#db.exec(SCHEMA);
+  }
+
+  /** Runs a statement that gives no rows, such as `COMMIT`. */
+  run(sql: string, ...values: (string | number | null)[]): void {
+    this.#prepare(sql).run(...values);
+  }
+
+  /** A number that changes whenever another connection commits. */
+  dataVersion(): number {
+    return Number(this.#select("PRAGMA data_version")[0]?.[0]);
+  }
+
+  head(): Head | undefined {
+    const [last] = this.#select("SELECT seq, cid FROM evidence ORDER BY seq DESC LIMIT 1");
+    return last && { seq: Number(last[0]), cid: String(last[1]) };
+  }
+
+  row<K extends Kind>(kind: K, id: string): Row<K> | undefined {
+    const [found] = this.#select("SELECT json FROM state WHERE kind = ? AND id = ?", kind, id);
+    return found && parseRow(kind, id, String(found[0]));
+  }
+
+  ownedIds(kind: Kind, owner: string): string[] {
+    const sql = "SELECT id FROM state INDEXED BY state_by_owner WHERE kind = ? AND owner = ? ORDER BY id";
+    return this.#select(sql, kind, owner).map(([id]) => String(id));
+  }
+
+  *rows<K extends Kind>(kind: K): Generator<Row<K>> {
+    const sql = `SELECT id, json FROM state WHERE kind = ? AND id > ? ORDER BY id LIMIT ${PAGE_ROWS}`;
+    for (let after = "", page; (page = this.#select(sql, kind, after)).length > 0;) {
+      for (const [id, json] of page) yield parseRow(kind, after = String(id), String(json));
+    }
+  }
+
+  *blocksAfter(seq: number): Generator<EvidenceBlock> {
+    const sql = `SELECT * FROM evidence WHERE seq > ? AND seq <= ? ORDER BY seq LIMIT ${PAGE_BLOCKS}`;
+    const headSeq = this.head()?.seq ?? 0;
+    for (let page; (page = this.#select(sql, seq, headSeq).map(toBlock)).length > 0; seq = page.at(-1)?.seq ?? seq) {
+      yield* page;
+    }
+  }
+
+  *blocksOf(agentIds: readonly string[], afterSeq: number): Generator<EvidenceBlock> {
+    const sql = "SELECT json_group_array(seq) FROM evidence INDEXED BY evidence_by_agent " +
+      "WHERE agent_id IN (SELECT value FROM json_each(?)) AND seq > ?";
+    const seqs = Float64Array.from(JSON.parse(String(this.#select(sql, JSON.stringify(agentIds), afterSeq)[0]?.[0])));
+    for (const seq of seqs.sort()) yield* this.#select("SELECT * FROM evidence WHERE seq = ?", seq).map(toBlock);
+  }
+
+  write({ rows, evidence }: Changes): void {
+    for (const { kind, id, row } of rows) {
+      if (row === undefined) this.run("DELETE FROM state WHERE kind = ? AND id = ?", kind, id);
+      else {
+        // A row's owner never changes.
+        const sql = "INSERT INTO state VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET json = excluded.json";
+        this.run(sql, kind, id, ownerOf(kind, row) ?? null, JSON.stringify(row));
+      }
+    }
+    for (const { seq, agentId, cid, lines } of evidence) {
+      this.run("INSERT INTO evidence VALUES (?, ?, ?, ?)", seq, agentId ?? null, cid, lines);
+    }
+  }
+
+  #select(sql: string, ...values: (string | number)[]): unknown[][] {
+    return this.#prepare(sql).all(...values).map(Object.values);
+  }
+
+  #prepare(sql: string): StatementSync {
+    let statement = this.#statements.get(sql);
+    if (statement === undefined) {
+      this.#statements.set(sql, statement = this.#db.prepare(sql));
+    }
+    return statement;
+  }
+}
+
+function toBlock([seq, agentId, cid, lines]: unknown[]): EvidenceBlock {
+  const agent = agentId === null ? undefined : String(agentId);
+  return { seq: Number(seq), agentId: agent, cid: String(cid), lines: String(lines) };
+}

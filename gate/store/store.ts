@@ -1,0 +1,143 @@
+import { Failure, messageOf } from "../../host/failure.ts";
+import type { Backend, Changes, Reports, Source } from "./backend.ts";
+import { Ledger } from "./ledger.ts";
+
+const MAX_BATCH = 512;
+const MAX_QUEUED = 65_536;
+/** How long a write that nobody waits for may wait for a commit to share. */
+const RIDE_MS = 50;
+/** Loading setImmediate costs 7 ms, and a short-lived verb has no other requests to gather. */
+const BATCHES_WITHOUT_GATHERING = 4;
+
+/** A synchronous function over the store. It may be run more than once, so it must have no effect but on the ledger. */
+export type Operation<T> = (ledger: Ledger) => T;
+
+interface Job {
+  operation: Operation<unknown>;
+  actor: string;
+  writes: boolean;
+  failed: boolean;
+  result: unknown;
+  resolve(result: never): void;
+  reject(error: unknown): void;
+}
+
+/** The one way to change the gate's state. Requests that arrive together share a commit. */
+export class Store {
+  readonly #backend: Backend;
+  readonly #idleSecs: number;
+  readonly #queue: Job[] = [];
+  #draining: Promise<void> | undefined;
+  #rideTimer: ReturnType<typeof setTimeout> | undefined;
+  /** How many jobs at the front of the queue cannot wait. */
+  #due = 0;
+  #batches = 0;
+  #closed = false;
+  /** Told the number of requests in each commit. */
+  onCommit: ((size: number) => void) | undefined;
+
+  constructor(backend: Backend, idleSecs: number) {
+    this.#backend = backend;
+    this.#idleSecs = idleSecs;
+  }
+
+  get reports(): Reports {
+    return this.#backend;
+  }
+
+  /**
+   * Runs `operation` under the write lock and resolves once its changes and evidence are durable.
+   * With `ride`, it waits a moment for the next commit rather than cause one.
+   * @throws {Failure} what `operation` threw, with nothing changed, or `store_unavailable`.
+   */
+  write<T>(actor: string, operation: Operation<T>, options?: { ride?: boolean }): Promise<T> {
+    const result = this.#enqueue(operation, actor, true);
+    if (options?.ride) this.#rideTimer ??= setTimeout(() => this.#wakeRiders(), RIDE_MS);
+    else this.#wake();
+    return result;
+  }
+
+  /** Runs `operation` on the current state and drops whatever it changes, so any write can be tried dry. */
+  read<T>(operation: Operation<T>): Promise<T> {
+    const result = this.#enqueue(operation, "", false);
+    this.#wake();
+    return result;
+  }
+
+  /** Finishes what is queued, then lets go of the database. */
+  async close(): Promise<void> {
+    if (this.#closed) return;
+    this.#closed = true;
+    this.#wake();
+    await this.#draining;
+    clearTimeout(this.#rideTimer);
+    await this.#backend.close();
+  }
+
+  #enqueue<T>(operation: Operation<T>, actor: string, writes: boolean): Promise<T> {
+    return new Promise<T>((resolve, reject) => {
+      if (this.#closed) throw new Failure("store_unavailable", "the gate has been closed");
+      if (this.#queue.length >= MAX_QUEUED) {
+        throw new Failure("store_unavailable", `more than ${MAX_QUEUED} requests are waiting for the store`);
+      }
+      this.#queue.push({ operation, actor, writes, failed: false, result: undefined, resolve, reject });
+    });
+  }
+
+  #wake(): void {
+    this.#due = this.#queue.length;
+    if (this.#due > 0) this.#draining ??= this.#drain();
+  }
+
+  async #drain(): Promise<void> {
+    do {
+      // One turn of the event loop lets in every request that has already arrived.
+      await (this.#batches++ < BATCHES_WITHOUT_GATHERING ? undefined : new Promise((resume) => setImmediate(resume)));
+      const jobs = this.#queue.splice(0, MAX_BATCH);
+      this.#due -= jobs.length;
+      await this.#runBatch(jobs);
+    } while (this.#due > 0);
+    this.#draining = undefined;
+  }
+
+  #wakeRiders(): void {
+    this.#rideTimer = undefined;
+    this.#wake();
+  }
+
+  async #runBatch(jobs: Job[]): Promise<void> {
+    const run = (source: Source): Changes => {
+      const ledger = new Ledger(source, this.#idleSecs);
+      for (const job of jobs) runJob(job, ledger);
+      return ledger.changes();
+    };
+    try {
+      if (jobs.some((job) => job.writes)) {
+        await this.#backend.commit(run);
+        this.onCommit?.(jobs.length);
+      } else await this.#backend.snapshot(run);
+    } catch (error) {
+      for (const job of jobs) Object.assign(job, { failed: true, result: error });
+    }
+    for (const { failed, result, resolve, reject } of jobs) {
+      // The result is that of the job's own operation, whose type the promise has.
+      if (!failed) resolve(result as never);
+      else reject(result instanceof Failure ? result : unavailable(result));
+    }
+  }
+}
+
+function runJob(job: Job, ledger: Ledger): void {
+  ledger.actor = job.actor;
+  try {
+    job.result = ledger.attempt(job.operation, job.writes);
+    job.failed = false;
+  } catch (error) {
+    job.result = error;
+    job.failed = true;
+  }
+}
+
+function unavailable(cause: unknown): Failure {
+  return new Failure("store_unavailable", `the store failed: ${messageOf(cause)}`, { cause });
+}
