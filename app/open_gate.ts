@@ -16,5 +16,7 @@ export async function openGate(given: Partial<GateSettings> = {}, options: { ins
     const { withWitness } = await import("../gate/evidence/witness.ts");
     backend = withWitness(backend, { witnessPath, others: [dbPath, eventsPath] });
   }
-  return Gate.over(new Store(backend, settings.idleSecs), settings);
+  const gate = Gate.over(new Store(backend, settings.idleSecs), settings);
+  gate.parts.onReview = async ({ id }) => await (await import("../gate/reviews/notify.ts")).notify(gate, id);
+  return gate;
 }

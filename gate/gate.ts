@@ -29,8 +29,8 @@ export interface GateParts {
   readonly store: Store;
   readonly settings: GateSettings;
   readonly preparer: Preparer;
-  /** Told of each new review once it is durable. What it does changes no verdict. */
-  onReview?: (review: Review) => void;
+  /** Told of each new review once it is durable. The verdict waits for it, and it must not reject. */
+  onReview?: (review: Review) => void | Promise<void>;
   /** Told of each verdict. */
   onVerdict?: (verdict: Verdict) => void;
 }
@@ -173,7 +173,7 @@ export class Gate implements Admitter {
       ));
       if (admission.verdict === undefined) await preparer.learn(agentId, admission);
       else {
-        if (admission.opened !== undefined && !dry) onReview?.(admission.opened);
+        if (admission.opened !== undefined && !dry) await onReview?.(admission.opened);
         return admission.verdict;
       }
     }

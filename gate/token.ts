@@ -1,7 +1,9 @@
 import { Failure } from "../host/failure.ts";
 
-const TOKEN = /^[\w.:/-]{1,128}$/;
-const PATTERN = /^[\w.:/*-]{1,128}$/;
+/** An agent id, tool name, destination, nonce or credential id. */
+export const TOKEN = /^[\w.:/-]{1,128}$/;
+/** A token in which `*` may stand for any run of characters. */
+export const PATTERN = /^[\w.:/*-]{1,128}$/;
 
 /** What a token may hold, for messages. */
 export const TOKEN_GRAMMAR = "1 to 128 of A-Z a-z 0-9 _ . : / -";

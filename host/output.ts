@@ -42,6 +42,20 @@ export async function printLines(
   }
 }
 
+/** Writes any number of items as one JSON array, in bounded memory. */
+export async function printJsonArray(items: Iterable<unknown> | AsyncIterable<unknown>): Promise<void> {
+  let pending = "[";
+  let separator = "";
+  for await (const item of items) {
+    pending += separator + printable(JSON.stringify(item));
+    separator = ",";
+    if (pending.length < FLUSH_CHARS) continue;
+    write(pending);
+    pending = "";
+  }
+  print(`${pending}]`);
+}
+
 /** Writes one line to stderr. A closed stderr must not change a verdict or an exit code, so it is ignored. */
 export function warn(line: string): void {
   try {

@@ -55,9 +55,14 @@ export function hasInexactNumber(value: Json | undefined): boolean {
 
 /** The member of a JSON text at `path`, as compact JSON in which every number is spelt as it was. */
 export function exactMember(text: string, path: readonly string[]): string {
+  return JSON.stringify(path.reduce((value, key) => Reflect.get(Object(value), key), parseExact(text)) ?? null);
+}
+
+/** Parses JSON into a value in which `JSON.stringify` spells every number as it was. */
+export function parseExact(text: string): unknown {
   const keepSpelling = (_key: string, value: unknown, context?: { source?: string }): unknown =>
     typeof value === "number" && context?.source !== undefined ? rawJson(context.source) : value;
-  return JSON.stringify(path.reduce((value, key) => value?.[key], JSON.parse(text, keepSpelling)) ?? null);
+  return JSON.parse(text, keepSpelling);
 }
 
 const [QUOTE, BACKSLASH, COLON, OPEN_ARRAY, CLOSE_ARRAY, OPEN_OBJECT, CLOSE_OBJECT] = new TextEncoder().encode(

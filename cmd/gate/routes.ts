@@ -15,6 +15,10 @@ export const GATE: Group = {
   leadingFlags: { "--lease-ttl-secs": "value" },
   verbs: {
     // Setting up
+    init: () => import("./init.ts"),
+    test: () => import("./test_policy.ts"),
+    apply: () => import("./apply.ts"),
+    schema: () => import("./schema.ts"),
     ensure: () => import("./ensure.ts"),
     policy: () => import("./policy.ts"),
     "register-child": () => import("./register_child.ts"),
@@ -26,7 +30,10 @@ export const GATE: Group = {
     serve: () => import("./serve.ts"),
     exec: () => import("./exec.ts"),
     // Approving
+    review: () => import("./review.ts"),
+    pending: () => import("./pending.ts"),
     approve: () => import("./approve.ts"),
+    deny: () => import("./deny.ts"),
     action: {
       brief: "Inspect, approve and revoke exact actions",
       verbs: {
@@ -45,9 +52,14 @@ export const GATE: Group = {
     unhalt: () => import("./unhalt.ts"),
     // Looking
     status: () => import("./status.ts"),
+    show: () => import("./show.ts"),
+    check: () => import("./check.ts"),
+    watch: () => import("./watch.ts"),
+    calls: () => import("./calls.ts"),
     export: () => import("./export.ts"),
     incident: () => import("./incident.ts"),
     // Keeping
+    outcome: () => import("./outcome.ts"),
     backup: () => import("./backup.ts"),
     restore: () => import("./restore.ts"),
   },

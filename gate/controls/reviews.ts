@@ -5,7 +5,7 @@ import { digest, randomHex, sha256Hex } from "../../seal/sha256.ts";
 import { type Call, destinationsOf } from "../call.ts";
 import { lineageOf } from "../lineage.ts";
 import type { Ledger } from "../store/ledger.ts";
-import type { Review } from "../store/rows.ts";
+import { POLICY_ROW, type Review } from "../store/rows.ts";
 import type { Denial } from "../verdict.ts";
 
 /** How long a review, and the answer to it, lasts from when it was opened. */
@@ -30,16 +30,18 @@ export function openReview(ledger: Ledger, call: Call, denial: Denial): { denial
   const { agentId, tool, cwd } = call;
   const { argumentsJson } = describe(call);
   const pending = dropLapsedReviews(ledger, agentId).filter(({ state }) => state === "pending");
-  const heldChars = pending.reduce((sum, review) => sum + review.argumentsChars, argumentsJson.length);
-  if (pending.length >= MAX_PENDING_REVIEWS || heldChars > MAX_PENDING_CHARS) {
+  const dest = destinationsOf(call).join(",") || undefined;
+  const heldChars = argumentsJson.length + (dest?.length ?? 0) + (cwd?.length ?? 0);
+  const totalChars = pending.reduce((sum, review) => sum + review.heldChars, heldChars);
+  if (pending.length >= MAX_PENDING_REVIEWS || totalChars > MAX_PENDING_CHARS) {
     return { denial: { ...denial, reason: `agent '${agentId}' has too many calls waiting for a person already` } };
   }
   const salt = randomHex(16);
   const review: Review = {
-    ...{ id: `r-${randomHex(6)}`, agentId, tool, dest: destinationsOf(call).join(",") || undefined, cwd },
+    ...{ id: `r-${randomHex(6)}`, agentId, tool, dest, cwd, heldChars },
     ...{ rule: denial.rule, reason: denial.reason, salt, callDigest: saltedDigest(salt, call) },
     rulesIds: lineageOf(ledger, agentId).flatMap(({ rulesId }) => rulesId ?? []),
-    argumentsChars: argumentsJson.length,
+    openedSeq: ledger.head.seq + 1,
     createdAt: ledger.now,
     expiresAt: ledger.now + REVIEW_SECS,
     state: "pending",
@@ -87,7 +89,13 @@ export function dropReview(ledger: Ledger, review: Review): void {
 
 function recordReview(ledger: Ledger, kind: string, review: Review): void {
   const { id, agentId, tool, rule, rulesIds, callDigest, expiresAt, answer } = review;
-  const binding = { call_digest: callDigest, rules_digests: rulesIds, expires_at: expiresAt };
+  const policyDigest = ledger.get("policy", POLICY_ROW)?.digest;
+  const binding = {
+    call_digest: callDigest,
+    policy_digest: policyDigest,
+    rules_digests: rulesIds,
+    expires_at: expiresAt,
+  };
   ledger.record(kind, { agent_id: agentId, review_id: id, tool, rule, reason: answer, ...binding });
 }
 

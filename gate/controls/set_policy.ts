@@ -8,7 +8,7 @@ import { isPattern, requireToken } from "../token.ts";
 
 /** The parts of an agent's policy to replace. What is absent stays, and `null` unsets. */
 export interface PolicyChange {
-  tools?: string[];
+  tools?: string[] | null;
   dest?: string[] | null;
   offlineTools?: string[] | null;
   irreversible?: string[] | null;

@@ -1,5 +1,6 @@
 import * as v from "valibot";
 import { Failure } from "../../host/failure.ts";
+import { readInput } from "../../host/read_input.ts";
 import { suggest } from "../../host/suggest.ts";
 import { isObject } from "../../seal/json.ts";
 import { type JsoncDocument, type JsonPath, parseJsonc } from "../../seal/jsonc.ts";
@@ -9,7 +10,7 @@ import { type Language, loadExpressions } from "./load_expressions.ts";
 import { type AgentEntry, POLICY_SCHEMA, POLICY_VERSION, type PolicyFile } from "./policy_schema.ts";
 
 /** Room for tens of thousands of rules. */
-export const MAX_POLICY_BYTES = 8 << 20;
+const MAX_POLICY_BYTES = 8 << 20;
 const MAX_MISTAKES_SHOWN = 20;
 
 /** A policy file in which nothing is wrong, with the means to point into it. */
@@ -21,6 +22,11 @@ export interface ParsedPolicy {
 interface Mistake {
   path: JsonPath;
   what: string;
+}
+
+/** Reads a policy file, and checks it as {@link parsePolicy} does. */
+export function readPolicy(path: string): Promise<ParsedPolicy> {
+  return parsePolicy(readInput(path, MAX_POLICY_BYTES), path);
 }
 
 /**

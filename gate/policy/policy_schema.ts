@@ -2,6 +2,7 @@ import * as v from "valibot";
 import { parseDurationSecs } from "../../host/clock.ts";
 import { suggest } from "../../host/suggest.ts";
 import { isObject, type JsonObject } from "../../seal/json.ts";
+import { PATTERN, TOKEN, TOKEN_GRAMMAR } from "../token.ts";
 
 /** The version of the policy file that this program reads. */
 export const POLICY_VERSION = 1;
@@ -9,7 +10,7 @@ export const POLICY_VERSION = 1;
 const MAX_EXPRESSION_CHARS = 16_384;
 const MAX_REASON_CHARS = 500;
 const MAX_LIMIT_CALLS = 1_000_000;
-const NAME_CHARS = "1 to 128 letters, digits and _ . : / -";
+const MAX_REPEAT = 10_000;
 const OBJECT = "must be an object, in { }";
 const DURATION = 'a duration such as "90s", "15m", "1h" or "7d"';
 
@@ -33,9 +34,14 @@ function optional<S extends v.GenericSchema>(schema: S, description: string) {
   return v.optional(v.pipe(schema, v.description(description)));
 }
 
+function count(max: number) {
+  const message = `must be a whole number from 1 to ${max}`;
+  return v.pipe(v.number(message), v.integer(message), v.minValue(1, message), v.maxValue(max, message));
+}
+
 const text = v.string("must be text, in double quotes");
-const name = v.pipe(text, v.regex(/^[\w.:/-]{1,128}$/, `must be ${NAME_CHARS}`));
-const pattern = v.pipe(text, v.regex(/^[\w.:/*-]{1,128}$/, `must be ${NAME_CHARS}, with * for any run of them`));
+const name = v.pipe(text, v.regex(TOKEN, `must be ${TOKEN_GRAMMAR}`));
+const pattern = v.pipe(text, v.regex(PATTERN, `must be ${TOKEN_GRAMMAR}, with * for any run of them`));
 const listOf = <S extends v.GenericSchema>(item: S) => v.array(item, "must be a list, in [ ]");
 const expression = v.pipe(
   v.string('must be an expression in double quotes, such as "true"'),
@@ -46,11 +52,14 @@ const duration = v.pipe(
   v.check((input) => parseDurationSecs(input) !== undefined, `must be ${DURATION}`),
 );
 const IDLE = `must be "none" or ${DURATION}`;
-const CALLS = `must be a whole number from 1 to ${MAX_LIMIT_CALLS}`;
 const USD = "must be a number of dollars, 0 or more";
 
 const rule = fields({
-  id: v.pipe(name, v.description("Names the rule in denials and evidence")),
+  id: v.pipe(
+    name,
+    v.check((id) => !id.startsWith("gate:"), "cannot start with gate:, as the gate's own rules do"),
+    v.description("Names the rule in denials and evidence"),
+  ),
   tools: optional(
     v.pipe(listOf(pattern), v.minLength(1, "is empty, so the rule would do nothing; leave it out to cover every tool")),
     "The tools that the rule covers; every tool when absent",
@@ -65,7 +74,7 @@ const rule = fields({
   cost: optional(expression, "CEL: the dollars that the call takes from spend_cap"),
   limit: optional(
     fields({
-      calls: v.pipe(v.number(CALLS), v.integer(CALLS), v.minValue(1, CALLS), v.maxValue(MAX_LIMIT_CALLS, CALLS)),
+      calls: count(MAX_LIMIT_CALLS),
       per: duration,
     }),
     'At most so many calls in any such time, as in { "calls": 10, "per": "1h" }',
@@ -95,6 +104,7 @@ const test = fields({
   dest: optional(text, "The call's destination"),
   args: optional(v.custom<JsonObject>(isObject, OBJECT), "The call's arguments"),
   cwd: optional(text, "The directory that the call is made in"),
+  repeat: optional(count(MAX_REPEAT), "Makes the call this many times, and checks the last verdict"),
   expect: v.picklist(
     EXPECTATIONS,
     ({ input }) => `must be one of ${EXPECTATIONS.join(", ")}${suggest(String(input), EXPECTATIONS)}`,
@@ -132,6 +142,9 @@ export type PolicyFile = v.InferOutput<typeof POLICY_SCHEMA>;
 
 /** One agent of a policy file. */
 export type AgentEntry = v.InferOutput<typeof agent>;
+
+/** One rule of a policy file. */
+export type RuleEntry = v.InferOutput<typeof rule>;
 
 /** One test of a policy file. */
 export type PolicyTest = v.InferOutput<typeof test>;

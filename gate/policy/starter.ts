@@ -1,7 +1,7 @@
 import { Failure, messageOf } from "../../host/failure.ts";
 import { printable } from "../../host/output.ts";
 import { writePrivate } from "../../host/private_files.ts";
-import type { AgentEntry, PolicyTest } from "./policy_schema.ts";
+import type { PolicyTest, RuleEntry } from "./policy_schema.ts";
 
 /** Where `init` writes unless told otherwise. */
 export const STARTER_FILE = "heddle-policy.jsonc";
@@ -19,7 +19,7 @@ export interface StarterItem<T> {
 export interface Starter {
   agentId: string;
   tools: StarterItem<string>[];
-  rules: StarterItem<NonNullable<AgentEntry["rules"]>[number]>[];
+  rules: StarterItem<RuleEntry>[];
   tests: Omit<PolicyTest, "agent">[];
 }
 

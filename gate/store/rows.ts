@@ -67,6 +67,17 @@ const rules = v.object({
   })),
 });
 
+/** The one row about the policy file that was last applied. Its id is {@link POLICY_ROW}. */
+const policy = v.object({
+  id: text,
+  digest: text,
+  appliedAt: time,
+  agentIds: texts,
+  /** The agents whose idle time the file set, which goes back to the default when the file stops doing so. */
+  idleAgentIds: texts,
+  notify: v.optional(texts),
+});
+
 /** The calls counted against one lease's `limit` rule: pairs of a time in ms and a count, oldest first. */
 const rate = v.object({ id: text, calls: v.array(v.tuple([time, time])) });
 
@@ -102,7 +113,10 @@ const review = v.object({
   rulesIds: texts,
   salt: text,
   callDigest: text,
-  argumentsChars: time,
+  /** The size of all that the caller chose: arguments, destination and directory. */
+  heldChars: time,
+  /** Where its `review_open` record stands in evidence, which orders the queue. */
+  openedSeq: time,
   createdAt: time,
   expiresAt: time,
   state: v.picklist(["pending", "approved", "denied"]),
@@ -116,7 +130,7 @@ const reviewArguments = v.object({ id: text, json: text });
 /** An admitted call whose outcome has not been reported. */
 const call = v.object({ id: text, agentId: text, tool: text, admittedAt: time });
 
-const SCHEMAS = { gate, lease, rules, rate, grant, credential, review, reviewArguments, call };
+const SCHEMAS = { gate, lease, rules, policy, rate, grant, credential, review, reviewArguments, call };
 
 /** A kind of row. */
 export type Kind = keyof typeof SCHEMAS;
@@ -134,6 +148,9 @@ export const KINDS = Object.keys(SCHEMAS) as Kind[];
 
 /** The id of the `gate` row. */
 export const GATE_ROW = "gate";
+
+/** The id of the `policy` row. */
+export const POLICY_ROW = "policy";
 
 const OWNER_FIELDS: Partial<Record<Kind, string>> = { lease: "parentId", review: "agentId", credential: "secretHash" };
 

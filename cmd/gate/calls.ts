@@ -1,0 +1,30 @@
+import { type TrackedCall, trackedCalls, unknownCalls } from "../../gate/evidence/tracked_calls.ts";
+import { isoSecond } from "../../host/clock.ts";
+import { printJsonArray, printLines } from "../../host/output.ts";
+import { jsonFlag, optional, text, toggle } from "../flags.ts";
+import { verb } from "../verb.ts";
+import { gateFlags, openFor } from "./common.ts";
+
+export default verb({
+  brief: "List admitted calls and how they ended",
+  details: "After a crash, --unknown lists those that may or may not have run. Close each with `outcome`.",
+  examples: ["calls --unknown", "calls --agent coder --json"],
+  flags: {
+    unknown: toggle("Only those with no outcome"),
+    agent: optional(text("ID", "Only this agent's calls")),
+    json: jsonFlag,
+    ...gateFlags,
+  },
+  async run(values) {
+    const { unknown, agent, json } = values;
+    await using gate = await openFor(values);
+    const calls = unknown ? await unknownCalls(gate.reports, agent) : trackedCalls(gate.reports, agent);
+    await (json ? printJsonArray(calls) : printLines(linesOf(calls)));
+  },
+});
+
+async function* linesOf(calls: Iterable<TrackedCall> | AsyncIterable<TrackedCall>): AsyncGenerator<string> {
+  for await (const { call_id, agent_id, tool, admitted_at, outcome } of calls) {
+    yield `call=${call_id} agent=${agent_id} tool=${tool} admitted=${isoSecond(admitted_at * 1000)} outcome=${outcome}`;
+  }
+}

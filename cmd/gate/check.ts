@@ -1,0 +1,45 @@
+import { verdictToWire } from "../../gate/sidecar/wire.ts";
+import { denyFor } from "../../gate/verdict.ts";
+import { print, printJson } from "../../host/output.ts";
+import { exactMember, isObject, type JsonObject, parseStrict } from "../../seal/json.ts";
+import { jsonFlag, optional, type Parameter, text, toggle } from "../flags.ts";
+import { verb } from "../verb.ts";
+import { gateFlags, openFor } from "./common.ts";
+import { verdictLine } from "./policy_text.ts";
+
+const argumentsFlag: Parameter<{ value: JsonObject; text: string }> = {
+  placeholder: "JSON",
+  brief: "The call's arguments, as an object",
+  parse(text) {
+    const value = parseStrict(text);
+    if (!isObject(value)) throw new Error(`expected a JSON object, such as {"path": "/tmp/x"}`);
+    return { value, text };
+  },
+};
+
+export default verb({
+  brief: "Give the verdict that a call would get now: exit 0 for allow, 1 for deny",
+  details: "It spends nothing, uses no approval and records nothing.",
+  examples: [`check --agent coder --tool write_file --args '{"path": "/etc/hosts"}'`],
+  flags: {
+    agent: text("ID", "The agent"),
+    tool: text("TOOL", "The tool"),
+    args: optional(argumentsFlag),
+    dest: optional(text("HOST", "The call's destination")),
+    cwd: optional(text("DIR", "The directory that relative paths in the arguments start from")),
+    mcp: toggle("Judge it as a call through MCP, where only the agent's own tools list grants"),
+    json: jsonFlag,
+    ...gateFlags,
+  },
+  async run(values) {
+    const { agent, tool, args, dest, cwd, mcp, json } = values;
+    const sent = args && { arguments: args.value, exactArguments: () => exactMember(args.text, []) };
+    const verdict = await openFor(values).then(async (opened) => {
+      await using gate = opened;
+      return await gate.check({ agentId: agent, tool, dest, cwd, mcp, tracked: true, ...sent });
+    }, denyFor);
+    if (json) printJson({ decision: verdict.decision, code: "ok", ...verdictToWire(verdict) });
+    else print(verdictLine(verdict));
+    return verdict.decision === "allow" ? 0 : 1;
+  },
+});

@@ -1,0 +1,24 @@
+// How the verbs about policy word what they find.
+import { printable } from "../../host/output.ts";
+import type { Coverage } from "../../gate/policy/coverage.ts";
+import type { TestResult } from "../../gate/policy/run_tests.ts";
+import type { Verdict } from "../../gate/verdict.ts";
+
+/** A verdict in one line. */
+export function verdictLine(verdict: Verdict): string {
+  if (verdict.decision === "allow") return "allow";
+  return printable(`deny ${verdict.code} by ${verdict.rule}: ${verdict.reason}`);
+}
+
+/** A failed test in one line, which starts with its place. */
+export function failureLine({ where, test, verdict }: TestResult): string {
+  const expected = test.rule === undefined ? test.expect : `${test.expect} by ${test.rule}`;
+  return `${printable(where)}: ${test.agent} calling ${test.tool}: expected ${expected}, got ${verdictLine(verdict)}`;
+}
+
+/** One line for each tool, with the rules that cover it. */
+export function coverageLines({ tools }: Coverage): string[] {
+  const width = tools.reduce((widest, { tool }) => Math.max(widest, tool.length), 0);
+  const lines = tools.map(({ tool, rules }) => `    ${tool.padEnd(width)}  ${rules.join(", ") || "(no rules)"}`);
+  return lines.length === 0 ? ["  holds no tools"] : ["  tools, and the rules that cover each:", ...lines];
+}

@@ -1,0 +1,21 @@
+import { inbox } from "../../gate/reviews/inbox.ts";
+import { Failure } from "../../host/failure.ts";
+import { write } from "../../host/output.ts";
+import { optional, text } from "../flags.ts";
+import { verb } from "../verb.ts";
+import { gateFlags, openFor } from "./common.ts";
+
+export default verb({
+  brief: "Go through the calls that wait for a person, and stay for new ones",
+  examples: ["review", "review --agent coder"],
+  flags: { agent: optional(text("ID", "Only this agent's calls")), ...gateFlags },
+  async run(values, { prefix }) {
+    const { agent } = values;
+    if (!Deno.stdin.isTerminal()) {
+      const advice = `a script can use \`${prefix} pending --json\`, \`approve ID\` and \`deny ID\``;
+      throw new Failure("bad_request", `review needs a person at a terminal; ${advice}`);
+    }
+    await using gate = await openFor(values);
+    await inbox(gate, { input: Deno.stdin.readable.pipeThrough(new TextDecoderStream()), write }, agent);
+  },
+});

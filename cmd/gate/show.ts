@@ -1,0 +1,43 @@
+import { coverage } from "../../gate/policy/coverage.ts";
+import { livePolicy } from "../../gate/policy/live_policy.ts";
+import type { AgentEntry, RuleEntry } from "../../gate/policy/policy_schema.ts";
+import { isoSecond } from "../../host/clock.ts";
+import { printable, printJson, printLines } from "../../host/output.ts";
+import { jsonFlag, optional, text } from "../flags.ts";
+import { verb } from "../verb.ts";
+import { gateFlags, openFor } from "./common.ts";
+import { coverageLines } from "./policy_text.ts";
+
+export default verb({
+  brief: "Show the policy in force",
+  details: "With --json it prints a policy file that can be applied.",
+  examples: ["show", "show --agent coder --json"],
+  flags: { agent: optional(text("ID", "Only this agent and its ancestors")), json: jsonFlag, ...gateFlags },
+  async run(values) {
+    const { agent, json } = values;
+    await using gate = await openFor(values);
+    const { applied, agents } = await livePolicy(gate, agent);
+    if (json) return printJson({ version: 1, agents: Object.fromEntries(agents), notify: applied?.notify });
+    const lines = [
+      applied
+        ? `policy ${applied.digest}, applied ${isoSecond(applied.appliedAt * 1000)}`
+        : "no policy file is applied",
+      ...(applied?.notify ? [`notify: ${JSON.stringify(applied.notify)}`] : []),
+      ...[...agents].flatMap((
+        [id, entry],
+      ) => [`agent ${id}`, ...entryLines(entry), ...coverageLines(coverage(agents, id))]),
+    ];
+    await printLines(lines.map(printable));
+  },
+});
+
+function entryLines({ rules = [], tools: _, ...fields }: AgentEntry): string[] {
+  const set = Object.entries(fields).filter(([, value]) => value !== undefined);
+  return [...set.map(([key, value]) => `  ${key}: ${[value].flat().join(", ") || "(none)"}`), ...rules.map(ruleLine)];
+}
+
+function ruleLine({ id, tools, reason, limit, ...expressions }: RuleEntry): string {
+  const effects = Object.entries(expressions).map(([kind, source]) => `${kind} ${source}`);
+  if (limit !== undefined) effects.push(`limit ${limit.calls} calls per ${limit.per}`);
+  return `  rule ${id} on ${tools?.join(", ") ?? "every tool"}: ${effects.join("; ")}${reason ? ` (${reason})` : ""}`;
+}

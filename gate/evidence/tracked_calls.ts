@@ -1,0 +1,38 @@
+import type { Reports } from "../store/backend.ts";
+import { recordsOf, timeOf } from "./record.ts";
+
+/** An admitted call whose caller was to report how it ended. */
+export interface TrackedCall {
+  call_id: string;
+  agent_id: string;
+  tool: string;
+  admitted_at: number;
+  /** `unknown` until it has been reported. */
+  outcome: string;
+}
+
+/** The admitted calls that have no outcome, oldest first. */
+export async function unknownCalls(reports: Reports, agentId?: string): Promise<TrackedCall[]> {
+  const calls: TrackedCall[] = [];
+  for await (const { id, agentId: agent_id, tool, admittedAt } of reports.rows("call")) {
+    if ((agentId ?? agent_id) !== agent_id) continue;
+    calls.push({ call_id: id, agent_id, tool, admitted_at: admittedAt, outcome: "unknown" });
+  }
+  return calls.sort((one, other) => one.admitted_at - other.admitted_at || one.call_id.length - other.call_id.length);
+}
+
+/** Every tracked call in the evidence: those that have ended in the order that they did, then the rest. */
+export async function* trackedCalls(reports: Reports, agentId?: string): AsyncGenerator<TrackedCall> {
+  const open = new Map<string, TrackedCall>();
+  for await (const record of recordsOf(reports.evidence({ agentIds: agentId === undefined ? undefined : [agentId] }))) {
+    const { call_id, agent_id = "", tool, result } = record.payload;
+    if (typeof call_id !== "string") continue;
+    const earlier = open.get(call_id);
+    open.delete(call_id);
+    // A caller can use a name of its own twice, which leaves the first call with no outcome.
+    if (earlier !== undefined) yield record.kind === "call_outcome" ? { ...earlier, outcome: String(result) } : earlier;
+    if (record.kind !== "decision") continue;
+    open.set(call_id, { call_id, agent_id, tool: String(tool), admitted_at: timeOf(record), outcome: "unknown" });
+  }
+  yield* open.values();
+}

@@ -1,0 +1,160 @@
+import { Failure } from "../../host/failure.ts";
+import { canonical } from "../../seal/json.ts";
+import { digest } from "../../seal/sha256.ts";
+import { ensure, registerChild } from "../controls/leases.ts";
+import { type PolicyChange, rulesIdOf, setPolicy } from "../controls/set_policy.ts";
+import { endOf, requireLease } from "../lineage.ts";
+import { toMoney } from "../money.ts";
+import type { Ledger } from "../store/ledger.ts";
+import { type Lease, POLICY_ROW } from "../store/rows.ts";
+import type { ParsedPolicy } from "./parse_policy.ts";
+import type { AgentEntry, PolicyFile } from "./policy_schema.ts";
+import { secsOf, storedAgent, toRules } from "./stored_agent.ts";
+
+/** What applying a file did to one agent. */
+export interface AgentResult {
+  id: string;
+  /** `removed` is for an agent that was taken out of the file, and `skipped` for one that has been killed. */
+  result: "created" | "changed" | "unchanged" | "removed" | "skipped";
+  /** Each difference, in a few words. */
+  changes: string[];
+  /** Why the agent cannot work now whatever its policy says, if that is so. */
+  stopped?: string;
+}
+
+/** What applying a file did. */
+export interface Applied {
+  digest: string;
+  agents: AgentResult[];
+  notifyChanged: boolean;
+}
+
+/**
+ * Makes the store say what a policy file says. It creates missing leases, and revives none.
+ * @throws {Failure} `bad_request` when a parent in the file cannot be that agent's parent.
+ */
+export function applyPolicy(ledger: Ledger, policy: ParsedPolicy): Applied {
+  const { agents: entries, notify } = policy.file;
+  const last = ledger.get("policy", POLICY_ROW);
+  const hadIdle = new Set(last?.idleAgentIds);
+  const agents = parentsFirst(policy.file).map(([id, entry]) => {
+    const existing = ledger.get("lease", id);
+    const where = (): string => policy.locate(["agents", id, "parent"]);
+    const lease = existing ?? create(ledger, [id, entry], where);
+    if (lease === undefined || lease.state === "killed") return skipped(id);
+    if (entry.parent !== undefined && entry.parent !== lease.parentId) throw wrongParent(lease, where());
+    const idleSecs = idleOf(entry) ?? (hadIdle.has(id) ? defaultIdle(ledger, lease) : undefined);
+    const outcome = update(ledger, lease, { ...toChange(entry, lease), idleSecs });
+    return existing === undefined ? { ...outcome, result: "created" as const, changes: [] } : outcome;
+  });
+  for (const id of last?.agentIds ?? []) {
+    const lease = Object.hasOwn(entries, id) ? undefined : ledger.get("lease", id);
+    if (lease === undefined || lease.state === "killed") continue;
+    agents.push({ ...update(ledger, lease, { tools: [] }), result: "removed", stopped: undefined });
+  }
+
+  const agentIds = Object.keys(entries);
+  const row = { id: POLICY_ROW, digest: digestOf(policy.file), appliedAt: ledger.now, agentIds, notify };
+  if (row.digest !== last?.digest) {
+    ledger.put("policy", { ...row, idleAgentIds: agentIds.filter((id) => entries[id]?.idle !== undefined) });
+    ledger.record("policy_apply", { policy_digest: row.digest, agents: agentIds });
+  }
+  return { digest: row.digest, agents, notifyChanged: canonical(notify ?? []) !== canonical(last?.notify ?? []) };
+}
+
+/** Comments, layout, tests and the order of keys and rules change no verdict, so they change no digest. */
+function digestOf({ agents, notify }: PolicyFile): string {
+  const meant = Object.entries(agents).map(([id, entry]) => [id, { ...entry, rules: toRules(entry.rules ?? []) }]);
+  return digest(canonical({ agents: Object.fromEntries(meant), notify }));
+}
+
+function parentsFirst({ agents }: PolicyFile): [string, AgentEntry][] {
+  const families = Map.groupBy(Object.entries(agents), ([, { parent }]) => parent);
+  const ordered = families.get(undefined) ?? [];
+  for (const [id] of ordered) for (const child of families.get(id) ?? []) ordered.push(child);
+  return ordered;
+}
+
+/** Gives nothing under a killed parent. The child of one that has only run out would be stored killed for good. */
+function create(ledger: Ledger, [id, entry]: [string, AgentEntry], where: () => string): Lease | undefined {
+  if (entry.parent === undefined) return ensure(ledger, id, { idleSecs: idleOf(entry) });
+  const parent = ledger.get("lease", entry.parent);
+  if (parent === undefined || parent.state === "killed") return undefined;
+  if (endOf(parent, ledger.now) !== undefined) {
+    const what = `the lease of '${parent.id}' has ended, so '${id}' cannot be created under it; resume it first`;
+    throw new Failure("bad_request", `${where()}: ${what}`);
+  }
+  registerChild(ledger, { parentId: parent.id, childId: id });
+  return requireLease(ledger, id);
+}
+
+function wrongParent({ id, parentId }: Lease, where: string): Failure {
+  const place = parentId === undefined ? "as a root" : `under '${parentId}'`;
+  return new Failure(
+    "bad_request",
+    `${where}: agent '${id}' exists ${place}, and a parent never changes; use a new id`,
+  );
+}
+
+function skipped(id: string): AgentResult {
+  return { id, result: "skipped", changes: [], stopped: "it or its parent was killed, which is final; use a new id" };
+}
+
+function idleOf({ idle }: AgentEntry): PolicyChange["idleSecs"] {
+  return idle === undefined || idle === "none" ? idle : secsOf(idle);
+}
+
+function defaultIdle(ledger: Ledger, { parentId }: Lease): PolicyChange["idleSecs"] {
+  const inherited = parentId === undefined ? undefined : ledger.get("lease", parentId)?.idleSecs;
+  return inherited === undefined || inherited === "process" ? ledger.idleSecs : inherited;
+}
+
+function toChange(entry: AgentEntry, lease: Lease): PolicyChange {
+  return {
+    // With no list, a lease falls back on its default tools, which the file has not granted.
+    tools: entry.tools ?? (lease.defaultTools === undefined ? null : []),
+    dest: entry.dest ?? null,
+    offlineTools: entry.offline_tools ?? null,
+    irreversible: entry.irreversible ?? null,
+    spendCapUsd: entry.spend_cap ?? null,
+    rules: toRules(entry.rules ?? []),
+  };
+}
+
+function update(ledger: Ledger, lease: Lease, change: PolicyChange): AgentResult {
+  const { id } = lease;
+  if (!isInForce(lease, change)) setPolicy(ledger, id, change);
+  const changes = differences(storedAgent(ledger, lease), storedAgent(ledger, requireLease(ledger, id)));
+  return { id, result: changes.length > 0 ? "changed" : "unchanged", changes, stopped: whyStopped(ledger, lease) };
+}
+
+/** Setting a policy again would add evidence and move the lease's expiry. */
+function isInForce(lease: Lease, { spendCapUsd, rules, ...lists }: PolicyChange): boolean {
+  const spendCap = typeof spendCapUsd === "number" ? toMoney(spendCapUsd) : spendCapUsd;
+  const wanted = { ...lists, spendCap, rulesId: rules && (rulesIdOf(rules) ?? null) };
+  return Object.entries(wanted).every(([field, value]) =>
+    value === undefined || canonical(value) === canonical(Reflect.get(lease, field) ?? null)
+  );
+}
+
+function whyStopped({ now }: Ledger, lease: Lease): string | undefined {
+  const end = endOf(lease, now);
+  if (end === undefined) return lease.state === "paused" ? "it is paused until you resume it" : undefined;
+  const isFinal = end === "deadline_exceeded" || lease.supervisionRoot !== undefined;
+  return isFinal ? "its lease has ended; use a new id" : "its lease has expired, and stays so until you resume it";
+}
+
+function differences({ rules: oldRules, ...before }: AgentEntry, { rules, ...after }: AgentEntry): string[] {
+  const spell = (value: unknown): string => JSON.stringify(value) ?? "unset";
+  const fields = Object.entries(after).flatMap(([key, value]) => {
+    const [was, is] = [spell(Reflect.get(before, key)), spell(value)];
+    return was === is ? [] : [`${key}: ${was} -> ${is}`];
+  });
+  const old = new Map(oldRules?.map((rule) => [rule.id, canonical(rule)]));
+  const present = (rules ?? []).flatMap((rule) => {
+    const was = old.get(rule.id);
+    old.delete(rule.id);
+    return was === canonical(rule) ? [] : [`rule ${rule.id}: ${was === undefined ? "added" : "changed"}`];
+  });
+  return [...fields, ...present, ...old.keys().map((id) => `rule ${id}: removed`)];
+}

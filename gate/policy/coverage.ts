@@ -1,0 +1,59 @@
+import { matches } from "../../host/pattern.ts";
+import { suggest } from "../../host/suggest.ts";
+import type { AgentEntry } from "./policy_schema.ts";
+
+/** Which rules have a say in each of an agent's tools. */
+export interface Coverage {
+  /** A rule of an ancestor is named `ID of AGENT`. */
+  tools: { tool: string; rules: string[] }[];
+  /** Restrictions that name no tool of the agent, and so may be misspelt. */
+  warnings: string[];
+}
+
+/** Works out the coverage of one of `agents`, with the rules of its ancestors. */
+export function coverage(agents: ReadonlyMap<string, AgentEntry>, agentId: string): Coverage {
+  const lineage = new Map<string, AgentEntry>();
+  for (let id: string | undefined = agentId; id !== undefined && !lineage.has(id); id = agents.get(id)?.parent) {
+    lineage.set(id, agents.get(id) ?? {});
+  }
+  const lists = [...lineage.values()].flatMap(({ tools }) => tools === undefined ? [] : [tools]);
+  const [granted = []] = lists;
+  const isHeld = (pattern: string): boolean => lists.every((list) => list.some((tool) => overlap(tool, pattern)));
+  const rules = [...lineage].flatMap(([id, { rules = [], irreversible }]) =>
+    [...rules, ...(irreversible ? [{ id: "gate:irreversible", tools: irreversible }] : [])].map((rule) => ({
+      name: id === agentId ? rule.id : `${rule.id} of ${id}`,
+      patterns: rule.tools ?? ["*"],
+      isOwn: id === agentId,
+    }))
+  );
+  // Where a pattern grants, the rules tell apart the tools within it.
+  const wide = granted.filter((tool) => tool.includes("*"));
+  const within = rules.flatMap(({ patterns }) => patterns).filter((named) => wide.some((tool) => overlap(tool, named)));
+  const rows = new Set([...granted, ...within.filter((named) => named !== "*")].filter(isHeld));
+  const unheld = (subject: string, patterns: string[]): string[] =>
+    patterns.filter((pattern) => !isHeld(pattern)).map((pattern) =>
+      `${subject} names '${pattern}', which agent '${agentId}' does not hold${suggest(pattern, rows)}`
+    );
+  return {
+    tools: [...rows].map((tool) => ({
+      tool,
+      rules: rules.filter(({ patterns }) => patterns.some((pattern) => matches(pattern, tool))).map(({ name }) => name),
+    })),
+    warnings: [
+      ...unheld("tools", lineage.get(agentId)?.tools ?? []),
+      ...rules.flatMap(({ name, patterns, isOwn }) => isOwn && rows.size > 0 ? unheld(`rule ${name}`, patterns) : []),
+    ],
+  };
+}
+
+/** Whether some name fits both patterns. With a star in each, only their ends can disagree. */
+function overlap(one: string, other: string): boolean {
+  if (!one.includes("*") || !other.includes("*")) return matches(one, other) || matches(other, one);
+  const ends = (pattern: string): [string, string] => [
+    pattern.slice(0, pattern.indexOf("*")),
+    pattern.slice(pattern.lastIndexOf("*") + 1),
+  ];
+  const [[head, tail], [otherHead, otherTail]] = [ends(one), ends(other)];
+  return (head.startsWith(otherHead) || otherHead.startsWith(head)) &&
+    (tail.endsWith(otherTail) || otherTail.endsWith(tail));
+}

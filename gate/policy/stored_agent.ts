@@ -1,0 +1,48 @@
+// An agent's policy in the two forms it has: as a file spells it, and as the store holds it.
+import { parseDurationSecs } from "../../host/clock.ts";
+import { formatMoney } from "../money.ts";
+import type { Ledger } from "../store/ledger.ts";
+import type { Lease } from "../store/rows.ts";
+import type { AgentEntry, RuleEntry } from "./policy_schema.ts";
+import type { Rule } from "./rule.ts";
+
+const UNITS = [["w", 604_800], ["d", 86_400], ["h", 3600], ["m", 60]] as const;
+
+/** What the store holds for a lease, as a policy file would say it. */
+export function storedAgent(ledger: Ledger, lease: Lease): AgentEntry {
+  const { parentId, idleSecs, tools, dest, offlineTools, irreversible, spendCap, rulesId } = lease;
+  return {
+    parent: parentId,
+    idle: idleSecs === "process" ? undefined : idleSecs === "none" ? idleSecs : formatDuration(idleSecs),
+    tools: tools ?? lease.defaultTools,
+    dest,
+    offline_tools: offlineTools,
+    irreversible,
+    spend_cap: spendCap === undefined ? undefined : Number(formatMoney(spendCap)),
+    rules: rulesId === undefined ? undefined : ledger.get("rules", rulesId)?.rules.map(toEntry),
+  };
+}
+
+/** A file's rules in their stored form, sorted so that their order does not change their digest. */
+export function toRules(entries: readonly RuleEntry[]): Rule[] {
+  const rules = entries.map(({ limit, ...rest }) =>
+    limit === undefined ? rest : { ...rest, limit: { calls: limit.calls, perSecs: secsOf(limit.per) } }
+  );
+  return rules.sort((one, other) => one.id < other.id ? -1 : 1);
+}
+
+/** The seconds in a duration that the validator has passed. */
+export function secsOf(duration: string): number {
+  const secs = parseDurationSecs(duration);
+  if (secs === undefined) throw new Error(`'${duration}' is not a duration`);
+  return secs;
+}
+
+function toEntry({ limit, ...rest }: Rule): RuleEntry {
+  return limit === undefined ? rest : { ...rest, limit: { calls: limit.calls, per: formatDuration(limit.perSecs) } };
+}
+
+function formatDuration(secs: number): string {
+  const [unit, unitSecs] = UNITS.find(([, unitSecs]) => secs % unitSecs === 0) ?? ["s", 1];
+  return `${secs / unitSecs}${unit}`;
+}
