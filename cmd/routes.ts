@@ -11,6 +11,8 @@ export const PROGRAMS: Record<ProgramName, Group> = {
     verbs: {
       gate: GATE,
       ...SHUTTLE.verbs,
+      audit: () => import("./audit.ts"),
+      checkpoint: () => import("./checkpoint.ts"),
     },
   },
   shuttle: SHUTTLE,

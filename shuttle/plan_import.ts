@@ -6,7 +6,7 @@ import { requireWorkflow, runExists } from "./move_run.ts";
 import { checkName } from "./names.ts";
 import { requireRun } from "./read_run.ts";
 import { type DefineRecord, isRunRecord, type RunRecord, type Seal } from "./record.ts";
-import { checkValue, MAX_VALUE_BYTES, parseExact } from "./record_value.ts";
+import { checkValue, MAX_VALUE_BYTES, parseRecordable } from "./record_value.ts";
 import { applyRecord, describeDamage, emptyRun, nextPlace, ruleBreach, type Run } from "./run.ts";
 import { SEAL_VERSION } from "./seal_record.ts";
 import type { Shuttle } from "./shuttle.ts";
@@ -76,7 +76,7 @@ export async function planImport(shuttle: Shuttle, request: ImportRequest, publi
 const MAY_BE_UNRECORDABLE = /\\u|\de|\[|\{.*\{.*\{/i;
 
 function parseInput(text: string): JsonObject {
-  const input = parseExact(text);
+  const input = parseRecordable(text);
   if (!isObject(input)) throw new Error("each line must be one JSON object");
   if (input.type !== "define" && input.type !== "start" && input.type !== "transition") {
     throw new Error(`a record's type must be define, start or transition, not ${JSON.stringify(input.type)}`);

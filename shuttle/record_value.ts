@@ -24,7 +24,7 @@ export function checkValue(what: string, value: Json): void {
  * Parses JSON that is to be recorded, refusing what would be recorded as something else.
  * @throws {Failure} `bad_request` on bad JSON, a repeated key or a whole number that a double cannot hold.
  */
-export function parseExact(text: string): Json {
+export function parseRecordable(text: string): Json {
   const value = parseStrict(text);
   if (!/\d{16}/.test(text)) return value;
   return JSON.parse(text, (_key: string, member: unknown, { source = "" }: { source?: string } = {}) => {

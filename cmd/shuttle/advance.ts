@@ -1,6 +1,6 @@
 import { hint, print } from "../../host/output.ts";
 import { advanceRun } from "../../shuttle/move_run.ts";
-import { parseExact } from "../../shuttle/record_value.ts";
+import { parseRecordable } from "../../shuttle/record_value.ts";
 import { optional, text } from "../flags.ts";
 import { verb } from "../verb.ts";
 import { agentFlag, atFlag, openFor, shuttleFlags, stepLine } from "./common.ts";
@@ -19,7 +19,7 @@ export default verb({
     at: atFlag,
     from: optional(text("STATE", "Refuse unless the run is in this state")),
     once: optional(text("KEY", "Make a retry with the same key succeed and record nothing")),
-    data: optional({ placeholder: "JSON", brief: "Evidence to seal with the step", parse: parseExact }),
+    data: optional({ placeholder: "JSON", brief: "Evidence to seal with the step", parse: parseRecordable }),
   },
   async run(values) {
     using shuttle = openFor(values);

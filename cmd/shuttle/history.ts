@@ -1,5 +1,5 @@
 import { Failure } from "../../host/failure.ts";
-import { printable, printLines } from "../../host/output.ts";
+import { printable, printJsonArray, printLines } from "../../host/output.ts";
 import { readRun } from "../../shuttle/read_run.ts";
 import { type Entry, isRunRecord, type RunRecord } from "../../shuttle/record.ts";
 import { describeDamage } from "../../shuttle/run.ts";
@@ -17,19 +17,10 @@ export default verb({
     using shuttle = openFor(values);
     const { id, damage } = await readRun(shuttle, values.run);
     const entries = Iterator.from(shuttle.log.entriesOf(id));
-    await printLines(values.json ? jsonLines(entries) : entries.map((entry) => line(entry, damage?.seq)));
+    await (values.json ? printJsonArray(entries) : printLines(entries.map((entry) => line(entry, damage?.seq))));
     if (damage !== undefined) throw new Failure("log_corrupt", `log corrupt: ${describeDamage(id, damage)}`);
   },
 });
-
-function* jsonLines(entries: Iterable<Entry>): Generator<string> {
-  let pending = "[";
-  for (const entry of entries) {
-    yield pending === "[" ? pending : `${pending},`;
-    pending = printable(JSON.stringify(entry));
-  }
-  yield* [pending, "]"];
-}
 
 function line({ seq, record }: Entry, damagedSeq: number | undefined): string {
   if (!isRunRecord(record)) return `${seq}\t-\t-\tunreadable\tDAMAGED`;

@@ -1,12 +1,12 @@
 import { Failure } from "../../host/failure.ts";
-import { print, printable, printJson, write } from "../../host/output.ts";
+import { print, printable, printJson, printJsonArray, write } from "../../host/output.ts";
 import { listRuns, type RunSummary, summaryOf, unreadableLines } from "../../shuttle/list_runs.ts";
 import { readRun } from "../../shuttle/read_run.ts";
 import { describeDamage } from "../../shuttle/run.ts";
-import { isIdleFor, runStatus, shownState } from "../../shuttle/run_status.ts";
+import { isIdleFor, type RunStatus, runStatus, shownState } from "../../shuttle/run_status.ts";
 import type { Shuttle } from "../../shuttle/shuttle.ts";
 import { duration, jsonFlag, optional, text, toggle } from "../flags.ts";
-import { verb } from "../verb.ts";
+import { UsageError, verb } from "../verb.ts";
 import { openFor, shuttleFlags } from "./common.ts";
 
 export default verb({
@@ -25,7 +25,7 @@ export default verb({
     const { run, json, open, workflow, olderThan } = values;
     using shuttle = openFor(values);
     if (run !== undefined && (open || workflow !== undefined || olderThan !== undefined)) {
-      throw new Failure("bad_request", "--open, --workflow and --older-than filter the list; leave out RUN");
+      throw new UsageError("--open, --workflow and --older-than filter the list; leave out RUN");
     }
     const problems = await (run === undefined ? showAll(shuttle, values) : showOne(shuttle, run, json));
     if (problems.length > 0) throw new Failure("log_corrupt", ["log corrupt:", ...problems].join("\n  "));
@@ -54,14 +54,17 @@ async function showAll(
 ): Promise<string[]> {
   const { json, olderThan } = options;
   const problems: string[] = [];
-  let count = 0;
-  for await (const page of listRuns(shuttle, options)) {
-    const runs = olderThan === undefined ? page : page.filter((run) => isIdleFor(run, olderThan, shuttle.clock));
-    const asJson = (run: RunSummary): string =>
-      `${count++ === 0 ? "[" : ",\n"}${printable(JSON.stringify(runStatus(shuttle, run)))}`;
-    write(runs.map(json ? asJson : (run) => `${line(run)}\n`).join(""));
-    problems.push(...runs.flatMap(problemsOf));
+  async function* pages(): AsyncGenerator<RunSummary[]> {
+    for await (const page of listRuns(shuttle, options)) {
+      const runs = olderThan === undefined ? page : page.filter((run) => isIdleFor(run, olderThan, shuttle.clock));
+      problems.push(...runs.flatMap(problemsOf));
+      yield runs;
+    }
   }
-  if (json) print(count === 0 ? "[]" : "]");
+  async function* statuses(): AsyncGenerator<RunStatus> {
+    for await (const runs of pages()) yield* runs.map((run) => runStatus(shuttle, run));
+  }
+  if (json) await printJsonArray(statuses());
+  else for await (const runs of pages()) write(runs.map((run) => `${line(run)}\n`).join(""));
   return [...problems, ...unreadableLines(shuttle.log)];
 }

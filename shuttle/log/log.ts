@@ -193,7 +193,10 @@ export class Log implements Disposable {
     return { seq, record: parseLine(lineText(readAt(this.#file, offset, length))) };
   }
 
-  /** No program can set ctime, so an edit shows here even when it keeps the size and puts mtime back. */
+  /**
+   * No program can set ctime, so an edit shows here even when it keeps the size and puts mtime back, unless it falls in
+   * the same second as the last write. That one escapes listings only: a replay hashes the run's lines again.
+   */
   #stat(): { stamp: string; size: number } {
     const info = unlessMissing(() => Deno.statSync(this.path));
     if (info === undefined) return { stamp: NO_LOG, size: 0 };
