@@ -1,14 +1,18 @@
 /** The three names that the one executable answers to. */
-export type ProgramName = "heddle" | "shuttle" | "deadbolt";
+export const PROGRAM_NAMES = ["heddle", "shuttle", "deadbolt"] as const;
 
-/** Launchers and shims pass their own path in this first argument, since the runtime cannot see it. */
+/** One of the program's names. */
+export type ProgramName = typeof PROGRAM_NAMES[number];
+
+/** Launchers and shims pass their own path in a leading argument, since the runtime cannot see it. The last counts. */
 export const CALLED_AS_FLAG = "--called-as=";
 
 /** Learns the name that the program was called by, and the arguments that belong to the user. */
 export async function calledAs(argv: readonly string[]): Promise<{ name: ProgramName; args: string[] }> {
-  const [first, ...rest] = argv;
-  if (first?.startsWith(CALLED_AS_FLAG)) return { name: programName(first.slice(CALLED_AS_FLAG.length)), args: rest };
-  return { name: programName(await argv0()), args: [...argv] };
+  const args = [...argv];
+  let path: string | undefined;
+  while (args[0]?.startsWith(CALLED_AS_FLAG)) path = args.shift()?.slice(CALLED_AS_FLAG.length);
+  return { name: programName(path ?? await argv0()), args };
 }
 
 /** Reads the program's name from a path, such as `/opt/bin/shuttle-v2` or `C:\bin\deadbolt.exe`. */

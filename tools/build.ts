@@ -1,33 +1,27 @@
 // Leaves a self-contained program in dist/: the bundle, the runtime that runs it, and a launcher for each name.
 import "oxigraph/web.js"; // Fetches the package whose side file is copied below.
-import { CALLED_AS_FLAG } from "../host/called_as.ts";
+import { PROGRAM_NAMES } from "../host/called_as.ts";
 import { unlessMissing } from "../host/failure.ts";
-import { RUNTIME_FLAGS } from "../host/self.ts";
+import { fixedLauncher } from "./launcher.ts";
+import { capture, DIST, namesIn, ROOT, runTool } from "./project.ts";
 
-const ROOT = `${import.meta.dirname}/..`;
-const DIST = `${ROOT}/dist`;
+const LIB = `${DIST}/lib`;
 
-// `$0` has no slash only when a shell was handed the bare name.
-const LAUNCHER = `#!/bin/sh
-self=$0
-[ -L "$self" ] && self=$(readlink -f "$self")
-case $self in */*) dir=\${self%/*} ;; *) dir=. ;; esac
-# The environment must not load code into the gate.
-unset NODE_OPTIONS
-export DENO_NO_UPDATE_CHECK=1 DENO_NO_PACKAGE_JSON=1
-exec "$dir/runtime/deno" ${RUNTIME_FLAGS.join(" ")} "$dir/lib/main.js" "${CALLED_AS_FLAG}$0" "$@"
-`;
-
-async function bundle(): Promise<void> {
-  const args = ["bundle", "--quiet", "--code-splitting", "--minify", "--outdir", `${DIST}/lib`, "main.ts"];
-  const { success } = await new Deno.Command(Deno.execPath(), { args, cwd: ROOT }).spawn().status;
-  if (!success) Deno.exit(1);
+/**
+ * The runtime reads every module that a literal `import()` names before it runs the first, so each verb would pay for
+ * all the others. It cannot see through a call.
+ */
+function hideLazyImports(): void {
+  for (const name of namesIn(LIB)) {
+    const code = Deno.readTextFileSync(`${LIB}/${name}`);
+    Deno.writeTextFileSync(`${LIB}/${name}`, code.replace(/\bimport\(("\.\/[\w.-]+\.js")\)/g, "import(String($1))"));
+  }
 }
 
 /** The bundler cannot take in WebAssembly, so the SPARQL engine lies beside the chunks that load it. */
 function placeSideFiles(): void {
   const engine = Deno.readFileSync(new URL(import.meta.resolve("oxigraph/web_bg.wasm")));
-  Deno.writeFileSync(`${DIST}/lib/oxigraph.wasm`, engine);
+  Deno.writeFileSync(`${LIB}/oxigraph.wasm`, engine);
 }
 
 function placeRuntime(): void {
@@ -40,10 +34,12 @@ function placeRuntime(): void {
   }
 }
 
-unlessMissing(() => Deno.removeSync(DIST, { recursive: true }));
-await bundle();
-placeSideFiles();
-placeRuntime();
-for (const name of ["heddle", "shuttle", "deadbolt"]) {
-  Deno.writeTextFileSync(`${DIST}/${name}`, LAUNCHER, { mode: 0o755 });
-}
+await runTool("build", async () => {
+  unlessMissing(() => Deno.removeSync(DIST, { recursive: true }));
+  const flags = ["--quiet", "--code-splitting", "--minify", "--outdir", LIB];
+  await capture([Deno.execPath(), "bundle", ...flags, "main.ts"], { cwd: ROOT });
+  hideLazyImports();
+  placeSideFiles();
+  placeRuntime();
+  for (const name of PROGRAM_NAMES) Deno.writeTextFileSync(`${DIST}/${name}`, fixedLauncher(DIST), { mode: 0o755 });
+});

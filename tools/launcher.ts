@@ -1,0 +1,47 @@
+import { CALLED_AS_FLAG } from "../host/called_as.ts";
+import { HELD_PREFIX, HELD_VARIABLES } from "../host/held_variables.ts";
+import { RUNTIME_FLAGS } from "../host/self.ts";
+
+/**
+ * A launcher for the program in `dir`. It never looks beside itself, so it works as a symlink, a hard link or a copy,
+ * and whoever can write next to it cannot give it other code to run.
+ */
+export function fixedLauncher(dir: string): string {
+  return launcher(`dir='${dir.replaceAll("'", `'\\''`)}'\nruntime=$dir/runtime/deno`, "build or install it again");
+}
+
+/**
+ * The launcher in an npm package's `dist/bin`, which cannot know where it will be unpacked. It follows its symlink
+ * home, and takes the runtime from the platform package that npm put in the nearest `node_modules`.
+ */
+export function npmLauncher(): string {
+  const find = `self=$(command -p readlink -f -- "$0")
+case $self in */dist/bin/*) dir=\${self%/bin/*} ;; *) dir=/dev/null ;; esac
+runtime=$dir/runtime/deno
+modules=\${dir%/dist}/node_modules/.
+while [ ! -x "$runtime" ] && [ "\${modules%/node_modules/*}" != "$modules" ]; do
+  modules=\${modules%/node_modules/*}
+  for runtime in "$modules"/node_modules/@deno/*/deno; do break; done
+done`;
+  return launcher(
+    find,
+    "install it again with its optional dependencies, and link to its launcher rather than copy it",
+  );
+}
+
+function launcher(find: string, advice: string): string {
+  const holds = HELD_VARIABLES.map((name) => `[ -z "\${${name}-}" ] || export ${HELD_PREFIX}${name}="$${name}"`);
+  // Exit 2 is the code that agents' hooks take as a refusal; with any other, the call would go ahead.
+  return `#!/bin/sh
+${find}
+if [ ! -x "$runtime" ] || [ ! -f "$dir/lib/main.js" ]; then
+  echo "\${0##*/}: the program that this launcher starts is missing; ${advice}" >&2
+  exit 2
+fi
+# The environment must not load code into the gate. The program hands these on to what it starts.
+${holds.join("\n")}
+unset ${HELD_VARIABLES.join(" ")}
+export DENO_NO_UPDATE_CHECK=1
+exec "$runtime" ${RUNTIME_FLAGS.join(" ")} "$dir/lib/main.js" "${CALLED_AS_FLAG}$0" "$@"
+`;
+}
