@@ -10,9 +10,15 @@ export const START_SECS = 1_800_000_000;
 export async function testGate(extraSettings = {}) {
   const dir = Deno.makeTempDirSync({ prefix: "heddle-test-" });
   let nowMs = START_SECS * 1000;
-  const settings = { dbPath: `${dir}/gate.db`, eventsPath: `${dir}/events.jsonl`, clock: () => nowMs, ...extraSettings };
+  const settings = {
+    dbPath: `${dir}/gate.db`,
+    eventsPath: `${dir}/events.jsonl`,
+    clock: () => nowMs,
+    ...extraSettings,
+  };
   const opened = [];
-  const open = async (more = {}, options = {}) => opened[opened.push(await openGate({ ...settings, ...more }, options)) - 1];
+  const open = async (more = {}, options = {}) =>
+    opened[opened.push(await openGate({ ...settings, ...more }, options)) - 1];
   const gate = await open();
   return {
     gate,

@@ -1,0 +1,68 @@
+import assert from "node:assert/strict";
+import { testGate } from "../../tests/gate/test_gate.ts";
+import { approveTool } from "../controls/grants.ts";
+import { ensure } from "../controls/leases.ts";
+import { kill } from "../controls/stop.ts";
+import { auditGate } from "../evidence/audit_gate.ts";
+
+Deno.test("Store gives requests that arrive together one commit, each seeing the changes before it", async () => {
+  await using t = await testGate();
+  await t.add("a", { tools: ["*"], irreversible: ["rm"] });
+  const commits = [];
+  t.gate.parts.store.onCommit = (size) => commits.push(size);
+  const [, first, second, , third] = await Promise.all([
+    t.gate.parts.store.write("test", (ledger) => approveTool(ledger, "a", "rm")),
+    t.ask("a", "rm"),
+    t.ask("a", "rm"),
+    t.gate.parts.store.write("test", (ledger) => kill(ledger, "a")),
+    t.ask("a", "ls"),
+  ]);
+  assert.deepEqual([first, second, third, commits], ["allow", "needs_human", "killed", [5]]);
+});
+
+Deno.test("Store keeps nothing of a request that throws, and all of its neighbours", async () => {
+  await using t = await testGate();
+  const results = await Promise.allSettled([
+    t.run(ensure, "before"),
+    t.run((ledger) => {
+      kill(ledger, "before");
+      ensure(ledger, "half");
+      throw new TypeError("a bug");
+    }),
+    t.run(ensure, "after"),
+  ]);
+  assert.deepEqual(results.map(({ reason }) => reason?.code), [undefined, "store_unavailable", undefined]);
+  assert.deepEqual([(await t.lease("before")).state, await t.lease("half")], ["active", undefined]);
+  assert.deepEqual((await t.records()).map(({ payload }) => payload.agent_id), ["before", "after"]);
+  assert.equal((await auditGate(t.gate)).finding, undefined);
+});
+
+Deno.test("Store sees at once what another connection commits, whatever it has cached", async () => {
+  await using t = await testGate();
+  const other = await t.open();
+  assert.equal(await t.ask("a", "x"), "no_lease");
+  await other.control((ledger) => ensure(ledger, "a", { defaultTools: ["*"] }));
+  assert.equal(await t.ask("a", "x"), "allow");
+  await other.registerChild({ parentId: "a", childId: "b" });
+  assert.deepEqual(await t.run(kill, "a"), { revoked: 2, swarm: 0 });
+  assert.equal((await other.admit({ agentId: "b", tool: "x" })).code, "killed");
+});
+
+Deno.test("Store lets an outcome ride the next commit, and writes it alone if none comes", async () => {
+  await using t = await testGate();
+  await t.add("a");
+  const call = { agentId: "a", tool: "x", tracked: true };
+  const first = await t.gate.admit(call);
+  const commits = [];
+  t.gate.parts.store.onCommit = (size) => commits.push(size);
+  const [reported, second] = await Promise.all([t.gate.reportOutcome(first.callId, "ok"), t.gate.admit(call)]);
+  assert.deepEqual([reported, await t.gate.reportOutcome(second.callId, "error"), commits], [true, true, [2, 1]]);
+  assert.equal(await t.gate.reportOutcome(second.callId, "ok"), false);
+});
+
+Deno.test("a closed gate denies", async () => {
+  await using t = await testGate();
+  await t.add("a");
+  await t.gate.close();
+  assert.equal(await t.ask("a", "x"), "store_unavailable");
+});

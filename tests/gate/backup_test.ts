@@ -1,0 +1,63 @@
+import assert from "node:assert/strict";
+import { sandbox } from "../sandbox.ts";
+import { addAgent, startSidecar } from "./sidecar.ts";
+
+const ON_SQLITE = { HEDDLE_STORE: "" };
+
+Deno.test("a restore keeps later kills, spent approvals, spend, revocations and all the evidence", async () => {
+  await using box = sandbox(ON_SQLITE);
+  for (const agent of ["killed", "narrowed", "untouched"]) await addAgent(box, agent);
+  await addAgent(box, "payer", "--tools * --irreversible pay --spend-cap 5");
+  await box.ok("gate approve --agent payer --tool pay");
+  await box.ok("gate credential issue --agent untouched --id k --out k");
+  let sidecar = await startSidecar(box);
+  await box.ok("gate backup copy.db");
+  assert.match((await box.run("gate backup copy.db")).stderr, /it exists/);
+
+  assert.equal(await sidecar.admit("payer", "pay"), "allow");
+  await sidecar.post("/spend", { agent_id: "payer", usd: 4 });
+  await sidecar.post("/register_child", { parent: "killed", child: "late" });
+  await sidecar.post("/policy", { agent_id: "narrowed", tools: [] });
+  await box.ok("gate kill --agent killed");
+  await box.ok("gate credential revoke --id k");
+  const history = await box.ok("gate export --agent killed --children");
+  assert.match((await box.run("gate restore copy.db")).stderr, /another process has it open/);
+  await sidecar.stop();
+
+  Deno.writeTextFileSync(`${box.dir}/.deadbolt/deadbolt.db`, "ruined".repeat(1000));
+  assert.match(await box.ok("gate restore copy.db"), /replayed=7\npaused narrowed: [^\n]*\n$/);
+  sidecar = await startSidecar(box);
+  const verdicts = [["killed", "x"], ["late", "x"], ["payer", "pay"], ["narrowed", "x"], ["untouched", "x"]];
+  assert.deepEqual(await Promise.all(verdicts.map((call) => sidecar.admit(...call))), [
+    "killed",
+    "killed",
+    "needs_human",
+    "paused",
+    "allow",
+  ]);
+  assert.equal((await sidecar.post("/spend", { agent_id: "payer", usd: 1 })).body.code, "spend_cap");
+  const credential = { "X-Deadbolt-Admission": Deno.readTextFileSync(`${box.dir}/k`) };
+  assert.equal((await sidecar.post("/admit", { agent_id: "untouched", tool: "x" }, credential)).status, 401);
+  assert.ok((await box.ok("gate export --agent killed --children")).startsWith(history));
+  await box.ok("audit");
+});
+
+Deno.test("a restore with no JSONL file to go by leaves the gate halted", async () => {
+  await using box = sandbox(ON_SQLITE);
+  await addAgent(box, "a");
+  await box.ok("gate backup copy.db");
+  await box.ok("gate kill --agent a");
+  Deno.removeSync(`${box.dir}/.deadbolt`, { recursive: true });
+  assert.match(await box.ok("gate restore copy.db"), /halted/);
+  assert.match((await box.run("gate exec --agent a --tool x -- true")).stderr, /paused: .*halted/);
+  await box.ok("audit");
+});
+
+Deno.test("a restore from another store's backup, or from no backup, changes nothing", async () => {
+  await using box = sandbox(ON_SQLITE);
+  await addAgent(box, "a");
+  await box.ok("gate backup other.db", { env: { HEDDLE_HOME: `${box.dir}/other` } });
+  assert.match((await box.run("gate restore other.db")).stderr, /belongs to another store/);
+  assert.match((await box.run(["gate", "restore", box.file("notes", "not a database")])).stderr, /cannot restore from/);
+  await box.ok("gate exec --agent a --tool x -- true");
+});

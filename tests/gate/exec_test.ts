@@ -1,0 +1,52 @@
+import assert from "node:assert/strict";
+import { eventually, sandbox } from "../sandbox.ts";
+import { addAgent, readUntil, startSidecar, TOKEN } from "./sidecar.ts";
+
+const exec = (
+  script,
+  ...flags
+) => ["gate", "exec", "--agent", "a", "--tool", "run", ...flags, "--", "sh", "-c", script];
+const isRunning = (pid) =>
+  /^[^Z]/.test(
+    new TextDecoder().decode(new Deno.Command("ps", { args: ["-o", "stat=", "-p", pid] }).outputSync().stdout),
+  );
+
+Deno.test("exec passes on the streams and the exit code, and none of the gate's variables", async () => {
+  await using box = sandbox({ DEADBOLT_TOKEN: TOKEN, MINE: "kept" });
+  await addAgent(box, "a");
+  const result = await box.run(exec('cat; echo "$MINE$DEADBOLT_TOKEN"; exit 7'), { input: "in " });
+  assert.deepEqual(result, { code: 7, stdout: "in kept\n", stderr: "" });
+});
+
+Deno.test("exec runs nothing on a denial, an unusable store or a stopped sidecar, and says why", async () => {
+  await using box = sandbox({ DEADBOLT_TOKEN: TOKEN });
+  await addAgent(box, "a", "--tools other");
+  const sidecar = await startSidecar(box);
+  await sidecar.stop();
+  const cases = [
+    [[], {}, /purpose_exceeded: did not run 'sh': 'run' is not among the tools/],
+    [
+      [],
+      { DEADBOLT_DB: `${box.file("plain", "")}/gate.db`, HEDDLE_STORE: "" },
+      /store_unavailable: cannot open the store/,
+    ],
+    [["--serve-sock", sidecar.address], {}, /store_unavailable: .*no answer from the sidecar/],
+  ];
+  for (const [flags, env, message] of cases) {
+    const { code, stdout, stderr } = await box.run(exec("echo ran", ...flags), { env });
+    assert.deepEqual([code, stdout], [1, ""]);
+    assert.match(stderr, message);
+  }
+});
+
+Deno.test("a kill ends the command's whole group, even a grandchild that ignores SIGTERM", async () => {
+  await using box = sandbox();
+  await addAgent(box, "a");
+  const child = box.spawn(exec("trap '' TERM; sleep 600 & echo $!; wait"));
+  const [, grandchild] = await readUntil(child.stdout, /(\d+)\n/);
+  assert.ok(isRunning(grandchild));
+  await box.ok("gate kill --agent a");
+  assert.match(await new Response(child.stderr).text(), /killed: ended 'sh'/);
+  assert.equal((await child.status).code, 1);
+  await eventually(() => !isRunning(grandchild));
+});
