@@ -2,6 +2,7 @@
 import { sha256Hex } from "../seal/sha256.ts";
 import { type Call, destinationsOf, type Standing, type StandingQuery } from "./call.ts";
 import { grantId } from "./controls/grants.ts";
+import { refuseUnpinned } from "./controls/pins.ts";
 import { dropReview, findReview, openReview } from "./controls/reviews.ts";
 import { charge, chargeReported } from "./controls/spend.ts";
 import { type AgentFacts, decide, decideStanding, type Decision, type Facts, refuseHolding } from "./decide.ts";
@@ -47,12 +48,17 @@ export function admit(ledger: Ledger, prepared: Prepared): Admission {
 
 /** Tells where an agent stands, inside a transaction. */
 export function standing(ledger: Ledger, query: StandingQuery): Standing {
-  const { agentId, tools = [], mcp = false, active = false } = query;
+  const { agentId, tools = [], definitions, mcp = false, active = false } = query;
   const facts = agentFacts(ledger, agentId);
-  const { denial, leases } = decideStanding(facts, { agentId, active });
+  const { denial, leases } = decideStanding(facts, { agentId, active, mcp });
   for (const lease of leases.values()) ledger.put("lease", lease);
   if (facts.lineage.some((lease) => endOf(lease, ledger.now))) return { denial, tools: [] };
-  return { denial, tools: tools.filter((tool) => isToken(tool) && refuseHolding(facts, { tool, mcp }) === undefined) };
+  const isHeld = (tool: string, index: number): boolean => {
+    const definition = definitions?.[index];
+    return isToken(tool) && refuseHolding(facts, { tool, mcp }) === undefined &&
+      (definition === undefined || refuseUnpinned(ledger, { agentId, tool }, definition) === undefined);
+  };
+  return { denial, tools: tools.filter(isHeld) };
 }
 
 /** The id of the tracked call that its caller named `key`, so that another process can report its outcome. */
@@ -82,7 +88,8 @@ function callFacts(ledger: Ledger, { moment, halted, lineage }: AgentFacts, prep
     return said;
   });
   const grant = call.grant && ledger.get("grant", grantId(call.agentId, call.grant.nonce));
-  return { moment, halted, lineage, rules, rates, grant, review: () => findReview(ledger, call) };
+  const unpinned = call.definition && refuseUnpinned(ledger, call, call.definition);
+  return { moment, halted, lineage, rules, rates, grant, unpinned, review: () => findReview(ledger, call) };
 }
 
 function commitAllow(ledger: Ledger, { call, fingerprint }: Prepared, { uses }: Decision): Verdict {

@@ -1,6 +1,9 @@
 import type { JsonObject } from "../seal/json.ts";
 import type { Denial, Verdict } from "./verdict.ts";
 
+/** The most destinations that one call can name. */
+export const MAX_DESTINATIONS = 1024;
+
 /** A tool call put before the gate. */
 export interface Call {
   readonly agentId: string;
@@ -22,6 +25,23 @@ export interface Call {
   readonly key?: string;
   /** Spend to report with an allow, unless a `cost` rule has priced the call. It may pass a cap. */
   readonly spendUsd?: number;
+  /** The MCP server's definition of the tool, which must be the pinned one. */
+  readonly definition?: Definition;
+}
+
+/** Names an MCP server's definition of a tool. The digest is absent when the caller has not seen the tool listed. */
+export interface Definition {
+  readonly server: string;
+  readonly digest?: string;
+}
+
+/** One page of an MCP server's tools, as it was sent to an agent. */
+export interface Sighting {
+  readonly agentId: string;
+  readonly server: string;
+  readonly tools: readonly JsonObject[];
+  readonly isFirstPage: boolean;
+  readonly isLastPage: boolean;
 }
 
 /** How long a call that needs a person is held. */
@@ -42,6 +62,8 @@ export interface StandingQuery {
   readonly agentId: string;
   /** Tools to sort into held and not held. */
   readonly tools?: readonly string[];
+  /** The definition of each of `tools`, in order. A tool is then held only if that is the pinned one. */
+  readonly definitions?: readonly Definition[];
   readonly mcp?: boolean;
   /** Whether the agent is at work, so that its lease slides as it would on an admission. */
   readonly active?: boolean;
@@ -70,6 +92,8 @@ export interface Admitter {
   reportOutcome(callId: string, outcome: Outcome): Promise<boolean>;
   /** Tells where an agent stands. It never throws: a failure is a denial, with no tools. */
   standing(query: StandingQuery): Promise<Standing>;
+  /** Pins a server's tools if this is their first listing. It accepts no later change. */
+  pinTools(sighting: Sighting): Promise<void>;
   /** Creates a child lease unless it exists, and tells whether it is live. */
   registerChild(request: ChildRequest): Promise<boolean>;
   close(): Promise<void>;

@@ -35,6 +35,8 @@ export interface Facts extends AgentFacts {
   readonly rates: ReadonlyMap<string, Row<"rate">>;
   /** The grant under the exact action's nonce. */
   readonly grant: Row<"grant"> | undefined;
+  /** Why the MCP server's definition of the tool is withheld, if it is. */
+  readonly unpinned?: Denial;
   /** Finds the live review of this very call. It is asked only when a person is needed, as it hashes the arguments. */
   readonly review: () => Review | undefined;
 }
@@ -64,18 +66,25 @@ export function decide(facts: Facts, request: Request): Decision {
   decision.denial = refuseLineage(facts, decision) ?? refuseUnlisted(facts.lineage, request.mcp) ??
     slide(own, facts.moment, decision) ?? refuseHalted(facts) ??
     firstOf(ancestors, refuseLists) ?? refuseHeld(own, facts.moment, decision) ?? refuseLists(own) ??
+    facts.unpinned ??
     firstOf(facts.rules, refuseByRule) ?? reserve(facts, decision) ?? usePermission(facts, request, decision);
   if (decision.denial !== undefined) decision.uses = undefined;
   return decision;
 }
 
 /** Rules on whether an agent may do anything at all, as {@link decide} would. With `active`, its lease slides too. */
-export function decideStanding(facts: AgentFacts, agent: { agentId: string; active: boolean }): Decision {
+export function decideStanding(
+  facts: AgentFacts,
+  agent: { agentId: string; active: boolean; mcp?: boolean },
+): Decision {
   const decision: Decision = { leases: new Map() };
   const [own] = facts.lineage;
   decision.denial = own === undefined ? noLease(agent.agentId) : refuseLineage(facts, decision) ??
     (agent.active ? slide(own, facts.moment, decision) : undefined) ?? refuseHalted(facts) ??
-    refuseHeld(own, facts.moment, decision);
+    refuseHeld(own, facts.moment, decision) ?? (agent.mcp ? refuseUnlisted(facts.lineage, true) : undefined);
+  // A halt ends calls in flight and an ancestor's pause or cap may not, so neither may hide it.
+  const { code } = decision.denial ?? {};
+  if (code === "paused" || code === "spend_cap") decision.denial = refuseHalted(facts) ?? decision.denial;
   return decision;
 }
 

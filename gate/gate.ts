@@ -2,9 +2,10 @@ import { sleep } from "../host/clock.ts";
 import { Failure } from "../host/failure.ts";
 import { osUser } from "../host/os_user.ts";
 import { admit, standing } from "./admit.ts";
-import type { Admitter, Call, ChildRequest, HoldOptions, Outcome, Standing, StandingQuery } from "./call.ts";
+import type { Admitter, Call, ChildRequest, HoldOptions, Outcome, Sighting, Standing, StandingQuery } from "./call.ts";
 import { authorise, type Bearer } from "./controls/credentials.ts";
 import { registerChild } from "./controls/leases.ts";
+import { pinTools } from "./controls/pins.ts";
 import { envelopeOf, fingerprintOf } from "./exact_action.ts";
 import { Preparer } from "./prepare.ts";
 import type { GateSettings } from "./settings.ts";
@@ -125,6 +126,10 @@ export class Gate implements Admitter {
     } catch (error) {
       return { denial: denyFor(error), tools: [] };
     }
+  }
+
+  pinTools(sighting: Sighting): Promise<void> {
+    return this.writeFor(sighting.agentId, (ledger) => pinTools(ledger, sighting));
   }
 
   async registerChild(request: ChildRequest): Promise<boolean> {

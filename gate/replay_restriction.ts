@@ -17,7 +17,7 @@ import { toMoney } from "./money.ts";
 import type { Ledger } from "./store/ledger.ts";
 import type { Lease } from "./store/rows.ts";
 
-const DROPPED = /^(tool_attempt|purpose_exceeded|resume|approve|supervisor_renew|review_.*)$/;
+const DROPPED = /^(tool_attempt|purpose_exceeded|resume|approve|supervisor_renew|pin_accept|review_.*)$/;
 
 /** Applies whatever one later record restricted. Agents whose settings it changed are added to `unsettled`. */
 export function replayRestriction(ledger: Ledger, { kind, payload }: EvidenceRecord, unsettled: Set<string>): void {

@@ -25,6 +25,13 @@ export function canonical(value: Json | object): string {
   return canonicalize(value) ?? "null";
 }
 
+/** Compact JSON that does not depend on the order of keys. Unlike {@link canonical}, it takes any string. */
+export function sortedJson(value: Json): string {
+  const sort = (_key: string, member: unknown): unknown =>
+    isObject(member) ? Object.fromEntries(Object.entries(member).sort(([a], [b]) => a < b ? -1 : 1)) : member;
+  return JSON.stringify(value, sort);
+}
+
 /**
  * Parses JSON that every reader would read alike: no key repeats, however it is spelt.
  * @throws {Failure} `bad_request` on bad syntax, a repeated key or nesting past {@link MAX_JSON_DEPTH}.

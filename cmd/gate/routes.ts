@@ -29,6 +29,7 @@ export const GATE: Group = {
     // Gating
     serve: () => import("./serve.ts"),
     exec: () => import("./exec.ts"),
+    "mcp-proxy": () => import("./mcp_proxy.ts"),
     // Approving
     review: () => import("./review.ts"),
     pending: () => import("./pending.ts"),

@@ -1,7 +1,7 @@
 // The routes that carry arguments, waiting and outcomes.
 import * as v from "valibot";
 import { exactMember, isObject, type JsonObject } from "../../seal/json.ts";
-import { type Call, OUTCOMES } from "../call.ts";
+import { type Call, MAX_DESTINATIONS, OUTCOMES } from "../call.ts";
 import { MAX_WAIT_SECS } from "../gate.ts";
 import { FAILURE_RULE } from "../verdict.ts";
 import { MAX_REQUEST_BYTES, ok, refusal } from "./http.ts";
@@ -10,8 +10,8 @@ import { verdictToWire } from "./wire.ts";
 
 /** The most bytes in a call's body. */
 const MAX_CALL_BYTES = 16 << 20;
-const MAX_DESTINATIONS = 1024;
 
+const DEFINITION = v.strictObject({ server: v.string(), digest: v.optional(v.string()) });
 const CALL = v.strictObject({
   agent_id: v.string(),
   tool: v.string(),
@@ -23,13 +23,22 @@ const CALL = v.strictObject({
   mcp: v.nullish(v.boolean()),
   grant: v.nullish(v.strictObject({ nonce: v.string(), expires_at: v.number() })),
   spend_usd: v.nullish(v.pipe(v.number(), v.minValue(0), v.finite())),
+  definition: v.optional(DEFINITION),
 });
 const OUTCOME = v.strictObject({ outcome: v.picklist(OUTCOMES) });
 const STANDING = v.strictObject({
   agent_id: v.string(),
   tools: v.optional(v.array(v.string())),
+  definitions: v.optional(v.array(DEFINITION)),
   mcp: v.optional(v.boolean()),
   active: v.optional(v.boolean()),
+});
+const SIGHTING = v.strictObject({
+  agent_id: v.string(),
+  server: v.string(),
+  tools: v.array(v.custom<JsonObject>(isObject)),
+  first_page: v.boolean(),
+  last_page: v.boolean(),
 });
 
 /** The routes for calls. */
@@ -50,6 +59,7 @@ export const CALL_ROUTES: Routes = {
         mcp: body.mcp ?? false,
         grant: body.grant ? { nonce: body.grant.nonce, expiresAt: body.grant.expires_at } : undefined,
         spendUsd: body.spend_usd ?? undefined,
+        definition: body.definition,
         tracked: true,
       };
       const verdict = await gate.admit(call, { waitSecs: body.wait_secs ?? 0, signal: request.gone });
@@ -63,6 +73,15 @@ export const CALL_ROUTES: Routes = {
     async handle(gate, request, { pathId }) {
       if (await gate.reportOutcome(pathId, readBody(request, OUTCOME).outcome)) return ok({ ok: true });
       return refusal("not_found", "no admitted call with that id is waiting for its outcome");
+    },
+  },
+  "POST /pins": {
+    access: "agent",
+    maxBytes: MAX_CALL_BYTES + MAX_REQUEST_BYTES,
+    async handle(gate, request) {
+      const { agent_id, server, tools, first_page, last_page } = readBody(request, SIGHTING);
+      await gate.pinTools({ agentId: agent_id, server, tools, isFirstPage: first_page, isLastPage: last_page });
+      return ok({ ok: true });
     },
   },
   "POST /standing": {

@@ -1,6 +1,6 @@
 import { Failure, messageOf } from "../../host/failure.ts";
 import { hasInexactNumber, isObject, type JsonObject } from "../../seal/json.ts";
-import type { Admitter, Call, ChildRequest, HoldOptions, Outcome, Standing, StandingQuery } from "../call.ts";
+import type { Admitter, Call, ChildRequest, HoldOptions, Outcome, Sighting, Standing, StandingQuery } from "../call.ts";
 import { denyFor, type Verdict } from "../verdict.ts";
 import { type Address, formatAddress } from "./address.ts";
 import { verdictFromWire } from "./wire.ts";
@@ -42,6 +42,7 @@ export class SidecarClient implements Admitter {
     try {
       const fields = JSON.stringify({
         ...{ agent_id: agentId, tool, dest, cwd, key, mcp, spend_usd: spendUsd, wait_secs: options.waitSecs },
+        definition: call.definition,
         grant: grant && { nonce: grant.nonce, expires_at: grant.expiresAt },
       });
       const argumentsJson = exactArguments && hasInexactNumber(args) ? exactArguments() : JSON.stringify(args ?? null);
@@ -62,9 +63,9 @@ export class SidecarClient implements Admitter {
     }
   }
 
-  async standing({ agentId, tools, mcp, active }: StandingQuery): Promise<Standing> {
+  async standing({ agentId, tools, definitions, mcp, active }: StandingQuery): Promise<Standing> {
     try {
-      const reply = await this.post("/standing", { agent_id: agentId, tools, mcp, active });
+      const reply = await this.post("/standing", { agent_id: agentId, tools, definitions, mcp, active });
       const verdict = reply.denial === undefined ? undefined : verdictFromWire(reply.denial);
       if (!Array.isArray(reply.tools) || verdict?.decision === "allow") {
         throw new Error("the sidecar's reply is malformed");
@@ -73,6 +74,10 @@ export class SidecarClient implements Admitter {
     } catch (error) {
       return { denial: denyFor(error), tools: [] };
     }
+  }
+
+  async pinTools({ agentId, server, tools, isFirstPage, isLastPage }: Sighting): Promise<void> {
+    await this.post("/pins", { agent_id: agentId, server, tools, first_page: isFirstPage, last_page: isLastPage });
   }
 
   async registerChild({ parentId, childId, swarmTaskId }: ChildRequest): Promise<boolean> {

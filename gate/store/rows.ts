@@ -130,7 +130,33 @@ const reviewArguments = v.object({ id: text, json: text });
 /** An admitted call whose outcome has not been reported. */
 const call = v.object({ id: text, agentId: text, tool: text, admittedAt: time });
 
-const SCHEMAS = { gate, lease, rules, policy, rate, grant, credential, review, reviewArguments, call };
+/** An MCP server that has listed its tools to an agent. `isComplete` once a last page has been seen. */
+const pinnedServer = v.object({ id: text, agentId: text, isComplete: v.boolean(), toolCount: time, chars: time });
+
+/** One tool of such a server: the definition that may be used, and one that is withheld until it is accepted. */
+const pin = v.object({
+  id: text,
+  agentId: text,
+  server: text,
+  tool: text,
+  accepted: v.optional(v.object({ digest: text, json: text })),
+  offered: v.optional(v.object({ id: text, digest: text, json: text })),
+});
+
+const SCHEMAS = {
+  gate,
+  pinnedServer,
+  pin,
+  lease,
+  rules,
+  policy,
+  rate,
+  grant,
+  credential,
+  review,
+  reviewArguments,
+  call,
+};
 
 /** A kind of row. */
 export type Kind = keyof typeof SCHEMAS;
@@ -152,7 +178,12 @@ export const GATE_ROW = "gate";
 /** The id of the `policy` row. */
 export const POLICY_ROW = "policy";
 
-const OWNER_FIELDS: Partial<Record<Kind, string>> = { lease: "parentId", review: "agentId", credential: "secretHash" };
+const OWNER_FIELDS: Partial<Record<Kind, string>> = {
+  lease: "parentId",
+  review: "agentId",
+  pinnedServer: "agentId",
+  credential: "secretHash",
+};
 
 /** The second key that a row can be found by, such as a lease's parent. */
 export function ownerOf(kind: Kind, row: Row): string | undefined {

@@ -1,0 +1,109 @@
+// A pin holds the definition under which an agent may use one tool of one MCP server.
+import { Failure } from "../../host/failure.ts";
+import { type JsonObject, sortedJson } from "../../seal/json.ts";
+import { digest, randomHex } from "../../seal/sha256.ts";
+import type { Definition, Sighting } from "../call.ts";
+import { endOf, lineageOf } from "../lineage.ts";
+import type { Ledger } from "../store/ledger.ts";
+import type { Row } from "../store/rows.ts";
+import { isToken, TOKEN_GRAMMAR } from "../token.ts";
+import { type Denial, deny } from "../verdict.ts";
+
+/** The most servers that one agent can have pins for. */
+export const MAX_PINNED_SERVERS = 256;
+/** The most tools that are pinned or withheld for one server. */
+export const MAX_PINNED_TOOLS = 10_000;
+/** The most characters that the definitions of one server's tools can hold. */
+export const MAX_PINNED_CHARS = 32 << 20;
+
+/** What is pinned of a tool: all but `_meta`, which is not meant for the model and may change with each listing. */
+export function describeTool(tool: JsonObject): { json: string; digest: string } {
+  const json = sortedJson({ ...tool, _meta: undefined });
+  return { json, digest: digest(json) };
+}
+
+/**
+ * Pins the tools of a server's first listing. Any other that is new or changed is kept for an operator to accept.
+ * @throws {Failure} `bad_request` for a bad server name, or past a limit.
+ */
+export function pinTools(ledger: Ledger, { agentId, server, tools, isFirstPage, isLastPage }: Sighting): void {
+  if (!isToken(server)) throw new Failure("bad_request", `a server's name must be ${TOKEN_GRAMMAR}`);
+  const [lease] = lineageOf(ledger, agentId);
+  if (lease === undefined || endOf(lease, ledger.now)) return;
+  const id = `${agentId} ${server}`;
+  const known = ledger.get("pinnedServer", id);
+  if (known === undefined && ledger.owned("pinnedServer", agentId).length >= MAX_PINNED_SERVERS) {
+    throw new Failure("bad_request", `agent '${agentId}' has pins for ${MAX_PINNED_SERVERS} servers already`);
+  }
+  const isFirstSight = known === undefined || (!known.isComplete && !isFirstPage);
+  let { toolCount = 0, chars = 0 } = known ?? {};
+  for (const tool of tools) {
+    // No policy can grant any other name.
+    if (!isToken(tool.name)) continue;
+    const before = ledger.get("pin", `${id} ${tool.name}`);
+    const pin = before ?? { id: `${id} ${tool.name}`, agentId, server, tool: tool.name };
+    const after = sight(ledger, pin, { ...describeTool(tool), isFirstSight: isFirstSight && before === undefined });
+    if (after !== before) ledger.put("pin", after);
+    toolCount += before === undefined ? 1 : 0;
+    chars += charsOf(after) - charsOf(pin);
+  }
+  if (toolCount > MAX_PINNED_TOOLS || chars > MAX_PINNED_CHARS) {
+    throw new Failure("bad_request", `'${server}' has more than ${MAX_PINNED_TOOLS} tools, or 32 MiB of definitions`);
+  }
+  const isComplete = isLastPage || (known?.isComplete ?? false);
+  if (known?.isComplete === isComplete && known.toolCount === toolCount && known.chars === chars) return;
+  ledger.put("pinnedServer", { id, agentId, isComplete, toolCount, chars });
+}
+
+/**
+ * Makes a withheld definition the pinned one. The offer's id changes with its text, so this accepts what was shown.
+ * @throws {Failure} `not_found` when the offer has been accepted or replaced.
+ */
+export function acceptOffer(ledger: Ledger, pinId: string, offerId: string): Row<"pin"> {
+  const pin = ledger.get("pin", pinId);
+  if (pin?.offered?.id !== offerId) {
+    throw new Failure("not_found", `no withheld definition has the id '${offerId}'; it may have changed again`);
+  }
+  const accepted = { ...pin, accepted: { digest: pin.offered.digest, json: pin.offered.json }, offered: undefined };
+  const server = ledger.get("pinnedServer", `${pin.agentId} ${pin.server}`);
+  if (server) ledger.put("pinnedServer", { ...server, chars: server.chars + charsOf(accepted) - charsOf(pin) });
+  ledger.put("pin", accepted);
+  recordPin(ledger, "pin_accept", pin, pin.offered.digest);
+  return accepted;
+}
+
+/** Why a tool is withheld, if it is. A caller that has seen no definition is judged by the last that anyone saw. */
+export function refuseUnpinned(
+  ledger: Ledger,
+  { agentId, tool }: { agentId: string; tool: string },
+  { server, digest }: Definition,
+): Denial | undefined {
+  const pin = ledger.get("pin", `${agentId} ${server} ${tool}`);
+  if (pin === undefined) {
+    if (digest === undefined && !ledger.get("pinnedServer", `${agentId} ${server}`)?.isComplete) return undefined;
+    return deny("purpose_exceeded", "gate:pin", `the server has not listed a tool named '${tool}'`);
+  }
+  if (digest === undefined ? pin.offered === undefined : digest === pin.accepted?.digest) return undefined;
+  const what = pin.accepted === undefined ? "is new" : "has changed";
+  return deny("needs_human", "gate:pin", `'${tool}' ${what}; an operator must accept it with \`heddle gate pins\``);
+}
+
+function sight(
+  ledger: Ledger,
+  pin: Row<"pin">,
+  { json, digest, isFirstSight }: { json: string; digest: string; isFirstSight: boolean },
+): Row<"pin"> {
+  if (digest === (pin.offered ?? pin.accepted)?.digest) return pin;
+  const isPinned = isFirstSight || digest === pin.accepted?.digest;
+  recordPin(ledger, isPinned ? "pin_set" : "pin_withhold", pin, digest);
+  if (isPinned) return { ...pin, accepted: { digest, json }, offered: undefined };
+  return { ...pin, offered: { id: `p-${randomHex(6)}`, digest, json } };
+}
+
+function charsOf({ accepted, offered }: Row<"pin">): number {
+  return (accepted?.json.length ?? 0) + (offered?.json.length ?? 0);
+}
+
+function recordPin(ledger: Ledger, kind: string, { agentId, server, tool }: Row<"pin">, digest: string): void {
+  ledger.record(kind, { agent_id: agentId, server, tool, definition_digest: digest });
+}

@@ -1,0 +1,85 @@
+// Puts a client's request before the gate.
+import { Failure } from "../../host/failure.ts";
+import { exactMember, isObject } from "../../seal/json.ts";
+import type { Call } from "../call.ts";
+import { type Denial, deny, denyFor, type Verdict } from "../verdict.ts";
+import { type Frame, hasCaseTwins } from "./frame.ts";
+import { type Gating, note } from "./gating.ts";
+import { readArguments } from "./read_arguments.ts";
+
+/** A request that is being judged. */
+export interface Judged {
+  /** Names its tool and arguments, in the era in which a call can take several rounds. */
+  readonly action: string | undefined;
+  /** Asked when it needs a person. Gives what aborts once it is withdrawn, or nothing if it cannot be held. */
+  hold(): AbortSignal | undefined;
+}
+
+/** Why a `tools/call` is malformed, if it is. */
+export function callFault({ params: { name, arguments: args } }: Frame): string | undefined {
+  if (typeof name !== "string" || name === "") return "'name' must be a tool's name";
+  return args === undefined || isObject(args) ? undefined : "'arguments' must be an object";
+}
+
+/** Rules on a well-formed `tools/call`. It never throws. */
+export async function judgeCall(gating: Gating, frame: Frame, judged: Judged): Promise<Verdict> {
+  const { gate, waitSecs } = gating;
+  const { requestState, inputResponses } = frame.params;
+  try {
+    const call = callOf(gating, frame);
+    const callId = judged.action === undefined || (requestState ?? inputResponses) === undefined
+      ? undefined
+      : gating.calls.takeRound(judged.action, requestState);
+    if (callId !== undefined) return await judgeRound(gating, call, callId);
+    const verdict = await gate.admit(call);
+    if (verdict.decision === "allow" || verdict.reviewState !== "pending") return verdict;
+    note(`'${call.tool}' needs a person: heddle gate approve ${verdict.reviewId}`);
+    const signal = waitSecs > 0 ? judged.hold() : undefined;
+    if (signal === undefined) return verdict;
+    const held = await gate.admit(call, { waitSecs, signal });
+    return held.decision === "deny" && signal.aborted ? verdict : held;
+  } catch (error) {
+    return denyFor(error);
+  }
+}
+
+/** Rules on a request that moves data but calls no tool, such as `resources/read`. */
+export async function judgeDoor({ gate, agentId }: Gating): Promise<Verdict> {
+  return (await gate.standing({ agentId, mcp: true, active: true })).denial ?? { decision: "allow" };
+}
+
+/** Whether a denial also ends what is under way. A pause or a spent budget only keeps more from starting. */
+export function endsCalls({ code, rule }: Denial): boolean {
+  return rule === "gate:halt" || !["paused", "spend_cap", "policy_required"].includes(code);
+}
+
+function callOf({ agentId, server, digests, grants, relativeTo }: Gating, { params, text }: Frame): Call {
+  const tool = String(params.name);
+  const args = isObject(params.arguments) ? params.arguments : {};
+  if (hasCaseTwins(args)) throw new Failure("bad_request", "two keys in the arguments differ only in case");
+  const { dest, spendUsd } = readArguments(args);
+  return {
+    agentId,
+    tool,
+    dest,
+    spendUsd,
+    arguments: args,
+    exactArguments: () => exactMember(text, ["params", "arguments"]),
+    cwd: relativeTo,
+    mcp: true,
+    tracked: true,
+    grant: grants?.get(tool),
+    definition: { server, digest: digests.get(tool) },
+  };
+}
+
+/** A further round was admitted and paid for with the first, but the agent must still hold the tool. */
+async function judgeRound({ gate, calls }: Gating, call: Call, callId: string): Promise<Verdict> {
+  const { agentId, tool, definition } = call;
+  const definitions = definition && [definition];
+  const { denial, tools } = await gate.standing({ agentId, tools: [tool], definitions, mcp: true, active: true });
+  const stop = denial?.code === "spend_cap" ? undefined : denial;
+  if (stop === undefined && tools.length > 0) return { decision: "allow", callId };
+  calls.end(callId, "cancelled");
+  return stop ?? deny("purpose_exceeded", "gate:tools", `agent '${agentId}' no longer holds '${tool}'`);
+}

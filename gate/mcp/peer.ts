@@ -1,0 +1,24 @@
+// What the gating core asks of a transport.
+import type { Frame, Id } from "./frame.ts";
+
+/** One side of a conversation. */
+export interface Peer {
+  /** Queues a message. `about` is the client's request that it belongs to, where a transport knows that. */
+  send(frame: Frame, about?: Id): void;
+  /** Gives something to wait for while too much is queued. */
+  backlog(): Promise<void> | undefined;
+}
+
+/** The side that has the tools. */
+export interface Server extends Peer {
+  /** Resolves when the server has gone and all that it sent has been taken; with the reason, if it failed. */
+  readonly ended: Promise<Error | undefined>;
+  /** Gives it a moment to answer what it has been sent, then ends it. */
+  close(): Promise<void>;
+}
+
+/** Takes a server's messages in order. No more are read from that stream until it resolves. */
+export type Receive = (frames: readonly Frame[], about?: Id) => Promise<void>;
+
+/** Starts a server, or connects to one. */
+export type Connect = (receive: Receive) => Server;
