@@ -7,6 +7,9 @@ export const ROOT: string = Deno.realPathSync(`${import.meta.dirname}/..`);
 /** Where `task build` leaves the program. */
 export const DIST = `${ROOT}/dist`;
 
+/** Where `task compile` and `task package` leave their files. */
+export const RELEASE = `${ROOT}/release`;
+
 /** Runs a script's work, and turns what it throws into one line and exit code 1. */
 export async function runTool(name: string, work: () => unknown): Promise<void> {
   try {
