@@ -176,7 +176,7 @@ export class Gate implements Admitter {
           return admit(ledger, prepared);
         },
       ));
-      if (admission.verdict === undefined) await preparer.learn(agentId, admission);
+      if (admission.verdict === undefined) await preparer.learn(call, admission);
       else {
         if (admission.opened !== undefined && !dry) await onReview?.(admission.opened);
         return admission.verdict;

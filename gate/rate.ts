@@ -18,8 +18,8 @@ export function countCall(
   nowMs: number,
 ): Row<"rate"> | undefined {
   const periodMs = limit.perSecs * 1000;
-  const calls = rate.calls.filter(([timeMs]) => timeMs > nowMs - periodMs);
-  if (calls.reduce((sum, [, count]) => sum + count, 0) >= limit.calls) return undefined;
+  const calls = rate.calls.filter((entry) => entry[0] > nowMs - periodMs);
+  if (calls.reduce((sum, entry) => sum + entry[1], 0) >= limit.calls) return undefined;
   const [lastMs, lastCount] = calls.at(-1) ?? [-1, 0];
   const slice = (timeMs: number): number => Math.floor(timeMs * EXACT_ENTRIES / periodMs);
   if (lastMs >= nowMs || (calls.length >= EXACT_ENTRIES && slice(lastMs) === slice(nowMs))) {

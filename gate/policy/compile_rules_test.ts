@@ -68,6 +68,15 @@ Deno.test("compileRules() reads arguments that are named like an object's own me
   assert.deepEqual(await judge({ require }, args), NOTHING);
 });
 
+Deno.test("compileRules() denies when a name that a rule reads is also sent in another case", async () => {
+  const rule = { require: "args.size < 10 && !has(args.opts.force) && !('dryRun' in args)" };
+  const plain = { size: 1, opts: {}, env: { proxy: 1, PROXY: 2 } };
+  assert.deepEqual(await judge(rule, plain), NOTHING);
+  for (const more of [{ Size: 99 }, { "\u017fize": 99 }, { opts: { FORCE: true } }, { dryrun: true }]) {
+    assert.match((await judge(rule, { ...plain, ...more })).denial.reason, /differs only in case/);
+  }
+});
+
 Deno.test("compileRules() gives the same facts for any order of the rules", async () => {
   const rules = [
     { id: "a", cost: "args.n" },

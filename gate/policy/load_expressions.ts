@@ -1,9 +1,9 @@
 import { type ASTNode, Environment, EvaluationError } from "@marcbachmann/cel-js";
 import { Failure } from "../../host/failure.ts";
-import { isObject, type Json } from "../../seal/json.ts";
 import { host } from "./host.ts";
 import { attachMeter, type Evaluator, Meter } from "./meter.ts";
 import type { RuleCall } from "./rule.ts";
+import { withMaps } from "./with_maps.ts";
 import { within } from "./within.ts";
 
 /** One call as expressions see it, with what they have spent on it. */
@@ -127,13 +127,4 @@ function explain({ code, node }: EvaluationError): string {
 
 function scopeOf({ agentId, tool, dest, cwd, args }: RuleCall): Scope {
   return { variables: { agent: agentId, tool, dest, cwd, args: withMaps(args) }, meter: new Meter() };
-}
-
-/** cel-js tells an object's type by its `constructor`, which an argument of that name would hide. */
-function withMaps(value: Json | undefined): unknown {
-  if (Array.isArray(value)) return value.map(withMaps);
-  if (!isObject(value)) return value;
-  const map = new Map<string, unknown>();
-  for (const key of Object.keys(value)) if (value[key] !== undefined) map.set(key, withMaps(value[key]));
-  return map;
 }

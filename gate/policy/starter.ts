@@ -1,5 +1,6 @@
 import { Failure, messageOf } from "../../host/failure.ts";
 import { printable } from "../../host/output.ts";
+import { absolute, defaultDir, expandHome, processEnv } from "../../host/paths.ts";
 import { writePrivate } from "../../host/private_files.ts";
 import type { PolicyTest, RuleEntry } from "./policy_schema.ts";
 
@@ -25,9 +26,15 @@ export interface Starter {
 
 const LINE_CHARS = 120;
 
-/** A starter that lets an agent read under `root`, and write there with a person's approval. */
+/**
+ * A starter that lets an agent read under `root`, and write there with a person's approval.
+ * @throws {Failure} `bad_request` when `root` is the whole file system.
+ */
 export function defaultStarter(agentId: string, root: string): Starter {
-  const inRoot = (name: string): string => `${root.replace(/\/$/, "")}/${name}`;
+  if (root === "/") {
+    throw new Failure("bad_request", "a starter confines an agent to this directory, so run it below /");
+  }
+  const inRoot = (name: string): string => `${root}/${name}`;
   const stayInside = { id: "stay-inside", tools: ["*_file", "list_directory"] };
   const noSecrets = { id: "no-secrets", tools: ["read_*"], reason: "Ask for the value instead" };
   return {
@@ -35,7 +42,8 @@ export function defaultStarter(agentId: string, root: string): Starter {
     tools: ["read_text_file", "list_directory", "write_file"].map((value) => ({ value })),
     rules: [
       { value: { ...stayInside, require: `within(args.path, ${celString(root)})` } },
-      { value: { ...noSecrets, deny: "args.path.lowerAscii().contains('.env')" } },
+      { value: { ...noSecrets, deny: "(args.path.lowerAscii() + '.').contains('.env.')" } },
+      ...keysRule(root),
       { note: "A person approves each write.", value: { id: "ask-first", tools: ["write_file"], review: "true" } },
       { value: { id: "pace", limit: { calls: 600, per: "1m" } } },
     ],
@@ -45,6 +53,17 @@ export function defaultStarter(agentId: string, root: string): Starter {
       { tool: "write_file", args: { path: inRoot("../outside.txt") }, expect: "purpose_exceeded" },
     ],
   };
+}
+
+/** Run in a home directory, a starter would otherwise open the operator's token and the signing keys. */
+function keysRule(root: string): Starter["rules"] {
+  const homes = processEnv("HOME") === undefined ? [] : ["~/.ssh", "~/.aws", "~/.config"].map((dir) => expandHome(dir));
+  const ours = (processEnv("HEDDLE_HOME") ?? processEnv("HOME")) === undefined
+    ? []
+    : [defaultDir("gate"), defaultDir("keys")];
+  const dirs = [...ours, ...homes].map(absolute).filter((dir) => dir.startsWith(`${root}/`));
+  const deny = `[${dirs.map(celString).join(", ")}].exists(dir, within(args.path, dir))`;
+  return dirs.length === 0 ? [] : [{ value: { id: "no-keys", tools: ["*_file", "list_directory"], deny } }];
 }
 
 /** Spells text as a CEL string, in the quotes that need no escape inside JSON. */

@@ -50,7 +50,11 @@ function normalize(path: string): string {
 
 function resolve(path: string): string {
   try {
-    return unlessMissing(() => Deno.realPathSync(path)) === path ? path : walk(path);
+    // Most paths have no link in them. A missing file costs an exception, so this asks about it only once.
+    const cut = path.lastIndexOf("/");
+    const [dir, name] = [path.slice(0, cut), path.slice(cut + 1)];
+    const known = inspect(dir, name) === undefined ? dir : path;
+    return unlessMissing(() => Deno.realPathSync(known)) === known ? path : walk(path);
   } catch (error) {
     throw error instanceof Failure ? error : refuse("a part of the path cannot be read");
   }

@@ -28,6 +28,16 @@ Deno.test("init writes a starter that passes its own tests, in any directory, an
   ]);
 });
 
+Deno.test("a starter written in the home directory keeps the agent from the gate's state and from keys", async () => {
+  await using box = await policyBox();
+  await box.gate("init");
+  await box.gate("apply", "heddle-policy.jsonc");
+  for (const name of [".deadbolt/deadbolt.db", ".config/shuttle/keys/a.key", ".ssh/id_ed25519"]) {
+    const args = JSON.stringify({ path: `${box.dir}/${name}` });
+    assert.equal(await check(box, "coder", "read_text_file", "--args", args), "purpose_exceeded no-keys");
+  }
+});
+
 Deno.test("the example in the manual passes its tests", async () => {
   await using box = await policyBox();
   const [, example] = /```jsonc\n(.*?)```/s.exec(Deno.readTextFileSync(`${ROOT}/docs/policy.md`));

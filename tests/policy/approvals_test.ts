@@ -1,5 +1,7 @@
 import assert from "node:assert/strict";
 import { sleep } from "../../host/clock.ts";
+import { canonical } from "../../seal/json.ts";
+import { sha256Hex } from "../../seal/sha256.ts";
 import { TOKEN } from "../gate/sidecar.ts";
 import { policyBox, said } from "./policy_box.ts";
 
@@ -54,6 +56,7 @@ Deno.test("an answer erases the arguments from every file, and evidence keeps wh
   const ids = [];
   for (const secret of secrets) ids.push((await ask(secret)).review_id);
   assert.notDeepEqual(box.filesHolding(secrets[0]), []);
+  const [{ salt, arguments: args }] = await box.json("pending");
   await box.gate("approve", ids[0]);
   await box.gate("deny", ids[1], "--reason", "Not this one");
   await box.gate("kill", "--agent", "a");
@@ -61,11 +64,12 @@ Deno.test("an answer erases the arguments from every file, and evidence keeps wh
   for (const secret of secrets) assert.deepEqual(box.filesHolding(secret), [], secret);
 
   const payloadOf = (kind) => box.evidence().find((record) => record.kind === kind).payload;
-  for (const { actor, policy_digest, call_digest } of [payloadOf("review_approve"), payloadOf("review_deny")]) {
+  for (const { actor, policy_digest } of [payloadOf("review_approve"), payloadOf("review_deny")]) {
     assert.match(actor, /^user:./);
     assert.equal(policy_digest, payloadOf("policy_apply").policy_digest);
-    assert.match(call_digest, /^sha256:[0-9a-f]{64}$/);
   }
+  const hash = sha256Hex(`["a","pay",[],null]${canonical(args)}`);
+  assert.equal(payloadOf("review_approve").call_digest, `sha256:${sha256Hex(salt + hash)}`);
 });
 
 Deno.test("an agent's queue is bounded, and no other agent's with it", async () => {

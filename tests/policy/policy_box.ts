@@ -4,7 +4,8 @@ import { eventually, sandbox } from "../sandbox.ts";
 
 /** Applies `agents`, each with no idle time unless it has its own, and gives the sandbox with helpers. */
 export async function policyBox(agents, more = {}) {
-  const box = sandbox();
+  // These tests read the state's files.
+  const box = sandbox({ HEDDLE_STORE: "" });
   const gate = (...args) => box.ok(["gate", ...args]);
   const json = async (...args) => JSON.parse(await gate(...args, "--json"));
 
