@@ -30,10 +30,14 @@ export interface Archive {
   hash?: string;
 }
 
-/** A query's answer. An IRI or a string is text, and an unbound variable is absent from its row. */
-export type Answer =
-  | { variables: string[]; rows: Record<string, string | number | boolean>[] }
-  | { result: boolean };
+/** A table of results. An IRI or a string is text, and an unbound variable is absent from its row. */
+export interface Rows {
+  variables: string[];
+  rows: Record<string, string | number | boolean>[];
+}
+
+/** A query's answer. Triples are rows of `subject`, `predicate` and `object`. */
+export type Answer = Rows | { result: boolean };
 
 /**
  * A store of monthly windows and key registrations: a quipu server, or the embedded one. Every read is complete, in
@@ -59,7 +63,7 @@ export interface Graph extends Disposable {
   listRuns(month: string): Promise<string[]>;
   /** A workflow as one window declares it. */
   readWorkflow(month: string, iri: string): Promise<Facts>;
-  /** The subjects of an identity graph that name a verifier. */
+  /** The subjects of an identity graph that name a verifier or retire a key. */
   readRegistrations(identityIri: string): Promise<Nodes>;
   /** Makes a window read-only. Can be repeated. Whether the window is ready is for the caller to judge. */
   freeze(month: string, actor: string): Promise<Archive>;

@@ -38,6 +38,7 @@ const TERMS = {
   verifier: { object: "text" },
   attests: { object: "iri" },
   publicKey: { object: "text" },
+  retiredAtSeq: { namespace: "urn:heddle:", object: "text" },
 } as const satisfies Record<string, Term>;
 
 /** The local name of a property that we read or write. */

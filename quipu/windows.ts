@@ -1,5 +1,6 @@
 import { Failure } from "../host/failure.ts";
 import type { Env } from "../host/paths.ts";
+import type { Windows } from "./graph.ts";
 import { checkedIri } from "./iri.ts";
 
 /** Where keys are registered, by convention. */
@@ -45,4 +46,17 @@ export function checkedMonth(text: string): string {
 export function monthOf(graphIri: string, names: WindowNames): string | undefined {
   const month = graphIri.slice(names.base.length);
   return graphIri.startsWith(names.base) && isMonth(month) ? month : undefined;
+}
+
+/**
+ * The months named, or all; with `open`, only those not frozen.
+ * @throws {Failure} when one that is named is not there, since it would only give no rows.
+ */
+export function chooseWindows(windows: Windows, { months, open }: { months?: string[]; open?: boolean }): string[] {
+  const known = [...windows.keys()].sort();
+  const absent = months?.map(checkedMonth).find((month) => !windows.has(month));
+  if (absent !== undefined) {
+    throw new Failure("not_found", `there is no window ${absent}; the graph holds ${known.join(", ") || "none"}`);
+  }
+  return (months ?? known).filter((month) => !open || windows.get(month) === "open");
 }

@@ -15,11 +15,17 @@ export const SHUTTLE: Group = {
     diagram: () => import("./diagram.ts"),
     reconcile: () => import("./reconcile.ts"),
     "import-run": () => import("./import_run.ts"),
+    export: () => import("./export.ts"),
+    verify: () => import("./verify.ts"),
+    "freeze-window": () => import("./freeze_window.ts"),
+    "thaw-window": () => import("./thaw_window.ts"),
+    query: () => import("./query.ts"),
     keys: {
       brief: "Make, list and replace the keys that agents sign with",
       verbs: {
         init: () => import("./keys_init.ts"),
         list: () => import("./keys_list.ts"),
+        register: () => import("./keys_register.ts"),
         rotate: () => import("./keys_rotate.ts"),
       },
     },

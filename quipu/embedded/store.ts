@@ -45,6 +45,7 @@ export class Store {
   readonly dir: string;
   readonly db: DatabaseSync;
   readonly #statements = new Map<string, StatementSync>();
+  #readers = 0;
 
   /** @throws {Failure} `store_unavailable` when a newer program made the database. */
   constructor(dir: string) {
@@ -75,11 +76,12 @@ export class Store {
 
   /** Runs reads that all see one moment, whatever another process freezes or thaws meanwhile. */
   async snapshot<T>(read: () => Promise<T>): Promise<T> {
-    this.db.exec("BEGIN");
+    // Reads that overlap share one transaction.
+    if (this.#readers++ === 0) this.db.exec("BEGIN");
     try {
       return await read();
     } finally {
-      this.db.exec("COMMIT");
+      if (--this.#readers === 0) this.db.exec("COMMIT");
     }
   }
 

@@ -64,9 +64,10 @@ export async function listRuns({ client, graphs }: Scope): Promise<string[]> {
   return (await selectAll(client, { variables: ["run"], graphs, pattern })).map((row) => row.run);
 }
 
-/** Every subject that names a verifier. */
+/** Every subject that names a verifier or retires a key. */
 export async function readRegistrations({ client, graphs }: Scope): Promise<Nodes> {
-  const pattern = `${either("?subject", "verifier", "?name")} ?subject ?predicate ?object`;
+  const pattern = `${either("?subject", "verifier", "?any")} UNION ${either("?subject", "retiredAtSeq", "?any")} ` +
+    "?subject ?predicate ?object";
   const nodes: Nodes = new Map();
   for (const row of await selectAll(client, { variables: ["subject", "predicate", "object"], graphs, pattern })) {
     addTriple(nodes, row.subject, row);

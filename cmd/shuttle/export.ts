@@ -1,0 +1,39 @@
+import { hint, print, printable, warn } from "../../host/output.ts";
+import { EMBEDDED } from "../../shuttle/graph/destination.ts";
+import { describeQuarantined } from "../../shuttle/graph/export_ledger.ts";
+import { exportLog } from "../../shuttle/graph/export_log.ts";
+import { toggle } from "../flags.ts";
+import { verb } from "../verb.ts";
+import { openFor } from "./common.ts";
+import { graphFlags, targetFor } from "./graph_target.ts";
+
+export default verb({
+  brief: "Send the log's new records to a quipu server or the embedded graph",
+  details: "A record that is refused is quarantined, and the rest go on: exit 1, or 2 if a signature was bad.\n" +
+    "An outage quarantines nothing: exit 2, and the next export goes on from there.",
+  examples: ["export", "export --to http://quipu.example:3030", "export --retry"],
+  flags: {
+    ...graphFlags,
+    retry: toggle("Also send the quarantined records again"),
+    all: toggle("Go through the whole log, and send whatever the graph lacks"),
+    strict: toggle("Stop at the first refusal, and quarantine nothing"),
+  },
+  async run(values, call) {
+    using shuttle = openFor(values);
+    using target = await targetFor({ ...values, create: true }, call);
+    const { sent, total, months, quarantined, held } = await exportLog(shuttle, target, values);
+    print(`exported ${sent} of ${total} records (windows: ${months.join(", ") || "none"})`);
+    // shuttle's scripts expect that one line from a server.
+    const isDropIn = call.name === "shuttle" && target.destination !== EMBEDDED;
+    (isDropIn ? hint : print)(printable(`  to ${target.graph.label}`));
+    const { count, badSignatures, first } = quarantined;
+    if (count === 0) {
+      if (held > 0) (isDropIn ? hint : print)(`  ${held} earlier record(s) wait in quarantine for export --retry`);
+      return 0;
+    }
+    warn(`${call.name}: QUARANTINED ${count} record(s); mend the cause, then run: ${call.prefix} export --retry`);
+    for (const record of first) warn(`  ${printable(describeQuarantined(record))}`);
+    if (count > first.length) warn(`  and ${count - first.length} more, which quarantine.jsonl lists`);
+    return badSignatures > 0 ? 2 : 1;
+  },
+});

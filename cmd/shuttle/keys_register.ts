@@ -1,0 +1,46 @@
+import { Failure } from "../../host/failure.ts";
+import { print, printable } from "../../host/output.ts";
+import { processEnv } from "../../host/paths.ts";
+import { readInput } from "../../host/read_input.ts";
+import { embeddedGraph } from "../../quipu/embedded/embedded_graph.ts";
+import { checkedIri } from "../../quipu/iri.ts";
+import { chooseDestination, EMBEDDED, embeddedDir } from "../../shuttle/graph/destination.ts";
+import { registrationIri, registrationNodes } from "../../shuttle/graph/identity.ts";
+import { MAX_KEYS_FILE_BYTES, parseRegistrations } from "../../shuttle/keys/parse_registrations.ts";
+import { settingsFrom } from "../../shuttle/shuttle.ts";
+import { text, toggle } from "../flags.ts";
+import { verb } from "../verb.ts";
+import { graphFlags, identityFlag, surroundingsOf } from "./graph_target.ts";
+
+export default verb({
+  brief: "Tell the embedded graph whose keys these are",
+  details: "verify trusts these keys and no others, so read the file first. Nothing else ever registers a key.",
+  examples: ["keys register keys.ttl", "keys register --revoke stolen.ttl"],
+  args: { file: text("FILE", "What keys init, keys rotate or keys list --json printed") },
+  flags: {
+    ...graphFlags,
+    identityGraph: identityFlag,
+    revoke: toggle("Take these keys out, so that nothing that they signed verifies"),
+  },
+  run(values, call) {
+    const { stateDir, namespace } = settingsFrom(processEnv);
+    const identityIri = checkedIri(values.identityGraph);
+    const destination = chooseDestination(surroundingsOf(values, call));
+    if (destination !== EMBEDDED) {
+      throw new Failure(
+        "bad_request",
+        `keys on ${destination} are for its operator to register, by loading their Turtle into <${identityIri}>. ` +
+          "For the embedded graph, add --to embedded",
+      );
+    }
+    const registrations = parseRegistrations(readInput(values.file, MAX_KEYS_FILE_BYTES), values.file);
+    const nodes = registrationNodes(registrations, namespace);
+    using graph = embeddedGraph(embeddedDir(stateDir), processEnv);
+    if (values.revoke) graph.unregister(identityIri, registrations.map(registrationIri));
+    else graph.register(identityIri, nodes);
+    for (const { agent, key, retiredAtSeq } of registrations) {
+      const until = retiredAtSeq === undefined || values.revoke ? "" : `, for records before seq ${retiredAtSeq}`;
+      print(printable(`${values.revoke ? "revoked" : "registered"} ${key} for '${agent}'${until}`));
+    }
+  },
+});

@@ -1,0 +1,19 @@
+import { print } from "../../host/output.ts";
+import { processEnv } from "../../host/paths.ts";
+import { windowNames } from "../../quipu/windows.ts";
+import { thawWindow } from "../../shuttle/graph/freeze_window.ts";
+import { verb } from "../verb.ts";
+import { openFor } from "./common.ts";
+import { targetFor, windowParameters } from "./graph_target.ts";
+
+export default verb({
+  brief: "Open a frozen month again, so that a late host can finish its runs",
+  examples: ["thaw-window 2026-08"],
+  ...windowParameters,
+  async run(values, call) {
+    using shuttle = openFor(values);
+    using target = await targetFor(values, call);
+    await thawWindow(shuttle, target, { month: values.month, actor: values.agent });
+    print(`thawed ${windowNames(processEnv).base}${values.month}`);
+  },
+});

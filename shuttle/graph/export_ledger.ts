@@ -1,0 +1,179 @@
+import type { DatabaseSync } from "node:sqlite";
+import { Failure } from "../../host/failure.ts";
+import { lockFile } from "../../host/file_lock.ts";
+import { makePrivateDir } from "../../host/private_files.ts";
+import { inTransaction, openDatabase } from "../../host/sqlite.ts";
+import type { Log } from "../log/log.ts";
+import type { Entry } from "../record.ts";
+import type { Shuttle } from "../shuttle.ts";
+import type { Target } from "./destination.ts";
+import { monthOfRecord } from "./record_nodes.ts";
+import { appendQuarantine, readUpstreamQuarantine, readWatermark, writeWatermark } from "./upstream_files.ts";
+
+const LEDGER_VERSION = 1;
+
+// `upstream` marks the one destination that shuttle's watermark and quarantine speak of.
+const SCHEMA = `
+  CREATE TABLE IF NOT EXISTS positions (
+    destination TEXT PRIMARY KEY, store TEXT NOT NULL, records INTEGER NOT NULL, head TEXT, upstream INTEGER NOT NULL
+  ) STRICT;
+  CREATE TABLE IF NOT EXISTS quarantine (
+    destination TEXT, seq INTEGER, month TEXT, type TEXT NOT NULL, name TEXT NOT NULL, error TEXT NOT NULL,
+    PRIMARY KEY (destination, seq)
+  ) STRICT, WITHOUT ROWID;
+  PRAGMA user_version = ${LEDGER_VERSION}`;
+
+/** A record that was set aside. `name` is its run's, or its workflow's. */
+export interface Quarantined {
+  seq: number;
+  type: string;
+  name: string;
+  error: string;
+}
+
+/** Sums up a refused record. */
+export function toQuarantined({ seq, record }: Entry, error: string): Quarantined {
+  return { seq, type: String(record.type), name: String(record.run ?? record.name ?? "-"), error };
+}
+
+/** One line that names a quarantined record. */
+export function describeQuarantined({ seq, type, name, error }: Quarantined): string {
+  return `seq ${seq} ${type} ${name}: ${error}`;
+}
+
+type Row = { store: string; records: number; head: string | null; upstream: number };
+
+/**
+ * How far the log has gone to one destination, and which records before that did not get there. While it is open, no
+ * other export, freeze or thaw runs in this state directory.
+ */
+export class ExportLedger implements Disposable {
+  readonly #resources: DisposableStack;
+  readonly #db: DatabaseSync;
+  readonly #log: Log;
+  readonly #stateDir: string;
+  readonly #destination: string;
+  readonly #row: Row;
+
+  /** Waits for its turn, and refreshes the log. */
+  static async open(shuttle: Shuttle, target: Target): Promise<ExportLedger> {
+    const { stateDir } = shuttle.settings;
+    makePrivateDir(stateDir);
+    using resources = new DisposableStack();
+    resources.use(await lockFile(`${stateDir}/export.lock`));
+    const db = resources.adopt(openDatabase(`${stateDir}/export.db`, { durable: true }), (db) => db.close());
+    const version = Number(db.prepare("PRAGMA user_version").get()?.user_version);
+    if (version > LEDGER_VERSION) {
+      throw new Failure("newer_format", `${stateDir}/export.db has format ${version}, which needs a newer Heddle`);
+    }
+    if (version === 0) inTransaction(db, () => db.exec(SCHEMA));
+    await shuttle.log.refresh();
+    return new ExportLedger(shuttle, target, { db, resources });
+  }
+
+  private constructor(shuttle: Shuttle, target: Target, held: { db: DatabaseSync; resources: DisposableStack }) {
+    this.#db = held.db;
+    this.#log = shuttle.log;
+    this.#stateDir = shuttle.settings.stateDir;
+    this.#destination = target.destination;
+    this.#row = inTransaction(this.#db, () => this.#load(target));
+    this.#resources = held.resources.move();
+  }
+
+  /** How many records have been dealt with: sent or quarantined. */
+  get position(): number {
+    return this.#row.records;
+  }
+
+  /** How many records shuttle's watermark counts, if that speaks of this destination. */
+  get upstreamPosition(): number {
+    return this.#row.upstream ? readWatermark(this.#stateDir) : 0;
+  }
+
+  /** Whether the log still begins with the records that were dealt with. */
+  matchesLog(): boolean {
+    const { records, head } = this.#row;
+    return head === null ? records <= this.#log.head().records : this.#log.passesThrough({ records, head });
+  }
+
+  /** Moves the position, durably. */
+  moveTo(records: number, head: string | null): void {
+    Object.assign(this.#row, { records, head });
+    this.#save(this.#row);
+    if (this.#row.upstream) writeWatermark(this.#stateDir, records);
+  }
+
+  /** Forgets all that was sent or set aside. */
+  reset(): void {
+    this.#clearQuarantine();
+    this.moveTo(0, null);
+  }
+
+  /** Sets a record aside, durably. */
+  quarantine(entry: Entry, error: string): Quarantined {
+    const held = this.#hold(entry, error);
+    const { seq, type, name: run } = held;
+    appendQuarantine(this.#stateDir, { at: entry.record.at ?? null, error, run, seq, to: this.#destination, type });
+    return held;
+  }
+
+  /** Takes records out of the quarantine. */
+  release(seqs: readonly number[]): void {
+    this.#db.prepare("DELETE FROM quarantine WHERE destination = ? AND seq IN (SELECT value FROM json_each(?))")
+      .run(this.#destination, JSON.stringify(seqs));
+  }
+
+  /** The records in quarantine, or those of one window, in the order of the log. */
+  quarantined(month?: string): Quarantined[] {
+    const sql = "SELECT seq, type, name, error FROM quarantine WHERE destination = ?1 AND (?2 IS NULL OR month = ?2)";
+    // The table is strict.
+    return this.#db.prepare(`${sql} ORDER BY seq`).all(this.#destination, month ?? null) as unknown as Quarantined[];
+  }
+
+  [Symbol.dispose](): void {
+    this.#resources.dispose();
+  }
+
+  #load({ graph, isUpstreams }: Target): Row {
+    // The table is strict.
+    let row = this.#db.prepare("SELECT * FROM positions WHERE destination = ?").get(this.#destination) as
+      | Row
+      | undefined;
+    // A graph that was deleted and made anew holds nothing of ours.
+    if (row?.store !== graph.storeId) {
+      this.#clearQuarantine();
+      const isTaken = this.#db.prepare("SELECT 1 FROM positions WHERE upstream").get() !== undefined;
+      row = { store: graph.storeId, records: 0, head: null, upstream: Number(isUpstreams && !isTaken) };
+    }
+    if (row.upstream) this.#followUpstream(row);
+    this.#save(row);
+    return row;
+  }
+
+  /** Takes over what shuttle has exported, or failed to, since we last did. */
+  #followUpstream(row: Row): void {
+    const records = readWatermark(this.#stateDir);
+    if (records <= row.records) return;
+    for (const { seq, error } of readUpstreamQuarantine(this.#stateDir)) {
+      const entry = typeof seq === "number" && seq >= row.records ? this.#log.entryAt(seq) : undefined;
+      if (entry !== undefined) this.#hold(entry, String(error));
+    }
+    Object.assign(row, { records, head: null });
+  }
+
+  #hold(entry: Entry, error: string): Quarantined {
+    const held = toQuarantined(entry, error);
+    this.#db.prepare("INSERT OR REPLACE INTO quarantine VALUES (?, ?, ?, ?, ?, ?)")
+      .run(this.#destination, held.seq, monthOfRecord(entry.record) ?? null, held.type, held.name, error);
+    return held;
+  }
+
+  #clearQuarantine(): void {
+    this.#db.prepare("DELETE FROM quarantine WHERE destination = ?").run(this.#destination);
+  }
+
+  #save({ store, records, head, upstream }: Row): void {
+    this.#db.prepare("INSERT OR REPLACE INTO positions VALUES (?, ?, ?, ?, ?)")
+      .run(this.#destination, store, records, head, upstream);
+  }
+}

@@ -1,0 +1,161 @@
+import { Failure } from "../../host/failure.ts";
+import { mapAhead } from "../../host/map_ahead.ts";
+import type { Windows } from "../../quipu/graph.ts";
+import type { Log } from "../log/log.ts";
+import { type Entry, isRunRecord } from "../record.ts";
+import type { Shuttle } from "../shuttle.ts";
+import { Courier } from "./courier.ts";
+import { rememberDestination, type Target } from "./destination.ts";
+import { describeQuarantined, ExportLedger, type Quarantined, toQuarantined } from "./export_ledger.ts";
+import { rememberFrozen } from "./frozen_windows.ts";
+import { type CheckedEntry, Sender } from "./sender.ts";
+import { type SignatureCheck, signatureCheck } from "./signature_check.ts";
+
+/** The position moves a chunk at a time, so this is also the most that an interrupted export sends twice. */
+const CHUNK_RECORDS = 512;
+/** The next chunk's signatures are checked, in other threads, while this one is written. */
+const CHUNKS_IN_FLIGHT = 2;
+const MAX_LISTED = 1000;
+
+/** What to send besides the records that are new, and what to do at a refusal. */
+export interface ExportOptions {
+  /** The records in quarantine. */
+  retry?: boolean;
+  /** Every record of the log that the graph lacks. */
+  all?: boolean;
+  /** Stop at the first refusal, and leave the position on that record. */
+  strict?: boolean;
+}
+
+/** What an export did. */
+export interface Exported {
+  /** The records that this call sent, or found in the graph. */
+  sent: number;
+  total: number;
+  /** The windows that it wrote to, sorted. */
+  months: string[];
+  /** How many records it quarantined, how many of those for their signature, and the first of them. */
+  quarantined: { count: number; badSignatures: number; first: Quarantined[] };
+  /** How many records are in quarantine now, those from earlier calls too. */
+  held: number;
+}
+
+type Item = CheckedEntry & { head?: string };
+
+/**
+ * Sends the log's new records to a graph, at least once. A record refused on its merits is quarantined.
+ * @throws {Failure} at an outage, which leaves the position before any record that may not have landed.
+ */
+export async function exportLog(shuttle: Shuttle, target: Target, options: ExportOptions = {}): Promise<Exported> {
+  const { log, settings: { stateDir, namespace } } = shuttle;
+  const { graph, destination } = target;
+  await graph.windows();
+  await graph.checkWritable();
+  using ledger = await ExportLedger.open(shuttle, target);
+  // Listed again, since a freeze may have held the ledger meanwhile.
+  const windows = await graph.windows();
+  rememberDestination(stateDir, destination);
+  rememberFrozen(stateDir, destination, frozenMonths(windows));
+  const { upstreamPosition } = ledger;
+  if (options.all && !ledger.matchesLog()) ledger.reset();
+  requireSameLog(ledger, log);
+
+  const tally = new Tally(ledger, options.strict ?? false);
+  const courier = new Courier(graph, windows, namespace);
+  const check = await signatureCheck(shuttle, graph);
+  const resending = Boolean(options.all || options.retry);
+  const onRefused = (entry: CheckedEntry, reason: string): void => tally.refuse(entry, reason);
+  const sender = new Sender({ shuttle, graph, courier, check, resending, upstreamPosition, onRefused });
+  const total = log.head().records;
+  using bar = shuttle.progress?.("exporting", total);
+  const chunks = chunked(toSend(log, ledger, options));
+  for await (const chunk of mapAhead(chunks, CHUNKS_IN_FLIGHT, (chunk) => checkChunk(chunk, check))) {
+    await sender.send(chunk);
+    tally.close(chunk);
+    bar?.update(chunk[0]?.seq ?? 0);
+  }
+  const { sent, quarantined } = tally;
+  return { sent, total, months: [...courier.months].sort(), quarantined, held: ledger.quarantined().length };
+}
+
+/** The months that are frozen. */
+export function frozenMonths(windows: Windows): string[] {
+  return [...windows.keys()].filter((month) => windows.get(month) === "frozen");
+}
+
+/**
+ * Lets a log pass that still begins with what was exported.
+ * @throws {Failure} `log_corrupt` for any other.
+ */
+export function requireSameLog(ledger: ExportLedger, log: Log): void {
+  if (ledger.matchesLog()) return;
+  throw new Failure(
+    "log_corrupt",
+    `log corrupt: ${log.path} no longer begins with the ${ledger.position} records that were exported, so it was ` +
+      "cut short or edited. Restore it, or accept it as it is with export --all",
+  );
+}
+
+function* toSend(log: Log, ledger: ExportLedger, { all, retry }: ExportOptions): Generator<Entry> {
+  const { position } = ledger;
+  for (const { seq } of retry && !all ? ledger.quarantined() : []) {
+    const entry = seq < position ? log.entryAt(seq) : undefined;
+    if (entry !== undefined) yield entry;
+  }
+  yield* log.entries(all ? 0 : position);
+}
+
+function* chunked(entries: Iterable<Entry>): Generator<Item[]> {
+  let chunk: Item[] = [];
+  for (const entry of entries) {
+    if (chunk.push(entry) < CHUNK_RECORDS) continue;
+    yield chunk;
+    chunk = [];
+  }
+  if (chunk.length > 0) yield chunk;
+}
+
+async function checkChunk(chunk: Item[], check: SignatureCheck): Promise<Item[]> {
+  await Promise.all(chunk.map(async (item) => {
+    item.fault = isRunRecord(item.record) ? await check(item.record, item.seq) : undefined;
+  }));
+  return chunk;
+}
+
+/** Keeps the ledger and the counts in step with what became of each record. */
+class Tally {
+  sent = 0;
+  readonly quarantined: Exported["quarantined"] = { count: 0, badSignatures: 0, first: [] };
+  readonly #ledger: ExportLedger;
+  readonly #isStrict: boolean;
+  readonly #refusals = new Map<number, string>();
+
+  constructor(ledger: ExportLedger, isStrict: boolean) {
+    this.#ledger = ledger;
+    this.#isStrict = isStrict;
+  }
+
+  refuse(entry: CheckedEntry, reason: string): void {
+    this.#refusals.set(entry.seq, reason);
+    if (this.#isStrict) return;
+    const held = this.#ledger.quarantine(entry, reason);
+    if (this.quarantined.count++ < MAX_LISTED) this.quarantined.first.push(held);
+    if (entry.fault !== undefined) this.quarantined.badSignatures++;
+  }
+
+  /** Moves the position past a chunk that has been dealt with, or in strict mode up to its first refusal. */
+  close(chunk: readonly Item[]): void {
+    const stop = this.#isStrict ? chunk.find(({ seq }) => this.#refusals.has(seq)) : undefined;
+    const done = stop ? chunk.slice(0, chunk.indexOf(stop)) : chunk;
+    const landed = done.map(({ seq }) => seq).filter((seq) => !this.#refusals.has(seq));
+    this.sent += landed.length;
+    this.#ledger.release(landed);
+    const last = done.at(-1);
+    if (last?.head !== undefined && last.seq >= this.#ledger.position) this.#ledger.moveTo(last.seq + 1, last.head);
+    if (stop !== undefined) {
+      const refused = describeQuarantined(toQuarantined(stop, this.#refusals.get(stop.seq) ?? ""));
+      throw new Failure("refused", `export stopped at ${refused}`);
+    }
+    this.#refusals.clear();
+  }
+}

@@ -1,0 +1,74 @@
+// What each kind of record says in a graph. Export writes this, and verify holds the graph against it.
+import type { Facts, Nodes } from "../../quipu/vocabulary.ts";
+import type { JsonObject } from "../../seal/json.ts";
+import { encodeLine } from "../encode_line.ts";
+import { agentIri, eventIri, runIri, stepIri, workflowIri } from "../iris.ts";
+import type { CancelRecord, RunRecord, StartRecord, TransitionRecord } from "../record.ts";
+import { windowOf } from "../times.ts";
+import type { Workflow } from "../workflow.ts";
+
+/** The `currentState` that a cancel gives its run. */
+export const CANCELLED = "cancelled";
+
+/** The window that a record names: that of its run's start, or else that of its own time. */
+export function monthOfRecord({ type, window, at }: JsonObject): string | undefined {
+  return windowOf(String(type === "transition" || type === "cancel" ? window : at));
+}
+
+/** One version of a workflow, and its steps. */
+export function workflowNodes(namespace: string, { name, edges, terminal, record }: Workflow): Nodes {
+  const steps = [...new Set(edges.map((edge) => stepIri(namespace, name, edge.step)))];
+  const facts = { type: ["WorkflowDefinition"], hasStep: steps, terminalState: [...terminal] };
+  return new Map<string, Facts>([
+    [workflowIri(namespace, name), { ...facts, value: [encodeLine(record)] }],
+    ...steps.map((step): [string, Facts] => [step, { type: ["WorkflowStep"] }]),
+  ]);
+}
+
+/** What a start says of its run, but for the record itself. */
+export function startFacts(namespace: string, start: StartRecord): Facts {
+  return {
+    type: ["WorkflowRun"],
+    runOf: [workflowIri(namespace, start.definition)],
+    createdAt: [start.at],
+    sourceKind: ["observed"],
+    signature: typeof start.signature === "string" ? [start.signature] : [],
+  };
+}
+
+/**
+ * What a transition or a cancel says of its event, but for the record itself. A cancel takes no step, so it is no
+ * `TransitionEvent`; and it has no class of its own, because a server refuses classes that its shapes do not name.
+ */
+export function eventFacts(namespace: string, record: TransitionRecord | CancelRecord): Facts {
+  const facts: Facts = {
+    inRun: [runIri(namespace, record.run)],
+    endedAtTime: [record.at],
+    performedBy: [agentIri(namespace, record.agent)],
+  };
+  if (record.type === "cancel") return facts;
+  facts.type = ["TransitionEvent"];
+  facts.atStep = [stepIri(namespace, record.definition, record.step)];
+  facts.fromState = [record.from];
+  facts.toState = [record.to];
+  facts.signature = typeof record.signature === "string" ? [record.signature] : [];
+  facts.sourceKind = ["observed"];
+  return facts;
+}
+
+/** The state that a record leaves its run in. */
+export function stateAfter(record: RunRecord): string {
+  return record.type === "start" ? String(record.state) : record.type === "cancel" ? CANCELLED : record.to;
+}
+
+/** All that a record of a run adds to its window. */
+export function runRecordNodes(namespace: string, record: RunRecord, seq: number): Nodes {
+  const run = runIri(namespace, record.run);
+  const currentState = [stateAfter(record)];
+  const value = [encodeLine(record)];
+  const nodes: Nodes = new Map();
+  if (record.type === "start") return nodes.set(run, { ...startFacts(namespace, record), currentState, value });
+  const event = eventFacts(namespace, record);
+  event.value = value;
+  return nodes.set(eventIri(namespace, record.run, seq), event).set(run, { currentState });
+}

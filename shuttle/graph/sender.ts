@@ -1,0 +1,216 @@
+// Decides what becomes of each record of an export: sent, found to be there already, or refused.
+import type { Graph } from "../../quipu/graph.ts";
+import { isIri } from "../../quipu/iri.ts";
+import type { Facts, Nodes } from "../../quipu/vocabulary.ts";
+import { encodeLine } from "../encode_line.ts";
+import { eventIri, runIri, workflowIri } from "../iris.ts";
+import { parseLine } from "../log/scan_lines.ts";
+import { type Entry, isDefineRecord, isRunRecord, type RunRecord, type StartRecord, UNREADABLE } from "../record.ts";
+import type { Shuttle } from "../shuttle.ts";
+import { windowOf } from "../times.ts";
+import { toWorkflow } from "../workflow.ts";
+import { type Courier, type Parcel, validTime } from "./courier.ts";
+import { monthOfRecord, runRecordNodes } from "./record_nodes.ts";
+import type { SignatureCheck } from "./signature_check.ts";
+
+/** How many runs, and how many of their events, are remembered from one chunk to the next. */
+const MAX_REMEMBERED = 20_000;
+
+/** A record, with what is wrong with its signature. */
+export interface CheckedEntry extends Entry {
+  fault?: string;
+}
+
+/** What a sender works with. */
+export interface SenderParts {
+  shuttle: Shuttle;
+  graph: Graph;
+  courier: Courier;
+  check: SignatureCheck;
+  /** Whether records may have been sent before, by a program that spells them otherwise or under another seq. */
+  resending: boolean;
+  /** The records before this seq may have been sent by shuttle. */
+  upstreamPosition: number;
+  onRefused(entry: CheckedEntry, reason: string): void;
+}
+
+/** A run's start in the log, and how it stands with the graph. The run's other records go only where it went. */
+interface Claim {
+  iri: string;
+  month: string;
+  start: CheckedEntry & { record: StartRecord };
+  refusal?: string;
+  /** Whether the graph knew the run before this export. */
+  wasThere?: boolean;
+  /** Its events in the graph, where those have to be looked at first. */
+  there?: { events: Nodes; lines: Set<string> };
+}
+
+type Member = { entry: CheckedEntry; record: RunRecord; claim: Claim };
+
+/** Sends chunks of the log, in order. */
+export class Sender {
+  readonly #parts: SenderParts;
+  readonly #namespace: string;
+  #claims = new Map<string, Claim>();
+  #remembered = 0;
+
+  constructor(parts: SenderParts) {
+    this.#parts = parts;
+    this.#namespace = parts.shuttle.settings.namespace;
+  }
+
+  /** Resolves once each record is in the graph or has been refused. */
+  async send(entries: readonly CheckedEntry[]): Promise<void> {
+    const { onRefused, courier } = this.#parts;
+    const members: Member[] = [];
+    const unsettled: Claim[] = [];
+    for (const entry of entries) {
+      const { record } = entry;
+      const claim = isRunRecord(record) ? await this.#claimFor(entry, record, unsettled) : undefined;
+      if (claim !== undefined && isRunRecord(record)) members.push({ entry, record, claim });
+      else {
+        const refusal = entry.fault ?? await this.#sendOther(entry);
+        if (refusal !== undefined) onRefused(entry, refusal);
+      }
+    }
+    await this.#settle(unsettled);
+    await this.#lookAtEvents(new Set(members.map((member) => member.claim)));
+    const parcels = members.flatMap((member) => this.#route(member));
+    await courier.deliver(parcels, (parcel, reason) => onRefused(parcel.entry, reason));
+    this.#forget(members);
+  }
+
+  /** Deals with a record that belongs to no started run, and says why if it is refused. */
+  async #sendOther({ seq, record }: Entry): Promise<string | undefined> {
+    const { courier, shuttle } = this.#parts;
+    if (record.type === "key" || record.type === "void") return undefined;
+    if (record.type === UNREADABLE) return `${shuttle.log.locate(seq)} is not JSON`;
+    if (isRunRecord(record)) return "its run has no start, or none whose time names a month";
+    if (!isDefineRecord(record)) return "it is of no known type, or lacks a field that its type needs";
+    const month = monthOfRecord(record);
+    // Nothing is lost by leaving it out: it is declared in each window where a run uses it.
+    if (month === undefined || courier.isFrozen(month)) return undefined;
+    return await courier.declare(month, toWorkflow(record));
+  }
+
+  async #claimFor(entry: CheckedEntry, record: RunRecord, unsettled: Claim[]): Promise<Claim | undefined> {
+    const known = this.#claims.get(record.run);
+    if (known !== undefined && record.type !== "start") return known;
+    const start = record.type === "start" ? { ...entry, record } : await this.#earlierStart(record.run, entry.seq);
+    const month = start && windowOf(start.record.at);
+    this.#claims.delete(record.run);
+    if (start === undefined || month === undefined) return undefined;
+    const claim = { iri: runIri(this.#namespace, record.run), month, start };
+    this.#claims.set(record.run, claim);
+    this.#remembered++;
+    unsettled.push(claim);
+    return claim;
+  }
+
+  async #earlierStart(run: string, beforeSeq: number): Promise<Claim["start"] | undefined> {
+    let start: Claim["start"] | undefined;
+    for (const { seq, record } of this.#parts.shuttle.log.entriesOf(run)) {
+      // shuttle lets a second start wipe out a run. A sealed one has no second.
+      if (seq > beforeSeq || start?.record.seal !== undefined) break;
+      if (isRunRecord(record) && record.type === "start") start = { seq, record };
+    }
+    return start && { ...start, fault: await this.#parts.check(start.record, start.seq) };
+  }
+
+  /** Sends each start that the graph lacks, and refuses each that differs from the one there. */
+  async #settle(claims: readonly Claim[]): Promise<void> {
+    const { graph, courier } = this.#parts;
+    const find = (some: readonly Claim[]) => graph.findRuns([...new Set(some.map((claim) => claim.iri))]);
+    for (const claim of claims) claim.refusal = claim.start.fault;
+    const sound = claims.filter((claim) => claim.refusal === undefined && isIri(claim.iri));
+    const found: Nodes = sound.length > 0 ? await find(sound) : new Map();
+    const parcels: (Parcel & { claim: Claim })[] = [];
+    for (const claim of claims) {
+      const there = found.get(claim.iri) ?? {};
+      claim.wasThere = found.has(claim.iri);
+      claim.refusal ??= this.#clash(claim, there);
+      if (claim.refusal !== undefined || there.value || (there.createdAt && courier.isFrozen(claim.month))) continue;
+      const parcel = this.#parcel(claim.start.record, claim.start.seq, claim);
+      found.set(claim.iri, parcel.nodes.get(claim.iri) ?? {});
+      parcels.push({ ...parcel, claim });
+    }
+    await courier.deliver(parcels, ({ claim }, reason) => claim.refusal = reason);
+    // No graph can add a start only if there is none. So look again, in case another host did the same just now.
+    const landed = parcels.map((parcel) => parcel.claim).filter((claim) => claim.refusal === undefined);
+    const after: Nodes = landed.length > 0 ? await find(landed) : new Map();
+    for (const claim of landed) claim.refusal = this.#clash(claim, after.get(claim.iri) ?? {});
+  }
+
+  #clash({ start: { seq, record } }: Claim, { createdAt = [], runOf = [], value }: Facts): string | undefined {
+    // shuttle 0.3 exports only a start's time and workflow. It cannot have exported a signed one past its watermark.
+    const isSame = createdAt.every((at) => at === record.at) &&
+      runOf.every((iri) => iri === workflowIri(this.#namespace, record.definition)) &&
+      (value?.every((line) => isLineOf(line, record)) ??
+        (createdAt.length === 0 || record.signature === undefined || seq < this.#parts.upstreamPosition));
+    if (isSame) return undefined;
+    return `the graph holds another run '${record.run}' (started ${
+      createdAt.join(", ")
+    }), and two runs are never merged`;
+  }
+
+  async #lookAtEvents(claims: ReadonlySet<Claim>): Promise<void> {
+    const { graph, courier, resending } = this.#parts;
+    const unseen = [...claims].filter(({ wasThere, refusal, there, month }) =>
+      wasThere && refusal === undefined && there === undefined && (resending || courier.isFrozen(month))
+    );
+    if (unseen.length === 0) return;
+    const runs = await graph.readRuns(unseen.map((claim) => claim.iri));
+    for (const claim of unseen) {
+      const events: Nodes = runs.get(claim.iri)?.events ?? new Map();
+      claim.there = { events, lines: new Set(events.values().flatMap((facts) => facts.value ?? [])) };
+      this.#remembered += events.size;
+    }
+  }
+
+  /** Gives the record's parcel, unless it is refused or needs no sending. */
+  #route({ entry, record, claim }: Member): (Parcel & { entry: CheckedEntry })[] {
+    const { onRefused, courier } = this.#parts;
+    const there = claim.there?.events.get(eventIri(this.#namespace, record.run, entry.seq));
+    // A sealed record stands once in its run, so finding it under any seq is enough.
+    const isThere = record.seal !== undefined && claim.there?.lines.has(encodeLine(record)) === true;
+    const isTaken = !isThere && there !== undefined &&
+      !(there.value?.every((line) => isLineOf(line, record)) ??
+        there.signature?.every((hex) => hex === record.signature));
+    const refusal = entry.fault ??
+      (record.type === "start" ? claim.refusal : claim.refusal && `its run's start was refused: ${claim.refusal}`) ??
+      (isTaken ? "the graph holds another event at its place in the log" : undefined);
+    if (refusal !== undefined) onRefused(entry, refusal);
+    if (refusal !== undefined || record.type === "start" || isThere) return [];
+    // An event from shuttle 0.3 lacks its record, which is worth adding where that can be done.
+    if (there !== undefined && (there.value || courier.isFrozen(claim.month))) return [];
+    return [{ ...this.#parcel(record, entry.seq, claim), entry }];
+  }
+
+  #parcel(record: RunRecord, seq: number, { iri, month }: Claim): Parcel {
+    const versions = this.#parts.shuttle.log.versionsOf(record.definition);
+    // An unsealed run follows the newest version that it fits, which a reader of the graph must be able to find.
+    const needs = record.seal ? versions.filter(({ digest }) => digest === record.seal?.definition) : versions;
+    return {
+      month,
+      topic: iri,
+      validFrom: validTime(record.at),
+      actor: record.agent ?? "shuttle",
+      nodes: runRecordNodes(this.#namespace, record, seq),
+      needs: record.type === "cancel" ? undefined : needs,
+    };
+  }
+
+  /** Keeps the runs that are still moving, so that a long one is not read again for each chunk. */
+  #forget(members: readonly Member[]): void {
+    if (this.#remembered < MAX_REMEMBERED) return;
+    const moving = new Set(members.map((member) => member.record.run));
+    this.#claims = new Map(this.#claims.entries().filter(([run]) => moving.has(run)));
+    this.#remembered = 0;
+  }
+}
+
+function isLineOf(line: string, record: RunRecord): boolean {
+  const ours = encodeLine(record);
+  return line === ours || encodeLine(parseLine(line)) === ours;
+}

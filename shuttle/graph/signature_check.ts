@@ -1,0 +1,45 @@
+import type { Graph } from "../../quipu/graph.ts";
+import { IDENTITY_GRAPH } from "../../quipu/windows.ts";
+import { listKeys } from "../keys/manage_keys.ts";
+import type { Registration } from "../keys/registration.ts";
+import { logContext } from "../read_run.ts";
+import type { RunRecord } from "../record.ts";
+import { signatureFault } from "../replay_run.ts";
+import type { Shuttle } from "../shuttle.ts";
+
+/** Says what is wrong with a record's signature or seal. */
+export type SignatureCheck = (record: RunRecord, seq: number) => Promise<string | undefined>;
+
+/**
+ * Checks records one by one, against the keys that this machine holds or has retired for each agent. For an agent with
+ * none, a seal is checked against the key that it names, and an older record against the graph's registrations.
+ */
+export async function signatureCheck(shuttle: Shuttle, graph: Graph): Promise<SignatureCheck> {
+  const { namespace, keyDir } = shuttle.settings;
+  const rotated = logContext(shuttle.log).keysOf;
+  const local = byAgent((await listKeys(shuttle)).filter((key) => key.isHeld || key.retiredAtSeq !== undefined));
+  let registered: Promise<Map<string, string[]>> | undefined;
+
+  async function faultUnder(keys: readonly string[] | undefined, record: RunRecord, seq: number): Promise<string | undefined> {
+    return (await signatureFault({ seq, record }, { keys, namespace }))?.reason;
+  }
+
+  return async (record, seq) => {
+    const only = rotated(record, seq);
+    const keys = only ?? local.get(record.agent);
+    if (record.seal !== undefined) return await faultUnder(keys, record, seq);
+    const fault = await faultUnder(keys ?? [], record, seq);
+    if (fault === undefined || only !== undefined) return fault;
+    registered ??= import("./identity.ts").then((identity) => identity.readRegistrations(graph, IDENTITY_GRAPH))
+      .then(byAgent);
+    const others = (await registered).get(record.agent);
+    if (others !== undefined) return await faultUnder(others, record, seq);
+    return keys ? fault : `'${record.agent}' has no key, in ${keyDir} or registered, to check its signature with`;
+  };
+}
+
+function byAgent(registrations: readonly Registration[]): Map<string, string[]> {
+  const keys = new Map<string, string[]>();
+  for (const { agent, key } of registrations) keys.getOrInsert(agent, []).push(key);
+  return keys;
+}

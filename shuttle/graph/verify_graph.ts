@@ -1,0 +1,169 @@
+import { Failure } from "../../host/failure.ts";
+import { mapAhead } from "../../host/map_ahead.ts";
+import type { Graph, RunFacts } from "../../quipu/graph.ts";
+import { isIri } from "../../quipu/iri.ts";
+import type { Facts } from "../../quipu/vocabulary.ts";
+import { checkedMonth, isMonth } from "../../quipu/windows.ts";
+import { eventIri, runIri, workflowIri } from "../iris.ts";
+import { registeredKeysOf, type Registration } from "../keys/registration.ts";
+import { type Fault, replayRun } from "../replay_run.ts";
+import { isFinished, type Run } from "../run.ts";
+import { windowOf } from "../times.ts";
+import type { Workflow } from "../workflow.ts";
+import { readRegistrations } from "./identity.ts";
+import { declaredVersions, impliedVersion, rebuildRun, type Rebuilt, START_SEQ } from "./rebuild_run.ts";
+
+/** How many runs of a window are read at once. */
+export const RUNS_PER_READ = 128;
+const RUNS_IN_FLIGHT = 16;
+
+/** One thing wrong with a run. `text` is the line that reports it. */
+export interface Finding {
+  kind: "signature" | "signer" | "history" | "facts";
+  text: string;
+}
+
+/** What a graph alone shows of a run. It is verified when there are no findings. */
+export interface Verdict {
+  run: string;
+  window: string | null;
+  findings: Finding[];
+  transitions: number;
+  signed_start: boolean;
+  /** The hash of the last record there. Only something that remembers a later one can show that the tail is cut off. */
+  head: string | null;
+  records: number;
+  unsealed: number;
+  state: string;
+  terminal: boolean;
+  /** False when the graph holds only the names of the workflow's steps. */
+  definition_checked: boolean;
+}
+
+/** A graph, with the keys that its identity graph registers. It reads no local file. */
+export interface Verifier {
+  graph: Graph;
+  namespace: string;
+  registrations: Registration[];
+  keysOf: ReturnType<typeof registeredKeysOf>;
+  workflowAt(month: string, iri: string): Promise<{ facts: Facts; versions: Workflow[] }>;
+}
+
+/** Reads the identity graph. */
+export async function openVerifier(graph: Graph, names: { namespace: string; identityIri: string }): Promise<Verifier> {
+  const { namespace, identityIri } = names;
+  const registrations = await readRegistrations(graph, identityIri);
+  const keysOf = registeredKeysOf(registrations, namespace);
+  return { graph, namespace, registrations, keysOf, workflowAt: workflowReader(graph) };
+}
+
+/** Reads each workflow of each window once. */
+export function workflowReader(graph: Graph): Verifier["workflowAt"] {
+  const read = new Map<string, ReturnType<Verifier["workflowAt"]>>();
+  return (month, iri) =>
+    read.getOrInsertComputed(month + iri, async () => {
+      const facts = isMonth(month) && isIri(iri) ? await graph.readWorkflow(month, iri) : {};
+      return { facts, versions: declaredVersions(facts) };
+    });
+}
+
+/**
+ * Verifies one run, live or frozen.
+ * @throws {Failure} `not_found` when the graph holds nothing signed of it.
+ */
+export async function verifyRun(verifier: Verifier, id: string): Promise<Verdict> {
+  const { graph, namespace } = verifier;
+  const iri = runIri(namespace, id);
+  const found = isIri(iri) ? (await graph.readRuns([iri])).get(iri) : undefined;
+  if (found === undefined) {
+    throw new Failure("not_found", `unknown run '${id}': it is not in ${graph.label}. Has it been exported there?`);
+  }
+  const verdict = await judge(verifier, id, found);
+  if (verdict.findings.length > 0 || isSigned(verdict)) return verdict;
+  throw new Failure("not_found", `run '${id}' has an unsigned start and no events, so there is nothing to verify`);
+}
+
+/** Whether a run has any signature to check. shuttle 0.3 signed no starts. */
+export function isSigned(verdict: Verdict): boolean {
+  return verdict.signed_start || verdict.records > 1;
+}
+
+/**
+ * Verifies each run of a window.
+ * @throws {Failure} `not_found` when it holds none.
+ */
+export async function* verifyWindow(verifier: Verifier, month: string): AsyncGenerator<Verdict> {
+  const { graph, namespace } = verifier;
+  const iris = (await graph.listRuns(checkedMonth(month))).sort();
+  if (iris.length === 0) throw new Failure("not_found", `window ${month} holds no run in ${graph.label}`);
+  const prefix = runIri(namespace, "");
+  const foreign = iris.find((iri) => !iri.startsWith(prefix) || !isIri(iri));
+  if (foreign !== undefined) {
+    throw new Failure(
+      "bad_request",
+      `window ${month} holds ${foreign}, which is not under SHUTTLE_ENTITY_NS (${namespace})`,
+    );
+  }
+  async function* runs(): AsyncGenerator<[string, RunFacts]> {
+    for (let at = 0; at < iris.length; at += RUNS_PER_READ) {
+      const some = iris.slice(at, at + RUNS_PER_READ);
+      const found = await graph.readRuns(some);
+      for (const iri of some) yield [iri.slice(prefix.length), found.get(iri) ?? { facts: {}, events: new Map() }];
+    }
+  }
+  yield* mapAhead(runs(), RUNS_IN_FLIGHT, ([id, found]) => judge(verifier, id, found));
+}
+
+async function judge(verifier: Verifier, id: string, found: RunFacts): Promise<Verdict> {
+  const { namespace, keysOf } = verifier;
+  const rebuilt = rebuildRun(id, found, namespace);
+  const start = rebuilt.entries.find(({ seq }) => seq === START_SEQ)?.record;
+  const definition = start?.definition ?? "";
+  const month = windowOf(start?.at ?? "");
+  const workflow = await verifier.workflowAt(month ?? "", workflowIri(namespace, definition));
+  const declared = workflow.versions.filter(({ name }) => name === definition);
+  const isImplied = declared.length === 0 && rebuilt.pieced === "start";
+  const versions = isImplied ? [impliedVersion(rebuilt, workflow.facts, namespace)] : declared;
+  const faults: Fault[] = [];
+  const run = await replayRun(id, rebuilt.entries, {
+    versionsOf: () => versions,
+    // shuttle's own signature does not cover the workflow that a transition names, so the start's counts.
+    keysOf: ({ agent }, seq) => keysOf({ agent, definition }, seq),
+    namespace,
+    piecedTogether: rebuilt.pieced !== "none",
+    onFault: (fault) => faults.push(fault),
+  });
+  faults.sort((left, right) => (left.seq ?? Infinity) - (right.seq ?? Infinity));
+  return {
+    run: id,
+    window: month ?? null,
+    findings: [
+      ...faults.map((fault) => ({ kind: fault.kind, text: wordFault(verifier, fault, { run, rebuilt }) })),
+      ...rebuilt.mismatches.map((text): Finding => ({ kind: "facts", text: `MISMATCH: ${text}` })),
+    ],
+    transitions: rebuilt.entries.filter(({ record }) => record.type === "transition").length,
+    signed_start: start?.signature !== undefined,
+    head: rebuilt.pieced === "none" ? run.head : null,
+    records: run.records,
+    unsealed: run.unsealed,
+    state: run.cancelled ? "cancelled" : run.state,
+    terminal: isFinished(run),
+    definition_checked: !isImplied,
+  };
+}
+
+/** The lines about signatures are shuttle's, which scripts match. */
+function wordFault(verifier: Verifier, { seq, kind, reason }: Fault, of: { run: Run; rebuilt: Rebuilt }): string {
+  const { namespace, registrations } = verifier;
+  const isEvent = seq !== undefined && seq !== START_SEQ;
+  const iri = isEvent ? eventIri(namespace, of.run.id, seq) : runIri(namespace, of.run.id);
+  if (kind === "history") return `BROKEN HISTORY: ${iri}: ${reason}`;
+  if (!isEvent) return "BAD OR UNREGISTERED START SIGNATURE";
+  if (kind === "signature") return `BAD SIGNATURE: ${iri}`;
+  const agent = of.rebuilt.entries.find((entry) => entry.seq === seq)?.record.agent;
+  const unregistered = `UNREGISTERED: ${iri} performed by '${agent}' has no key in the identity graph`;
+  const hasOthers = registrations.some((registration) => registration.agent === agent);
+  return hasOthers
+    ? `${unregistered} that counts here: its key is another, is retired, or attests other workflows`
+    : unregistered;
+}
