@@ -40,8 +40,8 @@ export interface Rows {
 export type Answer = Rows | { result: boolean };
 
 /**
- * A store of monthly windows and key registrations: a quipu server, or the embedded one. Every read is complete, in
- * live and frozen windows alike, or it throws a `Failure`.
+ * A store of monthly windows and key registrations: a quipu server, or the embedded one. A read is never cut short: it
+ * gives all that the store shows, in live and frozen windows alike, or it throws a `Failure`.
  */
 export interface Graph extends Disposable {
   /** For messages: a URL, or where the embedded graph is. */
@@ -51,6 +51,8 @@ export interface Graph extends Disposable {
   windows(): Promise<Windows>;
   /** Throws where the graph could take no record at all. */
   checkWritable(): Promise<void>;
+  /** Throws where one of these frozen windows would silently read as empty. */
+  checkReadable(months: readonly string[]): Promise<void>;
   /** Makes a month that is not frozen ready for writes. */
   openWindow(month: string): Promise<void>;
   /** Adds facts, as to a set. Resolves once each entry is durable or refused; throws when that is not known. */

@@ -18,6 +18,8 @@ export interface Dataset {
 export interface ParsedQuery {
   /** Whether it is a CONSTRUCT or a DESCRIBE. */
   givesTriples: boolean;
+  /** Whether it has a `GRAPH` pattern, without which it reads no named graph. */
+  namesGraphs: boolean;
   /** What its own `FROM` clauses name, or else the graphs that it was given. */
   dataset: Dataset;
   /** Its text, with `FROM` clauses for this dataset in place of its own. */
@@ -34,6 +36,7 @@ export function parseQuery(sparql: string, graphs: readonly string[]): ParsedQue
   const terms = (iris: readonly string[]) => iris.map((iri) => DataFactory.namedNode(checkedIri(iri)));
   return {
     givesTriples: query.queryType === "CONSTRUCT" || query.queryType === "DESCRIBE",
+    namesGraphs: JSON.stringify(query).includes('"type":"graph"'),
     dataset: query.from
       ? { default: values(query.from.default), named: values(query.from.named) }
       : { default: graphs, named: graphs },

@@ -48,6 +48,11 @@ export function monthOf(graphIri: string, names: WindowNames): string | undefine
   return graphIri.startsWith(names.base) && isMonth(month) ? month : undefined;
 }
 
+/** The months that are frozen. */
+export function frozenMonths(windows: Windows): string[] {
+  return [...windows.keys()].filter((month) => windows.get(month) === "frozen");
+}
+
 /**
  * The months named, or all; with `open`, only those not frozen.
  * @throws {Failure} when one that is named is not there, since it would only give no rows.

@@ -1,4 +1,5 @@
-import { print, printable } from "../../host/output.ts";
+import { messageOf } from "../../host/failure.ts";
+import { print, printable, warn } from "../../host/output.ts";
 import { processEnv } from "../../host/paths.ts";
 import { FROZEN_DATASET, windowNames } from "../../quipu/windows.ts";
 import { EMBEDDED } from "../../shuttle/graph/destination.ts";
@@ -26,5 +27,6 @@ export default verb({
         ? "  verify and query still read it; thaw-window opens it again"
         : `  compose it back in via FROM <${iri}>, FROM <${FROZEN_DATASET}>, or include_kinds:["archive"]`,
     );
+    await target.graph.checkReadable([month]).catch((error) => warn(`${call.name}: ${printable(messageOf(error))}`));
   },
 });

@@ -5,8 +5,8 @@ import { readInput } from "../../host/read_input.ts";
 import { embeddedGraph } from "../../quipu/embedded/embedded_graph.ts";
 import { checkedIri } from "../../quipu/iri.ts";
 import { chooseDestination, EMBEDDED, embeddedDir } from "../../shuttle/graph/destination.ts";
-import { registrationIri, registrationNodes } from "../../shuttle/graph/identity.ts";
-import { MAX_KEYS_FILE_BYTES, parseRegistrations } from "../../shuttle/keys/parse_registrations.ts";
+import { readKeysFile, registerKeys } from "../../shuttle/graph/register_keys.ts";
+import { MAX_KEYS_FILE_BYTES } from "../../shuttle/keys/parse_registrations.ts";
 import { settingsFrom } from "../../shuttle/shuttle.ts";
 import { text, toggle } from "../flags.ts";
 import { verb } from "../verb.ts";
@@ -33,14 +33,12 @@ export default verb({
           "For the embedded graph, add --to embedded",
       );
     }
-    const registrations = parseRegistrations(readInput(values.file, MAX_KEYS_FILE_BYTES), values.file);
-    const nodes = registrationNodes(registrations, namespace);
+    const keys = readKeysFile({ text: readInput(values.file, MAX_KEYS_FILE_BYTES), name: values.file }, namespace);
     using graph = embeddedGraph(embeddedDir(stateDir), processEnv);
-    if (values.revoke) graph.unregister(identityIri, registrations.map(registrationIri));
-    else graph.register(identityIri, nodes);
-    for (const { agent, key, retiredAtSeq } of registrations) {
-      const until = retiredAtSeq === undefined || values.revoke ? "" : `, for records before seq ${retiredAtSeq}`;
-      print(printable(`${values.revoke ? "revoked" : "registered"} ${key} for '${agent}'${until}`));
+    registerKeys(graph, keys, { identityIri, revoke: values.revoke });
+    for (const { agent, key, attests = ["every workflow"], retiredAtSeq } of keys.registrations) {
+      const scope = `attesting ${attests.join(", ")}${retiredAtSeq === undefined ? "" : ` before seq ${retiredAtSeq}`}`;
+      print(printable(values.revoke ? `revoked ${key} of '${agent}'` : `registered ${key} for '${agent}', ${scope}`));
     }
   },
 });

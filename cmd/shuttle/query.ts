@@ -38,8 +38,10 @@ export default verb({
     const query = sparql ?? readInput(file ?? "", MAX_QUERY_BYTES);
     using target = await targetFor(values, call);
     const { base } = windowNames(processEnv);
-    const windows = chooseWindows(await target.graph.windows(), { months, open }).map((month) => base + month);
-    const answer = await target.graph.query(query, [...windows, values.identityGraph]);
+    const windows = await target.graph.windows();
+    const chosen = chooseWindows(windows, { months, open });
+    await target.graph.checkReadable(chosen.filter((month) => windows.get(month) === "frozen"));
+    const answer = await target.graph.query(query, [...chosen.map((month) => base + month), values.identityGraph]);
     if (json) printJson(answer);
     else if ("result" in answer) print(String(answer.result));
     else await printLines((csv ? csvLines : tableLines)(answer));

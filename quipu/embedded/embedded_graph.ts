@@ -42,6 +42,8 @@ export function embeddedGraph(dir: string, env: Env): EmbeddedGraph {
     storeId: store.all<{ id: string }>("SELECT id FROM store")[0]?.id ?? "",
     windows: promised(() => new Map(store.windows().map(({ month, hash }) => [month, hash ? "frozen" : "open"]))),
     checkWritable: () => Promise.resolve(),
+    // Each read of a pack checks it.
+    checkReadable: () => Promise.resolve(),
     openWindow: promised((month) => {
       store.run("INSERT OR IGNORE INTO windows (month, iri) VALUES (?, ?)", month, names.base + month);
     }),

@@ -5,7 +5,7 @@ import { parseQuery } from "../sparql.ts";
 import { PREFIXES } from "../vocabulary.ts";
 import { FROZEN_DATASET } from "../windows.ts";
 import { frozenText, livePieces } from "./frozen.ts";
-import type { Store } from "./store.ts";
+import type { Store, WindowRow } from "./store.ts";
 
 /** The engine holds what it queries in memory, about 0.5 KB a quad, and cannot address more than 4 GB. */
 const DEFAULT_MAX_QUADS = 2_000_000;
@@ -31,33 +31,47 @@ export function answer(store: Store, sparql: string, scope: QueryScope): Answer 
       ? windows.filter(({ hash }) => (hash === null) === (iri === openDataset)).map((window) => window.iri)
       : [iri];
   const resolve = (iris: readonly string[]): string[] => [...new Set(iris.flatMap(members))];
-  const dataset = { default: resolve(query.dataset.default), named: resolve(query.dataset.named) };
-  const sources = resolve([...dataset.default, ...dataset.named])
-    .map((iri) => ({ iri, window: windows.find((window) => window.iri === iri) }));
+  const source = (isMerged: boolean) => (iri: string): Source => ({
+    iri,
+    isMerged,
+    window: windows.find((window) => window.iri === iri),
+  });
+  const sources = [
+    ...resolve(query.dataset.default).map(source(true)),
+    ...resolve(query.namesGraphs ? query.dataset.named : []).map(source(false)),
+  ];
+  refuseTooLarge(store, sources, maxQuads);
 
+  initSync({ module: Deno.readFileSync(new URL("oxigraph.wasm", import.meta.url)) });
+  const engine = new Engine();
+  for (const each of sources) load(engine, store, each);
+  try {
+    return (query.givesTriples ? triples : solutions)(engine, query.over({ default: [], named: [] }));
+  } catch (error) {
+    throw new Failure("bad_request", `the query failed: ${messageOf(error)}`);
+  }
+}
+
+/**
+ * A graph to load, under its name or merged into the default graph. With `FROM`, Oxigraph would give a triple once for
+ * each graph that holds it, and so would count a workflow's steps once for each window.
+ */
+interface Source {
+  iri: string;
+  window?: WindowRow;
+  isMerged: boolean;
+}
+
+function refuseTooLarge(store: Store, sources: readonly Source[], maxQuads: number): void {
   let quads = 0;
   for (const { iri, window } of sources) {
-    quads += window?.quads ?? countLive(store, window?.month ?? iri, maxQuads);
+    quads += window?.quads ?? countLive(store, window?.month ?? iri, maxQuads - quads);
     if (quads <= maxQuads) continue;
     throw new Failure(
       "bad_request",
       `the windows in scope hold more than ${maxQuads} quads, the most that a query loads into memory. ` +
         "Name fewer with --window, raise HEDDLE_QUERY_MAX_QUADS, or export to a quipu server",
     );
-  }
-
-  initSync({ module: Deno.readFileSync(new URL("oxigraph.wasm", import.meta.url)) });
-  const engine = new Engine();
-  for (const { iri, window } of sources) {
-    const texts = window?.hash
-      ? frozenText(store, window)
-      : livePieces(store, window?.month ?? iri, iri).map((piece) => piece.text);
-    load(engine, texts);
-  }
-  try {
-    return (query.givesTriples ? triples : solutions)(engine, query.over(dataset));
-  } catch (error) {
-    throw new Failure("bad_request", `the query failed: ${messageOf(error)}`);
   }
 }
 
@@ -68,12 +82,16 @@ function countLive(store: Store, graph: string, limit: number): number {
   return store.all<{ quads: number }>(sql, graph, limit + 1)[0]?.quads ?? 0;
 }
 
-function load(engine: Engine, texts: Iterable<string>): void {
+function load(engine: Engine, store: Store, { iri, window, isMerged }: Source): void {
+  const texts = window?.hash
+    ? frozenText(store, window)
+    : livePieces(store, window?.month ?? iri, iri).map((piece) => piece.text);
   // The text is our own, written from checked IRIs.
   const options = { format: "application/n-quads", lenient: true, no_transaction: true };
   let pending = "";
   for (const text of texts) {
-    pending += text;
+    // A line break in a literal is escaped, so only a graph name can stand before one.
+    pending += isMerged ? text.replaceAll(` <${iri}> .\n`, " .\n") : text;
     if (pending.length < LOAD_CHARS) continue;
     engine.load(pending, options);
     pending = "";

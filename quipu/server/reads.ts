@@ -64,6 +64,12 @@ export async function listRuns({ client, graphs }: Scope): Promise<string[]> {
   return (await selectAll(client, { variables: ["run"], graphs, pattern })).map((row) => row.run);
 }
 
+/** Whether any workflow is declared, as one is in every window that holds anything. */
+export async function declaresWorkflow({ client, graphs }: Scope): Promise<boolean> {
+  const pattern = either("?workflow", "hasStep", "?step");
+  return (await selectAll(client, { variables: ["workflow"], graphs, pattern })).length > 0;
+}
+
 /** Every subject that names a verifier or retires a key. */
 export async function readRegistrations({ client, graphs }: Scope): Promise<Nodes> {
   const pattern = `${either("?subject", "verifier", "?any")} UNION ${either("?subject", "retiredAtSeq", "?any")} ` +

@@ -9,6 +9,8 @@ import { ref, selectAll } from "./select.ts";
 const LIVE_LABEL = { kind: "operational", freshness: "fresh", durability: "soleRecord" };
 const META_GRAPH = "urn:quipu:graph:meta";
 const FROZEN_INTO = "https://quipu.dev/ontology/frozenInto";
+/** Each archive is a SQLite attachment. quipu 0.16.6 commits an eleventh, cannot attach it, and never starts again. */
+const DEFAULT_MAX_FROZEN = 10;
 
 /** The windows of one server. */
 export interface Registry {
@@ -22,12 +24,16 @@ export interface Listed {
   labelled: boolean;
 }
 
+async function listGraphs(client: QuipuClient): Promise<JsonObject[]> {
+  const { graphs } = await client.call("/graphs");
+  if (Array.isArray(graphs)) return graphs.filter(isObject);
+  throw new Failure("store_unavailable", `${client.url} lists no graphs: is it quipu?`);
+}
+
 /** Our windows, by month. */
 export async function listWindows({ client, names }: Registry): Promise<Map<string, Listed>> {
-  const { graphs } = await client.call("/graphs");
-  if (!Array.isArray(graphs)) throw new Failure("store_unavailable", `${client.url} lists no graphs: is it quipu?`);
   const windows = new Map<string, Listed>();
-  for (const row of graphs.filter(isObject)) {
+  for (const row of await listGraphs(client)) {
     const month = monthOf(String(row.iri), names);
     if (month === undefined) continue;
     // A frozen window is listed a second time, as its archive: with a source, and with no lifecycle.
@@ -49,9 +55,14 @@ export async function openWindow(registry: Registry, month: string): Promise<voi
 }
 
 /** Freezes a window. A repeat, which is also what follows a lost reply, finds it frozen and finishes the job. */
-export async function freeze(registry: Registry, month: string, actor: string): Promise<Archive> {
+export async function freeze(
+  registry: Registry,
+  month: string,
+  { actor, maxFrozen = DEFAULT_MAX_FROZEN }: { actor: string; maxFrozen?: number },
+): Promise<Archive> {
   const { client, names } = registry;
   const graph = names.base + month;
+  await requireRoom(client, graph, maxFrozen);
   const reply = await client.send("/graph/freeze", stamped({ graph, actor }));
   const frozen = (await listWindows(registry)).get(month)?.frozen;
   if (!frozen) throw client.failure("/graph/freeze", reply);
@@ -62,6 +73,19 @@ export async function freeze(registry: Registry, month: string, actor: string): 
   const hashes = await selectAll(client, { variables: ["hash"], graphs: [META_GRAPH], pattern });
   // Each freeze adds a value, and nothing tells which is the last.
   return hashes.length === 1 ? { hash: hashes[0]?.hash } : {};
+}
+
+/** Counts the archives of every producer, and whatever else is attached. */
+async function requireRoom(client: QuipuClient, graph: string, maxFrozen: number): Promise<void> {
+  const rows = await listGraphs(client);
+  const frozen = rows.filter((row) => row.lifecycle === "frozen").map((row) => row.iri);
+  const attached = Math.max(frozen.length, new Set(rows.map((row) => row.source).filter(Boolean)).size);
+  if (attached < maxFrozen || frozen.includes(graph)) return;
+  throw new Failure(
+    "store_unavailable",
+    `quipu at ${client.url} holds ${attached} archives, the most that SQLite can attach, and one more would keep it ` +
+      "from starting. Leave this window open, or thaw another; for a server that takes more, set HEDDLE_QUIPU_MAX_FROZEN",
+  );
 }
 
 /** Thaws a window, and undoes what the server leaves: the label `backed`, and its absence from the open dataset. */

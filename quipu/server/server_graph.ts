@@ -3,7 +3,7 @@ import type { Env } from "../../host/paths.ts";
 import type { Graph, Windows } from "../graph.ts";
 import { windowNames } from "../windows.ts";
 import { quipuClient } from "./quipu_client.ts";
-import { ask, describe, listRuns, readRegistrations, readRuns, type Scope } from "./reads.ts";
+import { ask, declaresWorkflow, describe, listRuns, readRegistrations, readRuns, type Scope } from "./reads.ts";
 import { freeze, listWindows, openWindow, thaw } from "./registry.ts";
 
 /** The graph of the quipu server at `url`. Sends nothing until it is asked something. */
@@ -36,6 +36,16 @@ export function serverGraph(url: string, env: Env): Graph {
         `quipu at ${url} enforces workflows itself (enforce_workflows), and so takes no exported log`,
       );
     },
+    async checkReadable(months) {
+      for (const month of months) {
+        if (await declaresWorkflow(inWindow(month))) continue;
+        throw new Failure(
+          "store_unavailable",
+          `quipu at ${url} lists window ${month} as frozen but shows none of its facts. ` +
+            "Restart quipu-server: version 0.16.6 can miss its latest archive until then",
+        );
+      }
+    },
     openWindow: (month) => openWindow(registry, month),
     async write(entries, onRefused) {
       const { writeEntries } = await import("./write_entries.ts");
@@ -46,7 +56,7 @@ export function serverGraph(url: string, env: Env): Graph {
     listRuns: (month) => listRuns(inWindow(month)),
     readWorkflow: async (month, iri) => (await describe(inWindow(month), [iri])).get(iri) ?? {},
     readRegistrations: (identityIri) => readRegistrations({ client, graphs: [identityIri] }),
-    freeze: (month, actor) => freeze(registry, month, actor),
+    freeze: (month, actor) => freeze(registry, month, { actor, maxFrozen: Number(env("HEDDLE_QUIPU_MAX_FROZEN")) || undefined }),
     thaw: (month, actor) => thaw(registry, month, actor),
     async query(sparql, graphs) {
       const query = (await import("../sparql.ts")).parseQuery(sparql, graphs);

@@ -1,6 +1,6 @@
 import { Failure } from "../../host/failure.ts";
 import { mapAhead } from "../../host/map_ahead.ts";
-import type { Windows } from "../../quipu/graph.ts";
+import { frozenMonths } from "../../quipu/windows.ts";
 import type { Log } from "../log/log.ts";
 import { type Entry, isRunRecord } from "../record.ts";
 import type { Shuttle } from "../shuttle.ts";
@@ -76,11 +76,6 @@ export async function exportLog(shuttle: Shuttle, target: Target, options: Expor
   }
   const { sent, quarantined } = tally;
   return { sent, total, months: [...courier.months].sort(), quarantined, held: ledger.quarantined().length };
-}
-
-/** The months that are frozen. */
-export function frozenMonths(windows: Windows): string[] {
-  return [...windows.keys()].filter((month) => windows.get(month) === "frozen");
 }
 
 /**

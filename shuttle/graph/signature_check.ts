@@ -20,7 +20,11 @@ export async function signatureCheck(shuttle: Shuttle, graph: Graph): Promise<Si
   const local = byAgent((await listKeys(shuttle)).filter((key) => key.isHeld || key.retiredAtSeq !== undefined));
   let registered: Promise<Map<string, string[]>> | undefined;
 
-  async function faultUnder(keys: readonly string[] | undefined, record: RunRecord, seq: number): Promise<string | undefined> {
+  async function faultUnder(
+    keys: readonly string[] | undefined,
+    record: RunRecord,
+    seq: number,
+  ): Promise<string | undefined> {
     return (await signatureFault({ seq, record }, { keys, namespace }))?.reason;
   }
 
@@ -30,7 +34,7 @@ export async function signatureCheck(shuttle: Shuttle, graph: Graph): Promise<Si
     if (record.seal !== undefined) return await faultUnder(keys, record, seq);
     const fault = await faultUnder(keys ?? [], record, seq);
     if (fault === undefined || only !== undefined) return fault;
-    registered ??= import("./identity.ts").then((identity) => identity.readRegistrations(graph, IDENTITY_GRAPH))
+    registered ??= import("./read_registrations.ts").then((module) => module.readRegistrations(graph, IDENTITY_GRAPH))
       .then(byAgent);
     const others = (await registered).get(record.agent);
     if (others !== undefined) return await faultUnder(others, record, seq);

@@ -3,14 +3,14 @@ import { mapAhead } from "../../host/map_ahead.ts";
 import type { Graph, RunFacts } from "../../quipu/graph.ts";
 import { isIri } from "../../quipu/iri.ts";
 import type { Facts } from "../../quipu/vocabulary.ts";
-import { checkedMonth, isMonth } from "../../quipu/windows.ts";
+import { checkedMonth, frozenMonths, isMonth } from "../../quipu/windows.ts";
 import { eventIri, runIri, workflowIri } from "../iris.ts";
 import { registeredKeysOf, type Registration } from "../keys/registration.ts";
 import { type Fault, replayRun } from "../replay_run.ts";
 import { isFinished, type Run } from "../run.ts";
 import { windowOf } from "../times.ts";
 import type { Workflow } from "../workflow.ts";
-import { readRegistrations } from "./identity.ts";
+import { readRegistrations } from "./read_registrations.ts";
 import { declaredVersions, impliedVersion, rebuildRun, type Rebuilt, START_SEQ } from "./rebuild_run.ts";
 
 /** How many runs of a window are read at once. */
@@ -76,6 +76,7 @@ export async function verifyRun(verifier: Verifier, id: string): Promise<Verdict
   const iri = runIri(namespace, id);
   const found = isIri(iri) ? (await graph.readRuns([iri])).get(iri) : undefined;
   if (found === undefined) {
+    await graph.checkReadable(frozenMonths(await graph.windows()));
     throw new Failure("not_found", `unknown run '${id}': it is not in ${graph.label}. Has it been exported there?`);
   }
   const verdict = await judge(verifier, id, found);
@@ -95,7 +96,10 @@ export function isSigned(verdict: Verdict): boolean {
 export async function* verifyWindow(verifier: Verifier, month: string): AsyncGenerator<Verdict> {
   const { graph, namespace } = verifier;
   const iris = (await graph.listRuns(checkedMonth(month))).sort();
-  if (iris.length === 0) throw new Failure("not_found", `window ${month} holds no run in ${graph.label}`);
+  if (iris.length === 0) {
+    if ((await graph.windows()).get(month) === "frozen") await graph.checkReadable([month]);
+    throw new Failure("not_found", `window ${month} holds no run in ${graph.label}`);
+  }
   const prefix = runIri(namespace, "");
   const foreign = iris.find((iri) => !iri.startsWith(prefix) || !isIri(iri));
   if (foreign !== undefined) {

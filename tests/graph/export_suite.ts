@@ -50,8 +50,9 @@ export function exportSuite(name, start) {
     await a.play("edited", "claim", { data: { cents: 5 } });
     await a.playUpstream("forged", [["claim", "open", "claimed"]]);
     await a.play("sound", "drop");
-    const forge = (log) => log.replace(/"forged", "signature": "(.)/, (all, digit) => all.slice(0, -1) + (+digit ? 0 : 1));
-    a.editLog((log) => forge(log).replace('"cents": 5', '"cents": 6'));
+    const forge = (log) =>
+      log.replace(/"forged", "signature": "(.)/, (all, digit) => all.slice(0, -1) + (+digit ? 0 : 1));
+    a.editLog((log) => forge(log).replace('"cents": 5', '"cents": 600'));
     assert.match(await a.exits(2, "export --strict"), /export stopped at seq 2 transition edited: its seal/);
     const said = await a.exits(2, "export");
     assert.match(said, /^exported 3 of 7/);
@@ -100,6 +101,9 @@ export function exportSuite(name, start) {
     await a.advance("old", "finish");
     await a.ok("export");
     await a.register("alice");
-    assert.match(await a.ok("verify --window 2026-09"), /^all 2 runs of window 2026-09 verify: 3 transitions; 0 unsealed/);
+    assert.match(
+      await a.ok("verify --window 2026-09"),
+      /^all 2 runs of window 2026-09 verify: 3 transitions; 0 unsealed/,
+    );
   });
 }

@@ -35,9 +35,9 @@ export function freezeSuite(name, start) {
     await a.play("sep", "claim", { at: "2026-09-01T00:00:00Z" });
     await a.ok("export");
     const [rows, verified] = [(await a.rows(ALL)).sort(), await a.ok("verify aug")];
-    const froze = await a.ok("freeze-window 2026-08");
+    const froze = await a.freeze("2026-08");
     assert.match(froze, /^froze https:.*2026-08\n {2}pack: \S+\n {2}hash: sha256:[0-9a-f]{64}\n/);
-    assert.equal(/hash.*/.exec(await a.ok("freeze-window 2026-08"))[0], /hash.*/.exec(froze)[0]);
+    assert.equal(/hash.*/.exec(await a.freeze("2026-08"))[0], /hash.*/.exec(froze)[0]);
     assert.deepEqual((await a.rows(ALL)).sort(), rows);
     assert.equal(await a.ok("verify aug"), verified);
     await a.ok("verify --window 2026-08");
@@ -45,8 +45,8 @@ export function freezeSuite(name, start) {
     assert.deepEqual(await a.rows(runsFrom("urn:quipu:dataset:frozen")), ["run:aug", "run:aug-cancelled"]);
 
     assert.match(await a.exits(2, "start triage late --agent alice --at 2026-08-30"), /window 2026-08 is frozen/);
-    const start = { type: "start", run: "late", definition: "triage", state: "open", at: "2026-08-30T00:00:00Z" };
-    assert.match(await a.exits(2, ["import-run", a.file("in.jsonl", start), "--agent", "alice"]), /2026-08 is frozen/);
+    const record = { type: "start", run: "late", definition: "triage", state: "open", at: "2026-08-30T00:00:00Z" };
+    assert.match(await a.exits(2, ["import-run", a.file("in.jsonl", record), "--agent", "alice"]), /2026-08 is frozen/);
     assert.match(await a.ok("export --all"), /^exported 8 of 8/);
     assert.deepEqual(await a.rows(runsFrom(OPEN_DATASET)), ["run:sep"]);
   });
@@ -61,7 +61,7 @@ export function freezeSuite(name, start) {
     await late.register("bob");
     await late.play("begun", "claim:bob", { agent: "bob" });
     await late.ok("export");
-    await a.ok("freeze-window 2026-08 --force");
+    await a.freeze("2026-08 --force");
     await late.advance("begun", "finish:bob");
     await late.play("unseen", "drop:bob", { agent: "bob" });
     assert.match(await late.exits(1, "export"), /QUARANTINED 3 .*window 2026-08 is frozen; run thaw-window/s);
@@ -72,7 +72,7 @@ export function freezeSuite(name, start) {
     await late.play("more", "cancel:bob", { agent: "bob" });
     assert.match(await late.ok("export --retry"), /^exported 5 of 8/);
     assert.equal((await a.rows(runsFrom(OPEN_DATASET))).length, 4);
-    await late.ok("freeze-window 2026-08");
+    await late.freeze("2026-08");
     assert.match(await a.ok("verify --window 2026-08"), /^all 4 runs/);
   });
 
@@ -80,12 +80,12 @@ export function freezeSuite(name, start) {
     await using server = await start();
     await using a = await host(server);
     await a.play("r1", "claim", { data: { cents: 5 } });
-    a.editLog((log) => log.replace('"cents": 5', '"cents": 6'));
+    a.editLog((log) => log.replace('"cents": 5', '"cents": 600'));
     await a.exits(2, "export");
     await a.exits(2, "freeze-window 2026-08");
     await a.advance("r1", "cancel");
     await a.ok("export");
-    await a.ok("freeze-window 2026-08");
+    await a.freeze("2026-08");
     await a.register("alice");
     assert.match(await a.exits(1, "verify r1"), /BROKEN HISTORY/);
   });

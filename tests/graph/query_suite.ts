@@ -17,7 +17,7 @@ async function scene(server) {
   await a.play("bug-4", "", { agent: "bob", ...at("12:00") });
   await a.play("bug-5", "drop", { agent: "bob", at: "2026-09-01T00:00:00Z" });
   await a.ok("export");
-  await a.ok("freeze-window 2026-09");
+  await a.freeze("2026-09");
   return a;
 }
 

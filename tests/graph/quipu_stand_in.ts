@@ -1,6 +1,6 @@
 // A quipu server for tests, on a free loopback port, with the real one's traps and with faults on demand.
 import { createHash } from "node:crypto";
-import { literal, namedNode, quad, Store } from "oxigraph";
+import { defaultGraph, literal, namedNode, quad, Store } from "oxigraph";
 import sparqljs from "sparqljs";
 import { knot, Refusal } from "./stand_in_knot.ts";
 import { WORKFLOW_SHAPES } from "./workflow_shapes.ts";
@@ -21,7 +21,8 @@ export const FAULTS = {
 
 /**
  * Starts the stand-in; use with `await using`. The switches are fields, which a test may change at any time: `token`,
- * `readOnly`, `shapes` (Turtle or null), `gate` (off, older or newer), `enforceWorkflows`, `tooOld` and `rowCap`.
+ * `readOnly`, `shapes` (Turtle or null), `gate` (off, older or newer), `enforceWorkflows`, `tooOld`, `rowCap`,
+ * and `missesArchives`, with which frozen graphs read as empty.
  */
 export function quipuStandIn(switches = {}) {
   const faults = [];
@@ -35,7 +36,7 @@ export function quipuStandIn(switches = {}) {
     if (planned && !planned.fault.lost) return respond(planned.fault);
     // The real server has one writer.
     const reply = await (turn = turn.then(() => handle(server, request, { path, body })).catch((error) => error));
-    return planned ? new Response("{", { headers: { "Content-Length": "100" } }) : respond(reply);
+    return planned ? brokenReply() : respond(reply);
   });
   const server = {
     url: `http://127.0.0.1:${listener.addr.port}`,
@@ -57,6 +58,10 @@ export function quipuStandIn(switches = {}) {
     [Symbol.asyncDispose]: () => listener.shutdown(),
   };
   return server;
+}
+
+function brokenReply() {
+  return new Response(new ReadableStream({ pull: (body) => body.error(new Error("the reply is lost")) }));
 }
 
 function respond(reply) {
@@ -85,6 +90,7 @@ function registered(server, { graph, timestamp }) {
 const ROUTES = {
   "/knot": knot,
   "/query": query,
+  "/shapes": (server, { turtle }) => (server.shapes = turtle, { action: "loaded" }),
   "/workflow/capabilities": (server) => ({ enabled: !!server.enforceWorkflows }),
   "/graphs": (server) => ({
     graphs: [...server.graphs].flatMap(([iri, { frozen, labels }]) => [
@@ -134,18 +140,34 @@ const ROUTES = {
 function scope(server, { query, graph, include_kinds = [] }) {
   const where = (test) => [...server.graphs].filter(([, graph]) => test(graph)).map(([iri]) => iri);
   const members = (iri) => iri === FROZEN_DATASET ? where((g) => g.frozen) : server.datasets.get(iri) ?? [iri];
-  const terms = (list) => [...new Set(list.flatMap(({ value }) => members(value)))].map(namedNode);
+  const isSeen = (iri) => !(server.missesArchives && server.graphs.get(iri)?.frozen);
+  const terms = (list) => [...new Set(list.flatMap(({ value }) => members(value)))].filter(isSeen).map(namedNode);
   const { from } = new sparqljs.Parser().parse(query);
   if (from) return { default_graph: terms(from.default), named_graphs: terms(from.named) };
   const named = typeof graph === "string" ? members(graph).filter((iri) => !server.graphs.get(iri)?.frozen) : [];
   const graphs = [...named, ...where(({ labels }) => include_kinds.includes(labels.kind))];
-  return graph === undefined && graphs.length === 0 ? {} : { default_graph: graphs.map(namedNode) };
+  const root = graph === undefined ? [defaultGraph()] : [];
+  return { default_graph: [...root, ...graphs.map(namedNode)], named_graphs: where(() => true).map(namedNode) };
+}
+
+function validAt({ store, validFrom }, time) {
+  return time === undefined ? store : new Store(store.match().filter((fact) => validFrom.get(String(fact)) <= time));
+}
+
+/** quipu holds a triple once, however many of the default graphs hold it. Oxigraph by itself would not. */
+function evaluate(store, sparql, { default_graph = [], named_graphs = [] }) {
+  if (default_graph.length < 2) return store.query(sparql, { default_graph, named_graphs });
+  const merged = namedNode("urn:stand-in:merged");
+  store.update(
+    `DROP SILENT GRAPH ${merged}; ${default_graph.map((graph) => `ADD SILENT ${graph} TO ${merged}`).join(";")}`,
+  );
+  return store.query(sparql, { default_graph: merged, named_graphs });
 }
 
 function query(server, body) {
   let result;
   try {
-    result = server.store.query(body.query, scope(server, body));
+    result = evaluate(validAt(server, body.valid_at), body.query, scope(server, body));
   } catch (error) {
     throw new Refusal(400, `SPARQL parse error: ${error.message}`);
   }

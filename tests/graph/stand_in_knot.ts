@@ -56,9 +56,9 @@ export async function knot(server, { turtle, graph, timestamp, valid_from }) {
     throw new Refusal(400, { error: `SHACL validation failed: ${late.length} violation(s)`, violations });
   }
   for (const { subject, predicate, object } of triples) {
-    server.store.add(quad(subject, predicate, object, target));
-    const fact = `${subject.value} ${predicate.value} ${object.value}`;
-    if (!server.validFrom.has(fact)) server.validFrom.set(fact, valid_from ?? timestamp);
+    const fact = quad(subject, predicate, object, target);
+    server.store.add(fact);
+    server.validFrom.getOrInsert(String(fact), valid_from ?? timestamp);
   }
   return { conforms: true, tx_id: server.requests.length, count: triples.length };
 }

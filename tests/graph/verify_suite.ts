@@ -57,7 +57,7 @@ async function factsOf({ shuttle: { log } }, id, { bare }) {
   run.currentState = ["open", "claimed", "done"];
   const pairs = events.map((nodes) => [...nodes][0]);
   const nodes = new Map([[iri, run], ...pairs]);
-  if (bare) for (const facts of nodes.values()) delete facts.value;
+  if (bare) { for (const facts of nodes.values()) delete facts.value; }
   return { nodes, iri, run, at: pairs.map(([at]) => at), e: pairs.map(([, facts]) => facts) };
 }
 
@@ -76,7 +76,10 @@ export function verifySuite(name, start) {
     await a.ok("export");
     await using auditor = await host(server, { beside: a, bare: true });
     const unregistered = await auditor.exits(1, "verify r2");
-    assert.match(unregistered, /^BAD OR UNREGISTERED START SIGNATURE\nUNREGISTERED: urn:shuttle:event:r2:14 performed by/);
+    assert.match(
+      unregistered,
+      /^BAD OR UNREGISTERED START SIGNATURE\nUNREGISTERED: urn:shuttle:event:r2:14 performed by/,
+    );
     if (!server) assert.match(unregistered, /no key is registered in the embedded graph.*heddle keys register/);
     await a.register("alice");
     assert.match(await auditor.exits(1, "verify r1"), /'bob' has no key.*\n1 signature\(s\) FAILED verification\n$/s);
@@ -89,7 +92,11 @@ export function verifySuite(name, start) {
         `  head: record 12, state 'done' (terminal), ${head}; 0 unsealed\n`,
     );
     const verdicts = (await auditor.ok("verify --window 2026-08 --json")).trim().split("\n").map(JSON.parse);
-    assert.deepEqual(verdicts.map((v) => [v.run, v.verified, v.state]), [["r1", true, "done"], ["r2", true, "cancelled"]]);
+    assert.deepEqual(verdicts.map((v) => [v.run, v.verified, v.state]), [["r1", true, "done"], [
+      "r2",
+      true,
+      "cancelled",
+    ]]);
     assert.match(await auditor.exits(2, "verify r3"), /unknown run 'r3'/);
     assert.match(await auditor.exits(2, "verify --window 2026-07"), /holds no run/);
     await auditor.exits(1, "verify r1 --identity-graph urn:other");
@@ -102,7 +109,9 @@ export function verifySuite(name, start) {
     await a.registerText(await a.ok("keys init bob --workflow other"));
     await a.play("by-bob", "drop:bob");
     await a.play("rotated", "claim");
-    const [log, key] = [`${a.stateDir}/runs.jsonl`, `${a.dir}/keys/alice.pk8`].map((path) => Deno.readTextFileSync(path));
+    const [log, key] = [`${a.stateDir}/runs.jsonl`, `${a.dir}/keys/alice.pk8`].map((path) =>
+      Deno.readTextFileSync(path)
+    );
     Deno.removeSync(`${a.dir}/keys/alice.pk8`);
     await a.registerText(await a.ok("keys rotate alice"));
     await a.ok("advance rotated --step finish --agent alice");

@@ -6,9 +6,8 @@ import { IDENTITY_GRAPH } from "../../quipu/windows.ts";
 import { defineWorkflow } from "../../shuttle/define_workflow.ts";
 import { encodeLine } from "../../shuttle/encode_line.ts";
 import { openTarget } from "../../shuttle/graph/destination.ts";
-import { registrationNodes } from "../../shuttle/graph/identity.ts";
+import { readKeysFile } from "../../shuttle/graph/register_keys.ts";
 import { initKey } from "../../shuttle/keys/manage_keys.ts";
-import { parseRegistrations } from "../../shuttle/keys/parse_registrations.ts";
 import { signingKey } from "../../shuttle/keys/signing_key.ts";
 import { advanceRun, cancelRun, startRun } from "../../shuttle/move_run.ts";
 import { signUpstream } from "../../shuttle/seal_record.ts";
@@ -50,7 +49,7 @@ export async function host(server, { beside, bare } = {}) {
   const shuttle = openShuttle({ env });
   const stateDir = `${box.dir}/shuttle`;
   const logPath = `${stateDir}/runs.jsonl`;
-  const define = (value, at = "2026-08-01T00:00:00Z") => defineWorkflow(shuttle, { value, at });
+  const define = (value, at = "2026-08-01T00:00:00Z") => defineWorkflow(shuttle, { value }, { at });
   Deno.mkdirSync(stateDir);
   if (!bare) await define(TRIAGE);
   if (beside && !server) Deno.symlinkSync(`${beside.stateDir}/graph`, `${stateDir}/graph`);
@@ -78,7 +77,14 @@ export async function host(server, { beside, bare } = {}) {
     async playUpstream(run, moves, at = "2026-08-03T10:00:00Z") {
       const base = { run, definition: "triage", agent: "alice", at };
       const key = await signingKey(shuttle, "alice");
-      const records = moves.map(([step, from, to]) => ({ ...base, type: "transition", window: "2026-08", step, from, to }));
+      const records = moves.map(([step, from, to]) => ({
+        ...base,
+        type: "transition",
+        window: "2026-08",
+        step,
+        from,
+        to,
+      }));
       for (const record of records) await signUpstream(record, key, "urn:shuttle:");
       const lines = [{ ...base, type: "start", state: "open" }, ...records].map((record) => `${encodeLine(record)}\n`);
       Deno.writeTextFileSync(logPath, lines.join(""), { append: true });
@@ -94,8 +100,14 @@ export async function host(server, { beside, bare } = {}) {
     async register(...agents) {
       const keys = [];
       for (const agent of agents) keys.push(await initKey(shuttle, agent));
-      const list = parseRegistrations(JSON.stringify({ version: 1, keys }), "keys");
-      await this.registerText(toTurtle(registrationNodes(list, "urn:shuttle:")));
+      const { nodes } = readKeysFile({ text: JSON.stringify({ version: 1, keys }), name: "keys" }, "urn:shuttle:");
+      await this.registerText(toTurtle(nodes));
+    },
+    /** Freezes a window, and restarts a real server, which may not read the archive until then. */
+    async freeze(args) {
+      const stdout = await box.ok(`freeze-window ${args}`);
+      await server?.restart?.();
+      return stdout;
     },
     /** The rows of a query, each as its values joined by spaces. */
     async rows(...args) {
