@@ -56,7 +56,8 @@ export function serverGraph(url: string, env: Env): Graph {
     listRuns: (month) => listRuns(inWindow(month)),
     readWorkflow: async (month, iri) => (await describe(inWindow(month), [iri])).get(iri) ?? {},
     readRegistrations: (identityIri) => readRegistrations({ client, graphs: [identityIri] }),
-    freeze: (month, actor) => freeze(registry, month, { actor, maxFrozen: Number(env("HEDDLE_QUIPU_MAX_FROZEN")) || undefined }),
+    freeze: (month, actor) =>
+      freeze(registry, month, { actor, maxFrozen: Number(env("HEDDLE_QUIPU_MAX_FROZEN")) || undefined }),
     thaw: (month, actor) => thaw(registry, month, actor),
     async query(sparql, graphs) {
       const query = (await import("../sparql.ts")).parseQuery(sparql, graphs);

@@ -124,7 +124,9 @@ export class Sender {
     const find = (some: readonly Claim[]) => graph.findRuns([...new Set(some.map((claim) => claim.iri))]);
     for (const claim of claims) claim.refusal = claim.start.fault;
     const sound = claims.filter((claim) => claim.refusal === undefined && isIri(claim.iri));
-    await graph.checkReadable([...new Set(sound.map((claim) => claim.month))].filter((month) => courier.isFrozen(month)));
+    await graph.checkReadable(
+      [...new Set(sound.map((claim) => claim.month))].filter((month) => courier.isFrozen(month)),
+    );
     const found: Nodes = sound.length > 0 ? await find(sound) : new Map();
     const parcels: (Parcel & { claim: Claim })[] = [];
     for (const claim of claims) {

@@ -1,5 +1,8 @@
 // A quipu server for tests, on a free loopback port, with the real one's traps and with faults on demand.
 import { createHash } from "node:crypto";
+import { once } from "node:events";
+import { createServer } from "node:http";
+import { json as readJson } from "node:stream/consumers";
 import { defaultGraph, literal, namedNode, quad, Store } from "oxigraph";
 import sparqljs from "sparqljs";
 import { knot, Refusal } from "./stand_in_knot.ts";
@@ -15,7 +18,7 @@ export const FAULTS = {
   unavailable: new Refusal(503, { error: "busy", code: "write_not_started" }),
   badGateway: { status: 502, text: "<html>Bad Gateway</html>" },
   sqlite: new Refusal(400, "sqlite error: disk I/O error"),
-  /** The request takes effect, and the connection breaks during the reply. */
+  /** The request takes effect, and the connection breaks before the reply. */
   lostReply: { lost: true },
 };
 
@@ -24,22 +27,23 @@ export const FAULTS = {
  * `readOnly`, `shapes` (Turtle or null), `gate` (off, older or newer), `enforceWorkflows`, `tooOld`, `rowCap`,
  * and `missesArchives`, with which frozen graphs read as empty.
  */
-export function quipuStandIn(switches = {}) {
+export async function quipuStandIn(switches = {}) {
   const faults = [];
   let turn = Promise.resolve();
-  const listener = Deno.serve({ hostname: "127.0.0.1", port: 0, onListen() {} }, async (request) => {
-    const path = new URL(request.url).pathname;
-    const body = request.method === "POST" ? await request.json() : {};
+  const listener = createServer(async (request, response) => {
+    const path = request.url;
+    const body = request.method === "POST" ? await readJson(request) : {};
     server.requests.push({ path, body });
     const planned = faults.find((plan) => plan.times > 0 && plan.matches(path, body));
     if (planned) planned.times--;
-    if (planned && !planned.fault.lost) return respond(planned.fault);
+    if (planned && !planned.fault.lost) return respond(response, planned.fault);
     // The real server has one writer.
     const reply = await (turn = turn.then(() => handle(server, request, { path, body })).catch((error) => error));
-    return planned ? brokenReply() : respond(reply);
+    return planned ? response.destroy() : respond(response, reply);
   });
+  await once(listener.listen(0, "127.0.0.1"), "listening");
   const server = {
-    url: `http://127.0.0.1:${listener.addr.port}`,
+    url: `http://127.0.0.1:${listener.address().port}`,
     shapes: WORKFLOW_SHAPES,
     gate: "off",
     rowCap: 10_000,
@@ -55,25 +59,21 @@ export function quipuStandIn(switches = {}) {
       faults.push(plan);
       return plan;
     },
-    [Symbol.asyncDispose]: () => listener.shutdown(),
+    [Symbol.asyncDispose]: () => (listener.closeAllConnections(), once(listener.close(), "close")),
   };
   return server;
 }
 
-function brokenReply() {
-  return new Response(new ReadableStream({ pull: (body) => body.error(new Error("the reply is lost")) }));
-}
-
-function respond(reply) {
+function respond(response, reply) {
   if (reply instanceof Error) throw reply;
-  if (reply.text !== undefined) return new Response(reply.text, { status: reply.status });
-  return reply instanceof Refusal ? Response.json(reply.body, reply) : Response.json(reply);
+  const body = reply instanceof Refusal ? reply.body : reply;
+  response.writeHead(reply.status ?? 200, reply.headers).end(reply.text ?? JSON.stringify(body));
 }
 
 function handle(server, request, { path, body }) {
   if (!(path in ROUTES) || (server.tooOld && path === "/graphs")) return { status: 404, text: "" };
   if (!OPEN_ROUTES.includes(path)) {
-    if (server.token && request.headers.get("Authorization") !== `Bearer ${server.token}`) {
+    if (server.token && request.headers.authorization !== `Bearer ${server.token}`) {
       throw new Refusal(401, { error: "unauthorized", reason: "missing_or_invalid_bearer_token" });
     }
     if (server.readOnly) throw new Refusal(403, { error: "read-only server", reason: "server_is_read_only" });
@@ -128,6 +128,7 @@ const ROUTES = {
     if (action === "remove") return { removed: server.datasets.delete(name) };
     if (action === "create") {
       if (members.length === 0) throw new Refusal(400, `dataset ${name} has no members`);
+      if (!members.every((iri) => server.graphs.has(iri))) throw new Refusal(400, "a member resolves to no graph");
       server.datasets.set(name, members);
       return { created: name };
     }

@@ -71,6 +71,7 @@ export function serverSuite(name, start) {
   Deno.test(`${name}: the open dataset keeps what others put there, and a frozen window keeps its label`, async () => {
     await using server = await start();
     await using a = await host(server);
+    await post(server, "/graph/create", { graph: "urn:theirs" });
     await post(server, "/datasets", { action: "create", name: OPEN_DATASET, members: ["urn:theirs"] });
     await a.play("aug", "drop");
     await a.play("sep", "drop", { at: "2026-09-01T00:00:00Z" });

@@ -9,7 +9,7 @@ const isEvent = (path, body) => path === "/knot" && body.turtle.includes("Transi
 const filesOf = (a) => Array.from(Deno.readDirSync(a.stateDir), (entry) => entry.name);
 
 Deno.test("an outage is retried, and one that lasts quarantines nothing and moves nothing", async () => {
-  await using server = quipuStandIn();
+  await using server = await quipuStandIn();
   await using a = await host(server);
   await a.play("r1", "claim");
   for (const [kind, fault] of Object.entries(FAULTS)) {
@@ -25,7 +25,7 @@ Deno.test("an outage is retried, and one that lasts quarantines nothing and move
 });
 
 Deno.test("a server that can take no record is told apart from one that refuses a record", async () => {
-  await using server = quipuStandIn();
+  await using server = await quipuStandIn();
   await using a = await host(server);
   await a.play("r1", "claim");
   const reasons = { readOnly: /403: read-only/, enforceWorkflows: /enforces workflows/, tooOld: /404.*too old/ };
@@ -43,7 +43,7 @@ Deno.test("a server that can take no record is told apart from one that refuses 
 });
 
 Deno.test("a refusal is on disk at once, though an outage ends that export", async () => {
-  await using server = quipuStandIn({ gate: "older" });
+  await using server = await quipuStandIn({ gate: "older" });
   await using a = await host(server);
   await a.play("r1", "claim:stranger note:bob");
   await a.register("bob");
@@ -54,8 +54,8 @@ Deno.test("a refusal is on disk at once, though an outage ends that export", asy
 });
 
 Deno.test("a burst goes in one request, and each destination has its own position", async () => {
-  await using server = quipuStandIn();
-  await using other = quipuStandIn();
+  await using server = await quipuStandIn();
+  await using other = await quipuStandIn();
   await using a = await host(server);
   for (let run = 0; run < 20; run++) await a.play(`r${run}`, "claim finish");
   await a.ok("export");
@@ -66,7 +66,7 @@ Deno.test("a burst goes in one request, and each destination has its own positio
 });
 
 Deno.test("export goes on from shuttle's watermark, and heals what shuttle skipped", async () => {
-  await using server = quipuStandIn();
+  await using server = await quipuStandIn();
   await using a = await host(server);
   for (const run of ["listed", "unlisted", "begun"]) await a.playUpstream(run, [["claim", "open", "claimed"]]);
   a.file("shuttle/export-watermark.json", '{"exported": 6}');
@@ -86,7 +86,7 @@ Deno.test("export goes on from shuttle's watermark, and heals what shuttle skipp
 });
 
 Deno.test("a start that another host wrote at the same moment stops this host's events", async () => {
-  await using server = quipuStandIn({ shapes: null });
+  await using server = await quipuStandIn({ shapes: null });
   await using a = await host(server);
   await using b = await host(server);
   await a.play("r1", "claim");
@@ -99,7 +99,7 @@ Deno.test("a start that another host wrote at the same moment stops this host's 
 });
 
 Deno.test("verify reads the later vocabulary, and never passes on an answer that is empty or cut off", async () => {
-  await using server = quipuStandIn({ shapes: null });
+  await using server = await quipuStandIn({ shapes: null });
   await using a = await host(server);
   await a.play("r1", "claim finish");
   await a.register("alice");
@@ -123,7 +123,7 @@ Deno.test("verify reads the later vocabulary, and never passes on an answer that
 });
 
 Deno.test("freeze-window survives a lost reply, and an outage never empties the open dataset", async () => {
-  await using server = quipuStandIn();
+  await using server = await quipuStandIn();
   await using a = await host(server);
   await a.play("aug", "drop");
   await a.play("sep", "drop", { at: "2026-09-01T00:00:00Z" });
@@ -145,7 +145,7 @@ Deno.test("freeze-window survives a lost reply, and an outage never empties the 
 });
 
 Deno.test("a server that misses an archive gives no empty answer, and still takes new records", async () => {
-  await using server = quipuStandIn({ missesArchives: true });
+  await using server = await quipuStandIn({ missesArchives: true });
   await using a = await host(server);
   await a.play("aug", "drop");
   await a.ok("export");
