@@ -25,9 +25,11 @@ export interface JsoncDocument {
  * @throws {Failure} `bad_request`, with file, line and column, on bad syntax, a repeated key or too deep a nesting.
  */
 export function parseJsonc(text: string, fileName: string): JsoncDocument {
+  let lineStarts: number[] | undefined;
   const place = (offset: number): string => {
-    const lines = text.slice(0, offset).split(/\r\n|\r|\n/);
-    return `${fileName}:${lines.length}:${(lines.at(-1)?.length ?? 0) + 1}`;
+    lineStarts ??= [0, ...text.matchAll(/\r\n|\r|\n/g).map((end) => end.index + end[0].length)];
+    const line = lineStarts.findLastIndex((start) => start <= offset);
+    return `${fileName}:${line + 1}:${offset - (lineStarts[line] ?? 0) + 1}`;
   };
   const refuse = (offset: number, what: string): Failure => new Failure("bad_request", `${place(offset)}: ${what}`);
 

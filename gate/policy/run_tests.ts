@@ -25,15 +25,15 @@ export async function runTests(policy: ParsedPolicy): Promise<TestResult[]> {
   const backend = new MemoryBackend(settings.clock);
   await using gate = Gate.over(new Store(backend, settings.idleSecs), settings);
   await gate.control((ledger) => applyPolicy(ledger, policy));
-  const restore = backend.mark();
 
   const results: TestResult[] = [];
   for (const [index, test] of tests.entries()) {
     const { agent: agentId, tool, dest, args, cwd, repeat = 1 } = test;
     const call = { agentId, tool, dest, arguments: args, cwd };
-    for (let made = 1; made < repeat; made++) await gate.admit(call);
-    const verdict = await gate.check(call);
-    restore();
+    const verdict = await backend.undoing(async () => {
+      for (let made = 1; made < repeat; made++) await gate.admit(call);
+      return await gate.check(call);
+    });
     results.push({ where: policy.locate(["tests", index]), test, verdict, passed: meets(verdict, test) });
   }
   return results;

@@ -1,12 +1,13 @@
 import type { Clock } from "../../host/clock.ts";
 import type { EvidenceBlock } from "../evidence/record.ts";
-import type { Backend, Changes, Source } from "./backend.ts";
+import type { Backend, Changes, RowChange, Source } from "./backend.ts";
 import { type Kind, newGateRow, ownerOf, type Row } from "./rows.ts";
 
 /** A store that keeps no evidence and nothing on disk, for trying a policy out. */
 export class MemoryBackend implements Backend {
   readonly #clock: Clock;
-  #tables = new Map<Kind, Map<string, Row>>();
+  readonly #tables = new Map<Kind, Map<string, Row>>();
+  #undo: RowChange[] = [];
 
   constructor(clock: Clock) {
     this.#clock = clock;
@@ -14,19 +15,21 @@ export class MemoryBackend implements Backend {
     this.#table("gate").set(row.id, row);
   }
 
-  /** Gives a function that brings back the rows as they are now. */
-  mark(): () => void {
-    const copy = (tables: Map<Kind, Map<string, Row>>) =>
-      new Map([...tables].map(([kind, rows]) => [kind, new Map(rows)]));
-    const marked = copy(this.#tables);
-    return () => void (this.#tables = copy(marked));
+  /** Runs `trial`, then takes back all that it committed. */
+  async undoing<T>(trial: () => Promise<T>): Promise<T> {
+    this.#undo = [];
+    try {
+      return await trial();
+    } finally {
+      for (const change of this.#undo.splice(0).reverse()) this.#write(change);
+    }
   }
 
   commit(change: (source: Source) => Changes): Promise<void> {
     return this.snapshot((source) => {
       for (const { kind, id, row } of change(source).rows) {
-        if (row === undefined) this.#table(kind).delete(id);
-        else this.#table(kind).set(id, row);
+        this.#undo.push({ kind, id, row: this.#table(kind).get(id) });
+        this.#write({ kind, id, row });
       }
     });
   }
@@ -48,6 +51,11 @@ export class MemoryBackend implements Backend {
 
   close(): Promise<void> {
     return Promise.resolve();
+  }
+
+  #write({ kind, id, row }: RowChange): void {
+    if (row === undefined) this.#table(kind).delete(id);
+    else this.#table(kind).set(id, row);
   }
 
   #sorted<K extends Kind>(kind: K): Row<K>[] {
