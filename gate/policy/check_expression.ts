@@ -19,6 +19,7 @@ export function checkExpression({ environment }: Language, kind: ExpressionKind,
   if (source.trim() === "") return "is empty; write an expression, or leave the key out";
   const { valid, type = "dyn", error } = environment.check(source);
   if (valid) {
+    if (/\bwithin\([\w.]+, *['"][^/]/.test(source)) return "must give within() its root in full, starting with /";
     if (kind === "cost") return /^(dyn|int|double)$/.test(type) ? undefined : `must give a number, not a ${type}`;
     return /^(dyn|bool)$/.test(type) ? undefined : `must give true or false, not a value of type ${type}`;
   }

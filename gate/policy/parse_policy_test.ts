@@ -16,6 +16,7 @@ Deno.test("parsePolicy() refuses each mistake with its place and a way out", asy
     ['{"agents": {"constructor": {}}}', "1:2: 'agents' cannot hold an agent named"],
     ['{"version": 2, "later": 1}', "1:2: 'version' is 2, but this program reads policy files up to version 1"],
     ['{"agents": {}, "notify": "page-me"}', "1:16: 'notify' must be a list of a program and its arguments"],
+    ['{"agents": {}, "notify": ["./page-me"]}', "1:16: 'notify' must give its program's path in full"],
     [withAgent('"tool": []'), "2:1: 'tool' is not a known key; did you mean 'tools'?"],
     [withAgent('"budget": 1'), "2:1: 'budget' is not a known key; the keys here are parent, idle,"],
     [withAgent('"tools": [], "tools": ["*"]'), "2:14: the key 'tools' is repeated"],
@@ -68,6 +69,8 @@ Deno.test("parsePolicy() refuses a bad expression, and says what was probably me
     ["deny", "args.a.matches('(?=x)')", /takes RE2 syntax/],
     ["deny", "args.a.matches(args.b)", /pattern as a quoted string/],
     ["require", "host(args.url)", /must give true or false/],
+    ["require", "within(args.path, '~/repo')", /root in full/],
+    ["deny", "tool == '\ud800'", /half of a surrogate pair/],
     ["cost", "args.n > 1", /must give a number/],
   ];
   for (const [kind, source, advice] of cases) {

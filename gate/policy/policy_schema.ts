@@ -39,12 +39,14 @@ function count(max: number) {
   return v.pipe(v.number(message), v.integer(message), v.minValue(1, message), v.maxValue(max, message));
 }
 
-const text = v.string("must be text, in double quotes");
+const wellFormed = v.check((input: string) => input.isWellFormed(), "holds half of a surrogate pair");
+const text = v.pipe(v.string("must be text, in double quotes"), wellFormed);
 const name = v.pipe(text, v.regex(TOKEN, `must be ${TOKEN_GRAMMAR}`));
 const pattern = v.pipe(text, v.regex(PATTERN, `must be ${TOKEN_GRAMMAR}, with * for any run of them`));
 const listOf = <S extends v.GenericSchema>(item: S) => v.array(item, "must be a list, in [ ]");
 const expression = v.pipe(
   v.string('must be an expression in double quotes, such as "true"'),
+  wellFormed,
   v.maxLength(MAX_EXPRESSION_CHARS, `is longer than ${MAX_EXPRESSION_CHARS} characters`),
 );
 const duration = v.pipe(
@@ -131,6 +133,7 @@ export const POLICY_SCHEMA = fields({
     v.pipe(
       v.array(text, 'must be a list of a program and its arguments, such as ["/usr/local/bin/page-me"]'),
       v.minLength(1, "must name a program"),
+      v.check(([program = ""]) => /^([/\\]|[a-z]:|[^/\\]+$)/i.test(program), "must give its program's path in full"),
     ),
     "A program and its arguments, run with each new review as JSON on its standard input",
   ),

@@ -64,6 +64,15 @@ Deno.test(
   },
 );
 
+Deno.test("notify outlives a process that ends with its verdict", async () => {
+  await using box = await policyBox();
+  const log = `${box.dir}/notices`;
+  await box.apply(AGENTS, { notify: ["sh", "-c", 'sleep 1; cat > "$0"', log] });
+  assert.match((await box.run("gate exec --agent a --tool pay -- true")).stderr, /needs_human/);
+  await eventually(() => unlessMissing(() => Deno.readTextFileSync(log))?.endsWith("\n"));
+  assert.deepEqual(JSON.parse(Deno.readTextFileSync(log)).arguments.argv, ["true"]);
+});
+
 const hasNoTerminal = Deno.build.os !== "linux" || lacks("script");
 
 Deno.test(
