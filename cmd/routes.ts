@@ -1,4 +1,5 @@
 import type { ProgramName } from "../host/called_as.ts";
+import { COMPLETIONS } from "./completions/routes.ts";
 import { GATE } from "./gate/routes.ts";
 import { SHUTTLE } from "./shuttle/routes.ts";
 import type { Group } from "./verb.ts";
@@ -13,6 +14,8 @@ export const PROGRAMS: Record<ProgramName, Group> = {
       ...SHUTTLE.verbs,
       audit: () => import("./audit.ts"),
       checkpoint: () => import("./checkpoint.ts"),
+      doctor: () => import("./doctor.ts"),
+      completions: COMPLETIONS,
     },
   },
   shuttle: SHUTTLE,

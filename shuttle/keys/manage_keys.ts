@@ -65,7 +65,7 @@ export interface KnownKey extends Registration {
 }
 
 /** Lists the keys in the key directory and those that the log names, by agent. */
-export async function listKeys({ log, settings: { keyDir } }: Shuttle): Promise<KnownKey[]> {
+export async function listKeys({ log, settings: { keyDir } }: Pick<Shuttle, "log" | "settings">): Promise<KnownKey[]> {
   await log.refresh();
   const known = new Map<string, KnownKey>();
   const entry = (agent: string, key: string): KnownKey => {

@@ -1,0 +1,41 @@
+import { DatabaseSync } from "node:sqlite";
+import { gateSettings } from "../../gate/settings.ts";
+import { versionOf } from "../../gate/store/open_sqlite.ts";
+import { requirePrivateState } from "../../gate/store/private_state.ts";
+import { unlessMissing } from "../../host/failure.ts";
+import { auditEvidence } from "../audit_evidence.ts";
+import { openGate } from "../open_gate.ts";
+import { failure, ok, type Patient, type Sign, warning } from "./check.ts";
+
+/** Opens the gate's store, if there is one, and audits its evidence. */
+export async function* checkStore({ env, progress }: Patient): AsyncGenerator<Sign> {
+  const settings = gateSettings({}, env);
+  if (settings.defaultTools !== undefined) {
+    const text = `HEDDLE_DEFAULT_TOOLS gives every new agent ${settings.defaultTools.join(", ")}`;
+    yield warning(text, "unset it, and grant tools with `heddle gate apply`");
+  }
+  if (env("HEDDLE_STORE") === undefined && isDeadbolts(settings.dbPath)) {
+    const mend = "stop DeadBolt, then run `heddle gate status`, which backs the store up and migrates it";
+    return yield warning(`${settings.dbPath} is still DeadBolt's`, mend);
+  }
+  const findings: string[] = [];
+  const audit = await auditEvidence({ env, progress, anchors: [], onFinding: (finding) => findings.push(finding) });
+  for (const finding of findings) {
+    yield failure(finding, "keep a copy of the files, then put a backup in place with `heddle gate restore`");
+  }
+  if (findings.length > 0) return;
+  if (audit === undefined) return yield ok("there is none yet");
+  yield ok(`its evidence is whole (records: ${audit.records})`);
+  await using gate = await openGate(settings, { inspect: true });
+  if (await gate.read((ledger) => ledger.gate.halted)) {
+    yield warning("the gate is halted, and denies every call", "when the cause is dealt with: heddle gate unhalt");
+  }
+}
+
+/** Asked first, since opening the gate would migrate such a store. */
+function isDeadbolts(dbPath: string): boolean {
+  if (!unlessMissing(() => Deno.statSync(dbPath))?.size) return false;
+  requirePrivateState([dbPath]);
+  using db = new DatabaseSync(dbPath, { readOnly: true });
+  return [0, 1].includes(versionOf(db));
+}

@@ -1,0 +1,74 @@
+import { messageOf } from "../../host/failure.ts";
+import { isPublicKey } from "../../seal/ed25519.ts";
+import { auditLog } from "../../shuttle/audit_log.ts";
+import { listKeys } from "../../shuttle/keys/manage_keys.ts";
+import { keyPath, keysInUse, OPERATOR } from "../../shuttle/keys/signing_key.ts";
+import { Log } from "../../shuttle/log/log.ts";
+import { settingsFrom } from "../../shuttle/shuttle.ts";
+import { ANSWER_MS, failure, ok, type Patient, type Sign, warning } from "./check.ts";
+
+/** A log that is signed under another namespace has a finding for each run. */
+const MAX_LOG_FINDINGS = 5;
+
+/** Audits the workflow log. */
+export async function* checkLog({ env, progress }: Patient): AsyncGenerator<Sign> {
+  const { stateDir, namespace } = settingsFrom(env);
+  const findings: string[] = [];
+  const audit = await auditLog(stateDir, { namespace, progress, onFinding: (finding) => findings.push(finding) });
+  for (const finding of findings.slice(0, MAX_LOG_FINDINGS)) {
+    yield failure(
+      finding,
+      "check SHUTTLE_ENTITY_NS; else restore runs.jsonl from a backup, or `heddle cancel` the run",
+    );
+  }
+  if (findings.length > MAX_LOG_FINDINGS) {
+    yield failure(`and ${findings.length - MAX_LOG_FINDINGS} more`, "`heddle audit` lists them");
+  }
+  if (findings.length > 0) return;
+  yield ok(audit === undefined ? "there is none yet" : `it is whole (records: ${audit.records}, runs: ${audit.runs})`);
+}
+
+/** Holds the key directory against the keys that the log knows. */
+export async function* checkKeys({ env }: Patient): AsyncGenerator<Sign> {
+  const settings = settingsFrom(env);
+  using log = new Log(settings.stateDir, { readOnly: true });
+  const known = (await listKeys({ log, settings })).filter(({ agent }) => agent !== OPERATOR);
+  let usable = 0;
+  for (const [agent, keys] of Map.groupBy(known, ({ agent }) => agent)) {
+    const held = keys.find(({ isHeld }) => isHeld)?.key;
+    const inUse = keysInUse(log, agent).filter(isPublicKey);
+    const path = keyPath(settings.keyDir, agent);
+    const mend = `put the right key there, or replace it: heddle keys rotate ${agent}`;
+    if (held === undefined) yield warning(`'${agent}' has signed, but cannot here: ${path} is missing`, mend);
+    else if (inUse.length === 0 || inUse.includes(held)) usable++;
+    else yield failure(`${path} is not the key that '${agent}' signs with in this log`, mend);
+  }
+  if (known.length === 0 || usable > 0) {
+    yield ok(usable === 0 ? "there are none yet" : `agents who can sign: ${usable}`);
+  }
+}
+
+/** Finds out whether `sd` is there and is seeds', if a workflow has a step that needs it. */
+export async function* checkSd({ env }: Patient): AsyncGenerator<Sign> {
+  using log = new Log(settingsFrom(env).stateDir, { readOnly: true });
+  await log.refresh();
+  const names = log.index.all<{ name: string }>("SELECT DISTINCT name FROM defines").map(({ name }) => name);
+  const needy = names.find((name) => log.versionsOf(name).some(({ edges }) => edges.some(({ seed }) => seed)));
+  if (needy === undefined) return yield ok("not needed: no workflow has a seed step");
+  const program = env("SHUTTLE_SD") ?? "sd";
+  const flaw = await sdFlaw(program);
+  if (flaw === undefined) return yield ok(`'${program}' makes the seeds of workflows`);
+  const mend = "install seeds, and set SHUTTLE_SD to the full path of its sd, since cron has a short PATH";
+  yield failure(`workflow '${needy}' has a seed step, but '${program}' ${flaw}`, mend);
+}
+
+/** A well-known text tool is called `sd` too. */
+async function sdFlaw(program: string): Promise<string | undefined> {
+  try {
+    const options = { args: ["create", "--help"], signal: AbortSignal.timeout(ANSWER_MS) };
+    const help = new TextDecoder().decode((await new Deno.Command(program, options).output()).stdout);
+    return help.includes("--workflow-run") ? undefined : "is another program, or too old to know --workflow-run";
+  } catch (error) {
+    return error instanceof Deno.errors.NotFound ? "is not found" : `cannot be run: ${messageOf(error)}`;
+  }
+}

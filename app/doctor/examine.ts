@@ -1,0 +1,31 @@
+import { messageOf } from "../../host/failure.ts";
+import { failure, type Patient, type Sign } from "./check.ts";
+import { checkModes, checkPaths } from "./check_files.ts";
+import { checkQuipu, checkSidecar } from "./check_servers.ts";
+import { checkStore } from "./check_store.ts";
+import { checkKeys, checkLog, checkSd } from "./check_workflows.ts";
+
+type Check = (patient: Patient) => Iterable<Sign> | AsyncIterable<Sign>;
+
+/** Each check, with what to try when it cannot even finish. */
+const CHECKS: Record<string, [check: Check, mend: string]> = {
+  paths: [checkPaths, "correct that variable"],
+  modes: [checkModes, "mend the paths first"],
+  store: [checkStore, "do as that says; if the store is damaged, put a backup in place with `heddle gate restore`"],
+  log: [checkLog, "make runs.jsonl readable, or restore it from a backup"],
+  keys: [checkKeys, "restore that file, or replace the key with `heddle keys rotate AGENT`"],
+  sidecar: [checkSidecar, "correct --serve-sock or DEADBOLT_SOCK"],
+  sd: [checkSd, "mend the log first"],
+  quipu: [checkQuipu, "correct QUIPU_SERVER, or the token"],
+};
+
+/** Runs every check, whatever becomes of the others. None changes any state. */
+export async function* examine(patient: Patient): AsyncGenerator<{ check: string } & Sign> {
+  for (const [check, [run, mend]] of Object.entries(CHECKS)) {
+    try {
+      for await (const sign of run(patient)) yield { check, ...sign };
+    } catch (error) {
+      yield { check, ...failure(messageOf(error), mend) };
+    }
+  }
+}

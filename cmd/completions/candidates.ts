@@ -1,0 +1,52 @@
+import { programName } from "../../host/called_as.ts";
+import { findRoute } from "../dispatch.ts";
+import type { Parameter } from "../flags.ts";
+import { flagName } from "../run_verb.ts";
+import type { Group, Verb } from "../verb.ts";
+
+/** A word that may come next, and what it does. */
+export type Candidate = [word: string, brief: string];
+
+const HELP: Candidate = ["--help", "Print help"];
+
+/** What may stand in place of the last word of a command line. Where there is nothing, shells offer file names. */
+export async function candidates([program = "", ...words]: readonly string[]): Promise<Candidate[]> {
+  // Bash makes three words of `--flag=value`.
+  const current = words.pop()?.replace(/^=$/, "") ?? "";
+  const { target, inputs, path } = findRoute(programName(program), words.filter((word) => word !== "="));
+  if (typeof target === "function") {
+    return ofVerb((await target()).default, inputs, current).filter(([word]) => word.startsWith(current));
+  }
+  if (inputs.length > 0) return [];
+  const own: Candidate[] = path.length === 1 ? [["version", "Print the name and version"]] : [];
+  return [...await ofGroup(target, current), ...current.startsWith("-") ? [HELP] : own]
+    .filter(([word]) => word.startsWith(current));
+}
+
+/** Loads only the verbs that can match, since each load costs time. */
+function ofGroup({ verbs }: Group, current: string): Promise<Candidate[]> {
+  const matching = Object.entries(verbs).filter(([word]) => word.startsWith(current));
+  return Promise.all(matching.map(async ([word, target]): Promise<Candidate> => {
+    return [word, typeof target === "function" ? (await target()).default.brief : target.brief];
+  }));
+}
+
+function ofVerb(verb: Verb, inputs: readonly string[], current: string): Candidate[] {
+  if (inputs.includes("--")) return [];
+  const flags = new Map(Object.entries(verb.flags ?? {}).map(([key, flag]) => [flagName(key), flag]));
+  const takesValue = (word = ""): boolean => flags.get(word)?.placeholder !== undefined;
+  if (takesValue(inputs.at(-1))) return choicesOf(flags.get(inputs.at(-1) ?? ""));
+  const joined = /^(--[^=]+)=/.exec(current);
+  if (joined !== null) return choicesOf(flags.get(joined[1] ?? ""), joined[0]);
+  const given = inputs.filter((word, at) => !word.startsWith("-") && !takesValue(inputs[at - 1]));
+  const argument = verb.rest ?? Object.values(verb.args ?? {})[given.length];
+  if (argument !== undefined && !current.startsWith("-")) return choicesOf(argument);
+  const unused = [...flags].filter(([name]) => !inputs.some((word) => word.split("=")[0] === name));
+  return [...unused.map(([name, { brief }]): Candidate => [name, brief]), HELP];
+}
+
+/** The placeholder of a choice is its words, with bars between them. */
+function choicesOf(parameter: Parameter<unknown> | undefined, prefix = ""): Candidate[] {
+  const words = parameter?.placeholder?.split("|") ?? [];
+  return words.length > 1 ? words.filter((word) => !/^[A-Z]+$/.test(word)).map((word) => [prefix + word, ""]) : [];
+}

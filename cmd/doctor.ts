@@ -1,0 +1,31 @@
+import { examine } from "../app/doctor/examine.ts";
+import { print, printable, printJson } from "../host/output.ts";
+import { processEnv } from "../host/paths.ts";
+import { progress } from "../host/progress.ts";
+import { jsonFlag, optional, text } from "./flags.ts";
+import { verb } from "./verb.ts";
+
+const FAILURE_EXIT = 1;
+const MARKS = { ok: "ok", warning: "WARN", failure: "FAIL" };
+
+export default verb({
+  brief: "Check paths, modes, store, log, keys, sidecar, sd and quipu, and say how to mend what is wrong",
+  details: "It changes nothing. Run it as the user, and with the variables, that do the real work. Exit 1 on a FAIL.",
+  examples: ["doctor", "doctor --serve-sock 127.0.0.1:9782 --json"],
+  flags: {
+    serveSock: optional(text("ADDRESS", "The sidecar to ask, in place of DEADBOLT_SOCK or the default socket")),
+    json: jsonFlag,
+  },
+  async run({ serveSock, json }) {
+    const signs = [];
+    for await (const sign of examine({ env: processEnv, sidecar: serveSock, progress })) {
+      signs.push(sign);
+      if (json) continue;
+      print(`${MARKS[sign.level].padEnd(6)}${sign.check.padEnd(9)}${printable(sign.text)}`);
+      if (sign.level !== "ok") print(`${"mend: ".padStart(15)}${printable(sign.mend)}`);
+    }
+    const healthy = signs.every(({ level }) => level !== "failure");
+    if (json) printJson({ version: 1, healthy, checks: signs });
+    return healthy ? 0 : FAILURE_EXIT;
+  },
+});
