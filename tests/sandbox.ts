@@ -7,14 +7,19 @@ export const HEDDLE_BIN = Deno.realPathSync(Deno.env.get("HEDDLE_BIN") ?? `${ROO
 // A fresh HOME would give each test a cold code cache.
 const DENO_DIR = Deno.env.get("DENO_DIR") ?? `${Deno.env.get("HOME")}/.cache/deno`;
 
+// Windows opens no socket without SystemRoot, and runs only what ends in .exe.
+const SYSTEM_ENV = Deno.build.os === "windows" ? { SystemRoot: Deno.env.get("SystemRoot") } : {};
+const EXE = Deno.build.os === "windows" ? ".exe" : "";
+
 /** A temporary home and working directory. Use with `await using`, which also ends what `spawn` started. */
 export function sandbox(extraEnv = {}) {
   const dir = Deno.realPathSync(Deno.makeTempDirSync({ prefix: "heddle-test-" }));
-  const env = { PATH: Deno.env.get("PATH"), HOME: dir, DENO_DIR, ...extraEnv };
+  const env = { PATH: Deno.env.get("PATH"), HOME: dir, DENO_DIR, ...SYSTEM_ENV, ...extraEnv };
   const children = [];
 
   /** The executable under one of its three names. */
-  function bin(name = "heddle") {
+  function bin(program = "heddle") {
+    const name = program + EXE;
     const path = `${dir}/bin/${name}`;
     Deno.mkdirSync(`${dir}/bin`, { recursive: true });
     if (![...Deno.readDirSync(`${dir}/bin`)].some((entry) => entry.name === name)) Deno.symlinkSync(HEDDLE_BIN, path);
