@@ -13,9 +13,12 @@ const SWEEP_MS = 60_000;
  * Starts the sidecar over a gate. With no token, anyone who reaches the address is the operator.
  * @throws {Failure} `bind_refused`.
  */
-export async function serve(gate: Gate, options: { address: Address; token: string | undefined }): Promise<Listener> {
+export async function serve(
+  gate: Gate,
+  options: { address: Address; token: string | undefined; anyUser?: boolean },
+): Promise<Listener> {
   const routes = { ...DEADBOLT_ROUTES, ...CALL_ROUTES };
-  const listener = await listen(options.address, gateHandler(gate, { routes, token: options.token }));
+  const listener = await listen(options.address, gateHandler(gate, { routes, token: options.token }), options);
   // A sweep that fails is made good by the next, and callers learn of a failing store from their own requests.
   const sweeper = setInterval(() => sweepReviews(gate).catch(() => {}), SWEEP_MS);
   return {

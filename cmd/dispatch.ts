@@ -26,6 +26,7 @@ export async function dispatch(name: ProgramName, args: readonly string[]): Prom
   const route = findRoute(name, args);
   const { target, inputs: [word], path } = route;
   if (typeof target === "function") return await (await import("./run_verb.ts")).runVerb(route, target);
+  if (target.own !== undefined) return await (await import("./run_verb.ts")).runVerb(route, target.own);
   if (word === "--version" || word === "-V" || word === "version") {
     print(`${name} ${VERSION}`);
     return 0;

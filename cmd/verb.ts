@@ -56,4 +56,6 @@ export interface Group {
   /** Flags that may also stand before the verb, and whether each takes a value. */
   leadingFlags?: Record<string, "value" | "switch">;
   verbs: Record<string, VerbLoader | Group>;
+  /** The verb that the group's own word runs, when none of `verbs` follows it. */
+  own?: VerbLoader;
 }

@@ -6,7 +6,7 @@ import { refuseUnpinned } from "./controls/pins.ts";
 import { dropReview, findReview, openReview } from "./controls/reviews.ts";
 import { charge, chargeReported } from "./controls/spend.ts";
 import { type AgentFacts, decide, decideStanding, type Decision, type Facts, refuseHolding } from "./decide.ts";
-import { endOf, lineageOf } from "./lineage.ts";
+import { endOf, lineageOf, shortestIdleSecs } from "./lineage.ts";
 import { formatMoney, toMoney, ZERO } from "./money.ts";
 import type { RuleFacts } from "./policy/rule.ts";
 import { rateId } from "./rate.ts";
@@ -36,7 +36,8 @@ export function admit(ledger: Ledger, prepared: Prepared): Admission {
   if (lineage.some(({ rulesId }) => rulesId !== undefined && !prepared.rules.has(rulesId))) {
     return { lineage, rules: lineage.flatMap(({ rulesId }) => rulesId === undefined ? [] : rulesRow(ledger, rulesId)) };
   }
-  const request = { agentId: call.agentId, tool: call.tool, dests: destinationsOf(call), mcp: !!call.mcp, fingerprint };
+  const { agentId, tool, guarded } = call;
+  const request = { agentId, tool, dests: destinationsOf(call), mcp: !!call.mcp, fingerprint, guarded };
   const decision = decide(callFacts(ledger, agent, prepared), request);
   for (const lease of decision.leases.values()) ledger.put("lease", lease);
   if (decision.denial === undefined) return { verdict: commitAllow(ledger, prepared, decision) };
@@ -58,7 +59,11 @@ export function standing(ledger: Ledger, query: StandingQuery): Standing {
     return isToken(tool) && refuseHolding(facts, { tool, mcp }) === undefined &&
       (definition === undefined || refuseUnpinned(ledger, { agentId, tool }, definition) === undefined);
   };
-  return { denial, tools: tools.filter(isHeld) };
+  return {
+    denial,
+    tools: tools.filter(isHeld),
+    ...query.idle && { idleSecs: shortestIdleSecs(facts.lineage, ledger) },
+  };
 }
 
 /** The id of the tracked call that its caller named `key`, so that another process can report its outcome. */

@@ -1,4 +1,5 @@
 import type { JsonObject } from "../seal/json.ts";
+import type { Guarded } from "./guarded.ts";
 import type { Denial, Verdict } from "./verdict.ts";
 
 /** The most destinations that one call can name. */
@@ -25,6 +26,8 @@ export interface Call {
   readonly key?: string;
   /** Spend to report with an allow, unless a `cost` rule has priced the call. It may pass a cap. */
   readonly spendUsd?: number;
+  /** What the built-in guard found in the call. It can only deny, so the caller's word is taken for it. */
+  readonly guarded?: Guarded;
   /** The MCP server's definition of the tool, which must be the pinned one. */
   readonly definition?: Definition;
 }
@@ -67,6 +70,8 @@ export interface StandingQuery {
   readonly mcp?: boolean;
   /** Whether the agent is at work, so that its lease slides as it would on an admission. */
   readonly active?: boolean;
+  /** Whether to tell `idleSecs`. */
+  readonly idle?: boolean;
 }
 
 /** Where an agent stands. */
@@ -75,6 +80,8 @@ export interface Standing {
   readonly denial?: Denial;
   /** Those of the asked-for tools that it holds, paused or not. None once its lease has ended. */
   readonly tools: string[];
+  /** How long it can go without a call before it or an ancestor expires. Absent when idleness cannot end it. */
+  readonly idleSecs?: number;
 }
 
 /** A new child lease. */

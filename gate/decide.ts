@@ -1,4 +1,5 @@
 // The one function that rules on a call. It does no I/O: facts in, verdict and changes out.
+import { type Guarded, refuseGuarded } from "./guarded.ts";
 import { endOf, isSound, nextExpiry } from "./lineage.ts";
 import { add, exceeds, formatMoney, type Money, toMoney, ZERO } from "./money.ts";
 import { lists, refuseDestinations, refuseTool } from "./permits.ts";
@@ -17,6 +18,7 @@ export interface Request {
   readonly mcp: boolean;
   /** Set for an exact action. */
   readonly fingerprint?: string;
+  readonly guarded?: Guarded;
 }
 
 /** What is known about an agent, whatever it asks for. */
@@ -66,7 +68,7 @@ export function decide(facts: Facts, request: Request): Decision {
   decision.denial = refuseLineage(facts, decision) ?? refuseUnlisted(facts.lineage, request.mcp) ??
     slide(own, facts.moment, decision) ?? refuseHalted(facts) ??
     firstOf(ancestors, refuseLists) ?? refuseHeld(own, facts.moment, decision) ?? refuseLists(own) ??
-    facts.unpinned ??
+    facts.unpinned ?? refuseGuarded(request.guarded) ??
     firstOf(facts.rules, refuseByRule) ?? reserve(facts, decision) ?? usePermission(facts, request, decision);
   if (decision.denial !== undefined) decision.uses = undefined;
   return decision;

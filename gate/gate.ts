@@ -3,7 +3,7 @@ import { Failure } from "../host/failure.ts";
 import { osUser } from "../host/os_user.ts";
 import { admit, standing } from "./admit.ts";
 import type { Admitter, Call, ChildRequest, HoldOptions, Outcome, Sighting, Standing, StandingQuery } from "./call.ts";
-import { authorise, type Bearer } from "./controls/credentials.ts";
+import { authorise, authoriseChild, type Bearer } from "./controls/credentials.ts";
 import { registerChild } from "./controls/leases.ts";
 import { pinTools } from "./controls/pins.ts";
 import { envelopeOf, fingerprintOf } from "./exact_action.ts";
@@ -134,8 +134,10 @@ export class Gate implements Admitter {
 
   async registerChild(request: ChildRequest): Promise<boolean> {
     const caller = this.#caller;
-    const parent = "actor" in caller ? this : this.as({ ...caller, scopes: ["lineage"] });
-    return await parent.writeFor(request.parentId, (ledger) => registerChild(ledger, request));
+    return await this.parts.store.write(this.#actor, (ledger) => {
+      if (!("actor" in caller)) authoriseChild(ledger, caller, request);
+      return registerChild(ledger, request);
+    });
   }
 
   close(): Promise<void> {

@@ -46,6 +46,14 @@ export function nextExpiry(lease: Pick<Lease, "idleSecs" | "deadlineAt">, moment
   return Math.min(idleSecs === "none" ? NEVER : moment.now + idleSecs, lease.deadlineAt ?? NEVER);
 }
 
+/** The least time without a call that would end a lease of a lineage. A supervised lease does not live on calls. */
+export function shortestIdleSecs(lineage: readonly Lease[], moment: Moment): number | undefined {
+  const times = lineage.flatMap(({ idleSecs, supervisionRoot }) =>
+    idleSecs === "none" || supervisionRoot !== undefined ? [] : idleSecs === "process" ? moment.idleSecs : idleSecs
+  );
+  return times.length === 0 ? undefined : Math.min(...times);
+}
+
 /**
  * The lease that an operator names: any, one that is `unkilled`, or one that is still `live`.
  * @throws {Failure} `not_found`, `killed`, or `bad_request` for one that has run out.

@@ -7,21 +7,44 @@ const CHUNK_BYTES = 1 << 16;
  * @throws {Failure} `bad_request` when it is unreadable, larger than `maxBytes` or not UTF-8.
  */
 export function readInput(path: string, maxBytes: number): string {
-  const decoder = new TextDecoder("utf-8", { fatal: true });
-  const chunk = new Uint8Array(CHUNK_BYTES);
+  const sink = textSink(maxBytes);
   try {
     // Opening /dev/stdin fails when it is a socket, as it is under a Node parent.
     using file = path === "/dev/stdin" ? undefined : Deno.openSync(path);
-    let text = "";
-    let totalBytes = 0;
-    for (let count; (count = (file ?? Deno.stdin).readSync(chunk)) !== null;) {
-      if ((totalBytes += count) > maxBytes) throw new Error(`it is larger than the limit of ${maxBytes} bytes`);
-      text += decoder.decode(chunk.subarray(0, count), { stream: true });
-    }
-    return text + decoder.decode();
+    while (sink.take((file ?? Deno.stdin).readSync(sink.chunk)));
+    return sink.text();
   } catch (error) {
     throw new Failure("bad_request", `cannot read '${path}': ${reason(error)}`, { cause: error });
   }
+}
+
+/**
+ * As {@link readInput} for standard input, but timers run while it waits.
+ * @throws {Failure} `bad_request`.
+ */
+export async function readStdin(maxBytes: number): Promise<string> {
+  const sink = textSink(maxBytes);
+  try {
+    while (sink.take(await Deno.stdin.read(sink.chunk)));
+    return sink.text();
+  } catch (error) {
+    throw new Failure("bad_request", `cannot read standard input: ${reason(error)}`, { cause: error });
+  }
+}
+
+/** Gathers text. `take` is given the result of a read into `chunk`, and tells whether there is more. */
+function textSink(maxBytes: number): { chunk: Uint8Array; take(count: number | null): boolean; text(): string } {
+  const decoder = new TextDecoder("utf-8", { fatal: true });
+  const chunk = new Uint8Array(CHUNK_BYTES);
+  let text = "";
+  let totalBytes = 0;
+  function take(count: number | null): boolean {
+    if (count === null) return false;
+    if ((totalBytes += count) > maxBytes) throw new Error(`it is larger than the limit of ${maxBytes} bytes`);
+    text += decoder.decode(chunk.subarray(0, count), { stream: true });
+    return true;
+  }
+  return { chunk, take, text: () => text + decoder.decode() };
 }
 
 function reason(error: unknown): string {

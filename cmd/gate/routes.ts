@@ -30,6 +30,11 @@ export const GATE: Group = {
     serve: () => import("./serve.ts"),
     exec: () => import("./exec.ts"),
     "mcp-proxy": () => import("./mcp_proxy.ts"),
+    hook: {
+      brief: "Gate a coding agent's built-in tools; install and uninstall that hook",
+      own: () => import("./hook.ts"),
+      verbs: { install: () => import("./hook_install.ts"), uninstall: () => import("./hook_uninstall.ts") },
+    },
     // Approving
     review: () => import("./review.ts"),
     pending: () => import("./pending.ts"),

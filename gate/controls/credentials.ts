@@ -1,5 +1,6 @@
 import { Failure } from "../../host/failure.ts";
 import { randomHex, sha256Hex } from "../../seal/sha256.ts";
+import type { ChildRequest } from "../call.ts";
 import { lineageOf, requireLease } from "../lineage.ts";
 import type { Ledger } from "../store/ledger.ts";
 import type { Row } from "../store/rows.ts";
@@ -113,6 +114,18 @@ export function authorise(ledger: Ledger, bearer: Bearer, agentId?: string): Row
   }
   ledger.actor = `credential:${credential.id}`;
   return credential;
+}
+
+/**
+ * Checks that a bearer may register a child. Its id must start with that of the credential's agent and `/`, or the
+ * bearer could take a name that an operator or a workflow means for someone else.
+ * @throws {Failure} `unauthorized`, or `forbidden` for another id.
+ */
+export function authoriseChild(ledger: Ledger, bearer: Bearer, { parentId, childId }: ChildRequest): void {
+  const { agentId } = authorise(ledger, { ...bearer, scopes: ["lineage"] }, parentId);
+  if (!childId.startsWith(`${agentId}/`)) {
+    throw new Failure("forbidden", `this credential can register only ids that start with '${agentId}/'`);
+  }
 }
 
 function reaches(ledger: Ledger, { scope, agentId: holder }: Row<"credential">, agentId: string): boolean {

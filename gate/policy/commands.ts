@@ -20,11 +20,7 @@ const PLAIN = new Set<SyntaxNode["type"]>([
  * @throws {Failure} on an assignment, a redirect to or from a file, and what cannot be known without running it.
  */
 export function commands(line: string): string[][] {
-  if (line.length > MAX_LINE_CHARS) throw refuse(`is longer than ${MAX_LINE_CHARS} characters`);
-  const rereads = line.match(/[$<>]\(|\$\{|<</g)?.length ?? 0;
-  if (rereads * line.length > MAX_PARSE_WORK) {
-    throw refuse("has too many substitutions and here-documents for its length");
-  }
+  checkSize(line);
   if (/[^\P{Cc}\t\n]/u.test(line)) throw refuse("has a control character");
   // Bash joins continued lines before it reads anything, so `$\` and `(` on the next line make a substitution.
   if (/(?<! )\\\n|\\$/.test(line)) throw refuse("ends a line with a backslash that has no space before it");
@@ -36,6 +32,30 @@ export function commands(line: string): string[][] {
   };
   visit(parse(line));
   return found;
+}
+
+/**
+ * Every word that is written in a Bash line, without its quotes. Unlike {@link commands} it takes any syntax, and so
+ * does not tell what would run.
+ * @throws {Failure} when the line is too large to read.
+ */
+export function wordsIn(line: string): string[] {
+  checkSize(line);
+  const words: string[] = [];
+  const visit = (node: SyntaxNode): void => {
+    if (node.type === "Word") words.push(node.value);
+    forEachChild(node, visit);
+  };
+  visit(parse(line));
+  return words;
+}
+
+function checkSize(line: string): void {
+  if (line.length > MAX_LINE_CHARS) throw refuse(`is longer than ${MAX_LINE_CHARS} characters`);
+  const rereads = line.match(/[$<>]\(|\$\{|<</g)?.length ?? 0;
+  if (rereads * line.length > MAX_PARSE_WORK) {
+    throw refuse("has too many substitutions and here-documents for its length");
+  }
 }
 
 function check(node: SyntaxNode): void {

@@ -2,7 +2,7 @@ import { Failure, unlessMissing } from "../../host/failure.ts";
 import { IS_WINDOWS } from "../../host/paths.ts";
 
 /** Linux's own limits. */
-const MAX_PATH_CHARS = 4096;
+export const MAX_PATH_CHARS = 4096;
 const MAX_LINKS = 40;
 
 /**
@@ -39,7 +39,8 @@ function isUnder(path: string, root: string): boolean {
   return path.startsWith(root) && (path.length === root.length || root === "/" || path[root.length] === "/");
 }
 
-function normalize(path: string): string {
+/** An absolute path without `.`, `..` or repeated slashes, by its text alone. */
+export function normalize(path: string): string {
   const parts: string[] = [];
   for (const part of path.split("/")) {
     if (part === "..") parts.pop();
@@ -48,7 +49,11 @@ function normalize(path: string): string {
   return `/${parts.join("/")}`;
 }
 
-function resolve(path: string): string {
+/**
+ * An absolute path with every symlink followed. It need not exist.
+ * @throws {Failure} when a part of it cannot be read.
+ */
+export function resolve(path: string): string {
   try {
     // Most paths have no link in them. A missing file costs an exception, so this asks about it only once.
     const cut = path.lastIndexOf("/");

@@ -3,6 +3,7 @@ import * as v from "valibot";
 import { exactMember, isObject, type JsonObject } from "../../seal/json.ts";
 import { type Call, MAX_DESTINATIONS, OUTCOMES } from "../call.ts";
 import { MAX_WAIT_SECS } from "../gate.ts";
+import { GUARDED } from "../guarded.ts";
 import { FAILURE_RULE } from "../verdict.ts";
 import { MAX_REQUEST_BYTES, ok, refusal } from "./http.ts";
 import { readBody, type Routes } from "./route.ts";
@@ -24,6 +25,7 @@ const CALL = v.strictObject({
   grant: v.nullish(v.strictObject({ nonce: v.string(), expires_at: v.number() })),
   spend_usd: v.nullish(v.pipe(v.number(), v.minValue(0), v.finite())),
   definition: v.optional(DEFINITION),
+  guarded: v.nullish(v.picklist(GUARDED)),
 });
 const OUTCOME = v.strictObject({ outcome: v.picklist(OUTCOMES) });
 const STANDING = v.strictObject({
@@ -32,6 +34,7 @@ const STANDING = v.strictObject({
   definitions: v.optional(v.array(DEFINITION)),
   mcp: v.optional(v.boolean()),
   active: v.optional(v.boolean()),
+  idle: v.optional(v.boolean()),
 });
 const SIGHTING = v.strictObject({
   agent_id: v.string(),
@@ -60,6 +63,7 @@ export const CALL_ROUTES: Routes = {
         grant: body.grant ? { nonce: body.grant.nonce, expiresAt: body.grant.expires_at } : undefined,
         spendUsd: body.spend_usd ?? undefined,
         definition: body.definition,
+        guarded: body.guarded ?? undefined,
         tracked: true,
       };
       const verdict = await gate.admit(call, { waitSecs: body.wait_secs ?? 0, signal: request.gone });
@@ -89,9 +93,9 @@ export const CALL_ROUTES: Routes = {
     maxBytes: MAX_CALL_BYTES,
     async handle(gate, request) {
       const { agent_id, ...query } = readBody(request, STANDING);
-      const { denial, tools } = await gate.standing({ agentId: agent_id, ...query });
+      const { denial, tools, idleSecs } = await gate.standing({ agentId: agent_id, ...query });
       if (denial?.rule === FAILURE_RULE) return refusal(denial.code, denial.reason);
-      return ok({ denial: denial && verdictToWire(denial), tools });
+      return ok({ denial: denial && verdictToWire(denial), tools, idle_secs: idleSecs });
     },
   },
 };

@@ -23,10 +23,10 @@ export interface Listener {
 }
 
 /**
- * Serves a handler at an address. A socket has mode 0600 from the start.
+ * Serves a handler at an address. A socket has mode 0600 from the start, or 0666 with `anyUser`.
  * @throws {Failure} `bind_refused`.
  */
-export async function listen(address: Address, handler: Handler): Promise<Listener> {
+export async function listen(address: Address, handler: Handler, { anyUser = false } = {}): Promise<Listener> {
   const shared: Shared = { handler, largeBytes: 0, nowMs: performance.now() };
   const connections = new Set<Connection>();
   const server = createServer({ allowHalfOpen: true, noDelay: true }, (socket) => {
@@ -41,7 +41,7 @@ export async function listen(address: Address, handler: Handler): Promise<Listen
     connections.add(connection);
     socket.on("close", () => connections.delete(connection));
   });
-  await bind(server, address);
+  await bind(server, address, anyUser);
   // A failed accept, as when descriptors run out, costs one caller a denial and must not end the sidecar.
   server.on("error", () => {});
   const ticker = setInterval(() => {
@@ -62,18 +62,31 @@ export async function listen(address: Address, handler: Handler): Promise<Listen
   };
 }
 
-async function bind(server: Server, address: Address): Promise<void> {
+async function bind(server: Server, address: Address, anyUser: boolean): Promise<void> {
   let umask: number | undefined;
   try {
     if ("path" in address) {
+      if (anyUser) openDirectory(parentOf(address.path));
       await clearSocketPath(address.path);
-      umask = Deno.umask(0o177);
+      umask = Deno.umask(anyUser ? 0o111 : 0o177);
     }
     await once(server.listen({ ...address, backlog: MAX_CONNECTIONS }), "listening");
   } catch (error) {
     throw new Failure("bind_refused", `cannot listen on '${formatAddress(address)}': ${messageOf(error)}`);
   } finally {
     if (umask !== undefined) Deno.umask(umask);
+  }
+}
+
+/** Others must be able to pass through the directory, and not to put a socket of their own there. */
+function openDirectory(dir: string): void {
+  if (unlessMissing(() => Deno.statSync(dir)) === undefined) {
+    Deno.mkdirSync(dir);
+    Deno.chmodSync(dir, 0o755);
+  }
+  const mode = Deno.statSync(dir).mode ?? 0;
+  if (mode & 0o022 || !(mode & 0o011)) {
+    throw new Error("other users must be able to enter its directory but not write there; use one of mode 755 or 750");
   }
 }
 

@@ -38,10 +38,10 @@ export class SidecarClient implements Admitter {
   }
 
   async admit(call: Call, options: HoldOptions = {}): Promise<Verdict> {
-    const { agentId, tool, dest, arguments: args, exactArguments, cwd, key, mcp, grant, spendUsd } = call;
+    const { agentId, tool, dest, arguments: args, exactArguments, cwd, key, mcp, grant, spendUsd, guarded } = call;
     try {
       const fields = JSON.stringify({
-        ...{ agent_id: agentId, tool, dest, cwd, key, mcp, spend_usd: spendUsd, wait_secs: options.waitSecs },
+        ...{ agent_id: agentId, tool, dest, cwd, key, mcp, guarded, spend_usd: spendUsd, wait_secs: options.waitSecs },
         definition: call.definition,
         grant: grant && { nonce: grant.nonce, expires_at: grant.expiresAt },
       });
@@ -63,14 +63,15 @@ export class SidecarClient implements Admitter {
     }
   }
 
-  async standing({ agentId, tools, definitions, mcp, active }: StandingQuery): Promise<Standing> {
+  async standing({ agentId, tools, definitions, mcp, active, idle }: StandingQuery): Promise<Standing> {
     try {
-      const reply = await this.post("/standing", { agent_id: agentId, tools, definitions, mcp, active });
+      const reply = await this.post("/standing", { agent_id: agentId, tools, definitions, mcp, active, idle });
       const verdict = reply.denial === undefined ? undefined : verdictFromWire(reply.denial);
       if (!Array.isArray(reply.tools) || verdict?.decision === "allow") {
         throw new Error("the sidecar's reply is malformed");
       }
-      return { denial: verdict, tools: reply.tools.map(String) };
+      const idleSecs = reply.idle_secs;
+      return { denial: verdict, tools: reply.tools.map(String), ...typeof idleSecs === "number" && { idleSecs } };
     } catch (error) {
       return { denial: denyFor(error), tools: [] };
     }

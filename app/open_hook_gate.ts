@@ -1,0 +1,37 @@
+import type { Admitter } from "../gate/call.ts";
+import { hasFormOf } from "../gate/controls/credentials.ts";
+import { gateSettings } from "../gate/settings.ts";
+import { Failure, unlessMissing } from "../host/failure.ts";
+import { processEnv } from "../host/paths.ts";
+import { readInput } from "../host/read_input.ts";
+import { openGate } from "./open_gate.ts";
+
+const MAX_CREDENTIAL_BYTES = 1024;
+
+/** A sidecar, and the file of the credential for it. */
+export interface HookSidecar {
+  readonly address: string;
+  readonly credentialFile: string;
+}
+
+/**
+ * The gate as a hook reaches it. It makes no store, and takes no secret from the environment, which the agent shares.
+ * @throws {Failure} `store_unavailable` when there is no store; `bad_request` for a file with no lineage credential.
+ */
+export async function openHookGate(sidecar: HookSidecar | undefined): Promise<Admitter> {
+  if (sidecar === undefined) {
+    const { dbPath } = gateSettings();
+    if (processEnv("HEDDLE_STORE") === undefined && unlessMissing(() => Deno.lstatSync(dbPath)) === undefined) {
+      throw new Failure("store_unavailable", `there is no store at '${dbPath}'; an operator must apply a policy file`);
+    }
+    return await openGate();
+  }
+  const credential = readInput(sidecar.credentialFile, MAX_CREDENTIAL_BYTES).trim();
+  if (!hasFormOf("lineage", credential)) {
+    const advice = "an operator makes one with `credential issue --scope lineage`";
+    throw new Failure("bad_request", `'${sidecar.credentialFile}' holds no lineage credential; ${advice}`);
+  }
+  const { parseAddress } = await import("../gate/sidecar/address.ts");
+  const { SidecarClient } = await import("../gate/sidecar/sidecar_client.ts");
+  return new SidecarClient(parseAddress(sidecar.address), { credential });
+}

@@ -1,0 +1,43 @@
+import { answerEvent, type HookOptions } from "../gate/hooks/answer_event.ts";
+import { gatePlaces } from "../gate/hooks/gate_places.ts";
+import type { HookEvent } from "../gate/hooks/parse_event.ts";
+import type { Place } from "../gate/hooks/place_finder.ts";
+import type { Denial } from "../gate/verdict.ts";
+import { absolute, type Env, processEnv } from "../host/paths.ts";
+import { settingsFrom } from "../shuttle/shuttle.ts";
+import { type HookSidecar, openHookGate } from "./open_hook_gate.ts";
+
+/** How a hook was set up. */
+export interface HookSetup extends Omit<HookOptions, "scope"> {
+  readonly sidecar: HookSidecar | undefined;
+  /** The gate's verbs that only an operator may run. */
+  readonly operatorVerbs: readonly string[];
+  /** The file that the hook was installed in, where that is not a usual one. */
+  readonly settingsFile: string | undefined;
+}
+
+/**
+ * Answers one event, with a guard over the state of both halves. Gives the denial, if there is one.
+ * @throws {Failure} when the gate cannot be reached.
+ */
+export async function runHook(event: HookEvent, setup: HookSetup): Promise<Denial | undefined> {
+  const { sidecar, operatorVerbs: verbs, settingsFile } = setup;
+  // A user with no home has nothing under it to guard, which is no reason to fail.
+  const env: Env = (name) => processEnv(name) ?? (name === "HOME" ? "/nonexistent" : undefined);
+  const { stateDir, keyDir } = settingsFrom(env);
+  const place = (holds: Place["holds"], path?: string): Place[] => path ? [{ holds, path: absolute(path) }] : [];
+  const places: Place[] = [
+    ...gatePlaces(event.call.cwd, env),
+    ...place("state", stateDir),
+    ...place("keys", keyDir),
+    { holds: "keys", path: ".config/shuttle" },
+    ...place("keys", sidecar?.credentialFile),
+    ...place("settings", settingsFile),
+  ];
+  const gate = await openHookGate(sidecar);
+  try {
+    return await answerEvent(gate, event, { ...setup, scope: { places, verbs, env } });
+  } finally {
+    await gate.close();
+  }
+}

@@ -1,0 +1,56 @@
+import { runHook } from "../../app/run_hook.ts";
+import { requireHookAgent } from "../../gate/hooks/answer_event.ts";
+import { explainDenial } from "../../gate/hooks/explain_denial.ts";
+import { HOSTS } from "../../gate/hooks/hosts.ts";
+import { type HookEvent, parseEvent } from "../../gate/hooks/parse_event.ts";
+import { type Denial, denyFor } from "../../gate/verdict.ts";
+import { Failure } from "../../host/failure.ts";
+import { printable, warn, write } from "../../host/output.ts";
+import { readStdin } from "../../host/read_input.ts";
+import { optional, text } from "../flags.ts";
+import { verb } from "../verb.ts";
+import { GRACE_SECS, hookFlags, sidecarOf } from "./hook_flags.ts";
+import { GATE } from "./routes.ts";
+
+/** The one exit code on which every host blocks a call. */
+const BLOCK_EXIT = 2;
+/** An event after a call carries its whole result. */
+const MAX_EVENT_BYTES = 64 << 20;
+const ORPHAN_POLL_MS = 20;
+/** The gate's verbs that an agent may run. Any other, a new one too, is the operator's. */
+const OPEN_VERBS = ["status", "check", "show", "schema", "test", "init"];
+
+export default verb({
+  brief: "Rule on one tool call of a coding agent, read from its host's event on standard input",
+  details: "The host runs this, once `hook install` has put it in its settings; `hook uninstall` takes it out.\n" +
+    "A denial and any failure exit 2, with the reason on standard error.",
+  examples: ["hook --host claude-code --agent coder", "hook install --host claude-code --agent coder"],
+  flags: { ...hookFlags, settings: optional(text("FILE", "A settings file to guard beside the usual ones")) },
+  failureExit: BLOCK_EXIT,
+  async run(values, { prefix }) {
+    const { agent: agentId, wait: waitSecs, settings: settingsFile } = values;
+    const [host, sidecar] = [HOSTS[values.host], sidecarOf(values)];
+    const operatorVerbs = Object.keys(GATE.verbs).filter((word) => !OPEN_VERBS.includes(word));
+    let event: HookEvent | undefined;
+    const block = (denial: Denial): never => {
+      const ran = `The call has run, so do not repeat it. Heddle could not record that: ${denial.reason}`;
+      warn(printable(event?.outcome === undefined ? explainDenial(denial, prefix) : ran));
+      Deno.exit(BLOCK_EXIT);
+    };
+    const giveUp = (why: string): never => block(denyFor(new Failure("store_unavailable", why)));
+    // A host runs the tool when its own time runs out, so ours runs out first.
+    setTimeout(giveUp, (waitSecs + GRACE_SECS) * 1000, `the hook had no answer after ${waitSecs + GRACE_SECS} s`);
+    // A host that gives up on a held call may end only our shell. A late approval must stay unused then.
+    const parentPid = Deno.ppid;
+    setInterval(() => Deno.ppid === parentPid || giveUp("the host has gone"), ORPHAN_POLL_MS);
+    try {
+      requireHookAgent(agentId);
+      event = parseEvent(host, await readStdin(MAX_EVENT_BYTES));
+      const denial = await runHook(event, { host, agentId, waitSecs, sidecar, operatorVerbs, settingsFile });
+      if (denial !== undefined) block(denial);
+    } catch (error) {
+      block(denyFor(error));
+    }
+    write(host.noOpinion);
+  },
+});

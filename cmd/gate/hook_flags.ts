@@ -1,0 +1,44 @@
+import type { HookSidecar } from "../../app/open_hook_gate.ts";
+import { MAX_WAIT_SECS } from "../../gate/gate.ts";
+import { HOST_NAMES } from "../../gate/hooks/hosts.ts";
+import { parseDurationSecs } from "../../host/clock.ts";
+import { choice, optional, text, toggle, withDefault } from "../flags.ts";
+import { UsageError } from "../verb.ts";
+
+/** How long a hook may take beyond its wait. With the usual wait that is under a minute, the least that a host allows. */
+export const GRACE_SECS = 10;
+
+function parseWait(input: string): number {
+  const secs = /^0s?$/.test(input) ? 0 : parseDurationSecs(input);
+  if (secs === undefined || secs > MAX_WAIT_SECS) throw new Error("expected 0, or a duration such as 45s, up to 1h");
+  return secs;
+}
+
+/** The `--host` flag. */
+export const hostFlag = choice(HOST_NAMES, "The program that runs the agent");
+
+/** The flags of the hook, which `install` passes on to it. */
+export const hookFlags = {
+  host: hostFlag,
+  agent: text("ID", "The agent. Each conversation becomes a child of it"),
+  wait: withDefault(
+    { placeholder: "DURATION", brief: "How long to hold a call for a person", parse: parseWait },
+    "45s",
+  ),
+  serveSock: optional(text("ADDRESS", "Ask the sidecar there, and not the store")),
+  credentialFile: optional(text("FILE", "The lineage credential for the sidecar")),
+};
+
+/** The flags that choose a settings file. The user's own is the default. */
+export const settingsFlags = {
+  project: toggle("Use the settings of the current directory, not the user's"),
+  settings: optional(text("FILE", "Use this settings file, such as one that only root can change")),
+};
+
+/** The sidecar that the flags name, if any. */
+export function sidecarOf(values: { serveSock?: string; credentialFile?: string }): HookSidecar | undefined {
+  const { serveSock: address, credentialFile } = values;
+  if (address !== undefined && credentialFile !== undefined) return { address, credentialFile };
+  if (address === undefined && credentialFile === undefined) return undefined;
+  throw new UsageError("--serve-sock and --credential-file go together");
+}

@@ -1,0 +1,75 @@
+import { openHookGate } from "../../app/open_hook_gate.ts";
+import { requireHookAgent } from "../../gate/hooks/answer_event.ts";
+import { withHook } from "../../gate/hooks/edit_settings.ts";
+import { HOSTS } from "../../gate/hooks/hosts.ts";
+import { requireLasting } from "../../gate/hooks/require_lasting.ts";
+import { readSettings, writeSettings } from "../../gate/hooks/settings_file.ts";
+import { formatAddress, parseAddress } from "../../gate/sidecar/address.ts";
+import { Failure } from "../../host/failure.ts";
+import { print, printable } from "../../host/output.ts";
+import { absolute, expandHome, IS_WINDOWS, processEnv } from "../../host/paths.ts";
+import { selfCommand } from "../../host/self.ts";
+import { verb } from "../verb.ts";
+import { GRACE_SECS, hookFlags, settingsFlags, sidecarOf } from "./hook_flags.ts";
+
+/** Time for a loaded machine to start the hook, before the hook's own deadline begins. */
+const START_SECS = 20;
+/** A host that is started from a desktop has none of a shell's variables, so these are written into the command. */
+const PATH_VARIABLES = [
+  "HEDDLE_HOME",
+  "DEADBOLT_DB",
+  "DEADBOLT_EVENTS",
+  "HEDDLE_WITNESS",
+  "SHUTTLE_STATE_DIR",
+  "SHUTTLE_KEY_DIR",
+];
+
+export default verb({
+  brief: "Put the hook in a host's settings, keeping all else in them",
+  details: "It replaces a hook that it installed before. The agent must exist, and outlast four idle hours.",
+  examples: [
+    "hook install --host claude-code --agent coder",
+    "hook install --host codex --agent coder --serve-sock /run/heddle/gate.sock --credential-file coder.secret",
+  ],
+  flags: { ...hookFlags, ...settingsFlags },
+  async run(values) {
+    if (IS_WINDOWS) throw new Failure("bad_request", "hooks need a POSIX shell and paths; run the host under WSL");
+    const { host, agent, wait } = values;
+    const sidecar = sidecarOf(values);
+    requireHookAgent(agent);
+    const gate = await openHookGate(sidecar);
+    await requireLasting(gate, agent).finally(() => gate.close());
+
+    const settings = readSettings(host, values);
+    const words = [
+      ...selfCommand(),
+      ...["gate", "hook", "--host", host, "--agent", agent, "--wait", `${wait}s`],
+      ...sidecar
+        ? ["--serve-sock", anchored(sidecar.address), "--credential-file", absolute(sidecar.credentialFile)]
+        : [],
+      ...values.settings === undefined ? [] : ["--settings", settings.path],
+    ];
+    const command = [...assignments(), ...words.map(quote)].join(" ");
+    const text = withHook(settings, { command, timeoutSecs: START_SECS + wait + GRACE_SECS });
+    if (text !== settings.text) writeSettings(settings, text);
+    print(printable(`${text === settings.text ? "already installed" : "installed"} in ${settings.path}`));
+    print(HOSTS[host].afterInstall);
+  },
+});
+
+function assignments(): string[] {
+  return PATH_VARIABLES.flatMap((name) => {
+    const value = processEnv(name);
+    // A witness of `1` is no path: it asks for the usual one.
+    return value === undefined ? [] : `${name}=${quote(value === "1" ? value : absolute(expandHome(value)))}`;
+  });
+}
+
+function anchored(text: string): string {
+  const address = parseAddress(text);
+  return "path" in address ? absolute(address.path) : formatAddress(address);
+}
+
+function quote(word: string): string {
+  return /^[\w./:@-]+$/.test(word) ? word : `'${word.replaceAll("'", `'"'"'`)}'`;
+}

@@ -1,0 +1,20 @@
+import { type Denial, deny } from "./verdict.ts";
+
+/** What the built-in guard of the hooks can find in a call. */
+export const GUARDED = ["state", "keys", "settings", "verb", "size"] as const;
+
+/** One of {@link GUARDED}. */
+export type Guarded = typeof GUARDED[number];
+
+const REASONS: Record<Guarded, string> = {
+  state: "the call names Heddle's own state, which is its operator's alone",
+  keys: "the call names Heddle's signing keys or a credential",
+  settings: "the call names the settings that hold Heddle's hook, which only the user may change",
+  verb: "the call runs one of Heddle's operator verbs, which only the user may run",
+  size: "the call is too large to check; split it into smaller ones",
+};
+
+/** The denial for what the guard found, if it found anything. */
+export function refuseGuarded(guarded: Guarded | undefined): Denial | undefined {
+  return guarded && deny("purpose_exceeded", `gate:guard:${guarded}`, REASONS[guarded]);
+}

@@ -1,0 +1,22 @@
+import { type Denial, FAILURE_RULE } from "../verdict.ts";
+
+const STOP = "Stop, and tell the user: no other call will be allowed either.";
+const ADVICE: Partial<Record<Denial["code"], string>> = {
+  purpose_exceeded: "Do not work around this. Go on without it, or ask the user.",
+  needs_human: "Do not repeat it or work around it. Go on without it, or ask the user.",
+  rate_limited: "Wait before you try again.",
+  spend_cap: "Tell the user, who can raise the cap.",
+  paused: "Stop, and tell the user, who can resume the agent.",
+  lease_expired: "Stop, and tell the user, who can resume the agent.",
+};
+
+/** What the model is told of a denial, and what to do about it. `prefix` stands before the gate's verbs. */
+export function explainDenial({ code, rule, reason, reviewId, reviewState }: Denial, prefix: string): string {
+  const why = /[.?!]$/.test(reason) ? reason : `${reason}.`;
+  if (rule === FAILURE_RULE) return `Heddle could not rule on this call (${code}): ${why} Tell the user.`;
+  const advice = reviewState === "pending"
+    ? `Approval is pending. Ask the user to run \`${prefix} approve ${reviewId}\` in a terminal of their own, ` +
+      "then make the very same call again."
+    : ADVICE[code] ?? STOP;
+  return `Heddle denied this call (${code}, rule ${rule}): ${why} ${advice}`;
+}

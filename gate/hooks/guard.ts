@@ -1,0 +1,108 @@
+// The built-in guard reads what a call spells out. It stops an agent that reaches for the gate, not one that hides it.
+import type { Env } from "../../host/paths.ts";
+import { isObject, type Json, type JsonObject } from "../../seal/json.ts";
+import type { Guarded } from "../guarded.ts";
+import { MAX_PATH_CHARS } from "../policy/within.ts";
+import { type Place, placeFinder } from "./place_finder.ts";
+
+/** Each different name costs a look at the disk, and no timer can fire meanwhile. */
+const MAX_NAMES = 50_000;
+/** Over all those names, since a deep path costs more than a word. */
+const MAX_NAME_CHARS = 8 << 20;
+
+const SHELL_KEY = /^(command|cmd|chars)$/;
+/** Text that is written or shown, and not opened. A document may well mention the gate's files. */
+const PROSE_KEY = /^(contents?|(old|new)_?(string|text|source)|prompt|description|instruction|message|body|plan)$/i;
+/** The verbs beside the gate's that decide who may sign what. */
+const WORKFLOW_VERBS = ["keys", "define"];
+
+/** What the guard keeps an agent from. */
+export interface GuardScope {
+  readonly places: readonly Place[];
+  /** The gate's verbs that only an operator may run. */
+  readonly verbs: readonly string[];
+  /** The variables that the agent's shell is taken to have. */
+  readonly env: Env;
+}
+
+/** What a call's arguments name or run that an agent must not, if anything. */
+export async function guard(args: JsonObject, cwd: string, scope: GuardScope): Promise<Guarded | undefined> {
+  const texts = { lines: new Set<string>(), names: new Set<string>() };
+  collect(args, "", texts);
+  const sequences = [[...texts.names]];
+  for (const line of texts.lines) {
+    const readings = await read(line);
+    if (readings === undefined) return "size";
+    if (readings.some((words) => runsVerb(words, scope.verbs))) return "verb";
+    sequences.push(...readings);
+  }
+  // Gemini CLI's tools take a directory of their own.
+  const start = typeof args.dir_path === "string" ? anchor(args.dir_path, cwd, scope.env) : cwd;
+  const paths = new Set<string>();
+  let chars = 0;
+  for (const words of sequences) {
+    for (const path of pathsOf(words, start, scope.env)) {
+      if (!paths.has(path)) chars += path.length;
+      if (paths.add(path).size > MAX_NAMES || chars > MAX_NAME_CHARS) return "size";
+    }
+  }
+  return paths.values().map(placeFinder(scope.places)).find((found) => found !== undefined);
+}
+
+/** Sorts every string of the arguments into shell lines and what may be a file's name, since any tool may take one. */
+function collect(value: Json | undefined, key: string, texts: { lines: Set<string>; names: Set<string> }): void {
+  if (isObject(value)) Object.entries(value).forEach(([name, member]) => collect(member, name, texts));
+  else if (Array.isArray(value)) {
+    if (SHELL_KEY.test(key)) texts.lines.add(value.join(" "));
+    value.forEach((item) => collect(item, key, texts));
+  } else if (typeof value !== "string" || PROSE_KEY.test(key)) return;
+  else if (SHELL_KEY.test(key)) texts.lines.add(value);
+  else texts.names.add(value.trim().replace(/^(@|file:\/\/)/, ""));
+}
+
+/**
+ * Two readings of a line. Cut at all punctuation, it shows what is inside `sh -c`, a here-document or a line of Python.
+ * Parsed, it shows the names that quotes hold together; with no quotes there are none, and the parser is not loaded.
+ */
+async function read(line: string): Promise<string[][] | undefined> {
+  const bare = line.replace(/\\\n|["'\\]/g, "");
+  const pieces = bare.replace(/\$\{(\w+)\}/g, "$$$1").match(/[^\s;|&()<>=,:`[\]{}]+/g) ?? [];
+  if (bare === line) return [pieces];
+  const { wordsIn } = await import("../policy/commands.ts");
+  try {
+    return [pieces, wordsIn(line)];
+  } catch {
+    return undefined;
+  }
+}
+
+function runsVerb(words: readonly string[], verbs: readonly string[]): boolean {
+  // Flags and their numbers may stand before a verb.
+  const plain = words.filter((word) => !/^(-|\d+$)/.test(word));
+  return plain.some((word, at) => {
+    const next = plain[at + 1] ?? "";
+    const program = word.slice(word.lastIndexOf("/") + 1);
+    const isGate = word === "gate" ? /heddle|main\.js$|^\$/i.test(plain[at - 1] ?? "") : /^deadbolt$/i.test(program);
+    if (isGate) return verbs.includes(next) || next.startsWith("$");
+    return /^(heddle|shuttle)$/i.test(program) && WORKFLOW_VERBS.includes(next);
+  });
+}
+
+/** Each word as a path. A `cd` may fail, or be in a subshell, so the first directory stays in play beside it. */
+function* pathsOf(words: readonly string[], start: string, env: Env): Generator<string> {
+  let dir = start;
+  for (const [at, word] of words.entries()) {
+    // A tool may shorten a long path before the system sees it, and text has line breaks where a path has none.
+    if (word.length > MAX_PATH_CHARS && (word.includes("\n") || !/\/[./]/.test(word))) continue;
+    yield anchor(word, start, env);
+    if (dir !== start) yield anchor(word, dir, env);
+    if (/^(cd|pushd)$/.test(words[at - 1] ?? "")) dir = anchor(word, dir, env);
+  }
+}
+
+/** The absolute path that a word would be, once `~` and variables are filled in. */
+function anchor(word: string, dir: string, env: Env): string {
+  const path = word.replace(/^~(?=\/|$)/, "$$HOME")
+    .replace(/\$\{?(\w+)\}?/g, (whole, name) => name === "PWD" ? dir : env(name) ?? whole);
+  return path.startsWith("/") ? path : `${dir}/${path}`;
+}

@@ -1,0 +1,64 @@
+import { matches } from "../../host/pattern.ts";
+import type { Guarded } from "../guarded.ts";
+import { normalize, resolve } from "../policy/within.ts";
+
+/** A file or directory that the guard keeps agents from. */
+export interface Place {
+  readonly holds: Guarded;
+  /** An absolute path, or a relative one that counts in any directory. */
+  readonly path: string;
+  /** Whether what lies under it is free. Naming the directory itself is how it would be moved or removed. */
+  readonly alone?: boolean;
+}
+
+/** Gives the function that tells which place an absolute path names: as it is written, by symlinks, or as a glob. */
+export function placeFinder(places: readonly Place[]): (path: string) => Guarded | undefined {
+  const known = places.flatMap(({ holds, path, alone }) => {
+    const anchored = path.startsWith("/");
+    return (anchored ? spellings(path) : [`/${path}`]).map((path) => ({
+      holds,
+      alone,
+      anchored,
+      parts: partsOf(path),
+    }));
+  });
+  return (path) => {
+    for (const named of spellings(path).map(partsOf)) {
+      const found = known.find(({ parts, anchored, alone }) => {
+        const last = named.length - parts.length;
+        for (let from = alone ? last : 0; from >= 0 && from <= (anchored ? Math.min(0, last) : last); from++) {
+          if (parts.every((part, at) => fits(named[from + at] ?? "", part))) return true;
+        }
+        return false;
+      });
+      if (found !== undefined) return found.holds;
+    }
+    return undefined;
+  };
+}
+
+/** The system follows a link before the `..` after it; many tools drop the pair first. */
+function spellings(path: string): string[] {
+  const written = normalize(path);
+  const real = (path.includes("/..") ? [path, written] : [written]).flatMap((spelling) => {
+    try {
+      return resolve(spelling);
+    } catch {
+      // Most words are not paths, and what this user cannot follow the agent cannot follow either.
+      return [];
+    }
+  });
+  return [...new Set([written, ...real])];
+}
+
+/** Case is dropped, as some file systems drop it. */
+function partsOf(path: string): string[] {
+  return path.toLowerCase().split("/").slice(1);
+}
+
+/** A shell's `*` passes over names that start with a dot, and `.*` is far more often a regular expression. */
+function fits(named: string, part: string): boolean {
+  if (named === part) return true;
+  if (!/[*?]/.test(named) || (part.startsWith(".") && !named.startsWith(part.slice(0, 2)))) return false;
+  return matches(named.replaceAll("?", "*"), part);
+}

@@ -1,0 +1,39 @@
+import { Failure, messageOf, unlessMissing } from "../../host/failure.ts";
+import { absolute, expandHome, parentOf, processEnv } from "../../host/paths.ts";
+import { makePrivateDir, writePrivate } from "../../host/private_files.ts";
+import { readInput } from "../../host/read_input.ts";
+import { resolve } from "../policy/within.ts";
+import type { Settings } from "./edit_settings.ts";
+import { type HostName, HOSTS, userDir } from "./hosts.ts";
+
+const MAX_SETTINGS_BYTES = 8 << 20;
+
+/**
+ * Reads the file that is named, or the host's in the current project, or else the user's. A missing one is empty.
+ * @throws {Failure} `bad_request` when it cannot be read.
+ */
+export function readSettings(host: HostName, where: { project: boolean; settings?: string }): Settings {
+  const { dir, projectFile, userFile } = HOSTS[host];
+  const path = absolute(expandHome(
+    where.settings ?? (where.project ? `${dir}/${projectFile}` : `${userDir(HOSTS[host], processEnv)}/${userFile}`),
+  ));
+  return { host, path, text: unlessMissing(() => Deno.statSync(path)) ? readInput(path, MAX_SETTINGS_BYTES) : "" };
+}
+
+/**
+ * Replaces the settings whole or not at all. The file keeps its mode and owner, and a symlink to it stays one.
+ * @throws {Failure} `bad_request` when it cannot be written.
+ */
+export function writeSettings({ path }: Settings, text: string): void {
+  try {
+    const real = resolve(path);
+    const like = unlessMissing(() => Deno.statSync(real));
+    makePrivateDir(parentOf(real));
+    writePrivate(real, text, { replace: true });
+    if (like === undefined) return;
+    Deno.chmodSync(real, (like.mode ?? 0o600) & 0o777);
+    if (Deno.uid() === 0) Deno.chownSync(real, like.uid, like.gid);
+  } catch (error) {
+    throw new Failure("bad_request", `cannot write '${path}': ${messageOf(error)}`, { cause: error });
+  }
+}
