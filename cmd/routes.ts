@@ -16,6 +16,7 @@ export const PROGRAMS: Record<ProgramName, Group> = {
       checkpoint: () => import("./checkpoint.ts"),
       doctor: () => import("./doctor.ts"),
       completions: COMPLETIONS,
+      drill: () => import("./drill.ts"),
     },
   },
   shuttle: SHUTTLE,

@@ -18,7 +18,7 @@ export function sleep(delayMs: number, signal?: AbortSignal): Promise<void> {
       signal?.removeEventListener("abort", wake);
       resolve();
     };
-    const timer = setTimeout(wake, delayMs);
+    const timer = setTimeout(wake, Math.max(0, delayMs));
     signal?.addEventListener("abort", wake);
   });
 }

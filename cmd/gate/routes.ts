@@ -68,5 +68,6 @@ export const GATE: Group = {
     outcome: () => import("./outcome.ts"),
     backup: () => import("./backup.ts"),
     restore: () => import("./restore.ts"),
+    drill: () => import("../drill.ts"),
   },
 };
