@@ -14,7 +14,7 @@ export interface Server extends AsyncDisposable {
   pid: number;
 }
 
-/** One request, to be sent over and over. */
+/** One request, to be sent over and over; or, when `body` is an array, each of those in turn. */
 export interface Load {
   url: string;
   body: unknown;
@@ -26,9 +26,9 @@ export function findWrk(): string | undefined {
 }
 
 /** Starts a sidecar on the state under `home`. */
-export function startSidecar(home: string): Promise<Server> {
+export function startSidecar(home: string, flags: readonly string[] = []): Promise<Server> {
   const env = { HEDDLE_HOME: home, DEADBOLT_TOKEN: TOKEN };
-  return startServer((address) => [HEDDLE, "gate", "serve", "--bind", address], env);
+  return startServer((address) => [HEDDLE, "gate", "serve", "--bind", address, ...flags], env);
 }
 
 /** Starts OPA on a Rego file. With `log`, it writes each decision there, unsynced, as its nearest thing to evidence. */
@@ -61,22 +61,46 @@ export async function send({ url, body }: Load): Promise<Record<string, unknown>
   return await (await fetch(url, { method: "POST", headers, body: JSON.stringify(body) })).json();
 }
 
+/** How wrk loads a server. */
+export interface LoadOptions {
+  wrk: string;
+  dir: string;
+  connections: number;
+  secs: number;
+  rounds: number;
+  /** Whether each request has a connection of its own. */
+  reconnect?: boolean;
+}
+
 /** Loads each in turn, round after round, so that noise falls on all alike. Gives each one's median replies a second. */
-export function repliesPerSec(
-  loads: readonly Load[],
-  options: { wrk: string; dir: string; connections: number; secs: number; rounds: number },
-): number[] {
-  const { wrk, dir, connections, secs, rounds } = options;
+export function repliesPerSec(loads: readonly Load[], options: LoadOptions): number[] {
+  return inRounds(loads, options, (report) => Number(/Requests\/sec:\s*([\d.]+)/.exec(report)?.[1]));
+}
+
+/** As {@link repliesPerSec}, giving each one's median latency in ms. */
+export function latencyMs(loads: readonly Load[], options: LoadOptions): number[] {
+  return inRounds(loads, options, (report) => {
+    const [, value, unit] = /50%\s+([\d.]+)(us|ms|s)/.exec(report) ?? [];
+    return Number(value) * (unit === "us" ? 0.001 : unit === "ms" ? 1 : 1000);
+  });
+}
+
+function inRounds(loads: readonly Load[], options: LoadOptions, read: (report: string) => number): number[] {
+  const { wrk, dir, connections, secs, rounds, reconnect } = options;
   const run = ({ url, body }: Load, secs: number): number => {
-    const script = `wrk.method = "POST"; wrk.headers["x-deadbolt-token"] = "${TOKEN}"; wrk.body = [==[${
-      JSON.stringify(body)
-    }]==]`;
+    const bodies = [body].flat().map((each) => `[==[${JSON.stringify(each)}]==]`);
+    const script = `wrk.method = "POST"; wrk.headers["x-deadbolt-token"] = "${TOKEN}"
+      ${reconnect ? 'wrk.headers["connection"] = "close"' : ""}
+      local requests, sent = {}, 0
+      function init() for n, body in ipairs({${bodies}}) do requests[n] = wrk.format(nil, nil, nil, body) end end
+      function request() sent = sent + 1; return requests[sent % #requests + 1] end`;
     Deno.writeTextFileSync(`${dir}/load.lua`, script);
-    const report = runOk([wrk, "-t1", `-c${connections}`, `-d${secs}s`, "-s", `${dir}/load.lua`, url]);
+    const flags = ["-t1", `-c${connections}`, `-d${secs}s`, "--timeout=10s", "--latency", "-s", `${dir}/load.lua`];
+    const report = runOk([wrk, ...flags, url]);
     if (/Non-2xx|Socket errors/.test(report)) throw new Error(`${url} failed under load:\n${report}`);
-    return Number(/Requests\/sec:\s*([\d.]+)/.exec(report)?.[1]);
+    return read(report);
   };
   for (const load of loads) run(load, 1);
-  const rates = Array.from({ length: rounds }, () => loads.map((load) => run(load, secs)));
-  return loads.map((_, index) => median(rates.map((round) => round[index] ?? NaN)));
+  const figures = Array.from({ length: rounds }, () => loads.map((load) => run(load, secs)));
+  return loads.map((_, index) => median(figures.map((round) => round[index] ?? NaN)));
 }
