@@ -49,6 +49,8 @@ interface Parsed {
 async function parse(route: Route, verb: Verb): Promise<Parsed | number> {
   const command = route.path.join(" ");
   const argNames = Object.keys(verb.args ?? {});
+  const inputs = normalise(route, verb);
+  const escaped = verb.args && verb.rest && inputs.includes("--") ? inputs.splice(inputs.indexOf("--")).slice(1) : [];
   let parsed: Parsed | undefined;
   let mistakes = "";
   const examples = verb.examples.map((example) => `  ${route.prefix} ${example}`).join("\n");
@@ -63,13 +65,13 @@ async function parse(route: Route, verb: Verb): Promise<Parsed | number> {
         for (const [name, flag] of Object.entries(verb.flags ?? {})) {
           if (flag.placeholder === undefined) flags[name] ??= false;
         }
-        parsed = { values: { ...flags, ...args }, rest: verb.rest ? words.map(String) : [] };
+        parsed = { values: { ...flags, ...args }, rest: verb.rest && !verb.args ? words.map(String) : escaped };
       },
     }),
     { name: command, scanner: { caseStyle: "allow-kebab-for-camel", allowArgumentEscapeSequence: true } },
   );
   const stderr = { write: (text: string): void => void (mistakes += text) };
-  await run(application, normalise(route, verb), { process: { stdout: { write }, stderr } });
+  await run(application, inputs, { process: { stdout: { write }, stderr } });
   return mistakes === "" ? parsed ?? 0 : reportUsage(route, verb, mistakes.trim());
 }
 
@@ -79,16 +81,16 @@ function reportUsage({ prefix, path }: Route, verb: Verb, mistakes: string): num
   return USAGE_EXIT;
 }
 
-function toStricli({ flags = {}, args = {}, rest }: Verb): object {
+function toStricli({ flags = {}, args, rest }: Verb): object {
   const toFlag = (flag: Parameter<unknown>): object =>
     flag.placeholder === undefined
       ? { kind: "boolean", brief: flag.brief, optional: true, withNegated: false }
       : { kind: "parsed", ...flag };
   return {
     flags: Object.fromEntries(Object.entries(flags).map(([name, flag]) => [name, toFlag(flag)])),
-    positional: rest
+    positional: rest && !args
       ? { kind: "array", parameter: rest, minimum: rest.optional ? 0 : 1 }
-      : { kind: "tuple", parameters: Object.values(args) },
+      : { kind: "tuple", parameters: Object.values(args ?? {}) },
   };
 }
 

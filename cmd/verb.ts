@@ -27,7 +27,7 @@ export interface Verb<F extends Parameters = Parameters, A extends Parameters = 
   flags?: F;
   /** Positional arguments, in order. */
   args?: A;
-  /** Any number of words in place of `args`, such as a command after `--`. */
+  /** Any number of words, such as a command after `--`. Beside `args`, it takes only those after `--`. */
   rest?: Parameter<string>;
   /** The exit code of a failure, where it is not that of the verb's half. */
   failureExit?: number;

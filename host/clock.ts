@@ -23,6 +23,12 @@ export function sleep(delayMs: number, signal?: AbortSignal): Promise<void> {
   });
 }
 
+/** What a promise gives, or nothing if it takes longer than a limit. */
+export async function within<T>(limitMs: number, promise: Promise<T>): Promise<T | void> {
+  const done = new AbortController();
+  return await Promise.race([promise, sleep(limitMs, done.signal)]).finally(() => done.abort());
+}
+
 const UNIT_SECS: Record<string, number> = { s: 1, m: 60, h: 3600, d: 86_400, w: 604_800 };
 
 /** Reads a duration such as `90s`, `15m`, `24h`, `7d` or `2w` as seconds; anything else gives `undefined`. */

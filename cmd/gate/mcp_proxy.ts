@@ -1,16 +1,22 @@
 import { openAdmitter } from "../../app/open_admitter.ts";
 import { MAX_WAIT_SECS } from "../../gate/gate.ts";
+import type { Gating } from "../../gate/mcp/gating.ts";
 import { readGrantsFile } from "../../gate/mcp/grants_file.ts";
+import { readHeadersFile } from "../../gate/mcp/headers_file.ts";
 import { OpenCalls } from "../../gate/mcp/open_calls.ts";
 import type { Connect } from "../../gate/mcp/peer.ts";
 import { serveStdio } from "../../gate/mcp/serve_stdio.ts";
 import { serverName } from "../../gate/mcp/server_name.ts";
 import { startServer } from "../../gate/mcp/start_server.ts";
+import { parseAddress } from "../../gate/sidecar/address.ts";
+import { requireToken } from "../../gate/token.ts";
 import { parseDurationSecs } from "../../host/clock.ts";
-import { absolute, processEnv } from "../../host/paths.ts";
+import { Failure } from "../../host/failure.ts";
+import { print, printable } from "../../host/output.ts";
+import { absolute, defaultDir, expandHome, processEnv } from "../../host/paths.ts";
 import { stopSignal } from "../../host/process_group.ts";
 import { optional, type Parameter, text } from "../flags.ts";
-import { verb } from "../verb.ts";
+import { UsageError, verb } from "../verb.ts";
 import { agentFlags } from "./common.ts";
 
 /** A little under the 60 s after which the official clients give up. */
@@ -26,36 +32,81 @@ const waitFlag: Parameter<number> = {
   },
 };
 
+const urlFlag: Parameter<URL> = {
+  placeholder: "URL",
+  brief: "Gate the Streamable HTTP server at this URL, in place of a command",
+  parse(input) {
+    const url = URL.parse(input);
+    if (url === null || !/^https?:$/.test(url.protocol)) throw new Error("expected an http:// or https:// URL");
+    return url;
+  },
+};
+
 export default verb({
   brief: "Put the gate before an MCP server",
-  examples: ["mcp-proxy --agent coder -- npx -y @modelcontextprotocol/server-filesystem /srv/repo"],
+  details: "It speaks MCP on its standard streams, or with --listen over HTTP, and passes on what the agent may do.",
+  examples: [
+    "mcp-proxy --agent coder -- npx -y @modelcontextprotocol/server-filesystem /srv/repo",
+    "mcp-proxy --agent coder --url https://mcp.example.com/mcp --headers example.headers",
+    "mcp-proxy --agent coder --listen 127.0.0.1:9783 -- ./server",
+  ],
   flags: {
     ...agentFlags,
     serveSock: optional(text("ADDRESS", "Ask this sidecar, not the store")),
     wait: optional(waitFlag),
-    name: optional(text("NAME", "Pin the server's tools under this name, so that they outlast a change of command")),
-    relativeTo: optional(text("DIR", "The directory that the server resolves relative paths against, for rules")),
+    url: optional(urlFlag),
+    headers: optional(text("FILE", "Send these headers to the URL, one 'Name: value' a line")),
+    listen: optional(text("ADDRESS", "Serve Streamable HTTP on this loopback address")),
+    name: optional(text("NAME", "The name that the server's tools are pinned under")),
+    relativeTo: optional(text("DIR", "Where the server starts relative paths from; without it, rules deny them")),
   },
-  rest: text("COMMAND", "The server's command and its arguments, after --"),
+  rest: { ...text("COMMAND", "The server's command and its arguments, after --"), optional: true },
   async run(flags, { name: program, rest: argv }) {
+    const { agent: agentId, url, headers, listen, relativeTo } = flags;
+    if ((url === undefined) === (argv.length === 0)) throw new UsageError("give either a command after --, or --url");
+    if (url === undefined && headers !== undefined) throw new UsageError("--headers goes with --url");
+    const server = flags.name ?? serverName(url ?? argv);
+    requireToken("server name", server);
     const grantsPath = processEnv("DEADBOLT_ACTION_GRANTS");
     const grants = grantsPath === undefined ? undefined : readGrantsFile(grantsPath);
-    const connect: Connect = (receive) => startServer(argv, receive);
+    const connect = await connectTo(url ?? argv, headers);
     const asDeadbolt = program === "deadbolt";
     using stop = stopSignal();
     const gate = await openAdmitter(flags.serveSock, { idleSecs: flags.leaseTtlSecs });
-    const calls = new OpenCalls(gate);
-    const gating = {
-      ...{ gate, calls, grants, asDeadbolt, agentId: flags.agent, digests: new Map<string, string>() },
-      server: flags.name ?? serverName(argv),
+    const gating: Gating = {
+      ...{ gate, agentId, server, grants, asDeadbolt, digests: new Map(), calls: new OpenCalls(gate) },
       waitSecs: flags.wait ?? (asDeadbolt ? 0 : DEFAULT_WAIT_SECS),
-      relativeTo: flags.relativeTo && absolute(flags.relativeTo),
+      relativeTo: relativeTo === undefined ? undefined : absolute(expandHome(relativeTo)),
     };
     try {
-      await serveStdio(gating, connect, stop.signal);
+      if (listen === undefined) await serveStdio(gating, connect, stop.signal);
+      else await serveOn(listen, { gating, connect, signal: stop.signal });
     } finally {
-      await calls.close();
+      await gating.calls.close();
       await gate.close();
     }
   },
 });
+
+async function connectTo(target: URL | string[], headersPath: string | undefined): Promise<Connect> {
+  if (!(target instanceof URL)) return (receive) => startServer(target, receive);
+  const { remoteServer } = await import("../../gate/mcp/remote_server.ts");
+  return remoteServer(target, headersPath === undefined ? new Headers() : readHeadersFile(expandHome(headersPath)));
+}
+
+async function serveOn(
+  listen: string,
+  proxy: { gating: Gating; connect: Connect; signal: AbortSignal },
+): Promise<void> {
+  const { gating, connect, signal } = proxy;
+  const address = parseAddress(listen);
+  if ("path" in address) throw new Failure("bind_refused", `'${listen}' is not 127.0.0.1:PORT or [::1]:PORT`);
+  const { serveHttp } = await import("../../gate/mcp/serve_http.ts");
+  let token = processEnv("HEDDLE_MCP_TOKEN")?.trim();
+  if (!token) {
+    const path = `${defaultDir("gate")}/mcp-${encodeURIComponent(gating.agentId)}.token`;
+    token = (await import("../../gate/sidecar/operator_token.ts")).tokenFromFile(path);
+    print(printable(`token file ${path}`));
+  }
+  await serveHttp(gating, connect, { address, token, signal, onListen: (url) => print(`listening ${url}`) });
+}

@@ -40,6 +40,7 @@ export const GATE: Group = {
     pending: () => import("./pending.ts"),
     approve: () => import("./approve.ts"),
     deny: () => import("./deny.ts"),
+    pins: () => import("./pins.ts"),
     action: {
       brief: "Inspect, approve and revoke exact actions",
       verbs: {

@@ -16,6 +16,9 @@ export const MAX_PINNED_TOOLS = 10_000;
 /** The most characters that the definitions of one server's tools can hold. */
 export const MAX_PINNED_CHARS = 32 << 20;
 
+/** What a server's name begins with when it was made from its command or URL, and so changes with them. */
+export const DERIVED_NAME = "auto:";
+
 /** What is pinned of a tool: all but `_meta`, which is not meant for the model and may change with each listing. */
 export function describeTool(tool: JsonObject): { json: string; digest: string } {
   const json = sortedJson({ ...tool, _meta: undefined });
@@ -26,7 +29,8 @@ export function describeTool(tool: JsonObject): { json: string; digest: string }
  * Pins the tools of a server's first listing. Any other that is new or changed is kept for an operator to accept.
  * @throws {Failure} `bad_request` for a bad server name, or past a limit.
  */
-export function pinTools(ledger: Ledger, { agentId, server, tools, isFirstPage, isLastPage }: Sighting): void {
+export function pinTools(ledger: Ledger, sighting: Sighting): void {
+  const { agentId, server, tools, isFirstPage, isLastPage } = sighting;
   if (!isToken(server)) throw new Failure("bad_request", `a server's name must be ${TOKEN_GRAMMAR}`);
   const [lease] = lineageOf(ledger, agentId);
   if (lease === undefined || endOf(lease, ledger.now)) return;
@@ -35,24 +39,26 @@ export function pinTools(ledger: Ledger, { agentId, server, tools, isFirstPage, 
   if (known === undefined && ledger.owned("pinnedServer", agentId).length >= MAX_PINNED_SERVERS) {
     throw new Failure("bad_request", `agent '${agentId}' has pins for ${MAX_PINNED_SERVERS} servers already`);
   }
-  const isFirstSight = known === undefined || (!known.isComplete && !isFirstPage);
+  const replaces = known === undefined ? findReplaced(ledger, sighting) : known.replaces;
+  const isFirstSight = replaces === undefined && (known === undefined || (!known.isComplete && !isFirstPage));
   let { toolCount = 0, chars = 0 } = known ?? {};
   for (const tool of tools) {
     // No policy can grant any other name.
     if (!isToken(tool.name)) continue;
     const before = ledger.get("pin", `${id} ${tool.name}`);
-    const pin = before ?? { id: `${id} ${tool.name}`, agentId, server, tool: tool.name };
+    const accepted = replaces === undefined ? undefined : ledger.get("pin", `${replaces} ${tool.name}`)?.accepted;
+    const pin = before ?? { id: `${id} ${tool.name}`, agentId, server, tool: tool.name, accepted };
     const after = sight(ledger, pin, { ...describeTool(tool), isFirstSight: isFirstSight && before === undefined });
     if (after !== before) ledger.put("pin", after);
     toolCount += before === undefined ? 1 : 0;
-    chars += charsOf(after) - charsOf(pin);
+    chars += charsOf(after) - (before === undefined ? 0 : charsOf(before));
   }
   if (toolCount > MAX_PINNED_TOOLS || chars > MAX_PINNED_CHARS) {
     throw new Failure("bad_request", `'${server}' has more than ${MAX_PINNED_TOOLS} tools, or 32 MiB of definitions`);
   }
   const isComplete = isLastPage || (known?.isComplete ?? false);
   if (known?.isComplete === isComplete && known.toolCount === toolCount && known.chars === chars) return;
-  ledger.put("pinnedServer", { id, agentId, isComplete, toolCount, chars });
+  ledger.put("pinnedServer", { id, agentId, isComplete, replaces, toolCount, chars });
 }
 
 /**
@@ -86,6 +92,21 @@ export function refuseUnpinned(
   if (digest === undefined ? pin.offered === undefined : digest === pin.accepted?.digest) return undefined;
   const what = pin.accepted === undefined ? "is new" : "has changed";
   return deny("needs_human", "gate:pin", `'${tool}' ${what}; an operator must accept it with \`heddle gate pins\``);
+}
+
+/** A new command, as after an upgrade, earns no new first sight: it replaces the server that has most of its tools. */
+function findReplaced(ledger: Ledger, { agentId, server, tools }: Sighting): string | undefined {
+  let best: { id?: string; shared: number } = { shared: 0 };
+  for (const { id } of server.startsWith(DERIVED_NAME) ? ledger.owned("pinnedServer", agentId) : []) {
+    const pins = tools.map((tool) => ({
+      tool,
+      pin: isToken(tool.name) ? ledger.get("pin", `${id} ${tool.name}`) : undefined,
+    }));
+    const same = pins.filter(({ tool, pin }) => pin?.accepted && pin.accepted.digest === describeTool(tool).digest);
+    const shared = pins.filter(({ pin }) => pin !== undefined).length + same.length;
+    if (shared > best.shared) best = { id, shared };
+  }
+  return best.id;
 }
 
 function sight(

@@ -1,5 +1,6 @@
 // What the gating core asks of a transport.
-import type { Frame, Id } from "./frame.ts";
+import { type Frame, type Id, readServerFrame } from "./frame.ts";
+import { note } from "./gating.ts";
 
 /** One side of a conversation. */
 export interface Peer {
@@ -22,3 +23,12 @@ export type Receive = (frames: readonly Frame[], about?: Id) => Promise<void>;
 
 /** Starts a server, or connects to one. */
 export type Connect = (receive: Receive) => Server;
+
+/** The message in some bytes from a server. Anything else, such as a stray line of its log, goes to stderr. */
+export function messageIn(bytes: Uint8Array): Frame[] {
+  const frame = readServerFrame(bytes);
+  if (!("fault" in frame)) return [frame];
+  const start = new TextDecoder().decode(bytes.subarray(0, 200)).trim();
+  if (start !== "") note(`dropped from the server, as ${frame.fault}: ${start}`);
+  return [];
+}

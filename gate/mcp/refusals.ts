@@ -2,8 +2,17 @@
 import type { Denial, DenyCode } from "../verdict.ts";
 import { type Frame, frameOf } from "./frame.ts";
 
-/** JSON-RPC's own error codes. */
-export const RPC_CODES = { parse: -32700, request: -32600, method: -32601, params: -32602, internal: -32603 };
+/** The error codes of JSON-RPC and MCP. */
+export const RPC_CODES = {
+  parse: -32700,
+  request: -32600,
+  method: -32601,
+  params: -32602,
+  internal: -32603,
+  header: -32020,
+  capability: -32021,
+  version: -32022,
+};
 
 /** The code of a denial that cannot be a tool's result. MCP keeps -32768 to -32000 for itself. */
 export const DENIED_CODE = -31403;

@@ -1,3 +1,4 @@
+import { within } from "../../host/clock.ts";
 import { Failure } from "../../host/failure.ts";
 import { type Fault, type Frame, readClientFrame } from "./frame.ts";
 import { type Gating, note } from "./gating.ts";
@@ -5,7 +6,6 @@ import { LineWriter, readLines } from "./lines.ts";
 import type { Connect } from "./peer.ts";
 import { malformedReply, RPC_CODES } from "./refusals.ts";
 import { Session } from "./session.ts";
-import { within } from "./start_server.ts";
 
 /** How long a client has to read the last answers. */
 const FLUSH_MS = 1000;

@@ -61,6 +61,11 @@ export class Session {
     return !this.#flights.has(id) && !this.#abandoned.has(id);
   }
 
+  /** Whether a request is still before the gate. */
+  isWaiting(id: Id): boolean {
+    return this.#flights.get(id)?.isSent === false;
+  }
+
   /** Takes a message that `readClientFrame` has passed. */
   fromClient(frame: Frame): void {
     const { id, method } = frame;

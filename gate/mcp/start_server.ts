@@ -1,11 +1,9 @@
-import { sleep } from "../../host/clock.ts";
+import { within } from "../../host/clock.ts";
 import { Failure, messageOf } from "../../host/failure.ts";
 import { endGroup, spawnGroup } from "../../host/process_group.ts";
 import { agentEnv } from "../agent_env.ts";
-import { type Frame, readServerFrame } from "./frame.ts";
-import { note } from "./gating.ts";
 import { LineWriter, readLines } from "./lines.ts";
-import type { Receive, Server } from "./peer.ts";
+import { messageIn, type Receive, type Server } from "./peer.ts";
 
 /** How long a server has to finish once its input has ended, and again after SIGTERM. */
 const GRACE_MS = 1000;
@@ -55,21 +53,6 @@ export function startServer(argv: readonly string[], receive: Receive): Server {
       await ended;
     },
   };
-}
-
-/** What a promise gives, or nothing if it takes longer than a limit. */
-export async function within<T>(limitMs: number, promise: Promise<T>): Promise<T | void> {
-  const done = new AbortController();
-  return await Promise.race([promise, sleep(limitMs, done.signal)]).finally(() => done.abort());
-}
-
-/** The message in some bytes from a server. Anything else, such as a stray line of its log, goes to stderr. */
-export function messageIn(bytes: Uint8Array): Frame[] {
-  const frame = readServerFrame(bytes);
-  if (!("fault" in frame)) return [frame];
-  const start = new TextDecoder().decode(bytes.subarray(0, 200)).trim();
-  if (start !== "") note(`dropped from the server, as ${frame.fault}: ${start}`);
-  return [];
 }
 
 function spawn(argv: readonly string[]): Deno.ChildProcess {

@@ -131,7 +131,15 @@ const reviewArguments = v.object({ id: text, json: text });
 const call = v.object({ id: text, agentId: text, tool: text, admittedAt: time });
 
 /** An MCP server that has listed its tools to an agent. `isComplete` once a last page has been seen. */
-const pinnedServer = v.object({ id: text, agentId: text, isComplete: v.boolean(), toolCount: time, chars: time });
+const pinnedServer = v.object({
+  id: text,
+  agentId: text,
+  isComplete: v.boolean(),
+  /** The id of the server that this one was taken to replace, and whose pins it starts from. */
+  replaces: v.optional(text),
+  toolCount: time,
+  chars: time,
+});
 
 /** One tool of such a server: the definition that may be used, and one that is withheld until it is accepted. */
 const pin = v.object({

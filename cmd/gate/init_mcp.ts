@@ -1,0 +1,37 @@
+import { listTools } from "../../gate/mcp/list_tools.ts";
+import { startServer } from "../../gate/mcp/start_server.ts";
+import { starterForTools } from "../../gate/mcp/starter_for_tools.ts";
+import { writeStarter } from "../../gate/policy/starter.ts";
+import { Failure } from "../../host/failure.ts";
+import { print, printable, warn } from "../../host/output.ts";
+import { absolute, expandHome, processEnv } from "../../host/paths.ts";
+import { stopSignal } from "../../host/process_group.ts";
+import { selfCommand } from "../../host/self.ts";
+
+/** Hosts start a server without the shell's variables, so those that say where the store is go into its entry. */
+const PATH_VARIABLES = ["HEDDLE_HOME", "DEADBOLT_DB", "DEADBOLT_EVENTS"];
+
+/** `init -- CMD`: writes a starter from a server's tools, and prints the entry for a host's MCP configuration. */
+export async function initMcp(argv: string[], options: { agent: string; file: string; prefix: string }): Promise<void> {
+  const { agent, file, prefix } = options;
+  using stop = stopSignal();
+  const { name, tools } = await listTools((receive) => startServer(argv, receive), stop.signal);
+  const starter = starterForTools(agent, tools);
+  if (starter.tools.length === 0) throw new Failure("bad_request", `'${argv.join(" ")}' has no tools to grant`);
+  writeStarter(file, starter, prefix);
+
+  const [command, ...self] = selfCommand();
+  // A host starts the server in a directory of its own choosing.
+  const server = argv.map((word) => /^\.\.?([/\\]|$)/.test(word) ? absolute(word).replace(/\/\.(?=\/|$)/, "") : word);
+  const paths = PATH_VARIABLES.flatMap((variable) => {
+    const path = processEnv(variable);
+    return path === undefined ? [] : [[variable, absolute(expandHome(path))]];
+  });
+  const args = [...self, "gate", "mcp-proxy", "--agent", agent, "--", ...server];
+  const entry = { command, args, env: paths.length > 0 ? Object.fromEntries(paths) : undefined };
+  const key = name.replace(/^.*\//, "").replace(/[^\w-]+/g, "-").slice(0, 32) || "server";
+  const reviewed = starter.rules[0]?.value.tools?.length ?? 0;
+  warn(printable(`wrote ${file}: ${starter.tools.length} tools, ${reviewed} under review`));
+  warn(printable(`Read it and run \`${prefix} apply ${file}\`. Then put this in your host's MCP configuration:`));
+  print(JSON.stringify({ mcpServers: { [key]: entry } }, undefined, 2));
+}

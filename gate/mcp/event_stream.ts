@@ -1,0 +1,64 @@
+import { Buffer } from "node:buffer";
+import type { Frame } from "./frame.ts";
+
+const MAX_QUEUED_BYTES = 1 << 20;
+/** Some hosts give up on a stream that has been silent for a minute. */
+const KEEP_ALIVE_MS = 15_000;
+
+const encoder = new TextEncoder();
+const START = encoder.encode("event: message\ndata: ");
+const END = encoder.encode("\n\n");
+
+/** The body of an HTTP response on which messages are sent as events. */
+export class EventStream {
+  readonly #body: ReadableStream<Uint8Array>;
+  readonly #keepAlive = setInterval(() => this.#comment(), KEEP_ALIVE_MS);
+  #controller: ReadableStreamDefaultController<Uint8Array> | undefined;
+  #room: PromiseWithResolvers<void> | undefined;
+
+  /** `onGone` is called if the client hangs up first. */
+  constructor(onGone: () => void) {
+    this.#body = new ReadableStream<Uint8Array>({
+      start: (controller) => void (this.#controller = controller),
+      pull: () => this.#makeRoom(),
+      cancel: () => {
+        const wasOpen = this.#controller !== undefined;
+        this.#controller = undefined;
+        this.close();
+        if (wasOpen) onGone();
+      },
+    }, { highWaterMark: MAX_QUEUED_BYTES, size: (chunk) => chunk.length });
+    // The head of a response leaves only with the first bytes of its body.
+    this.#comment();
+  }
+
+  response(headers: Record<string, string>): Response {
+    const streaming = { "content-type": "text/event-stream", "cache-control": "no-cache, no-transform" };
+    return new Response(this.#body, { headers: { ...streaming, "x-accel-buffering": "no", ...headers } });
+  }
+
+  send({ bytes }: Frame): void {
+    this.#controller?.enqueue(Buffer.concat([START, bytes, END]));
+  }
+
+  /** Gives something to wait for while the client is far behind. */
+  backlog(): Promise<void> | undefined {
+    return (this.#controller?.desiredSize ?? 1) > 0 ? undefined : (this.#room ??= Promise.withResolvers()).promise;
+  }
+
+  close(): void {
+    clearInterval(this.#keepAlive);
+    this.#controller?.close();
+    this.#controller = undefined;
+    this.#makeRoom();
+  }
+
+  #comment(): void {
+    this.#controller?.enqueue(encoder.encode(":\n\n"));
+  }
+
+  #makeRoom(): void {
+    this.#room?.resolve();
+    this.#room = undefined;
+  }
+}
