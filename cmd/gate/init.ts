@@ -4,19 +4,28 @@ import { defaultStarter, STARTER_FILE, writeStarter } from "../../gate/policy/st
 import { requireToken } from "../../gate/token.ts";
 import { hint, print, printable } from "../../host/output.ts";
 import { choice, optional, text, withDefault } from "../flags.ts";
-import { verb } from "../verb.ts";
+import { UsageError, verb } from "../verb.ts";
 
 export default verb({
   brief: "Write a short, safe policy file to start from",
-  details: "It confines one agent to the current directory. It replaces no file, and does nothing until it is applied.",
-  examples: ["init", "init policy.jsonc --agent reviewer", "init --host claude-code"],
+  details: "It confines one agent to the current directory; with `-- COMMAND`, to the tools of that MCP server. " +
+    "It replaces no file, and does nothing until it is applied.",
+  examples: [
+    "init",
+    "init policy.jsonc --agent reviewer",
+    "init --host claude-code",
+    "init -- npx -y @modelcontextprotocol/server-filesystem /srv/repo",
+  ],
   flags: {
     agent: withDefault(text("ID", "The agent that the file is about"), "coder"),
     host: optional(choice(HOST_NAMES, "Write it for the built-in tools of this coding agent")),
   },
   args: { file: withDefault(text("FILE", "Where to write"), STARTER_FILE) },
-  run({ agent, file, host }, { prefix }) {
+  rest: text("COMMAND", "An MCP server's command, after --"),
+  async run({ agent, file, host }, { prefix, rest }) {
     requireToken("agent id", agent);
+    if (rest.length > 0 && host !== undefined) throw new UsageError("give either --host or a command after --");
+    if (rest.length > 0) return await (await import("./init_mcp.ts")).initMcp(rest, { agent, file, prefix });
     const starter = host === undefined
       ? defaultStarter(agent, Deno.cwd())
       : hostStarter(HOSTS[host], agent, Deno.cwd());
