@@ -1,6 +1,7 @@
 import { auditGate, gateHead } from "../gate/evidence/audit_gate.ts";
-import { gateSettings } from "../gate/settings.ts";
-import { unlessMissing } from "../host/failure.ts";
+import type { Gate } from "../gate/gate.ts";
+import { type GateSettings, gateSettings, storeName } from "../gate/settings.ts";
+import { Failure, unlessMissing } from "../host/failure.ts";
 import type { Env } from "../host/paths.ts";
 import type { ChainHead } from "../seal/checkpoint.ts";
 import type { ShowProgress } from "../shuttle/log/log.ts";
@@ -20,13 +21,12 @@ export async function auditEvidence(
 ): Promise<EvidenceAudit | undefined> {
   const { anchors, onFinding } = options;
   const settings = gateSettings({}, options.env);
-  const sizeOf = (path: string): number => unlessMissing(() => Deno.statSync(path))?.size ?? 0;
-  if (sizeOf(settings.dbPath) === 0) {
+  await using gate = await inspectGate(settings);
+  if (gate === undefined) {
     const witness = anchors.length > 0 ? "a checkpoint" : sizeOf(settings.eventsPath) > 0 && settings.eventsPath;
-    if (witness) onFinding(`the store ${settings.dbPath} is gone, though ${witness} shows that there was one`);
+    if (witness) onFinding(`the store ${storeName(settings)} is gone, though ${witness} shows that there was one`);
     return undefined;
   }
-  await using gate = await openGate(settings, { inspect: true });
   const { storeId: id, seq: total } = await gateHead(gate);
   const own = anchors.filter((anchor) => anchor.id === id);
   if (own.length < anchors.length) onFinding(`a checkpoint is of another store than this one, ${id}`);
@@ -38,4 +38,18 @@ export async function auditEvidence(
   if (finding !== undefined) onFinding(`record ${finding.seq} ${finding.problem}`);
   const anchored = own.reduce((most, { records }) => records <= head.seq ? Math.max(most, records) : most, 0);
   return { id, records: head.seq, head: head.cid, migrated, anchored };
+}
+
+async function inspectGate(settings: GateSettings): Promise<Gate | undefined> {
+  if (settings.storeUrl === undefined && sizeOf(settings.dbPath) === 0) return undefined;
+  try {
+    return await openGate(settings, { inspect: true });
+  } catch (error) {
+    if (error instanceof Failure && error.code === "not_found") return undefined;
+    throw error;
+  }
+}
+
+function sizeOf(path: string): number {
+  return unlessMissing(() => Deno.statSync(path))?.size ?? 0;
 }

@@ -5,13 +5,15 @@ import { Store } from "../gate/store/store.ts";
 
 /**
  * Opens the gate that the environment names, under any settings that are passed. `inspect` is for audits: it also
- * opens a store that has lost history, and that store takes no write.
- * @throws {Failure} `store_unavailable`, saying why.
+ * opens a store that has lost history, and that store takes no write; and on PostgreSQL it creates none.
+ * @throws {Failure} `store_unavailable`, saying why; `not_found` when there is nothing to inspect.
  */
 export async function openGate(given: Partial<GateSettings> = {}, options: { inspect?: boolean } = {}): Promise<Gate> {
   const settings = gateSettings(given);
-  let backend = await openSqlite(settings, options);
-  const { witnessPath, dbPath, eventsPath } = settings;
+  const { storeUrl, witnessPath, dbPath, eventsPath, clock } = settings;
+  let backend = storeUrl === undefined
+    ? await openSqlite(settings, options)
+    : await (await import("../gate/store/postgres/open_postgres.ts")).openPostgres(storeUrl, { clock, ...options });
   if (witnessPath !== undefined && !options.inspect) {
     const { withWitness } = await import("../gate/evidence/witness.ts");
     backend = withWitness(backend, { witnessPath, others: [dbPath, eventsPath] });

@@ -5,6 +5,7 @@ import { DEADBOLT_ROUTES } from "../gate/sidecar/deadbolt_routes.ts";
 import { gateHandler } from "../gate/sidecar/handler.ts";
 import { sweepReviews } from "../gate/sweep_reviews.ts";
 import { listen, type Listener } from "../gate/sidecar/listen.ts";
+import { monitorRoutes } from "../gate/sidecar/monitor_routes.ts";
 
 /** How often the arguments of reviews that nobody answered are erased. */
 const SWEEP_MS = 60_000;
@@ -17,7 +18,7 @@ export async function serve(
   gate: Gate,
   options: { address: Address; token: string | undefined; anyUser?: boolean },
 ): Promise<Listener> {
-  const routes = { ...DEADBOLT_ROUTES, ...CALL_ROUTES };
+  const routes = { ...DEADBOLT_ROUTES, ...CALL_ROUTES, ...monitorRoutes(gate) };
   const listener = await listen(options.address, gateHandler(gate, { routes, token: options.token }), options);
   // A sweep that fails is made good by the next, and callers learn of a failing store from their own requests.
   const sweeper = setInterval(() => sweepReviews(gate).catch(() => {}), SWEEP_MS);

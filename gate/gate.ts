@@ -32,8 +32,8 @@ export interface GateParts {
   readonly preparer: Preparer;
   /** Told of each new review once it is durable. The verdict waits for it, and it must not reject. */
   onReview?: (review: Review) => void | Promise<void>;
-  /** Told of each verdict. */
-  onVerdict?: (verdict: Verdict) => void;
+  /** Told of each verdict, and how long it took apart from any wait for a person. */
+  onVerdict?: (verdict: Verdict, tookMs: number) => void;
 }
 
 /** Who is asking: an operator under some name, or whoever holds a credential. */
@@ -88,17 +88,20 @@ export class Gate implements Admitter {
 
   async admit(call: Call, options?: HoldOptions): Promise<Verdict> {
     const signal = options?.signal;
+    const startMs = performance.now();
+    let judgedMs: number | undefined;
     let verdict: Verdict;
     try {
       verdict = await this.#judge(call, { dry: false });
-      const deadlineMs = options?.waitSecs ? performance.now() + Math.min(options.waitSecs, MAX_WAIT_SECS) * 1000 : 0;
+      judgedMs = performance.now();
+      const deadlineMs = options?.waitSecs ? judgedMs + Math.min(options.waitSecs, MAX_WAIT_SECS) * 1000 : 0;
       while (isPending(verdict) && await this.#hold(call, verdict, { deadlineMs, signal })) {
         verdict = await this.#judge(call, { dry: false, signal });
       }
     } catch (error) {
       verdict = denyFor(error);
     }
-    this.parts.onVerdict?.(verdict);
+    this.parts.onVerdict?.(verdict, (judgedMs ?? performance.now()) - startMs);
     return verdict;
   }
 

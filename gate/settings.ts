@@ -1,6 +1,7 @@
 import { type Clock, systemClock } from "../host/clock.ts";
 import { Failure } from "../host/failure.ts";
 import { defaultDir, type Env, expandHome, processEnv } from "../host/paths.ts";
+import { parseStoreUrl } from "./store/postgres/parse_store_url.ts";
 import { isPattern } from "./token.ts";
 
 /** The idle time of a new lease unless something says otherwise. */
@@ -8,6 +9,8 @@ export const DEFAULT_IDLE_SECS = 60;
 
 /** Where a gate keeps its state, and what it gives new leases. */
 export interface GateSettings {
+  /** A PostgreSQL store, which takes the place of the two files. It may hold a password: show {@link storeName}. */
+  storeUrl?: string;
   dbPath: string;
   eventsPath: string;
   /** A second database that receives a copy of all evidence. */
@@ -32,6 +35,7 @@ export function gateSettings(given: Partial<GateSettings> = {}, env: Env = proce
   }
   return {
     ...given,
+    storeUrl: (given.storeUrl ?? (given.dbPath === undefined ? env("HEDDLE_STORE") : "")) || undefined,
     dbPath: given.dbPath ?? path("DEADBOLT_DB", "deadbolt.db"),
     eventsPath: given.eventsPath ?? path("DEADBOLT_EVENTS", "deadbolt-events.jsonl"),
     witnessPath: given.witnessPath ??
@@ -40,4 +44,12 @@ export function gateSettings(given: Partial<GateSettings> = {}, env: Env = proce
     defaultTools,
     clock: given.clock ?? systemClock,
   };
+}
+
+/**
+ * A store as messages name it: its file, or its URL without user and password.
+ * @throws {Failure} `bad_request` when the URL cannot be read.
+ */
+export function storeName({ storeUrl, dbPath }: GateSettings): string {
+  return storeUrl === undefined ? dbPath : parseStoreUrl(storeUrl).name;
 }

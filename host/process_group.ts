@@ -3,10 +3,14 @@ import { IS_WINDOWS } from "./paths.ts";
 
 const POLL_MS = 10;
 
-/** Starts a command, with no shell, as the leader of its own process group. It has no `/dev/tty` then. */
+/**
+ * Starts a command, with no shell, as the leader of its own process group. It has no `/dev/tty` then. It never has
+ * HEDDLE_STORE, which holds the database's password.
+ */
 export function spawnGroup(argv: readonly string[], options: Deno.CommandOptions): Deno.ChildProcess {
   const [program = "", ...args] = argv;
-  return new Deno.Command(program, { ...options, args, detached: !IS_WINDOWS }).spawn();
+  const { HEDDLE_STORE: _, ...env } = { ...options.clearEnv ? {} : Deno.env.toObject(), ...options.env };
+  return new Deno.Command(program, { ...options, args, env, clearEnv: true, detached: !IS_WINDOWS }).spawn();
 }
 
 /** Ends a child of {@link spawnGroup} with all that it started: SIGTERM, then SIGKILL after `graceMs`. */

@@ -1,5 +1,6 @@
 // What black-box tests share: a private home, and the executable that HEDDLE_BIN names.
 import assert from "node:assert/strict";
+import { freshStoreUrl } from "./test_store.ts";
 
 export const ROOT = Deno.realPathSync(`${import.meta.dirname}/..`);
 export const HEDDLE_BIN = Deno.realPathSync(Deno.env.get("HEDDLE_BIN") ?? `${ROOT}/dist/heddle`);
@@ -14,7 +15,15 @@ const EXE = Deno.build.os === "windows" ? ".exe" : "";
 /** A temporary home and working directory. Use with `await using`, which also ends what `spawn` started. */
 export function sandbox(extraEnv = {}) {
   const dir = Deno.realPathSync(Deno.makeTempDirSync({ prefix: "heddle-test-" }));
-  const env = { PATH: Deno.env.get("PATH"), HOME: dir, DENO_DIR, ...SYSTEM_ENV, ...extraEnv };
+  const env = {
+    PATH: Deno.env.get("PATH"),
+    HOME: dir,
+    DENO_DIR,
+    ...SYSTEM_ENV,
+    HEDDLE_STORE: freshStoreUrl(),
+    ...extraEnv,
+  };
+  if (env.HEDDLE_STORE === undefined) delete env.HEDDLE_STORE;
   const children = [];
 
   /** The executable under one of its three names. */

@@ -69,6 +69,7 @@ export const GATE: Group = {
     outcome: () => import("./outcome.ts"),
     backup: () => import("./backup.ts"),
     restore: () => import("./restore.ts"),
+    copy: () => import("./copy.ts"),
     drill: () => import("../drill.ts"),
   },
 };

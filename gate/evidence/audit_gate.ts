@@ -8,15 +8,15 @@ export function gateHead(gate: Gate): Promise<Head & { storeId: string }> {
   return gate.read(({ gate: { storeId }, head: { seq, cid } }) => ({ storeId, seq, cid }));
 }
 
-/** Audits a store's evidence, and holds its JSONL file against it, which may be behind but not different or ahead. */
+/** Audits a store's evidence, and holds any JSONL file against it, which may be behind but not different or ahead. */
 export async function auditGate(
   gate: Gate,
   options: Omit<ChainOptions, "storeId"> = {},
 ): Promise<ChainAudit & { storeId: string }> {
   const { storeId } = await gateHead(gate);
-  const { eventsPath } = gate.parts.settings;
+  const { eventsPath, storeUrl } = gate.parts.settings;
   // The file's length is taken first, so that whatever it holds is in the table by the time that is read.
-  using copies = readLines(eventsPath);
+  using copies = storeUrl === undefined ? readLines(eventsPath) : undefined;
   let filedUnder: string | undefined;
   async function* lines(): AsyncGenerator<string> {
     for await (const block of gate.reports.evidence()) {
@@ -25,12 +25,12 @@ export async function auditGate(
     }
   }
   const visit: ChainOptions["visit"] = (record, line) => {
-    if ((copies.next().value ?? line) !== line) return `differs between the store and '${eventsPath}'`;
+    if ((copies?.next().value ?? line) !== line) return `differs between the store and '${eventsPath}'`;
     if (record.payload.agent_id !== filedUnder) return "is filed under another agent, which hides it from exports";
     return options.visit?.(record, line);
   };
   const audit = { ...await auditChain(lines(), { anchors: options.anchors, storeId, visit }), storeId };
-  if (audit.finding !== undefined || copies.next().done) return audit;
+  if (audit.finding !== undefined || copies === undefined || copies.next().done) return audit;
   const problem = `is missing: '${eventsPath}' has it, so the store was cut off`;
   return { ...audit, finding: { seq: audit.head.seq + 1, problem } };
 }

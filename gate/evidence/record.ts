@@ -31,6 +31,12 @@ export interface EvidenceBlock extends Head {
   readonly lines: string;
 }
 
+/** A block from the columns that both databases keep it in. */
+export function toBlock([seq, agentId, cid, lines]: readonly unknown[]): EvidenceBlock {
+  const agent = agentId === null ? undefined : String(agentId);
+  return { seq: Number(seq), agentId: agent, cid: String(cid), lines: String(lines) };
+}
+
 /** What the first record of a store links to. */
 export function genesis(storeId: string): Head {
   return { seq: 0, cid: `store:${storeId}` };

@@ -1,4 +1,5 @@
-// Finds out who is calling, then where to. Authentication comes before routing, so a stranger learns no route.
+// Finds out who is calling, then where to. Authentication comes before routing, so a stranger learns no route
+// but one that is open to anyone.
 import { Buffer } from "node:buffer";
 import { timingSafeEqual } from "node:crypto";
 import { Failure, messageOf } from "../../host/failure.ts";
@@ -21,6 +22,7 @@ export function gateHandler(gate: Gate, options: HandlerOptions): Handler {
   const routes = new Map(Object.entries(options.routes));
   const token = options.token === undefined ? undefined : Buffer.from(options.token);
   const operator = gate.as({ actor: token === undefined ? "anonymous" : "token" });
+  const stranger = gate.as(bearerOf("", []));
 
   function find({ method, target }: RequestHead): { route: Route | undefined; pathId: string } {
     const plain = routes.get(`${method} ${target}`);
@@ -32,6 +34,7 @@ export function gateHandler(gate: Gate, options: HandlerOptions): Handler {
 
   async function serve(request: Request): Promise<Reply> {
     const { route, pathId } = find(request);
+    if (route?.access === "anyone") return await route.handle(stranger, request, { operator: false, pathId });
     const [header, secret] = secretOf(request);
     if (header === "x-deadbolt-admission" || header === "x-deadbolt-supervisor") {
       const supervisor = header === "x-deadbolt-supervisor";

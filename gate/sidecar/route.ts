@@ -6,8 +6,11 @@ import type { Reply, Request } from "./http.ts";
 
 /** One thing that the sidecar does. */
 export interface Route {
-  /** Who may call it: the operator alone; also any admitting credential; also a `lineage` one; or a supervisor alone. */
-  readonly access: "operator" | "agent" | "lineage" | "supervisor";
+  /**
+   * Who may call it: the operator alone; also any admitting credential; also a `lineage` one; a supervisor alone; or
+   * anyone, as a caller who holds nothing.
+   */
+  readonly access: "operator" | "agent" | "lineage" | "supervisor" | "anyone";
   /** The most bytes in a request, where that is more than usual. */
   readonly maxBytes?: number;
   /** `gate` is the caller's own view, so a credential reaches no control whatever the route does. */

@@ -3,8 +3,8 @@ import type { EvidenceBlock, Head } from "../evidence/record.ts";
 import type { Kind, Row } from "./rows.ts";
 
 /**
- * The store as one transaction sees it. Reads are synchronous. A back end that has to fetch a row may throw from a
- * read, fetch what was asked for, and call the function that it was given again, dropping that first result.
+ * The store as one transaction sees it. Reads are synchronous. A back end that has to fetch a row may read it as
+ * absent, fetch all that was asked for, and call the function that it was given again, dropping that first result.
  */
 export interface Source {
   readonly nowMs: number;

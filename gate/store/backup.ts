@@ -8,6 +8,7 @@ import { openDatabase } from "../../host/sqlite.ts";
 import { auditChain } from "../evidence/audit_chain.ts";
 import type { EvidenceRecord } from "../evidence/record.ts";
 import { closeGap, replayRestriction } from "../replay_restriction.ts";
+import type { GateSettings } from "../settings.ts";
 import { alone, copyDatabase } from "./exclusive.ts";
 import { Ledger } from "./ledger.ts";
 import { versionOf } from "./open_sqlite.ts";
@@ -29,10 +30,11 @@ export interface Restored {
 
 /**
  * Copies the store to a new file, consistently, while others go on using it. Arguments under review are left out.
- * @throws {Failure} `bad_request` when the file exists or cannot be made.
+ * @throws {Failure} `bad_request` when the file exists or cannot be made, or the store is not SQLite.
  */
-export function backup({ dbPath }: SqliteSettings, path: string): void {
-  using db = openDatabase(dbPath, { durable: true });
+export function backup(settings: GateSettings, path: string): void {
+  requireSqlite(settings, "back it up with pg_dump or the server's own archiving");
+  using db = openDatabase(settings.dbPath, { durable: true });
   try {
     copyDatabase(db, path, "PRAGMA secure_delete = ON; DELETE FROM state WHERE kind IN ('review', 'reviewArguments')");
   } catch (error) {
@@ -46,7 +48,8 @@ export function backup({ dbPath }: SqliteSettings, path: string): void {
  * in it. The store that was there is kept beside it. A failure changes nothing.
  * @throws {Failure} when the store is in use, or the backup or the JSONL file is not sound.
  */
-export async function restore(settings: SqliteSettings, from: { path: string; actor: string }): Promise<Restored> {
+export async function restore(settings: GateSettings, from: { path: string; actor: string }): Promise<Restored> {
+  requireSqlite(settings, "restore it with pg_restore or the server's own recovery");
   const { dbPath, eventsPath, clock } = settings;
   requirePrivateState([...databaseFiles(dbPath), eventsPath]);
   const draft = `${dbPath}.${crypto.randomUUID()}.tmp`;
@@ -65,6 +68,10 @@ export async function restore(settings: SqliteSettings, from: { path: string; ac
     syncDir(parentOf(dbPath));
     return restored;
   });
+}
+
+function requireSqlite({ storeUrl }: GateSettings, advice: string): void {
+  if (storeUrl !== undefined) throw new Failure("bad_request", `the store is on PostgreSQL (HEDDLE_STORE); ${advice}`);
 }
 
 function requireUnused(dbPath: string): void {

@@ -42,7 +42,7 @@ function deadboltStore(t, damage = "") {
 const backups = (t) => [...Deno.readDirSync(t.dir)].filter(({ name }) => name.endsWith(".bak")).length;
 
 Deno.test("the earliest DeadBolt store migrates, backed up, with nothing widened", async () => {
-  await using t = await testGate();
+  await using t = await testGate({ storeUrl: "" });
   const gate = await t.open(deadboltStore(t));
   const calls = [["open", "x"], ["open", "rm"], ["open", "x", true], ["capped", "x"], ["child", "x"], ["lost", "x"]];
   assert.deepEqual(
@@ -56,7 +56,7 @@ Deno.test("the earliest DeadBolt store migrates, backed up, with nothing widened
 });
 
 Deno.test("a migrated record is vouched for, its time included", async () => {
-  await using t = await testGate();
+  await using t = await testGate({ storeUrl: "" });
   const paths = deadboltStore(t);
   const gate = await t.open(paths);
   using db = new DatabaseSync(paths.dbPath);
@@ -75,7 +75,7 @@ const REFUSALS = {
 
 for (const [message, damage] of Object.entries(REFUSALS)) {
   Deno.test(`a store that ${message} is refused, and left as it was`, async () => {
-    await using t = await testGate();
+    await using t = await testGate({ storeUrl: "" });
     const paths = deadboltStore(t, damage);
     await assert.rejects(t.open(paths), { code: "store_unavailable", message: RegExp(message) });
     using db = new DatabaseSync(paths.dbPath);
@@ -84,7 +84,7 @@ for (const [message, damage] of Object.entries(REFUSALS)) {
 }
 
 Deno.test("a store is not migrated while something else has it open", async () => {
-  await using t = await testGate();
+  await using t = await testGate({ storeUrl: "" });
   const paths = deadboltStore(t);
   {
     using db = new DatabaseSync(paths.dbPath);

@@ -20,6 +20,10 @@ export async function openSqlite(settings: SqliteSettings, options: { inspect?: 
     using undo = new DisposableStack();
     const lock = undo.adopt(new WriteLock(`${dbPath}.lock`), (lock) => lock.close());
     const backend = await lock.hold(async () => {
+      const moved = options.inspect ? undefined : movedTo(dbPath);
+      if (moved !== undefined) {
+        throw new Failure("store_unavailable", `'${dbPath}' has been moved to ${moved}; set HEDDLE_STORE to reach it`);
+      }
       const db = undo.adopt(openDatabase(dbPath, { durable: true }), (db) => db.close());
       const migrated = await bringToVersion(db, settings);
       const backend = new SqliteBackend(db, lock, settings);
@@ -32,6 +36,16 @@ export async function openSqlite(settings: SqliteSettings, options: { inspect?: 
     if (error instanceof Failure) throw error;
     throw new Failure("store_unavailable", `cannot open the store '${dbPath}': ${messageOf(error)}`, { cause: error });
   }
+}
+
+/** The file that retires a store once it has been copied to PostgreSQL. */
+export function movedNotePath(dbPath: string): string {
+  return `${dbPath}.moved`;
+}
+
+/** Where a store has been moved to, if it has. */
+export function movedTo(dbPath: string): string | undefined {
+  return unlessMissing(() => Deno.readTextFileSync(movedNotePath(dbPath)))?.trim();
 }
 
 /** The format that a database says it has. */

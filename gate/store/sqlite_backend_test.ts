@@ -22,7 +22,7 @@ const CRASHES = {
 
 for (const [state, damage] of Object.entries(CRASHES)) {
   Deno.test(`the JSONL file catches up when it ${state}`, async () => {
-    await using t = await testGate();
+    await using t = await testGate({ storeUrl: "" });
     await t.add("a");
     await t.ask("a", "x");
     damage(t.settings.eventsPath);
@@ -32,7 +32,7 @@ for (const [state, damage] of Object.entries(CRASHES)) {
 }
 
 Deno.test("a file that is not evidence is refused and left alone", async () => {
-  await using t = await testGate();
+  await using t = await testGate({ storeUrl: "" });
   for (const content of ["my notes\n", "my notes"]) {
     Deno.writeTextFileSync(t.settings.eventsPath, content);
     await assert.rejects(t.open(), /does not end with evidence/);
@@ -41,7 +41,7 @@ Deno.test("a file that is not evidence is refused and left alone", async () => {
 });
 
 Deno.test("an older copy put in the store's place is refused, since it may undo a kill", async () => {
-  await using t = await testGate();
+  await using t = await testGate({ storeUrl: "" });
   await t.add("a");
   sql(t, `VACUUM INTO '${t.dir}/copy'`);
   await t.run(kill, "a");
@@ -54,7 +54,7 @@ Deno.test("an older copy put in the store's place is refused, since it may undo 
 });
 
 Deno.test("a store that is deleted while in use denies, and does not start afresh beside its evidence", async () => {
-  await using t = await testGate();
+  await using t = await testGate({ storeUrl: "" });
   await t.add("a");
   for (const suffix of ["", "-wal", "-shm"]) Deno.removeSync(t.settings.dbPath + suffix);
   assert.match((await t.gate.admit({ agentId: "a", tool: "x" })).reason, /removed or replaced/);
@@ -62,7 +62,7 @@ Deno.test("a store that is deleted while in use denies, and does not start afres
 });
 
 Deno.test("an allow whose evidence cannot be written is a denial that uses no approval", async () => {
-  await using t = await testGate();
+  await using t = await testGate({ storeUrl: "" });
   await t.add("a", { tools: ["*"], irreversible: ["rm"] });
   await t.run(approveTool, "a", "rm");
   sql(t, "CREATE TRIGGER broken BEFORE INSERT ON evidence BEGIN SELECT RAISE(ABORT, 'disk full'); END");
@@ -72,7 +72,7 @@ Deno.test("an allow whose evidence cannot be written is a denial that uses no ap
 });
 
 Deno.test("a damaged lease denies, and never reads as open", async () => {
-  await using t = await testGate();
+  await using t = await testGate({ storeUrl: "" });
   await t.add("other");
   for (
     const [index, json] of ["'{'", "'null'", "json_set(json, '$.dest', 5)", "json_set(json, '$.state', 'ok')"].entries()
@@ -85,7 +85,7 @@ Deno.test("a damaged lease denies, and never reads as open", async () => {
 });
 
 Deno.test("a newer store format is refused by name", async () => {
-  await using t = await testGate();
+  await using t = await testGate({ storeUrl: "" });
   sql(t, "PRAGMA user_version = 101");
   await assert.rejects(t.open(), /store format 101/);
 });
@@ -101,7 +101,7 @@ const EXPOSURES = {
 
 for (const [message, expose] of Object.entries(EXPOSURES)) {
   Deno.test(`state that ${message} is refused`, async () => {
-    await using t = await testGate();
+    await using t = await testGate({ storeUrl: "" });
     expose(t);
     await assert.rejects(t.open(), { code: "store_unavailable", message: RegExp(message) });
   });
@@ -116,7 +116,7 @@ const TAMPERINGS = {
 
 for (const [what, [statement, seq, problem]] of Object.entries(TAMPERINGS)) {
   Deno.test(`auditGate() names ${what}`, async () => {
-    await using t = await testGate();
+    await using t = await testGate({ storeUrl: "" });
     await t.add("a", { tools: ["x"] });
     await t.ask("a", "x");
     await t.ask("a", "y");
@@ -129,7 +129,7 @@ for (const [what, [statement, seq, problem]] of Object.entries(TAMPERINGS)) {
 }
 
 Deno.test("auditGate() names a line that was changed in the JSONL file alone", async () => {
-  await using t = await testGate();
+  await using t = await testGate({ storeUrl: "" });
   await t.add("a", { tools: ["x"] });
   Deno.writeTextFileSync(t.settings.eventsPath, Deno.readTextFileSync(t.settings.eventsPath).replace('["x"]', '["y"]'));
   assert.equal((await auditGate(t.gate)).finding.seq, 2);

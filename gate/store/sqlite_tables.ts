@@ -1,5 +1,5 @@
 import type { DatabaseSync, StatementSync } from "node:sqlite";
-import type { EvidenceBlock, Head } from "../evidence/record.ts";
+import { type EvidenceBlock, type Head, toBlock } from "../evidence/record.ts";
 import type { Changes } from "./backend.ts";
 import { type Kind, ownerOf, parseRow, type Row } from "./rows.ts";
 
@@ -102,9 +102,4 @@ export class SqliteTables {
     }
     return statement;
   }
-}
-
-function toBlock([seq, agentId, cid, lines]: unknown[]): EvidenceBlock {
-  const agent = agentId === null ? undefined : String(agentId);
-  return { seq: Number(seq), agentId: agent, cid: String(cid), lines: String(lines) };
 }

@@ -9,7 +9,10 @@ const RIDE_MS = 50;
 /** Loading setImmediate costs 7 ms, and a short-lived verb has no other requests to gather. */
 const BATCHES_WITHOUT_GATHERING = 4;
 
-/** A synchronous function over the store. It may be run more than once, so it must have no effect but on the ledger. */
+/**
+ * A synchronous function over the store. It may first be run with rows missing, so it must have no effect but on the
+ * ledger, and must ask for the same rows each time.
+ */
 export type Operation<T> = (ledger: Ledger) => T;
 
 interface Job {

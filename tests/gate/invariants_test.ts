@@ -1,24 +1,8 @@
 // What must hold across processes and crashes. The rest of the gate's promises are tested beside their code.
 import assert from "node:assert/strict";
 import { sandbox } from "../sandbox.ts";
-import { addAgent, startSidecar, TOKEN } from "./sidecar.ts";
-
-/** Keeps callers asking until the sidecar goes or `until()` is true, and gives each answer with when it was asked. */
-async function load(sidecar, { callers, body, until = () => false }) {
-  const answers = [];
-  await Promise.all(Array.from({ length: callers }, async () => {
-    for (let sent = 0; sent < 20_000 && !until(answers); sent++) {
-      const askedMs = performance.now();
-      const request = { method: "POST", headers: { "X-Deadbolt-Token": TOKEN }, body: JSON.stringify(body) };
-      const answer = await fetch(`http://${sidecar.address}/calls`, request).then((reply) => reply.json()).catch(
-        () => {},
-      );
-      if (answer === undefined) return;
-      answers.push({ askedMs, ...answer });
-    }
-  }));
-  return answers;
-}
+import { evidenceText, placesHolding } from "../test_store.ts";
+import { addAgent, load, startSidecar, TOKEN } from "./sidecar.ts";
 
 const exported = async (box, agent) =>
   (await box.ok(`gate export --agent ${agent}`)).trim().split("\n").map((line) => JSON.parse(line));
@@ -85,11 +69,7 @@ Deno.test("evidence holds no secret and no raw argument", async () => {
   const call = { agent_id: "a", tool: "pay", dest: "https://bank.test/?key=hunter2", arguments: { card: "hunter2" } };
   await box.ok(`gate approve ${(await sidecar.post("/calls", call, headers)).body.review_id}`);
   assert.equal((await sidecar.post("/calls", call, headers)).body.decision, "allow");
-  if (box.env.HEDDLE_STORE) return;
-  const evidence = Deno.readTextFileSync(`${box.dir}/.deadbolt/deadbolt-events.jsonl`);
-  assert.match(evidence, /"actor":"credential:k"/);
-  assert.doesNotMatch(evidence, RegExp(`hunter2|${secret}|${TOKEN}`));
-  for (const { name } of Deno.readDirSync(`${box.dir}/.deadbolt`)) {
-    assert.ok(!Deno.readTextFileSync(`${box.dir}/.deadbolt/${name}`).includes(secret), name);
-  }
+  assert.match(evidenceText(box), /"actor":"credential:k"/);
+  assert.doesNotMatch(evidenceText(box), RegExp(`hunter2|${secret}|${TOKEN}`));
+  assert.deepEqual(placesHolding(box, secret), []);
 });

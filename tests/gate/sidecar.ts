@@ -89,3 +89,20 @@ export async function addAgent(box, agent, policyFlags = "--tools *") {
   await box.ok(`gate ensure --agent ${agent} --idle none`);
   await box.ok(`gate policy --agent ${agent} ${policyFlags}`);
 }
+
+/** Keeps callers asking until the sidecar goes or `until()` is true, and gives each answer with when it was asked. */
+export async function load(sidecar, { callers, body, until = () => false }) {
+  const answers = [];
+  await Promise.all(Array.from({ length: callers }, async () => {
+    for (let sent = 0; sent < 20_000 && !until(answers); sent++) {
+      const askedMs = performance.now();
+      const request = { method: "POST", headers: { "X-Deadbolt-Token": TOKEN }, body: JSON.stringify(body) };
+      const answer = await fetch(`http://${sidecar.address}/calls`, request).then((reply) => reply.json()).catch(
+        () => {},
+      );
+      if (answer === undefined) return;
+      answers.push({ askedMs, ...answer });
+    }
+  }));
+  return answers;
+}

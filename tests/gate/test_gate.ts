@@ -3,6 +3,7 @@ import { openGate } from "../../app/open_gate.ts";
 import { ensure, registerChild } from "../../gate/controls/leases.ts";
 import { setPolicy } from "../../gate/controls/set_policy.ts";
 import { recordsOf } from "../../gate/evidence/record.ts";
+import { freshStoreUrl } from "../test_store.ts";
 
 export const START_SECS = 1_800_000_000;
 
@@ -11,6 +12,7 @@ export async function testGate(extraSettings = {}) {
   const dir = Deno.makeTempDirSync({ prefix: "heddle-test-" });
   let nowMs = START_SECS * 1000;
   const settings = {
+    storeUrl: freshStoreUrl(),
     dbPath: `${dir}/gate.db`,
     eventsPath: `${dir}/events.jsonl`,
     clock: () => nowMs,

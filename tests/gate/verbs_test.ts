@@ -67,7 +67,7 @@ Deno.test("called as heddle, a failure says what to do, and a usage error exits 
 });
 
 Deno.test("HEDDLE_HOME moves the state, a specific variable wins, and all of it is private under any umask", async () => {
-  await using box = sandbox();
+  await using box = sandbox({ HEDDLE_STORE: undefined });
   const env = { ...box.env, HEDDLE_HOME: `${box.dir}/home/deep`, DEADBOLT_EVENTS: "~/log/events.jsonl" };
   const args = ["-c", `umask 000; exec "$0" gate ensure --agent a`, box.bin()];
   assert.ok((await new Deno.Command("sh", { args, env, clearEnv: true }).output()).success);

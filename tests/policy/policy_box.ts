@@ -1,11 +1,11 @@
 // A sandbox with a policy applied, and the means to call its sidecars.
 import { startSidecar } from "../gate/sidecar.ts";
 import { eventually, sandbox } from "../sandbox.ts";
+import { evidenceText, placesHolding } from "../test_store.ts";
 
 /** Applies `agents`, each with no idle time unless it has its own, and gives the sandbox with helpers. */
 export async function policyBox(agents, more = {}) {
-  // These tests read the state's files.
-  const box = sandbox({ HEDDLE_STORE: "" });
+  const box = sandbox();
   const gate = (...args) => box.ok(["gate", ...args]);
   const json = async (...args) => JSON.parse(await gate(...args, "--json"));
 
@@ -21,18 +21,8 @@ export async function policyBox(agents, more = {}) {
     return { ...sidecar, post, call };
   }
 
-  function evidence() {
-    const lines = Deno.readTextFileSync(`${box.dir}/.deadbolt/deadbolt-events.jsonl`).trim().split("\n");
-    return lines.map((line) => JSON.parse(line));
-  }
-
-  /** The names of the state's files that hold `text`. */
-  function filesHolding(text) {
-    const dir = `${box.dir}/.deadbolt`;
-    const holds = (name) => new TextDecoder("latin1").decode(Deno.readFileSync(`${dir}/${name}`)).includes(text);
-    return [...Deno.readDirSync(dir)].filter(({ isFile, name }) => isFile && holds(name)).map(({ name }) => name);
-  }
-
+  const evidence = () => evidenceText(box).trim().split("\n").map((line) => JSON.parse(line));
+  const filesHolding = (text) => placesHolding(box, text);
   const apply = (agents, more) => gate("apply", write(agents, more));
   if (agents !== undefined) await apply(agents, more);
   return {

@@ -1,0 +1,22 @@
+import { gateSettings } from "../../gate/settings.ts";
+import { copyStore } from "../../gate/store/postgres/copy_store.ts";
+import { hint, print } from "../../host/output.ts";
+import { optional, text } from "../flags.ts";
+import { UsageError, verb } from "../verb.ts";
+import { gateFlags } from "./common.ts";
+
+export default verb({
+  brief: "Move the SQLite store into PostgreSQL, with all its evidence",
+  details:
+    "Stop every process that uses the store first. The file is kept, and refuses all use but audit from then on.",
+  examples: ["copy --to postgres://heddle@db.example.com/fleet"],
+  flags: { to: optional(text("URL", "The new store (HEDDLE_STORE by default, which ps does not show)")), ...gateFlags },
+  async run({ to }, { name }) {
+    const settings = gateSettings();
+    const url = to ?? settings.storeUrl;
+    if (url === undefined) throw new UsageError("give --to, or set HEDDLE_STORE");
+    const copied = await copyStore(settings, url);
+    print(`${name} copied ${copied.name} rows=${copied.rows} records=${copied.records}`);
+    if (to !== undefined) hint("Set HEDDLE_STORE to that URL wherever the gate runs.");
+  },
+});

@@ -1,0 +1,31 @@
+import { type Clock, systemClock } from "../../../host/clock.ts";
+import { Failure } from "../../../host/failure.ts";
+import type { Backend } from "../backend.ts";
+import { Link } from "./link.ts";
+import { parseStoreUrl } from "./parse_store_url.ts";
+import { PostgresBackend } from "./postgres_backend.ts";
+import { createStore, holdsStore, requireFormat } from "./schema.ts";
+
+/**
+ * Opens the store at a URL, creating it unless `inspect` is set. Hosts' clocks differ, so the database's stands in for
+ * the system's.
+ * @throws {Failure} `bad_request` for a bad URL; `not_found` when there is nothing to inspect; `store_unavailable`.
+ */
+export async function openPostgres(url: string, options: { clock: Clock; inspect?: boolean }): Promise<Backend> {
+  const link = await linkToStore(url, options);
+  return new PostgresBackend(link, options.clock === systemClock ? undefined : options.clock);
+}
+
+/** A link to a store that exists and has this program's format. It throws as {@link openPostgres} does. */
+export async function linkToStore(url: string, options: { inspect?: boolean } = {}): Promise<Link> {
+  const link = new Link(parseStoreUrl(url));
+  const { schema, name } = link.address;
+  await link.use(async (session) => {
+    if (!await holdsStore(session, schema)) {
+      if (options.inspect) throw new Failure("not_found", `there is no store at ${name}`);
+      await createStore(session, schema);
+    }
+    requireFormat((await session.run(["SELECT version FROM format"]))[0]?.[0]);
+  });
+  return link;
+}

@@ -1,0 +1,136 @@
+// A commit is two round trips: take the lock and hear what has changed; then write and commit. Only rows that this
+// process has not met cost another.
+//
+// | The connection fails            | The store             | The caller                                           |
+// |---------------------------------|-----------------------|------------------------------------------------------|
+// | While nothing is asked          | Is as it was          | Notices nothing: the next request connects again     |
+// | Before the write is sent        | Is as it was          | Is denied                                            |
+// | After the write is sent         | Has all of it or none | Is denied; an approval or a budget may have been used |
+// | And an older store is then there | May have lost kills  | Is denied until this process is restarted            |
+import type { Clock } from "../../../host/clock.ts";
+import type { EvidenceBlock, Head } from "../../evidence/record.ts";
+import type { Backend, Changes, EvidenceFilter, Source } from "../backend.ts";
+import { GATE_ROW, type Kind, type Row } from "../rows.ts";
+import { Link } from "./link.ts";
+import { readEvidence, readRows } from "./reports.ts";
+import { RowCache, sharedChanges } from "./row_cache.ts";
+import { requireFormat } from "./schema.ts";
+import type { Session, Statement } from "./session.ts";
+import * as sql from "./statements.ts";
+
+/** Each run of a batch finds the keys that the rows of the run before lead to, and no operation goes nearly this deep. */
+const MAX_RUNS = 256;
+
+/** The gate's store in a PostgreSQL schema that any number of processes share. */
+export class PostgresBackend implements Backend {
+  readonly #link: Link;
+  /** Reports have a connection of their own, so that they run beside transactions and outside them. */
+  readonly #reportLink: Link;
+  readonly #clock: Clock | undefined;
+  readonly #cache = new RowCache();
+  /** The latest record that this process knows the store to have had. */
+  #head: Head | undefined;
+
+  /** The time is the database's, unless a `clock` is given. */
+  constructor(link: Link, clock?: Clock) {
+    this.#link = link;
+    this.#reportLink = new Link(link.address);
+    this.#clock = clock;
+  }
+
+  commit(change: (source: Source) => Changes): Promise<void> {
+    return this.#transact([sql.BEGIN, sql.LOCK], change, (session, changes) => this.#write(session, changes));
+  }
+
+  snapshot(look: (source: Source) => void): Promise<void> {
+    return this.#transact([sql.BEGIN_READING], look, (session) => session.run(sql.COMMIT));
+  }
+
+  rows<K extends Kind>(kind: K): AsyncGenerator<Row<K>> {
+    return readRows(this.#reportLink, kind);
+  }
+
+  evidence(filter: EvidenceFilter = {}): AsyncGenerator<EvidenceBlock> {
+    return readEvidence(this.#reportLink, filter);
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([this.#link.close(), this.#reportLink.close()]);
+  }
+
+  #transact<T>(
+    begin: Statement[],
+    work: (source: Source) => T,
+    end: (session: Session, result: T) => Promise<unknown>,
+  ): Promise<void> {
+    return this.#link.use(async (session) => {
+      try {
+        const source = await this.#begin(session, begin);
+        await end(session, await this.#runToEnd(session, () => work(source)));
+        this.#cache.trim();
+      } catch (error) {
+        this.#cache.clear();
+        throw error;
+      }
+    });
+  }
+
+  async #begin(session: Session, begin: Statement[]): Promise<Source> {
+    const cache = this.#cache;
+    const seen = this.#head;
+    await session.allowFor(0);
+    const [columns] = await session.run(
+      ...begin,
+      sql.readStanding({ version: cache.version, seenSeq: seen?.seq ?? 0 }),
+    );
+    // The driver cannot know a statement's columns.
+    const [format, nowMs, last, seenCid, gateJson, version, changesJson] = columns as sql.StandingColumns;
+    requireFormat(format);
+    if (seen !== undefined && seenCid !== seen.cid) {
+      throw new Error(
+        `it has lost record ${seen.seq}, so a kill may have been undone; repeat what was lost, then restart this process`,
+      );
+    }
+    const head = this.#head = last === null ? undefined : { seq: Number(last[0]), cid: last[1] };
+    cache.advance(version, JSON.parse(changesJson ?? "[]"));
+    cache.put(["gate", GATE_ROW, null, gateJson]);
+    return {
+      nowMs: this.#clock?.() ?? nowMs,
+      head: () => head,
+      row: (kind, id) => cache.row(kind, id),
+      ownedIds: (kind, owner) => cache.ownedIds(kind, owner),
+    };
+  }
+
+  /** Runs `work` until it has asked for nothing that was not fetched. Only that run saw the truth. */
+  async #runToEnd<T>(session: Session, work: () => T): Promise<T> {
+    for (let runs = 0, rowCount = 0; runs < MAX_RUNS; runs++) {
+      const result = work();
+      const misses = this.#cache.takeMisses();
+      if (misses === undefined) return result;
+      await session.allowFor(rowCount += misses.rows.length + misses.owners.length);
+      const found = await session.run(sql.fetchRows(misses.rows, misses.owners));
+      await session.allowFor(rowCount += found.length);
+      // The driver cannot know a statement's columns.
+      this.#cache.fill(misses, found as (readonly [...sql.StoredRow, boolean])[]);
+    }
+    throw new Error(`a request was still asking for more rows after ${MAX_RUNS} fetches`);
+  }
+
+  async #write(session: Session, { rows, evidence }: Changes): Promise<void> {
+    const cache = this.#cache;
+    const stored = rows.map(sql.toStored);
+    const version = (cache.version ?? 0) + 1;
+    const statements: Statement[] = [];
+    if (stored.length > 0) statements.push(sql.writeRows(stored), sql.noteChanges(version, sharedChanges(stored)));
+    if (evidence.length > 0) statements.push(sql.writeEvidence(evidence));
+    await session.allowFor(rows.length + evidence.length);
+    await session.run(...statements, sql.COMMIT).catch((error: Error) => {
+      throw statements.length === 0 ? error : new Error(`${error.message}; the change may or may not have been made`);
+    });
+    stored.forEach((row, at) => cache.put(row, rows[at]?.row));
+    if (stored.length > 0) cache.version = version;
+    const last = evidence.at(-1);
+    if (last !== undefined) this.#head = { seq: last.seq, cid: last.cid };
+  }
+}

@@ -1,0 +1,60 @@
+// Reading for reports, a page at a time and outside any transaction.
+import { type EvidenceBlock, toBlock } from "../../evidence/record.ts";
+import type { EvidenceFilter } from "../backend.ts";
+import { type Kind, parseRow, type Row } from "../rows.ts";
+import type { Link } from "./link.ts";
+import type { Rows, Statement } from "./session.ts";
+import { isStorable } from "./statements.ts";
+
+const PAGE_ROWS = 1024;
+const PAGE_BYTES = 4 << 20;
+
+/** Cuts a query's rows off once the text in one column has filled a page. It is measured without being read. */
+function pageOf(query: string, { key, text }: { key: string; text: string }): string {
+  return `SELECT * FROM (
+    SELECT *, sum(octet_length(${text})) OVER (ORDER BY ${key}) - octet_length(${text}) AS bytes_before
+    FROM (${query} ORDER BY ${key} LIMIT ${PAGE_ROWS}) candidates) page
+    WHERE bytes_before < ${PAGE_BYTES} ORDER BY ${key}`;
+}
+
+const BY_SEQ = { key: "seq", text: "lines" };
+const ROWS = pageOf("SELECT id, json FROM state WHERE kind = $1::text AND id > $2::text", { key: "id", text: "json" });
+const BLOCKS_BETWEEN = pageOf("SELECT * FROM evidence WHERE seq > $1::bigint AND seq <= $2::bigint", BY_SEQ);
+const BLOCKS_AMONG = pageOf("SELECT * FROM evidence WHERE seq = ANY ($1::bigint[])", BY_SEQ);
+const SEQS_OF = `
+  SELECT array_agg(seq::float8) FROM unnest($1::text[]) agent,
+    LATERAL (SELECT seq FROM evidence WHERE agent_id = agent AND seq > $2::bigint OFFSET 0) blocks`;
+
+/** Every row of a kind, in order of id. */
+export async function* readRows<K extends Kind>(link: Link, kind: K): AsyncGenerator<Row<K>> {
+  for (let after = "", page; (page = await select(link, [ROWS, kind, after])).length > 0;) {
+    for (const [id, json] of page) yield parseRow(kind, after = String(id), String(json));
+  }
+}
+
+/** Evidence in order, up to the head at the time of the call. */
+export async function* readEvidence(link: Link, filter: EvidenceFilter): AsyncGenerator<EvidenceBlock> {
+  const { agentIds, afterSeq = 0 } = filter;
+  if (agentIds !== undefined) return yield* blocksOf(link, agentIds, afterSeq);
+  const headSeq = Number((await select(link, ["SELECT max(seq) FROM evidence"]))[0]?.[0]);
+  for (let seq = afterSeq; seq < headSeq;) {
+    const page = (await select(link, [BLOCKS_BETWEEN, seq, headSeq])).map(toBlock);
+    yield* page;
+    seq = page.at(-1)?.seq ?? headSeq;
+  }
+}
+
+async function* blocksOf(link: Link, agentIds: readonly string[], afterSeq: number): AsyncGenerator<EvidenceBlock> {
+  const found = (await select(link, [SEQS_OF, [...new Set(agentIds)].filter(isStorable), afterSeq]))[0]?.[0];
+  const seqs = Float64Array.from(Array.isArray(found) ? found : []).sort();
+  for (let at = 0; at < seqs.length;) {
+    const page = await select(link, [BLOCKS_AMONG, [...seqs.subarray(at, at + PAGE_ROWS)]]);
+    if (page.length === 0) throw new Error(`record ${seqs[at]} was deleted while it was being read`);
+    yield* page.map(toBlock);
+    at += page.length;
+  }
+}
+
+function select(link: Link, statement: Statement): Promise<Rows> {
+  return link.use((session) => session.run(statement));
+}

@@ -1,0 +1,125 @@
+import { type Kind, parseRow, type Row } from "../rows.ts";
+import { isStorable, type Key, type StoredRow } from "./statements.ts";
+
+const MAX_ENTRIES = 200_000;
+const MAX_CHARS = 32 << 20;
+/** The longest list of changes that is passed on to other processes. */
+const MAX_SHARED_CHARS = 256 << 10;
+/** Too large and too private to keep beyond a transaction, or to pass on. */
+const UNKEPT: Kind = "reviewArguments";
+
+/** A row, or with no `json` the knowledge that there is none. It is checked when it is first read. */
+interface Entry {
+  readonly owner: string | null;
+  readonly json: string | null;
+  row: Row | undefined;
+}
+
+/** What a run asked for that was not here. */
+export interface Misses {
+  readonly rows: readonly Key[];
+  readonly owners: readonly Key[];
+}
+
+/** Some of a store's rows, exactly as they are at one version. What is not here reads as absent, and is noted. */
+export class RowCache {
+  /** Unknown until the first transaction, and after any that failed. */
+  version: number | undefined;
+  readonly #entries = new Map<string, Entry>();
+  /** Whole lists only, and each of their rows has an entry. */
+  readonly #owned = new Map<string, Set<string>>();
+  readonly #missedRows = new Map<string, Key>();
+  readonly #missedOwners = new Map<string, Key>();
+  readonly #unkeptIds = new Set<string>();
+  #chars = 0;
+
+  row<K extends Kind>(kind: K, id: string): Row<K> | undefined {
+    const key = `${kind} ${id}`;
+    const entry = this.#entries.get(key);
+    if (entry === undefined && isStorable(id)) this.#missedRows.set(key, [kind, id]);
+    if (entry === undefined || entry.json === null) return undefined;
+    // A key holds its kind, so the row under it is of that kind.
+    return (entry.row ??= parseRow(kind, id, entry.json)) as Row<K>;
+  }
+
+  ownedIds(kind: Kind, owner: string): string[] {
+    const key = `${kind} ${owner}`;
+    const ids = this.#owned.get(key);
+    if (ids === undefined && isStorable(owner)) this.#missedOwners.set(key, [kind, owner]);
+    return [...ids ?? []].sort();
+  }
+
+  /** What has been missed since the last call, if anything. */
+  takeMisses(): Misses | undefined {
+    if (this.#missedRows.size + this.#missedOwners.size === 0) return undefined;
+    const misses = { rows: [...this.#missedRows.values()], owners: [...this.#missedOwners.values()] };
+    this.#missedRows.clear();
+    this.#missedOwners.clear();
+    return misses;
+  }
+
+  /** Takes in all that was found for some misses, each with whether all that it owns was found too. */
+  fill(misses: Misses, found: readonly (readonly [...StoredRow, isWhole: boolean])[]): void {
+    const beginList = (key: string): void => {
+      if (!this.#owned.has(key)) this.#owned.set(key, new Set());
+      this.#chars += key.length;
+    };
+    for (const [kind, id] of misses.rows) this.#set(kind, id, { owner: null, json: null, row: undefined });
+    for (const [kind, owner] of misses.owners) beginList(`${kind} ${owner}`);
+    for (const [kind, id, , , isWhole] of found) if (isWhole) beginList(`${kind} ${id}`);
+    for (const [kind, id, owner, json] of found) this.put([kind, id, owner, json]);
+  }
+
+  /** Takes in a row as it now stands, or that it has been deleted. `row` spares parsing it again. */
+  put([kind, id, owner, json]: StoredRow, row?: Row): void {
+    const known = this.#entries.get(`${kind} ${id}`);
+    if (json === null) return this.#delete(kind, id);
+    if (known?.json !== json) this.#set(kind, id, { owner, json, row });
+    if (owner !== null) this.#owned.get(`${kind} ${owner}`)?.add(id);
+  }
+
+  /** Moves to a version, given what each commit since ours wrote. If any of that is unknown, everything is dropped. */
+  advance(version: number, commits: readonly (readonly StoredRow[] | null)[]): void {
+    if (this.version !== version - commits.length || commits.includes(null)) this.clear();
+    else for (const rows of commits) for (const row of rows ?? []) this.put(row);
+    this.version = version;
+  }
+
+  /** Drops what must not outlast a transaction, and everything if there is too much. */
+  trim(): void {
+    for (const id of this.#unkeptIds) this.#delete(UNKEPT, id);
+    this.#unkeptIds.clear();
+    if (this.#entries.size + this.#owned.size > MAX_ENTRIES || this.#chars > MAX_CHARS) this.clear();
+  }
+
+  clear(): void {
+    this.version = undefined;
+    this.#entries.clear();
+    this.#owned.clear();
+    this.#chars = 0;
+    this.takeMisses();
+  }
+
+  #set(kind: Kind, id: string, entry: Entry): void {
+    this.#delete(kind, id);
+    this.#entries.set(`${kind} ${id}`, entry);
+    this.#chars += id.length + (entry.json?.length ?? 0);
+    if (kind === UNKEPT) this.#unkeptIds.add(id);
+  }
+
+  #delete(kind: Kind, id: string): void {
+    const key = `${kind} ${id}`;
+    const entry = this.#entries.get(key);
+    if (entry === undefined) return;
+    this.#entries.delete(key);
+    this.#chars -= id.length + (entry.json?.length ?? 0);
+    if (entry.owner !== null) this.#owned.get(`${kind} ${entry.owner}`)?.delete(id);
+  }
+}
+
+/** What other processes' caches are told of a commit: its rows as JSON, or `null` when they must start afresh. */
+export function sharedChanges(rows: readonly StoredRow[]): string | null {
+  const shared = rows.filter(([kind]) => kind !== UNKEPT);
+  const chars = shared.reduce((sum, [, id, , json]) => sum + id.length + (json?.length ?? 0), 0);
+  return chars > MAX_SHARED_CHARS ? null : JSON.stringify(shared);
+}

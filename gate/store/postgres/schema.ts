@@ -1,0 +1,51 @@
+import { newGateRow } from "../rows.ts";
+import type { Session } from "./session.ts";
+import { BEGIN, COMMIT, toStored, writeRows } from "./statements.ts";
+
+/** The format of the tables below. */
+export const FORMAT = 1;
+
+const TABLES = [
+  // Writers take turns by locking this table. It never changes, so no vacuum competes for that lock.
+  "CREATE TABLE format (version integer NOT NULL)",
+  `INSERT INTO format VALUES (${FORMAT})`,
+  `CREATE TABLE state (
+    kind text COLLATE "C", id text COLLATE "C", owner text COLLATE "C", json text NOT NULL, PRIMARY KEY (kind, id))`,
+  "CREATE INDEX state_by_owner ON state (owner, kind) WHERE owner IS NOT NULL",
+  // What the last few commits wrote to `state`, for other processes' caches. NULL stands for too much to list.
+  "CREATE TABLE changes (version bigint PRIMARY KEY, rows text)",
+  "INSERT INTO changes VALUES (0, NULL)",
+  `CREATE TABLE evidence (seq bigint PRIMARY KEY, agent_id text COLLATE "C", cid text NOT NULL, lines text NOT NULL)`,
+  "CREATE INDEX evidence_by_agent ON evidence (agent_id, seq)",
+  // Compression would run while the lock is held.
+  "ALTER TABLE evidence ALTER lines SET STORAGE EXTERNAL",
+  "ALTER TABLE changes ALTER rows SET STORAGE EXTERNAL",
+];
+
+const FIND = `
+  SELECT (SELECT true FROM pg_namespace WHERE nspname = $1),
+    (SELECT true FROM pg_class JOIN pg_namespace n ON n.oid = relnamespace WHERE nspname = $1 AND relname = 'format')`;
+
+/** Whether a schema holds a store. */
+export async function holdsStore(session: Session, schema: string): Promise<boolean> {
+  return (await session.run([FIND, schema]))[0]?.[1] === true;
+}
+
+/** Makes an empty store, whole or not at all, unless another host gets there first. */
+export async function createStore(session: Session, schema: string): Promise<void> {
+  const takeTurn = ["SELECT pg_advisory_xact_lock(hashtext('heddle'), hashtext($1))", schema] as const;
+  const [hasSchema, hasStore] = (await session.run(BEGIN, takeTurn, [FIND, schema]))[0] ?? [];
+  if (!hasStore) {
+    // IF NOT EXISTS would need the right to create schemas even when this one has been made for us.
+    if (!hasSchema) await session.run([`CREATE SCHEMA "${schema}"`]);
+    const row = newGateRow();
+    await session.run(...TABLES.map((sql) => [sql] as const));
+    await session.run(writeRows([toStored({ kind: "gate", id: row.id, row })]));
+  }
+  await session.run(COMMIT);
+}
+
+/** Refuses a store that this program cannot read. */
+export function requireFormat(format: unknown): void {
+  if (format !== FORMAT) throw new Error(`it has store format ${format}, and this program knows ${FORMAT}; upgrade it`);
+}
