@@ -17,10 +17,11 @@ export async function candidates([program = "", ...words]: readonly string[]): P
   if (typeof target === "function") {
     return ofVerb((await target()).default, inputs, current).filter(([word]) => word.startsWith(current));
   }
-  if (inputs.length > 0) return [];
-  const own: Candidate[] = path.length === 1 ? [["version", "Print the name and version"]] : [];
-  return [...await ofGroup(target, current), ...current.startsWith("-") ? [HELP] : own]
-    .filter(([word]) => word.startsWith(current));
+  const own = target.own ? ofVerb((await target.own()).default, inputs, current) : [];
+  const next: Candidate[] = inputs.length > 0 ? [] : await ofGroup(target, current);
+  if (inputs.length === 0 && path.length === 1) next.push(["version", "Print the name and version"]);
+  if (own.length === 0 && current.startsWith("-")) next.push(HELP);
+  return [...next, ...own].filter(([word]) => word.startsWith(current));
 }
 
 /** Loads only the verbs that can match, since each load costs time. */

@@ -17,6 +17,8 @@ Deno.test("candidates() follows groups, verbs, flags and choices under each name
       ["heddle gate kill ", ["--agent", "--lease-ttl-secs", "--help"]],
       ["heddle gate kill --agent a --", ["--lease-ttl-secs", "--help"]],
       ["heddle gate kill --agent ", []],
+      ["heddle gate hook ins", ["install"]],
+      ["heddle gate hook --agent a --ho", ["--host"]],
       ["heddle define ", []],
       ["heddle define --a", ["--at"]],
       ["heddle gate exec --agent a -- make --", []],
