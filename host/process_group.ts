@@ -16,7 +16,10 @@ export function spawnGroup(argv: readonly string[], options: Deno.CommandOptions
 /** Ends a child of {@link spawnGroup} with all that it started: SIGTERM, then SIGKILL after `graceMs`. */
 export async function endGroup(child: Deno.ChildProcess, graceMs: number): Promise<void> {
   if (IS_WINDOWS) {
-    await new Deno.Command("taskkill", { args: ["/pid", String(child.pid), "/t", "/f"] }).output();
+    // Windows soon gives the id of a process that has ended to another.
+    const hasEnded = await Promise.race([child.status, sleep(0)]) !== undefined;
+    const taskkill = `${Deno.env.get("SystemRoot") ?? "C:\\Windows"}\\System32\\taskkill.exe`;
+    if (!hasEnded) await new Deno.Command(taskkill, { args: ["/pid", String(child.pid), "/t", "/f"] }).output();
   } else if (signalGroup(child.pid, "SIGTERM")) {
     const deadlineMs = performance.now() + graceMs;
     while (performance.now() < deadlineMs && signalGroup(child.pid, "SIGCONT")) await sleep(POLL_MS);
@@ -39,7 +42,8 @@ function signalGroup(leaderPid: number, signal: Deno.Signal): boolean {
 export function stopSignal(): { signal: AbortSignal } & Disposable {
   const controller = new AbortController();
   const stop = (): void => controller.abort();
-  const names: Deno.Signal[] = IS_WINDOWS ? ["SIGINT", "SIGBREAK"] : ["SIGINT", "SIGTERM", "SIGHUP"];
+  const names: Deno.Signal[] = ["SIGINT", "SIGTERM", "SIGHUP"];
+  if (IS_WINDOWS) names.push("SIGBREAK");
   for (const name of names) Deno.addSignalListener(name, stop);
   return {
     signal: controller.signal,

@@ -1,4 +1,5 @@
 import { Failure } from "../host/failure.ts";
+import { IS_WINDOWS } from "../host/paths.ts";
 
 /** What a name names. All but a state become part of an IRI. */
 export type NameKind = "workflow" | "run" | "step" | "state" | "agent";
@@ -9,6 +10,9 @@ const MAX_AGENT_BYTES = 180;
 
 /** Says why a new name could not be signed, listed or exported, or gives `undefined` for a good one. */
 export function nameProblem(kind: NameKind, name: string): string | undefined {
+  if (IS_WINDOWS && kind === "agent" && /[:*?]/.test(name)) {
+    return `agent name '${name}' names a key file, which on Windows cannot hold ':', '*' or '?'`;
+  }
   if (/^\w[\w.:@-]{0,99}$/.test(name)) return undefined;
   if (kind === "agent" && /^$|^\.|[/\\]/.test(name)) return `agent name '${name}' is not a safe key filename`;
   if (name === "") return `a ${kind} name cannot be empty`;

@@ -12,9 +12,12 @@ const DENO_DIR = Deno.env.get("DENO_DIR") ?? `${Deno.env.get("HOME")}/.cache/den
 const SYSTEM_ENV = Deno.build.os === "windows" ? { SystemRoot: Deno.env.get("SystemRoot") } : {};
 const EXE = Deno.build.os === "windows" ? ".exe" : "";
 
+// The usual place on macOS has so long a name that a socket in it would not fit.
+const TEMP_DIR = Deno.build.os === "darwin" ? "/tmp" : undefined;
+
 /** A temporary home and working directory. Use with `await using`, which also ends what `spawn` started. */
 export function sandbox(extraEnv = {}) {
-  const dir = Deno.realPathSync(Deno.makeTempDirSync({ prefix: "heddle-test-" }));
+  const dir = Deno.realPathSync(Deno.makeTempDirSync({ prefix: "heddle-test-", dir: TEMP_DIR }));
   const env = {
     PATH: Deno.env.get("PATH"),
     HOME: dir,

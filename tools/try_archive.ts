@@ -27,13 +27,16 @@ export async function unpackArchive(target: Target, { from, into }: { from: stri
   // Git's tar, which may come first on Windows, reads no zip.
   const tar = IS_WINDOWS ? `${Deno.env.get("SystemRoot")}\\System32\\tar.exe` : "tar";
   await capture([tar, "-xf", `${from}/${name}`], { cwd: into });
-  const pathOf = (program: string): string =>
-    `${into}/${archiveStem(target)}/${program}${isWindows(target) ? program === "heddle" ? ".exe" : ".cmd" : ""}`;
+  const dir = `${into}/${archiveStem(target)}`;
   for (const program of PROGRAM_NAMES) {
-    const { stdout } = await capture([pathOf(program), "version"], { cwd: into });
+    // Only cmd.exe runs the shims.
+    const command: [string, ...string[]] = isWindows(target)
+      ? ["cmd", "/d", "/c", `.\\${program}`]
+      : [`${dir}/${program}`];
+    const { stdout } = await capture([...command, "version"], { cwd: dir });
     if (stdout !== `${program} ${VERSION}\n`) throw new Failure("failed", `${program} version said '${stdout.trim()}'`);
   }
-  return pathOf("heddle");
+  return `${dir}/heddle${isWindows(target) ? ".exe" : ""}`;
 }
 
 if (import.meta.main) {

@@ -4,6 +4,8 @@ import { IS_WINDOWS } from "../../host/paths.ts";
 /** Linux's own limits. */
 export const MAX_PATH_CHARS = 4096;
 const MAX_LINKS = 40;
+/** Through these, any file has another path that is no symlink. */
+const MACOS_ALIASES = /^\/(System\/Volumes\/Data|\.vol|\.nofollow|\.resolve)(\/|$)/i;
 
 /**
  * Whether `path` is `root` or lies under it, once `..` and symlinks are resolved. Neither has to exist.
@@ -14,6 +16,7 @@ export function within(path: string, root: string, cwd: string | undefined): boo
   if (!root.startsWith("/")) throw refuse("the root is not an absolute path");
   const full = anchor(path, cwd);
   const real = resolve(full);
+  if (Deno.build.os === "darwin" && MACOS_ALIASES.test(real)) throw refuse("macOS has a second name for that path");
   // A real path has no link in it, so a root that it starts with is real too.
   const realRoot = isUnder(real, root) ? root : resolve(root);
   const inside = isUnder(real, realRoot);

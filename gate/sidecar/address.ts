@@ -19,6 +19,9 @@ export function parseAddress(text: string): Address {
     return { host: host === "127.0.0.1" ? host : "::1", port: Number(port) };
   }
   const isPath = /[/\\]/.test(text) ? !text.includes("://") : text !== "" && !/:|0\.0\.0\.0/.test(text);
+  if (isPath && IS_WINDOWS) {
+    throw new Failure("bind_refused", `'${text}' is a socket path, which Windows cannot use; give 127.0.0.1:PORT`);
+  }
   if (isPath) return { path: expandHome(text) };
   throw new Failure("bind_refused", `'${text}' is not a socket path, 127.0.0.1:PORT or [::1]:PORT`);
 }

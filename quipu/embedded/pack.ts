@@ -3,6 +3,7 @@
 import { createHash } from "node:crypto";
 import { constants, crc32, deflateRawSync, inflateRawSync } from "node:zlib";
 import { Failure, unlessMissing } from "../../host/failure.ts";
+import { IS_WINDOWS } from "../../host/paths.ts";
 import { createPrivate, writeAll } from "../../host/private_files.ts";
 import { digest } from "../../seal/sha256.ts";
 
@@ -51,7 +52,8 @@ export function writePack(
   append(LAST_DEFLATE_BLOCK);
   // gzip is little-endian, as is every platform that Deno runs on.
   append(new Uint8Array(Uint32Array.of(checksum, plainBytes).buffer));
-  Deno.chmodSync(path, 0o400);
+  // Windows would refuse to remove a read-only pack when the window is frozen again.
+  if (!IS_WINDOWS) Deno.chmodSync(path, 0o400);
   file.syncSync();
   return `sha256:${whole.digest("hex")}`;
 }

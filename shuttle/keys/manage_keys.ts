@@ -11,7 +11,7 @@ import type { Shuttle } from "../shuttle.ts";
 import { recordTime } from "../times.ts";
 import type { NewKey, Registration } from "./registration.ts";
 import { readRotations } from "./rotations.ts";
-import { keyPath, keysInUse, OPERATOR, operatorKey, signingKey } from "./signing_key.ts";
+import { keyPath, keysInUse, OPERATOR, operatorKey, refuseOtherCase, signingKey } from "./signing_key.ts";
 
 /** Gives an agent's key, making it if the agent has none and has never signed. */
 export async function initKey(shuttle: Shuttle, agent: string): Promise<NewKey> {
@@ -39,6 +39,7 @@ export function rotateKey(shuttle: Shuttle, agent: string): Promise<NewKey> {
     if (!hasFile && inUse.length === 0) {
       throw new Failure("not_found", `'${agent}' has no key to rotate; make one with \`keys init ${agent}\``);
     }
+    if (old !== undefined) refuseOtherCase(path);
     const pem = privateKeyPem();
     const key = await importSigningKey(pem, "the new key");
     const { records: position, head: previous } = log.head();

@@ -39,6 +39,7 @@ export async function signingKey(shuttle: Shuttle, agent: string, restrictedStep
   const key = await readKeyFile(path, { strict: requireExistingKeys });
   const advice = `put the right key there, or replace it with \`keys rotate ${agent}\``;
   if (key !== undefined) {
+    refuseOtherCase(path);
     if (inUse.includes(key.publicKey) || inUse.every((known) => known === "")) return key;
     throw new Failure("bad_key", `${path} is not the key that '${agent}' signs with in this log; ${advice}`);
   }
@@ -48,5 +49,15 @@ export async function signingKey(shuttle: Shuttle, agent: string, restrictedStep
   throw new Failure(
     "no_key",
     `step '${restrictedStep}' restricts who takes it, and '${agent}' has no key; make one with \`keys init ${agent}\``,
+  );
+}
+
+/** macOS and Windows ignore the case of file names, so there 'Alice' would sign with the key of 'alice'. */
+export function refuseOtherCase(path: string): void {
+  const [asked = "", stored = ""] = [path, Deno.realPathSync(path)].map((full) => full.split(/[/\\]/).at(-1));
+  if (asked === stored || asked.toLowerCase() !== stored.toLowerCase()) return;
+  throw new Failure(
+    "bad_key",
+    `${path} is another agent's key, ${stored}; choose a name that differs in more than case`,
   );
 }

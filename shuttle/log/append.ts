@@ -39,7 +39,8 @@ export function appendLines(tail: Tail, lines: Iterable<string>): void {
     writeAll(file, text);
     file.syncDataSync();
   } catch (cause) {
-    file.truncateSync(sizeBefore);
+    // By name, here and below, since Windows does not truncate through a handle that appends.
+    Deno.truncateSync(tail.path, sizeBefore);
     throw new Failure("log_unwritable", `cannot write ${tail.path}: ${messageOf(cause)}`, { cause });
   }
 }
@@ -53,7 +54,7 @@ function mendTail(file: Deno.FsFile, { path, offset }: Tail): string {
   const tornAt = rest.lastIndexOf(0x0a) + 1;
   if (lineText(rest) === "") return "\n";
   writePrivate(`${path}.torn-${offset + tornAt}-${randomHex(4)}`, rest.subarray(tornAt));
-  file.truncateSync(offset + tornAt);
+  Deno.truncateSync(path, offset + tornAt);
   return tornAt === 0 && offset > 0 ? "\n" : "";
 }
 

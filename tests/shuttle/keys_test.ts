@@ -88,3 +88,12 @@ Deno.test("a record sealed for an agent with someone else's key is a finding, wi
   assert.match((await box.run("audit --keys keys.ttl")).stdout, /run 'forged' .* not signed by a key that counts/);
   assert.match((await box.run("audit")).stdout, /record 2 is sealed for 'alice' with a second key/);
 });
+
+Deno.test("an agent neither signs with nor rotates the key of one whose name differs only in case", async () => {
+  await using box = await workflowBox(TICKET);
+  await box.ok("keys init alice");
+  // On Linux, a link does what the file systems of macOS and Windows do by themselves.
+  if (Deno.build.os === "linux") Deno.symlinkSync("alice.pk8", `${box.keyDir}/Alice.pk8`);
+  await box.refuses("start ticket r --agent Alice", /another agent's key, alice\.pk8/);
+  await box.refuses("keys rotate Alice", /another agent's key, alice\.pk8/);
+});
