@@ -91,7 +91,7 @@ export async function advanceRun(shuttle: Shuttle, request: AdvanceRequest): Pro
   const { agent, step, once, data, reconciled } = request;
   checkName("agent", agent);
   if (once === "") throw new Failure("bad_request", "the key of --once cannot be empty");
-  checkValue("the data of a step", { once, data });
+  if (once !== undefined || data !== undefined) checkValue("the data of a step", { once, data });
   return await log.locked(async () => {
     const at = recordTime(request.at, shuttle.clock);
     const run = await requireRun(log, request.run);

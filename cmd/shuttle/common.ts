@@ -1,6 +1,7 @@
 import { openShuttle } from "../../app/open_shuttle.ts";
 import { printable } from "../../host/output.ts";
 import { progress } from "../../host/progress.ts";
+import { isWorthClosing } from "../../shuttle/log/log_index.ts";
 import type { Advanced } from "../../shuttle/move_run.ts";
 import type { Shuttle } from "../../shuttle/shuttle.ts";
 import { optional, text, toggle } from "../flags.ts";
@@ -16,9 +17,11 @@ export const agentFlag = text("AGENT", "The agent who signs");
 /** The `--at` of a verb that records. */
 export const atFlag = optional(text("TIME", "The time to record, such as 2026-08-31T23:59:00Z; now by default"));
 
-/** Opens the engine as the command line uses it. */
+/** Opens the engine for a process that ends with its verb. */
 export function openFor({ requireExistingKeys }: { requireExistingKeys: boolean }): Shuttle {
-  return openShuttle({ requireExistingKeys, progress });
+  const shuttle = openShuttle({ requireExistingKeys, progress });
+  const close = (): void => void (isWorthClosing(shuttle.settings.stateDir) && shuttle[Symbol.dispose]());
+  return { ...shuttle, [Symbol.dispose]: close };
 }
 
 /** The line that reports a step. */

@@ -1,7 +1,6 @@
 import { DatabaseSync } from "node:sqlite";
 import { indexedEnd, type LogHead, lostHead } from "./catch_up.ts";
-import { INDEX_FILE } from "./log.ts";
-import { wrapIndex } from "./log_index.ts";
+import { INDEX_FILE, wrapIndex } from "./log_index.ts";
 
 /** The places that a state directory's index has seen its log pass through. An index that cannot be read has none. */
 export function indexedHeads(stateDir: string): LogHead[] {

@@ -9,7 +9,7 @@ import { sealHolds } from "../seal_record.ts";
 import { toWorkflow, type Workflow } from "../workflow.ts";
 import { appendLines, finishBatch, pendingPath, stageBatch, type Tail } from "./append.ts";
 import { catchUp, indexedEnd, LOG_START, type LogHead, nextHead, passesThrough } from "./catch_up.ts";
-import { deleteIndex, isCorruptIndex, type LogIndex, openIndex, readNote, writeNote } from "./log_index.ts";
+import { deleteIndex, INDEX_FILE, isCorruptIndex, type LogIndex, openIndex, readNote, writeNote } from "./log_index.ts";
 import { lineText, parseLine, readAt, scanLines } from "./scan_lines.ts";
 
 /** Opens a progress bar. A library passes none. */
@@ -25,9 +25,6 @@ type Place = { seq: number; offset: number; length: number };
 
 const PAGE_LINES = 512;
 const NO_LOG = "absent";
-
-/** The name of the index in the state directory. */
-export const INDEX_FILE = "runs.index";
 
 /**
  * `runs.jsonl` with its lock and its index. Read after `refresh()`; append only inside `locked()`.

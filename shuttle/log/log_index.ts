@@ -11,7 +11,11 @@ export interface LogIndex extends Disposable {
   transaction<T>(work: () => T): T;
 }
 
+/** The name of the index in the state directory. */
+export const INDEX_FILE = "runs.index";
+
 const INDEX_VERSION = 1;
+const MAX_LEFT_WAL_BYTES = 256 << 10;
 const CACHE_KIB = 16_384;
 
 const SCHEMA = `
@@ -77,6 +81,14 @@ export function wrapIndex(db: DatabaseSync): LogIndex {
 /** Whether SQLite found its file to be garbage. */
 export function isCorruptIndex(error: unknown): boolean {
   return error instanceof Error && /not a database|disk image is malformed|malformed database/.test(error.message);
+}
+
+/**
+ * Closing an index folds its write-ahead file in, and with the next write that costs four syncs. A process that is
+ * about to end can leave a small one for the next to read, which is quicker and as safe.
+ */
+export function isWorthClosing(stateDir: string): boolean {
+  return (unlessMissing(() => Deno.statSync(`${stateDir}/${INDEX_FILE}-wal`))?.size ?? 0) > MAX_LEFT_WAL_BYTES;
 }
 
 /** Deletes an index. The log has all that is needed to build another. */
