@@ -32,6 +32,8 @@ export interface RunFilter {
 }
 
 const PAGE_RUNS = 1000;
+/** Few enough that replayed runs are dropped while they are young, which keeps the heap small. */
+const SUMMARISE_RUNS = 200;
 const RUNS_IN_FLIGHT = 32;
 
 type Row = Omit<RunSummary, "finished" | "cancelled" | "damage"> & {
@@ -90,7 +92,7 @@ async function summariseStale({ log, progress }: Shuttle): Promise<void> {
 
 async function summarisePage(log: Log): Promise<number> {
   const context = logContext(log);
-  const stale = log.index.all<{ id: string }>(`SELECT id FROM runs WHERE fresh = 0 LIMIT ${PAGE_RUNS}`);
+  const stale = log.index.all<{ id: string }>(`SELECT id FROM runs WHERE fresh = 0 LIMIT ${SUMMARISE_RUNS}`);
   const runs = await Array.fromAsync(mapAhead(stale, RUNS_IN_FLIGHT, ({ id }) => loadRun(log, id, context)));
   log.index.transaction(() => runs.forEach((run) => run && rememberRun(log, run)));
   return stale.length;

@@ -48,9 +48,9 @@ export function appendLines(tail: Tail, lines: Iterable<string>): void {
 /** Sets a torn write aside, and gives the newline that the last record lacks, if it does. */
 function mendTail(file: Deno.FsFile, { path, offset }: Tail): string {
   const { size } = file.statSync();
-  if (size === 0 || readAt(file, size - 1, 1)[0] === 0x0a) return "";
+  if (size === 0 || readAt(file, size - 1, new Uint8Array(1))[0] === 0x0a) return "";
   for (const line of scanLines(file, { from: offset, to: size })) offset = line.offset + line.length;
-  const rest = readAt(file, offset, size - offset);
+  const rest = readAt(file, offset, new Uint8Array(size - offset));
   const tornAt = rest.lastIndexOf(0x0a) + 1;
   if (lineText(rest) === "") return "\n";
   writePrivate(`${path}.torn-${offset + tornAt}-${randomHex(4)}`, rest.subarray(tornAt));

@@ -53,7 +53,7 @@ export function catchUp(index: LogIndex, source: Source): void {
     head = nextHead(head, line.text);
     const run = runOf(record) ?? (record.type === UNREADABLE ? guessRun(line.text) : undefined);
     const place = [seq, line.offset, line.length, line.number];
-    index.run("INSERT INTO lines VALUES (?, ?, ?, ?, ?, ?)", ...place, run ?? null, Uint8Array.fromHex(head));
+    index.run("INSERT INTO lines VALUES (?, ?, ?, ?, ?, unhex(?))", ...place, run ?? null, head);
     if (record.type === UNREADABLE && run === undefined) index.run("INSERT INTO unreadable VALUES (?)", seq);
     noteRecord(index, { seq: seq++, record }, seen);
   }

@@ -10,7 +10,7 @@ import { toWorkflow, type Workflow } from "../workflow.ts";
 import { appendLines, finishBatch, pendingPath, stageBatch, type Tail } from "./append.ts";
 import { catchUp, indexedEnd, LOG_START, type LogHead, nextHead, passesThrough } from "./catch_up.ts";
 import { deleteIndex, INDEX_FILE, isCorruptIndex, type LogIndex, openIndex, readNote, writeNote } from "./log_index.ts";
-import { lineText, parseLine, readAt, scanLines } from "./scan_lines.ts";
+import { parseLine, readRecord, scanLines } from "./scan_lines.ts";
 
 /** Opens a progress bar. A library passes none. */
 export type ShowProgress = (label: string, total: number) => Progress;
@@ -185,9 +185,8 @@ export class Log implements Disposable {
     return { path: this.path, offset: indexedEnd(this.index).offset };
   }
 
-  #read({ seq, offset, length }: Place): Entry {
-    this.#file ??= Deno.openSync(this.path);
-    return { seq, record: parseLine(lineText(readAt(this.#file, offset, length))) };
+  #read(place: Place): Entry {
+    return { seq: place.seq, record: readRecord(this.#file ??= Deno.openSync(this.path), place) };
   }
 
   /**

@@ -16,7 +16,7 @@ export const INDEX_FILE = "runs.index";
 
 const INDEX_VERSION = 1;
 const MAX_LEFT_WAL_BYTES = 256 << 10;
-const CACHE_KIB = 16_384;
+const CACHE_KIB = 8192;
 
 const SCHEMA = `
   CREATE TABLE IF NOT EXISTS notes (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;

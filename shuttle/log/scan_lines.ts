@@ -18,9 +18,18 @@ const CHUNK_BYTES = 1 << 18;
 const NEWLINE = 0x0a;
 const decoder = new TextDecoder();
 
-/** Reads up to `length` bytes from `offset`; fewer only where the file ends. */
-export function readAt(file: Deno.FsFile, offset: number, length: number): Uint8Array {
-  const bytes = new Uint8Array(length);
+/** Most records fit here. A new buffer for each would cost more than reading it. */
+const recordBuffer = new Uint8Array(4096);
+
+/** Reads the one record that lies at a known place. */
+export function readRecord(file: Deno.FsFile, { offset, length }: Pick<Line, "offset" | "length">): JsonObject {
+  const bytes = length <= recordBuffer.length ? recordBuffer.subarray(0, length) : new Uint8Array(length);
+  return parseLine(lineText(readAt(file, offset, bytes)));
+}
+
+/** Fills `bytes` from `offset`, and gives the part that was filled: all of it, unless the file ends. */
+export function readAt(file: Deno.FsFile, offset: number, bytes: Uint8Array): Uint8Array {
+  const { length } = bytes;
   file.seekSync(offset, Deno.SeekMode.Start);
   let filled = 0;
   for (let count; filled < length && (count = file.readSync(bytes.subarray(filled))) !== null;) filled += count;
@@ -39,8 +48,10 @@ export function lineText(bytes: Uint8Array): string {
  */
 export function* scanLines(file: Deno.FsFile, range: { from: number; to: number; number?: number }): Generator<Line> {
   let { from: offset, number = 1 } = range;
-  for (let wantBytes = CHUNK_BYTES; offset < range.to;) {
-    const chunk = readAt(file, offset, Math.min(wantBytes, range.to - offset));
+  // One byte more than is left, so that a chunk which reaches the end is always a short one.
+  let buffer = new Uint8Array(Math.max(0, Math.min(CHUNK_BYTES, range.to - offset + 1)));
+  while (offset < range.to) {
+    const chunk = readAt(file, offset, buffer.subarray(0, range.to - offset));
     let start = 0;
     for (let end; (end = chunk.indexOf(NEWLINE, start)) !== -1; start = end + 1, number++) {
       const line = { text: lineText(chunk.subarray(start, end)), offset: offset + start, length: end - start, number };
@@ -48,16 +59,16 @@ export function* scanLines(file: Deno.FsFile, range: { from: number; to: number;
       else if (line.text !== "") yield line;
     }
     offset += start;
-    if (chunk.length < wantBytes) {
+    if (chunk.length < buffer.length) {
       const bytes = chunk.subarray(start);
       const tail = { text: lineText(bytes), offset, length: bytes.length, number };
       return yield* unglue(tail, bytes).filter(({ text }) => text !== "" && isWhole(text));
     }
     if (start > 0) continue;
-    if (wantBytes >= MAX_LINE_BYTES) {
+    if (buffer.length >= MAX_LINE_BYTES) {
       throw new Failure("log_corrupt", `log corrupt: line ${number} is longer than ${MAX_LINE_BYTES} bytes`);
     }
-    wantBytes *= 2;
+    buffer = new Uint8Array(buffer.length * 2);
   }
 }
 
