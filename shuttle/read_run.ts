@@ -1,6 +1,7 @@
 import { Failure } from "../host/failure.ts";
 import { readRotations, rotatedKey } from "./keys/rotations.ts";
 import type { Log } from "./log/log.ts";
+import { INDEX_FILE } from "./log/log_index.ts";
 import { type ReplayContext, replayRun } from "./replay_run.ts";
 import { isFinished, nextEdges, type Run } from "./run.ts";
 import type { Shuttle } from "./shuttle.ts";
@@ -32,7 +33,11 @@ export async function loadRun(
   const remembered = row.head === null
     ? undefined
     : { records: row.records, head: row.head, checked: row.checked === 1 };
-  return await replayRun(id, log.entriesOf(id), { remembered, ...context });
+  const run = await replayRun(id, log.entriesOf(id), { remembered, ...context });
+  if (run.damage !== undefined && run.damage.seq === undefined) {
+    run.damage.reason += `; restore the log, or delete ${INDEX_FILE} to accept it as it is`;
+  }
+  return run;
 }
 
 /**

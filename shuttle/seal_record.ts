@@ -1,3 +1,4 @@
+import { Failure } from "../host/failure.ts";
 import { isPublicKey, type SigningKey, verifySignature } from "../seal/ed25519.ts";
 import { canonical, isObject, type JsonObject } from "../seal/json.ts";
 import { digest } from "../seal/sha256.ts";
@@ -8,6 +9,7 @@ import type { RunRecord, Seal } from "./record.ts";
 /** The newest seal that this program knows. */
 export const SEAL_VERSION = 1;
 
+const TRANSITION_FIELDS = 7;
 const SEAL_DOMAIN = "heddle-seal-v1|";
 
 /** What shuttle's own `signature` field signs. A cancel has none. */
@@ -56,9 +58,16 @@ export async function sealHolds(record: JsonObject): Promise<boolean> {
   return await verifySignature(key, sealMessage(record), signature);
 }
 
-/** Adds shuttle's own signature to a new record. It goes on before the seal, which covers it. */
+/**
+ * Adds shuttle's own signature to a new record. It goes on before the seal, which covers it.
+ * @throws {Failure} `bad_request` when a name from an older log would make the message ambiguous.
+ */
 export async function signUpstream(record: RunRecord, key: SigningKey, namespace: string): Promise<void> {
   const message = upstreamMessage(record, namespace);
+  if (record.type === "transition" && message?.split("|").length !== TRANSITION_FIELDS) {
+    const what = `run '${record.run}': a name in this step holds '|', so it cannot be signed; \`cancel\` ends the run`;
+    throw new Failure("bad_request", what);
+  }
   if (message !== undefined) record.signature = await key.sign(message);
 }
 

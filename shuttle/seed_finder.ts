@@ -17,13 +17,21 @@ export function visitOf(run: Run): number {
   return run.visits.get(run.state) ?? 0;
 }
 
+/**
+ * `sd` tells seeds apart by run, step and visit, not by state. Were one step's name to leave two states with a seed,
+ * closing the first would pass the second, so all but the first declared also name their state.
+ */
+function seedStep({ workflow }: Run, edge: Edge): string {
+  const first = workflow?.edges.find(({ step, seed }) => step === edge.step && seed !== undefined);
+  return first?.from === edge.from ? edge.step : `${edge.step}/${edge.from}`;
+}
+
 /** The ids of seeds are kept in the index. Without them, `sd create` finds each seed again. */
 export function seedFinder({ log, settings }: Shuttle, sd: Sd, { dryRun }: { dryRun: boolean }): SeedFinder {
   let fetched = new Map<string, Seed>();
-  // One step's name can leave several states, each on its first visit. sd gives those one seed, and so do we.
-  const knownId = (run: Run, { step }: Edge): string | undefined => {
+  const knownId = (run: Run, edge: Edge): string | undefined => {
     const sql = "SELECT id FROM seeds WHERE run = ? AND step = ? AND visit = ?";
-    return log.index.get<{ id: string }>(sql, run.id, step, visitOf(run))?.id;
+    return log.index.get<{ id: string }>(sql, run.id, seedStep(run, edge), visitOf(run))?.id;
   };
   return {
     async prefetch(runs): Promise<void> {
@@ -39,9 +47,10 @@ export function seedFinder({ log, settings }: Shuttle, sd: Sd, { dryRun }: { dry
       if (known !== undefined && (known.workflow_run ?? iri) === iri) return known;
       if (dryRun) return id === undefined ? undefined : (await sd.show([id]))[0];
       const { title = "", labels = [] } = edge.seed ?? {};
-      const seed = await sd.create({ runIri: iri, step: edge.step, visit: visitOf(run), title, labels });
+      const step = seedStep(run, edge);
+      const seed = await sd.create({ runIri: iri, step, visit: visitOf(run), title, labels });
       const remember = (): void =>
-        log.index.run("INSERT OR REPLACE INTO seeds VALUES (?, ?, ?, ?)", run.id, edge.step, visitOf(run), seed.id);
+        log.index.run("INSERT OR REPLACE INTO seeds VALUES (?, ?, ?, ?)", run.id, step, visitOf(run), seed.id);
       await log.locked(remember);
       return seed;
     },

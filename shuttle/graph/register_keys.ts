@@ -3,7 +3,7 @@ import { checkedIri } from "../../quipu/iri.ts";
 import { parseNodes } from "../../quipu/rdf.ts";
 import { addFacts, type Nodes } from "../../quipu/vocabulary.ts";
 import { workflowIri } from "../iris.ts";
-import { parseRegistrations } from "../keys/parse_registrations.ts";
+import { parseRegistrations, turtleOf } from "../keys/parse_registrations.ts";
 import { KEY_IRI_PREFIX, type Registration } from "../keys/registration.ts";
 
 /** What a person's file of public keys says. */
@@ -26,7 +26,7 @@ export function readKeysFile(file: { text: string; name: string }, namespace: st
     if (retiredAtSeq !== undefined) addFacts(nodes, KEY_IRI_PREFIX + key, { retiredAtSeq: [String(retiredAtSeq)] });
   }
   // What `keys rotate` prints also retires keys that it does not register, since an earlier file did.
-  const turtle = /^\s*\{/.test(file.text) ? "" : file.text.replace(/^\ufeff?(agent:| *public key:) .*/gm, "");
+  const turtle = /^\s*\{/.test(file.text) ? "" : turtleOf(file.text);
   for (const [iri, { retiredAtSeq }] of parseNodes(turtle, "Turtle")) {
     if (retiredAtSeq !== undefined) addFacts(nodes, iri, { retiredAtSeq });
   }

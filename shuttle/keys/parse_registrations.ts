@@ -41,8 +41,13 @@ function fromKeyList(list: Json): Registration[] {
   });
 }
 
+/** Blanks the two lines that `keys init` and `keys rotate` print before their Turtle. */
+export function turtleOf(printed: string): string {
+  return printed.replace(/^\ufeff?(agent:| *public key:) .*/gm, "");
+}
+
 function fromTurtle(text: string): Registration[] {
-  const quads: Quad[] = new Parser().parse(text.replace(/^\ufeff?(agent:| *public key:) .*/gm, ""));
+  const quads: Quad[] = new Parser().parse(turtleOf(text));
   const subjects = Map.groupBy(quads, ({ subject }) => subject.value);
   const valuesOf = (subject: string, ...predicates: string[]): string[] => {
     const found = subjects.get(subject)?.filter(({ predicate }) => predicates.includes(predicate.value));

@@ -13,6 +13,7 @@ import { randomHex } from "../../seal/sha256.ts";
 import { lineText, parseLine, readAt, scanLines } from "./scan_lines.ts";
 
 const BATCH_VERSION = 1;
+const BACKDATE_MS = 50;
 const WRITE_CHARS = 1 << 18;
 
 /** The log's path, and the offset at which its last known record ends. */
@@ -42,6 +43,17 @@ export function appendLines(tail: Tail, lines: Iterable<string>): void {
     // By name, here and below, since Windows does not truncate through a handle that appends.
     Deno.truncateSync(tail.path, sizeBefore);
     throw new Failure("log_unwritable", `cannot write ${tail.path}: ${messageOf(cause)}`, { cause });
+  }
+  backdate(file);
+}
+
+/** File times move in ticks of some milliseconds. Set back a little, ours differs from that of any later edit. */
+function backdate(file: Deno.FsFile): void {
+  try {
+    const time = new Date(Date.now() - BACKDATE_MS);
+    file.utimeSync(time, time);
+  } catch {
+    // Only a file's owner may, and the write stands without it.
   }
 }
 
@@ -80,6 +92,14 @@ export async function stageBatch(tail: Tail, chunks: AsyncIterable<readonly stri
 /** Where a decided batch waits until all of it is in the log. */
 export function pendingPath(logPath: string): string {
   return `${logPath}.pending`;
+}
+
+/** How much of a log of `size` bytes is there for a reader who cannot finish a batch, and so sees none of it. */
+export function sizeBeforeBatch(path: string, size: number): number {
+  using batch = unlessMissing(() => Deno.openSync(pendingPath(path)));
+  const header = batch && scanLines(batch, { from: 0, to: batch.statSync().size }).next().value;
+  const { offset } = parseLine(header?.text ?? "{}");
+  return typeof offset === "number" ? Math.min(offset, size) : size;
 }
 
 /** Appends what the log still lacks of a decided batch, if there is one. Safe to interrupt and repeat. */

@@ -7,7 +7,7 @@ import { encodeLine } from "../encode_line.ts";
 import { type Entry, isDefineRecord } from "../record.ts";
 import { sealHolds } from "../seal_record.ts";
 import { toWorkflow, type Workflow } from "../workflow.ts";
-import { appendLines, finishBatch, pendingPath, stageBatch, type Tail } from "./append.ts";
+import { appendLines, finishBatch, pendingPath, sizeBeforeBatch, stageBatch, type Tail } from "./append.ts";
 import { catchUp, indexedEnd, LOG_START, type LogHead, nextHead, passesThrough } from "./catch_up.ts";
 import { deleteIndex, INDEX_FILE, isCorruptIndex, type LogIndex, openIndex, readNote, writeNote } from "./log_index.ts";
 import { parseLine, readRecord, scanLines } from "./scan_lines.ts";
@@ -25,6 +25,8 @@ type Place = { seq: number; offset: number; length: number };
 
 const PAGE_LINES = 512;
 const NO_LOG = "absent";
+
+const isAbsent = (path: string): boolean => unlessMissing(() => Deno.statSync(path)) === undefined;
 
 /**
  * `runs.jsonl` with its lock and its index. Read after `refresh()`; append only inside `locked()`.
@@ -201,7 +203,6 @@ export class Log implements Disposable {
 
   /** A reader goes without where there is no log yet, or where it may not write. */
   async #lock(isWriter: boolean): Promise<Disposable | undefined> {
-    const isAbsent = (path: string): boolean => unlessMissing(() => Deno.statSync(path)) === undefined;
     if (!isWriter && (this.#readOnly || [this.path, this.#indexPath].every(isAbsent))) return undefined;
     try {
       return await lockFile(`${this.#dir}/runs.lock`);
@@ -209,13 +210,14 @@ export class Log implements Disposable {
       const isDenied = error instanceof Deno.errors.PermissionDenied || /read-only/i.test(String(error));
       if (isWriter || !isDenied) throw error;
       this.#readOnly = true;
+      this.#closeIndex();
       return undefined;
     }
   }
 
   /** Starts from the shared index if that is level with the log, as it is after any write of ours. */
   #adoptIndex(): boolean {
-    if (this.#readOnly || unlessMissing(() => Deno.statSync(this.#indexPath)) === undefined) return false;
+    if (this.#readOnly || isAbsent(this.#indexPath) || !isAbsent(pendingPath(this.path))) return false;
     try {
       this.#openSharedIndex();
       const { stamp } = this.#stat();
@@ -268,7 +270,7 @@ export class Log implements Disposable {
     using file = unlessMissing(() => Deno.openSync(this.path));
     using progress = this.#progress?.("indexing", size);
     const rotations = index.transaction(() => {
-      catchUp(index, { file, size: this.#readOnly ? this.#decidedSize(size) : size, onlyAppended, progress });
+      catchUp(index, { file, size: this.#readOnly ? sizeBeforeBatch(this.path, size) : size, onlyAppended, progress });
       alongside?.();
       const unchecked = index.all<Place>(
         "SELECT seq, offset, length FROM rotations CROSS JOIN lines USING (seq) WHERE sound IS NULL",
@@ -283,13 +285,5 @@ export class Log implements Disposable {
     }
     if (rotations.length > 0) writeNote(index, "stamp", stamp);
     this.#stamp = stamp;
-  }
-
-  /** A reader that cannot finish a batch sees none of it. */
-  #decidedSize(size: number): number {
-    using batch = unlessMissing(() => Deno.openSync(pendingPath(this.path)));
-    const header = batch && scanLines(batch, { from: 0, to: batch.statSync().size }).next().value;
-    const { offset } = parseLine(header?.text ?? "{}");
-    return typeof offset === "number" ? Math.min(offset, size) : size;
   }
 }

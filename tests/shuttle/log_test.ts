@@ -98,6 +98,32 @@ Deno.test("each kind of damage that shuttle leaves is named, blocks no other run
   assert.equal(await box.ok("status --open"), "good\tticket\tclaimed\topen\n");
 });
 
+Deno.test("an old run with a name that cannot be signed is listed on one line, and can be cancelled", async () => {
+  await using box = await workflowBox(TICKET);
+  box.append(unsealed.start("a|b\tc\n"));
+  assert.equal(await box.ok("status"), "a|b\\u0009c\\u000a\tticket\topen\topen\n");
+  await box.refuses(
+    ["advance", "a|b\tc\n", "--step", "claim", "--agent", "alice"],
+    /holds '\|', so it cannot be signed/,
+  );
+  await box.ok(["cancel", "a|b\tc\n", "--agent", "alice", "--reason", "bad name"]);
+  assert.equal(await box.ok("status --open"), "");
+});
+
+Deno.test("an edit of the same size is seen even in the instant after a write", async () => {
+  await using box = await workflowBox(TICKET);
+  await box.play("ticket", "r");
+  box.rewrite((lines) => lines.with(1, lines[1].replace("alice", "carol")));
+  assert.equal(box.shuttle.log.isCurrent(), false);
+});
+
+Deno.test("a log that spans many reads, with a record longer than one, is indexed whole", async () => {
+  await using box = await workflowBox(TICKET);
+  const padded = (run, chars) => unsealed.start(run, { pad: "x".repeat(chars) });
+  box.append(...Array.from({ length: 1200 }, (_, at) => padded(`r${at}`, at === 700 ? 600_000 : 300)));
+  assert.equal((await box.ok("status")).match(/\topen\n/g).length, 1200);
+});
+
 Deno.test("a line that is not JSON and names no run is reported by its number, and keeps its place", async () => {
   await using box = await workflowBox(TICKET);
   box.append("\n<<<<<<< HEAD\n");

@@ -102,6 +102,19 @@ Deno.test("a title, step or label that starts with a dash stays one", async () =
   assert.deepEqual([box.sd.seedOf("a").title, box.sd.seedOf("a").labels], ["--help me", ["-l"]]);
 });
 
+Deno.test("closing one seed does not pass a later step of the same name", async () => {
+  const check = (from, to) => ({ step: "check", from, to, seed: { title: from } });
+  await using box = await waitingBox(
+    { ...CHECKED, transitions: [check("open", "half"), check("half", "passed")] },
+    "a",
+  );
+  await box.ok(PASS);
+  box.sd.close("a", "done");
+  await box.ok(PASS);
+  assert.equal(await box.ok("status"), "a\tchecked\thalf\topen\n");
+  assert.equal(box.sd.seedOf("a").title, "half");
+});
+
 Deno.test("a seed that is gone is made again, and a missing sd is named", async () => {
   await using box = await waitingBox(CHECKED, "a");
   const first = await box.ok(PASS);
