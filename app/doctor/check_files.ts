@@ -25,7 +25,7 @@ export function* checkPaths({ env }: Patient): Generator<Sign> {
     if (!Deno.statSync(nearest).isDirectory) {
       yield failure(`${where}, but ${nearest} is no directory`, "move that file away, or set HEDDLE_HOME elsewhere");
     } else if (!canWrite(nearest)) {
-      const text = `${where}, but ${osUser()} cannot write to ${nearest}`;
+      const text = `${where}, but the user '${osUser()}' cannot write to ${nearest}`;
       // Keys that exist are only read.
       if (part === "keys") yield warning(text, "make new keys as the user who owns it");
       else yield failure(text, "run as the user who owns it, or set HEDDLE_HOME elsewhere");
@@ -72,7 +72,7 @@ export function checkModes({ env }: Patient): Sign[] {
   const guarded = [gate, workflows, keys, ...filesUnder(workflows)];
   const signs = [...new Set([...guarded, ...secret])].filter(exists)
     .flatMap((path) => modeFlaw(path, secret.includes(path) ? OTHERS_ANY : OTHERS_WRITE) ?? []);
-  return signs.length > 0 ? signs : [ok(`only ${osUser()} can change the state or read its secrets`)];
+  return signs.length > 0 ? signs : [ok(`only the user '${osUser()}' can change the state or read its secrets`)];
 }
 
 function filesUnder(dir: string): string[] {

@@ -1,5 +1,5 @@
 import { DatabaseSync } from "node:sqlite";
-import { gateSettings } from "../../gate/settings.ts";
+import { gateSettings, storeName } from "../../gate/settings.ts";
 import { versionOf } from "../../gate/store/open_sqlite.ts";
 import { requirePrivateState } from "../../gate/store/private_state.ts";
 import { unlessMissing } from "../../host/failure.ts";
@@ -14,18 +14,19 @@ export async function* checkStore({ env, progress }: Patient): AsyncGenerator<Si
     const text = `HEDDLE_DEFAULT_TOOLS gives every new agent ${settings.defaultTools.join(", ")}`;
     yield warning(text, "unset it, and grant tools with `heddle gate apply`");
   }
-  if (env("HEDDLE_STORE") === undefined && isDeadbolts(settings.dbPath)) {
+  if (settings.storeUrl === undefined && isDeadbolts(settings.dbPath)) {
     const mend = "stop DeadBolt, then run `heddle gate status`, which backs the store up and migrates it";
     return yield warning(`${settings.dbPath} is still DeadBolt's`, mend);
   }
   const findings: string[] = [];
   const audit = await auditEvidence({ env, progress, anchors: [], onFinding: (finding) => findings.push(finding) });
+  const how = settings.storeUrl === undefined ? "`heddle gate restore`" : "PostgreSQL's own tools";
   for (const finding of findings) {
-    yield failure(finding, "keep a copy of the files, then put a backup in place with `heddle gate restore`");
+    yield failure(finding, `keep a copy as it is, then put a backup in place with ${how}`);
   }
   if (findings.length > 0) return;
   if (audit === undefined) return yield ok("there is none yet");
-  yield ok(`its evidence is whole (records: ${audit.records})`);
+  yield ok(`the evidence in ${storeName(settings)} is whole (records: ${audit.records})`);
   await using gate = await openGate(settings, { inspect: true });
   if (await gate.read((ledger) => ledger.gate.halted)) {
     yield warning("the gate is halted, and denies every call", "when the cause is dealt with: heddle gate unhalt");

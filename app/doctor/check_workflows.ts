@@ -1,4 +1,5 @@
 import { messageOf } from "../../host/failure.ts";
+import { spawnGroup } from "../../host/process_group.ts";
 import { isPublicKey } from "../../seal/ed25519.ts";
 import { auditLog } from "../../shuttle/audit_log.ts";
 import { listKeys } from "../../shuttle/keys/manage_keys.ts";
@@ -65,8 +66,8 @@ export async function* checkSd({ env }: Patient): AsyncGenerator<Sign> {
 /** A well-known text tool is called `sd` too. */
 async function sdFlaw(program: string): Promise<string | undefined> {
   try {
-    const options = { args: ["create", "--help"], signal: AbortSignal.timeout(ANSWER_MS) };
-    const help = new TextDecoder().decode((await new Deno.Command(program, options).output()).stdout);
+    const options = { stdin: "null", stdout: "piped", stderr: "null", signal: AbortSignal.timeout(ANSWER_MS) } as const;
+    const help = await new Response(spawnGroup([program, "create", "--help"], options).stdout).text();
     return help.includes("--workflow-run") ? undefined : "is another program, or too old to know --workflow-run";
   } catch (error) {
     return error instanceof Deno.errors.NotFound ? "is not found" : `cannot be run: ${messageOf(error)}`;

@@ -11,7 +11,7 @@ type Check = (patient: Patient) => Iterable<Sign> | AsyncIterable<Sign>;
 const CHECKS: Record<string, [check: Check, mend: string]> = {
   paths: [checkPaths, "correct that variable"],
   modes: [checkModes, "mend the paths first"],
-  store: [checkStore, "do as that says; if the store is damaged, put a backup in place with `heddle gate restore`"],
+  store: [checkStore, "mend that cause; until then every call is denied. A damaged file needs `heddle gate restore`"],
   log: [checkLog, "make runs.jsonl readable, or restore it from a backup"],
   keys: [checkKeys, "restore that file, or replace the key with `heddle keys rotate AGENT`"],
   sidecar: [checkSidecar, "correct --serve-sock or DEADBOLT_SOCK"],
@@ -25,7 +25,8 @@ export async function* examine(patient: Patient): AsyncGenerator<{ check: string
     try {
       for await (const sign of run(patient)) yield { check, ...sign };
     } catch (error) {
-      yield { check, ...failure(messageOf(error), mend) };
+      const isDenied = error instanceof Deno.errors.PermissionDenied;
+      yield { check, ...failure(messageOf(error), isDenied ? "run as the user who owns that" : mend) };
     }
   }
 }

@@ -66,7 +66,10 @@ Deno.test("doctor finds a halted gate, changed evidence, and a store that is gon
   const [db, events] = [`${box.dir}/.deadbolt/deadbolt.db`, `${box.dir}/.deadbolt/deadbolt-events.jsonl`];
   await addAgent(box, "worker");
   await box.ok("gate halt");
-  assert.match(await doctor(box, "store"), /^ok: its evidence is whole.*\nwarning: the gate is halted.*gate unhalt$/);
+  assert.match(
+    await doctor(box, "store"),
+    /^ok: the evidence in \S+ is whole.*\nwarning: the gate is halted.*gate unhalt$/,
+  );
   Deno.writeTextFileSync(events, Deno.readTextFileSync(events).replace("worker", "forger"));
   assert.match(await doctor(box, "store"), /^failure: record \d+ differs.*gate restore/);
   Deno.removeSync(db);
