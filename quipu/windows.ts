@@ -39,7 +39,7 @@ export function isMonth(text: string): boolean {
  */
 export function checkedMonth(text: string): string {
   if (isMonth(text)) return text;
-  throw new Failure("bad_request", `'${text}' is not a window: write the month as YYYY-MM, such as 2026-08`);
+  throw new Failure("bad_request", `window month '${text}' must be YYYY-MM`);
 }
 
 /** The month that a graph is the window of, if it is one of ours. */

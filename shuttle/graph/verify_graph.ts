@@ -81,7 +81,10 @@ export async function verifyRun(verifier: Verifier, id: string): Promise<Verdict
   }
   const verdict = await judge(verifier, id, found);
   if (verdict.findings.length > 0 || isSigned(verdict)) return verdict;
-  throw new Failure("not_found", `run '${id}' has an unsigned start and no events, so there is nothing to verify`);
+  throw new Failure(
+    "not_found",
+    `no exported transitions found for run '${id}', whose start is unsigned: nothing to verify`,
+  );
 }
 
 /** Whether a run has any signature to check. shuttle 0.3 signed no starts. */

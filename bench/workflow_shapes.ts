@@ -28,6 +28,7 @@ const CONSTRAINTS = {
   },
 };
 
+/** The prefixes that shapes are written with. */
 export const TURTLE_PREFIXES = `@prefix aegis: <http://aegis.gastown.local/ontology/> .
 @prefix prov: <http://www.w3.org/ns/prov#> .
 @prefix rdf: <http://www.w3.org/1999/02/22-rdf-syntax-ns#> .
@@ -36,7 +37,7 @@ export const TURTLE_PREFIXES = `@prefix aegis: <http://aegis.gastown.local/ontol
 `;
 
 /** SHACL Turtle for the five workflow classes. */
-export const WORKFLOW_SHAPES = TURTLE_PREFIXES + Object.entries(CONSTRAINTS).map(([name, paths]) => {
+export const WORKFLOW_SHAPES: string = TURTLE_PREFIXES + Object.entries(CONSTRAINTS).map(([name, paths]) => {
   const properties = Object.entries(paths).map(([path, rule]) => `[ sh:path ${path}; ${rule} ]`);
   return `aegis:${name}Shape a sh:NodeShape; sh:targetClass aegis:${name}; sh:property ${properties.join(", ")} .`;
 }).join("\n");
