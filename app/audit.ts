@@ -71,8 +71,11 @@ async function soundCheckpoints(options: AuditOptions, onFinding: (problem: stri
     const isOperators = options.registrations?.some(({ agent, key }) => agent === OPERATOR && key === checkpoint.key);
     const name = `the checkpoint of ${checkpoint.at}`;
     if (!await checkpointHolds(checkpoint)) onFinding(`${name} does not verify: it was edited`);
-    else if (isOperators === false) onFinding(`${name} is signed by a key that is not given for '${OPERATOR}'`);
-    else sound.push(checkpoint);
+    else if (isOperators === false) {
+      onFinding(
+        `${name} is signed by a key that is not given for '${OPERATOR}'; \`keys init ${OPERATOR}\` prints theirs`,
+      );
+    } else sound.push(checkpoint);
   }
   return sound;
 }

@@ -43,6 +43,7 @@ export function checkDefinition(source: DefinitionSource): { record: DefineRecor
   checkValue(title, value);
   const record: DefineRecord = { ...value, type: "define", name };
   const workflow = toWorkflow(record);
+  checkSpellings(workflow, breach);
   checkEdges(workflow, breach);
   checkStates(workflow, breach);
 
@@ -94,6 +95,23 @@ function checkTransition(edge: Json, path: JsonPath, breach: Refuse): void {
   const isDuration = typeof after === "string" && parseDurationSecs(after) !== undefined;
   need("after", isDuration, `'after' must be a duration such as "90s", "15m", "24h" or "7d"`);
   need("approval", typeof approval === "boolean", "'approval' must be true or false");
+}
+
+/** Two names that no reader could tell apart were meant to be one. */
+function checkSpellings({ initial, terminal, edges }: Workflow, breach: Refuse): void {
+  const spellings = new Map([initial, ...terminal].map((name) => [name.normalize(), name]));
+  edges.forEach((edge, at) => {
+    for (const key of ["step", "from", "to"] as const) {
+      const name = edge[key];
+      if ((spellings.get(name.normalize()) ?? name) !== name) {
+        breach(
+          ["transitions", at, key],
+          `'${name}' is also written with its accents encoded another way; type it again`,
+        );
+      }
+      spellings.set(name.normalize(), name);
+    }
+  });
 }
 
 function checkEdges({ edges, terminal, edgesFrom }: Workflow, breach: Refuse): void {

@@ -16,6 +16,7 @@ Deno.test("checkDefinition() refuses each breach, saying which", () => {
     [withEdge({ to: undefined }), /needs step\/from\/to/],
     [withEdge({ to: 3 }), /a state name must be a string/],
     [withEdge({ to: "a\tb" }), /a tab/],
+    [{ ...withEdge({ to: "e\u0301" }), terminal: ["\u00e9"] }, /accents encoded another way/],
     [withEdge({ from: "z" }), /leaves terminal state/],
     [{ ...BASE, transitions: [EDGE, EDGE] }, /two transitions share step 'go'/],
     [withEdge({ seed: "t" }), /non-empty 'title'/],

@@ -76,8 +76,8 @@ export async function planImport(shuttle: Shuttle, request: ImportRequest, publi
 const MAY_BE_UNRECORDABLE = /\\u|\de|\[|\{.*\{.*\{/i;
 
 function parseInput(text: string): JsonObject {
-  const input = parseRecordable(text);
-  if (!isObject(input)) throw new Error("each line must be one JSON object");
+  const input = text === "{" || text.startsWith("[") ? undefined : parseRecordable(text);
+  if (!isObject(input)) throw new Error("each line must be one JSON object, with no array around them");
   if (input.type !== "define" && input.type !== "start" && input.type !== "transition") {
     throw new Error(`a record's type must be define, start or transition, not ${JSON.stringify(input.type)}`);
   }
