@@ -130,6 +130,11 @@ export class ExportLedger implements Disposable {
     return this.#db.prepare(`${sql} ORDER BY seq`).all(this.#destination, month ?? null) as unknown as Quarantined[];
   }
 
+  countQuarantined(): number {
+    const sql = "SELECT count(*) AS count FROM quarantine WHERE destination = ?";
+    return Number(this.#db.prepare(sql).get(this.#destination)?.count);
+  }
+
   [Symbol.dispose](): void {
     this.#resources.dispose();
   }

@@ -13,6 +13,8 @@ import { type SignatureCheck, signatureCheck } from "./signature_check.ts";
 
 /** The position moves a chunk at a time, so this is also the most that an interrupted export sends twice. */
 const CHUNK_RECORDS = 512;
+/** Keeps memory, and each request, small where records carry much data. */
+const CHUNK_CHARS = 2 << 20;
 /** The next chunk's signatures are checked, in other threads, while this one is written. */
 const CHUNKS_IN_FLIGHT = 2;
 const MAX_LISTED = 1000;
@@ -40,7 +42,7 @@ export interface Exported {
   held: number;
 }
 
-type Item = CheckedEntry & { head?: string };
+type Item = CheckedEntry & { head?: string; text?: string };
 
 /**
  * Sends the log's new records to a graph, at least once. A record refused on its merits is quarantined.
@@ -75,7 +77,7 @@ export async function exportLog(shuttle: Shuttle, target: Target, options: Expor
     bar?.update(chunk[0]?.seq ?? 0);
   }
   const { sent, quarantined } = tally;
-  return { sent, total, months: [...courier.months].sort(), quarantined, held: ledger.quarantined().length };
+  return { sent, total, months: [...courier.months].sort(), quarantined, held: ledger.countQuarantined() };
 }
 
 /**
@@ -100,12 +102,14 @@ function* toSend(log: Log, ledger: ExportLedger, { all, retry }: ExportOptions):
   yield* log.entries(all ? 0 : position);
 }
 
-function* chunked(entries: Iterable<Entry>): Generator<Item[]> {
+function* chunked(entries: Iterable<Item>): Generator<Item[]> {
   let chunk: Item[] = [];
+  let chars = 0;
   for (const entry of entries) {
-    if (chunk.push(entry) < CHUNK_RECORDS) continue;
+    chars += (entry.text ?? JSON.stringify(entry.record)).length;
+    if (chunk.push(entry) < CHUNK_RECORDS && chars < CHUNK_CHARS) continue;
     yield chunk;
-    chunk = [];
+    [chunk, chars] = [[], 0];
   }
   if (chunk.length > 0) yield chunk;
 }

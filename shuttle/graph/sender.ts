@@ -122,7 +122,10 @@ export class Sender {
   async #settle(claims: readonly Claim[]): Promise<void> {
     const { graph, courier } = this.#parts;
     const find = (some: readonly Claim[]) => graph.findRuns([...new Set(some.map((claim) => claim.iri))]);
-    for (const claim of claims) claim.refusal = claim.start.fault;
+    for (const claim of claims) {
+      claim.refusal = claim.start.fault ??
+        (typeof claim.start.record.state === "string" ? undefined : "it names no state");
+    }
     const sound = claims.filter((claim) => claim.refusal === undefined && isIri(claim.iri));
     await graph.checkReadable(
       [...new Set(sound.map((claim) => claim.month))].filter((month) => courier.isFrozen(month)),

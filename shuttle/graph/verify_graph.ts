@@ -7,11 +7,11 @@ import { checkedMonth, frozenMonths, isMonth } from "../../quipu/windows.ts";
 import { eventIri, runIri, workflowIri } from "../iris.ts";
 import { registeredKeysOf, type Registration } from "../keys/registration.ts";
 import { type Fault, replayRun } from "../replay_run.ts";
-import { isFinished, type Run } from "../run.ts";
+import { isFinished } from "../run.ts";
 import { windowOf } from "../times.ts";
 import type { Workflow } from "../workflow.ts";
 import { readRegistrations } from "./read_registrations.ts";
-import { declaredVersions, impliedVersion, rebuildRun, type Rebuilt, START_SEQ } from "./rebuild_run.ts";
+import { declaredVersions, impliedVersion, rebuildRun, START_SEQ } from "./rebuild_run.ts";
 
 /** How many runs of a window are read at once. */
 export const RUNS_PER_READ = 128;
@@ -140,12 +140,13 @@ async function judge(verifier: Verifier, id: string, found: RunFacts): Promise<V
     piecedTogether: rebuilt.pieced !== "none",
     onFault: (fault) => faults.push(fault),
   });
+  const agents = new Map(rebuilt.entries.map(({ seq, record }) => [seq, record.agent]));
   faults.sort((left, right) => (left.seq ?? Infinity) - (right.seq ?? Infinity));
   return {
     run: id,
     window: month ?? null,
     findings: [
-      ...faults.map((fault) => ({ kind: fault.kind, text: wordFault(verifier, fault, { run, rebuilt }) })),
+      ...faults.map((fault) => ({ kind: fault.kind, text: wordFault(verifier, fault, { id, agents }) })),
       ...rebuilt.mismatches.map((text): Finding => ({ kind: "facts", text: `MISMATCH: ${text}` })),
     ],
     transitions: rebuilt.entries.filter(({ record }) => record.type === "transition").length,
@@ -160,14 +161,18 @@ async function judge(verifier: Verifier, id: string, found: RunFacts): Promise<V
 }
 
 /** The lines about signatures are shuttle's, which scripts match. */
-function wordFault(verifier: Verifier, { seq, kind, reason }: Fault, of: { run: Run; rebuilt: Rebuilt }): string {
+function wordFault(
+  verifier: Verifier,
+  { seq, kind, reason }: Fault,
+  run: { id: string; agents: Map<number, string> },
+): string {
   const { namespace, registrations } = verifier;
   const isEvent = seq !== undefined && seq !== START_SEQ;
-  const iri = isEvent ? eventIri(namespace, of.run.id, seq) : runIri(namespace, of.run.id);
+  const iri = isEvent ? eventIri(namespace, run.id, seq) : runIri(namespace, run.id);
   if (kind === "history") return `BROKEN HISTORY: ${iri}: ${reason}`;
   if (!isEvent) return "BAD OR UNREGISTERED START SIGNATURE";
   if (kind === "signature") return `BAD SIGNATURE: ${iri}`;
-  const agent = of.rebuilt.entries.find((entry) => entry.seq === seq)?.record.agent;
+  const agent = run.agents.get(seq);
   const unregistered = `UNREGISTERED: ${iri} performed by '${agent}' has no key in the identity graph`;
   const hasOthers = registrations.some((registration) => registration.agent === agent);
   return hasOthers
