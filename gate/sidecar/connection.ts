@@ -17,6 +17,8 @@ const MAX_LARGE_BYTES = 128 << 20;
 const MAX_REASON_CHARS = 400;
 
 const decoder = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });
+/** A reason of our own spares each connection the making of an exception. */
+const GONE = "the caller has gone";
 const NO_BODY = new Uint8Array();
 
 /** What the connections of one listener share. */
@@ -58,7 +60,7 @@ export class Connection {
     socket.on("drain", () => this.#flush());
     socket.on("error", () => socket.destroy());
     socket.on("close", () => {
-      this.#gone.abort();
+      this.#gone.abort(GONE);
       this.#dropIncoming();
       this.#parser.close();
     });
@@ -71,7 +73,7 @@ export class Connection {
 
   /** Takes no more requests, releases held calls, answers what has been asked, and closes. */
   finish(): void {
-    this.#gone.abort();
+    this.#gone.abort(GONE);
     if (this.#incoming !== undefined) this.#refuse("the request ended before its body did");
     this.#closing = true;
     this.#flush();
@@ -176,7 +178,7 @@ export class Connection {
       if (socket.writable) socket.write(format(reply, this.#closing && this.isIdle));
       this.#sinceMs = this.#shared.nowMs;
     }
-    if (this.#closing && this.isIdle) socket.end();
+    if (this.#closing && this.isIdle && socket.writable) socket.end();
     if (socket.isPaused() && this.#replies.length <= MAX_PIPELINED && !socket.writableNeedDrain) socket.resume();
   }
 }
