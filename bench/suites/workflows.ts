@@ -51,12 +51,13 @@ async function singleRun(dir: string, env: Record<string, string>, records: numb
 
 async function bulk(dir: string, env: Record<string, string>): Promise<void> {
   Deno.writeTextFileSync(`${dir}/import.jsonl`, [...ticketLines(SIGNED_RECORDS)].join("\n"));
-  const raw = await rawEd25519Rates();
+  const { signs } = await rawEd25519Rates();
   const imported = await runMetered([HEDDLE, "import-run", `${dir}/import.jsonl`, "--agent", "bench"], env);
   Deno.writeTextFileSync(`${dir}/keys.json`, runOk([HEDDLE, "keys", "list", "--json"], env));
+  const { verifies } = await rawEd25519Rates();
   const audited = await runMetered([HEDDLE, "audit", "--keys", `${dir}/keys.json`], env);
   for (
-    const [verb, { secs }, theirs] of [["import-run", imported, raw.signs], ["audit", audited, raw.verifies]] as const
+    const [verb, { secs }, theirs] of [["import-run", imported, signs], ["audit", audited, verifies]] as const
   ) {
     const ours = SIGNED_RECORDS * SIGNATURES_PER_RECORD / secs;
     const what = `${verb}, beside WebCrypto with ${SIGNATURES_IN_FLIGHT} in flight`;

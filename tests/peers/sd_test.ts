@@ -21,7 +21,10 @@ Deno.test("runs follow their seeds in the real sd, with the index and without it
   sd("init");
   for (const run of ["a", "b", "né"]) await box.play("checked", run);
   const first = await box.ok(PASS);
-  assert.equal(await box.ok(PASS), first);
+  const spy = box.file("spy", '#!/bin/sh\necho "$1" >> calls\nexec sd "$@"\n');
+  Deno.chmodSync(spy, 0o755);
+  assert.equal(await box.ok(PASS, { env: { SHUTTLE_SD: spy } }), first);
+  assert.equal(Deno.readTextFileSync(`${box.dir}/calls`), "show\n");
   const [a, b, last] = seedIds(first);
   const [{ title, labels, workflow_run }] = sd("show", last);
   assert.deepEqual([title, labels, workflow_run], ["Check it", ["qa", "ü"], "urn:shuttle:run:né"]);
