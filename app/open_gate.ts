@@ -2,19 +2,24 @@ import { Gate } from "../gate/gate.ts";
 import { type GateSettings, gateSettings } from "../gate/settings.ts";
 import { openSqlite } from "../gate/store/open_sqlite.ts";
 import { Store } from "../gate/store/store.ts";
+import type { Env } from "../host/paths.ts";
 
 /**
  * Opens the gate that the environment names, under any settings that are passed. `inspect` is for audits: it also
  * opens a store that has lost history, and that store takes no write; and on PostgreSQL it creates none.
  * @throws {Failure} `store_unavailable`, saying why; `not_found` when there is nothing to inspect.
  */
-export async function openGate(given: Partial<GateSettings> = {}, options: { inspect?: boolean } = {}): Promise<Gate> {
-  const settings = gateSettings(given);
+export async function openGate(
+  given: Partial<GateSettings> = {},
+  options: { inspect?: boolean; env?: Env } = {},
+): Promise<Gate> {
+  const { inspect, env } = options;
+  const settings = gateSettings(given, env);
   const { storeUrl, witnessPath, dbPath, eventsPath, clock } = settings;
   let backend = storeUrl === undefined
     ? await openSqlite(settings, options)
-    : await (await import("../gate/store/postgres/open_postgres.ts")).openPostgres(storeUrl, { clock, ...options });
-  if (witnessPath !== undefined && !options.inspect) {
+    : await (await import("../gate/store/postgres/open_postgres.ts")).openPostgres(storeUrl, { clock, inspect });
+  if (witnessPath !== undefined && !inspect) {
     const { withWitness } = await import("../gate/evidence/witness.ts");
     backend = withWitness(backend, { witnessPath, others: [dbPath, eventsPath] });
   }

@@ -6,7 +6,8 @@ const BASE = ["seal", "host", "version.ts"];
 const MAY_IMPORT = {
   cmd: ["app", "gate", "shuttle", "quipu", "drills", ...BASE],
   drills: ["app", "gate", "shuttle", "quipu", ...BASE],
-  app: ["gate", "shuttle", "quipu", ...BASE],
+  app: ["gate", "shuttle", "quipu", "clients", ...BASE],
+  clients: [],
   gate: BASE,
   shuttle: ["quipu", ...BASE],
   quipu: BASE,

@@ -2,6 +2,7 @@
 import "oxigraph/web.js"; // Fetches the package whose side file is copied below.
 import { PROGRAM_NAMES } from "../host/called_as.ts";
 import { unlessMissing } from "../host/failure.ts";
+import { bundleLibraries } from "./build_libraries.ts";
 import { fixedLauncher } from "./launcher.ts";
 import { capture, DIST, namesIn, ROOT, runTool } from "./project.ts";
 
@@ -41,5 +42,6 @@ await runTool("build", async () => {
   hideLazyImports();
   placeSideFiles();
   placeRuntime();
+  await bundleLibraries();
   for (const name of PROGRAM_NAMES) Deno.writeTextFileSync(`${DIST}/${name}`, fixedLauncher(DIST), { mode: 0o755 });
 });

@@ -1,0 +1,49 @@
+import { copyArguments } from "../../clients/typescript/copy_arguments.ts";
+import { Failure, messageOf } from "../../host/failure.ts";
+import type { Env } from "../../host/paths.ts";
+import type { JsonObject } from "../../seal/json.ts";
+import { defineWorkflow } from "../../shuttle/define_workflow.ts";
+import { initKey } from "../../shuttle/keys/manage_keys.ts";
+import { listRuns, summaryOf } from "../../shuttle/list_runs.ts";
+import { advanceRun, cancelRun, startRun } from "../../shuttle/move_run.ts";
+import { readRun } from "../../shuttle/read_run.ts";
+import { describeDamage, type Run } from "../../shuttle/run.ts";
+import { runStatus } from "../../shuttle/run_status.ts";
+import { openShuttle } from "../open_shuttle.ts";
+import type { RunState, Workflows } from "./workflows.ts";
+
+/** Opens the workflow engine, and puts the library's surface on it. */
+export function openWorkflows(env: Env): Workflows {
+  const shuttle = openShuttle({ env });
+  const stateOf = (run: Run): RunState => runStatus(shuttle, summaryOf(run));
+  const close = (): void => shuttle[Symbol.dispose]();
+  return {
+    define: async (definition) => await defineWorkflow(shuttle, { value: snapshot(definition) }),
+    start: async (workflow, run, { agent }) => stateOf(await startRun(shuttle, { workflow, run, agent })),
+    async advance(run, { step, agent, from, once, data }) {
+      return stateOf((await advanceRun(shuttle, { run, step, agent, from, once, ...snapshot({ data }) })).run);
+    },
+    cancel: async (run, { agent, reason }) => stateOf(await cancelRun(shuttle, { run, agent, reason })),
+    status: async (run) => stateOf(await readRun(shuttle, run)),
+    async *list({ open, workflow } = {}) {
+      for await (const page of listRuns(shuttle, { open, workflow })) yield* page.map((run) => runStatus(shuttle, run));
+    },
+    async history(run) {
+      const { id, damage } = await readRun(shuttle, run);
+      if (damage !== undefined) throw new Failure("log_corrupt", `log corrupt: ${describeDamage(id, damage)}`);
+      return [...shuttle.log.entriesOf(id)];
+    },
+    initKey: async (agent) => (await initKey(shuttle, agent)).key,
+    close,
+    [Symbol.dispose]: close,
+  };
+}
+
+/** A value is signed and then written, with a wait between, so the caller must not be able to change it. */
+function snapshot(value: object): JsonObject {
+  try {
+    return copyArguments(value);
+  } catch (cause) {
+    throw new Failure("bad_request", `only JSON can be recorded: ${messageOf(cause)}`, { cause });
+  }
+}

@@ -1,0 +1,62 @@
+// The workflow engine as the library's users see it. These types ship, so they name nothing from inside the engine.
+import type { Json, JsonObject } from "../../clients/typescript/call.ts";
+
+/** Where a run stands, as `heddle status --json` gives it. */
+export interface RunState {
+  readonly run: string;
+  readonly workflow: string;
+  /** `cancelled` and `damaged` stand in for the state of such a run. */
+  readonly state: string;
+  readonly terminal: boolean;
+  readonly cancelled: boolean;
+  readonly damage: { readonly seq?: number; readonly reason: string } | null;
+  /** How many steps it has taken. */
+  readonly events: number;
+  readonly unsealed: number;
+  readonly window: string | null;
+  readonly entered_at: string;
+  readonly last_at: string;
+  /** The steps that can be taken now, with what restricts each. */
+  readonly next: readonly {
+    readonly step: string;
+    readonly to: string;
+    readonly by?: readonly string[];
+    readonly not_by?: readonly string[];
+    readonly after?: string;
+    readonly approval?: true;
+  }[];
+}
+
+/** Who signs a record. */
+export interface Signer {
+  readonly agent: string;
+}
+
+/** A step to take. */
+export interface Step extends Signer {
+  readonly step: string;
+  /** Refuse unless the run is in this state. */
+  readonly from?: string;
+  /** A retry with the same key succeeds and writes nothing. */
+  readonly once?: string;
+  /** Evidence to seal with the step. */
+  readonly data?: Json;
+}
+
+/** The workflow engine in this process. A write resolves once it is synced, and a refusal is a `Failure`. */
+export interface Workflows extends Disposable {
+  /** Records a definition as the newest version of its workflow. */
+  define(definition: object): Promise<{ name: string; version: number; warnings: string[] }>;
+  start(workflow: string, run: string, signer: Signer): Promise<RunState>;
+  advance(run: string, step: Step): Promise<RunState>;
+  /** Ends a run for good. */
+  cancel(run: string, ending: Signer & { readonly reason: string }): Promise<RunState>;
+  status(run: string): Promise<RunState>;
+  /** Every run in order of id, or only those that are open or of one workflow. */
+  list(filter?: { readonly open?: boolean; readonly workflow?: string }): AsyncIterable<RunState>;
+  /** A run's signed records, each with its place in the log. It refuses a damaged run. */
+  history(run: string): Promise<{ seq: number; record: JsonObject }[]>;
+  /** An agent's public key, made now if the agent has never signed. A step with `by` or `not_by` needs one. */
+  initKey(agent: string): Promise<string>;
+  close(): void;
+}

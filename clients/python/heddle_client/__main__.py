@@ -1,0 +1,34 @@
+"""The command line. Like DeadBolt's, it prints one JSON line and exits 0, on a denial too."""
+
+from __future__ import annotations
+
+import argparse
+import json
+from collections.abc import Callable, Sequence
+
+from ._deadbolt_calls import admit, ensure, register_child, status
+
+_VERBS: dict[str, tuple[Callable[..., object], list[str], list[str]]] = {
+    "ensure": (ensure, ["agent"], []),
+    "admit": (admit, ["agent", "tool"], ["dest"]),
+    "register-child": (register_child, ["parent", "child"], ["swarm-task"]),
+    "status": (status, [], ["agent"]),
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Runs one verb."""
+    parser = argparse.ArgumentParser(description="Ask the sidecar at DEADBOLT_SOCK. It exits 0 on a denial too.")
+    verbs = parser.add_subparsers(dest="verb", required=True)
+    for name, (function, required, optional) in _VERBS.items():
+        verb = verbs.add_parser(name, help=function.__doc__)
+        for flag in required + optional:
+            verb.add_argument(f"--{flag}", dest=flag, required=flag in required)
+    given = vars(parser.parse_args(argv))
+    function, required, optional = _VERBS[given["verb"]]
+    print(json.dumps(function(*(given[flag] for flag in required + optional)), separators=(",", ":")))
+    return 0
+
+
+if __name__ == "__main__":
+    raise SystemExit(main())

@@ -1,0 +1,116 @@
+"""Runs a command that stops when its lease does."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import signal
+import subprocess
+import time
+from collections.abc import Callable, Mapping, Sequence
+from typing import IO, Any
+
+_STOPPED_STATES = {
+    "killed": "killed",
+    "paused": "paused",
+    "expired": "lease_expired",
+    "deadline_exceeded": "deadline_exceeded",
+}
+
+
+def supported() -> bool:
+    """Whether this system has the process groups that `run_owned` needs."""
+    return os.name == "posix"
+
+
+def lease_stop_reason(snapshot: Mapping[str, Any], agent_id: str, tool: str, now: float | None = None) -> str | None:
+    """Why work must stop, by a reply of `status`; None while it may go on."""
+    now = time.time() if now is None else now
+    try:
+        lease = _lease_in(snapshot, agent_id)
+        if lease["state"] != "active":
+            return _STOPPED_STATES[lease["state"]]
+        if lease.get("hard_deadline_at") is not None and now >= lease["hard_deadline_at"]:
+            return "deadline_exceeded"
+        if now >= lease["expires_at"]:
+            return "lease_expired"
+        return "clipped" if tool in lease["clips"] else None
+    except (KeyError, TypeError, ValueError):
+        return "status_unavailable"
+
+
+def run_owned(
+    agent_id: str,
+    tool: str,
+    argv: Sequence[str],
+    *,
+    admit: Callable[[str, str, str | None], Mapping[str, Any]],
+    status: Callable[[str], Mapping[str, Any]],
+    dest: str | None = None,
+    child_env: Mapping[str, str] | None = None,
+    cwd: str | None = None,
+    poll_secs: float = 0.1,
+    grace_secs: float = 0.2,
+    max_secs: float = 300,
+    stdout: int | IO[Any] | None = subprocess.DEVNULL,
+    stderr: int | IO[Any] | None = subprocess.DEVNULL,
+) -> dict[str, Any]:
+    """Admits a command once, runs it in its own process group, and ends that group when it or its lease ends.
+
+    The command's whole environment is `child_env`. Gives `executed`, `reason` and `returncode`.
+    """
+    if not supported():
+        raise RuntimeError("run_owned needs POSIX process groups")
+    if isinstance(argv, str) or not argv:
+        raise ValueError("argv must be a list: the program, then its arguments")
+    if any(name.startswith(("DEADBOLT_", "HEDDLE_")) for name in child_env or {}):
+        raise ValueError("child_env must not hold the gate's settings or secrets")
+    if reason := _lineage_stop_reason(status, agent_id, tool):
+        return {"executed": False, "reason": reason, "returncode": None}
+    decision = admit(agent_id, tool, dest)
+    if decision.get("decision") != "allow":
+        return {"executed": False, "reason": "admission_denied", "decision": decision, "returncode": None}
+    streams: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": stdout, "stderr": stderr}
+    try:
+        child = subprocess.Popen(argv, env=child_env or {}, cwd=cwd, start_new_session=True, **streams)
+    except OSError as error:
+        raise RuntimeError(f"cannot start '{argv[0]}': {error}") from error
+    deadline = time.monotonic() + max_secs
+    try:
+        while not reason:
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                return {"executed": True, "reason": "completed", "returncode": child.wait(poll_secs)}
+            late = time.monotonic() >= deadline
+            reason = "executor_timeout" if late else _lineage_stop_reason(status, agent_id, tool)
+        return {"executed": True, "reason": reason, "returncode": None}
+    finally:
+        _end_group(child, grace_secs)
+
+
+def _lease_in(snapshot: Mapping[str, Any], agent_id: str) -> Any:
+    (lease,) = (lease for lease in snapshot["agents"] if lease["agent_id"] == agent_id)
+    return lease
+
+
+def _lineage_stop_reason(status: Callable[[str], Mapping[str, Any]], agent_id: str | None, tool: str) -> str | None:
+    """A lease's status says nothing of its ancestors, whose pauses and clips hold for it too."""
+    seen = set()
+    while agent_id is not None and agent_id not in seen:
+        seen.add(agent_id)
+        try:
+            snapshot = status(agent_id)
+        except Exception:
+            return "status_unavailable"
+        if reason := lease_stop_reason(snapshot, agent_id, tool):
+            return reason
+        agent_id = _lease_in(snapshot, agent_id).get("parent_id")
+    return None
+
+
+def _end_group(child: subprocess.Popen[bytes], grace_secs: float) -> None:
+    # macOS answers with a permission error for a group that holds only the dead.
+    with contextlib.suppress(ProcessLookupError, PermissionError):
+        os.killpg(child.pid, signal.SIGTERM)
+        time.sleep(grace_secs)
+        os.killpg(child.pid, signal.SIGKILL)
+    child.wait()

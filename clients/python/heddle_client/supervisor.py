@@ -1,0 +1,122 @@
+"""For the trusted process that keeps a supervised lease alive. The agent must never hold its secret."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+import threading
+import time
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from ._action import require_token
+from ._deadbolt_calls import renew_supervised
+from ._run_owned import lease_stop_reason, run_owned, supported
+
+__all__ = ["HeartbeatLost", "SupervisorHeartbeat", "heartbeat_cli", "lease_stop_reason", "run_owned", "supported"]
+
+# A third of the default idle time.
+MAX_INTERVAL_SECS = 20
+
+
+class HeartbeatLost(RuntimeError):
+    """The lease is no longer being renewed, and will not be again."""
+
+
+class SupervisorHeartbeat:
+    """Renews a supervised root on entry, then at intervals while `should_continue()`. The first failure is final."""
+
+    def __init__(
+        self,
+        agent_id: str,
+        secret: str,
+        *,
+        should_continue: Callable[[], bool],
+        interval_secs: float = 10,
+        renew: Callable[[str, str], Mapping[str, Any]] | None = None,
+    ) -> None:
+        require_token("the agent id", agent_id)
+        if not 0 < interval_secs <= MAX_INTERVAL_SECS:
+            raise ValueError(f"interval_secs must be above 0 and at most {MAX_INTERVAL_SECS}")
+        self._agent_id = agent_id
+        self._renew = partial(renew or renew_supervised, agent_id, secret)
+        self._should_continue = should_continue
+        self._interval_secs = interval_secs
+        self._thread: threading.Thread | None = None
+        self._stopped = threading.Event()
+        self._loss: str | None = None
+
+    def __enter__(self) -> SupervisorHeartbeat:
+        if self._thread is not None or self._stopped.is_set():
+            raise HeartbeatLost("a heartbeat can be used only once")
+        self._beat()
+        self.check()
+        self._thread = threading.Thread(target=self._keep_beating, name="heddle-heartbeat", daemon=True)
+        self._thread.start()
+        return self
+
+    def __exit__(self, kind: object, error: object, traceback: object) -> None:
+        self.close()
+        if error is None:
+            self.check()
+
+    def check(self) -> None:
+        """Raises `HeartbeatLost` once a renewal has failed."""
+        if self._loss is not None:
+            raise HeartbeatLost(f"the lease of agent '{self._agent_id}' is no longer renewed: {self._loss}")
+
+    def close(self) -> None:
+        """Stops renewing. The lease then runs out by itself."""
+        self._stopped.set()
+        if self._thread is not None and self._thread is not threading.current_thread():
+            self._thread.join()
+
+    def _keep_beating(self) -> None:
+        while not self._stopped.wait(self._interval_secs):
+            self._beat()
+
+    def _beat(self) -> None:
+        try:
+            reply = self._renew() if self._should_continue() else {"code": "should_continue() said to stop"}
+            if reply.get("ok") is True:
+                return
+            self._loss = str(reply.get("code"))
+        except Exception as error:
+            self._loss = repr(error)
+        self._stopped.set()
+
+
+def heartbeat_cli(argv: Sequence[str] | None = None) -> int:
+    """Renews a lease for a fixed time. Exits 0, or 1 when it is lost."""
+    parser = argparse.ArgumentParser(description="Renew a supervised lease for a fixed time. It revives nothing.")
+    parser.add_argument("--agent", required=True)
+    parser.add_argument("--credential-file", required=True, type=Path, help="from `heddle gate supervisor issue`")
+    parser.add_argument("--max-secs", required=True, type=float)
+    parser.add_argument("--interval-secs", type=float, default=10)
+    given = parser.parse_args(argv)
+    if not 0 < given.max_secs < float("inf"):
+        parser.error("--max-secs must be a positive number")
+    deadline = time.monotonic() + given.max_secs
+    try:
+        secret = _read_secret(given.credential_file)
+        beat = SupervisorHeartbeat(given.agent, secret, should_continue=lambda: True, interval_secs=given.interval_secs)
+        with beat:
+            while (left_secs := deadline - time.monotonic()) > 0:
+                time.sleep(min(left_secs, 0.1))
+                beat.check()
+    except (HeartbeatLost, OSError, ValueError) as error:
+        print(f"{parser.prog}: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return 0
+
+
+def _read_secret(path: Path) -> str:
+    with path.open(encoding="utf-8-sig") as file:
+        if os.name == "posix" and os.fstat(file.fileno()).st_mode & 0o077:
+            raise ValueError(f"'{path}' is open to group or others; chmod 600 it")
+        return file.read().strip()
