@@ -12,5 +12,12 @@ fi
 deno task build:npm
 actionlint
 shellcheck install.sh dist/heddle dist/bin/heddle
+for page in docs/*.md; do
+  # mdBook would leave such a page out without a word.
+  [ "$page" = docs/SUMMARY.md ] || grep -qF "(${page#docs/})" docs/SUMMARY.md || {
+    echo "$page is not listed in docs/SUMMARY.md" >&2
+    exit 1
+  }
+done
 mdbook build --dest-dir "$tools/book"
 deno test -A --no-check tests/ci/{compile,install,deploy,shells}_test.ts

@@ -27,11 +27,12 @@ async function addToProject(box, source) {
   Deno.mkdirSync(cwd);
   box.file("project/package.json", { name: "project", private: true });
   await capture(["npm", "install", "--no-audit", "--no-fund", source], { cwd });
-  const { exports = {} } = JSON.parse(Deno.readTextFileSync(`${cwd}/node_modules/heddle/package.json`));
+  const { exports } = JSON.parse(Deno.readTextFileSync(`${cwd}/node_modules/heddle/package.json`));
   for (const key of Object.keys(exports).filter((key) => !key.endsWith(".json"))) {
     const code = `if (Object.keys(await import("heddle${key.slice(1)}")).length === 0) Deno.exit(1)`;
     await capture([Deno.execPath(), "eval", code], { cwd });
   }
+  await capture(["node", "--input-type=module", "--eval", 'import "heddle/client"'], { cwd });
   return `${cwd}/node_modules/.bin`;
 }
 
