@@ -4,14 +4,20 @@ import { Failure } from "../host/failure.ts";
 
 /**
  * The gate as an agent's side reaches it: through the sidecar at an address, with the environment's secret, or else
- * directly in the store. It never falls back from one to the other.
+ * directly in the store. It never falls back from one to the other. `isBusy` is for a process that makes many calls.
  * @throws {Failure} `bind_refused` for an address that is not local; `bad_request` for a credential with no address.
  */
-export async function openAdmitter(sidecar: string | undefined, settings?: Partial<GateSettings>): Promise<Admitter> {
+export async function openAdmitter(
+  sidecar: string | undefined,
+  settings?: Partial<GateSettings>,
+  options: { isBusy?: boolean } = {},
+): Promise<Admitter> {
   if (sidecar !== undefined) {
     const { parseAddress } = await import("../gate/sidecar/address.ts");
     const { secretFromEnv, SidecarClient } = await import("../gate/sidecar/sidecar_client.ts");
-    return new SidecarClient(parseAddress(sidecar), secretFromEnv());
+    const client = new SidecarClient(parseAddress(sidecar), secretFromEnv());
+    if (options.isBusy) await client.usePipelines();
+    return client;
   }
   if (Deno.env.has("DEADBOLT_ADMISSION_TOKEN")) {
     throw new Failure("bad_request", "DEADBOLT_ADMISSION_TOKEN is set, and only a sidecar takes it; add --serve-sock");

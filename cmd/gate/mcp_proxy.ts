@@ -72,7 +72,7 @@ export default verb({
     const connect = await connectTo(url ?? argv, headers);
     const asDeadbolt = program === "deadbolt";
     using stop = stopSignal();
-    const gate = await openAdmitter(flags.serveSock, { idleSecs: flags.leaseTtlSecs });
+    const gate = await openAdmitter(flags.serveSock, { idleSecs: flags.leaseTtlSecs }, { isBusy: true });
     const gating: Gating = {
       ...{ gate, agentId, server, grants, asDeadbolt, digests: new Map(), calls: new OpenCalls(gate) },
       waitSecs: flags.wait ?? (asDeadbolt ? 0 : DEFAULT_WAIT_SECS),

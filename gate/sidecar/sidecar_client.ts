@@ -3,12 +3,13 @@ import { hasInexactNumber, isObject, type JsonObject } from "../../seal/json.ts"
 import type { Admitter, Call, ChildRequest, HoldOptions, Outcome, Sighting, Standing, StandingQuery } from "../call.ts";
 import { denyFor, type Verdict } from "../verdict.ts";
 import { type Address, formatAddress } from "./address.ts";
+import type { Reply } from "./http.ts";
 import { verdictFromWire } from "./wire.ts";
 
 /** How long a sidecar may take to answer, beyond any time for which it was asked to hold a call. */
-const REPLY_TIMEOUT_MS = 6000;
+export const REPLY_TIMEOUT_MS = 6000;
 /** Shorter than the sidecar's, so that a request is never sent on a connection that it is closing. */
-const POOL_IDLE_MS = 30_000;
+export const POOL_IDLE_MS = 30_000;
 
 /** The one secret that a client sends. */
 export type Secret = { readonly credential: string } | { readonly token: string | undefined };
@@ -19,11 +20,18 @@ export function secretFromEnv(): Secret {
   return credential === undefined ? { token: Deno.env.get("DEADBOLT_TOKEN") } : { credential };
 }
 
+/** A way to send requests that are answered at once. */
+export interface Requester {
+  request(path: string, body: string): Promise<Reply>;
+  close(): void;
+}
+
 /** A gate behind a sidecar. Nothing is ever sent twice. */
 export class SidecarClient implements Admitter {
   readonly #address: Address;
   readonly #client: Deno.HttpClient;
   readonly #headers: Record<string, string>;
+  #pipelines: readonly Requester[] = [];
 
   constructor(address: Address, secret: Secret) {
     this.#address = address;
@@ -35,6 +43,12 @@ export class SidecarClient implements Admitter {
     const [name, value] = "credential" in secret ? ["admission", secret.credential] : ["token", secret.token];
     const bytes = String.fromCharCode(...new TextEncoder().encode(value?.trim()));
     this.#headers = value === undefined ? {} : { [`x-deadbolt-${name}`]: bytes };
+  }
+
+  /** Makes each later request cheaper, at some cost now: for a process that will make many. */
+  async usePipelines(): Promise<void> {
+    const { Pipeline } = await import("./pipeline.ts");
+    this.#pipelines = [new Pipeline(this.#address, this.#headers), new Pipeline(this.#address, this.#headers)];
   }
 
   async admit(call: Call, options: HoldOptions = {}): Promise<Verdict> {
@@ -90,32 +104,44 @@ export class SidecarClient implements Admitter {
    * Sends one request, as an object or as JSON text, and gives the body of a success.
    * @throws {Failure} with the sidecar's code, or `store_unavailable` when there is no usable reply.
    */
-  async post(path: string, body: object | string, { waitSecs = 0, signal }: HoldOptions = {}): Promise<JsonObject> {
-    const timeout = AbortSignal.timeout(REPLY_TIMEOUT_MS + waitSecs * 1000);
-    let response: Response;
+  async post(path: string, body: object | string, options: HoldOptions = {}): Promise<JsonObject> {
+    const text = typeof body === "string" ? body : JSON.stringify(body);
+    // An outcome waits for the next commit, so nothing else is put behind it.
+    const pipeline = options.waitSecs || options.signal
+      ? undefined
+      : this.#pipelines[path.endsWith("/outcome") ? 1 : 0];
+    let response: Reply;
     let reply: unknown;
     try {
-      response = await fetch(`http://sidecar${path}`, {
-        client: this.#client,
-        method: "POST",
-        redirect: "error",
-        headers: this.#headers,
-        body: typeof body === "string" ? body : JSON.stringify(body),
-        signal: signal === undefined ? timeout : AbortSignal.any([signal, timeout]),
-      });
-      reply = await response.json();
+      response = await (pipeline?.request(path, text) ?? this.#fetch(path, text, options));
+      reply = JSON.parse(response.body);
     } catch (error) {
       const cause = messageOf(error instanceof Error && error.cause ? error.cause : error).split(": ").at(-1);
       const where = formatAddress(this.#address);
       throw new Failure("store_unavailable", `no answer from the sidecar at '${where}' (${cause}); is it running?`);
     }
-    if (response.ok && isObject(reply) && reply.ok !== false) return reply;
+    if (response.status === 200 && isObject(reply) && reply.ok !== false) return reply;
     const code = isObject(reply) && typeof reply.code === "string" ? reply.code : "store_unavailable";
-    throw new Failure(code, response.headers.get("x-heddle-reason") ?? `the sidecar answered ${response.status}`);
+    throw new Failure(code, response.reason ?? `the sidecar answered ${response.status}`);
   }
 
   close(): Promise<void> {
     this.#client.close();
+    for (const pipeline of this.#pipelines) pipeline.close();
     return Promise.resolve();
+  }
+
+  async #fetch(path: string, body: string, { waitSecs = 0, signal }: HoldOptions): Promise<Reply> {
+    const timeout = AbortSignal.timeout(REPLY_TIMEOUT_MS + waitSecs * 1000);
+    const response = await fetch(`http://sidecar${path}`, {
+      client: this.#client,
+      method: "POST",
+      redirect: "error",
+      headers: this.#headers,
+      body,
+      signal: signal === undefined ? timeout : AbortSignal.any([signal, timeout]),
+    });
+    const reason = response.headers.get("x-heddle-reason") ?? undefined;
+    return { status: response.status, reason, body: await response.text() };
   }
 }

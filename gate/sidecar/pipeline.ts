@@ -1,0 +1,103 @@
+// Many requests on one connection to a sidecar. It costs a fraction of what fetch does for each, but more to load, and
+// answers come in order: so it is for a process that keeps asking, and not for a call that is held.
+import { Buffer } from "node:buffer";
+import { createRequire } from "node:module";
+import { connect, type Socket } from "node:net";
+import type { Address } from "./address.ts";
+import type { Reply } from "./http.ts";
+import { POOL_IDLE_MS, REPLY_TIMEOUT_MS, type Requester } from "./sidecar_client.ts";
+
+const MAX_REPLY_BYTES = 16 << 20;
+const TICK_MS = 500;
+
+// See request_parser.ts.
+const { HTTPParser } = createRequire(import.meta.url)("node:_http_common");
+
+/** One connection, which is opened when it is needed. When it breaks, all that waited on it fails. */
+export class Pipeline implements Requester {
+  readonly #address: Address;
+  readonly #headerLines: string;
+  readonly #waiting: PromiseWithResolvers<Reply>[] = [];
+  #socket: Socket | undefined;
+  #unsent = "";
+  #quietMs = 0;
+
+  constructor(address: Address, headers: Record<string, string>) {
+    this.#address = address;
+    // The values are bytes, one to a character. Headers refuses a line break in them.
+    const lines = [...new Headers(headers)].map(([name, value]) => `${name}: ${value}\r\n`).join("");
+    this.#headerLines = `host: sidecar\r\n${Buffer.from(lines, "latin1").toString()}`;
+  }
+
+  request(path: string, body: string): Promise<Reply> {
+    const reply = Promise.withResolvers<Reply>();
+    const socket = this.#socket ??= this.#open();
+    if (this.#waiting.push(reply) === 1) this.#quietMs = 0;
+    if (this.#unsent === "") queueMicrotask(() => this.#flush(socket));
+    this.#unsent += `POST ${path} HTTP/1.1\r\n${this.#headerLines}content-length: ${
+      Buffer.byteLength(body)
+    }\r\n\r\n${body}`;
+    return reply.promise;
+  }
+
+  close(): void {
+    this.#drop(this.#socket, new Error("the client was closed"));
+  }
+
+  #flush(socket: Socket): void {
+    if (socket !== this.#socket) return;
+    socket.write(this.#unsent);
+    this.#unsent = "";
+  }
+
+  #open(): Socket {
+    const socket = connect({ ...this.#address, noDelay: true });
+    const parser = replyParser((reply) => {
+      this.#quietMs = 0;
+      if (socket === this.#socket) this.#waiting.shift()?.resolve(reply);
+    });
+    const ticker = setInterval(() => {
+      const limitMs = this.#waiting.length > 0 ? REPLY_TIMEOUT_MS : POOL_IDLE_MS;
+      if (socket === this.#socket && (this.#quietMs += TICK_MS) > limitMs) this.#drop(socket, new Error("timed out"));
+    }, TICK_MS);
+    socket.on("data", (chunk: Buffer) => parser.feed(chunk) || this.#drop(socket, new Error("its reply is malformed")));
+    socket.on("error", (error) => this.#drop(socket, error));
+    socket.on("end", () => this.#drop(socket, new Error("it closed the connection")));
+    socket.on("close", () => {
+      clearInterval(ticker);
+      parser.close();
+      this.#drop(socket, new Error("the connection was closed"));
+    });
+    return socket;
+  }
+
+  #drop(socket: Socket | undefined, why: Error): void {
+    if (socket !== this.#socket) return;
+    socket?.destroy();
+    this.#socket = undefined;
+    this.#unsent = "";
+    for (const { reject } of this.#waiting.splice(0)) reject(why);
+  }
+}
+
+function replyParser(onReply: (reply: Reply) => void): { feed(chunk: Uint8Array): boolean; close(): void } {
+  const parser = new HTTPParser();
+  let reply: { status: number; reason?: string; chunks: Buffer[]; bytes: number } = { status: 0, chunks: [], bytes: 0 };
+  parser.initialize(HTTPParser.RESPONSE, {});
+  parser[HTTPParser.kOnHeadersComplete] = (
+    ...[, , headers = [], , , status = 0]: [0, 0, string[]?, 0?, 0?, number?]
+  ) => {
+    const at = headers.indexOf("x-heddle-reason");
+    reply = { status, reason: at === -1 ? undefined : headers[at + 1], chunks: [], bytes: 0 };
+    return 0;
+  };
+  parser[HTTPParser.kOnBody] = (chunk: Buffer): void => void (reply.chunks.push(chunk), reply.bytes += chunk.length);
+  parser[HTTPParser.kOnMessageComplete] = (): void => {
+    const { status, reason, chunks } = reply;
+    onReply({ status, reason, body: String(chunks.length === 1 ? chunks[0] : Buffer.concat(chunks)) });
+  };
+  return {
+    feed: (chunk) => parser.execute(chunk) === chunk.length && reply.bytes <= MAX_REPLY_BYTES,
+    close: () => parser.close(),
+  };
+}
