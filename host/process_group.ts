@@ -14,7 +14,7 @@ export function spawnGroup(argv: readonly string[], options: Deno.CommandOptions
 }
 
 /** Ends a child of {@link spawnGroup} with all that it started: SIGTERM, then SIGKILL after `graceMs`. */
-export async function endGroup(child: Deno.ChildProcess, graceMs: number): Promise<void> {
+export async function endGroup(child: { pid: number; status: Promise<unknown> }, graceMs: number): Promise<void> {
   if (IS_WINDOWS) {
     // Windows soon gives the id of a process that has ended to another.
     const hasEnded = await Promise.race([child.status, sleep(0)]) !== undefined;

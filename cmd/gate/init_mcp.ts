@@ -1,3 +1,5 @@
+import { existsSync } from "node:fs";
+import { resolve } from "node:path";
 import { listTools } from "../../gate/mcp/list_tools.ts";
 import { startServer } from "../../gate/mcp/start_server.ts";
 import { starterForTools } from "../../gate/mcp/starter_for_tools.ts";
@@ -21,17 +23,20 @@ export async function initMcp(argv: string[], options: { agent: string; file: st
   writeStarter(file, starter, prefix);
 
   const [command, ...self] = selfCommand();
-  // A host starts the server in a directory of its own choosing.
-  const server = argv.map((word) => /^\.\.?([/\\]|$)/.test(word) ? absolute(word).replace(/\/\.(?=\/|$)/, "") : word);
   const paths = PATH_VARIABLES.flatMap((variable) => {
     const path = processEnv(variable);
     return path === undefined ? [] : [[variable, absolute(expandHome(path))]];
   });
-  const args = [...self, "gate", "mcp-proxy", "--agent", agent, "--", ...server];
+  const args = [...self, "gate", "mcp-proxy", "--agent", agent, "--", ...argv.map(anchor)];
   const entry = { command, args, env: paths.length > 0 ? Object.fromEntries(paths) : undefined };
   const key = name.replace(/^.*\//, "").replace(/[^\w-]+/g, "-").slice(0, 32) || "server";
   const reviewed = starter.rules[0]?.value.tools?.length ?? 0;
   warn(printable(`wrote ${file}: ${starter.tools.length} tools, ${reviewed} under review`));
   warn(printable(`Read it and run \`${prefix} apply ${file}\`. Then put this in your host's MCP configuration:`));
   print(JSON.stringify({ mcpServers: { [key]: entry } }, undefined, 2));
+}
+
+/** A host starts the server in a directory of its own choosing, so a word that is a path from here is made absolute. */
+function anchor(word: string): string {
+  return /[./]/.test(word) && existsSync(word) ? resolve(word) : word;
 }

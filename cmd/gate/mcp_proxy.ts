@@ -74,7 +74,7 @@ export default verb({
     using stop = stopSignal();
     const gate = await openAdmitter(flags.serveSock, { idleSecs: flags.leaseTtlSecs }, { isBusy: true });
     const gating: Gating = {
-      ...{ gate, agentId, server, grants, asDeadbolt, digests: new Map(), calls: new OpenCalls(gate) },
+      ...{ gate, agentId, server, grants, asDeadbolt, listed: new Map(), calls: new OpenCalls(gate) },
       waitSecs: flags.wait ?? (asDeadbolt ? 0 : DEFAULT_WAIT_SECS),
       relativeTo: relativeTo === undefined ? undefined : absolute(expandHome(relativeTo)),
     };

@@ -86,7 +86,7 @@ export function refuseUnpinned(
 ): Denial | undefined {
   const pin = ledger.get("pin", `${agentId} ${server} ${tool}`);
   if (pin === undefined) {
-    if (digest === undefined && !ledger.get("pinnedServer", `${agentId} ${server}`)?.isComplete) return undefined;
+    if (!ledger.get("pinnedServer", `${agentId} ${server}`)?.isComplete) return undefined;
     return deny("purpose_exceeded", "gate:pin", `the server has not listed a tool named '${tool}'`);
   }
   if (digest === undefined ? pin.offered === undefined : digest === pin.accepted?.digest) return undefined;

@@ -1,4 +1,5 @@
 import { printable, warn } from "../../host/output.ts";
+import type { Json } from "../../seal/json.ts";
 import type { Admitter } from "../call.ts";
 import type { Grants } from "./grants_file.ts";
 import type { OpenCalls } from "./open_calls.ts";
@@ -16,8 +17,8 @@ export interface Gating {
   readonly grants?: Grants;
   /** Whether to answer in DeadBolt's very words. */
   readonly asDeadbolt: boolean;
-  /** The digest of each tool's definition, as the server last listed it. */
-  readonly digests: Map<string, string>;
+  /** Each tool as the server last listed it: the digest of its definition, and its input schema. */
+  readonly listed: Map<string, { digest: string; schema: Json | undefined }>;
   readonly calls: OpenCalls;
 }
 

@@ -1,9 +1,9 @@
 // Puts a client's request before the gate.
 import { Failure } from "../../host/failure.ts";
-import { exactMember, isObject } from "../../seal/json.ts";
+import { exactMember, isObject, type Json } from "../../seal/json.ts";
 import type { Call } from "../call.ts";
 import { type Denial, deny, denyFor, type Verdict } from "../verdict.ts";
-import { type Frame, hasCaseTwins } from "./frame.ts";
+import { findMisspelt, type Frame, hasCaseTwins, memberAt } from "./frame.ts";
 import { type Gating, note } from "./gating.ts";
 import { readArguments } from "./read_arguments.ts";
 
@@ -53,10 +53,13 @@ export function endsCalls({ code, rule }: Denial): boolean {
   return rule === "gate:halt" || !["paused", "spend_cap", "policy_required"].includes(code);
 }
 
-function callOf({ agentId, server, digests, grants, relativeTo }: Gating, { params, text }: Frame): Call {
+function callOf({ agentId, server, listed, grants, relativeTo }: Gating, { params, text }: Frame): Call {
   const tool = String(params.name);
   const args = isObject(params.arguments) ? params.arguments : {};
   if (hasCaseTwins(args)) throw new Failure("bad_request", "two keys in the arguments differ only in case");
+  const { digest, schema } = listed.get(tool) ?? {};
+  const misspelt = findMisspeltArgument(schema, args);
+  if (misspelt !== undefined) throw new Failure("bad_request", `the argument '${misspelt}' must be spelt just so`);
   const { dest, spendUsd } = readArguments(args);
   return {
     agentId,
@@ -69,8 +72,18 @@ function callOf({ agentId, server, digests, grants, relativeTo }: Gating, { para
     mcp: true,
     tracked: true,
     grant: grants?.get(tool),
-    definition: { server, digest: digests.get(tool) },
+    definition: { server, digest },
   };
+}
+
+/** A server that ignores case would take `PATH` for the `path` of its schema, where a rule sees no `path` at all. */
+function findMisspeltArgument(schema: Json | undefined, value: Json | undefined): string | undefined {
+  if (!isObject(schema) || typeof value !== "object" || value === null) return undefined;
+  const { properties, items } = schema;
+  const misspelt = isObject(properties) ? findMisspelt(Object.keys(value), Object.keys(properties)) : undefined;
+  return misspelt ?? Object.entries(value).values()
+    .map(([key, member]) => findMisspeltArgument(Array.isArray(value) ? items : memberAt(properties, key), member))
+    .find(Boolean);
 }
 
 /** A further round was admitted and paid for with the first, but the agent must still hold the tool. */

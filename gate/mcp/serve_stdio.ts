@@ -1,3 +1,6 @@
+import { fstatSync } from "node:fs";
+import { Socket } from "node:net";
+import process from "node:process";
 import { within } from "../../host/clock.ts";
 import { Failure } from "../../host/failure.ts";
 import { type Fault, type Frame, readClientFrame } from "./frame.ts";
@@ -16,7 +19,7 @@ const PARENT_POLL_MS = 500;
  * @throws {Failure} when the server failed, or either side sent what cannot be a message.
  */
 export async function serveStdio(gating: Gating, connect: Connect, signal: AbortSignal): Promise<void> {
-  const client = new LineWriter((bytes) => Deno.stdout.write(bytes));
+  const client = new LineWriter(pipeAt(1) ?? process.stdout);
   const session = new Session(gating, client, connect);
   const stopped = Promise.withResolvers<void>();
   const parentPid = Deno.ppid;
@@ -39,7 +42,7 @@ export async function serveStdio(gating: Gating, connect: Connect, signal: Abort
   }
 
   try {
-    const input = readLines((into) => Deno.stdin.read(into), "client", take);
+    const input = readLines(pipeAt(0) ?? process.stdin, "client", take);
     await Promise.race([input, session.ended, client.broken, stopped.promise]);
   } finally {
     isOver = true;
@@ -48,6 +51,12 @@ export async function serveStdio(gating: Gating, connect: Connect, signal: Abort
   }
   const failure = await session.ended;
   if (failure !== undefined) throw failure;
+}
+
+/** The process's own streams read through a second thread, and block the program while a write waits. */
+function pipeAt(fd: 0 | 1): Socket | undefined {
+  const info = fstatSync(fd);
+  return info.isFIFO() || info.isSocket() ? new Socket({ fd, readable: fd === 0, writable: fd === 1 }) : undefined;
 }
 
 function read(line: Uint8Array): Frame | Fault {

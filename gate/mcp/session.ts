@@ -155,8 +155,9 @@ export class Session {
   async #fromServer(frames: readonly Frame[], about: Id | undefined): Promise<void> {
     const movesData = ({ id, method }: Frame): boolean =>
       id !== undefined && (method === undefined ? !!this.#flights.get(id)?.isGated : !HARMLESS.test(method));
-    if (frames.some(movesData)) await this.#look(false);
+    const firstToCheck = frames.find(movesData);
     for (const frame of frames) {
+      if (frame === firstToCheck) await this.#look(false);
       const { id, method } = frame;
       const flight = id === undefined ? undefined : this.#flights.get(id);
       if (method !== undefined) this.#relay(frame, method, about);

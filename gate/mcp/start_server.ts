@@ -1,6 +1,8 @@
+import { type ChildProcess, spawn, type StdioOptions } from "node:child_process";
 import { within } from "../../host/clock.ts";
 import { Failure, messageOf } from "../../host/failure.ts";
-import { endGroup, spawnGroup } from "../../host/process_group.ts";
+import { IS_WINDOWS } from "../../host/paths.ts";
+import { endGroup } from "../../host/process_group.ts";
 import { agentEnv } from "../agent_env.ts";
 import { LineWriter, readLines } from "./lines.ts";
 import { messageIn, type Receive, type Server } from "./peer.ts";
@@ -10,40 +12,38 @@ const GRACE_MS = 1000;
 
 /**
  * Starts a server that speaks on its standard streams, with none of the gate's secrets in its environment.
+ * Node's streams relay a message in less than half the time that the runtime's own take.
  * @throws {Failure} `mcp_spawn`.
  */
-export function startServer(argv: readonly string[], receive: Receive): Server {
-  const child = spawn(argv);
-  const input = child.stdin.getWriter();
-  const output = child.stdout.getReader({ mode: "byob" });
-  const writer = new LineWriter((bytes) => input.write(bytes).then(() => bytes.length));
+export function startServer([program = "", ...args]: readonly string[], receive: Receive): Server {
+  const child = spawn(program, args, { env: agentEnv(), detached: !IS_WINDOWS, stdio: ["pipe", "pipe", "inherit"] });
+  const { pid } = child.on("error", () => {});
+  if (pid === undefined) {
+    throw new Failure("mcp_spawn", `cannot start '${program}': there is no such program, or it may not be run`);
+  }
+  const status = new Promise<string | number | null>((resolve) =>
+    child.on("exit", (code, signal) => resolve(signal ?? code))
+  );
+  const guard = IS_WINDOWS ? undefined : guardGroup(pid);
+  const writer = new LineWriter(child.stdin);
   const closing = Promise.withResolvers<void>();
-  let spare = new ArrayBuffer(1 << 18);
-  const read = async (into: Uint8Array): Promise<number | null> => {
-    const { value, done } = await output.read(new Uint8Array(spare));
-    if (done) return null;
-    into.set(value);
-    spare = value.buffer;
-    return value.length;
-  };
   let fault: Error | undefined;
-  const relayed = readLines(read, "server", (lines) => receive(lines.flatMap(messageIn))).catch((error) => {
+  const relayed = readLines(child.stdout, "server", (lines) => receive(lines.flatMap(messageIn))).catch((error) => {
     fault = error instanceof Failure ? error : new Failure("bad_request", `the server's output: ${messageOf(error)}`);
+    child.stdout.destroy();
   });
 
-  async function end(): Promise<Error | undefined> {
-    await Promise.race([closing.promise, relayed, child.status]);
-    writer.flushed().then(() => input.close()).catch(() => {});
-    const status = await within(GRACE_MS, child.status);
+  const ended = Promise.race([closing.promise, relayed, status]).then(async () => {
+    writer.flushed().then(() => child.stdin.end());
+    const ownStatus = await within(GRACE_MS, status);
     // What it started goes too, even when it has gone by itself.
-    await endGroup(child, GRACE_MS);
+    await endGroup({ pid, status }, GRACE_MS);
+    guard?.kill("SIGKILL");
     await within(GRACE_MS, relayed);
-    output.cancel().catch(() => {});
-    if (fault !== undefined || status?.success !== false) return fault;
-    return new Failure("store_unavailable", `the server '${argv[0]}' ended with ${status.signal ?? status.code}`);
-  }
-
-  const ended = end();
+    child.stdout.destroy();
+    if (fault !== undefined || !ownStatus) return fault;
+    return new Failure("store_unavailable", `the server '${program}' ended with ${ownStatus}`);
+  });
   return {
     ended,
     send: (frame) => writer.send(frame),
@@ -55,11 +55,13 @@ export function startServer(argv: readonly string[], receive: Receive): Server {
   };
 }
 
-function spawn(argv: readonly string[]): Deno.ChildProcess {
-  try {
-    return spawnGroup(argv, { clearEnv: true, env: agentEnv(), stdin: "piped", stdout: "piped", stderr: "inherit" });
-  } catch (error) {
-    const why = error instanceof Deno.errors.NotFound ? "there is no such program" : messageOf(error);
-    throw new Failure("mcp_spawn", `cannot start '${argv[0]}': ${why}`);
-  }
+/** Ends the server's group if this process is killed outright, as some hosts do half a second after asking it to stop. */
+function guardGroup(leaderPid: number): ChildProcess {
+  const script = 'read -r _; kill -s TERM -- "-$0" && sleep 1; kill -s KILL -- "-$0"';
+  const stdio = ["pipe", "ignore", "ignore"] satisfies StdioOptions;
+  // A system with no shell goes without.
+  return spawn("/bin/sh", ["-c", script, String(leaderPid)], { env: agentEnv(), detached: true, stdio }).on(
+    "error",
+    () => {},
+  );
 }

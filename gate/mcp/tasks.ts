@@ -46,8 +46,9 @@ export class Tasks {
   }
 
   end(taskId: Json | undefined, outcome: Outcome): void {
-    this.#calls.end(this.#open.get(String(taskId))?.callId, outcome);
-    this.#open.delete(String(taskId));
+    if (typeof taskId !== "string") return;
+    this.#calls.end(this.#open.get(taskId)?.callId, outcome);
+    this.#open.delete(taskId);
   }
 
   /** Ends every task, and gives the requests that tell the server so. Their answers are for nobody. */

@@ -5,6 +5,7 @@ import { findMisspelt, type Frame, frameOf, type Id, isId, memberAt, META } from
 import { type Gating, note } from "./gating.ts";
 
 const CHANGED = "notifications/tools/list_changed";
+const WHY_HIDDEN = "some tools are not granted, or wait in `heddle gate pins`";
 
 /** What one client is shown of a server's tools, and when it must look again. */
 export class ToolList {
@@ -22,24 +23,26 @@ export class ToolList {
 
   /** A page of `tools/list` with only the tools that the agent holds under their pinned definitions. */
   async filter(page: Frame, request: { isFirstPage: boolean; isModern: boolean }): Promise<Frame | Denial> {
-    const { gate, agentId, server, digests } = this.#gating;
+    const { gate, agentId, server, listed } = this.#gating;
     const { result } = page.message;
     try {
       if (!isObject(result) || !Array.isArray(result.tools) || findMisspelt(Object.keys(result), ["tools"])) {
         throw new Error("the server's list of tools is malformed");
       }
-      const tools = result.tools.map((tool) => isNamed(tool) ? { tool, ...describeTool(tool) } : undefined);
-      const named = tools.flatMap((entry) => entry?.tool ?? []);
+      const tools = result.tools.filter(isNamed);
       const isLastPage = (result.nextCursor ?? null) === null;
-      await gate.pinTools({ agentId, server, tools: named, isFirstPage: request.isFirstPage, isLastPage });
-      for (const entry of tools) if (entry) digests.set(entry.tool.name, entry.digest);
-      const { denial, held } = await this.#held(named.map(({ name }) => name));
+      await gate.pinTools({ agentId, server, tools, isFirstPage: request.isFirstPage, isLastPage });
+      const digests = new Map(tools.map((tool) => [tool, describeTool(tool).digest]));
+      for (const [{ name, inputSchema: schema }, digest] of digests) listed.set(name, { digest, schema });
+
+      const { denial, held } = await this.#held(tools.map(({ name }) => name));
       if (denial?.rule === FAILURE_RULE) return denial;
-      for (const { name } of named) this.#shown.set(name, held.has(name));
-      const hidden = named.filter(({ name }) => !held.has(name)).map(({ name }) => name);
-      if (hidden.length > 0) note(`${denial?.reason ?? "not granted, or not pinned"}; hiding ${hidden.join(", ")}`);
-      const keep = tools.map((entry) =>
-        !!entry && held.has(entry.tool.name) && digests.get(entry.tool.name) === entry.digest
+      for (const { name } of tools) this.#shown.set(name, held.has(name));
+      const hidden = tools.map(({ name }) => name).filter((name) => !held.has(name));
+      if (hidden.length > 0) note(`${denial?.reason ?? WHY_HIDDEN}; hiding ${hidden.join(", ")}`);
+      // Of two tools with one name, only the last was judged.
+      const keep = result.tools.map((tool) =>
+        isNamed(tool) && held.has(tool.name) && listed.get(tool.name)?.digest === digests.get(tool)
       );
       return !request.isModern && keep.every(Boolean) && isStrict(page) ? page : rewrite(page, keep, request.isModern);
     } catch (error) {
@@ -81,8 +84,8 @@ export class ToolList {
   }
 
   async #held(tools: string[]): Promise<{ denial?: Denial; held: Set<string> }> {
-    const { gate, agentId, server, digests } = this.#gating;
-    const definitions = tools.map((tool) => ({ server, digest: digests.get(tool) }));
+    const { gate, agentId, server, listed } = this.#gating;
+    const definitions = tools.map((tool) => ({ server, digest: listed.get(tool)?.digest }));
     const standing = await gate.standing({ agentId, tools, definitions, mcp: true });
     return { denial: standing.denial, held: new Set(standing.tools) };
   }

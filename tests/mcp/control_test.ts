@@ -113,6 +113,16 @@ testBothWays("the client is told when the tools that it holds change", async (ro
   assert.deepEqual(await list(tools), ["write"]);
 });
 
+Deno.test("a host that was started before its agent existed gets its tools once it does", async () => {
+  await using box = await proxyBox();
+  const { client, initialize, list } = await box.start({ agent: "late" });
+  await initialize();
+  assert.deepEqual(await list([tool("read")]), []);
+  await box.apply({ late: { tools: ["read"] } });
+  assert.equal((await client.next()).method, "notifications/tools/list_changed");
+  assert.deepEqual(await list([tool("read")]), ["read"]);
+});
+
 Deno.test("a stopped sidecar denies, and says so", async () => {
   await using box = await proxyBox(undefined, { viaSidecar: true });
   const { client, server, call, refused, exchange } = await box.start();

@@ -17,6 +17,7 @@ Deno.test("no process outlives the proxy, however it ends", async () => {
   await Promise.all([
     [`${stubborn} wait`, (child) => child.stdin.close()],
     [`${stubborn} wait`, (child) => child.kill("SIGTERM")],
+    [`${stubborn} wait`, (child) => child.kill("SIGKILL")],
     [
       `${stubborn} read line`,
       (child) => child.stdin.getWriter().write(new TextEncoder().encode('{"jsonrpc":"2.0","method":"x"}\n')),
@@ -26,7 +27,8 @@ Deno.test("no process outlives the proxy, however it ends", async () => {
     const [, ...pids] = await readUntil(child.stderr, /pids (\d+) (\d+)\n/);
     assert.ok(pids.every(isRunning));
     await end(child);
-    assert.equal((await child.status).code, 0);
+    const { code, signal } = await child.status;
+    assert.ok(code === 0 || signal === "SIGKILL");
     await eventually(() => !pids.some(isRunning));
   }));
 });

@@ -62,19 +62,10 @@ export async function proxyBox(agent = { tools: ["*"] }, { viaSidecar = false } 
   }
 
   /** Starts a proxy before a server that the test plays. */
-  async function start({ flags = [], as, env, serverArgs = [] } = {}) {
+  async function start({ agent = "a", flags = [], as, env, serverArgs = [] } = {}) {
     const route = viaSidecar ? ["--serve-sock", sidecar.address] : [];
-    const args = [
-      ...as ? [] : ["gate"],
-      "mcp-proxy",
-      "--agent",
-      "a",
-      ...route,
-      ...flags,
-      "--",
-      ...puppet,
-      ...serverArgs,
-    ];
+    const verb = as ? ["mcp-proxy"] : ["gate", "mcp-proxy"];
+    const args = [...verb, "--agent", agent, ...route, ...flags, "--", ...puppet, ...serverArgs];
     const child = box.spawn(args, { as, env: { DEADBOLT_ADMISSION_TOKEN: credential, ...env } });
     const stderr = new Response(child.stderr).text();
     const client = lineEnd({ readable: child.stdout, writable: child.stdin });
@@ -122,7 +113,7 @@ function conversation(client, server) {
     },
     initialize: () => exchange("initialize", {}, { capabilities: { tools: {} } }),
     list: async (tools) => (await exchange("tools/list", {}, { tools })).result.tools.map(({ name }) => name),
-    /** Fails if anything is waiting at either end. A gated request takes the slowest way through. */
+    /** Fails if anything is waiting at either end. A listing takes the slowest way through. */
     quiet: () => exchange("tools/list", { cursor: "none" }, { tools: [], nextCursor: "none" }),
   };
 }

@@ -131,6 +131,19 @@ Deno.test("rules, destinations and spend are judged from the arguments", async (
   assert.deepEqual(box.records("spend").map(({ usd }) => usd), ["5"]);
 });
 
+Deno.test("an argument that its schema spells in another case is refused", async () => {
+  await using box = await proxyBox();
+  const { list, refused, exchange } = await box.start();
+  const edits = { type: "array", items: { properties: { path: {} } } };
+  await list([{ name: "edit", inputSchema: { type: "object", properties: { edits } } }]);
+  const { result } = await refused("tools/call", {
+    name: "edit",
+    arguments: { edits: [{ path: "a" }, { PATH: "b" }] },
+  });
+  assert.match(result.content[0].text, /bad_request: the argument 'path' must be spelt just so/);
+  await exchange("tools/call", { name: "edit", arguments: { edits: [{ path: "a" }], PATH: "b" } }, { content: [] });
+});
+
 Deno.test("a task's outcome is its last status, not its handle", async () => {
   await using box = await proxyBox();
   const { exchange, client, server } = await box.start();
