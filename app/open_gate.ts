@@ -3,6 +3,7 @@ import { type GateSettings, gateSettings } from "../gate/settings.ts";
 import { openSqlite } from "../gate/store/open_sqlite.ts";
 import { Store } from "../gate/store/store.ts";
 import type { Env } from "../host/paths.ts";
+import type { BoundRunReader } from "./join/bound_run_reader.ts";
 
 /**
  * Opens the gate that the environment names, under any settings that are passed. `inspect` is for audits: it also
@@ -25,5 +26,17 @@ export async function openGate(
   }
   const gate = Gate.over(new Store(backend, settings.idleSecs), settings);
   gate.parts.onReview = async ({ id }) => await (await import("../gate/reviews/notify.ts")).notify(gate, id);
+  readRunsFor(gate);
   return gate;
+}
+
+/** The workflow engine is loaded when the first bound agent calls. */
+function readRunsFor({ parts }: Gate): void {
+  let loading: Promise<BoundRunReader> | undefined;
+  parts.preparer.readRun = async (binding) => {
+    const reader = await (loading ??= import("./join/bound_run_reader.ts").then((found) => new found.BoundRunReader()));
+    parts.preparer.readRun = (binding) => reader.read(binding);
+    parts.onClose = () => reader[Symbol.dispose]();
+    return await reader.read(binding);
+  };
 }

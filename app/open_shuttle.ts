@@ -3,17 +3,24 @@ import { type Env, processEnv } from "../host/paths.ts";
 import { refuseFrozenWindow } from "../shuttle/graph/frozen_windows.ts";
 import { Log } from "../shuttle/log/log.ts";
 import { settingsFrom, type Shuttle, type ShuttleSettings } from "../shuttle/shuttle.ts";
+import { gateFinder, guardMoves } from "./join/guard_moves.ts";
 
 /** Settings that win over the environment, and the parts that can be replaced. */
 export type ShuttleOptions =
   & Partial<ShuttleSettings & Pick<Shuttle, "clock" | "guard" | "progress">>
   & { env?: Env };
 
-/** Opens the workflow engine, for the command line, the sidecar and the library alike. It creates nothing yet. */
+/**
+ * Opens the workflow engine, for the command line, the sidecar and the library alike. It creates nothing yet.
+ * Each move is put to the gate that the environment names, if there is one by then.
+ */
 export function openShuttle(options: ShuttleOptions = {}): Shuttle {
-  const { env = processEnv, clock = systemClock, guard, progress } = options;
+  const { env = processEnv, clock = systemClock, progress } = options;
   const settings = settingsFrom(env, options);
   const log = new Log(settings.stateDir, { progress });
   const checkWindow = (window: string): void => refuseFrozenWindow(settings.stateDir, window);
-  return { settings, log, clock, guard, checkWindow, progress, [Symbol.dispose]: () => log[Symbol.dispose]() };
+  const gate = gateFinder(env);
+  const guarding = options.guard === undefined ? guardMoves(settings.stateDir, gate.find) : { guard: options.guard };
+  const close = (): void => [log, gate].forEach((part) => part[Symbol.dispose]());
+  return { settings, log, clock, ...guarding, checkWindow, progress, [Symbol.dispose]: close };
 }

@@ -6,6 +6,9 @@ import { gateHandler } from "../gate/sidecar/handler.ts";
 import { sweepReviews } from "../gate/sweep_reviews.ts";
 import { listen, type Listener } from "../gate/sidecar/listen.ts";
 import { monitorRoutes } from "../gate/sidecar/monitor_routes.ts";
+import type { Shuttle } from "../shuttle/shuttle.ts";
+import { runRoutes } from "./join/run_routes.ts";
+import { openShuttle } from "./open_shuttle.ts";
 
 /** How often the arguments of reviews that nobody answered are erased. */
 const SWEEP_MS = 60_000;
@@ -18,7 +21,13 @@ export async function serve(
   gate: Gate,
   options: { address: Address; token: string | undefined; anyUser?: boolean },
 ): Promise<Listener> {
-  const routes = { ...DEADBOLT_ROUTES, ...CALL_ROUTES, ...monitorRoutes(gate) };
+  let shuttle: Shuttle | undefined;
+  const routes = {
+    ...DEADBOLT_ROUTES,
+    ...CALL_ROUTES,
+    ...runRoutes(() => shuttle ??= openShuttle()),
+    ...monitorRoutes(gate),
+  };
   const listener = await listen(options.address, gateHandler(gate, { routes, token: options.token }), options);
   // A sweep that fails is made good by the next, and callers learn of a failing store from their own requests.
   const sweeper = setInterval(() => sweepReviews(gate).catch(() => {}), SWEEP_MS);
@@ -26,7 +35,7 @@ export async function serve(
     address: listener.address,
     drain(): Promise<void> {
       clearInterval(sweeper);
-      return listener.drain();
+      return listener.drain().finally(() => shuttle?.[Symbol.dispose]());
     },
   };
 }

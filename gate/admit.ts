@@ -6,10 +6,12 @@ import { refuseUnpinned } from "./controls/pins.ts";
 import { dropReview, findReview, openReview } from "./controls/reviews.ts";
 import { charge, chargeReported } from "./controls/spend.ts";
 import { type AgentFacts, decide, decideStanding, type Decision, type Facts, refuseHolding } from "./decide.ts";
+import type { Payload } from "./evidence/record.ts";
 import { endOf, lineageOf, shortestIdleSecs } from "./lineage.ts";
 import { formatMoney, toMoney, ZERO } from "./money.ts";
 import type { RuleFacts } from "./policy/rule.ts";
 import { rateId } from "./rate.ts";
+import { boundRuns, noteRuns, type ReadRuns, type WantedRun, wantedRuns } from "./run_facts.ts";
 import type { Ledger } from "./store/ledger.ts";
 import type { Lease, Review, Row } from "./store/rows.ts";
 import { isToken } from "./token.ts";
@@ -21,36 +23,46 @@ export interface Prepared {
   readonly fingerprint: string | undefined;
   /** What rules say about the call, by the id of their row. */
   readonly rules: ReadonlyMap<string, RuleFacts>;
+  readonly runs: ReadRuns;
 }
 
-/** A verdict and any review that it opened; or the lineage that facts must be worked out for, with nothing changed. */
-export type Admission =
-  | { verdict: Verdict; opened?: Review }
-  | { verdict?: undefined; lineage: readonly Lease[]; rules: readonly Row<"rules">[] };
+/** What facts must be worked out for before an agent's request can be answered. Nothing has been changed. */
+export interface Missing {
+  readonly rules: readonly Row<"rules">[];
+  readonly runs: readonly WantedRun[];
+}
+
+/** A verdict and any review that it opened; or what is missing. */
+export type Admission = { verdict: Verdict; opened?: Review } | { verdict?: undefined } & Missing;
 
 /** Rules on a call inside a transaction. */
 export function admit(ledger: Ledger, prepared: Prepared): Admission {
   const { call, fingerprint } = prepared;
-  const agent = agentFacts(ledger, call.agentId);
-  const { lineage } = agent;
-  if (lineage.some(({ rulesId }) => rulesId !== undefined && !prepared.rules.has(rulesId))) {
-    return { lineage, rules: lineage.flatMap(({ rulesId }) => rulesId === undefined ? [] : rulesRow(ledger, rulesId)) };
+  const lineage = lineageOf(ledger, call.agentId);
+  const agent = agentFacts(ledger, lineage, prepared.runs);
+  if (agent === undefined || lineage.some(({ rulesId }) => rulesId !== undefined && !prepared.rules.has(rulesId))) {
+    const rules = lineage.flatMap(({ rulesId }) => rulesId === undefined ? [] : rulesRow(ledger, rulesId));
+    return { rules, runs: wantedRuns(ledger, lineage) };
   }
   const { agentId, tool, guarded } = call;
   const request = { agentId, tool, dests: destinationsOf(call), mcp: !!call.mcp, fingerprint, guarded };
   const decision = decide(callFacts(ledger, agent, prepared), request);
   for (const lease of decision.leases.values()) ledger.put("lease", lease);
-  if (decision.denial === undefined) return { verdict: commitAllow(ledger, prepared, decision) };
+  const runs = noteRuns(ledger, agent.runs);
+  if (decision.denial === undefined) return { verdict: commitAllow(ledger, prepared, { uses: decision.uses, runs }) };
 
   const opened = decision.asksReview && call.tracked ? openReview(ledger, call, decision.denial) : undefined;
   const denial = opened?.denial ?? decision.denial;
-  return { verdict: { ...denial, evidenceId: recordDenial(ledger, call, denial) }, opened: opened?.review };
+  return { verdict: { ...denial, evidenceId: recordDenial(ledger, call, { denial, runs }) }, opened: opened?.review };
 }
 
-/** Tells where an agent stands, inside a transaction. */
-export function standing(ledger: Ledger, query: StandingQuery): Standing {
+/** Tells where an agent stands, inside a transaction; or which runs must be read first. */
+export function standing(ledger: Ledger, query: StandingQuery, runs: ReadRuns): Standing | WantedRun[] {
   const { agentId, tools = [], definitions, mcp = false, active = false } = query;
-  const facts = agentFacts(ledger, agentId);
+  const lineage = lineageOf(ledger, agentId);
+  const facts = agentFacts(ledger, lineage, runs);
+  if (facts === undefined) return wantedRuns(ledger, lineage);
+  noteRuns(ledger, facts.runs);
   const { denial, leases } = decideStanding(facts, { agentId, active, mcp });
   for (const lease of leases.values()) ledger.put("lease", lease);
   if (facts.lineage.some((lease) => endOf(lease, ledger.now))) return { denial, tools: [] };
@@ -71,8 +83,9 @@ export function callIdFor(agentId: string, key: string): string {
   return `k${sha256Hex(`${agentId} ${key}`).slice(0, 32)}`;
 }
 
-function agentFacts(ledger: Ledger, agentId: string): AgentFacts {
-  return { moment: ledger, halted: ledger.gate.halted, lineage: lineageOf(ledger, agentId) };
+function agentFacts(ledger: Ledger, lineage: readonly Lease[], read: ReadRuns): AgentFacts | undefined {
+  const runs = boundRuns(ledger, lineage, read);
+  return runs && { moment: ledger, halted: ledger.gate.halted, lineage, runs };
 }
 
 function rulesRow(ledger: Ledger, rulesId: string): Row<"rules"> {
@@ -81,7 +94,7 @@ function rulesRow(ledger: Ledger, rulesId: string): Row<"rules"> {
   return row;
 }
 
-function callFacts(ledger: Ledger, { moment, halted, lineage }: AgentFacts, prepared: Prepared): Facts {
+function callFacts(ledger: Ledger, { moment, halted, lineage, runs }: AgentFacts, prepared: Prepared): Facts {
   const { call } = prepared;
   const rates = new Map<string, Row<"rate">>();
   const rules = lineage.map((lease) => {
@@ -94,10 +107,14 @@ function callFacts(ledger: Ledger, { moment, halted, lineage }: AgentFacts, prep
   });
   const grant = call.grant && ledger.get("grant", grantId(call.agentId, call.grant.nonce));
   const unpinned = call.definition && refuseUnpinned(ledger, call, call.definition);
-  return { moment, halted, lineage, rules, rates, grant, unpinned, review: () => findReview(ledger, call) };
+  return { moment, halted, lineage, runs, rules, rates, grant, unpinned, review: () => findReview(ledger, call) };
 }
 
-function commitAllow(ledger: Ledger, { call, fingerprint }: Prepared, { uses }: Decision): Verdict {
+function commitAllow(
+  ledger: Ledger,
+  { call, fingerprint }: Prepared,
+  { uses, runs }: Pick<Decision, "uses"> & { runs?: Payload[] },
+): Verdict {
   const { agentId: agent_id, tool, key } = call;
   const { cost = ZERO, rates = [], grant, review } = uses ?? {};
   for (const rate of rates) ledger.put("rate", rate);
@@ -118,6 +135,7 @@ function commitAllow(ledger: Ledger, { call, fingerprint }: Prepared, { uses }: 
     dest: recordedDestination(call),
     outcome: "allow",
     review_id: reviewId,
+    runs,
     tool,
   });
   if (callId !== undefined) ledger.put("call", { id: callId, agentId: agent_id, tool, admittedAt: ledger.now });
@@ -125,7 +143,8 @@ function commitAllow(ledger: Ledger, { call, fingerprint }: Prepared, { uses }: 
   return { decision: "allow", evidenceId: cid, callId, reviewId };
 }
 
-function recordDenial(ledger: Ledger, call: Call, { code, rule, reason, reviewId }: Denial): string {
+function recordDenial(ledger: Ledger, call: Call, { denial, runs }: { denial: Denial; runs?: Payload[] }): string {
+  const { code, rule, reason, reviewId } = denial;
   const { agentId: agent_id, tool } = call;
   const attempt = recordAttempt(ledger, call);
   if (code === "purpose_exceeded") {
@@ -134,7 +153,7 @@ function recordDenial(ledger: Ledger, call: Call, { code, rule, reason, reviewId
     ledger.record("purpose_exceeded", { agent_id, tool, breaker: code }, premises);
   }
   const dest = recordedDestination(call);
-  const payload = { agent_id, tool, dest, outcome: "deny", code, rule, review_id: reviewId };
+  const payload = { agent_id, tool, dest, outcome: "deny", code, rule, review_id: reviewId, runs };
   return ledger.record("decision", rule.startsWith("gate:") ? payload : { ...payload, reason }).cid;
 }
 

@@ -1,4 +1,5 @@
 // The one function that rules on a call. It does no I/O: facts in, verdict and changes out.
+import { type BoundRun, refuseByRun } from "./bound_run.ts";
 import { type Guarded, refuseGuarded } from "./guarded.ts";
 import { endOf, isSound, nextExpiry } from "./lineage.ts";
 import { add, exceeds, formatMoney, type Money, toMoney, ZERO } from "./money.ts";
@@ -27,6 +28,8 @@ export interface AgentFacts {
   readonly halted: boolean;
   /** The agent's lease and its ancestors, nearest first. Empty when it has none. */
   readonly lineage: readonly Lease[];
+  /** The runs that those leases are bound to. */
+  readonly runs: readonly BoundRun[];
 }
 
 /** What is known about one call. */
@@ -68,7 +71,7 @@ export function decide(facts: Facts, request: Request): Decision {
   decision.denial = refuseLineage(facts, decision) ?? refuseUnlisted(facts.lineage, request.mcp) ??
     slide(own, facts.moment, decision) ?? refuseHalted(facts) ??
     firstOf(ancestors, refuseLists) ?? refuseHeld(own, facts.moment, decision) ?? refuseLists(own) ??
-    facts.unpinned ?? refuseGuarded(request.guarded) ??
+    refuseByRuns(facts, tool) ?? facts.unpinned ?? refuseGuarded(request.guarded) ??
     firstOf(facts.rules, refuseByRule) ?? reserve(facts, decision) ?? usePermission(facts, request, decision);
   if (decision.denial !== undefined) decision.uses = undefined;
   return decision;
@@ -83,7 +86,8 @@ export function decideStanding(
   const [own] = facts.lineage;
   decision.denial = own === undefined ? noLease(agent.agentId) : refuseLineage(facts, decision) ??
     (agent.active ? slide(own, facts.moment, decision) : undefined) ?? refuseHalted(facts) ??
-    refuseHeld(own, facts.moment, decision) ?? (agent.mcp ? refuseUnlisted(facts.lineage, true) : undefined);
+    refuseHeld(own, facts.moment, decision) ??
+    (agent.mcp ? refuseUnlisted(facts.lineage, true) ?? refuseByRuns(facts) : undefined);
   // A halt ends calls in flight and an ancestor's pause or cap may not, so neither may hide it.
   const { code } = decision.denial ?? {};
   if (code === "paused" || code === "spend_cap") decision.denial = refuseHalted(facts) ?? decision.denial;
@@ -93,7 +97,11 @@ export function decideStanding(
 /** Why an agent does not hold a tool, whatever the arguments and whether or not it is paused. */
 export function refuseHolding(facts: AgentFacts, request: Pick<Request, "tool" | "mcp">): Denial | undefined {
   return refuseUnlisted(facts.lineage, request.mcp) ??
-    firstOf(facts.lineage, (lease) => refuseTool(lease, request.tool));
+    firstOf(facts.lineage, (lease) => refuseTool(lease, request.tool)) ?? refuseByRuns(facts, request.tool);
+}
+
+function refuseByRuns({ runs }: AgentFacts, tool?: string): Denial | undefined {
+  return runs.length === 0 ? undefined : firstOf(runs, (run) => refuseByRun(run, tool));
 }
 
 function firstOf<T>(items: readonly T[], refuse: (item: T) => Denial | undefined): Denial | undefined {

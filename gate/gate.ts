@@ -8,6 +8,7 @@ import { registerChild } from "./controls/leases.ts";
 import { pinTools } from "./controls/pins.ts";
 import { envelopeOf, fingerprintOf } from "./exact_action.ts";
 import { Preparer } from "./prepare.ts";
+import { NO_RUNS } from "./run_facts.ts";
 import type { GateSettings } from "./settings.ts";
 import type { Reports } from "./store/backend.ts";
 import type { Ledger } from "./store/ledger.ts";
@@ -22,8 +23,8 @@ export const MAX_WAIT_SECS = 3600;
 const HOLD_POLL_MS = 25;
 /** How often a held call's lease slides: more often than the shortest idle time. */
 const HOLD_SLIDE_MS = 400;
-/** How many times in a row a call's policy may change under it before it is denied. */
-const MAX_ATTEMPTS = 4;
+/** How many times in a row a call's policy or run may change under it before it is denied. */
+const MAX_ATTEMPTS = 16;
 
 /** What all views of one gate share. */
 export interface GateParts {
@@ -34,6 +35,8 @@ export interface GateParts {
   onReview?: (review: Review) => void | Promise<void>;
   /** Told of each verdict, and how long it took apart from any wait for a person. */
   onVerdict?: (verdict: Verdict, tookMs: number) => void;
+  /** Lets go of what was opened beside the store. */
+  onClose?: () => void;
 }
 
 /** Who is asking: an operator under some name, or whoever holds a credential. */
@@ -123,9 +126,17 @@ export class Gate implements Admitter {
   }
 
   async standing(query: StandingQuery): Promise<Standing> {
-    const look = (ledger: Ledger): Standing => standing(ledger, query);
+    const { agentId, active } = query;
+    const { preparer } = this.parts;
     try {
-      return await (query.active ? this.writeFor(query.agentId, look) : this.readFor(query.agentId, look));
+      for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
+        const runs = await preparer.readRuns(agentId) ?? NO_RUNS;
+        const look = (ledger: Ledger): ReturnType<typeof standing> => standing(ledger, query, runs);
+        const found = await (active ? this.writeFor(agentId, look) : this.readFor(agentId, look));
+        if (!Array.isArray(found)) return found;
+        preparer.learnRuns(agentId, found);
+      }
+      throw keptChanging(agentId);
     } catch (error) {
       return { denial: denyFor(error), tools: [] };
     }
@@ -143,8 +154,18 @@ export class Gate implements Admitter {
     });
   }
 
-  close(): Promise<void> {
-    return this.parts.store.close();
+  /**
+   * The agent whose credential the caller holds; none for an operator.
+   * @throws {Failure} `unauthorized`.
+   */
+  async holder(): Promise<string | undefined> {
+    const caller = this.#caller;
+    return "actor" in caller ? undefined : await this.parts.store.read((ledger) => authorise(ledger, caller).agentId);
+  }
+
+  async close(): Promise<void> {
+    await this.parts.store.close();
+    this.parts.onClose?.();
   }
 
   [Symbol.asyncDispose](): Promise<void> {
@@ -173,7 +194,8 @@ export class Gate implements Admitter {
     }
     const fingerprint = call.grant && fingerprintOf(envelopeOf(call));
     for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
-      const prepared = preparer.prepare(call, fingerprint);
+      const reading = preparer.readRuns(agentId);
+      const prepared = preparer.prepare(call, fingerprint, reading === undefined ? NO_RUNS : await reading);
       const admission = await (dry ? this.readFor(agentId, (ledger) => admit(ledger, prepared)) : this.writeFor(
         agentId,
         (ledger) => {
@@ -187,7 +209,7 @@ export class Gate implements Admitter {
         return admission.verdict;
       }
     }
-    throw new Failure("store_unavailable", `the policy of agent '${agentId}' kept changing during the call; try again`);
+    throw keptChanging(agentId);
   }
 
   /** Waits while a review is pending. Tells whether something changed that calls for a fresh verdict. */
@@ -199,20 +221,25 @@ export class Gate implements Admitter {
       if (until.signal?.aborted) return false;
       const active = performance.now() >= slideAtMs;
       if (active) slideAtMs = performance.now() + HOLD_SLIDE_MS;
-      const look = (ledger: Ledger): boolean => isStillWaiting(ledger, { call, denial, active });
-      if (!await (active ? this.writeFor(call.agentId, look) : this.readFor(call.agentId, look))) return true;
+      const { agentId, tool } = call;
+      const [isOpen, stands] = await Promise.all([
+        this.readFor(agentId, (ledger) => isUnanswered(ledger, call, denial)),
+        this.standing({ agentId, tools: [tool], active }),
+      ]);
+      if (!isOpen || stands.denial !== undefined || stands.tools.length === 0) return true;
     }
     return false;
   }
 }
 
-function isStillWaiting(ledger: Ledger, held: { call: Call; denial: Denial; active: boolean }): boolean {
-  const { call: { agentId, tool }, denial: { reviewId = "", rule }, active } = held;
+function keptChanging(agentId: string): Failure {
+  return new Failure("store_unavailable", `the policy or run of agent '${agentId}' kept changing; try again`);
+}
+
+function isUnanswered(ledger: Ledger, { agentId, tool }: Call, { reviewId = "", rule }: Denial): boolean {
   const review = ledger.get("review", reviewId);
   if (review?.state !== "pending" || ledger.now >= review.expiresAt) return false;
-  if (rule === "gate:irreversible" && ledger.get("lease", agentId)?.approvals.includes(tool)) return false;
-  const { denial, tools } = standing(ledger, { agentId, tools: [tool], active });
-  return denial === undefined && tools.length > 0;
+  return rule !== "gate:irreversible" || !ledger.get("lease", agentId)?.approvals.includes(tool);
 }
 
 function isPending(verdict: Verdict): verdict is Denial {

@@ -1,6 +1,8 @@
-import type { Admission, Prepared } from "./admit.ts";
+import type { Missing, Prepared } from "./admit.ts";
+import type { RunReader } from "./bound_run.ts";
 import { type Call, destinationsOf } from "./call.ts";
 import { covers, type RuleCall, type RuleFacts } from "./policy/rule.ts";
+import type { ReadRuns, WantedRun } from "./run_facts.ts";
 
 const MAX_REMEMBERED = 10_000;
 
@@ -17,12 +19,30 @@ export class Preparer {
   readonly #compiled = new Map<string, Judge>();
   /** The rules that were last seen over each agent: all of them, or those that cover `onlyTool`. */
   readonly #judges = new Map<string, { judges: Map<string, Judge>; onlyTool: string | undefined }>();
+  /** The bindings that were last seen over each bound agent. */
+  readonly #bindings = new Map<string, readonly WantedRun[]>();
   #hasLearnt = false;
+  /** Until something that knows workflows replaces it, a bound agent holds nothing. */
+  readRun: RunReader = () => Promise.resolve({ problem: "this gate cannot read workflow logs" });
 
-  prepare(call: Call, fingerprint: string | undefined): Prepared {
+  /** Reads the runs that an agent is bound to. An unbound agent has nothing to wait for. */
+  readRuns(agentId: string): Promise<ReadRuns> | undefined {
+    const wanted = this.#bindings.get(agentId);
+    return wanted && Promise.all(
+      wanted.map(async ({ binding, seenRecords }) => ({ binding, seenRecords, facts: await this.readRun(binding) })),
+    );
+  }
+
+  learnRuns(agentId: string, wanted: readonly WantedRun[]): void {
+    if (this.#bindings.size > MAX_REMEMBERED) this.#bindings.clear();
+    if (wanted.length === 0) this.#bindings.delete(agentId);
+    else this.#bindings.set(agentId, wanted);
+  }
+
+  prepare(call: Call, fingerprint: string | undefined, runs: ReadRuns): Prepared {
     const { agentId, tool, arguments: args, cwd } = call;
     const known = this.#judges.get(agentId);
-    if (known === undefined || (known.onlyTool ?? tool) !== tool) return { call, fingerprint, rules: NO_RULES };
+    if (known === undefined || (known.onlyTool ?? tool) !== tool) return { call, fingerprint, rules: NO_RULES, runs };
     const dests = destinationsOf(call);
     const rules = new Map<string, RuleFacts>();
     for (const [rulesId, judge] of known.judges) {
@@ -30,10 +50,12 @@ export class Preparer {
       for (const dest of dests.slice(1)) facts = stricter(facts, judge({ agentId, tool, dest, args, cwd }));
       rules.set(rulesId, facts);
     }
-    return { call, fingerprint, rules };
+    return { call, fingerprint, rules, runs };
   }
 
-  async learn({ agentId, tool }: Call, missing: Extract<Admission, { lineage: unknown }>): Promise<void> {
+  async learn({ agentId, tool }: Call, missing: Missing): Promise<void> {
+    this.learnRuns(agentId, missing.runs);
+    if (missing.rules.length === 0) return void this.#judges.delete(agentId);
     // Many processes make one call, and should load only the libraries that the rules over its tool need.
     const onlyTool = this.#hasLearnt ? undefined : tool;
     this.#hasLearnt = true;

@@ -5,8 +5,11 @@
 // | kill, pause, clip, halt, a revocation    | Is applied again                                          |
 // | An allow, a consumed grant, spend        | Uses up the approval or grant, and is charged again       |
 // | A new lease, grant or credential         | Comes back unusable, so that its id or nonce stays taken  |
-// | resume, unhalt, approve, a renewal       | Is dropped                                                |
+// | bind                                     | Is applied again; and pauses an agent that it moves       |
+// | A run's head, an admitted move           | Is remembered again, so that the run is still believed    |
+// | resume, unhalt, unbind, approve, renewal | Is dropped                                                |
 // | Any other change to an agent             | Pauses that agent, for the operator to set it up again    |
+import { bindingOf, knownRun, putBinding } from "./controls/bindings.ts";
 import { grantId, requireExact } from "./controls/grants.ts";
 import { blankLease } from "./controls/leases.ts";
 import { dropReview } from "./controls/reviews.ts";
@@ -15,14 +18,17 @@ import { clip, kill, pause, setHalted } from "./controls/stop.ts";
 import type { EvidenceRecord, Payload } from "./evidence/record.ts";
 import { toMoney } from "./money.ts";
 import type { Ledger } from "./store/ledger.ts";
-import type { Lease } from "./store/rows.ts";
+import { type Lease, parseRow } from "./store/rows.ts";
 
-const DROPPED = /^(tool_attempt|purpose_exceeded|resume|approve|supervisor_renew|pin_accept|review_.*)$/;
+const DROPPED =
+  /^(tool_attempt|purpose_exceeded|resume|approve|supervisor_renew|pin_accept|unbind|move_deny|review_.*)$/;
 
 /** Applies whatever one later record restricted. Agents whose settings it changed are added to `unsettled`. */
-export function replayRestriction(ledger: Ledger, { kind, payload }: EvidenceRecord, unsettled: Set<string>): void {
+export function replayRestriction(ledger: Ledger, record: EvidenceRecord, unsettled: Set<string>): void {
+  const { kind, payload } = record;
   const { agent_id: agentId } = payload;
   if (kind === "halt") return setHalted(ledger, true);
+  if (kind === "run_head" || kind === "move_admit") return rememberRun(ledger, record);
   if (agentId === undefined || DROPPED.test(kind)) return;
   const lease = ledger.get("lease", agentId);
   if (kind === "lease" && lease === undefined) return reviveBare(ledger, agentId, { payload, unsettled });
@@ -31,6 +37,7 @@ export function replayRestriction(ledger: Ledger, { kind, payload }: EvidenceRec
   if (kind === "kill") kill(ledger, agentId);
   else if (kind === "pause") pause(ledger, agentId);
   else if (kind === "clip") clip(ledger, agentId, tool);
+  else if (kind === "bind") replayBinding(ledger, lease, { payload, unsettled });
   else if (kind === "spend") charge(ledger, agentId, toMoney(Number(payload.usd)));
   else if (kind === "decision") replayDecision(ledger, lease, payload);
   else if (kind === "call_outcome") ledger.delete("call", String(payload.call_id));
@@ -61,6 +68,21 @@ function reviveBare(ledger: Ledger, agentId: string, later: { payload: Payload; 
     state: state === "killed" ? "killed" : "active",
   });
   later.unsettled.add(agentId);
+}
+
+function rememberRun(ledger: Ledger, { kind, cid, payload }: EvidenceRecord): void {
+  const known = knownRun(ledger, String(payload.start));
+  if (kind === "run_head") {
+    return ledger.put("run", { ...known, records: Number(payload.records), head: String(payload.head) });
+  }
+  ledger.put("run", { ...known, admitted: { ...known.admitted, [String(payload.move_digest)]: cid } });
+}
+
+function replayBinding(ledger: Ledger, lease: Lease, later: { payload: Payload; unsettled: Set<string> }): void {
+  const row = JSON.stringify({ ...later.payload, id: "", agentId: lease.id, logDir: later.payload.log_dir });
+  const { id: _, ...terms } = parseRow("binding", "", row);
+  if ((bindingOf(ledger, lease)?.start ?? terms.start) !== terms.start) later.unsettled.add(lease.id);
+  putBinding(ledger, lease, terms);
 }
 
 function replayDecision(ledger: Ledger, lease: Lease, { outcome, tool, cost_usd, call_id, ts }: Payload): void {

@@ -10,6 +10,8 @@ export interface LeaseStatus {
   expires_at: number;
   hard_deadline_at: number | null;
   parent_id: string | null;
+  /** The workflow run that it is itself bound to, if any. */
+  run?: string;
   /** Its own state, whatever its ancestors'. During a halt, an active lease reads as paused. */
   state: "active" | "paused" | "killed" | "expired" | "deadline_exceeded";
   supervision_root: string | null;
@@ -24,8 +26,10 @@ export async function* leaseStatuses(gate: Gate, agentId?: string): AsyncGenerat
     halted: ledger.gate.halted,
     named: agentId === undefined ? undefined : ledger.get("lease", agentId),
   }));
-  if (named !== undefined) yield statusOf(named, time);
-  if (agentId === undefined) { for await (const lease of gate.reports.rows("lease")) yield statusOf(lease, time); }
+  for await (const lease of agentId === undefined ? gate.reports.rows("lease") : [named ?? []].flat()) {
+    const binding = lease.bindingId && await gate.read((ledger) => ledger.get("binding", lease.bindingId ?? ""));
+    yield binding ? { ...statusOf(lease, time), run: binding.run } : statusOf(lease, time);
+  }
 }
 
 /** The status of one lease at a time. */

@@ -16,12 +16,13 @@ export async function clearMove(
   // A run whose gate is gone must still be able to end.
   const gated = verb !== "cancel" && run.workflow?.gated === true;
   const place = { run: run.id, workflow, position: run.records, previous: run.head };
-  const { gate, admission } = await guard?.({ ...move, ...place, gated, approval }) ?? {};
+  const { gate, admission } = await guard?.({ ...move, ...place, gated, approval }, run) ?? {};
   if (!gated) return {};
   const refuse = (why: string): Failure => new Failure("gate_required", `run '${run.id}': ${why}`);
   if (gate === undefined) {
     throw refuse(
-      `workflow '${workflow}' uses 'states' or 'approval', and moves only through a gate; there is none here`,
+      `workflow '${workflow}' uses 'states' or 'approval', and moves only through a gate; there is none here. ` +
+        "Make one with `heddle gate apply` or `heddle gate ensure`",
     );
   }
   if (run.start === undefined) return { gate };

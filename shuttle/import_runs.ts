@@ -26,6 +26,7 @@ export async function importRuns(
   return await log.locked(async () => {
     const held = await readKeyFile(keyPath(settings.keyDir, request.agent), { strict: settings.requireExistingKeys });
     const plan = await planImport(shuttle, request, held?.publicKey);
+    await shuttle.checkAgent?.(request.agent, "import-run");
     if (plan.records.length > 0) {
       const key = await signingKey(shuttle, request.agent, plan.restrictedStep);
       const expected = log.head().records + plan.records.length;

@@ -194,4 +194,5 @@ async function commit(shuttle: Shuttle, run: Run, { record, key }: { record: Run
   rules.applyRecord(run, record);
   rules.linkRecord(run, record, hash);
   await shuttle.log.append(record, () => rememberRun(shuttle.log, run));
+  if (run.workflow?.gated) await shuttle.onMoved?.(run, record.agent);
 }

@@ -1,7 +1,6 @@
 import { Failure, messageOf } from "../host/failure.ts";
 import { canonical, isObject, type JsonObject } from "../seal/json.ts";
 import { checkDefinition } from "./check_definition.ts";
-import { clearMove } from "./clear_move.ts";
 import { requireWorkflow, runExists } from "./move_run.ts";
 import { checkName } from "./names.ts";
 import { requireRun } from "./read_run.ts";
@@ -114,7 +113,7 @@ function planDefine(job: Job, input: JsonObject): void {
 }
 
 async function openRun(job: Job, input: JsonObject): Promise<Run> {
-  const { shuttle, agent, plan } = job;
+  const { shuttle, plan } = job;
   const { run: id, definition } = input;
   if (typeof id !== "string") throw new Error(`a ${input.type} needs its run's id in 'run'`);
   let run: Run;
@@ -132,7 +131,6 @@ async function openRun(job: Job, input: JsonObject): Promise<Run> {
     throw new Failure("gate_required", what);
   }
   shuttle.checkWindow?.(run.window ?? windowOf(checkTime(job, input)) ?? "");
-  await clearMove(shuttle, run, { verb: "import-run", agent });
   plan.runs.set(id, run);
   return run;
 }

@@ -54,12 +54,13 @@ interface Due {
 /**
  * Takes every step whose seed has closed or whose wait is over. What goes wrong with one run is an event, and the pass
  * goes on. While another pass is under way it gives `busy` and ends. The log is never locked while `sd` runs.
- * @throws {Failure} when the agent's name is bad or the one run that was asked for is unknown.
+ * @throws {Failure} when the agent's name is bad, the gate has stopped it, or the one run that was asked for is unknown.
  */
 export async function* reconcile(shuttle: Shuttle, options: ReconcileOptions): AsyncGenerator<ReconcileEvent> {
   const { log, settings } = shuttle;
   const { dryRun = false, sd = "sd", sdTimeoutSecs = SD_TIMEOUT_SECS } = options;
   checkName("agent", options.agent);
+  if (!dryRun) await shuttle.checkAgent?.(options.agent, "reconcile");
   const needsLock = !dryRun && unlessMissing(() => Deno.statSync(log.path)) !== undefined;
   using lock = needsLock ? tryLockFile(`${settings.stateDir}/reconcile.lock`) : undefined;
   if (needsLock && lock === undefined) return yield { kind: "busy" };

@@ -1,7 +1,8 @@
 // The state machine. Writers and readers alike put each record through `ruleBreach`, then `applyRecord`.
 import { matches } from "../host/pattern.ts";
+import type { JsonObject } from "../seal/json.ts";
 import { quotedList } from "./names.ts";
-import type { RunRecord, Seal, StartRecord, TransitionRecord } from "./record.ts";
+import { isRunRecord, type RunRecord, type Seal, type StartRecord, type TransitionRecord } from "./record.ts";
 import { windowOf } from "./times.ts";
 import { type Edge, findEdge, isRestricted, type Workflow } from "./workflow.ts";
 
@@ -38,6 +39,16 @@ export interface Run {
   visits: Map<string, number>;
   /** For each step, when it was last taken, and by which agents and keys. */
   taken: Map<string, { at: string; agents: Set<string>; keys: Set<string> }>;
+  /** Each of its records, for the gate to hold against what it remembers. Empty unless the workflow is gated. */
+  trail: Link[];
+}
+
+/** One record in a run's chain, and the state that it left the run in. */
+export interface Link {
+  hash: string;
+  state: string;
+  /** The step, if it matters who took it or a person had to approve it. */
+  guarded?: { record: TransitionRecord; edge: Edge };
 }
 
 /** A run before its first record. */
@@ -53,6 +64,7 @@ export function emptyRun(id: string, workflow: Workflow | undefined): Run {
     ...counts,
     visits: new Map(),
     taken: new Map(),
+    trail: [],
   };
 }
 
@@ -161,11 +173,18 @@ export function nextPlace(run: Run): Pick<Seal, "position" | "previous" | "defin
 }
 
 /** Counts a record, sound or not, into the run's chain. */
-export function linkRecord(run: Run, record: { seal?: unknown }, hash: string): void {
+export function linkRecord(run: Run, record: JsonObject, hash: string): void {
   if (record === run.start) run.startHash = hash;
   if (record.seal === undefined) run.unsealed++;
   run.records++;
   run.head = hash;
+  if (run.workflow?.gated) run.trail.push({ hash, state: run.state, guarded: guardedStep(run.workflow, record) });
+}
+
+function guardedStep(workflow: Workflow, record: JsonObject): Link["guarded"] {
+  if (!isRunRecord(record) || record.type !== "transition") return undefined;
+  const edge = findEdge(workflow, record.from, record.step);
+  return edge !== undefined && (isRestricted(edge) || edge.approval) ? { record, edge } : undefined;
 }
 
 /** One line that names a damaged run and what is wrong with it. */

@@ -3,6 +3,7 @@ import { defaultDir, type Env, expandHome } from "../host/paths.ts";
 import type { Json } from "../seal/json.ts";
 import { DEFAULT_NAMESPACE } from "./iris.ts";
 import type { Log, ShowProgress } from "./log/log.ts";
+import type { Run } from "./run.ts";
 
 /** Where the engine keeps things, and how it names them. */
 export interface ShuttleSettings {
@@ -16,7 +17,7 @@ export interface ShuttleSettings {
 
 /** A start, step or cancel that the rules allow and that is about to be signed. */
 export interface Move {
-  verb: "start" | "advance" | "cancel" | "import-run" | "reconcile";
+  verb: "start" | "advance" | "cancel" | "reconcile";
   agent: string;
   run: string;
   workflow: string;
@@ -39,7 +40,7 @@ export interface Clearance {
 }
 
 /** Admits a move, or throws a `Failure` to refuse it. It runs under the log's lock, so it must not wait for a person. */
-export type Guard = (move: Move) => Clearance | undefined | Promise<Clearance | undefined>;
+export type Guard = (move: Move, run: Run) => Clearance | undefined | Promise<Clearance | undefined>;
 
 /** The workflow engine: what each of its functions takes first. It prints nothing and reads no environment. */
 export interface Shuttle extends Disposable {
@@ -47,6 +48,10 @@ export interface Shuttle extends Disposable {
   readonly log: Log;
   readonly clock: Clock;
   readonly guard?: Guard;
+  /** Throws when an agent may not begin an import or a pass of `reconcile`. */
+  readonly checkAgent?: (agent: string, verb: "import-run" | "reconcile") => Promise<void>;
+  /** Told of a gated run once its new record is durable. It runs under the log's lock, and must not reject. */
+  readonly onMoved?: (run: Run, agent: string) => Promise<void>;
   /** Throws when no run may start in a window (`YYYY-MM`). It runs under the log's lock. */
   readonly checkWindow?: (window: string) => void;
   readonly progress?: ShowProgress;

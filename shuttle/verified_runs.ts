@@ -10,7 +10,7 @@ const MAX_CACHED_RUNS = 10_000;
  * unchanged an answer costs one `stat`. It checks each seal itself, once, taking the index's word for none, and a run
  * that no longer passes through the head that it last saw comes back damaged.
  */
-export function verifiedRuns({ log }: Shuttle): (id: string) => Promise<Run | undefined> {
+export function verifiedRuns({ log }: Pick<Shuttle, "log">): (id: string) => Promise<Run | undefined> {
   const cache = new Map<string, { stamp: string; run: Run | undefined; seen?: RunHead }>();
   return async (id) => {
     await log.refresh();

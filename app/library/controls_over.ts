@@ -1,4 +1,5 @@
 import * as v from "valibot";
+import { unbind } from "../../gate/controls/bindings.ts";
 import { approveAction, approveTool, revokeAction } from "../../gate/controls/grants.ts";
 import { ensure, issue, renew, type RootOptions } from "../../gate/controls/leases.ts";
 import { settleReview } from "../../gate/controls/reviews.ts";
@@ -13,6 +14,7 @@ import { pendingReviews } from "../../gate/reviews/pending_reviews.ts";
 import { leaseStatuses } from "../../gate/status.ts";
 import type { Operation } from "../../gate/store/store.ts";
 import { Failure } from "../../host/failure.ts";
+import type { Env } from "../../host/paths.ts";
 import { rawJson } from "../../seal/json.ts";
 import type { Controls, PendingCall } from "./embedded_gate.ts";
 
@@ -37,7 +39,7 @@ const LEASE = v.strictObject({
 const ANSWER = v.object({ reason: v.optional(v.string()) });
 
 /** An operator's controls over a gate. Each is the operation that the verb of the same name runs. */
-export function controlsOver(gate: Gate): Controls {
+export function controlsOver(gate: Gate, env: Env): Controls {
   const run = async (operation: Operation<unknown>): Promise<void> => void await gate.control(operation);
   const root = (options: unknown = {}): RootOptions => {
     return { ...checked(LEASE, options), defaultTools: gate.parts.settings.defaultTools };
@@ -49,6 +51,12 @@ export function controlsOver(gate: Gate): Controls {
     registerChild: (parentId, childId, swarmTaskId) => gate.registerChild({ parentId, childId, swarmTaskId }),
     policy: (agentId, fields) => run((ledger) => setPolicy(ledger, agentId, changeOf(fields))),
     apply: (path) => apply(gate, path),
+    async bind(agentId, runId) {
+      const { bindAgent } = await import("../join/bind_agent.ts");
+      using shuttle = (await import("../open_shuttle.ts")).openShuttle({ env });
+      return await bindAgent(gate, shuttle, { agentId, run: runId });
+    },
+    unbind: (agentId) => run((ledger) => unbind(ledger, agentId)),
     async spend(agentId, usd) {
       const { spent, capped } = await gate.control((ledger) => reportSpend(ledger, agentId, usd));
       return { spentUsd: Number(formatMoney(spent)), capped };

@@ -52,6 +52,10 @@ export interface Controls {
   policy(agentId: string, fields: PolicyFields): Promise<void>;
   /** Checks a policy file, runs its tests, and puts it in force. */
   apply(path: string): Promise<{ digest: string; agents: { id: string; result: string; changes: string[] }[] }>;
+  /** Limits an agent and its descendants to the tools of a run's present state, and tells which those are now. */
+  bind(agentId: string, run: string): Promise<{ state: string; tools: string[]; warnings: string[] }>;
+  /** Frees an agent from its run. */
+  unbind(agentId: string): Promise<void>;
   /** Reports spend that has already happened, and tells whether a cap has been reached. */
   spend(agentId: string, usd: number): Promise<{ spentUsd: number; capped: boolean }>;
   pause(agentId: string): Promise<void>;

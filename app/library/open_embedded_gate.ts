@@ -18,7 +18,7 @@ export async function openEmbeddedGate(env: Env): Promise<EmbeddedGate> {
   return {
     ...channel,
     ...dispatcherOver(channel),
-    ...controlsOver(gate),
+    ...controlsOver(gate, env),
     protect: (body, protection) => protect(body, { ...protection, gate: channel }),
     check: (agentId, tool, options = {}) => decide({ agentId, tool, options }, (call) => gate.check(call)),
     close: () => gate.close(),

@@ -5,10 +5,11 @@ import type { JsonObject } from "../../seal/json.ts";
 import { defineWorkflow } from "../../shuttle/define_workflow.ts";
 import { initKey } from "../../shuttle/keys/manage_keys.ts";
 import { listRuns, summaryOf } from "../../shuttle/list_runs.ts";
-import { advanceRun, cancelRun, startRun } from "../../shuttle/move_run.ts";
+import { cancelRun, startRun } from "../../shuttle/move_run.ts";
 import { readRun } from "../../shuttle/read_run.ts";
 import { describeDamage, type Run } from "../../shuttle/run.ts";
 import { runStatus } from "../../shuttle/run_status.ts";
+import { advanceWhenApproved } from "../join/advance_when_approved.ts";
 import { openShuttle } from "../open_shuttle.ts";
 import type { RunState, Workflows } from "./workflows.ts";
 
@@ -20,8 +21,9 @@ export function openWorkflows(env: Env): Workflows {
   return {
     define: async (definition) => await defineWorkflow(shuttle, { value: snapshot(definition) }),
     start: async (workflow, run, { agent }) => stateOf(await startRun(shuttle, { workflow, run, agent })),
-    async advance(run, { step, agent, from, once, data }) {
-      return stateOf((await advanceRun(shuttle, { run, step, agent, from, once, ...snapshot({ data }) })).run);
+    async advance(run, { step, agent, from, once, data, waitSecs }) {
+      const request = { run, step, agent, from, once, ...snapshot({ data }) };
+      return stateOf((await advanceWhenApproved(shuttle, request, { waitSecs })).run);
     },
     cancel: async (run, { agent, reason }) => stateOf(await cancelRun(shuttle, { run, agent, reason })),
     status: async (run) => stateOf(await readRun(shuttle, run)),

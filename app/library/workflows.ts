@@ -41,6 +41,8 @@ export interface Step extends Signer {
   readonly once?: string;
   /** Evidence to seal with the step. */
   readonly data?: Json;
+  /** How long to wait for a person, if the step needs one. After that it is refused as `needs_human`. */
+  readonly waitSecs?: number;
 }
 
 /** The workflow engine in this process. A write resolves once it is synced, and a refusal is a `Failure`. */

@@ -1,6 +1,6 @@
 import { type LeaseStatus, leaseStatuses } from "../../gate/status.ts";
 import { Failure } from "../../host/failure.ts";
-import { hint, print, printJson, printLines } from "../../host/output.ts";
+import { hint, print, printable, printJson, printLines } from "../../host/output.ts";
 import { jsonFlag, optional, text } from "../flags.ts";
 import { verb } from "../verb.ts";
 import { gateFlags, openFor } from "./common.ts";
@@ -27,5 +27,6 @@ export default verb({
 function format(lease: LeaseStatus): string {
   return `agent=${lease.agent_id} state=${lease.state} expires_at=${formatExpiry(lease.expires_at)} ` +
     `parent=${lease.parent_id ?? "-"} clips=${lease.clips.join(",") || "-"} swarm_task=${lease.swarm_task_id ?? "-"} ` +
-    `hard_deadline_at=${lease.hard_deadline_at ?? "-"} supervision_root=${lease.supervision_root ?? "-"}`;
+    `hard_deadline_at=${lease.hard_deadline_at ?? "-"} supervision_root=${lease.supervision_root ?? "-"}` +
+    (lease.run === undefined ? "" : ` run=${printable(lease.run)}`);
 }

@@ -2,7 +2,7 @@ import { print, printable } from "../../host/output.ts";
 import { cancelRun } from "../../shuttle/move_run.ts";
 import { text } from "../flags.ts";
 import { verb } from "../verb.ts";
-import { agentFlag, atFlag, openFor, shuttleFlags } from "./common.ts";
+import { agentFlag, atFlag, openToSign, shuttleFlags } from "./common.ts";
 
 export default verb({
   brief: "End a run for good, a stuck or damaged one too",
@@ -10,7 +10,7 @@ export default verb({
   args: { run: text("RUN", "The run's id") },
   flags: { ...shuttleFlags, agent: agentFlag, reason: text("TEXT", "Why; it is sealed with the record"), at: atFlag },
   async run(values) {
-    using shuttle = openFor(values);
+    using shuttle = openToSign(values);
     const { id, state, damage } = await cancelRun(shuttle, values);
     print(
       printable(`run '${id}': cancelled ${damage === undefined ? `in state '${state}'` : "while damaged"} (terminal)`),

@@ -1,4 +1,5 @@
 import { openShuttle } from "../../app/open_shuttle.ts";
+import { Failure } from "../../host/failure.ts";
 import { printable } from "../../host/output.ts";
 import { progress } from "../../host/progress.ts";
 import { isWorthClosing } from "../../shuttle/log/log_index.ts";
@@ -24,8 +25,26 @@ export function openFor({ requireExistingKeys }: { requireExistingKeys: boolean 
   return { ...shuttle, [Symbol.dispose]: close };
 }
 
+/** The `--serve-sock` of the verbs that a sidecar can serve. */
+export const sidecarFlag = optional(text("ADDRESS", "The sidecar to ask; with a credential, DEADBOLT_SOCK by default"));
+
+/** Whether the run is in a sidecar's log: one is named, or the environment holds a credential, which only a sidecar takes. */
+export function isRemote({ serveSock }: { serveSock?: string } = {}): boolean {
+  return serveSock !== undefined || Deno.env.has("DEADBOLT_ADMISSION_TOKEN");
+}
+
+/**
+ * Opens the engine for a verb that signs, and that no sidecar serves.
+ * @throws {Failure} `forbidden` for the holder of a credential, who would write to a log that nobody else reads.
+ */
+export function openToSign(values: { requireExistingKeys: boolean }): Shuttle {
+  if (!isRemote()) return openFor(values);
+  const what = "DEADBOLT_ADMISSION_TOKEN is set, and a credential can only `advance` a run or ask for its `status`";
+  throw new Failure("forbidden", `${what}; run this as the sidecar's user, without it`);
+}
+
 /** The line that reports a step. */
-export function stepLine({ record, terminal }: Advanced): string {
+export function stepLine({ record, terminal }: Omit<Advanced, "run">): string {
   return printable(
     `run '${record.run}': ${record.from} -[${record.step}]-> ${record.to}${terminal ? " (terminal)" : ""}`,
   );

@@ -3,7 +3,7 @@ import { readInput } from "../../host/read_input.ts";
 import { importRuns, MAX_IMPORT_BYTES } from "../../shuttle/import_runs.ts";
 import { text } from "../flags.ts";
 import { verb } from "../verb.ts";
-import { agentFlag, openFor, shuttleFlags } from "./common.ts";
+import { agentFlag, openToSign, shuttleFlags } from "./common.ts";
 
 export default verb({
   brief: "Import runs that happened elsewhere, signed by the importer",
@@ -13,7 +13,7 @@ export default verb({
   flags: { ...shuttleFlags, agent: agentFlag },
   async run(values) {
     const { file: name, agent } = values;
-    using shuttle = openFor(values);
+    using shuttle = openToSign(values);
     const { lineCount, warnings } = await importRuns(shuttle, { text: readInput(name, MAX_IMPORT_BYTES), name, agent });
     for (const warning of warnings) warn(printable(`${name}: ${warning}`));
     print(printable(`imported ${lineCount} records from ${name} (signed by '${agent}')`));

@@ -4,7 +4,7 @@ import { processEnv } from "../../host/paths.ts";
 import { reconcile, type ReconcileEvent } from "../../shuttle/reconcile.ts";
 import { duration, optional, text, toggle, withDefault } from "../flags.ts";
 import { verb } from "../verb.ts";
-import { agentFlag, openFor, shuttleFlags, stepLine } from "./common.ts";
+import { agentFlag, openToSign, shuttleFlags, stepLine } from "./common.ts";
 
 const FLAGGED_EXIT = 1;
 
@@ -21,7 +21,7 @@ export default verb({
     sdTimeout: withDefault(duration("How long one call of sd may take"), "120s"),
   },
   async run(values, { name }) {
-    using shuttle = openFor(values);
+    using shuttle = openToSign(values);
     const flags: string[] = [];
     const faults: string[] = [];
     const options = { ...values, sd: processEnv("SHUTTLE_SD"), sdTimeoutSecs: values.sdTimeout };

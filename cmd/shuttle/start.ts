@@ -2,7 +2,7 @@ import { print, printable } from "../../host/output.ts";
 import { startRun } from "../../shuttle/move_run.ts";
 import { text } from "../flags.ts";
 import { verb } from "../verb.ts";
-import { agentFlag, atFlag, openFor, shuttleFlags } from "./common.ts";
+import { agentFlag, atFlag, openToSign, shuttleFlags } from "./common.ts";
 
 export default verb({
   brief: "Start a run of a workflow",
@@ -10,7 +10,7 @@ export default verb({
   args: { workflow: text("WORKFLOW", "The name of a defined workflow"), run: text("RUN", "A new id for the run") },
   flags: { ...shuttleFlags, agent: agentFlag, at: atFlag },
   async run(values) {
-    using shuttle = openFor(values);
+    using shuttle = openToSign(values);
     const { id, state, window } = await startRun(shuttle, values);
     print(printable(`started run '${id}' of '${values.workflow}' in state '${state}' (window ${window})`));
   },

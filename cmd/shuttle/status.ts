@@ -4,10 +4,9 @@ import { listRuns, type RunSummary, summaryOf, unreadableLines } from "../../shu
 import { readRun } from "../../shuttle/read_run.ts";
 import { describeDamage } from "../../shuttle/run.ts";
 import { isIdleFor, type RunStatus, runStatus, shownState } from "../../shuttle/run_status.ts";
-import type { Shuttle } from "../../shuttle/shuttle.ts";
 import { duration, jsonFlag, optional, text, toggle } from "../flags.ts";
 import { UsageError, verb } from "../verb.ts";
-import { openFor, shuttleFlags } from "./common.ts";
+import { isRemote, openFor, shuttleFlags, sidecarFlag } from "./common.ts";
 
 export default verb({
   brief: "Show where one run stands, or list them all",
@@ -20,39 +19,46 @@ export default verb({
     open: toggle("List only runs that have not ended"),
     workflow: optional(text("NAME", "List only runs of this workflow")),
     olderThan: optional(duration("List only runs whose last record is at least this old")),
+    serveSock: sidecarFlag,
   },
   async run(values) {
     const { run, json, open, workflow, olderThan } = values;
-    using shuttle = openFor(values);
     if (run !== undefined && (open || workflow !== undefined || olderThan !== undefined)) {
       throw new UsageError("--open, --workflow and --older-than filter the list; leave out RUN");
     }
-    const problems = await (run === undefined ? showAll(shuttle, values) : showOne(shuttle, run, json));
+    if (run === undefined && isRemote(values)) throw new UsageError("the sidecar tells of one run at a time; name it");
+    const problems = run === undefined ? await showAll(values) : showOne(await statusOf(run, values), json);
     if (problems.length > 0) throw new Failure("log_corrupt", ["log corrupt:", ...problems].join("\n  "));
   },
 });
 
-function line(run: RunSummary): string {
-  const names = `${printable(run.id)}\t${printable(run.workflow)}\t${printable(shownState(run))}`;
+function line(run: Pick<RunSummary, "id" | "workflow" | "finished">, state: string): string {
+  const names = `${printable(run.id)}\t${printable(run.workflow)}\t${printable(state)}`;
   return `${names}\t${run.finished ? "terminal" : "open"}`;
 }
 
-function problemsOf({ id, damage, cancelled }: RunSummary): string[] {
+function problemsOf({ id, damage, cancelled }: Pick<RunSummary, "id" | "damage" | "cancelled">): string[] {
   return damage === undefined || cancelled ? [] : [describeDamage(id, damage)];
 }
 
-async function showOne(shuttle: Shuttle, id: string, json: boolean): Promise<string[]> {
-  const run = summaryOf(await readRun(shuttle, id));
-  if (json) printJson(runStatus(shuttle, run));
-  else print(`${line(run)}\t${run.transitions} events`);
-  return problemsOf(run);
+async function statusOf(id: string, values: { requireExistingKeys: boolean; serveSock?: string }): Promise<RunStatus> {
+  if (isRemote(values)) return await (await import("../../app/join/remote_runs.ts")).remoteStatus(id, values);
+  using shuttle = openFor(values);
+  return runStatus(shuttle, summaryOf(await readRun(shuttle, id)));
+}
+
+function showOne(status: RunStatus, json: boolean): string[] {
+  const { run: id, workflow, state, terminal: finished, cancelled, damage, events } = status;
+  if (json) printJson(status);
+  else print(`${line({ id, workflow, finished }, state)}\t${events} events`);
+  return problemsOf({ id, cancelled, damage: damage ?? undefined });
 }
 
 async function showAll(
-  shuttle: Shuttle,
-  options: { json: boolean; open: boolean; workflow?: string; olderThan?: number },
+  options: { requireExistingKeys: boolean; json: boolean; open: boolean; workflow?: string; olderThan?: number },
 ): Promise<string[]> {
   const { json, olderThan } = options;
+  using shuttle = openFor(options);
   const problems: string[] = [];
   async function* pages(): AsyncGenerator<RunSummary[]> {
     for await (const page of listRuns(shuttle, options)) {
@@ -65,6 +71,6 @@ async function showAll(
     for await (const runs of pages()) yield* runs.map((run) => runStatus(shuttle, run));
   }
   if (json) await printJsonArray(statuses());
-  else for await (const runs of pages()) write(runs.map((run) => `${line(run)}\n`).join(""));
+  else for await (const runs of pages()) write(runs.map((run) => `${line(run, shownState(run))}\n`).join(""));
   return [...problems, ...unreadableLines(shuttle.log)];
 }

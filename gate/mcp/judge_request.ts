@@ -1,6 +1,7 @@
 // Puts a client's request before the gate.
 import { Failure } from "../../host/failure.ts";
 import { exactMember, isObject, type Json } from "../../seal/json.ts";
+import { BINDING_RULE, RUN_RULE } from "../bound_run.ts";
 import type { Call } from "../call.ts";
 import { type Denial, deny, denyFor, type Verdict } from "../verdict.ts";
 import { findMisspelt, type Frame, hasCaseTwins, memberAt } from "./frame.ts";
@@ -48,8 +49,9 @@ export async function judgeDoor({ gate, agentId }: Gating): Promise<Verdict> {
   return (await gate.standing({ agentId, mcp: true, active: true })).denial ?? { decision: "allow" };
 }
 
-/** Whether a denial also ends what is under way. A pause or a spent budget only keeps more from starting. */
+/** Whether a denial also ends what is under way. A pause, a spent budget or a run only keeps more from starting. */
 export function endsCalls({ code, rule }: Denial): boolean {
+  if (rule === RUN_RULE || rule === BINDING_RULE) return false;
   return rule === "gate:halt" || !["paused", "spend_cap", "policy_required"].includes(code);
 }
 

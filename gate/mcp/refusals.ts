@@ -1,4 +1,5 @@
 // What the proxy says in a server's place.
+import { RUN_RULE } from "../bound_run.ts";
 import type { Denial, DenyCode } from "../verdict.ts";
 import { type Frame, frameOf } from "./frame.ts";
 
@@ -73,6 +74,7 @@ export function denialReply(request: Refused, denial: Denial, asDeadbolt: boolea
 /** Where a model can put things right by itself, it is not sent to the operator. */
 function adviceFor({ code, rule }: Denial): string | undefined {
   if (code === "rate_limited") return "Wait before retrying.";
+  if (rule === RUN_RULE) return "Do not retry while the run stays in that state.";
   const isAboutArguments = code === "bad_request" || (code === "purpose_exceeded" && !rule.startsWith("gate:"));
   return isAboutArguments ? "Do not retry with the same arguments." : undefined;
 }

@@ -27,8 +27,9 @@ export function gateHandler(gate: Gate, options: HandlerOptions): Handler {
   function find({ method, target }: RequestHead): { route: Route | undefined; pathId: string } {
     const plain = routes.get(`${method} ${target}`);
     if (plain !== undefined) return { route: plain, pathId: "" };
-    const parts = target.replace(/^http:\/\/[^/]*|\?.*/g, "").split("/");
-    const route = routes.get(`${method} ${(parts.length > 2 ? parts.with(2, "{id}") : parts).join("/")}`);
+    const path = target.replace(/^http:\/\/[^/]*|\?.*/g, "");
+    const parts = path.split("/");
+    const route = routes.get(`${method} ${path}`) ?? routes.get(`${method} ${parts.toSpliced(2, 1, "{id}").join("/")}`);
     return { route, pathId: parts[2] ?? "" };
   }
 

@@ -122,7 +122,8 @@ export class SidecarClient implements Admitter {
     }
     if (response.status === 200 && isObject(reply) && reply.ok !== false) return reply;
     const code = isObject(reply) && typeof reply.code === "string" ? reply.code : "store_unavailable";
-    throw new Failure(code, response.reason ?? `the sidecar answered ${response.status}`);
+    const reason = isObject(reply) && typeof reply.reason === "string" ? reply.reason : response.reason;
+    throw new Failure(code, reason ?? `the sidecar answered ${response.status}`);
   }
 
   close(): Promise<void> {

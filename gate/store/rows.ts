@@ -41,6 +41,8 @@ const lease = v.object({
   irreversible: v.optional(texts),
   /** The id of its `rules` row. */
   rulesId: v.optional(text),
+  /** The id of its `binding` row. */
+  bindingId: v.optional(text),
   clips: v.array(v.object({ tool: text, cid: v.optional(text) })),
   /** Tools that only an exact action may use. */
   exactTools: texts,
@@ -151,7 +153,33 @@ const pin = v.object({
   offered: v.optional(v.object({ id: text, digest: text, json: text })),
 });
 
+/** An agent's tie to a workflow run. The id is its digest, so a row never changes. */
+const binding = v.object({
+  id: text,
+  agentId: text,
+  run: text,
+  /** The hash of the run's first record. */
+  start: text,
+  host: text,
+  logDir: text,
+  /** How many records the run had when it was bound. Their signers were checked then. */
+  records: time,
+  /** The only keys that count for its later restricted steps. */
+  signers: v.array(v.object({ agent: text, key: text })),
+});
+
+/** The furthest that the gate has seen a run come. The id is the hash of the run's first record. */
+const run = v.object({
+  id: text,
+  records: time,
+  head: text,
+  /** The evidence id of each move that a person approved, by the move's digest. */
+  admitted: v.record(text, text),
+});
+
 const SCHEMAS = {
+  binding,
+  run,
   gate,
   pinnedServer,
   pin,

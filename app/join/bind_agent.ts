@@ -1,0 +1,97 @@
+import { bind } from "../../gate/controls/bindings.ts";
+import type { Gate } from "../../gate/gate.ts";
+import { Failure } from "../../host/failure.ts";
+import { matches } from "../../host/pattern.ts";
+import { listKeys } from "../../shuttle/keys/manage_keys.ts";
+import { registeredKeysOf, type Registration } from "../../shuttle/keys/registration.ts";
+import { OPERATOR } from "../../shuttle/keys/signing_key.ts";
+import { loadRun, logContext, readRun } from "../../shuttle/read_run.ts";
+import { describeDamage, type Run } from "../../shuttle/run.ts";
+import type { Shuttle } from "../../shuttle/shuttle.ts";
+import { type Edge, isRestricted, type Workflow } from "../../shuttle/workflow.ts";
+import { signerProblem } from "./bound_run_reader.ts";
+import { runPlace, soundRun } from "./sound_run.ts";
+
+/** Whom to bind to what. */
+export interface BindRequest {
+  agentId: string;
+  run: string;
+  /** Whose keys are whose. By default, the keys in the key directory are trusted. */
+  registrations?: readonly Registration[];
+}
+
+/** A new binding, as its run stands now. */
+export interface Bound {
+  state: string;
+  /** The patterns of the tools that the state grants. */
+  tools: string[];
+  /** The keys that count for the run's restricted steps from here on. */
+  signers: { agent: string; key: string }[];
+  warnings: string[];
+}
+
+/**
+ * Binds an agent and its descendants to a run, in place of any other.
+ * @throws {Failure} when the run is unknown, damaged, another gate's, or has a restricted step by an untrusted key.
+ */
+export async function bindAgent(gate: Gate, shuttle: Shuttle, request: BindRequest): Promise<Bound> {
+  const { log, settings: { stateDir, namespace } } = shuttle;
+  const refuse = (why: string): Failure => new Failure("bad_request", `cannot bind to run '${request.run}': ${why}`);
+  await readRun(shuttle, request.run);
+  const keys = request.registrations ?? await heldKeys(shuttle);
+  // Under the lock, the gate cannot hear of a move that this reading lacks.
+  return await log.locked(async () => {
+    const run = await loadRun(log, request.run, { ...logContext(log), remembered: undefined });
+    if (run?.damage !== undefined) throw new Failure("bad_request", describeDamage(run.id, run.damage));
+    if (!run?.workflow?.tools.size) throw refuse("its workflow lists no tools under 'states'");
+    const { workflow } = run;
+    const attested = registeredKeysOf(keys, namespace);
+    const counts = (seq: number) => ({ agent, key }: Registration): boolean =>
+      attested({ agent, definition: workflow.name }, seq).includes(key);
+    const problem = signerProblem(run, { records: 0, signers: keys.filter(counts(0)) });
+    if (problem !== undefined) throw refuse(`${problem}; if it is theirs, name it with --keys`);
+
+    const signers = signersFor(workflow, keys.filter(counts(log.head().records)));
+    const terms = { ...runPlace(run, stateDir), agentId: request.agentId, records: run.records, signers };
+    const facts = soundRun(run);
+    await gate.control((ledger) => {
+      if (run.start?.gate !== ledger.gate.storeId) {
+        throw refuse(`it was started under another gate, ${run.start?.gate}`);
+      }
+      bind(ledger, terms, facts);
+    });
+    const tools = facts.hasEnded ? [] : [...facts.tools.get(run.state) ?? []];
+    return { state: facts.state, tools, signers, warnings: keylessSteps(run, signers) };
+  });
+}
+
+/** Anyone who can write to the log can put a key in it, so an old key counts only if a trusted one retired it. */
+async function heldKeys(shuttle: Shuttle): Promise<Registration[]> {
+  const known = await listKeys(shuttle);
+  const trusted = known.filter(({ isHeld }) => isHeld);
+  for (const old of known.toSorted((one, other) => (other.retiredAtSeq ?? 0) - (one.retiredAtSeq ?? 0))) {
+    const seal = old.retiredAtSeq === undefined ? undefined : shuttle.log.entryAt(old.retiredAtSeq)?.record.seal;
+    const successor = Reflect.get(Object(seal), "key");
+    if (trusted.some(({ agent, key }) => agent === old.agent && key === successor)) trusted.push(old);
+  }
+  return trusted;
+}
+
+function signersFor({ edges }: Workflow, keys: readonly Registration[]): Bound["signers"] {
+  const restricted = edges.filter(isRestricted);
+  return keys.filter(({ agent }) => agent !== OPERATOR && restricted.some((edge) => mayTake(edge, agent)))
+    .map(({ agent, key }) => ({ agent, key }));
+}
+
+function keylessSteps({ workflow }: Run, signers: Bound["signers"]): string[] {
+  const keyless = workflow?.edges.filter((edge) =>
+    isRestricted(edge) && !signers.some(({ agent }) => mayTake(edge, agent))
+  );
+  return [...new Set(keyless?.map(({ step }) => step))].map((step) =>
+    `nobody who may take step '${step}' has a key yet; bind again after \`keys init\`, or that step will grant nothing`
+  );
+}
+
+function mayTake({ by = ["*"] }: Edge, agent: string): boolean {
+  return by.some((pattern) => matches(pattern, agent));
+}

@@ -1,0 +1,91 @@
+import type { RunFacts } from "../../gate/bound_run.ts";
+import type { Row } from "../../gate/store/rows.ts";
+import { messageOf } from "../../host/failure.ts";
+import { Log } from "../../shuttle/log/log.ts";
+import type { Run } from "../../shuttle/run.ts";
+import { verifiedRuns } from "../../shuttle/verified_runs.ts";
+import { isRestricted } from "../../shuttle/workflow.ts";
+import { soundRun } from "./sound_run.ts";
+
+type Binding = Row<"binding">;
+
+/** How long an admission waits for a writer of the log, which may be the very agent that is being judged. */
+const READ_TIMEOUT_MS = 5000;
+const MAX_WATCHED = 10_000;
+
+/** One binding's run, as it was when its log had this stamp. */
+interface Watch {
+  readonly log: Log;
+  readonly readRun: ReturnType<typeof verifiedRuns>;
+  last?: { stamp: string; facts: Promise<RunFacts> };
+}
+
+/** Reads the runs that agents are bound to. While a log is unchanged, an answer costs one `stat`. */
+export class BoundRunReader implements Disposable {
+  readonly #host = Deno.hostname();
+  readonly #logs = new Map<string, Log>();
+  readonly #watches = new Map<string, Watch>();
+
+  /** What a binding's log says of its run now. It never rejects. */
+  async read(binding: Binding): Promise<RunFacts> {
+    if (binding.host !== this.#host) {
+      return { problem: `its log is on host '${binding.host}', and this gate is on '${this.#host}'` };
+    }
+    const watch = this.#watch(binding);
+    const { log } = watch;
+    try {
+      if (!log.isCurrent()) await inTime(log.refresh());
+      if (watch.last?.stamp !== log.stamp) {
+        const facts = inTime(watch.readRun(binding.run)).then((run) => factsOf(run, binding));
+        watch.last = { stamp: log.stamp, facts };
+      }
+      return await watch.last.facts;
+    } catch (error) {
+      watch.last = undefined;
+      return { problem: `its log cannot be read: ${messageOf(error)}` };
+    }
+  }
+
+  [Symbol.dispose](): void {
+    for (const log of this.#logs.values()) log[Symbol.dispose]();
+  }
+
+  #watch({ id, logDir }: Binding): Watch {
+    let watch = this.#watches.get(id);
+    if (watch === undefined) {
+      if (this.#watches.size >= MAX_WATCHED) this.#watches.clear();
+      const log = this.#logs.get(logDir) ?? new Log(logDir);
+      this.#logs.set(logDir, log);
+      this.#watches.set(id, watch = { log, readRun: verifiedRuns({ log }) });
+    }
+    return watch;
+  }
+}
+
+/** Says why a restricted step of a run, from a position on, is not by one of these signers. */
+export function signerProblem(
+  run: Run,
+  { records, signers }: Pick<Binding, "records" | "signers">,
+): string | undefined {
+  for (const { guarded } of run.trail.slice(records)) {
+    if (guarded === undefined || !isRestricted(guarded.edge)) continue;
+    const { step, agent, seal } = guarded.record;
+    if (signers.some((signer) => signer.agent === agent && signer.key === seal?.key)) continue;
+    return `step '${step}' is signed for '${agent}' with a key that the binding does not hold`;
+  }
+  return undefined;
+}
+
+function factsOf(run: Run | undefined, binding: Binding): RunFacts {
+  if (run === undefined) return { problem: "it is no longer in its log" };
+  if (run.damage !== undefined) return { problem: `it is damaged: ${run.damage.reason}` };
+  const problem = signerProblem(run, binding);
+  return problem === undefined ? soundRun(run) : { problem };
+}
+
+function inTime<T>(work: Promise<T>): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const timer = setTimeout(() => reject(new Error(`it has been locked for ${READ_TIMEOUT_MS} ms`)), READ_TIMEOUT_MS);
+    work.then(resolve, reject).finally(() => clearTimeout(timer));
+  });
+}

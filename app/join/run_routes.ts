@@ -1,0 +1,74 @@
+// The sidecar's routes to workflow runs. Its OS user owns the log and the keys, and an agent holds only a credential.
+import * as v from "valibot";
+import { type Gate, MAX_WAIT_SECS } from "../../gate/gate.ts";
+import { MAX_REQUEST_BYTES, ok, type Reply } from "../../gate/sidecar/http.ts";
+import { readBody, type Routes } from "../../gate/sidecar/route.ts";
+import { Failure } from "../../host/failure.ts";
+import { exactMember } from "../../seal/json.ts";
+import { summaryOf } from "../../shuttle/list_runs.ts";
+import { readRun } from "../../shuttle/read_run.ts";
+import { MAX_VALUE_BYTES, parseRecordable } from "../../shuttle/record_value.ts";
+import { runStatus } from "../../shuttle/run_status.ts";
+import type { Shuttle } from "../../shuttle/shuttle.ts";
+import { advanceWhenApproved } from "./advance_when_approved.ts";
+import { guardMoves } from "./guard_moves.ts";
+
+const STATUS = v.strictObject({ run: v.string() });
+const ADVANCE = v.strictObject({
+  run: v.string(),
+  step: v.string(),
+  agent_id: v.optional(v.string()),
+  from: v.optional(v.string()),
+  once: v.optional(v.string()),
+  data: v.optional(v.unknown()),
+  wait_secs: v.optional(v.pipe(v.number(), v.minValue(0), v.maxValue(MAX_WAIT_SECS))),
+});
+
+/** The routes over a workflow engine, which is asked for when the first of them is used. */
+export function runRoutes(openEngine: () => Shuttle): Routes {
+  return {
+    "POST /runs/status": {
+      access: "agent",
+      async handle(gate, request) {
+        const { run } = readBody(request, STATUS);
+        await gate.holder();
+        const shuttle = openEngine();
+        return await answer(async () => runStatus(shuttle, summaryOf(await readRun(shuttle, run))));
+      },
+    },
+    "POST /runs/advance": {
+      access: "agent",
+      maxBytes: MAX_VALUE_BYTES + MAX_REQUEST_BYTES,
+      async handle(gate, request) {
+        const { agent_id, wait_secs: waitSecs, data: given, ...step } = readBody(request, ADVANCE);
+        const agent = await signerOf(gate, agent_id);
+        const data = given === undefined ? undefined : parseRecordable(exactMember(request.body, ["data"]));
+        const engine = openEngine();
+        const shuttle = { ...engine, ...guardMoves(engine.settings.stateDir, () => Promise.resolve(gate)) };
+        return await answer(async () => {
+          const hold = { waitSecs, signal: request.gone };
+          const { record, terminal, repeated } = await advanceWhenApproved(shuttle, { ...step, agent, data }, hold);
+          return { record, terminal, repeated };
+        });
+      },
+    },
+  };
+}
+
+async function signerOf(gate: Gate, claimed: string | undefined): Promise<string> {
+  const holder = await gate.holder();
+  if (holder !== undefined && (claimed ?? holder) === holder) return holder;
+  const whose = holder === undefined ? "the operator's token is no agent's" : `this one is for '${holder}'`;
+  throw new Failure("forbidden", `the sidecar signs only as the agent of a credential, and ${whose}`);
+}
+
+/** A refusal by the workflow keeps its own code and its whole reason, which the gate's refusals have no room for. */
+async function answer(work: () => Promise<object>): Promise<Reply> {
+  try {
+    return ok(await work());
+  } catch (error) {
+    if (!(error instanceof Failure) || ["unauthorized", "store_unavailable"].includes(error.code)) throw error;
+    const { code, message: reason, cause } = error;
+    return { status: 409, body: JSON.stringify({ code, reason, review_id: Reflect.get(Object(cause), "reviewId") }) };
+  }
+}

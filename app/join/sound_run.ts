@@ -1,0 +1,52 @@
+// A replayed run, put in the gate's terms.
+import type { SoundRun } from "../../gate/bound_run.ts";
+import type { RunPlace } from "../../gate/controls/bindings.ts";
+import { type ApprovalMove, moveDigestOf } from "../../gate/controls/moves.ts";
+import { unlessMissing } from "../../host/failure.ts";
+import type { TransitionRecord } from "../../shuttle/record.ts";
+import { isFinished, type Run } from "../../shuttle/run.ts";
+
+/** Where a log is. */
+export type LogPlace = Pick<RunPlace, "host" | "logDir">;
+
+/** The place of a state directory on this machine, however its path was spelt. */
+export function logPlace(stateDir: string): LogPlace {
+  return { host: Deno.hostname(), logDir: unlessMissing(() => Deno.realPathSync(stateDir)) ?? stateDir };
+}
+
+/** The place of a run that has started. */
+export function runPlace({ id, startHash = "" }: Run, stateDir: string): RunPlace {
+  return { run: id, start: startHash, ...logPlace(stateDir) };
+}
+
+/** What a person approves: a step with its data, taken as the record after `position` others. */
+export function approvalMove(
+  run: Run,
+  position: number,
+  { step, from, to, data }: Pick<TransitionRecord, "step" | "from" | "to" | "data">,
+): ApprovalMove {
+  const previous = run.trail[position - 1]?.hash;
+  return { run: run.id, workflow: run.workflow?.name, position, previous, step, from, to, data };
+}
+
+/** The steps of a run that say they were approved. */
+export function approvalsOf(run: Run): (SoundRun["approvals"][number] & { step: string })[] {
+  return run.trail.flatMap(({ guarded }, position) => {
+    if (!guarded?.edge.approval) return [];
+    const { record } = guarded;
+    const moveDigest = moveDigestOf(record.agent, approvalMove(run, position, record));
+    return { step: record.step, moveDigest, evidenceId: record.admission ?? "" };
+  });
+}
+
+/** What the gate needs to know of a run that has no damage. */
+export function soundRun(run: Run): SoundRun {
+  const { workflow, trail } = run;
+  return {
+    state: run.cancelled === undefined ? run.state : "cancelled",
+    hasEnded: isFinished(run),
+    trail,
+    approvals: approvalsOf(run),
+    tools: new Map(workflow?.tools.entries().filter(([state]) => !workflow.terminal.has(state))),
+  };
+}

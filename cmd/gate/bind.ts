@@ -1,0 +1,36 @@
+import { bindAgent } from "../../app/join/bind_agent.ts";
+import { openShuttle } from "../../app/open_shuttle.ts";
+import { print, printable, warn } from "../../host/output.ts";
+import { progress } from "../../host/progress.ts";
+import { readInput } from "../../host/read_input.ts";
+import type { Registration } from "../../shuttle/keys/registration.ts";
+import { optional, text } from "../flags.ts";
+import { verb } from "../verb.ts";
+import { agentFlags, openFor } from "./common.ts";
+
+export default verb({
+  brief: "Let a workflow run's state decide which of its tools an agent holds",
+  details: "The agent and its descendants then hold only what their policy allows and the run's state lists under " +
+    "'states'. Binding again moves the agent in one step, and takes in new keys.",
+  examples: ["bind --agent coder --run release-42", "bind --agent coder --run release-42 --keys keys.ttl"],
+  flags: {
+    ...agentFlags,
+    run: text("RUN", "The run's id"),
+    keys: optional(text("FILE", "The public keys to trust for restricted steps, in place of the key directory's")),
+  },
+  async run(values, { name }) {
+    const { agent: agentId, run, keys } = values;
+    const registrations = keys === undefined ? undefined : await readKeys(keys);
+    await using gate = await openFor(values);
+    using shuttle = openShuttle({ progress });
+    const { state, tools, signers, warnings } = await bindAgent(gate, shuttle, { agentId, run, registrations });
+    print(printable(`${name} bound ${agentId} run=${run} state=${state} tools=${tools.join(",") || "-"}`));
+    for (const { agent, key } of signers) print(printable(`  trusts ${agent} ${key}`));
+    for (const warning of warnings) warn(printable(`warning: ${warning}`));
+  },
+});
+
+async function readKeys(path: string): Promise<Registration[]> {
+  const { MAX_KEYS_FILE_BYTES, parseRegistrations } = await import("../../shuttle/keys/parse_registrations.ts");
+  return parseRegistrations(readInput(path, MAX_KEYS_FILE_BYTES), path);
+}

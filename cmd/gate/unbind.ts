@@ -1,0 +1,14 @@
+import { unbind } from "../../gate/controls/bindings.ts";
+import { print, printable } from "../../host/output.ts";
+import { verb } from "../verb.ts";
+import { agentFlags, control } from "./common.ts";
+
+export default verb({
+  brief: "Free an agent from its run, so that it holds all that its policy allows",
+  examples: ["unbind --agent coder"],
+  flags: agentFlags,
+  async run(values, { name }) {
+    const run = await control(values, (ledger) => unbind(ledger, values.agent));
+    print(printable(`${name} unbound ${values.agent} run=${run}`));
+  },
+});

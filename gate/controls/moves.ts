@@ -1,0 +1,83 @@
+// The gate's say in a workflow: who may move a run at all, and the moves that a person must approve.
+import { canonical, type JsonObject } from "../../seal/json.ts";
+import { digest } from "../../seal/sha256.ts";
+import { endOf, lineageOf } from "../lineage.ts";
+import type { Ledger } from "../store/ledger.ts";
+import type { Review } from "../store/rows.ts";
+import { type Denial, deny, type Verdict } from "../verdict.ts";
+import { knownRun } from "./bindings.ts";
+import { dropReview, findReview, openReview } from "./reviews.ts";
+
+/** What a move's review gives as its tool. No tool can be called this, so no call's approval can pass for a move's. */
+export const MOVE_TOOL = "heddle advance";
+
+/** One step that a person must approve: all that they are shown, and all that their approval covers. */
+export type ApprovalMove = JsonObject & { run: string; step: string; position: number };
+
+/** Names a move by an agent. */
+export function moveDigestOf(agentId: string, move: ApprovalMove): string {
+  return digest(canonical([agentId, move]));
+}
+
+/** Why an agent may not move runs now, if that is so; the refusal goes into evidence. An agent needs no lease. */
+export function refuseMover(
+  ledger: Ledger,
+  mover: { agentId: string; verb: string; run?: string },
+): Denial | undefined {
+  const { agentId, verb, run } = mover;
+  // A cancel only takes tools away, and a halt is when an operator wants to.
+  const halt = ledger.gate.halted && verb !== "cancel";
+  const denial = refuseStopped(ledger, agentId) ??
+    (halt ? deny("paused", "gate:halt", "an operator has halted every agent") : undefined);
+  if (denial !== undefined) {
+    ledger.record("move_deny", { agent_id: agentId, verb, run, code: denial.code, rule: denial.rule });
+  }
+  return denial;
+}
+
+/** A lease that has only been idle stops nobody: an agent that moves a run once a day makes no calls in between. */
+function refuseStopped(ledger: Ledger, agentId: string): Denial | undefined {
+  for (const lease of lineageOf(ledger, agentId)) {
+    const end = endOf(lease, ledger.now);
+    if (end === "killed") return deny(end, "gate:lease", `agent '${lease.id}' was killed`);
+    if (end === "deadline_exceeded" || (end !== undefined && lease.supervisionRoot !== undefined)) {
+      return deny(end, "gate:lease", `the lease of agent '${lease.id}' has run out for good`);
+    }
+    if (lease.state === "paused") return deny("paused", "gate:pause", `agent '${lease.id}' is paused`);
+  }
+  return undefined;
+}
+
+/**
+ * Admits a move once a person has approved it, and until then keeps it under review.
+ * The same move, asked for again, has the same admission: its caller may have died before it wrote the step.
+ */
+export function admitMove(
+  ledger: Ledger,
+  { agentId, start, move }: { agentId: string; start: string; move: ApprovalMove },
+): { verdict: Verdict; opened?: Review } {
+  const known = knownRun(ledger, start);
+  const moveDigest = moveDigestOf(agentId, move);
+  const earlier = known.admitted[moveDigest];
+  if (earlier !== undefined) return { verdict: { decision: "allow", evidenceId: earlier } };
+
+  const call = { agentId, tool: MOVE_TOOL, arguments: move, tracked: true };
+  const review = findReview(ledger, call);
+  const denial = deny("needs_human", "gate:approval", `a person must approve step '${move.step}' of run '${move.run}'`);
+  if (review === undefined) {
+    const opened = openReview(ledger, call, denial);
+    return { verdict: opened.denial, opened: opened.review };
+  }
+  const { id: reviewId, state, answer } = review;
+  if (state === "pending") return { verdict: { ...denial, reviewId, reviewState: state } };
+  if (state === "denied") {
+    const reason = `a person denied step '${move.step}' of run '${move.run}'${answer ? `: ${answer}` : ""}`;
+    return { verdict: { ...denial, reason, reviewId, reviewState: state } };
+  }
+  dropReview(ledger, review);
+  const { run, step, position } = move;
+  const payload = { agent_id: agentId, run, start, step, position, move_digest: moveDigest, review_id: reviewId };
+  const { cid: evidenceId } = ledger.record("move_admit", payload);
+  ledger.put("run", { ...known, admitted: { ...known.admitted, [moveDigest]: evidenceId } });
+  return { verdict: { decision: "allow", evidenceId, reviewId } };
+}
