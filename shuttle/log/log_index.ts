@@ -88,7 +88,12 @@ export function isCorruptIndex(error: unknown): boolean {
  * about to end can leave a small one for the next to read, which is quicker and as safe.
  */
 export function isWorthClosing(stateDir: string): boolean {
-  return (unlessMissing(() => Deno.statSync(`${stateDir}/${INDEX_FILE}-wal`))?.size ?? 0) > MAX_LEFT_WAL_BYTES;
+  try {
+    return Deno.statSync(`${stateDir}/${INDEX_FILE}-wal`).size > MAX_LEFT_WAL_BYTES;
+  } catch {
+    // A directory that cannot be read is the verb's to report, and an error here would hide that one.
+    return false;
+  }
 }
 
 /** Deletes an index. The log has all that is needed to build another. */
