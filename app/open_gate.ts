@@ -7,19 +7,20 @@ import type { BoundRunReader } from "./join/bound_run_reader.ts";
 
 /**
  * Opens the gate that the environment names, under any settings that are passed. `inspect` is for audits: it also
- * opens a store that has lost history, and that store takes no write; and on PostgreSQL it creates none.
- * @throws {Failure} `store_unavailable`, saying why; `not_found` when there is nothing to inspect.
+ * opens a store that has lost history, and that store takes no write. With that or `existing`, no store is made on
+ * PostgreSQL.
+ * @throws {Failure} `store_unavailable`, saying why; `not_found` when there is none and none is made.
  */
 export async function openGate(
   given: Partial<GateSettings> = {},
-  options: { inspect?: boolean; env?: Env } = {},
+  options: { inspect?: boolean; existing?: boolean; env?: Env } = {},
 ): Promise<Gate> {
-  const { inspect, env } = options;
+  const { inspect, existing = inspect, env } = options;
   const settings = gateSettings(given, env);
   const { storeUrl, witnessPath, dbPath, eventsPath, clock } = settings;
   let backend = storeUrl === undefined
     ? await openSqlite(settings, options)
-    : await (await import("../gate/store/postgres/open_postgres.ts")).openPostgres(storeUrl, { clock, inspect });
+    : await (await import("../gate/store/postgres/open_postgres.ts")).openPostgres(storeUrl, { clock, existing });
   if (witnessPath !== undefined && !inspect) {
     const { withWitness } = await import("../gate/evidence/witness.ts");
     backend = withWitness(backend, { witnessPath, others: [dbPath, eventsPath] });

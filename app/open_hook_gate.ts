@@ -2,7 +2,6 @@ import type { Admitter } from "../gate/call.ts";
 import { hasFormOf } from "../gate/controls/credentials.ts";
 import { gateSettings } from "../gate/settings.ts";
 import { Failure, unlessMissing } from "../host/failure.ts";
-import { processEnv } from "../host/paths.ts";
 import { readInput } from "../host/read_input.ts";
 import { openGate } from "./open_gate.ts";
 
@@ -20,11 +19,11 @@ export interface HookSidecar {
  */
 export async function openHookGate(sidecar: HookSidecar | undefined): Promise<Admitter> {
   if (sidecar === undefined) {
-    const { dbPath } = gateSettings();
-    if (processEnv("HEDDLE_STORE") === undefined && unlessMissing(() => Deno.lstatSync(dbPath)) === undefined) {
+    const { storeUrl, dbPath } = gateSettings();
+    if (storeUrl === undefined && unlessMissing(() => Deno.lstatSync(dbPath)) === undefined) {
       throw new Failure("store_unavailable", `there is no store at '${dbPath}'; an operator must apply a policy file`);
     }
-    return await openGate();
+    return await openGate({}, { existing: true });
   }
   const credential = readInput(sidecar.credentialFile, MAX_CREDENTIAL_BYTES).trim();
   if (!hasFormOf("lineage", credential)) {

@@ -1,5 +1,6 @@
 // A PostgreSQL cluster of our own, in a temporary directory and on a free loopback port, for tests and benchmarks.
 import { unlessMissing } from "../host/failure.ts";
+import { parentOf } from "../host/paths.ts";
 
 const DEBIAN_DIR = "/usr/lib/postgresql";
 /** PostgreSQL refuses to run as root, which CI may be. */
@@ -12,7 +13,8 @@ export const PASSWORD = "s3cret/p@ss#word";
 export function findPostgres(): string | undefined {
   const versions = unlessMissing(() => [...Deno.readDirSync(DEBIAN_DIR)].map(({ name }) => Number(name))) ?? [];
   const dirs = [...Deno.env.get("PATH")?.split(":") ?? [], `${DEBIAN_DIR}/${Math.max(...versions)}/bin`];
-  return dirs.find((dir) => unlessMissing(() => Deno.statSync(`${dir}/initdb`)));
+  const [initdb] = dirs.flatMap((dir) => unlessMissing(() => Deno.realPathSync(`${dir}/initdb`)) ?? []);
+  return initdb && parentOf(initdb);
 }
 
 /** A running cluster. Disposing of it stops and deletes it. */

@@ -1,24 +1,37 @@
 import { follow } from "../../gate/evidence/follow.ts";
 import { type EvidenceRecord, timeOf } from "../../gate/evidence/record.ts";
 import { isoSecond } from "../../host/clock.ts";
-import { hint, print, printable, printJson } from "../../host/output.ts";
+import { Failure } from "../../host/failure.ts";
+import { hint, print, printable, printJson, warn } from "../../host/output.ts";
 import { stopSignal } from "../../host/process_group.ts";
-import { jsonFlag, optional, text } from "../flags.ts";
+import { integer, jsonFlag, optional, text, toggle } from "../flags.ts";
 import { verb } from "../verb.ts";
 import { gateFlags, openFor } from "./common.ts";
 
 export default verb({
   brief: "Follow decisions as any process makes them",
-  examples: ["watch", "watch --agent coder --json"],
-  flags: { agent: optional(text("ID", "Only this agent's calls")), json: jsonFlag, ...gateFlags },
-  async run(values) {
-    const { agent, json } = values;
+  examples: ["watch", "watch --agent coder --json", "watch --evidence --after 0"],
+  flags: {
+    agent: optional(text("ID", "Only this agent's calls")),
+    json: jsonFlag,
+    evidence: toggle("Print every record with its hashes, as the JSONL file has it"),
+    after: optional(integer("Begin after the record with this seq, not now")),
+    ...gateFlags,
+  },
+  async run(values, { name }) {
+    const { agent, json, evidence, after } = values;
     await using gate = await openFor(values);
     using stop = stopSignal();
     const headSeq = await gate.read((ledger) => ledger.head.seq);
+    if (after !== undefined && after > headSeq) {
+      throw new Failure("bad_request", `there is no record ${after}: the store's last is ${headSeq}`);
+    }
     hint("Watching for decisions; Ctrl-C ends.");
-    for await (const record of follow(gate.reports, headSeq, stop.signal)) {
-      if (record.kind !== "decision" || (agent !== undefined && record.payload.agent_id !== agent)) continue;
+    const onOutage = ({ message }: Error): void => warn(`${name}: ${printable(message)}; waiting for it`);
+    for await (const { record, line } of follow(gate.reports, after ?? headSeq, { signal: stop.signal, onOutage })) {
+      if (agent !== undefined && record.payload.agent_id !== agent) continue;
+      if (evidence) print(line);
+      if (evidence || record.kind !== "decision") continue;
       const { outcome, prev: _, ...rest } = record.payload;
       if (json) printJson({ seq: record.seq, decision: outcome, ...rest });
       else print(printable(lineOf(record)));

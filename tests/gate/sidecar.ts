@@ -106,3 +106,9 @@ export async function load(sidecar, { callers, body, until = () => false }) {
   }));
   return answers;
 }
+
+/** A sidecar's metrics, by name and labels. */
+export async function scrape({ address }) {
+  const text = await (await fetch(`http://${address}/metrics`, { headers: { "X-Deadbolt-Token": TOKEN } })).text();
+  return Object.fromEntries([...text.matchAll(/^(\w\S*) (\S+)$/gm)].map(([, name, value]) => [name, Number(value)]));
+}

@@ -1,6 +1,6 @@
 import { Failure, messageOf } from "../../../host/failure.ts";
 import type { StoreAddress } from "./parse_store_url.ts";
-import { Session } from "./session.ts";
+import { LockTimeout, Session } from "./session.ts";
 
 /** A failure that took this long is not tried again at once. */
 const SLOW_FAILURE_MS = 1000;
@@ -13,36 +13,50 @@ export class Link {
   #session: Session | undefined;
   #opening: Promise<Session> | undefined;
   #resting: { failure: Failure; untilMs: number } | undefined;
+  #isClosed = false;
 
   constructor(address: StoreAddress) {
     this.address = address;
   }
 
   /**
-   * Runs `work` on a session. If it fails, the session is ended, which undoes any transaction.
+   * Runs `work` on a session. If it fails, the session is ended, which undoes any transaction. Its first round trip
+   * must commit nothing, since that is sent again if the session turns out to have died while it was idle.
    * @throws {Failure} `store_unavailable`, naming the store.
    */
   async use<T>(work: (session: Session) => Promise<T>): Promise<T> {
+    if (this.#isClosed) throw new Failure("store_unavailable", "the gate has been closed");
     const startMs = performance.now();
     if (this.#resting !== undefined && startMs < this.#resting.untilMs) throw this.#resting.failure;
-    let session = this.#session;
+    const kept = this.#session?.isOver ? undefined : this.#session;
+    const answersBefore = kept?.answerCount;
+    let session = kept;
     try {
-      if (session === undefined || session.isOver) session = await (this.#opening ??= this.#open());
+      session ??= await (this.#opening ??= this.#open());
       return await work(session);
     } catch (error) {
       await session?.close();
+      const wasSlow = performance.now() - startMs >= SLOW_FAILURE_MS;
+      const wasDead = kept !== undefined && kept.answerCount === answersBefore && !wasSlow;
+      if (wasDead || (error instanceof LockTimeout && await this.#freeLock())) return await this.use(work);
       const failure = error instanceof Failure
         ? error
         : new Failure("store_unavailable", `the store ${this.address.name} failed: ${messageOf(error)}`);
-      const nowMs = performance.now();
-      if (nowMs - startMs >= SLOW_FAILURE_MS) this.#resting = { failure, untilMs: nowMs + REST_MS };
+      if (wasSlow) this.#resting = { failure, untilMs: performance.now() + REST_MS };
       throw failure;
     }
   }
 
+  /** Ends it for good. */
   async close(): Promise<void> {
+    this.#isClosed = true;
     await this.#opening?.catch(() => {});
     await this.#session?.close();
+  }
+
+  /** If this fails too, the timeout is still the thing to report. */
+  #freeLock(): Promise<boolean> {
+    return (this.#opening ??= this.#open()).then((session) => session.endStalledHolder()).catch(() => false);
   }
 
   async #open(): Promise<Session> {

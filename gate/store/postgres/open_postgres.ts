@@ -7,22 +7,22 @@ import { PostgresBackend } from "./postgres_backend.ts";
 import { createStore, holdsStore, requireFormat } from "./schema.ts";
 
 /**
- * Opens the store at a URL, creating it unless `inspect` is set. Hosts' clocks differ, so the database's stands in for
+ * Opens the store at a URL, creating it unless `existing` is set. Hosts' clocks differ, so the database's stands in for
  * the system's.
- * @throws {Failure} `bad_request` for a bad URL; `not_found` when there is nothing to inspect; `store_unavailable`.
+ * @throws {Failure} `bad_request` for a bad URL; `not_found` when there is none and none is made; `store_unavailable`.
  */
-export async function openPostgres(url: string, options: { clock: Clock; inspect?: boolean }): Promise<Backend> {
+export async function openPostgres(url: string, options: { clock: Clock; existing?: boolean }): Promise<Backend> {
   const link = await linkToStore(url, options);
   return new PostgresBackend(link, options.clock === systemClock ? undefined : options.clock);
 }
 
 /** A link to a store that exists and has this program's format. It throws as {@link openPostgres} does. */
-export async function linkToStore(url: string, options: { inspect?: boolean } = {}): Promise<Link> {
+export async function linkToStore(url: string, options: { existing?: boolean } = {}): Promise<Link> {
   const link = new Link(parseStoreUrl(url));
   const { schema, name } = link.address;
   await link.use(async (session) => {
     if (!await holdsStore(session, schema)) {
-      if (options.inspect) throw new Failure("not_found", `there is no store at ${name}`);
+      if (options.existing) throw new Failure("not_found", `there is no store at ${name}`);
       await createStore(session, schema);
     }
     requireFormat((await session.run(["SELECT version FROM format"]))[0]?.[0]);

@@ -23,16 +23,38 @@ const SETTINGS = {
   jit: "off",
 };
 
-/** A statement and its parameters. */
-export type Statement = readonly [sql: string, ...values: postgres.SerializableParameter[]];
+const TEXT_OID = 25;
+const TEXT_ARRAY_OID = 1009;
+
+type Value = string | number | null;
+
+/** A statement and its parameters, each of which arrives as `text` or `text[]`. */
+export type Statement = readonly [sql: string, ...values: (Value | Value[])[]];
+
+/** Thrown when the lock did not come in time, so nothing was changed. */
+export class LockTimeout extends Error {}
 
 /** The rows that a statement gave, each as its columns. */
 export type Rows = readonly (readonly unknown[])[];
 
 const SET_UP = `
   SELECT pg_is_in_recovery(), current_setting('server_encoding'),
-    (SELECT count(set_config(key, value, false)) FROM json_each_text($1::text::json)),
+    (SELECT count(set_config(key, value, false)) FROM json_each_text($1::json)),
     CASE current_setting('synchronous_commit') WHEN 'off' THEN set_config('synchronous_commit', 'on', false) END`;
+
+// The server's own limit on silence does not run in the middle of a round trip.
+const END_STALLED_HOLDER = `
+  SELECT bool_or(pg_terminate_backend(pid)) FROM pg_locks JOIN pg_stat_activity USING (pid)
+  WHERE relation = 'format'::regclass AND database = datid AND datname = current_database()
+    AND mode = 'ExclusiveLock' AND granted AND state = 'active' AND wait_event_type = 'Client'
+    AND query_start < clock_timestamp() - interval '${SILENCE_MS} ms'`;
+
+const EXPLANATIONS: Record<string, string> = {
+  CONNECT_TIMEOUT: "no answer came in time",
+  CONNECTION_CLOSED: "the connection was lost",
+  CONNECTION_DESTROYED: "no host takes writes, or the connection was lost",
+  SSL_NOT_SUPPORTED: "it offers no TLS; turn that on, or accept the risk with sslmode=disable",
+};
 
 /** One connection to the server. Its first failure ends it, and with it any transaction, so none is ever resumed. */
 export class Session {
@@ -41,6 +63,8 @@ export class Session {
   #bulkMs = 0;
   /** Whether it has ended, from either side. */
   isOver = false;
+  /** How many round trips have succeeded. */
+  answerCount = 0;
 
   private constructor(address: StoreAddress) {
     this.#pool = postgres(address.driverUrl, {
@@ -75,12 +99,16 @@ export class Session {
   async run(...statements: Statement[]): Promise<Rows> {
     const connection = this.#connection;
     if (connection === undefined || this.isOver) throw new Error("the connection was lost");
+    // Left to itself, the driver would spend a round trip on asking for the types.
+    const typed = (value: Value | Value[]) => connection.typed(value, Array.isArray(value) ? TEXT_ARRAY_OID : TEXT_OID);
     const queries = statements.map(([sql, ...values]) =>
-      connection.unsafe<unknown[][]>(sql, values, { prepare: true, simple: false })
+      connection.unsafe<unknown[][]>(sql, values.map(typed), { prepare: true, simple: false })
     );
     // This changes the query in place, to give its rows as lists.
     queries.at(-1)?.values();
-    return (await this.#inTime(connection.batch(queries))).at(-1) ?? [];
+    const results = await this.#inTime(connection.batch(queries));
+    this.answerCount++;
+    return results.at(-1) ?? [];
   }
 
   /** Gives both sides more time, for the rest of a transaction that turns out to handle this many rows. */
@@ -89,8 +117,13 @@ export class Session {
     if (this.#bulkMs === 0) return;
     await this.run([
       "SELECT set_config('idle_in_transaction_session_timeout', $1, true)",
-      `${SILENCE_MS + this.#bulkMs}`,
+      SILENCE_MS + this.#bulkMs,
     ]);
+  }
+
+  /** Ends any session whose host stalled while it held the lock, undoing its transaction. Tells whether there was one. */
+  async endStalledHolder(): Promise<boolean> {
+    return (await this.run([END_STALLED_HOLDER]))[0]?.[0] === true;
   }
 
   /** Ends it at once, without waiting for a server that may never answer. */
@@ -109,7 +142,7 @@ export class Session {
       return await Promise.race([answer, late.promise]);
     } catch (error) {
       await this.close();
-      throw new Error(explain(error));
+      throw explained(error);
     } finally {
       clearTimeout(timer);
     }
@@ -117,11 +150,8 @@ export class Session {
 }
 
 /** Only the words are kept, since the driver's error also holds the statement's parameters. */
-function explain(error: unknown): string {
+function explained(error: unknown): Error {
   const code = error instanceof Error && "code" in error ? String(error.code) : "";
-  if (code === "55P03") return `another session has held the gate's lock for ${LOCK_WAIT_MS / 1000} s`;
-  if (code === "CONNECT_TIMEOUT") return "no answer came in time";
-  if (code.startsWith("CONNECTION_")) return "the connection was lost, or no host is a primary";
-  if (code === "SSL_NOT_SUPPORTED") return "it offers no TLS; turn that on, or accept the risk with sslmode=disable";
-  return messageOf(error) || code;
+  if (code === "55P03") return new LockTimeout(`another session has held its lock for ${LOCK_WAIT_MS / 1000} s`);
+  return new Error(EXPLANATIONS[code] ?? (messageOf(error) || code));
 }

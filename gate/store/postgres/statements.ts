@@ -90,7 +90,7 @@ export function writeRows(rows: readonly StoredRow[]): Statement {
 }
 
 const NOTE_CHANGES = `
-  WITH old AS (DELETE FROM changes WHERE version = $1::bigint - ${CHANGES_KEPT}) INSERT INTO changes VALUES ($1, $2::text)`;
+  WITH old AS (DELETE FROM changes WHERE version = $1::bigint - ${CHANGES_KEPT}) INSERT INTO changes VALUES ($1::bigint, $2)`;
 
 /** Tells other processes what a commit wrote, as a JSON list of stored rows, or with `null` that anything may have. */
 export function noteChanges(version: number, rowsJson: string | null): Statement {
