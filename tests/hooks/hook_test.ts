@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { eventually } from "../sandbox.ts";
+import { freshStoreUrl } from "../test_store.ts";
 import { assertBlocked, hookBox, SHAPES, shellEvent } from "./hook_box.ts";
 
 const NO_RM = { id: "no-rm", deny: "args.command.startsWith('rm')", reason: "Move it to the bin instead" };
@@ -56,9 +57,17 @@ Deno.test("every failure exits 2, with nothing on stdout and its cause on stderr
     [box.hook("ls", { agent_id: 7 }), /'agent_id'/],
     [box.hook("ls", { tool_input: "ls" }), /'tool_input'/],
     [box.hook("ls", { cwd: "." }), /'cwd'/],
-    [box.hook("ls", {}, { env: { HEDDLE_HOME: `${box.dir}/none` } }), /there is no store/],
-    [box.hook("ls", {}, { env: { DEADBOLT_DB: box.file("open.db", "text") } }), /open\.db/],
-    [box.hook("ls", { hook_event_name: "PostToolUse" }, { env: { HEDDLE_HOME: "none" } }), /do not repeat it/],
+    [
+      box.hook("ls", {}, { env: { HEDDLE_HOME: `${box.dir}/none`, HEDDLE_STORE: freshStoreUrl() } }),
+      /there is no store/,
+    ],
+    [box.hook("ls", {}, { env: { DEADBOLT_DB: box.file("open.db", "text"), HEDDLE_STORE: "" } }), /open\.db/],
+    [
+      box.hook("ls", { hook_event_name: "PostToolUse" }, {
+        env: { HEDDLE_HOME: "none", HEDDLE_STORE: freshStoreUrl() },
+      }),
+      /do not repeat it/,
+    ],
     [box.run("hook --host codex --agent nobody", { input: event, as: "deadbolt" }), /no agent 'nobody'/],
   ];
   const results = await Promise.all(failures.map(([running]) => running));

@@ -1,12 +1,12 @@
 // A commit is two round trips: take the lock and hear what has changed; then write and commit. Only rows that this
 // process has not met cost another.
 //
-// | The connection fails            | The store             | The caller                                           |
-// |---------------------------------|-----------------------|------------------------------------------------------|
-// | While nothing is asked          | Is as it was          | Notices nothing: the next request connects again     |
-// | Before the write is sent        | Is as it was          | Is denied                                            |
-// | After the write is sent         | Has all of it or none | Is denied; an approval or a budget may have been used |
-// | And an older store is then there | May have lost kills  | Is denied until this process is restarted            |
+// | The connection fails          | The store             | The caller                                        |
+// |-------------------------------|-----------------------|---------------------------------------------------|
+// | While nothing is asked        | Is as it was          | Notices nothing: the next request connects again  |
+// | Before the write is sent      | Is as it was          | Is denied                                         |
+// | After the write is sent       | Has all of it or none | Is denied; an approval or a budget may be used up |
+// | And an older store comes back | May have lost kills   | Is denied until this process is restarted         |
 import type { Clock } from "../../../host/clock.ts";
 import type { EvidenceBlock, Head } from "../../evidence/record.ts";
 import type { Backend, Changes, EvidenceFilter, Source } from "../backend.ts";
@@ -28,6 +28,8 @@ export class PostgresBackend implements Backend {
   readonly #reportLink: Link;
   readonly #clock: Clock | undefined;
   readonly #cache = new RowCache();
+  /** The session that filled the cache. Another may reach a restored server, where a version means something else. */
+  #cachedFrom: Session | undefined;
   /** The latest record that this process knows the store to have had. */
   #head: Head | undefined;
 
@@ -64,14 +66,12 @@ export class PostgresBackend implements Backend {
     end: (session: Session, result: T) => Promise<unknown>,
   ): Promise<void> {
     return this.#link.use(async (session) => {
-      try {
-        const source = await this.#begin(session, begin);
-        await end(session, await this.#runToEnd(session, () => work(source)));
-        this.#cache.trim();
-      } catch (error) {
-        this.#cache.clear();
-        throw error;
-      }
+      // Any failure ends its session, so this also drops what a failed transaction left.
+      if (session !== this.#cachedFrom) this.#cache.clear();
+      this.#cachedFrom = session;
+      const source = await this.#begin(session, begin);
+      await end(session, await this.#runToEnd(session, () => work(source)));
+      this.#cache.trim();
     });
   }
 

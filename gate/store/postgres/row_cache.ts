@@ -23,7 +23,7 @@ export interface Misses {
 
 /** Some of a store's rows, exactly as they are at one version. What is not here reads as absent, and is noted. */
 export class RowCache {
-  /** Unknown until the first transaction, and after any that failed. */
+  /** Unknown while the cache is new or has just been cleared. */
   version: number | undefined;
   readonly #entries = new Map<string, Entry>();
   /** Whole lists only, and each of their rows has an entry. */

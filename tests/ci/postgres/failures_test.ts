@@ -118,6 +118,19 @@ Deno.test("a store that comes back without what it acknowledged is refused by th
   assert.match((await t.gate.admit({ agentId: "a", tool: "x" })).reason, /has lost record 3, so a kill may have/);
 });
 
+Deno.test("a cache is not trusted across connections, since a restored store uses its versions again", async () => {
+  using relay = startRelay();
+  await using t = await testGate({ storeUrl: relay.url });
+  await t.add("a");
+  t.pass(1);
+  await t.gate.standing({ agentId: "a", active: true });
+  // That slide left no record, so losing it cuts no chain.
+  queryStore(relay.directUrl, "DELETE FROM changes WHERE version = 2");
+  await (await t.open({ storeUrl: relay.directUrl })).control((ledger) => kill(ledger, "a"));
+  relay.onSend = () => (relay.onSend = () => {}, "cut before");
+  assert.equal(await t.ask("a", "x"), "killed");
+});
+
 Deno.test("an allow whose evidence cannot be written is a denial that uses no approval", async () => {
   await using t = await testGate();
   await t.add("a", { tools: ["*"], irreversible: ["rm"] });
