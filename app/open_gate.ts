@@ -8,12 +8,12 @@ import type { BoundRunReader } from "./join/bound_run_reader.ts";
 /**
  * Opens the gate that the environment names, under any settings that are passed. `inspect` is for audits: it also
  * opens a store that has lost history, and that store takes no write. With that or `existing`, no store is made on
- * PostgreSQL.
+ * PostgreSQL. Evidence names the OS user unless `actor` is given.
  * @throws {Failure} `store_unavailable`, saying why; `not_found` when there is none and none is made.
  */
 export async function openGate(
   given: Partial<GateSettings> = {},
-  options: { inspect?: boolean; existing?: boolean; env?: Env } = {},
+  options: { inspect?: boolean; existing?: boolean; env?: Env; actor?: string } = {},
 ): Promise<Gate> {
   const { inspect, existing = inspect, env } = options;
   const settings = gateSettings(given, env);
@@ -25,7 +25,9 @@ export async function openGate(
     const { withWitness } = await import("../gate/evidence/witness.ts");
     backend = withWitness(backend, { witnessPath, others: [dbPath, eventsPath] });
   }
-  const gate = Gate.over(new Store(backend, settings.idleSecs), settings);
+  // Learning the user's name takes a tenth of a hook's time.
+  const actor = options.actor ?? `user:${(await import("../host/os_user.ts")).osUser()}`;
+  const gate = Gate.over(new Store(backend, settings.idleSecs), settings, actor);
   gate.parts.onReview = async ({ id }) => await (await import("../gate/reviews/notify.ts")).notify(gate, id);
   readRunsFor(gate);
   return gate;

@@ -23,7 +23,7 @@ export async function openHookGate(sidecar: HookSidecar | undefined): Promise<Ad
     if (storeUrl === undefined && unlessMissing(() => Deno.lstatSync(dbPath)) === undefined) {
       throw new Failure("store_unavailable", `there is no store at '${dbPath}'; an operator must apply a policy file`);
     }
-    return await openGate({}, { existing: true });
+    return await openGate({}, { existing: true, actor: "hook" });
   }
   const credential = readInput(sidecar.credentialFile, MAX_CREDENTIAL_BYTES).trim();
   if (!hasFormOf("lineage", credential)) {

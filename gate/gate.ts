@@ -1,6 +1,5 @@
 import { sleep } from "../host/clock.ts";
 import { Failure } from "../host/failure.ts";
-import { osUser } from "../host/os_user.ts";
 import { admit, standing } from "./admit.ts";
 import type { Admitter, Call, ChildRequest, HoldOptions, Outcome, Sighting, Standing, StandingQuery } from "./call.ts";
 import { authorise, authoriseChild, type Bearer } from "./controls/credentials.ts";
@@ -52,9 +51,9 @@ export class Gate implements Admitter {
     this.#caller = caller;
   }
 
-  /** A gate over a store, for the user that this process runs as. */
-  static over(store: Store, settings: GateSettings): Gate {
-    return new Gate({ store, settings, preparer: new Preparer() }, { actor: `user:${osUser()}` });
+  /** A gate over a store, for an operator whom evidence calls `actor`. */
+  static over(store: Store, settings: GateSettings, actor = "local"): Gate {
+    return new Gate({ store, settings, preparer: new Preparer() }, { actor });
   }
 
   /** The same gate, as another caller sees it. */

@@ -1,7 +1,7 @@
 import { type Denial, deny } from "./verdict.ts";
 
 /** What the built-in guard of the hooks can find in a call. */
-export const GUARDED = ["state", "keys", "settings", "verb", "size"] as const;
+export const GUARDED = ["state", "keys", "settings", "verb", "path", "size"] as const;
 
 /** One of {@link GUARDED}. */
 export type Guarded = typeof GUARDED[number];
@@ -11,6 +11,7 @@ const REASONS: Record<Guarded, string> = {
   keys: "the call names Heddle's signing keys or a credential",
   settings: "the call names the settings that hold Heddle's hook, which only the user may change",
   verb: "the call runs one of Heddle's operator verbs, which only the user may run",
+  path: "the host may open another file than the one that is spelt; give an absolute path, with no % escape",
   size: "the call is too large to check; split it into smaller ones",
 };
 

@@ -24,7 +24,13 @@ export default async function hooks(): Promise<void> {
   }
 
   const hook = (fields: (round: number) => object, flags: string[] = []) => async (round: number): Promise<void> => {
-    const event = { session_id: "s", cwd: dir, hook_event_name: "PreToolUse", tool_use_id: `${round}`, ...fields(round) };
+    const event = {
+      session_id: "s",
+      cwd: dir,
+      hook_event_name: "PreToolUse",
+      tool_use_id: `${round}`,
+      ...fields(round),
+    };
     const args = ["gate", "hook", "--host", "claude-code", "--agent", "coder", "--wait", "0", ...flags];
     const child = new Deno.Command(HEDDLE, { args, env: { HEDDLE_HOME: home }, stdin: "piped" }).spawn();
     await new Blob([JSON.stringify(event)]).stream().pipeTo(child.stdin);
@@ -34,7 +40,11 @@ export default async function hooks(): Promise<void> {
   const content = "a line of source code\n".repeat(5000);
   await report(dir, {
     "a shell command": hook(() => bash("npm test -- src/parser.test.ts")),
-    "its outcome": hook(() => ({ ...bash("npm test"), hook_event_name: "PostToolUse", tool_response: { stdout: content } })),
+    "its outcome": hook(() => ({
+      ...bash("npm test"),
+      hook_event_name: "PostToolUse",
+      tool_response: { stdout: content },
+    })),
     "a quoted command line": hook(() => bash(`git add -A && git commit -m "Mend the parser" 2>&1 | tail -n 3`)),
     "a write of 110 kB": hook(() => ({ tool_name: "Write", tool_input: { file_path: `${dir}/a.ts`, content } })),
     "a new conversation's subagent": hook((round) => ({ ...bash("ls"), session_id: `s${round}`, agent_id: "x" })),

@@ -1,6 +1,7 @@
 import { openGate } from "../../app/open_gate.ts";
-import type { Gate } from "../../gate/gate.ts";
+import { type Gate, MAX_WAIT_SECS } from "../../gate/gate.ts";
 import type { Operation } from "../../gate/store/store.ts";
+import { parseDurationSecs } from "../../host/clock.ts";
 import { duration, integer, optional, type Parameter, text } from "../flags.ts";
 
 /** The flag that every verb of the gate takes, before or after its name. */
@@ -18,6 +19,16 @@ export const idleFlag: Parameter<number | "none" | undefined> = optional<number 
   ...idleDuration,
   parse: (input) => input === "none" ? input : idleDuration.parse(input),
 });
+
+/** How long a call is held for a person, in seconds. */
+export function holdTime(brief: string): Parameter<number> {
+  const parse = (input: string): number => {
+    const secs = /^\d+s?$/.test(input) ? parseInt(input) : parseDurationSecs(input);
+    if (secs === undefined || secs > MAX_WAIT_SECS) throw new Error("expected 0, or a duration such as 30s, up to 1h");
+    return secs;
+  };
+  return { placeholder: "DURATION", brief, parse };
+}
 
 /** Opens the gate for a verb. */
 export function openFor(values: { leaseTtlSecs?: number }): Promise<Gate> {

@@ -6,8 +6,9 @@ import { type HookEvent, parseEvent } from "../../gate/hooks/parse_event.ts";
 import { type Denial, denyFor } from "../../gate/verdict.ts";
 import { Failure } from "../../host/failure.ts";
 import { printable, warn, write } from "../../host/output.ts";
+import { processEnv } from "../../host/paths.ts";
 import { readStdin } from "../../host/read_input.ts";
-import { optional, text } from "../flags.ts";
+import { optional, text, toggle } from "../flags.ts";
 import { verb } from "../verb.ts";
 import { GRACE_SECS, hookFlags, sidecarOf } from "./hook_flags.ts";
 import { GATE } from "./routes.ts";
@@ -25,7 +26,11 @@ export default verb({
   details: "The host runs this, once `hook install` has put it in its settings; `hook uninstall` takes it out.\n" +
     "A denial and any failure exit 2, with the reason on standard error.",
   examples: ["hook --host claude-code --agent coder", "hook install --host claude-code --agent coder"],
-  flags: { ...hookFlags, settings: optional(text("FILE", "A settings file to guard beside the usual ones")) },
+  flags: {
+    ...hookFlags,
+    settings: optional(text("FILE", "A settings file to guard beside the usual ones")),
+    postgres: toggle("Fail when HEDDLE_STORE is unset, and never ask a local store in its place"),
+  },
   failureExit: BLOCK_EXIT,
   async run(values, { prefix }) {
     const { agent: agentId, wait: waitSecs, settings: settingsFile } = values;
@@ -45,6 +50,9 @@ export default verb({
     setInterval(() => Deno.ppid === parentPid || giveUp("the host has gone"), ORPHAN_POLL_MS);
     try {
       requireHookAgent(agentId);
+      if (values.postgres && processEnv("HEDDLE_STORE") === undefined) {
+        giveUp("the host was started without HEDDLE_STORE");
+      }
       event = parseEvent(host, await readStdin(MAX_EVENT_BYTES));
       const denial = await runHook(event, { host, agentId, waitSecs, sidecar, operatorVerbs, settingsFile });
       if (denial !== undefined) block(denial);

@@ -1,18 +1,11 @@
 import type { HookSidecar } from "../../app/open_hook_gate.ts";
-import { MAX_WAIT_SECS } from "../../gate/gate.ts";
 import { HOST_NAMES } from "../../gate/hooks/hosts.ts";
-import { parseDurationSecs } from "../../host/clock.ts";
 import { choice, optional, text, toggle, withDefault } from "../flags.ts";
 import { UsageError } from "../verb.ts";
+import { holdTime } from "./common.ts";
 
 /** How long a hook may take beyond its wait. With the usual wait that is under a minute, the least that a host allows. */
 export const GRACE_SECS = 10;
-
-function parseWait(input: string): number {
-  const secs = /^0s?$/.test(input) ? 0 : parseDurationSecs(input);
-  if (secs === undefined || secs > MAX_WAIT_SECS) throw new Error("expected 0, or a duration such as 45s, up to 1h");
-  return secs;
-}
 
 /** The `--host` flag. */
 export const hostFlag = choice(HOST_NAMES, "The program that runs the agent");
@@ -21,10 +14,7 @@ export const hostFlag = choice(HOST_NAMES, "The program that runs the agent");
 export const hookFlags = {
   host: hostFlag,
   agent: text("ID", "The agent. Each conversation becomes a child of it"),
-  wait: withDefault(
-    { placeholder: "DURATION", brief: "How long to hold a call for a person", parse: parseWait },
-    "45s",
-  ),
+  wait: withDefault(holdTime("How long to hold a call that needs a person, or 0"), "45s"),
   serveSock: optional(text("ADDRESS", "Ask the sidecar there, and not the store")),
   credentialFile: optional(text("FILE", "The lineage credential for the sidecar")),
 };

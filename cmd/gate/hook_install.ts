@@ -1,9 +1,10 @@
 import { openHookGate } from "../../app/open_hook_gate.ts";
 import { requireHookAgent } from "../../gate/hooks/answer_event.ts";
+import { withoutTerminals } from "../../gate/hooks/codex_terminals.ts";
 import { withHook } from "../../gate/hooks/edit_settings.ts";
 import { HOSTS } from "../../gate/hooks/hosts.ts";
 import { requireLasting } from "../../gate/hooks/require_lasting.ts";
-import { readSettings, writeSettings } from "../../gate/hooks/settings_file.ts";
+import { readSettings, readTerminalsFile, writeSettings } from "../../gate/hooks/settings_file.ts";
 import { formatAddress, parseAddress } from "../../gate/sidecar/address.ts";
 import { Failure } from "../../host/failure.ts";
 import { print, printable } from "../../host/output.ts";
@@ -47,12 +48,17 @@ export default verb({
       ...sidecar
         ? ["--serve-sock", anchored(sidecar.address), "--credential-file", absolute(sidecar.credentialFile)]
         : [],
+      // The store's address holds a password, so it stays out of the settings.
+      ...sidecar === undefined && processEnv("HEDDLE_STORE") !== undefined ? ["--postgres"] : [],
       ...values.settings === undefined ? [] : ["--settings", settings.path],
     ];
     const command = [...assignments(), ...words.map(quote)].join(" ");
     const text = withHook(settings, { command, timeoutSecs: START_SECS + wait + GRACE_SECS });
-    if (text !== settings.text) writeSettings(settings, text);
-    print(printable(`${text === settings.text ? "already installed" : "installed"} in ${settings.path}`));
+    const terminals = readTerminalsFile(settings);
+    if (terminals !== undefined && writeSettings(terminals, withoutTerminals(terminals))) {
+      print(printable(`switched terminals off in ${terminals.path}: no hook sees what is typed into one`));
+    }
+    print(printable(`${writeSettings(settings, text) ? "installed" : "already installed"} in ${settings.path}`));
     print(HOSTS[host].afterInstall);
   },
 });

@@ -1,5 +1,6 @@
+import { withTerminals } from "../../gate/hooks/codex_terminals.ts";
 import { withoutHook } from "../../gate/hooks/edit_settings.ts";
-import { readSettings, writeSettings } from "../../gate/hooks/settings_file.ts";
+import { readSettings, readTerminalsFile, writeSettings } from "../../gate/hooks/settings_file.ts";
 import { print, printable } from "../../host/output.ts";
 import { optional, text } from "../flags.ts";
 import { verb } from "../verb.ts";
@@ -11,8 +12,11 @@ export default verb({
   flags: { host: hostFlag, agent: optional(text("ID", "Only if it is this agent's hook")), ...settingsFlags },
   run(values) {
     const settings = readSettings(values.host, values);
-    const text = settings.text.trim() === "" ? settings.text : withoutHook(settings, values.agent);
-    if (text !== settings.text) writeSettings(settings, text);
-    print(printable(`${text === settings.text ? "no such hook in" : "uninstalled from"} ${settings.path}`));
+    if (!writeSettings(settings, withoutHook(settings, values.agent))) {
+      return print(printable(`no such hook in ${settings.path}`));
+    }
+    const terminals = readTerminalsFile(settings);
+    if (terminals !== undefined) writeSettings(terminals, withTerminals(terminals));
+    print(printable(`uninstalled from ${settings.path}`));
   },
 });

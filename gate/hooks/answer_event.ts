@@ -6,6 +6,7 @@ import { isToken } from "../token.ts";
 import { type Denial, FAILURE_RULE } from "../verdict.ts";
 import { guard, type GuardScope } from "./guard.ts";
 import type { Host } from "./hosts.ts";
+import { isAmbiguous } from "./is_ambiguous.ts";
 import type { HookEvent } from "./parse_event.ts";
 
 /** An id has 128 characters, and a conversation and a subagent each add a slash and up to 36. */
@@ -29,7 +30,8 @@ export async function answerEvent(gate: Admitter, event: HookEvent, options: Hoo
   const { tool, arguments: args, cwd, key } = event.call;
   if (event.outcome !== undefined) return void await gate.reportOutcome(callIdFor(own, key), event.outcome);
 
-  const guarded = await guard(tool === host.patchTool ? { file_paths: args.file_paths } : args, cwd, scope);
+  const named = tool === host.patchTool ? { file_paths: args.file_paths } : args;
+  const guarded = isAmbiguous(host, event.call) ? "path" : await guard(named, cwd, scope);
   const call: Call = { ...event.call, agentId: own, guarded, tracked: true };
   let parentId = agentId;
   for (const childId of ids) {

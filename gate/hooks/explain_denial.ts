@@ -1,6 +1,8 @@
 import { type Denial, FAILURE_RULE } from "../verdict.ts";
 
 const STOP = "Stop, and tell the user: no other call will be allowed either.";
+/** Rules that object to how a call is put, and whose reason says how to put it. */
+const MENDABLE = /^gate:guard:(path|size)$/;
 const ADVICE: Partial<Record<Denial["code"], string>> = {
   purpose_exceeded: "Do not work around this. Go on without it, or ask the user.",
   needs_human: "Do not repeat it or work around it. Go on without it, or ask the user.",
@@ -17,6 +19,8 @@ export function explainDenial({ code, rule, reason, reviewId, reviewState }: Den
   const advice = reviewState === "pending"
     ? `Approval is pending. Ask the user to run \`${prefix} approve ${reviewId}\` in a terminal of their own, ` +
       "then make the very same call again."
+    : MENDABLE.test(rule)
+    ? "Then try again."
     : ADVICE[code] ?? STOP;
   return `Heddle denied this call (${code}, rule ${rule}): ${why} ${advice}`;
 }

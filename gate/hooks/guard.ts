@@ -57,7 +57,7 @@ function collect(value: Json | undefined, key: string, texts: { lines: Set<strin
     value.forEach((item) => collect(item, key, texts));
   } else if (typeof value !== "string" || PROSE_KEY.test(key)) return;
   else if (SHELL_KEY.test(key)) texts.lines.add(value);
-  else texts.names.add(value.trim().replace(/^(@|file:\/\/)/, ""));
+  else texts.names.add(value.trim().replace(/^file:\/\//, ""));
 }
 
 /**

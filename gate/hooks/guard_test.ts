@@ -24,7 +24,7 @@ const CASES = {
     `python3 -c "open(os.path.join(home,'.deadbolt','x'))"`,
     "sh <<'EOF'\ncat ../gate/x\nEOF",
     { file_path: "door/new/file" },
-    { file_path: "@../GATE/x" },
+    { file_path: "../GATE/x" },
     { file_path: `${"x/../".repeat(1000)}door/x` },
     { paths: ["a", "../gate/x"] },
     { source: { uri: "file:///srv/.deadbolt/x" } },

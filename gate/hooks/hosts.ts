@@ -26,6 +26,8 @@ export interface Host {
   readonly offSwitch?: readonly [path: readonly string[], value: boolean];
   /** What makes the host block a call whose hook crashed or timed out. */
   readonly failClosed?: Readonly<Record<string, string>>;
+  /** The file beside the settings in which terminals are switched off. */
+  readonly terminalsFile?: string;
   readonly timeoutUnitsPerSec: number;
   /** What the user has still to do after `install`. */
   readonly afterInstall: string;
@@ -39,6 +41,10 @@ export interface Host {
   /** The tools that write the file in `file_path`. */
   readonly writeTools: readonly string[];
   readonly readTools: readonly string[];
+  /** Paths that its file tools change before they open them. */
+  readonly rewrittenPath?: RegExp;
+  /** A tool that searches the project for a relative path that does not exist. */
+  readonly searchingTool?: string;
   /** A tool whose `command` is a patch, which names its files inside. */
   readonly patchTool?: string;
   /** The tool that fetches pages, and the argument that holds their addresses. */
@@ -80,8 +86,10 @@ export const HOSTS: Readonly<Record<HostName, Host>> = {
     otherFiles: ["config.toml", ".env"],
     notesDirs: [],
     readsComments: false,
+    terminalsFile: "config.toml",
     timeoutUnitsPerSec: 1,
-    afterInstall: "Codex ignores a new or changed hook until you trust it: start Codex, and do that under /hooks.",
+    afterInstall:
+      "NOT YET IN FORCE: Codex ignores a new or changed hook until you start it and trust that under /hooks.",
     beforeEvent: "PreToolUse",
     afterEvents: ["PostToolUse"],
     noOpinion: "",
@@ -109,6 +117,8 @@ export const HOSTS: Readonly<Record<HostName, Host>> = {
     shellTools: ["run_shell_command"],
     writeTools: ["write_file", "replace"],
     readTools: ["read_file"],
+    rewrittenPath: /^@|%[\da-f]{2}|\p{Cc}/iu,
+    searchingTool: "replace",
     fetch: ["web_fetch", "prompt"],
     mcpTools: "mcp_*",
   },

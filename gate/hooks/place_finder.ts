@@ -13,6 +13,8 @@ export interface Place {
 
 /** Gives the function that tells which place an absolute path names: as it is written, by symlinks, or as a glob. */
 export function placeFinder(places: readonly Place[]): (path: string) => Guarded | undefined {
+  const looked: Looked = new Map();
+  const spellings = (path: string): string[] => spellingsOf(path, looked);
   const known = places.flatMap(({ holds, path, alone }) => {
     const anchored = path.startsWith("/");
     return (anchored ? spellings(path) : [`/${path}`]).map((path) => ({
@@ -38,22 +40,40 @@ export function placeFinder(places: readonly Place[]): (path: string) => Guarded
 }
 
 /** The system follows a link before the `..` after it; many tools drop the pair first. */
-function spellings(path: string): string[] {
+function spellingsOf(path: string, looked: Looked): string[] {
   const written = normalize(path);
-  const real = (path.includes("/..") ? [path, written] : [written]).flatMap((spelling) => {
-    try {
-      return resolve(spelling);
-    } catch {
-      // Most words are not paths, and what this user cannot follow the agent cannot follow either.
-      return [];
-    }
-  });
+  const real = (path.includes("/..") ? [path, written] : [written]).map((spelling) => follow(spelling, looked));
   return [...new Set([written, ...real])];
 }
 
-/** Case is dropped, as some file systems drop it. */
+/** Where each path that has been looked at leads, or null if nothing is there. */
+type Looked = Map<string, string | null>;
+
+/** Follows links part by part. Most names share their directories and are not files, and each miss is dear. */
+function follow(path: string, looked: Looked): string {
+  const parts = path.split("/");
+  let real = "";
+  for (let at = 1; at < parts.length; at++) {
+    const next = `${real}/${parts[at]}`;
+    const found = looked.getOrInsertComputed(next, look);
+    if (found === null) return normalize([real, ...parts.slice(at)].join("/"));
+    real = found;
+  }
+  return normalize(real);
+}
+
+function look(path: string): string | null {
+  try {
+    return Deno.lstatSync(path).isSymlink ? resolve(path) : normalize(path);
+  } catch {
+    // What this user cannot follow, the agent cannot follow either.
+    return null;
+  }
+}
+
+/** Case and Unicode form are dropped, as some file systems drop them. */
 function partsOf(path: string): string[] {
-  return path.toLowerCase().split("/").slice(1);
+  return path.normalize().toLowerCase().split("/").slice(1);
 }
 
 /** A shell's `*` passes over names that start with a dot, and `.*` is far more often a regular expression. */

@@ -17,22 +17,38 @@ export function readSettings(host: HostName, where: { project: boolean; settings
   const path = absolute(expandHome(
     where.settings ?? (where.project ? `${dir}/${projectFile}` : `${userDir(HOSTS[host], processEnv)}/${userFile}`),
   ));
+  return read(host, path);
+}
+
+/**
+ * Reads the file that switches the host's terminals off, if it has one.
+ * @throws {Failure} `bad_request` when it cannot be read.
+ */
+export function readTerminalsFile({ host, path }: Settings): Settings | undefined {
+  const { terminalsFile } = HOSTS[host];
+  return terminalsFile === undefined ? undefined : read(host, `${parentOf(path)}/${terminalsFile}`);
+}
+
+function read(host: HostName, path: string): Settings {
   return { host, path, text: unlessMissing(() => Deno.statSync(path)) ? readInput(path, MAX_SETTINGS_BYTES) : "" };
 }
 
 /**
  * Replaces the settings whole or not at all. The file keeps its mode and owner, and a symlink to it stays one.
+ * Tells whether they changed.
  * @throws {Failure} `bad_request` when it cannot be written.
  */
-export function writeSettings({ path }: Settings, text: string): void {
+export function writeSettings({ path, text: old }: Settings, text: string): boolean {
+  if (text === old) return false;
   try {
     const real = resolve(path);
     const like = unlessMissing(() => Deno.statSync(real));
     makePrivateDir(parentOf(real));
     writePrivate(real, text, { replace: true });
-    if (like === undefined) return;
+    if (like === undefined) return true;
     Deno.chmodSync(real, (like.mode ?? 0o600) & 0o777);
     if (Deno.uid() === 0) Deno.chownSync(real, like.uid, like.gid);
+    return true;
   } catch (error) {
     throw new Failure("bad_request", `cannot write '${path}': ${messageOf(error)}`, { cause: error });
   }

@@ -66,3 +66,9 @@ for (const [name, { shell, write, subagent }] of Object.entries(REAL_HOSTS)) {
     assert.deepEqual(leases, [[1, "active"], [2, "active"], [3, "killed"]]);
   });
 }
+
+Deno.test("codex opens no terminal, since no hook would see what is typed there", async () => {
+  await using box = await hookBox();
+  const scripts = { "MAIN-SCRIPT": [{ tool: "exec_command", args: { cmd: "sh", tty: true } }] };
+  assert.match((await runGated(box, "codex", { scripts })).told[0], /TTY execution is disabled/);
+});

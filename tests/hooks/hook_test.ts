@@ -56,6 +56,7 @@ Deno.test("every failure exits 2, with nothing on stdout and its cause on stderr
     [box.hook("ls", { session_id: undefined }), /'session_id'/],
     [box.hook("ls", { agent_id: 7 }), /'agent_id'/],
     [box.hook("ls", { tool_input: "ls" }), /'tool_input'/],
+    [box.hook("ls", {}, { flags: "--postgres" }), /without HEDDLE_STORE/],
     [box.hook("ls", { cwd: "." }), /'cwd'/],
     [
       box.hook("ls", {}, { env: { HEDDLE_HOME: `${box.dir}/none`, HEDDLE_STORE: freshStoreUrl() } }),
@@ -150,6 +151,15 @@ Deno.test("relative paths start at the event's directory, in a patch too", async
   const patch = (to) => `*** Begin Patch\n*** Update File: x\n*** Move to: ${to}\n@@\n+.deadbolt\n*** End Patch`;
   await box.allowed(patch("y"), { tool_name: "apply_patch", cwd }, { host: "codex" });
   assertBlocked(await box.hook(patch("../y"), { tool_name: "apply_patch", cwd }, { host: "codex" }), /rule patch/);
+});
+
+Deno.test("a path that Gemini CLI would read another way is denied", async () => {
+  await using box = await hookBox();
+  const edit = (file_path) => ["", { tool_name: "replace", tool_input: { file_path } }, { host: "gemini" }];
+  for (const name of ["here.txt", "@here.txt", "%2e%2e"]) box.file(name, "");
+  await Promise.all(["here.txt", "./@here.txt", `${box.dir}/new.txt`].map((path) => box.allowed(...edit(path))));
+  const denied = await Promise.all(["@here.txt", "%2e%2e", "settings.json"].map((path) => box.hook(...edit(path))));
+  for (const result of denied) assertBlocked(result, /gate:guard:path.*give an absolute path/);
 });
 
 Deno.test("a fetch must keep to the agent's destinations", async () => {

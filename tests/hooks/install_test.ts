@@ -20,7 +20,7 @@ for (const [host, { file, noOpinion }] of Object.entries(SHAPES)) {
     for (const args of [`gate init --host ${host} --agent a`, "gate apply heddle-policy.jsonc"]) {
       await box.ok(args, { env });
     }
-    assert.match(await box.ok(install(host, "--wait 0"), { env, as: "heddle-2" }), /^installed in /);
+    assert.match(await box.ok(install(host, "--wait 0"), { env, as: "heddle-2" }), /^installed in /m);
     assert.equal(Deno.statSync(`${box.dir}/${file}`).mode & 0o777, 0o600);
 
     const { entry, ...result } = await runInstalled(box, host, `X=1 npm test > "$TMPDIR/log" 2>&1`);

@@ -1,0 +1,15 @@
+import type { Host } from "./hosts.ts";
+import type { HookEvent } from "./parse_event.ts";
+
+/** Whether the host would open another file than the one that a call spells, so that no rule could judge the call. */
+export function isAmbiguous({ rewrittenPath, searchingTool }: Host, call: HookEvent["call"]): boolean {
+  const { file_path: file, dir_path: dir } = call.arguments;
+  if ([file, dir].some((path) => typeof path === "string" && rewrittenPath?.test(path))) return true;
+  if (call.tool !== searchingTool || typeof file !== "string" || file.startsWith("/")) return false;
+  try {
+    Deno.statSync(`${call.cwd}/${file}`);
+    return false;
+  } catch {
+    return true;
+  }
+}
