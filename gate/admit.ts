@@ -83,6 +83,11 @@ export function callIdFor(agentId: string, key: string): string {
   return `k${sha256Hex(`${agentId} ${key}`).slice(0, 32)}`;
 }
 
+/** Whether an id is from {@link callIdFor}. Such a call's outcome comes from a process that waits for it. */
+export function isKeyed(callId: string): boolean {
+  return callId.startsWith("k");
+}
+
 function agentFacts(ledger: Ledger, lineage: readonly Lease[], read: ReadRuns): AgentFacts | undefined {
   const runs = boundRuns(ledger, lineage, read);
   return runs && { moment: ledger, halted: ledger.gate.halted, lineage, runs };

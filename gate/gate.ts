@@ -1,6 +1,6 @@
 import { sleep } from "../host/clock.ts";
 import { Failure } from "../host/failure.ts";
-import { admit, standing } from "./admit.ts";
+import { admit, isKeyed, standing } from "./admit.ts";
 import type { Admitter, Call, ChildRequest, HoldOptions, Outcome, Sighting, Standing, StandingQuery } from "./call.ts";
 import { authorise, authoriseChild, type Bearer } from "./controls/credentials.ts";
 import { registerChild } from "./controls/leases.ts";
@@ -121,7 +121,7 @@ export class Gate implements Admitter {
       ledger.delete("call", callId);
       ledger.record("call_outcome", { agent_id: call.agentId, call_id: callId, result: outcome, tool: call.tool });
       return true;
-    }, { ride: true });
+    }, { ride: !isKeyed(callId) });
   }
 
   async standing(query: StandingQuery): Promise<Standing> {

@@ -17,7 +17,7 @@ import { GATE } from "./routes.ts";
 const BLOCK_EXIT = 2;
 /** An event after a call carries its whole result. */
 const MAX_EVENT_BYTES = 64 << 20;
-const ORPHAN_POLL_MS = 20;
+const WATCH_MS = 20;
 /** The gate's verbs that an agent may run. Any other, a new one too, is the operator's. */
 const OPEN_VERBS = ["status", "check", "show", "schema", "test", "init"];
 
@@ -43,11 +43,7 @@ export default verb({
       Deno.exit(BLOCK_EXIT);
     };
     const giveUp = (why: string): never => block(denyFor(new Failure("store_unavailable", why)));
-    // A host runs the tool when its own time runs out, so ours runs out first.
-    setTimeout(giveUp, (waitSecs + GRACE_SECS) * 1000, `the hook had no answer after ${waitSecs + GRACE_SECS} s`);
-    // A host that gives up on a held call may end only our shell. A late approval must stay unused then.
-    const parentPid = Deno.ppid;
-    setInterval(() => Deno.ppid === parentPid || giveUp("the host has gone"), ORPHAN_POLL_MS);
+    watch(waitSecs + GRACE_SECS, giveUp);
     try {
       requireHookAgent(agentId);
       if (values.postgres && processEnv("HEDDLE_STORE") === undefined) {
@@ -62,3 +58,18 @@ export default verb({
     write(host.noOpinion);
   },
 });
+
+/**
+ * A host runs the tool when its own time runs out, so ours runs out first. And a host that gives up on a held call may
+ * end only our shell, after which a late approval must stay unused.
+ */
+function watch(limitSecs: number, giveUp: (why: string) => never): void {
+  const parentPid = Deno.ppid;
+  const look = (): void => {
+    if (performance.now() > limitSecs * 1000) giveUp(`the hook had no answer after ${limitSecs} s`);
+    if (Deno.ppid !== parentPid) giveUp("the host has gone");
+    // setTimeout would take 5 ms to load.
+    AbortSignal.timeout(WATCH_MS).addEventListener("abort", look);
+  };
+  look();
+}

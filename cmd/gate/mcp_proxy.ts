@@ -1,5 +1,4 @@
 import { openAdmitter } from "../../app/open_admitter.ts";
-import { MAX_WAIT_SECS } from "../../gate/gate.ts";
 import type { Gating } from "../../gate/mcp/gating.ts";
 import { readGrantsFile } from "../../gate/mcp/grants_file.ts";
 import { readHeadersFile } from "../../gate/mcp/headers_file.ts";
@@ -10,27 +9,20 @@ import { serverName } from "../../gate/mcp/server_name.ts";
 import { startServer } from "../../gate/mcp/start_server.ts";
 import { parseAddress } from "../../gate/sidecar/address.ts";
 import { requireToken } from "../../gate/token.ts";
-import { parseDurationSecs } from "../../host/clock.ts";
 import { Failure } from "../../host/failure.ts";
 import { print, printable } from "../../host/output.ts";
 import { absolute, defaultDir, expandHome, processEnv } from "../../host/paths.ts";
 import { stopSignal } from "../../host/process_group.ts";
 import { optional, type Parameter, text } from "../flags.ts";
 import { UsageError, verb } from "../verb.ts";
-import { agentFlags } from "./common.ts";
+import { agentFlags, holdTime } from "./common.ts";
 
 /** A little under the 60 s after which the official clients give up. */
 const DEFAULT_WAIT_SECS = 55;
 
-const waitFlag: Parameter<number> = {
-  placeholder: "DURATION",
-  brief: `How long to hold a call that needs a person, or 0 (${DEFAULT_WAIT_SECS}s by default; 0 as deadbolt)`,
-  parse(input) {
-    const secs = /^\d+s?$/.test(input) ? parseInt(input) : parseDurationSecs(input);
-    if (secs === undefined || secs > MAX_WAIT_SECS) throw new Error("expected 0, or a duration such as 30s, up to 1h");
-    return secs;
-  },
-};
+const waitFlag = holdTime(
+  `How long to hold a call that needs a person, or 0 (${DEFAULT_WAIT_SECS}s by default; 0 as deadbolt)`,
+);
 
 const urlFlag: Parameter<URL> = {
   placeholder: "URL",

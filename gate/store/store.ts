@@ -73,7 +73,8 @@ export class Store {
     this.#closed = true;
     this.#wake();
     await this.#draining;
-    clearTimeout(this.#rideTimer);
+    // The first use of a timer function loads their module, which takes 5 ms.
+    if (this.#rideTimer !== undefined) clearTimeout(this.#rideTimer);
     await this.#backend.close();
   }
 
