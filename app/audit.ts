@@ -1,12 +1,15 @@
+import type { EvidenceRecord } from "../gate/evidence/record.ts";
 import { Failure } from "../host/failure.ts";
 import { type Env, processEnv } from "../host/paths.ts";
-import { type ChainHead, type Checkpoint, checkpointHolds } from "../seal/checkpoint.ts";
-import { auditLog, type LogAudit } from "../shuttle/audit_log.ts";
+import { type Checkpoint, checkpointHolds } from "../seal/checkpoint.ts";
+import { auditLog, type LogAudit, type LogAuditOptions } from "../shuttle/audit_log.ts";
 import type { Registration } from "../shuttle/keys/registration.ts";
 import { OPERATOR } from "../shuttle/keys/signing_key.ts";
 import type { ShowProgress } from "../shuttle/log/log.ts";
 import { settingsFrom } from "../shuttle/shuttle.ts";
-import { auditEvidence, type EvidenceAudit } from "./audit_evidence.ts";
+import { auditEvidence, evidenceAfter, type EvidenceAudit, type EvidenceChecks } from "./audit_evidence.ts";
+import { CrossCheck, type JoinAudit } from "./join/cross_check.ts";
+import { type LogPlace, logPlace } from "./join/sound_run.ts";
 
 /** What the two histories are held against. */
 export interface AuditOptions {
@@ -15,11 +18,13 @@ export interface AuditOptions {
   checkpoints?: readonly Checkpoint[];
   env?: Env;
   progress?: ShowProgress;
+  /** Sees each run once it has been checked. */
+  visitRun?: LogAuditOptions["visit"];
 }
 
 /** One thing that is wrong, and in which part. */
 export interface Finding {
-  part: "gate" | "workflows" | "checkpoint";
+  part: "gate" | "workflows" | "joined" | "checkpoint";
   problem: string;
 }
 
@@ -29,6 +34,7 @@ export interface Audit {
   result: "verified" | "consistent" | "failed";
   gate?: EvidenceAudit;
   workflows?: LogAudit;
+  joined?: JoinAudit;
   /** The first {@link MAX_FINDINGS} of `findingCount`. */
   findings: Finding[];
   findingCount: number;
@@ -37,13 +43,36 @@ export interface Audit {
 /** Enough to act on. A log signed under another namespace has one for every run. */
 export const MAX_FINDINGS = 200;
 
+/** Where the two histories are read from: the live state, or a bundle. */
+export interface Histories {
+  stateDir: string;
+  namespace: string;
+  /** Where the log was when the gate read it. */
+  place: LogPlace;
+  /** Where each must end, if that is known. */
+  ends?: Pick<Checkpoint, "gate" | "workflows">;
+  auditEvidence(checks: EvidenceChecks): Promise<EvidenceAudit | undefined>;
+  evidenceAfter(seq: number): AsyncIterable<EvidenceRecord>;
+}
+
 /**
  * Audits the gate's evidence and the workflow log, whichever exist.
  * @throws {Failure} `not_found` when neither does, since an audit of nothing must not pass.
  */
-export async function audit(options: AuditOptions = {}): Promise<Audit> {
-  const { registrations, progress, env = processEnv } = options;
+export function audit(options: AuditOptions = {}): Promise<Audit> {
+  const { env = processEnv } = options;
   const { stateDir, namespace } = settingsFrom(env);
+  return auditHistories({
+    ...{ stateDir, namespace, place: logPlace(stateDir) },
+    auditEvidence: (checks) => auditEvidence({ ...checks, env }),
+    evidenceAfter: (seq) => evidenceAfter(env, seq),
+  }, options);
+}
+
+/** Audits each history by itself, against the checkpoints, and against the other. */
+export async function auditHistories(histories: Histories, options: AuditOptions): Promise<Audit> {
+  const { registrations, progress } = options;
+  const { stateDir, namespace, place, ends } = histories;
   const findings: Finding[] = [];
   let findingCount = 0;
   const reporter = (part: Finding["part"]) => (problem: string): void => {
@@ -51,10 +80,23 @@ export async function audit(options: AuditOptions = {}): Promise<Audit> {
   };
 
   const checkpoints = await soundCheckpoints(options, reporter("checkpoint"));
-  const anchors = (half: "gate" | "workflows"): ChainHead[] => checkpoints.flatMap((saved) => saved[half] ?? []);
-  const gate = await auditEvidence({ env, progress, anchors: anchors("gate"), onFinding: reporter("gate") });
-  const logOptions = { namespace, registrations, progress, anchors: anchors("workflows") };
-  const workflows = await auditLog(stateDir, { ...logOptions, onFinding: reporter("workflows") });
+  const checks = (half: "gate" | "workflows") => {
+    return { progress, anchors: checkpoints.flatMap((saved) => saved[half] ?? []), onFinding: reporter(half) };
+  };
+  const crossCheck = new CrossCheck(reporter("joined"));
+  const gate = await histories.auditEvidence({ ...checks("gate"), visit: crossCheck.onRecord });
+  const visit: LogAuditOptions["visit"] = (run, entries) => {
+    crossCheck.onRun(run);
+    options.visitRun?.(run, entries);
+  };
+  const workflows = await auditLog(stateDir, { ...checks("workflows"), namespace, registrations, visit });
+  const joined = await crossCheck.finish(place, () => histories.evidenceAfter(gate?.records ?? 0));
+  for (const [half, found] of [["gate", gate], ["workflows", workflows]] as const) {
+    const end = ends && (ends[half]?.records ?? 0);
+    if ((found?.records ?? 0) > (end ?? Infinity)) {
+      reporter(half)(`records were added after the ${end} that were signed`);
+    }
+  }
   if (gate === undefined && workflows === undefined && findingCount === 0) {
     throw new Failure(
       "not_found",
@@ -62,7 +104,7 @@ export async function audit(options: AuditOptions = {}): Promise<Audit> {
     );
   }
   const result = findingCount > 0 ? "failed" : registrations === undefined ? "consistent" : "verified";
-  return { result, gate, workflows, findings, findingCount };
+  return { result, gate, workflows, joined, findings, findingCount };
 }
 
 async function soundCheckpoints(options: AuditOptions, onFinding: (problem: string) => void): Promise<Checkpoint[]> {

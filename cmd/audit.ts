@@ -1,9 +1,12 @@
-import { type Audit, audit } from "../app/audit.ts";
+import { audit } from "../app/audit.ts";
+import { describeAudit } from "../app/describe_audit.ts";
 import { print, printable, printJson } from "../host/output.ts";
+import { processEnv } from "../host/paths.ts";
 import { progress } from "../host/progress.ts";
 import { readInput } from "../host/read_input.ts";
-import { parseCheckpoints } from "../seal/checkpoint.ts";
+import { type Checkpoint, parseCheckpoints } from "../seal/checkpoint.ts";
 import { MAX_KEYS_FILE_BYTES, parseRegistrations } from "../shuttle/keys/parse_registrations.ts";
+import type { Registration } from "../shuttle/keys/registration.ts";
 import { jsonFlag, optional, text } from "./flags.ts";
 import { verb } from "./verb.ts";
 
@@ -13,54 +16,30 @@ const MAX_CHECKPOINTS_BYTES = 16 << 20;
 export default verb({
   brief: "Check the gate's evidence and the workflow log, offline",
   details: "It recomputes every hash and checks every signature, with public keys alone. Exit 1 on any finding.",
-  examples: ["audit", "audit --keys keys.ttl --against checkpoints.jsonl"],
+  examples: ["audit", "audit --keys keys.ttl --against checkpoints.jsonl", "audit for-auditor --keys keys.ttl"],
+  args: { dir: optional(text("DIR", "A bundle to check, in place of this machine's state")) },
   flags: {
     keys: optional(text("FILE", "The public keys that you trust: output of `keys init` or of `keys list --json`")),
-    against: optional(text("FILE", "Checkpoints that both histories must still contain")),
+    against: optional(
+      text("FILE|URL", "Checkpoints that both histories must still contain, or a quipu server that has them"),
+    ),
     json: jsonFlag,
   },
-  async run({ keys, against, json }) {
-    const report = await audit({
-      progress,
-      registrations: keys === undefined ? undefined : parseRegistrations(readInput(keys, MAX_KEYS_FILE_BYTES), keys),
-      checkpoints: against === undefined ? [] : parseCheckpoints(readInput(against, MAX_CHECKPOINTS_BYTES), against),
-    });
-    const { result, gate = null, workflows = null, findings, findingCount } = report;
-    if (json) printJson({ version: 1, result, gate, workflows, findings, finding_count: findingCount });
-    else print(describe(report).map(printable).join("\n"));
+  async run({ dir, keys, against, json }) {
+    const registrations = keys === undefined ? keys : parseRegistrations(readInput(keys, MAX_KEYS_FILE_BYTES), keys);
+    const options = { progress, registrations, checkpoints: await readCheckpoints(against, registrations) };
+    const report = dir === undefined
+      ? await audit(options)
+      : await (await import("../app/join/bundle.ts")).auditBundle(dir, options);
+    const { result, gate = null, workflows = null, joined = null, findings, findingCount } = report;
+    if (json) printJson({ version: 1, result, gate, workflows, joined, findings, finding_count: findingCount });
+    else print(describeAudit(report).map(printable).join("\n"));
     return result === "failed" ? FINDING_EXIT : 0;
   },
 });
 
-function describe({ result, gate, workflows, findings, findingCount }: Audit): string[] {
-  const gateFacts = gate && [count(gate.records, "record"), gate.migrated > 0 && `${gate.migrated} from DeadBolt`];
-  const logFacts = workflows && [
-    count(workflows.records, "record"),
-    count(workflows.runs, "run"),
-    `${workflows.unsealed} unsealed`,
-    workflows.unsigned > 0 && `${workflows.unsigned} of those unsigned`,
-  ];
-  const verdicts = {
-    verified: "verified",
-    consistent: "consistent; signers unchecked (give --keys FILE to check them)",
-    failed: `FAILED: ${count(findingCount, "finding")}`,
-  };
-  return [
-    `gate:      ${gate ? `${gateFacts?.filter(Boolean).join(", ")}; ${anchoring(gate)}` : "no store"}`,
-    `workflows: ${workflows ? `${logFacts?.filter(Boolean).join(", ")}; ${anchoring(workflows)}` : "no log"}`,
-    ...findings.map(({ part, problem }) => `FINDING (${part}): ${problem}`),
-    ...findingCount > findings.length ? [`and ${findingCount - findings.length} more`] : [],
-    verdicts[result],
-  ];
-}
-
-function anchoring({ anchored, records }: { anchored: number; records: number }): string {
-  if (anchored === 0) return "not anchored, so a cut-off end would not show";
-  return anchored >= records
-    ? "anchored to its end"
-    : `anchored for the first ${anchored}, not the last ${records - anchored}`;
-}
-
-function count(number: number, noun: string): string {
-  return `${number} ${noun}${number === 1 ? "" : "s"}`;
+async function readCheckpoints(source?: string, registrations?: Registration[]): Promise<Checkpoint[]> {
+  if (source === undefined) return [];
+  if (!/^https?:\/\//i.test(source)) return parseCheckpoints(readInput(source, MAX_CHECKPOINTS_BYTES), source);
+  return await (await import("../app/join/witness.ts")).witnessed(source, { env: processEnv, registrations });
 }

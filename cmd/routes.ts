@@ -14,6 +14,7 @@ export const PROGRAMS: Record<ProgramName, Group> = {
       ...SHUTTLE.verbs,
       audit: () => import("./audit.ts"),
       checkpoint: () => import("./checkpoint.ts"),
+      bundle: () => import("./bundle.ts"),
       doctor: () => import("./doctor.ts"),
       completions: COMPLETIONS,
       drill: () => import("./drill.ts"),

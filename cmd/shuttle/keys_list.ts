@@ -1,6 +1,6 @@
 import { print, printable, printJson } from "../../host/output.ts";
 import { listKeys } from "../../shuttle/keys/manage_keys.ts";
-import { KEY_LIST_VERSION } from "../../shuttle/keys/registration.ts";
+import { keyList } from "../../shuttle/keys/registration.ts";
 import { jsonFlag } from "../flags.ts";
 import { verb } from "../verb.ts";
 import { openFor, shuttleFlags } from "./common.ts";
@@ -13,12 +13,7 @@ export default verb({
   async run(values) {
     using shuttle = openFor(values);
     const known = await listKeys(shuttle);
-    if (values.json) {
-      const keys = known.map(({ agent, key, isHeld, retiredAtSeq = null }) => {
-        return { agent, key, held: isHeld, retired_at_seq: retiredAtSeq };
-      });
-      return printJson({ version: KEY_LIST_VERSION, keys });
-    }
+    if (values.json) return printJson(keyList(known));
     for (const { agent, key, isHeld, retiredAtSeq } of known) {
       const active = isHeld ? "active" : "no private key here";
       print(

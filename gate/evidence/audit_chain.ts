@@ -39,6 +39,7 @@ export async function auditChain(
 ): Promise<ChainAudit> {
   const audit: ChainAudit = { records: 0, migrated: 0, head: genesis(storeId) };
   const found = (seq: number, problem: string): ChainAudit => ({ ...audit, finding: { seq, problem } });
+  const anchorsAt = Map.groupBy(anchors, ({ seq }) => seq);
   let migratedSum = "";
   for await (const line of lines) {
     const record = readRecord(line);
@@ -57,7 +58,7 @@ export async function auditChain(
       const vouches = kind === "migration" && payload.migrated_digest === migratedSum && payload.store_id === storeId;
       if (!vouches) return found(seq, "does not vouch for the migrated records before it, so one of them was changed");
     }
-    if (anchors.some((anchor) => anchor.seq === seq && anchor.cid !== cid)) {
+    if (anchorsAt.get(seq)?.some((anchor) => anchor.cid !== cid)) {
       return found(seq, "is not the one that was seen earlier: the history up to here was rewritten");
     }
     const problem = visit?.(record, line);
@@ -69,7 +70,7 @@ export async function auditChain(
   if (audit.migrated > 0 && audit.migrated === audit.records) {
     return found(next, "is missing: nothing vouches for the migrated records");
   }
-  const furthest = Math.max(0, ...anchors.map((anchor) => anchor.seq));
+  const furthest = anchors.reduce((most, { seq }) => Math.max(most, seq), 0);
   return furthest < next
     ? audit
     : found(next, `is missing: the history was cut off, and once reached record ${furthest}`);

@@ -15,6 +15,14 @@ export interface Registration {
 /** The version of what `keys list --json` prints. */
 export const KEY_LIST_VERSION = 1;
 
+/** Keys as `keys list --json` prints them. */
+export function keyList(known: readonly (Registration & { isHeld: boolean })[]): object {
+  const keys = known.map(({ agent, key, isHeld, retiredAtSeq = null }) => {
+    return { agent, key, held: isHeld, retired_at_seq: retiredAtSeq };
+  });
+  return { version: KEY_LIST_VERSION, keys };
+}
+
 /** Says of `<urn:heddle:key:HEX>` at which seq of the log it stopped counting. */
 export const RETIRED_AT_SEQ = "urn:heddle:retiredAtSeq";
 

@@ -59,7 +59,10 @@ Deno.test("a burst goes in one request, and each destination has its own positio
   await using a = await host(server);
   for (let run = 0; run < 20; run++) await a.play(`r${run}`, "claim finish");
   await a.ok("export");
-  assert.equal(server.requests.filter(({ path }) => path === "/knot").length, 3);
+  assert.equal(
+    server.requests.filter(({ path, body }) => path === "/knot" && body.graph.includes("/window/")).length,
+    3,
+  );
   assert.match(await a.ok(`export --to ${other.url}`), /^exported 61 of 61/);
   assert.match(await a.ok("export --to embedded"), /^exported 61 of 61/);
   assert.match(await a.ok(`export --to ${other.url}/`), /^exported 0 of 61/);

@@ -1,0 +1,42 @@
+import type { Audit } from "./audit.ts";
+
+/** An audit as lines for a person, with its verdict last. */
+export function describeAudit({ result, gate, workflows, joined, findings, findingCount }: Audit): string[] {
+  const gateFacts = gate && [count(gate.records, "record"), gate.migrated > 0 && `${gate.migrated} from DeadBolt`];
+  const logFacts = workflows && [
+    count(workflows.records, "record"),
+    count(workflows.runs, "run"),
+    `${workflows.unsealed} unsealed`,
+    workflows.unsigned > 0 && `${workflows.unsigned} of those unsigned`,
+  ];
+  const joinFacts = joined && [
+    count(joined.runs, "run"),
+    count(joined.approvals, "approved step"),
+    `${count(joined.calls, "call")} allowed by a run's state`,
+    joined.elsewhere > 0 && `${count(joined.elsewhere, "run")} in other logs not checked`,
+  ];
+  const verdicts = {
+    verified: "verified",
+    consistent: "consistent; signers unchecked (give --keys FILE to check them)",
+    failed: `FAILED: ${count(findingCount, "finding")}`,
+  };
+  return [
+    `gate:      ${gate ? `${gateFacts?.filter(Boolean).join(", ")}; ${anchoring(gate)}` : "no store"}`,
+    `workflows: ${workflows ? `${logFacts?.filter(Boolean).join(", ")}; ${anchoring(workflows)}` : "no log"}`,
+    ...joinFacts ? [`joined:    ${joinFacts.filter(Boolean).join(", ")}`] : [],
+    ...findings.map(({ part, problem }) => `FINDING (${part}): ${problem}`),
+    ...findingCount > findings.length ? [`and ${findingCount - findings.length} more`] : [],
+    verdicts[result],
+  ];
+}
+
+function anchoring({ anchored, records }: { anchored: number; records: number }): string {
+  if (anchored === 0) return "not anchored, so a cut-off end would not show";
+  return anchored >= records
+    ? "anchored to its end"
+    : `anchored for the first ${anchored}, not the last ${records - anchored}`;
+}
+
+function count(number: number, noun: string): string {
+  return `${number} ${noun}${number === 1 ? "" : "s"}`;
+}

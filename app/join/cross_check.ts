@@ -1,0 +1,106 @@
+// Holds the two histories against each other: the evidence is read first, then each run of the log.
+import type { EvidenceRecord, Payload } from "../../gate/evidence/record.ts";
+import { lists } from "../../gate/permits.ts";
+import { isObject } from "../../seal/json.ts";
+import type { Run } from "../../shuttle/run.ts";
+import { approvalsOf, type LogPlace, soundRun } from "./sound_run.ts";
+
+/** What was found to agree on both sides. */
+export interface JoinAudit {
+  runs: number;
+  /** Steps that a person approved. */
+  approvals: number;
+  /** Calls that were allowed by the state of a run. */
+  calls: number;
+  /** Runs that the gate knows and that are in other logs, so were not checked. */
+  elsewhere: number;
+}
+
+/** The calls that were allowed at one record of a run. */
+interface Use {
+  run: string;
+  count: number;
+  /** The first evidence record of each claim that a state granted a tool. */
+  claims: Map<string, { state: string; tool: string; seq: number }>;
+}
+
+/** One cross-check. Its memory grows with the gated runs, not with the calls. */
+export class CrossCheck {
+  readonly #onFinding: (problem: string) => void;
+  readonly #audit: JoinAudit = { runs: 0, approvals: 0, calls: 0, elsewhere: 0 };
+  /** The last `run_head` of each run, by the hash of its start. */
+  readonly #heads = new Map<string, Payload>();
+  readonly #uses = new Map<string, Use>();
+  readonly #approvedReviews = new Set<string>();
+  /** The digest of each move that a person approved, by the cid of its admission. */
+  readonly #admissions = new Map<string, string>();
+  readonly #claimed: (ReturnType<typeof approvalsOf>[number] & { run: string })[] = [];
+
+  constructor(onFinding: (problem: string) => void) {
+    this.#onFinding = onFinding;
+  }
+
+  /** Takes in the next record of evidence. */
+  readonly onRecord = (record: EvidenceRecord): void => {
+    const { seq, kind, payload } = record;
+    if (kind === "run_head") this.#heads.set(String(payload.start), payload);
+    else if (kind !== "decision") this.#noteApproval(record);
+    if (payload.outcome !== "allow" || !Array.isArray(payload.runs)) return;
+    for (const { run, head, state } of payload.runs.filter(isObject)) {
+      const use = this.#uses.getOrInsert(String(head), { run: String(run), count: 0, claims: new Map() });
+      use.count++;
+      use.claims.getOrInsert(`${payload.tool} ${state}`, { state: String(state), tool: String(payload.tool), seq });
+    }
+  };
+
+  /** Takes in a run of the log, after all the evidence. */
+  readonly onRun = (run: Run): void => {
+    const seen = this.#heads.get(run.startHash ?? "");
+    this.#heads.delete(run.startHash ?? "");
+    // Its damage is a finding already.
+    if (run.damage !== undefined) return;
+    this.#claimed.push(...approvalsOf(run).map((approval) => ({ ...approval, run: run.id })));
+    if (seen === undefined) return;
+    if (run.trail[Number(seen.records) - 1]?.hash === seen.head) this.#audit.runs++;
+    else this.#onFinding(`run '${run.id}' was cut off or rewritten: the gate saw ${seen.records} records of it`);
+    const { tools } = soundRun(run);
+    for (const { hash, state } of run.trail) {
+      const use = this.#uses.get(hash);
+      this.#uses.delete(hash);
+      this.#audit.calls += use?.count ?? 0;
+      for (const { tool, seq, state: claimed } of use?.claims.values() ?? []) {
+        if (claimed === state && lists(tools.get(state), tool)) continue;
+        this.#onFinding(
+          `record ${seq} allows '${tool}' in state '${claimed}', which run '${run.id}' does not bear out`,
+        );
+      }
+    }
+  };
+
+  /**
+   * Reports what is left over. `later` is the evidence written since it was read, which a step taken during the audit
+   * rests on. Gives nothing where the halves never met.
+   */
+  async finish(place: LogPlace, later: () => AsyncIterable<EvidenceRecord>): Promise<JoinAudit | undefined> {
+    if (this.#claimed.some(({ evidenceId }) => !this.#admissions.has(evidenceId))) {
+      for await (const record of later()) this.#noteApproval(record);
+    }
+    for (const { run, step, evidenceId, moveDigest } of this.#claimed) {
+      if (this.#admissions.get(evidenceId) === moveDigest) this.#audit.approvals++;
+      else this.#onFinding(`run '${run}': the gate's evidence holds no approval of this very step '${step}'`);
+    }
+    for (const { run, host, log_dir } of this.#heads.values()) {
+      if (host !== place.host || log_dir !== place.logDir) this.#audit.elsewhere++;
+      else this.#onFinding(`run '${run}', which the gate saw in this log, is gone or has another start`);
+    }
+    return Object.values(this.#audit).some((count) => count > 0) ? this.#audit : undefined;
+  }
+
+  #noteApproval({ cid, kind, payload: { review_id, move_digest } }: EvidenceRecord): void {
+    if (kind === "review_approve") this.#approvedReviews.add(String(review_id));
+    else if (kind === "review_deny") this.#approvedReviews.delete(String(review_id));
+    else if (kind === "move_admit" && this.#approvedReviews.delete(String(review_id))) {
+      this.#admissions.set(cid, String(move_digest));
+    }
+  }
+}

@@ -1,0 +1,19 @@
+import { writeBundle } from "../app/join/bundle.ts";
+import { hint, print, printable } from "../host/output.ts";
+import { progress } from "../host/progress.ts";
+import { text, toggle } from "./flags.ts";
+import { verb } from "./verb.ts";
+
+export default verb({
+  brief: "Write all that an auditor needs, and no secret, to a directory",
+  details: "That is the gate's evidence, the workflow log and a signed checkpoint of both. It audits first, and " +
+    "writes nothing on a finding.",
+  examples: ["bundle for-auditor"],
+  args: { dir: text("DIR", "A new or empty directory") },
+  flags: { force: toggle("Write it even though the audit has findings") },
+  async run({ dir, force }) {
+    const { gate, workflows } = await writeBundle(dir, { force, progress });
+    print(printable(`bundled ${gate?.records ?? 0} gate and ${workflows?.records ?? 0} workflow records in ${dir}`));
+    hint(printable(`Anyone with the public keys can check it: heddle audit ${dir} --keys FILE`));
+  },
+});

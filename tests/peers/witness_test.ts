@@ -1,0 +1,4 @@
+import { startQuipu } from "../../bench/quipu_server.ts";
+import { witnessSuite } from "../join/witness_suite.ts";
+
+witnessSuite("quipu-server", startQuipu);
