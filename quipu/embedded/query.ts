@@ -7,7 +7,7 @@ import { FROZEN_DATASET } from "../windows.ts";
 import { frozenText, livePieces } from "./frozen.ts";
 import type { Store, WindowRow } from "./store.ts";
 
-/** The engine holds what it queries in memory, about 0.5 KB a quad, and cannot address more than 4 GB. */
+/** The engine holds what it queries in memory, about 0.6 KB a quad, and cannot address more than 4 GB. */
 const DEFAULT_MAX_QUADS = 2_000_000;
 const LOAD_CHARS = 1 << 20;
 
