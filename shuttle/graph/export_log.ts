@@ -1,6 +1,7 @@
 import { Failure } from "../../host/failure.ts";
 import { mapAhead } from "../../host/map_ahead.ts";
 import { frozenMonths } from "../../quipu/windows.ts";
+import { SIGNATURES_IN_FLIGHT } from "../../seal/ed25519.ts";
 import type { Log } from "../log/log.ts";
 import { type Entry, isRunRecord } from "../record.ts";
 import type { Shuttle } from "../shuttle.ts";
@@ -9,14 +10,12 @@ import { rememberDestination, type Target } from "./destination.ts";
 import { describeQuarantined, ExportLedger, type Quarantined, toQuarantined } from "./export_ledger.ts";
 import { rememberFrozen } from "./frozen_windows.ts";
 import { type CheckedEntry, Sender } from "./sender.ts";
-import { type SignatureCheck, signatureCheck } from "./signature_check.ts";
+import { signatureCheck } from "./signature_check.ts";
 
 /** The position moves a chunk at a time, so this is also the most that an interrupted export sends twice. */
 const CHUNK_RECORDS = 512;
 /** Keeps memory, and each request, small where records carry much data. */
 const CHUNK_CHARS = 2 << 20;
-/** The next chunk's signatures are checked, in other threads, while this one is written. */
-const CHUNKS_IN_FLIGHT = 2;
 const MAX_LISTED = 1000;
 
 /** What to send besides the records that are new, and what to do at a refusal. */
@@ -70,8 +69,11 @@ export async function exportLog(shuttle: Shuttle, target: Target, options: Expor
   const sender = new Sender({ shuttle, graph, courier, check, resending, upstreamPosition, onRefused });
   const total = log.head().records;
   using bar = shuttle.progress?.("exporting", total);
-  const chunks = chunked(toSend(log, ledger, options));
-  for await (const chunk of mapAhead(chunks, CHUNKS_IN_FLIGHT, (chunk) => checkChunk(chunk, check))) {
+  const checked = mapAhead(toSend(log, ledger, options), SIGNATURES_IN_FLIGHT, async (item: Item) => {
+    item.fault = isRunRecord(item.record) ? await check(item.record, item.seq) : undefined;
+    return item;
+  });
+  for await (const chunk of chunked(checked)) {
     await sender.send(chunk);
     tally.close(chunk);
     bar?.update(chunk[0]?.seq ?? 0);
@@ -102,23 +104,16 @@ function* toSend(log: Log, ledger: ExportLedger, { all, retry }: ExportOptions):
   yield* log.entries(all ? 0 : position);
 }
 
-function* chunked(entries: Iterable<Item>): Generator<Item[]> {
+async function* chunked(entries: AsyncIterable<Item>): AsyncGenerator<Item[]> {
   let chunk: Item[] = [];
   let chars = 0;
-  for (const entry of entries) {
+  for await (const entry of entries) {
     chars += (entry.text ?? JSON.stringify(entry.record)).length;
     if (chunk.push(entry) < CHUNK_RECORDS && chars < CHUNK_CHARS) continue;
     yield chunk;
     [chunk, chars] = [[], 0];
   }
   if (chunk.length > 0) yield chunk;
-}
-
-async function checkChunk(chunk: Item[], check: SignatureCheck): Promise<Item[]> {
-  await Promise.all(chunk.map(async (item) => {
-    item.fault = isRunRecord(item.record) ? await check(item.record, item.seq) : undefined;
-  }));
-  return chunk;
 }
 
 /** Keeps the ledger and the counts in step with what became of each record. */

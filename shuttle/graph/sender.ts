@@ -34,11 +34,10 @@ export interface SenderParts {
   onRefused(entry: CheckedEntry, reason: string): void;
 }
 
-/** A run's start in the log, and how it stands with the graph. The run's other records go only where it went. */
+/** How a run's start in the log stands with the graph. The run's other records go only where it went. */
 interface Claim {
   iri: string;
   month: string;
-  start: CheckedEntry & { record: StartRecord };
   refusal?: string;
   /** Whether the graph knew the run before this export. */
   wasThere?: boolean;
@@ -46,6 +45,9 @@ interface Claim {
   there?: { events: Nodes; lines: Set<string> };
 }
 
+type Start = CheckedEntry & { record: StartRecord };
+/** A claim that has yet to be held against the graph. Only until then is its start kept in memory. */
+type Unsettled = { claim: Claim; start: Start };
 type Member = { entry: CheckedEntry; record: RunRecord; claim: Claim };
 
 /** Sends chunks of the log, in order. */
@@ -64,7 +66,7 @@ export class Sender {
   async send(entries: readonly CheckedEntry[]): Promise<void> {
     const { onRefused, courier } = this.#parts;
     const members: Member[] = [];
-    const unsettled: Claim[] = [];
+    const unsettled: Unsettled[] = [];
     for (const entry of entries) {
       const { record } = entry;
       const claim = isRunRecord(record) ? await this.#claimFor(entry, record, unsettled) : undefined;
@@ -94,22 +96,22 @@ export class Sender {
     return await courier.declare(month, toWorkflow(record));
   }
 
-  async #claimFor(entry: CheckedEntry, record: RunRecord, unsettled: Claim[]): Promise<Claim | undefined> {
+  async #claimFor(entry: CheckedEntry, record: RunRecord, unsettled: Unsettled[]): Promise<Claim | undefined> {
     const known = this.#claims.get(record.run);
     if (known !== undefined && record.type !== "start") return known;
     const start = record.type === "start" ? { ...entry, record } : await this.#earlierStart(record.run, entry.seq);
     const month = start && windowOf(start.record.at);
     this.#claims.delete(record.run);
     if (start === undefined || month === undefined) return undefined;
-    const claim = { iri: runIri(this.#namespace, record.run), month, start };
+    const claim = { iri: runIri(this.#namespace, record.run), month };
     this.#claims.set(record.run, claim);
     this.#remembered++;
-    unsettled.push(claim);
+    unsettled.push({ claim, start });
     return claim;
   }
 
-  async #earlierStart(run: string, beforeSeq: number): Promise<Claim["start"] | undefined> {
-    let start: Claim["start"] | undefined;
+  async #earlierStart(run: string, beforeSeq: number): Promise<Start | undefined> {
+    let start: Start | undefined;
     for (const { seq, record } of this.#parts.shuttle.log.entriesOf(run)) {
       // shuttle lets a second start wipe out a run. A sealed one has no second.
       if (seq > beforeSeq || start?.record.seal !== undefined) break;
@@ -119,36 +121,40 @@ export class Sender {
   }
 
   /** Sends each start that the graph lacks, and refuses each that differs from the one there. */
-  async #settle(claims: readonly Claim[]): Promise<void> {
-    const { graph, courier } = this.#parts;
-    const find = (some: readonly Claim[]) => graph.findRuns([...new Set(some.map((claim) => claim.iri))]);
-    for (const claim of claims) {
-      claim.refusal = claim.start.fault ??
-        (typeof claim.start.record.state === "string" ? undefined : "it names no state");
+  async #settle(unsettled: readonly Unsettled[]): Promise<void> {
+    const { courier } = this.#parts;
+    for (const { claim, start } of unsettled) {
+      claim.refusal = start.fault ?? (typeof start.record.state === "string" ? undefined : "it names no state");
     }
-    const sound = claims.filter((claim) => claim.refusal === undefined && isIri(claim.iri));
-    await graph.checkReadable(
-      [...new Set(sound.map((claim) => claim.month))].filter((month) => courier.isFrozen(month)),
-    );
-    const found: Nodes = sound.length > 0 ? await find(sound) : new Map();
-    const parcels: (Parcel & { claim: Claim })[] = [];
-    for (const claim of claims) {
+    const found = await this.#find(unsettled);
+    const parcels: (Parcel & Unsettled)[] = [];
+    for (const { claim, start } of unsettled) {
       const there = found.get(claim.iri) ?? {};
       claim.wasThere = found.has(claim.iri);
-      claim.refusal ??= this.#clash(claim, there);
+      claim.refusal ??= this.#clash(start, there);
       if (claim.refusal !== undefined || there.value || (there.createdAt && courier.isFrozen(claim.month))) continue;
-      const parcel = this.#parcel(claim.start.record, claim.start.seq, claim);
+      const parcel = this.#parcel(start.record, start.seq, claim);
       found.set(claim.iri, parcel.nodes.get(claim.iri) ?? {});
-      parcels.push({ ...parcel, claim });
+      parcels.push({ ...parcel, claim, start });
     }
     await courier.deliver(parcels, ({ claim }, reason) => claim.refusal = reason);
     // No graph can add a start only if there is none. So look again, in case another host did the same just now.
-    const landed = parcels.map((parcel) => parcel.claim).filter((claim) => claim.refusal === undefined);
-    const after: Nodes = landed.length > 0 ? await find(landed) : new Map();
-    for (const claim of landed) claim.refusal = this.#clash(claim, after.get(claim.iri) ?? {});
+    const after = await this.#find(parcels);
+    for (const { claim, start } of parcels) claim.refusal ??= this.#clash(start, after.get(claim.iri) ?? {});
   }
 
-  #clash({ start: { seq, record } }: Claim, { createdAt = [], runOf = [], value }: Facts): string | undefined {
+  /** What the graph says of those runs that are not refused already. */
+  async #find(runs: readonly Unsettled[]): Promise<Nodes> {
+    const { graph, courier } = this.#parts;
+    const claims = runs.map(({ claim }) => claim).filter(({ refusal, iri }) => refusal === undefined && isIri(iri));
+    if (claims.length === 0) return new Map();
+    await graph.checkReadable(
+      [...new Set(claims.map(({ month }) => month))].filter((month) => courier.isFrozen(month)),
+    );
+    return await graph.findRuns([...new Set(claims.map(({ iri }) => iri))]);
+  }
+
+  #clash({ seq, record }: Start, { createdAt = [], runOf = [], value }: Facts): string | undefined {
     // shuttle 0.3 exports only a start's time and workflow. It cannot have exported a signed one past its watermark.
     const isSame = createdAt.every((at) => at === record.at) &&
       runOf.every((iri) => iri === workflowIri(this.#namespace, record.definition)) &&
