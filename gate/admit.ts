@@ -7,10 +7,11 @@ import { dropReview, findReview, openReview } from "./controls/reviews.ts";
 import { charge, chargeReported } from "./controls/spend.ts";
 import { type AgentFacts, decide, decideStanding, type Decision, type Facts, refuseHolding } from "./decide.ts";
 import type { Payload } from "./evidence/record.ts";
+import { hasLapsed } from "./has_lapsed.ts";
 import { endOf, lineageOf, shortestIdleSecs } from "./lineage.ts";
 import { formatMoney, toMoney, ZERO } from "./money.ts";
 import type { RuleFacts } from "./policy/rule.ts";
-import { rateId } from "./rate.ts";
+import { followClockBack, rateId } from "./rate.ts";
 import { boundRuns, noteRuns, type ReadRuns, type WantedRun, wantedRuns } from "./run_facts.ts";
 import type { Ledger } from "./store/ledger.ts";
 import type { Lease, Review, Row } from "./store/rows.ts";
@@ -104,13 +105,17 @@ function callFacts(ledger: Ledger, { moment, halted, lineage, runs }: AgentFacts
   const rates = new Map<string, Row<"rate">>();
   const rules = lineage.map((lease) => {
     const said = lease.rulesId === undefined ? undefined : prepared.rules.get(lease.rulesId);
-    for (const { rule } of said?.limits ?? []) {
-      const rate = ledger.get("rate", rateId(lease.id, rule));
-      if (rate !== undefined) rates.set(rate.id, rate);
+    for (const { rule, perSecs } of said?.limits ?? []) {
+      const stored = ledger.get("rate", rateId(lease.id, rule));
+      if (stored === undefined) continue;
+      const rate = followClockBack(stored, perSecs, ledger.nowMs);
+      if (rate !== stored) ledger.put("rate", rate);
+      rates.set(rate.id, rate);
     }
     return said;
   });
-  const grant = call.grant && ledger.get("grant", grantId(call.agentId, call.grant.nonce));
+  const presented = call.grant && ledger.get("grant", grantId(call.agentId, call.grant.nonce));
+  const grant = presented && !hasLapsed(ledger, "grant", presented) ? presented : undefined;
   const unpinned = call.definition && refuseUnpinned(ledger, call, call.definition);
   return { moment, halted, lineage, runs, rules, rates, grant, unpinned, review: () => findReview(ledger, call) };
 }

@@ -1,6 +1,7 @@
 import { Failure } from "../../host/failure.ts";
 import { randomHex, sha256Hex } from "../../seal/sha256.ts";
 import type { ChildRequest } from "../call.ts";
+import { hasLapsed } from "../has_lapsed.ts";
 import { lineageOf, requireLease } from "../lineage.ts";
 import type { Ledger } from "../store/ledger.ts";
 import type { Row } from "../store/rows.ts";
@@ -108,7 +109,7 @@ export function revokeCredential(ledger: Ledger, id: string, scopes: readonly Sc
 export function authorise(ledger: Ledger, bearer: Bearer, agentId?: string): Row<"credential"> {
   const [credential] = ledger.owned("credential", bearer.secretHash);
   const valid = credential !== undefined && bearer.scopes.includes(credential.scope) &&
-    credential.revokedAt === undefined && ledger.now < credential.expiresAt;
+    credential.revokedAt === undefined && !hasLapsed(ledger, "credential", credential);
   if (!valid || !(agentId === undefined || reaches(ledger, credential, agentId))) {
     throw new Failure("unauthorized", "the credential is unknown, expired or revoked, or is for another agent");
   }

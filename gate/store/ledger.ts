@@ -64,6 +64,12 @@ export class Ledger implements Moment {
     this.#set(kind, row.id, row);
   }
 
+  /** As `put`, but the change stands even if the request then throws. It is for a fact that a refusal must not lose. */
+  putRegardless<K extends Kind>(kind: K, row: Row<K>): void {
+    this.#set(kind, row.id, row);
+    this.#undo.pop();
+  }
+
   delete(kind: Kind, id: string): void {
     this.#set(kind, id, undefined);
   }

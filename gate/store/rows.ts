@@ -9,6 +9,8 @@ const text = v.string();
 const texts = v.array(text);
 const time = v.pipe(v.number(), v.safeInteger());
 const money = v.pipe(text, v.regex(/^(0|[1-9]\d*)$/));
+/** Set once a call has been refused for this row's expiry, so that a clock set back does not revive it. */
+const lapsed = v.optional(v.literal(true));
 
 /** The one row about the store itself. Its id is {@link GATE_ROW}. */
 const gate = v.object({
@@ -81,7 +83,12 @@ const policy = v.object({
 });
 
 /** The calls counted against one lease's `limit` rule: pairs of a time in ms and a count, oldest first. */
-const rate = v.object({ id: text, calls: v.array(v.tuple([time, time])) });
+const rate = v.object({
+  id: text,
+  calls: v.array(v.tuple([time, time])),
+  /** Calls under the times that they had before the clock was set back. */
+  displaced: v.optional(v.array(v.tuple([time, time]))),
+});
 
 /** An approved exact action. */
 const grant = v.object({
@@ -91,6 +98,7 @@ const grant = v.object({
   expiresAt: time,
   usedAt: v.optional(time),
   revokedAt: v.optional(time),
+  lapsed,
 });
 
 const credential = v.object({
@@ -100,6 +108,7 @@ const credential = v.object({
   secretHash: text,
   expiresAt: time,
   revokedAt: v.optional(time),
+  lapsed,
 });
 
 /** One call that waits for a person, or that a person has ruled on. It is deleted once used or lapsed. */
