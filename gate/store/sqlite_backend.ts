@@ -1,9 +1,9 @@
 import type { DatabaseSync } from "node:sqlite";
 import { type Clock, sleep } from "../../host/clock.ts";
-import { Failure, unlessMissing } from "../../host/failure.ts";
 import { isBusy } from "../../host/sqlite.ts";
 import type { EvidenceBlock, Head } from "../evidence/record.ts";
 import type { Backend, Changes, EvidenceFilter, Source } from "./backend.ts";
+import { HeldFiles } from "./held_files.ts";
 import { Mirror } from "./mirror.ts";
 import { type Kind, ownerOf, type Row } from "./rows.ts";
 import { SqliteTables } from "./sqlite_tables.ts";
@@ -11,6 +11,9 @@ import { LOCK_TIMEOUT_MS, type WriteLock } from "./write_lock.ts";
 
 const MAX_CACHED_READS = 20_000;
 const BUSY_RETRY_MS = 5;
+
+/** Connections that must not be closed, not even by the garbage collector. */
+const keptOpen: DatabaseSync[] = [];
 
 /** Where a SQLite store lives. */
 export interface SqliteSettings {
@@ -26,7 +29,7 @@ export class SqliteBackend implements Backend {
   readonly #settings: SqliteSettings;
   readonly #tables: SqliteTables;
   readonly #mirror: Mirror;
-  readonly #inode: number | null;
+  readonly #files: HeldFiles;
   /** Reads that hold until another connection commits. */
   readonly #rows = new Map<string, Row | undefined>();
   readonly #owned = new Map<string, readonly string[]>();
@@ -41,7 +44,8 @@ export class SqliteBackend implements Backend {
     this.#settings = settings;
     this.#tables = new SqliteTables(db);
     this.#mirror = new Mirror(settings.eventsPath);
-    this.#inode = Deno.statSync(settings.dbPath).ino;
+    this.#tables.dataVersion();
+    this.#files = new HeldFiles(settings.dbPath);
     // SQLite's own wait would block the event loop.
     db.exec("PRAGMA busy_timeout = 0; PRAGMA secure_delete = ON");
   }
@@ -81,18 +85,15 @@ export class SqliteBackend implements Backend {
   }
 
   close(): Promise<void> {
-    this.#db.close();
+    if (this.#files.isSafeToClose()) this.#db.close();
+    else keptOpen.push(this.#db);
     this.#mirror.close();
     this.#lock.close();
     return Promise.resolve();
   }
 
   #transact<T>(begin: string, work: (source: Source) => T): T {
-    const { dbPath } = this.#settings;
-    // A deleted file still takes writes, which nobody would see, and it would never show a kill.
-    if (unlessMissing(() => Deno.statSync(dbPath))?.ino !== this.#inode) {
-      throw new Failure("store_unavailable", `'${dbPath}' was removed or replaced while in use; restart this process`);
-    }
+    this.#files.requireSame(() => this.#emptyWriteAheadLog());
     this.#tables.run(begin);
     try {
       const result = work(this.#source());

@@ -1,4 +1,4 @@
-import { Failure } from "../../host/failure.ts";
+import { Failure, unlessMissing } from "../../host/failure.ts";
 import { openPrivate } from "../../host/private_files.ts";
 
 /** How long a writer waits for another before it gives up. */
@@ -10,7 +10,8 @@ export const LOCK_TIMEOUT_MS = 5000;
  */
 export class WriteLock {
   readonly #path: string;
-  readonly #file: Deno.FsFile;
+  #file: Deno.FsFile;
+  #inode: number | null;
   /** A wait cannot be called off, so one that timed out is taken over by the next. */
   #waiting: Promise<void> | undefined;
   #wanted = false;
@@ -18,6 +19,7 @@ export class WriteLock {
   constructor(path: string) {
     this.#path = path;
     this.#file = openPrivate(path, { write: true });
+    this.#inode = this.#file.statSync().ino;
   }
 
   /**
@@ -25,6 +27,7 @@ export class WriteLock {
    * @throws {Failure} `store_unavailable` when the lock does not come in time.
    */
   async hold<T>(work: () => T | Promise<T>): Promise<T> {
+    if (this.#waiting === undefined) this.#followPath();
     if (this.#waiting !== undefined || !this.#file.tryLockSync(true)) await this.#wait();
     try {
       return await work();
@@ -35,6 +38,14 @@ export class WriteLock {
 
   close(): void {
     this.#file.close();
+  }
+
+  /** People delete lock files that look stale, and a lock on a deleted file keeps nobody out. */
+  #followPath(): void {
+    if (unlessMissing(() => Deno.statSync(this.#path))?.ino === this.#inode) return;
+    const file = openPrivate(this.#path, { write: true });
+    this.#file.close();
+    [this.#file, this.#inode] = [file, file.statSync().ino];
   }
 
   async #wait(): Promise<void> {
