@@ -1,8 +1,13 @@
-import { unlessMissing } from "./failure.ts";
+import { Failure, unlessMissing } from "./failure.ts";
 
 const CHUNK_BYTES = 1 << 16;
+/** Far above any record of evidence, and small enough to hold in memory. */
+export const MAX_LINE_BYTES = 64 << 20;
 
-/** The whole lines that a file has at the time of the call, in bounded memory. A missing file has none. */
+/**
+ * The whole lines that a file has at the time of the call, in bounded memory. A missing file has none.
+ * @throws {Failure} `too_large` at a line longer than {@link MAX_LINE_BYTES}.
+ */
 export function readLines(path: string): Generator<string, undefined> {
   return linesUpTo(path, unlessMissing(() => Deno.statSync(path))?.size ?? 0);
 }
@@ -18,5 +23,8 @@ function* linesUpTo(path: string, size: number): Generator<string, undefined> {
     lines[0] = partial + lines[0];
     partial = lines.pop() ?? "";
     yield* lines;
+    if (partial.length > MAX_LINE_BYTES) {
+      throw new Failure("too_large", `'${path}' has a line longer than ${MAX_LINE_BYTES} bytes`);
+    }
   }
 }

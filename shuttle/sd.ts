@@ -1,6 +1,7 @@
-import { sleep } from "../host/clock.ts";
+import { within } from "../host/clock.ts";
 import { Failure, messageOf } from "../host/failure.ts";
 import { endGroup, spawnGroup } from "../host/process_group.ts";
+import { readReply } from "../host/read_reply.ts";
 import { isObject, type JsonObject } from "../seal/json.ts";
 
 /** A work item of seeds, as `sd` reports it. */
@@ -25,7 +26,11 @@ export interface Sd {
 /** Past this many hangs in a row it is `sd` that is down, not one seed, and the pass would outlast many ticks. */
 const MAX_HANGS_IN_A_ROW = 5;
 const MAX_STDERR_CHARS = 400;
+/** Room for 250 seeds with long descriptions. */
+const MAX_REPLY_BYTES = 64 << 20;
 const GRACE_MS = 500;
+
+type Output = [status: Deno.CommandStatus, stdout: string, stderr: string];
 
 /** Runs `program` with no shell, in our environment and directory. Nothing is looked up until a seed is needed. */
 export function openSd(program: string, timeoutSecs: number): Sd {
@@ -35,7 +40,7 @@ export function openSd(program: string, timeoutSecs: number): Sd {
     const output = await runWithin([program, ...args, "--json"], timeoutSecs);
     hangs = output === undefined ? hangs + 1 : 0;
     if (output === undefined) throw new Failure("sd_failed", `sd ${args[0]} gave no answer in ${timeoutSecs} s`);
-    return readReply(`sd ${args[0]}`, output);
+    return parseSeeds(`sd ${args[0]}`, output);
   };
   return {
     async create({ runIri, step, visit, title, labels }): Promise<Seed> {
@@ -61,7 +66,7 @@ function flag(name: string, value: string): string[] {
   return value.startsWith("-") ? [`${name}=${value}`] : [name, value];
 }
 
-async function runWithin(argv: string[], timeoutSecs: number): Promise<Deno.CommandOutput | undefined> {
+async function runWithin(argv: string[], timeoutSecs: number): Promise<Output | void> {
   let child: Deno.ChildProcess;
   try {
     child = spawnGroup(argv, { stdin: "null", stdout: "piped", stderr: "piped" });
@@ -69,22 +74,24 @@ async function runWithin(argv: string[], timeoutSecs: number): Promise<Deno.Comm
     const why = cause instanceof Deno.errors.NotFound ? "not found" : `cannot be run: ${messageOf(cause)}`;
     throw new Failure("sd_failed", `'${argv[0]}' ${why}; install seeds, or set SHUTTLE_SD to its sd`, { cause });
   }
-  const timer = new AbortController();
-  const output = await Promise.race([child.output(), sleep(timeoutSecs * 1000, timer.signal)]);
-  timer.abort();
-  if (output === undefined) await endGroup(child, GRACE_MS);
-  return output ?? undefined;
+  const read = (stream: ReadableStream<Uint8Array>): Promise<string> => readReply(stream, "sd", MAX_REPLY_BYTES);
+  let output: Output | void = undefined;
+  try {
+    output = await within(timeoutSecs * 1000, Promise.all([child.status, read(child.stdout), read(child.stderr)]));
+  } finally {
+    if (output === undefined) await endGroup(child, GRACE_MS);
+  }
+  return output;
 }
 
-function readReply(command: string, { code, stdout, stderr }: Deno.CommandOutput): Seed[] {
-  const decoder = new TextDecoder();
+function parseSeeds(command: string, [{ code }, stdout, stderr]: Output): Seed[] {
   if (code !== 0) {
-    const said = decoder.decode(stderr).trim().slice(0, MAX_STDERR_CHARS);
+    const said = stderr.trim().slice(0, MAX_STDERR_CHARS);
     throw new Failure("sd_failed", `${command} exited ${code}: ${said}`);
   }
   let seeds: unknown[];
   try {
-    seeds = [JSON.parse(decoder.decode(stdout))].flat();
+    seeds = [JSON.parse(stdout)].flat();
   } catch (cause) {
     throw new Failure("sd_failed", `${command} did not answer with JSON`, { cause });
   }

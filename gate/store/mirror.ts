@@ -9,6 +9,7 @@
 // | Something else                        | The wrong file                  | Refuse, and leave it alone          |
 import { Failure, unlessMissing } from "../../host/failure.ts";
 import { openPrivate, writeAll } from "../../host/private_files.ts";
+import { MAX_LINE_BYTES } from "../../host/read_lines.ts";
 import type { EvidenceBlock } from "../evidence/record.ts";
 
 /** How much one commit copies of a file that is far behind, so that admissions do not wait for all of it. */
@@ -85,23 +86,25 @@ export class Mirror {
 
   #lastRecord(file: Deno.FsFile): { line: string; seq: number } | undefined {
     const size = file.seekSync(0, Deno.SeekMode.End);
-    const { line, torn } = readTail(file, size);
+    const { line, torn } = readTail(file, size) ?? this.#refuseForeign();
     const seq = /^\{"cid":"[^"]+","payload_sha256":"[^"]+","seq":(\d+),/.exec(line)?.[1];
     // A power cut can leave zeros where the end of the file should be.
     const [tornStart = ""] = new TextDecoder().decode(torn.subarray(0, LINE_START.length)).split("\0");
-    if ((line !== "" && seq === undefined) || !LINE_START.startsWith(tornStart)) {
-      throw new Failure("store_unavailable", `'${this.#path}' does not end with evidence; move it away`);
-    }
+    if ((line !== "" && seq === undefined) || !LINE_START.startsWith(tornStart)) this.#refuseForeign();
     if (torn.length > 0) Deno.truncateSync(this.#path, size - torn.length);
     return line === "" ? undefined : { line, seq: Number(seq) };
+  }
+
+  #refuseForeign(): never {
+    throw new Failure("store_unavailable", `'${this.#path}' does not end with evidence; move it away`);
   }
 }
 
 const encoder = new TextEncoder();
 
-/** The last whole line of a file, and the bytes after it. */
-function readTail(file: Deno.FsFile, size: number): { line: string; torn: Uint8Array } {
-  for (let span = Math.min(size, FIRST_TAIL_BYTES);; span = Math.min(size, span * 8)) {
+/** The last whole line of a file, and the bytes after it; or nothing when those are too long to be evidence. */
+function readTail(file: Deno.FsFile, size: number): { line: string; torn: Uint8Array } | undefined {
+  for (let span = Math.min(size, FIRST_TAIL_BYTES); span <= MAX_LINE_BYTES; span = Math.min(size, span * 8)) {
     const tail = new Uint8Array(span);
     file.seekSync(size - span, Deno.SeekMode.Start);
     for (let filled = 0; filled < span;) filled += file.readSync(tail.subarray(filled)) ?? span;
@@ -111,4 +114,5 @@ function readTail(file: Deno.FsFile, size: number): { line: string; torn: Uint8A
       return { line: new TextDecoder().decode(tail.subarray(start, end)), torn: tail.subarray(end) };
     }
   }
+  return undefined;
 }

@@ -1,6 +1,7 @@
 import { sleep } from "../../host/clock.ts";
 import { Failure, messageOf } from "../../host/failure.ts";
 import { type Env, expandHome } from "../../host/paths.ts";
+import { readReply } from "../../host/read_reply.ts";
 import { isObject, type JsonObject } from "../../seal/json.ts";
 
 /** Above the server's own 30 s, so that its 408 can arrive. */
@@ -9,6 +10,8 @@ const MAX_ATTEMPTS = 5;
 const FIRST_BACKOFF_MS = 250;
 const MAX_BACKOFF_MS = 30_000;
 const MAX_QUOTED_CHARS = 400;
+/** Half of what the runtime can hold as one text. */
+const MAX_REPLY_BYTES = 256 << 20;
 
 /** A final answer from the server. A body that is no JSON object is given as `error`. */
 export interface Reply {
@@ -75,13 +78,15 @@ async function exchange(url: string, request: RequestInit): Promise<Reply | { ou
   try {
     // Following a redirect would turn a write into a GET.
     const response = await fetch(url, { ...request, redirect: "manual", signal: hangUp.signal });
-    const reply = toReply(response.status, await response.text());
+    const reply = toReply(response.status, await readReply(response.body, `quipu at ${url}`, MAX_REPLY_BYTES));
     if (!isPassing(reply)) return reply;
     return {
       outage: `${reply.status} ${reply.error}`,
       waitMs: Number(response.headers.get("Retry-After")) * 1000 || 0,
     };
   } catch (error) {
+    // A reply that is too large would be so again.
+    if (error instanceof Failure) throw error;
     const cause = error instanceof Error && error.cause ? error.cause : error;
     return { outage: messageOf(cause).replace(/^.*: (?=[^:]+$)/s, ""), waitMs: 0 };
   } finally {
