@@ -53,7 +53,10 @@ export function parseCheckpoints(text: string, fileName: string): Checkpoint[] {
 
 function tryParse(text: string): Json | undefined {
   try {
-    return parseStrict(text.trim());
+    const value = parseStrict(text.trim());
+    // What has no canonical form, such as half of a surrogate pair, cannot have been signed.
+    canonical(value);
+    return value;
   } catch {
     return undefined;
   }
