@@ -38,10 +38,14 @@ export function sandbox(extraEnv = {}) {
     return path;
   }
 
-  /** Starts the executable with piped streams. Options: `as` (its name), `env`, and those of Deno.Command. */
-  function spawn(args, { as, env: more, ...options } = {}) {
-    const child = new Deno.Command(bin(as), {
-      args,
+  /**
+   * Starts the executable with piped streams. Options: `as` (its name), `env`, `under` (a command to run it with), and
+   * those of Deno.Command.
+   */
+  function spawn(args, { as, env: more, under = [], ...options } = {}) {
+    const [program, ...words] = [...under, bin(as), ...args];
+    const child = new Deno.Command(program, {
+      args: words,
       cwd: dir,
       clearEnv: true,
       env: Object.fromEntries(Object.entries({ ...env, ...more }).filter(([, value]) => value !== undefined)),

@@ -1,43 +1,9 @@
 // The stores here are made by hand, to reach old and damaged shapes. tests/peers opens one that DeadBolt wrote.
 import assert from "node:assert/strict";
 import { DatabaseSync } from "node:sqlite";
-import { START_SECS, testGate } from "../../tests/gate/test_gate.ts";
+import { deadboltStore } from "../../tests/gate/deadbolt_store.ts";
+import { testGate } from "../../tests/gate/test_gate.ts";
 import { auditGate } from "../evidence/audit_gate.ts";
-import { sealRecord } from "../evidence/record.ts";
-
-const EARLIEST = `
-  CREATE TABLE leases (agent_id TEXT PRIMARY KEY, parent_id, state, expires_at, clips, clip_cids, swarm_task_id,
-    updated_at, tools_allow, dest_allow, spend_cap_usd, spend_usd, irreversible, approvals);
-  CREATE TABLE events (seq INTEGER PRIMARY KEY, cid, payload_sha256, class, kind, payload, premises, ts);
-  INSERT INTO leases VALUES
-    ('open', NULL, 'active', ${START_SECS + 60}, '["rm"]', '{}', NULL, 1, NULL, NULL, NULL, 0, NULL, '[]'),
-    ('capped', NULL, 'active', ${START_SECS + 60}, '[]', '{}', NULL, 1, '["x"]', NULL, 1, 0.7, NULL, '[]'),
-    ('child', 'capped', 'killed', 0, '[]', '{}', NULL, 1, NULL, NULL, NULL, 0.3, NULL, '[]')`;
-
-function deadboltStore(t, damage = "") {
-  const paths = { dbPath: `${t.dir}/old.db`, eventsPath: `${t.dir}/old.jsonl`, storeUrl: "" };
-  for (const path of [paths.dbPath, paths.eventsPath]) Deno.writeTextFileSync(path, "", { mode: 0o600 });
-  using db = new DatabaseSync(paths.dbPath);
-  db.exec(`PRAGMA journal_mode = WAL; ${EARLIEST}`);
-  for (const [index, agent_id] of ["open", "lost"].entries()) {
-    const { line } = sealRecord({
-      seq: index + 1,
-      kind: "lease",
-      payload: { agent_id, state: "active" },
-      premises: [],
-    });
-    const { seq, cid, payload_sha256, payload } = JSON.parse(line);
-    db.prepare("INSERT INTO events VALUES (?, ?, ?, 'observed', 'lease', ?, '[]', 5)").run(
-      seq,
-      cid,
-      payload_sha256,
-      JSON.stringify(payload),
-    );
-    Deno.writeTextFileSync(paths.eventsPath, line, { append: true });
-  }
-  db.exec(damage);
-  return paths;
-}
 
 const backups = (t) => [...Deno.readDirSync(t.dir)].filter(({ name }) => name.endsWith(".bak")).length;
 

@@ -48,16 +48,20 @@ export function parseReply(text) {
   return { status: +status, text: body, body: JSON.parse(body), reason: /x-heddle-reason: (.*)/.exec(head)?.[1] };
 }
 
-/**
- * Starts `serve` in a sandbox, on a free loopback port unless `bind` is given.
- * `post(path, body, headers)` and `get(path, headers)` send the operator's token unless `headers` is given.
- */
+/** Starts `serve` in a sandbox, on a free loopback port unless `bind` is given. */
 export async function startSidecar(box, { bind = "127.0.0.1:0", args = [], env = {} } = {}) {
   const child = box.spawn(["gate", "serve", "--bind", bind, ...args], { env: { DEADBOLT_TOKEN: TOKEN, ...env } });
   const started = await readUntil(child.stdout, /serve (.+)\n/);
   if (started === undefined) assert.fail(await new Response(child.stderr).text());
-  const address = started[1];
+  async function stop(signal = "SIGTERM") {
+    child.kill(signal);
+    return await child.status;
+  }
+  return { child, stop, ...sidecarAt(started[1]) };
+}
 
+/** `post(path, body, headers)` and `get(path, headers)` send the operator's token unless `headers` is given. */
+export function sidecarAt(address) {
   async function send(method, path, body, headers = { "X-Deadbolt-Token": TOKEN }) {
     const lines = [...Object.entries(headers).map((header) => header.join(": ")), "Connection: close"];
     const text = requestText(method, path, {
@@ -68,7 +72,6 @@ export async function startSidecar(box, { bind = "127.0.0.1:0", args = [], env =
   }
 
   return {
-    child,
     address,
     post: (path, body, headers) => send("POST", path, body, headers),
     get: (path, headers) => send("GET", path, "", headers),
@@ -76,10 +79,6 @@ export async function startSidecar(box, { bind = "127.0.0.1:0", args = [], env =
     async admit(agent_id, tool, dest) {
       const { body } = await send("POST", "/admit", { agent_id, tool, dest });
       return body.code ?? body.decision;
-    },
-    async stop(signal = "SIGTERM") {
-      child.kill(signal);
-      return await child.status;
     },
   };
 }

@@ -1,0 +1,4 @@
+import { killDrills } from "./kill_drills.ts";
+import { WORKFLOW_JOBS } from "./workflow_jobs.ts";
+
+killDrills(WORKFLOW_JOBS);
