@@ -7,5 +7,5 @@ if ! compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null || ! command -v op
   $sudo env DEBIAN_FRONTEND=noninteractive apt-get install -qq postgresql faketime openssl >/dev/null
 fi
 deno run -A tests/postgres_server.ts \
-  deno test -A --no-check --parallel gate tests/gate tests/policy tests/mcp tests/hooks tests/clients tests/drill_test.ts \
+  deno test -A --no-check --parallel gate tests/gate tests/policy tests/mcp tests/hooks tests/join tests/clients tests/drill_test.ts \
   tests/ci/postgres
