@@ -44,6 +44,16 @@ Deno.test("three processes with caches see what one store in memory sees, howeve
   assert.ok(Number(queryStore(t.settings.storeUrl, "SELECT count(*) FROM changes")) <= 64);
 });
 
+Deno.test("a process that slept through more commits than are kept still sees a kill among them", async () => {
+  await using t = await testGate();
+  await t.add("a");
+  const sleeper = await t.open();
+  assert.equal((await sleeper.admit({ agentId: "a", tool: "x" })).decision, "allow");
+  await t.run(kill, "a");
+  for (let n = 0; n < 70; n++) await t.add(`other${n}`);
+  assert.equal((await sleeper.admit({ agentId: "a", tool: "x" })).code, "killed");
+});
+
 /** A gate behind a relay, and a way to count its round trips. */
 async function countedGate(relay) {
   const t = await testGate({ storeUrl: relay.url });
