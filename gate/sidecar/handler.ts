@@ -36,7 +36,7 @@ export function gateHandler(gate: Gate, options: HandlerOptions): Handler {
   async function serve(request: Request): Promise<Reply> {
     const { route, pathId } = find(request);
     if (route?.access === "anyone") return await route.handle(stranger, request, { operator: false, pathId });
-    const [header, secret] = secretOf(request);
+    const [header, secret] = secretOf(request, route);
     if (header === "x-deadbolt-admission" || header === "x-deadbolt-supervisor") {
       const supervisor = header === "x-deadbolt-supervisor";
       if (route === undefined || !admitsCredential(route, { supervisor, secret })) {
@@ -63,13 +63,15 @@ function refuse(error: unknown): Reply {
   return refusal(error instanceof Failure ? error.code : "store_unavailable", messageOf(error));
 }
 
-function secretOf({ headers }: RequestHead): [header: string | undefined, secret: string] {
+function secretOf({ headers }: RequestHead, route?: Route): [header: string | undefined, secret: string] {
   let found: [string, string] | undefined;
   for (let at = 0; at < headers.length; at += 2) {
     const name = headers[at] ?? "";
-    if (!SECRET_HEADERS.includes(name)) continue;
+    const isBearer = route?.takesBearer && name === "authorization";
+    if (!isBearer && !SECRET_HEADERS.includes(name)) continue;
     if (found !== undefined) throw new Failure("unauthorized", "send one secret, once");
-    found = [name, headers[at + 1] ?? ""];
+    const value = headers[at + 1] ?? "";
+    found = [name, isBearer ? value.replace(/^Bearer +/i, "") : value];
   }
   return found ?? [undefined, ""];
 }

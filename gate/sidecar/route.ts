@@ -11,6 +11,8 @@ export interface Route {
    * anyone, as a caller who holds nothing.
    */
   readonly access: "operator" | "agent" | "lineage" | "supervisor" | "anyone";
+  /** Whether the operator's token may also come as `Authorization: Bearer`, which is all that some scrapers can send. */
+  readonly takesBearer?: boolean;
   /** The most bytes in a request, where that is more than usual. */
   readonly maxBytes?: number;
   /** `gate` is the caller's own view, so a credential reaches no control whatever the route does. */

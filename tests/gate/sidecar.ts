@@ -108,6 +108,7 @@ export async function load(sidecar, { callers, body, until = () => false }) {
 
 /** A sidecar's metrics, by name and labels. */
 export async function scrape({ address }) {
-  const text = await (await fetch(`http://${address}/metrics`, { headers: { "X-Deadbolt-Token": TOKEN } })).text();
+  const text = await (await fetch(`http://${address}/metrics`, { headers: { Authorization: `Bearer ${TOKEN}` } }))
+    .text();
   return Object.fromEntries([...text.matchAll(/^(\w\S*) (\S+)$/gm)].map(([, name, value]) => [name, Number(value)]));
 }
