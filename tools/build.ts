@@ -19,6 +19,19 @@ function hideLazyImports(): void {
   }
 }
 
+/**
+ * cel-js asks whether there is a `Buffer`, and the question alone loads it: 3 ms of each hook call. It is given its
+ * code for browsers instead, in which `bytes.json()` takes an encoder for a decoder.
+ */
+function keepBufferFromRules(): void {
+  for (const name of namesIn(LIB)) {
+    const code = Deno.readTextFileSync(`${LIB}/${name}`);
+    if (!code.includes("bytes.json(): map")) continue;
+    const mended = code.replace(/(jsonParse:\w+=>JSON\.parse\()\w+(?=\.decode)/, "$1new TextDecoder()");
+    Deno.writeTextFileSync(`${LIB}/${name}`, mended.replaceAll('typeof Buffer<"u"', "false"));
+  }
+}
+
 /** The bundler cannot take in WebAssembly, so the SPARQL engine lies beside the chunks that load it. */
 function placeSideFiles(): void {
   const engine = Deno.readFileSync(new URL(import.meta.resolve("oxigraph/web_bg.wasm")));
@@ -40,6 +53,7 @@ await runTool("build", async () => {
   const flags = ["--quiet", "--code-splitting", "--minify", "--outdir", LIB];
   await capture([Deno.execPath(), "bundle", ...flags, "main.ts"], { cwd: ROOT });
   hideLazyImports();
+  keepBufferFromRules();
   placeSideFiles();
   placeRuntime();
   await bundleLibraries();

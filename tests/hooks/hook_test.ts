@@ -223,3 +223,12 @@ Deno.test("the guard's denials are in evidence, whatever the policy grants", asy
   );
   await box.ok("audit");
 });
+
+Deno.test("rules can use bytes in the built program, which gives them no Buffer", async () => {
+  const bytes = "bytes(args.command)";
+  const require = `${bytes}.json().a == 'é' && ${bytes}.size() == 10 && ${bytes}.string() == args.command && ` +
+    `${bytes}.hex().startsWith('7b22') && ${bytes}.base64().startsWith('eyJh')`;
+  await using box = await hookBox({ tools: ["*"], rules: [{ id: "bytes", require }] });
+  await box.allowed('{"a":"é"}');
+  assertBlocked(await box.hook('{"a":"ü"}'), /rule bytes/);
+});
