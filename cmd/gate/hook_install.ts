@@ -52,7 +52,8 @@ export default verb({
       ...sidecar === undefined && processEnv("HEDDLE_STORE") !== undefined ? ["--postgres"] : [],
       ...values.settings === undefined ? [] : ["--settings", settings.path],
     ];
-    const command = [...assignments(), ...words.map(quote)].join(" ");
+    // Without `env`, fish would abandon the whole line when the program is missing, and not block.
+    const command = ["/usr/bin/env", ...assignments(), ...words.map(quote)].join(" ");
     const text = withHook(settings, { command, timeoutSecs: START_SECS + wait + GRACE_SECS });
     const terminals = readTerminalsFile(settings);
     if (terminals !== undefined && writeSettings(terminals, withoutTerminals(terminals))) {

@@ -9,6 +9,8 @@ import { type Place, placeFinder } from "./place_finder.ts";
 const MAX_NAMES = 50_000;
 /** Over all those names, since a deep path costs more than a word. */
 const MAX_NAME_CHARS = 8 << 20;
+/** Over all shell lines of a call. */
+const MAX_LINE_CHARS = 1 << 18;
 
 const SHELL_KEY = /^(command|cmd|chars)$/;
 /** Text that is written or shown, and not opened. A document may well mention the gate's files. */
@@ -29,6 +31,7 @@ export interface GuardScope {
 export async function guard(args: JsonObject, cwd: string, scope: GuardScope): Promise<Guarded | undefined> {
   const texts = { lines: new Set<string>(), names: new Set<string>() };
   collect(args, "", texts);
+  if (texts.lines.values().reduce((sum, line) => sum + line.length, 0) > MAX_LINE_CHARS) return "size";
   const sequences = [[...texts.names]];
   for (const line of texts.lines) {
     const readings = await read(line);

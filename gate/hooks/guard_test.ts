@@ -51,7 +51,9 @@ const CASES = {
     "shuttle keys rotate bob",
     { command: ["heddle", "gate", "approve"] },
   ],
-  size: [`echo '${"x".repeat(1 << 18)}'`, { names: Array.from({ length: 50_001 }, (_, at) => `n${at}`) }],
+  size: ["x ".repeat(1 << 18), `echo "${"$(a)".repeat(5000)}"`, {
+    names: Array.from({ length: 50_001 }, (_, at) => `n${at}`),
+  }],
   nothing: [
     "heddle gate status",
     "heddle advance r1 ship --agent coder",
