@@ -1,9 +1,19 @@
-// The least that an MCP server can do: `echo` gives back its text, `repeat` times over.
+// The least that an MCP server can do: `echo` gives back its text, `repeat` times over. With a port, it serves HTTP.
 import process from "node:process";
 import { createInterface } from "node:readline";
 
-createInterface({ input: process.stdin }).on("line", (line) => {
-  const { id, params: { arguments: { text, repeat = 1 } } } = JSON.parse(line);
-  const result = { content: [{ type: "text", text: text.repeat(repeat) }] };
-  process.stdout.write(`${JSON.stringify({ jsonrpc: "2.0", id, result })}\n`);
-});
+function answer(request: string): string {
+  const { id, method, params: { arguments: args } } = JSON.parse(request);
+  const result = method === "tools/list"
+    ? { tools: [{ name: "echo", inputSchema: {} }] }
+    : { content: [{ type: "text", text: args.text.repeat(args.repeat ?? 1) }] };
+  return JSON.stringify({ jsonrpc: "2.0", id, result });
+}
+
+const [port] = Deno.args;
+if (port === undefined) createInterface(process.stdin).on("line", (line) => process.stdout.write(`${answer(line)}\n`));
+else {
+  const headers = { "content-type": "application/json" };
+  const address = { hostname: "127.0.0.1", port: Number(port), onListen() {} };
+  Deno.serve(address, async (request) => new Response(answer(await request.text()), { headers }));
+}

@@ -1,11 +1,8 @@
 // What the MCP proxy adds to the same echo server called directly.
-import assert from "node:assert/strict";
-import { Buffer } from "node:buffer";
-import { spawn } from "node:child_process";
-import { once } from "node:events";
 import { RUNTIME_FLAGS } from "../../host/self.ts";
 import { openDatabase } from "../../host/sqlite.ts";
-import { findWrk, repliesPerSec, startSidecar, TOKEN } from "../http_load.ts";
+import { findWrk, repliesPerSec, startServer, startSidecar, TOKEN } from "../http_load.ts";
+import { type Client, type Echo, httpClient, stdioClient } from "../mcp_clients.ts";
 import { findPeer, HEDDLE, median, medianMs, reportRatio, runOk, scratch } from "../measure.ts";
 
 const ECHO = [Deno.execPath(), ...RUNTIME_FLAGS, `${import.meta.dirname}/../echo_server.ts`];
@@ -16,12 +13,6 @@ const LONG_RUN_CALLS = Number(Deno.env.get("HEDDLE_BENCH_CALLS") ?? 1_000_000);
 const SMALL = { text: "hello" };
 const LARGE = { text: 'export const café = "a line of a source file, as a tool would read it";\n', repeat: 70_000 };
 
-interface Client extends AsyncDisposable {
-  pid: number;
-  /** Fails unless the text comes back, since a denial is quick and would flatter the figure. */
-  call(args: { text: string; repeat?: number }): Promise<void>;
-}
-
 export default async function mcp(): Promise<void> {
   using home = scratch();
   const env = { HEDDLE_HOME: home.dir, DEADBOLT_TOKEN: TOKEN };
@@ -29,17 +20,17 @@ export default async function mcp(): Promise<void> {
   runOk([HEDDLE, "gate", "policy", "--agent", "a", "--tools", "echo"], env);
   await using sidecar = await startSidecar(home.dir);
   const proxy = (...flags: string[]) =>
-    start([HEDDLE, "gate", "mcp-proxy", "--agent", "a", ...flags, "--", ...ECHO], env);
-  await using direct = start(ECHO, {});
+    stdioClient([HEDDLE, "gate", "mcp-proxy", "--agent", "a", ...flags, "--", ...ECHO], env);
+  await using direct = stdioClient(ECHO, {});
   await using onStore = proxy();
   await using viaSidecar = proxy("--serve-sock", sidecar.url);
   for (const client of [direct, onStore, viaSidecar]) await callsPerSec(client, ROUND_CALLS);
 
   await measureLatency(home.dir, { direct, onStore, viaSidecar });
   await measureThroughput(home.dir, sidecar.url, { onStore, viaSidecar });
-  const large = await medianMs({ direct: () => direct.call(LARGE), proxied: () => onStore.call(LARGE) }, 21);
-  const rates = { ours: 1000 / large.proxied, theirs: 1000 / large.direct, unit: "a second" };
-  reportRatio("results of 5 MB, beside no proxy", rates, { atLeast: 0.5 });
+  await measureLarge("results of 5 MB", { direct, proxied: onStore }, LARGE);
+  await measureLarge("5 MB both ways", { direct, proxied: onStore }, { text: LARGE.text.repeat(LARGE.repeat) });
+  await measureHttp(env);
   await besideDeadbolt(home.dir, { direct, onStore });
   await using fresh = proxy();
   await measureMemory(fresh);
@@ -93,13 +84,35 @@ async function measureThroughput(
   reportRatio(`${what}, through a sidecar`, beside("viaSidecar"));
 }
 
+async function measureLarge(
+  what: string,
+  clients: Record<"direct" | "proxied", Pick<Client, "call">>,
+  args: Echo,
+): Promise<void> {
+  const ms = await medianMs({ direct: () => clients.direct.call(args), proxied: () => clients.proxied.call(args) }, 15);
+  const rates = { ours: 1000 / ms.proxied, theirs: 1000 / ms.direct, unit: "a second" };
+  reportRatio(`${what}, beside no proxy`, rates, { atLeast: 0.5 });
+}
+
+async function measureHttp(env: Record<string, string>): Promise<void> {
+  await using server = await startServer((address) => [...ECHO, address.replace(/.*:/, "")]);
+  const argv = (
+    address: string,
+  ) => [HEDDLE, "gate", "mcp-proxy", "--agent", "a", "--url", server.url, "--listen", address];
+  await using proxy = await startServer(argv, { ...env, HEDDLE_MCP_TOKEN: TOKEN });
+  const [direct, proxied] = [httpClient(server.url, TOKEN), httpClient(proxy.url, TOKEN)];
+  const ms = await medianMs({ direct: () => direct.call(SMALL), proxied: () => proxied.call(SMALL) }, 2000);
+  reportRatio("a call with HTTP on both sides, beside no proxy", { ours: ms.proxied, theirs: ms.direct, unit: "ms" });
+  await measureLarge("results of 5 MB with HTTP on both sides", { direct, proxied }, LARGE);
+}
+
 async function besideDeadbolt(dir: string, { direct, onStore }: Record<"direct" | "onStore", Client>): Promise<void> {
   const deadbolt = findPeer("deadbolt", "cargo install n11-deadbolt");
   if (deadbolt === undefined) return;
   const env = { DEADBOLT_DB: `${dir}/peer.db`, DEADBOLT_EVENTS: `${dir}/peer.jsonl` };
   runOk([deadbolt, "--lease-ttl-secs", "3600", "ensure", "--agent", "a"], env);
   runOk([deadbolt, "policy", "--agent", "a", "--tools", "echo"], env);
-  await using peer = start([deadbolt, "mcp-proxy", "--agent", "a", "--", ...ECHO], env);
+  await using peer = stdioClient([deadbolt, "mcp-proxy", "--agent", "a", "--", ...ECHO], env);
   const one = async (client: Client): Promise<number> => (await medianMs({ job: () => client.call(SMALL) }, 1000)).job;
   const [base, ours, theirs] = [await one(direct), await one(onStore), await one(peer)];
   const added = { ours: (ours - base) * 1000, theirs: (theirs - base) * 1000, unit: "µs" };
@@ -130,33 +143,4 @@ async function callsPerSec(client: Client, count: number): Promise<number> {
     while (left-- > 0) await client.call(SMALL);
   }));
   return count / (performance.now() - startMs) * 1000;
-}
-
-function start([program = "", ...args]: string[], env: Record<string, string>): Client {
-  const child = spawn(program, args, { env: { ...Deno.env.toObject(), ...env }, stdio: ["pipe", "pipe", "inherit"] });
-  const waiting = new Map<number, (text: string) => void>();
-  const closed = once(child, "close").then(() => waiting.forEach((answer) => answer("")));
-  let lastId = 0;
-  let parts: Buffer[] = [];
-  child.stdout.on("data", (chunk: Buffer) => {
-    for (let end; (end = chunk.indexOf(10)) !== -1; chunk = chunk.subarray(end + 1), parts = []) {
-      const { id, result } = JSON.parse(Buffer.concat([...parts, chunk.subarray(0, end)]).toString());
-      waiting.get(id)?.(result?.content[0].text ?? "");
-      waiting.delete(id);
-    }
-    if (chunk.length > 0) parts.push(chunk);
-  });
-  return {
-    pid: child.pid ?? 0,
-    async call(args) {
-      const request = { jsonrpc: "2.0", id: ++lastId, method: "tools/call", params: { name: "echo", arguments: args } };
-      child.stdin.write(`${JSON.stringify(request)}\n`);
-      const text = await new Promise<string>((resolve) => waiting.set(request.id, resolve));
-      assert.equal(text.length, args.text.length * (args.repeat ?? 1), text.slice(0, 200));
-    },
-    async [Symbol.asyncDispose]() {
-      child.stdin.end();
-      await closed;
-    },
-  };
 }

@@ -32,7 +32,9 @@ export async function listTools(connect: Connect, signal: AbortSignal): Promise<
   const server = connect((frames) => {
     for (const frame of frames) {
       if (frame.method === undefined && frame.id === lastId) answer.resolve(frame);
-      else if (frame.method && frame.id !== undefined) server.send(errorReply(frame.id, RPC_CODES.method, "no"));
+      else if (frame.method && frame.id !== undefined) {
+        server.send(errorReply(frame.id, RPC_CODES.method, `${frame.method} is not offered`));
+      }
     }
     return Promise.resolve();
   });

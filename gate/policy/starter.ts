@@ -116,7 +116,8 @@ function renderItems(items: StarterItem<unknown>[], indent: number): string[] {
 
 function inline(value: unknown): string {
   if (Array.isArray(value)) return `[${value.map(inline).join(", ")}]`;
-  return typeof value === "object" && value !== null ? `{ ${members(value).join(", ")} }` : JSON.stringify(value);
+  const inner = typeof value === "object" && value !== null ? members(value).join(", ") : "";
+  return inner === "" ? JSON.stringify(value) : `{ ${inner} }`;
 }
 
 function members(object: object): string[] {

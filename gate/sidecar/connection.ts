@@ -153,7 +153,9 @@ export class Connection {
     this.#shared.handler.handle({ method, target, headers, body, gone: this.#gone.signal }).then((reply) => {
       this.#shared.largeBytes -= largeBytes;
       place.reply = reply;
-      this.#flush();
+      // Requests that shared a commit are answered in the same turn, and share a write.
+      if (this.#replies.length > 1) Promise.resolve().then(() => this.#flush());
+      else this.#flush();
     });
   }
 
@@ -173,11 +175,13 @@ export class Connection {
 
   #flush(): void {
     const socket = this.#socket;
+    let text = "";
     for (let reply; (reply = this.#replies[0]?.reply) !== undefined;) {
       this.#replies.shift();
-      if (socket.writable) socket.write(format(reply, this.#closing && this.isIdle));
+      text += format(reply, this.#closing && this.isIdle);
       this.#sinceMs = this.#shared.nowMs;
     }
+    if (text !== "" && socket.writable) socket.write(text);
     if (this.#closing && this.isIdle && socket.writable) socket.end();
     if (socket.isPaused() && this.#replies.length <= MAX_PIPELINED && !socket.writableNeedDrain) socket.resume();
   }

@@ -3,6 +3,7 @@
 import { Buffer } from "node:buffer";
 import { createRequire } from "node:module";
 import { connect, type Socket } from "node:net";
+import { sleep } from "../../host/clock.ts";
 import type { Address } from "./address.ts";
 import type { Reply } from "./http.ts";
 import { POOL_IDLE_MS, REPLY_TIMEOUT_MS, type Requester } from "./sidecar_client.ts";
@@ -17,12 +18,15 @@ const { HTTPParser } = createRequire(import.meta.url)("node:_http_common");
 export class Pipeline implements Requester {
   readonly #address: Address;
   readonly #headerLines: string;
+  readonly #gatherMs: number;
   readonly #waiting: PromiseWithResolvers<Reply>[] = [];
   #socket: Socket | undefined;
   #unsent = "";
   #quietMs = 0;
 
-  constructor(address: Address, headers: Record<string, string>) {
+  /** With `gatherMs`, a request waits that long for others to share its write. */
+  constructor(address: Address, headers: Record<string, string>, gatherMs = 0) {
+    this.#gatherMs = gatherMs;
     this.#address = address;
     // The values are bytes, one to a character. Headers refuses a line break in them.
     const lines = [...new Headers(headers)].map(([name, value]) => `${name}: ${value}\r\n`).join("");
@@ -33,7 +37,9 @@ export class Pipeline implements Requester {
     const reply = Promise.withResolvers<Reply>();
     const socket = this.#socket ??= this.#open();
     if (this.#waiting.push(reply) === 1) this.#quietMs = 0;
-    if (this.#unsent === "") queueMicrotask(() => this.#flush(socket));
+    if (this.#unsent === "") {
+      (this.#gatherMs > 0 ? sleep(this.#gatherMs) : Promise.resolve()).then(() => this.#flush(socket));
+    }
     this.#unsent += `POST ${path} HTTP/1.1\r\n${this.#headerLines}content-length: ${
       Buffer.byteLength(body)
     }\r\n\r\n${body}`;

@@ -10,6 +10,8 @@ import { verdictFromWire } from "./wire.ts";
 export const REPLY_TIMEOUT_MS = 6000;
 /** Shorter than the sidecar's, so that a request is never sent on a connection that it is closing. */
 export const POOL_IDLE_MS = 30_000;
+/** Nobody waits for an outcome, so several go together. */
+const OUTCOME_GATHER_MS = 10;
 
 /** The one secret that a client sends. */
 export type Secret = { readonly credential: string } | { readonly token: string | undefined };
@@ -48,7 +50,7 @@ export class SidecarClient implements Admitter {
   /** Makes each later request cheaper, at some cost now: for a process that will make many. */
   async usePipelines(): Promise<void> {
     const { Pipeline } = await import("./pipeline.ts");
-    this.#pipelines = [new Pipeline(this.#address, this.#headers), new Pipeline(this.#address, this.#headers)];
+    this.#pipelines = [0, OUTCOME_GATHER_MS].map((gatherMs) => new Pipeline(this.#address, this.#headers, gatherMs));
   }
 
   async admit(call: Call, options: HoldOptions = {}): Promise<Verdict> {
