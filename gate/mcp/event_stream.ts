@@ -2,6 +2,8 @@ import { Buffer } from "node:buffer";
 import type { Frame } from "./frame.ts";
 
 const MAX_QUEUED_BYTES = 1 << 20;
+/** Past this, a copy costs more than two further writes. */
+const MAX_JOINED_BYTES = 1 << 16;
 /** Some hosts give up on a stream that has been silent for a minute. */
 const KEEP_ALIVE_MS = 15_000;
 
@@ -38,7 +40,10 @@ export class EventStream {
   }
 
   send({ bytes }: Frame): void {
-    this.#controller?.enqueue(Buffer.concat([START, bytes, END]));
+    const parts = [START, bytes, END];
+    for (const part of bytes.length > MAX_JOINED_BYTES ? parts : [Buffer.concat(parts)]) {
+      this.#controller?.enqueue(part);
+    }
   }
 
   /** Gives something to wait for while the client is far behind. */

@@ -11,10 +11,13 @@ export const META = "io.modelcontextprotocol/";
 /** The id of a request. `1` and `"1"` differ. */
 export type Id = string | number;
 
+/** Bytes that can be the body of an HTTP message. */
+export type Bytes = Uint8Array<ArrayBuffer>;
+
 /** A request (`method` and `id`), a notification (no `id`) or a response (no `method`). */
 export interface Frame {
   /** The message as one line, without its end. */
-  readonly bytes: Uint8Array;
+  readonly bytes: Bytes;
   readonly text: string;
   readonly message: JsonObject;
   readonly id: Id | undefined;
@@ -42,7 +45,7 @@ const encoder = new TextEncoder();
  * Reads what a client sent, and refuses whatever two servers could read differently.
  * @throws {TypeError} when it is not UTF-8.
  */
-export function readClientFrame(bytes: Uint8Array): Frame | Fault {
+export function readClientFrame(bytes: Bytes): Frame | Fault {
   const text = decoder.decode(bytes);
   let value: Json;
   try {
@@ -64,7 +67,7 @@ export function readClientFrame(bytes: Uint8Array): Frame | Fault {
  * Reads what a server sent.
  * @throws {TypeError} when it is not UTF-8.
  */
-export function readServerFrame(bytes: Uint8Array): Frame | Fault {
+export function readServerFrame(bytes: Bytes): Frame | Fault {
   const text = decoder.decode(bytes);
   const value = parseLeniently(text);
   return value === undefined ? { fault: "it is not JSON" } : toFrame(bytes, text, value);
@@ -122,7 +125,7 @@ export function findMisspelt(words: readonly string[], names: readonly string[])
   return undefined;
 }
 
-function toFrame(bytes: Uint8Array, text: string, value: Json): Frame | Fault {
+function toFrame(bytes: Bytes, text: string, value: Json): Frame | Fault {
   if (!isObject(value)) return { fault: "send one JSON object at a time, and no batch", id: null };
   const fault = envelopeFault(value);
   if (fault !== undefined) return { fault, id: null };
@@ -131,7 +134,7 @@ function toFrame(bytes: Uint8Array, text: string, value: Json): Frame | Fault {
   return build(hasBreak ? encoder.encode(text.trim().replace(/[\r\n]/g, " ")) : bytes, text, value);
 }
 
-function build(bytes: Uint8Array, text: string, message: JsonObject): Frame {
+function build(bytes: Bytes, text: string, message: JsonObject): Frame {
   const { id, method, params } = message;
   return {
     bytes,

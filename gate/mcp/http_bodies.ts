@@ -2,7 +2,7 @@
 import { Buffer } from "node:buffer";
 import { createParser } from "eventsource-parser";
 import { Failure } from "../../host/failure.ts";
-import { MAX_FRAME_BYTES } from "./frame.ts";
+import { type Bytes, MAX_FRAME_BYTES } from "./frame.ts";
 
 /** Where an event stream has got to, for going on after a break. */
 export interface StreamPosition {
@@ -14,7 +14,7 @@ export interface StreamPosition {
  * A whole body.
  * @throws {Failure} `bad_request` as soon as it passes the limit.
  */
-export async function readWhole(body: ReadableStream<Uint8Array> | null): Promise<Uint8Array> {
+export async function readWhole(body: ReadableStream<Uint8Array> | null): Promise<Bytes> {
   const chunks: Uint8Array[] = [];
   let bytes = 0;
   for await (const chunk of body ?? []) {
@@ -31,9 +31,9 @@ export async function readWhole(body: ReadableStream<Uint8Array> | null): Promis
 export async function* readEvents(
   body: ReadableStream<Uint8Array> | null,
   position: StreamPosition,
-): AsyncGenerator<Uint8Array[]> {
+): AsyncGenerator<Bytes[]> {
   const decoder = new TextDecoder("utf-8", { fatal: true });
-  const events: Uint8Array[] = [];
+  const events: Bytes[] = [];
   const parser = createParser({
     maxBufferSize: MAX_FRAME_BYTES,
     onEvent({ id, event = "message", data }) {

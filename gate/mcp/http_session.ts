@@ -138,6 +138,6 @@ export class HttpSession implements Peer {
 }
 
 /** A response whose body is one message. */
-export function jsonResponse(status: number, { text }: Frame, headers: Record<string, string> = {}): Response {
-  return new Response(text, { status, headers: { "content-type": "application/json", ...headers } });
+export function jsonResponse(status: number, { bytes }: Frame, headers: Record<string, string> = {}): Response {
+  return new Response(bytes, { status, headers: { "content-type": "application/json", ...headers } });
 }

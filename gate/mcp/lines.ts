@@ -2,7 +2,7 @@
 import { Buffer } from "node:buffer";
 import type { Readable, Writable } from "node:stream";
 import { Failure } from "../../host/failure.ts";
-import { type Frame, MAX_FRAME_BYTES } from "./frame.ts";
+import { type Bytes, type Frame, MAX_FRAME_BYTES } from "./frame.ts";
 import type { Peer } from "./peer.ts";
 
 const NEWLINE = 10;
@@ -14,13 +14,13 @@ const MAX_QUEUED_BYTES = 1 << 20;
  * Hands on a stream's whole lines as they come, and resolves at its end. While `take` is at work, more are gathered.
  * @throws {Failure} `bad_request` for a line past the limit, naming `who` sent it.
  */
-export async function readLines(stream: Readable, who: string, take: (lines: Uint8Array[]) => unknown): Promise<void> {
+export async function readLines(stream: Readable, who: string, take: (lines: Bytes[]) => unknown): Promise<void> {
   const split = lineSplitter(who);
-  let chunks: Buffer[] = [];
+  let chunks: Buffer<ArrayBuffer>[] = [];
   let queuedBytes = 0;
   let hasEnded = false;
   let wake = (): void => {};
-  stream.on("data", (chunk: Buffer) => {
+  stream.on("data", (chunk: Buffer<ArrayBuffer>) => {
     chunks.push(chunk);
     if ((queuedBytes += chunk.length) > MAX_QUEUED_BYTES) stream.pause();
     wake();
@@ -36,11 +36,11 @@ export async function readLines(stream: Readable, who: string, take: (lines: Uin
   await take(split(Buffer.from(LINE_END)));
 }
 
-function lineSplitter(who: string): (chunk: Buffer) => Uint8Array[] {
-  let parts: Uint8Array[] = [];
+function lineSplitter(who: string): (chunk: Buffer<ArrayBuffer>) => Bytes[] {
+  let parts: Bytes[] = [];
   let partBytes = 0;
   return (chunk) => {
-    const lines: Uint8Array[] = [];
+    const lines: Bytes[] = [];
     for (let start = 0, end; start < chunk.length; start = end + 1) {
       end = chunk.indexOf(NEWLINE, start);
       if (end === -1) end = chunk.length;
@@ -62,7 +62,7 @@ export class LineWriter implements Peer {
   /** Resolves if a write fails, which means that the reader has gone. Later messages are dropped. */
   readonly broken: Promise<void>;
   readonly #stream: Writable;
-  #queue: Uint8Array[] = [];
+  #queue: Bytes[] = [];
   #queuedBytes = 0;
   #emptied: PromiseWithResolvers<void> | undefined;
 

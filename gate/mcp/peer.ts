@@ -1,5 +1,5 @@
 // What the gating core asks of a transport.
-import { type Frame, type Id, readServerFrame } from "./frame.ts";
+import { type Bytes, type Frame, type Id, readServerFrame } from "./frame.ts";
 import { note } from "./gating.ts";
 
 /** One side of a conversation. */
@@ -25,7 +25,7 @@ export type Receive = (frames: readonly Frame[], about?: Id) => Promise<void>;
 export type Connect = (receive: Receive) => Server;
 
 /** The message in some bytes from a server. Anything else, such as a stray line of its log, goes to stderr. */
-export function messageIn(bytes: Uint8Array): Frame[] {
+export function messageIn(bytes: Bytes): Frame[] {
   const frame = readServerFrame(bytes);
   if (!("fault" in frame)) return [frame];
   const start = new TextDecoder().decode(bytes.subarray(0, 200)).trim();

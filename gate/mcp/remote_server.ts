@@ -107,7 +107,7 @@ class RemoteServer implements Server {
       await this.#turn;
       const isModern = modernVersion(frame) !== undefined;
       const headers = isModern ? await this.#modernHeaders(frame, signal) : this.#session;
-      let response = await this.#fetch({ method: "POST", body: frame.bytes.slice(), signal }, headers);
+      let response = await this.#fetch({ method: "POST", body: frame.bytes, signal }, headers);
       const sessionId = frame.method === "initialize" ? response.headers.get("mcp-session-id") : null;
       if (sessionId !== null) this.#session["mcp-session-id"] = sessionId;
       if (frame.method === "notifications/initialized") this.#listen();

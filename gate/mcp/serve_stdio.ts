@@ -3,7 +3,7 @@ import { Socket } from "node:net";
 import process from "node:process";
 import { within } from "../../host/clock.ts";
 import { Failure } from "../../host/failure.ts";
-import { type Fault, type Frame, readClientFrame } from "./frame.ts";
+import { type Bytes, type Fault, type Frame, readClientFrame } from "./frame.ts";
 import { type Gating, note } from "./gating.ts";
 import { LineWriter, readLines } from "./lines.ts";
 import type { Connect } from "./peer.ts";
@@ -27,7 +27,7 @@ export async function serveStdio(gating: Gating, connect: Connect, signal: Abort
   signal.addEventListener("abort", () => stopped.resolve());
   if (signal.aborted) stopped.resolve();
 
-  async function take(lines: Uint8Array[]): Promise<void> {
+  async function take(lines: Bytes[]): Promise<void> {
     for (const line of isOver ? [] : lines) {
       const frame = read(line);
       if (!("fault" in frame)) session.fromClient(frame);
@@ -59,7 +59,7 @@ function pipeAt(fd: 0 | 1): Socket | undefined {
   return info.isFIFO() || info.isSocket() ? new Socket({ fd, readable: fd === 0, writable: fd === 1 }) : undefined;
 }
 
-function read(line: Uint8Array): Frame | Fault {
+function read(line: Bytes): Frame | Fault {
   try {
     return readClientFrame(line);
   } catch {
