@@ -174,7 +174,7 @@ for (const [name, stage] of Object.entries(INPUTS)) {
       const { code, stdout, stderr } = await box.run(args(path), options?.(path));
       assert.doesNotMatch(stdout + stderr, CRASH);
       assert.ok(isTaken || (code !== 0 && stderr !== ""), `the executable took ${bytes}`);
-      assert.equal(code, onlyExit ?? code);
+      if (onlyExit !== undefined) assert.equal(code, onlyExit);
     }
     await finish?.();
     return counts;
