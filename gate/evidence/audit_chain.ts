@@ -40,6 +40,7 @@ export async function auditChain(
   const audit: ChainAudit = { records: 0, migrated: 0, head: genesis(storeId) };
   const found = (seq: number, problem: string): ChainAudit => ({ ...audit, finding: { seq, problem } });
   const anchorsAt = Map.groupBy(anchors, ({ seq }) => seq);
+  const earliest = anchors.reduce((least, { seq }) => Math.min(least, seq), Infinity);
   let migratedSum = "";
   for await (const line of lines) {
     const record = readRecord(line);
@@ -48,6 +49,8 @@ export async function auditChain(
     const migrating = audit.migrated === audit.records;
     if (record.ts !== undefined) {
       if (!migrating || seq <= audit.head.seq) return found(seq, "is out of place");
+      // A migrated record links to nothing, so any history could stand before it. Every anchor is from a later time.
+      if (seq >= earliest) return found(seq, "claims to be DeadBolt's, but is not: the history was rewritten");
       migratedSum = foldMigrated(migratedSum, `${line}\n`);
       audit.migrated++;
     } else if (seq !== audit.head.seq + 1) {
