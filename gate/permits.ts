@@ -5,6 +5,8 @@ import { type Denial, deny } from "./verdict.ts";
 
 /** A destination that a pattern may match: `evil.test/.example.com` is no subdomain of anything. */
 const HOST_NAME = /^[\w-]+(\.[\w-]+)*$/;
+/** DNS's own limit. */
+const MAX_HOST_CHARS = 253;
 
 /** Whether any pattern of a list matches a tool. */
 export function lists(patterns: readonly string[] | undefined, tool: string): boolean {
@@ -33,13 +35,17 @@ export function refuseDestinations(lease: Lease, tool: string, dests: readonly s
       `'${tool}' names no destination and is not an offline tool of '${id}'`,
     );
   }
-  if (dests.every((dest) => allowed.some((pattern) => matchesDestination(pattern, dest)))) return undefined;
+  if (allowed.includes("*") || dests.every((dest) => listsDestination(allowed, dest))) return undefined;
   return deny("purpose_exceeded", "gate:dest", `the destination is not among those of agent '${id}'`);
 }
 
-function matchesDestination(pattern: string, dest: string): boolean {
-  if (pattern === "*") return true;
-  if (pattern.includes("*") && !HOST_NAME.test(dest)) return false;
-  // Only ASCII is folded: the Kelvin sign must not become a `k`.
-  return matches(pattern.toLowerCase(), dest.replace(/[A-Z]+/g, (capitals) => capitals.toLowerCase()));
+/** A destination in lower case. Only ASCII is folded: the Kelvin sign must not become a `k`. */
+export function foldDestination(dest: string): string {
+  return dest.replace(/[ -~]+/g, (ascii) => ascii.toLowerCase());
+}
+
+function listsDestination(patterns: readonly string[], dest: string): boolean {
+  if (dest.length > MAX_HOST_CHARS) return false;
+  const [name, isHost] = [foldDestination(dest), HOST_NAME.test(dest)];
+  return patterns.some((pattern) => (isHost || !pattern.includes("*")) && matches(pattern.toLowerCase(), name));
 }

@@ -43,13 +43,9 @@ export class Preparer {
     const { agentId, tool, arguments: args, cwd } = call;
     const known = this.#judges.get(agentId);
     if (known === undefined || (known.onlyTool ?? tool) !== tool) return { call, fingerprint, rules: NO_RULES, runs };
-    const dests = destinationsOf(call);
+    const seen = { agentId, tool, dests: destinationsOf(call), args, cwd };
     const rules = new Map<string, RuleFacts>();
-    for (const [rulesId, judge] of known.judges) {
-      let facts = judge({ agentId, tool, dest: dests[0], args, cwd });
-      for (const dest of dests.slice(1)) facts = stricter(facts, judge({ agentId, tool, dest, args, cwd }));
-      rules.set(rulesId, facts);
-    }
+    for (const [rulesId, judge] of known.judges) rules.set(rulesId, judge(seen));
     return { call, fingerprint, rules, runs };
   }
 
@@ -71,11 +67,4 @@ export class Preparer {
     }
     this.#judges.set(agentId, { judges, onlyTool });
   }
-}
-
-/** Joins what rules say about two destinations of one call. Limits do not depend on the destination. */
-function stricter(a: RuleFacts, b: RuleFacts): RuleFacts {
-  const total = ({ costs }: RuleFacts): number => costs.reduce((sum, { usd }) => sum + usd, 0);
-  const reviews = a.reviews.length > 0 ? a.reviews : b.reviews;
-  return { denial: a.denial ?? b.denial, reviews, costs: (total(b) > total(a) ? b : a).costs, limits: a.limits };
 }

@@ -1,4 +1,5 @@
 import { Failure } from "../../host/failure.ts";
+import { foldDestination } from "../permits.ts";
 import type { Compile, Expression, Scope } from "./load_expressions.ts";
 import { covers, type Rule, type RuleCall, type RuleFacts } from "./rule.ts";
 
@@ -22,6 +23,7 @@ interface Check {
 interface Plan {
   checks: Check[];
   limits: RuleFacts["limits"];
+  readsDest: boolean;
 }
 
 /**
@@ -40,7 +42,8 @@ export async function compileRules(rules: readonly Rule[]): Promise<(call: RuleC
 
   function planFor(tool: string): Plan {
     const limits = sorted.flatMap((rule) => rule.limit && covers(rule, tool) ? [{ ...cite(rule), ...rule.limit }] : []);
-    const plan = { checks: checks.filter((check) => covers(check.rule, tool)), limits };
+    const covering = checks.filter((check) => covers(check.rule, tool));
+    const plan = { checks: covering, limits, readsDest: covering.some(({ source }) => source.includes("dest")) };
     if (plans.size >= MAX_REMEMBERED_TOOLS) plans.clear();
     plans.set(tool, plan);
     return plan;
@@ -48,19 +51,33 @@ export async function compileRules(rules: readonly Rule[]): Promise<(call: RuleC
 
   return (call) => {
     const plan = plans.get(call.tool) ?? planFor(call.tool);
-    const facts: RuleFacts = { reviews: [], costs: [], limits: plan.limits };
-    if (language === undefined || plan.checks.length === 0) return facts;
+    const { limits } = plan;
+    if (language === undefined || plan.checks.length === 0) return { reviews: [], costs: [], limits };
+    // One scope serves every destination, so that one meter bounds the work of the whole call.
     let scope: Scope | undefined;
-    for (const check of plan.checks) {
-      try {
-        const value = evaluate(check, language.compile, scope ??= language.scopeOf(call));
-        if (!note(facts, check, value)) return refusal(check);
-      } catch (error) {
-        return refusal(check, error instanceof Failure ? error.message : "it could not be evaluated");
+    const judge = (dest: string | undefined): RuleFacts => {
+      const facts: RuleFacts = { reviews: [], costs: [], limits };
+      for (const check of plan.checks) {
+        try {
+          (scope ??= language.scopeOf(call)).variables.dest = dest;
+          if (!note(facts, check, evaluate(check, language.compile, scope))) return refusal(check);
+        } catch (error) {
+          return refusal(check, error instanceof Failure ? error.message : "it could not be evaluated");
+        }
       }
-    }
-    return facts;
+      return facts;
+    };
+    if (!plan.readsDest) return judge(undefined);
+    const [first, ...others] = call.dests.map((dest) => foldDestination(dest).replace(/\.$/, ""));
+    return others.reduce((facts, dest) => facts.denial ? facts : stricter(facts, judge(dest)), judge(first));
   };
+}
+
+/** Joins what rules that have refused nothing so far say with what they say of one more destination. */
+function stricter(known: RuleFacts, next: RuleFacts): RuleFacts {
+  const total = ({ costs }: RuleFacts): number => costs.reduce((sum, { usd }) => sum + usd, 0);
+  const reviews = known.reviews.length > 0 ? known.reviews : next.reviews;
+  return next.denial ? next : { ...known, reviews, costs: (total(next) > total(known) ? next : known).costs };
 }
 
 function evaluate(check: Check, compile: Compile, scope: Scope): unknown {

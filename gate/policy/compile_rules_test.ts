@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import * as fc from "fast-check";
 import { compileRules } from "./compile_rules.ts";
 
-const call = (args, more) => ({ agentId: "a", tool: "t", dest: undefined, cwd: undefined, args, ...more });
+const call = (args, more) => ({ agentId: "a", tool: "t", dests: [], cwd: undefined, args, ...more });
 const judge = async (rule, args, more) => (await compileRules([{ id: "r", ...rule }]))(call(args, more));
 const NOTHING = { reviews: [], costs: [], limits: [] };
 

@@ -125,6 +125,6 @@ function explain({ code, node }: EvaluationError): string {
   return `${code.replaceAll("_", " ")} in ${part}`;
 }
 
-function scopeOf({ agentId, tool, dest, cwd, args }: RuleCall): Scope {
-  return { variables: { agent: agentId, tool, dest, cwd, args: withMaps(args) }, meter: new Meter() };
+function scopeOf({ agentId, tool, cwd, args }: RuleCall): Scope {
+  return { variables: { agent: agentId, tool, dest: undefined, cwd, args: withMaps(args) }, meter: new Meter() };
 }

@@ -18,7 +18,8 @@ export interface Rule {
 export interface RuleCall {
   agentId: string;
   tool: string;
-  dest: string | undefined;
+  /** Every destination of the call; empty when it names none. */
+  dests: readonly string[];
   args: JsonObject | undefined;
   cwd: string | undefined;
 }
