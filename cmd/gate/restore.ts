@@ -20,7 +20,9 @@ export default verb({
       print(`paused ${agent}: its settings changed after the backup; set them again, then resume it`);
     }
     if (halted) {
-      print(`halted: the JSONL file does not tell what happened after the backup; check, then \`${prefix} unhalt\``);
+      print(
+        `halted: the JSONL file does not tell all that happened after the backup; check, then \`${prefix} unhalt\``,
+      );
     }
   },
 });

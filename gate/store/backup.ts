@@ -6,7 +6,7 @@ import { syncDir } from "../../host/private_files.ts";
 import { readLines } from "../../host/read_lines.ts";
 import { openDatabase } from "../../host/sqlite.ts";
 import { auditChain } from "../evidence/audit_chain.ts";
-import type { EvidenceRecord } from "../evidence/record.ts";
+import { type EvidenceRecord, timeOf } from "../evidence/record.ts";
 import { closeGap, replayRestriction } from "../replay_restriction.ts";
 import type { GateSettings } from "../settings.ts";
 import { alone, copyDatabase } from "./exclusive.ts";
@@ -57,9 +57,9 @@ export async function restore(settings: GateSettings, from: { path: string; acto
   const lock = undo.adopt(new WriteLock(`${dbPath}.lock`), (lock) => lock.close());
   undo.defer(() => unlessMissing(() => Deno.removeSync(draft)));
   return await lock.hold(async () => {
-    requireUnused(dbPath);
+    const replacedSeq = lastSeqOfUnused(dbPath);
     copyBackup(from.path, draft);
-    const restored = await rollForward(draft, settings, from.actor);
+    const restored = await rollForward(draft, settings, { actor: from.actor, replacedSeq });
     const aside = `${dbPath}.replaced-${isoSecond(clock()).replace(/\D/g, "")}-${Deno.pid}`;
     for (const suffix of ["-wal", "-shm", "-journal", ""]) {
       unlessMissing(() => Deno.renameSync(dbPath + suffix, aside + suffix));
@@ -74,14 +74,19 @@ function requireSqlite({ storeUrl }: GateSettings, advice: string): void {
   if (storeUrl !== undefined) throw new Failure("bad_request", `the store is on PostgreSQL (HEDDLE_STORE); ${advice}`);
 }
 
-function requireUnused(dbPath: string): void {
-  if (unlessMissing(() => Deno.statSync(dbPath)) === undefined) return;
+/**
+ * How far the store that is to be replaced has come, or 0 when it cannot say.
+ * @throws {Failure} `store_unavailable` when it is in use.
+ */
+function lastSeqOfUnused(dbPath: string): number {
+  if (unlessMissing(() => Deno.statSync(dbPath)) === undefined) return 0;
   try {
     using db = new DatabaseSync(dbPath);
-    alone(db, `replace the store '${dbPath}'`, () => {});
+    return alone(db, `replace the store '${dbPath}'`, () => new SqliteTables(db).head()?.seq ?? 0);
   } catch (error) {
     // A store that is too damaged to open is what a restore is for.
     if (error instanceof Failure) throw error;
+    return 0;
   }
 }
 
@@ -96,29 +101,34 @@ function copyBackup(path: string, draft: string): void {
   }
 }
 
-async function rollForward(draft: string, { eventsPath, clock }: SqliteSettings, actor: string): Promise<Restored> {
+async function rollForward(
+  draft: string,
+  { eventsPath, clock }: SqliteSettings,
+  { actor, replacedSeq }: { actor: string; replacedSeq: number },
+): Promise<Restored> {
   using db = new DatabaseSync(draft);
   const tables = new SqliteTables(db);
   const backupHead = tables.head();
   const paused = new Set<string>();
-  const apply = <T>(change: (ledger: Ledger) => T, options: { evidence: boolean }): T => {
+  // A record is replayed as its own actor at its own time, so that a clip gets the cid that it has in the chain.
+  const apply = <T>(change: (ledger: Ledger) => T, replayed?: EvidenceRecord): T => {
     const source = {
-      nowMs: clock(),
+      nowMs: replayed === undefined ? clock() : timeOf(replayed) * 1000,
       head: () => tables.head(),
       row: tables.row.bind(tables),
       ownedIds: tables.ownedIds.bind(tables),
     };
     const ledger = new Ledger(source, 0);
-    ledger.actor = actor;
+    ledger.actor = String(replayed?.payload.actor ?? actor);
     const result = change(ledger);
-    tables.write(options.evidence ? ledger.changes() : { ...ledger.changes(), evidence: [] });
+    tables.write(replayed === undefined ? ledger.changes() : { ...ledger.changes(), evidence: [] });
     return result;
   };
   const visit = (record: EvidenceRecord, line: string): string | undefined => {
     const { seq, cid, payload } = record;
     if (seq === backupHead?.seq && cid !== backupHead.cid) return "is not the one in the backup";
     if (seq <= (backupHead?.seq ?? 0)) return undefined;
-    apply((ledger) => replayRestriction(ledger, record, paused), { evidence: false });
+    apply((ledger) => replayRestriction(ledger, record, paused), record);
     tables.write({ rows: [], evidence: [{ seq, cid, agentId: payload.agent_id, lines: `${line}\n` }] });
     return undefined;
   };
@@ -132,10 +142,10 @@ async function rollForward(draft: string, { eventsPath, clock }: SqliteSettings,
       `record ${finding.seq} in '${eventsPath}' ${finding.problem}; move that file away to restore without it`,
     );
   }
-  // A file that ends before the backup does cannot say what happened after it.
-  const halted = gained < 0 || records === 0;
+  // A file that ends before the backup or the replaced store does cannot say all that has happened.
+  const halted = gained < 0 || records === 0 || head.seq < replacedSeq;
   const restored = { replayed: Math.max(0, gained), halted };
-  const stillPaused = apply((ledger) => closeGap(ledger, { ...restored, paused }), { evidence: true });
+  const stillPaused = apply((ledger) => closeGap(ledger, { ...restored, paused }));
   db.exec("COMMIT");
   return { ...restored, paused: stillPaused };
 }

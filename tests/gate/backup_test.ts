@@ -1,6 +1,11 @@
 import assert from "node:assert/strict";
+import { clip, kill } from "../../gate/controls/stop.ts";
+import { incident } from "../../gate/evidence/incident.ts";
+import { recordsOf } from "../../gate/evidence/record.ts";
+import { backup, restore } from "../../gate/store/backup.ts";
 import { sandbox } from "../sandbox.ts";
 import { addAgent, startSidecar } from "./sidecar.ts";
+import { START_SECS, testGate } from "./test_gate.ts";
 
 const ON_SQLITE = { HEDDLE_STORE: "" };
 
@@ -60,4 +65,34 @@ Deno.test("a restore from another store's backup, or from no backup, changes not
   assert.match((await box.run("gate restore other.db")).stderr, /belongs to another store/);
   assert.match((await box.run(["gate", "restore", box.file("notes", "not a database")])).stderr, /cannot restore from/);
   await box.ok("gate exec --agent a --tool x -- true");
+});
+
+Deno.test("a restore over a store that has more than the JSONL file leaves the gate halted", async () => {
+  await using box = sandbox(ON_SQLITE);
+  const events = `${box.dir}/.deadbolt/deadbolt-events.jsonl`;
+  await addAgent(box, "a");
+  await box.ok("gate backup copy.db");
+  const { size } = Deno.statSync(events);
+  await box.ok("gate kill --agent a");
+  // The file is never synced, so a power cut can do this.
+  Deno.truncateSync(events, size);
+  assert.match(await box.ok("gate restore copy.db"), /halted/);
+  assert.match((await box.run("gate exec --agent a --tool x -- true")).stderr, /paused: .*halted/);
+});
+
+Deno.test("after a restore, a denial by a later clip rests on that clip's own record", async () => {
+  await using t = await testGate({ storeUrl: "" });
+  await t.add("a");
+  await t.add("b");
+  backup(t.gate.parts.settings, `${t.dir}/copy.db`);
+  await t.run(clip, "a", "x");
+  await t.run(kill, "b");
+  await t.gate.close();
+  t.pass(5);
+  await restore(t.gate.parts.settings, { path: `${t.dir}/copy.db`, actor: "user:other" });
+  const gate = await t.open();
+  await gate.admit({ agentId: "a", tool: "x" });
+  const records = Object.groupBy(await Array.fromAsync(recordsOf(gate.reports.evidence())), ({ kind }) => kind);
+  assert.equal(records.purpose_exceeded[0].premises[0], records.clip[0].cid);
+  assert.equal((await incident(gate, "b")).killed_at, START_SECS);
 });
