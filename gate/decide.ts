@@ -10,6 +10,9 @@ import type { Moment } from "./store/ledger.ts";
 import type { Lease, Review, Row } from "./store/rows.ts";
 import { type Denial, deny } from "./verdict.ts";
 
+/** The rule of a denial by a spend cap that has been reached. */
+export const CAP_RULE = "gate:spend_cap";
+
 /** What is asked for. */
 export interface Request {
   readonly agentId: string;
@@ -70,10 +73,12 @@ export function decide(facts: Facts, request: Request): Decision {
 
   decision.denial = refuseLineage(facts, decision) ?? refuseUnlisted(facts.lineage, request.mcp) ??
     slide(own, facts.moment, decision) ?? refuseHalted(facts) ??
-    firstOf(ancestors, refuseLists) ?? refuseHeld(own, facts.moment, decision) ?? refuseLists(own) ??
+    firstOf(ancestors, refuseLists) ?? refuseHeld(own) ?? refuseLists(own) ??
     refuseByRuns(facts, tool) ?? facts.unpinned ?? refuseGuarded(request.guarded) ??
     firstOf(facts.rules, refuseByRule) ?? reserve(facts, decision) ?? usePermission(facts, request, decision);
   if (decision.denial !== undefined) decision.uses = undefined;
+  const capped = decision.denial?.rule === CAP_RULE ? ancestors.find(isAtCap) ?? own : undefined;
+  if (capped?.state === "active") change(decision, capped, { state: "paused", updatedAt: facts.moment.now });
   return decision;
 }
 
@@ -86,11 +91,14 @@ export function decideStanding(
   const [own] = facts.lineage;
   decision.denial = own === undefined ? noLease(agent.agentId) : refuseLineage(facts, decision) ??
     (agent.active ? slide(own, facts.moment, decision) : undefined) ?? refuseHalted(facts) ??
-    refuseHeld(own, facts.moment, decision) ??
+    refuseHeld(own) ??
     (agent.mcp ? refuseUnlisted(facts.lineage, true) ?? refuseByRuns(facts) : undefined);
-  // A halt ends calls in flight and an ancestor's pause or cap may not, so neither may hide it.
-  const { code } = decision.denial ?? {};
-  if (code === "paused" || code === "spend_cap") decision.denial = refuseHalted(facts) ?? decision.denial;
+  // A halt ends more work in flight than a pause, and a pause more than a cap, so the lesser may not hide the greater.
+  const { denial } = decision;
+  if (denial?.code === "paused" || denial?.code === "spend_cap") {
+    const isPaused = facts.lineage.some(({ state }) => state === "paused");
+    decision.denial = refuseHalted(facts) ?? (isPaused ? { ...denial, rule: "gate:pause" } : denial);
+  }
   return decision;
 }
 
@@ -129,7 +137,7 @@ function refuseLineage({ lineage, moment }: AgentFacts, decision: Decision): Den
       if (end !== "killed" && lease.lapsed !== end) change(decision, lease, { lapsed: end });
       return deny(end, "gate:lease", `agent '${lease.id}' ${ENDINGS[end]}`);
     }
-    if (lease !== lineage[0]) return refuseHeld(lease, moment, decision);
+    if (lease !== lineage[0]) return refuseHeld(lease);
     if (isSound(lineage)) return undefined;
     return deny("store_unavailable", "gate:lineage", `the stored lineage of agent '${lease.id}' is broken`);
   });
@@ -158,11 +166,8 @@ export function isAtCap({ spendCap, subtreeSpent }: Lease): boolean {
   return spendCap !== undefined && !exceeds(spendCap, subtreeSpent);
 }
 
-function refuseHeld(lease: Lease, moment: Moment, decision: Decision): Denial | undefined {
-  if (isAtCap(lease)) {
-    if (lease.state === "active") change(decision, lease, { state: "paused", updatedAt: moment.now });
-    return deny("spend_cap", "gate:spend_cap", `agent '${lease.id}' has reached its spend cap`);
-  }
+function refuseHeld(lease: Lease): Denial | undefined {
+  if (isAtCap(lease)) return deny("spend_cap", CAP_RULE, `agent '${lease.id}' has reached its spend cap`);
   return lease.state === "paused" ? deny("paused", "gate:pause", `agent '${lease.id}' is paused`) : undefined;
 }
 

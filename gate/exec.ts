@@ -3,6 +3,7 @@ import { Failure, messageOf } from "../host/failure.ts";
 import { endGroup, spawnGroup } from "../host/process_group.ts";
 import { agentEnv } from "./agent_env.ts";
 import type { Admitter, Call, HoldOptions } from "./call.ts";
+import { CAP_RULE } from "./decide.ts";
 import { type Denial, deny } from "./verdict.ts";
 
 const POLL_MS = 100;
@@ -55,8 +56,8 @@ async function untilStopped(
 ): Promise<Denial | undefined> {
   for (await sleep(POLL_MS, signal); !signal.aborted; await sleep(POLL_MS, signal)) {
     const { denial, tools } = await gate.standing({ agentId, tools: [tool], active: true });
-    // A call that brought the agent exactly to its cap was paid for, and may finish.
-    if (denial !== undefined && denial.code !== "spend_cap") return denial;
+    // A call that brought the agent exactly to its cap was paid for, and may finish unless the agent is then paused.
+    if (denial !== undefined && denial.rule !== CAP_RULE) return denial;
     if (tools.length === 0) {
       return deny("purpose_exceeded", "gate:tools", `agent '${agentId}' no longer holds '${tool}'`);
     }

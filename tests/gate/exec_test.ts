@@ -1,6 +1,10 @@
 import assert from "node:assert/strict";
+import { reportSpend } from "../../gate/controls/spend.ts";
+import { pause } from "../../gate/controls/stop.ts";
+import { exec as execThrough } from "../../gate/exec.ts";
 import { eventually, sandbox } from "../sandbox.ts";
 import { addAgent, readUntil, startSidecar, TOKEN } from "./sidecar.ts";
+import { testGate } from "./test_gate.ts";
 
 const exec = (
   script,
@@ -49,4 +53,30 @@ Deno.test("a kill ends the command's whole group, even a grandchild that ignores
   assert.match(await new Response(child.stderr).text(), /killed: ended 'sh'/);
   assert.equal((await child.status).code, 1);
   await eventually(() => !isRunning(grandchild));
+});
+
+Deno.test("a command whose own cost reached the cap may finish, but not past a pause or more spend", async () => {
+  const cases = [
+    [1, () => {}, undefined],
+    [1, (ledger) => pause(ledger, "a"), "spend_cap"],
+    [0, (ledger) => reportSpend(ledger, "a", 2), "spend_cap"],
+  ];
+  for (const [usd, control, code] of cases) {
+    await using t = await testGate();
+    await t.add("a", { tools: ["*"], spendCapUsd: 1, rules: [{ id: "price", cost: `${usd}` }] });
+    const withdraw = new AbortController();
+    let looks = 0;
+    const gate = {
+      admit: (call) => t.gate.admit(call),
+      reportOutcome: (id, outcome) => t.gate.reportOutcome(id, outcome),
+      async standing(query) {
+        if (++looks === 2) await t.run(control);
+        if (looks === 4) withdraw.abort();
+        return await t.gate.standing(query);
+      },
+    };
+    const command = { agentId: "a", tool: "run", argv: ["sleep", "600"] };
+    const { denial } = await execThrough(gate, command, { signal: withdraw.signal });
+    assert.deepEqual([denial?.code, looks], [code, code === undefined ? 4 : 2]);
+  }
 });
