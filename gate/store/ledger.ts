@@ -21,6 +21,8 @@ export class Ledger implements Moment {
   actor = "";
   readonly #source: Source;
   readonly #changed = new Map<Kind, Map<string, Row | undefined>>();
+  /** The ids of the rows that have been put, by kind and owner. */
+  readonly #putIds = new Map<string, Set<string>>();
   readonly #records: EvidenceBlock[] = [];
   readonly #undo: (() => void)[] = [];
 
@@ -54,10 +56,9 @@ export class Ledger implements Moment {
   /** The rows that have this owner, in order of id: a lease's children, an agent's reviews, a secret's credential. */
   owned<K extends Kind>(kind: K, owner: string): Row<K>[] {
     const ids = new Set(this.#source.ownedIds(kind, owner));
-    for (const [id, row] of this.#changed.get(kind) ?? []) {
-      if (row !== undefined && ownerOf(kind, row) === owner) ids.add(id);
-    }
-    return [...ids].sort().flatMap((id) => this.get(kind, id) ?? []);
+    for (const id of this.#putIds.get(`${kind} ${owner}`) ?? []) ids.add(id);
+    // A put that was undone leaves its id here, and that id may since have gone to another owner's row.
+    return [...ids].sort().flatMap((id) => this.get(kind, id) ?? []).filter((row) => ownerOf(kind, row) === owner);
   }
 
   put<K extends Kind>(kind: K, row: Row<K>): void {
@@ -122,5 +123,9 @@ export class Ledger implements Moment {
     const before = changed.get(id);
     this.#undo.push(changed.has(id) ? () => changed.set(id, before) : () => changed.delete(id));
     changed.set(id, row);
+    const owner = row && ownerOf(kind, row);
+    if (owner === undefined) return;
+    const key = `${kind} ${owner}`;
+    this.#putIds.set(key, (this.#putIds.get(key) ?? new Set<string>()).add(id));
   }
 }

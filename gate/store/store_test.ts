@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { testGate } from "../../tests/gate/test_gate.ts";
 import { approveTool } from "../controls/grants.ts";
-import { ensure } from "../controls/leases.ts";
+import { ensure, registerChild } from "../controls/leases.ts";
 import { kill } from "../controls/stop.ts";
 import { auditGate } from "../evidence/audit_gate.ts";
 
@@ -65,4 +65,32 @@ Deno.test("a closed gate denies", async () => {
   await t.add("a");
   await t.gate.close();
   assert.equal(await t.ask("a", "x"), "store_unavailable");
+});
+
+Deno.test("a walk of a wide lineage does not look through all of its batch's changes at each lease", async () => {
+  await using t = await testGate();
+  await t.add("a");
+  const [width, lease] = [200, await t.lease("a")];
+  let looks = 0;
+  const revoked = await t.gate.read((ledger) => {
+    const parentId = { enumerable: true, get: () => (looks++, "a") };
+    for (let n = 0; n < width; n++) {
+      ledger.put("lease", Object.defineProperties({ ...lease, id: `${n}` }, { parentId }));
+    }
+    return kill(ledger, "a").revoked;
+  });
+  assert.equal(revoked, width + 1);
+  assert.ok(looks < 20 * width, `${looks} looks`);
+});
+
+Deno.test("a child that a dry run registered is not its parent's", async () => {
+  await using t = await testGate();
+  await t.add("a");
+  await t.add("b");
+  const [, , killed] = await Promise.all([
+    t.gate.read((ledger) => registerChild(ledger, { parentId: "a", childId: "c" })),
+    t.run(registerChild, { parentId: "b", childId: "c" }),
+    t.run(kill, "a"),
+  ]);
+  assert.equal(killed.revoked, 1);
 });
