@@ -5,9 +5,9 @@ import { processEnv } from "../host/paths.ts";
 import { progress } from "../host/progress.ts";
 import { readInput } from "../host/read_input.ts";
 import { type Checkpoint, parseCheckpoints } from "../seal/checkpoint.ts";
-import { MAX_KEYS_FILE_BYTES, parseRegistrations } from "../shuttle/keys/parse_registrations.ts";
 import type { Registration } from "../shuttle/keys/registration.ts";
 import { jsonFlag, optional, text } from "./flags.ts";
+import { readKeys } from "./read_keys.ts";
 import { verb } from "./verb.ts";
 
 const FINDING_EXIT = 1;
@@ -26,7 +26,7 @@ export default verb({
     json: jsonFlag,
   },
   async run({ dir, keys, against, json }) {
-    const registrations = keys === undefined ? keys : parseRegistrations(readInput(keys, MAX_KEYS_FILE_BYTES), keys);
+    const registrations = await readKeys(keys);
     const options = { progress, registrations, checkpoints: await readCheckpoints(against, registrations) };
     const report = dir === undefined
       ? await audit(options)

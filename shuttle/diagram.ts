@@ -10,7 +10,7 @@ export function diagram(workflow: Workflow, run?: Run): string {
   const lines = [
     ...states.map((state) => `state "${label(state)}" as ${ids.get(state)}`),
     `[*] --> ${ids.get(initial)}`,
-    ...edges.map((edge) => `${ids.get(edge.from)} --> ${ids.get(edge.to)}: ${label(describe(edge))}`),
+    ...edges.map((edge) => `${ids.get(edge.from)} --> ${ids.get(edge.to)}: ${label(describeEdge(edge))}`),
     ...[...terminal].map((state) => `${ids.get(state)} --> [*]`),
   ];
   if (run !== undefined) {
@@ -23,7 +23,8 @@ export function diagram(workflow: Workflow, run?: Run): string {
   return ["stateDiagram-v2", ...lines].join("\n  ");
 }
 
-function describe({ step, seed, by, notBy, after, approval }: Edge): string {
+/** A step with what restricts it, in a few words. */
+export function describeEdge({ step, seed, by, notBy, after, approval }: Edge): string {
   const notes = [
     seed && "seed",
     by && `by ${by.join(" or ")}`,

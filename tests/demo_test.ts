@@ -6,5 +6,5 @@ Deno.test("the demo plays to its end", async () => {
   const { code, stdout, stderr } = await demo.output();
   const text = new TextDecoder().decode(stdout);
   assert.equal(code, 0, text + new TextDecoder().decode(stderr));
-  assert.match(text, /denied: killed/);
+  assert.match(text, /deploy +DENIED.*deploy +allowed.*deploy +DENIED.*verified.*denied: killed/s);
 });

@@ -2,9 +2,8 @@ import { bindAgent } from "../../app/join/bind_agent.ts";
 import { openShuttle } from "../../app/open_shuttle.ts";
 import { print, printable, warn } from "../../host/output.ts";
 import { progress } from "../../host/progress.ts";
-import { readInput } from "../../host/read_input.ts";
-import type { Registration } from "../../shuttle/keys/registration.ts";
 import { optional, text } from "../flags.ts";
+import { readKeys } from "../read_keys.ts";
 import { verb } from "../verb.ts";
 import { agentFlags, openFor } from "./common.ts";
 
@@ -20,7 +19,7 @@ export default verb({
   },
   async run(values, { name }) {
     const { agent: agentId, run, keys } = values;
-    const registrations = keys === undefined ? undefined : await readKeys(keys);
+    const registrations = await readKeys(keys);
     await using gate = await openFor(values);
     using shuttle = openShuttle({ progress });
     const { state, tools, signers, warnings } = await bindAgent(gate, shuttle, { agentId, run, registrations });
@@ -29,8 +28,3 @@ export default verb({
     for (const warning of warnings) warn(printable(`warning: ${warning}`));
   },
 });
-
-async function readKeys(path: string): Promise<Registration[]> {
-  const { MAX_KEYS_FILE_BYTES, parseRegistrations } = await import("../../shuttle/keys/parse_registrations.ts");
-  return parseRegistrations(readInput(path, MAX_KEYS_FILE_BYTES), path);
-}

@@ -1,7 +1,9 @@
 import { incident } from "../../gate/evidence/incident.ts";
+import type { Gate } from "../../gate/gate.ts";
 import { print } from "../../host/output.ts";
 import { choice, optional, text } from "../flags.ts";
-import { verb } from "../verb.ts";
+import { readKeys } from "../read_keys.ts";
+import { UsageError, verb } from "../verb.ts";
 import { agentFlags, openFor } from "./common.ts";
 import { writeReport } from "./write_report.ts";
 
@@ -9,12 +11,35 @@ const always = { ...optional(choice(["true", "false", ""], "Always so")), placeh
 
 export default verb({
   brief: "Sum up all that an agent and its descendants did",
-  examples: ["incident --agent worker"],
-  flags: { ...agentFlags, out: optional(text("FILE", "Write it here")), json: always, children: always },
+  examples: ["incident --agent worker", "incident --agent worker --html incident.html --keys keys.ttl"],
+  flags: {
+    ...agentFlags,
+    out: optional(text("FILE", "Write the JSON here")),
+    html: optional(text("FILE", "Write a page for people in its place, with the runs and an audit")),
+    keys: optional(text("FILE", "The public keys that the page's audit trusts")),
+    json: always,
+    children: always,
+  },
   async run(values) {
+    const { html, out, keys } = values;
+    if (html === undefined ? keys !== undefined : out !== undefined) {
+      throw new UsageError("--keys goes with --html, and --out without it");
+    }
     await using gate = await openFor(values);
+    if (html !== undefined) return await writePage(gate, { ...values, html });
     const report = JSON.stringify(await incident(gate, values.agent));
     if (values.out === undefined) print(report);
     else await writeReport(values.out, report, gate.parts.settings);
   },
 });
+
+async function writePage(
+  gate: Gate,
+  { agent, html, keys }: { agent: string; html: string; keys?: string },
+): Promise<void> {
+  const { progress } = await import("../../host/progress.ts");
+  const { gatherCase } = await import("../../app/incident/gather_case.ts");
+  const { incidentPage } = await import("../../app/incident/incident_page.ts");
+  const found = await gatherCase(gate, agent, { registrations: await readKeys(keys), progress });
+  await writeReport(html, incidentPage(gate, found), gate.parts.settings);
+}

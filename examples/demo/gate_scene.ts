@@ -1,5 +1,5 @@
 import type { Stage } from "../../drills/stage.ts";
-import { gatedFiles } from "./gated_files.ts";
+import { FILESYSTEM_SERVER, gatedServer } from "./gated_server.ts";
 import { heading, show, type } from "./narrate.ts";
 
 /** An agent and its helper work on real files, until an operator stops them. */
@@ -10,8 +10,8 @@ export async function gateScene(stage: Stage): Promise<void> {
   await stage.run("gate policy --agent coder --tools write_file,move_file --irreversible move_file");
   await stage.run("gate register-child --parent coder --agent helper");
   await stage.run("gate policy --agent helper --tools write_file");
-  await using coder = await gatedFiles(stage, "coder", dir);
-  await using helper = await gatedFiles(stage, "helper", dir);
+  await using coder = await gatedServer(stage, "coder", [FILESYSTEM_SERVER, dir]);
+  await using helper = await gatedServer(stage, "helper", [FILESYSTEM_SERVER, dir]);
 
   async function step(action: string, call: ReturnType<typeof coder.call>, expected: [verdict: string, disk: string]) {
     const { verdict, reviewId } = await call;

@@ -9,9 +9,27 @@ export function heading(text: string): void {
 }
 
 /** Shows what happened, and ends the demo if it is not what had to happen. */
-export function show(action: string, result: { found: string; expected: string | RegExp }): void {
-  const { found, expected } = result;
-  console.log(`  ${action.padEnd(COLUMN)} ${found}`);
+export function show(action: string, result: { found: string; expected: string | RegExp; column?: number }): void {
+  const { found, expected, column = COLUMN } = result;
+  note(`${action.padEnd(column)} ${found}`);
+  check(found, expected);
+}
+
+/** Tells of something that happens off stage. */
+export function note(text: string): void {
+  console.log(`  ${text}`);
+}
+
+/** Runs a command line as a person would, and shows it above the whole of its answer. */
+export async function session(stage: Stage, args: string, expected: RegExp): Promise<string> {
+  const { stdout, stderr } = await stage.attempt(args);
+  const answer = (stdout + stderr).trimEnd();
+  console.log(`  $ heddle ${args}\n%c${answer.replace(/^/gm, "    ")}`, "color: gray");
+  check(answer, expected);
+  return answer;
+}
+
+function check(found: string, expected: string | RegExp): void {
   assert.ok(typeof expected === "string" ? found === expected : expected.test(found), `expected ${expected}`);
 }
 
