@@ -33,6 +33,7 @@ export async function initMcp(argv: string[], options: { agent: string; file: st
   const reviewed = starter.rules[0]?.value.tools?.length ?? 0;
   warn(printable(`wrote ${file}: ${starter.tools.length} tools, ${reviewed} under review`));
   warn(printable(`Read it and run \`${prefix} apply ${file}\`. Then put this in your host's MCP configuration:`));
+  if (processEnv("HEDDLE_STORE")) warn("(Add HEDDLE_STORE to its env yourself: it may hold a password.)");
   print(JSON.stringify({ mcpServers: { [key]: entry } }, undefined, 2));
 }
 
