@@ -18,6 +18,8 @@ import { type Denial, deny, denyFor, type Verdict } from "./verdict.ts";
 
 /** The longest that one request can be held for a person. */
 export const MAX_WAIT_SECS = 3600;
+/** The most calls of one agent that a process holds at once. Each costs it a look at the store every few ms. */
+export const MAX_HELD_CALLS = 256;
 /** How often a held call looks for an answer that another process may have given. */
 const HOLD_POLL_MS = 25;
 /** How often a held call's lease slides: more often than the shortest idle time. */
@@ -30,6 +32,8 @@ export interface GateParts {
   readonly store: Store;
   readonly settings: GateSettings;
   readonly preparer: Preparer;
+  /** How many calls are being held, by agent. */
+  readonly held: Map<string, number>;
   /** Told of each new review once it is durable. The verdict waits for it, and it must not reject. */
   onReview?: (review: Review) => void | Promise<void>;
   /** Told of each verdict, and how long it took apart from any wait for a person. */
@@ -53,7 +57,7 @@ export class Gate implements Admitter {
 
   /** A gate over a store, for an operator whom evidence calls `actor`. */
   static over(store: Store, settings: GateSettings, actor = "local"): Gate {
-    return new Gate({ store, settings, preparer: new Preparer() }, { actor });
+    return new Gate({ store, settings, preparer: new Preparer(), held: new Map() }, { actor });
   }
 
   /** The same gate, as another caller sees it. */
@@ -89,17 +93,13 @@ export class Gate implements Admitter {
   }
 
   async admit(call: Call, options?: HoldOptions): Promise<Verdict> {
-    const signal = options?.signal;
     const startMs = performance.now();
     let judgedMs: number | undefined;
     let verdict: Verdict;
     try {
       verdict = await this.#judge(call, { dry: false });
       judgedMs = performance.now();
-      const deadlineMs = options?.waitSecs ? judgedMs + Math.min(options.waitSecs, MAX_WAIT_SECS) * 1000 : 0;
-      while (isPending(verdict) && await this.#hold(call, verdict, { deadlineMs, signal })) {
-        verdict = await this.#judge(call, { dry: false, signal });
-      }
+      if (options?.waitSecs && isPending(verdict)) verdict = await this.#hold(call, verdict, options);
     } catch (error) {
       verdict = denyFor(error);
     }
@@ -211,8 +211,30 @@ export class Gate implements Admitter {
     throw keptChanging(agentId);
   }
 
+  /** Holds a call under review, if its agent has a place for one more, and gives its last verdict. */
+  async #hold(call: Call, verdict: Verdict, { waitSecs = 0, signal }: HoldOptions): Promise<Verdict> {
+    const { held } = this.parts;
+    const count = (): number => held.get(call.agentId) ?? 0;
+    if (count() >= MAX_HELD_CALLS) return verdict;
+    const deadlineMs = performance.now() + Math.min(waitSecs, MAX_WAIT_SECS) * 1000;
+    held.set(call.agentId, count() + 1);
+    try {
+      while (isPending(verdict) && await this.#awaitChange(call, verdict, { deadlineMs, signal })) {
+        verdict = await this.#judge(call, { dry: false, signal });
+      }
+      return verdict;
+    } finally {
+      if (count() > 1) held.set(call.agentId, count() - 1);
+      else held.delete(call.agentId);
+    }
+  }
+
   /** Waits while a review is pending. Tells whether something changed that calls for a fresh verdict. */
-  async #hold(call: Call, denial: Denial, until: { deadlineMs: number; signal?: AbortSignal }): Promise<boolean> {
+  async #awaitChange(
+    call: Call,
+    denial: Denial,
+    until: { deadlineMs: number; signal?: AbortSignal },
+  ): Promise<boolean> {
     let slideAtMs = performance.now() + HOLD_SLIDE_MS;
     while (performance.now() < until.deadlineMs) {
       // All held calls wake together, and so share one look at the store.

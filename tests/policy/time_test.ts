@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { MAX_PENDING_CHARS, REVIEW_SECS, settleReview } from "../../gate/controls/reviews.ts";
 import { pause, resume } from "../../gate/controls/stop.ts";
+import { MAX_HELD_CALLS } from "../../gate/gate.ts";
 import { applyPolicy } from "../../gate/policy/apply_policy.ts";
 import { parsePolicy } from "../../gate/policy/parse_policy.ts";
 import { pendingIds } from "../../gate/reviews/pending_reviews.ts";
@@ -99,4 +100,23 @@ Deno.test("apply revives no expired lease, puts no child under one, and takes ba
   assert.equal(await at.ask("a", "t"), "lease_expired");
   await assert.rejects(apply({ a: {}, kid: { parent: "a" } }), /resume it first/);
   assert.equal(await at.lease("kid"), undefined);
+});
+
+Deno.test("one agent can have only so many calls held, and has its places back when they end", async () => {
+  await using at = await testGate();
+  await at.add("a", ASKS);
+  await at.add("b", ASKS);
+  const { reviewId } = await at.gate.admit(pay(1));
+  const withdraw = new AbortController();
+  const options = { ...WAIT, signal: withdraw.signal };
+  const calls = Array.from({ length: MAX_HELD_CALLS + 1 }, () => at.gate.admit(pay(1), options));
+  const other = at.gate.admit({ ...pay(1), agentId: "b" }, WAIT);
+  assert.equal((await Promise.race(calls)).reviewId, reviewId);
+  await at.run(settleReview, await eventually(async () => (await pendingIds(at.gate, "b"))[0]), { approved: true });
+  assert.equal((await other).decision, "allow");
+  withdraw.abort();
+  await Promise.all(calls);
+  const again = at.gate.admit(pay(2), WAIT);
+  await at.run(settleReview, await eventually(async () => (await pendingIds(at.gate, "a"))[1]), { approved: true });
+  assert.equal((await again).decision, "allow");
 });
