@@ -3,7 +3,7 @@ import { Failure } from "../../host/failure.ts";
 import { type JsonObject, sortedJson } from "../../seal/json.ts";
 import { digest, randomHex } from "../../seal/sha256.ts";
 import type { Definition, Sighting } from "../call.ts";
-import { endOf, lineageOf } from "../lineage.ts";
+import { endOf } from "../lineage.ts";
 import type { Ledger } from "../store/ledger.ts";
 import type { Row } from "../store/rows.ts";
 import { isToken, TOKEN_GRAMMAR } from "../token.ts";
@@ -32,7 +32,8 @@ export function describeTool(tool: JsonObject): { json: string; digest: string }
 export function pinTools(ledger: Ledger, sighting: Sighting): void {
   const { agentId, server, tools, isFirstPage, isLastPage } = sighting;
   if (!isToken(server)) throw new Failure("bad_request", `a server's name must be ${TOKEN_GRAMMAR}`);
-  const [lease] = lineageOf(ledger, agentId);
+  if (tools.length > MAX_PINNED_TOOLS) throw tooLarge(server);
+  const lease = ledger.get("lease", agentId);
   if (lease === undefined || endOf(lease, ledger.now)) return;
   const id = `${agentId} ${server}`;
   const known = ledger.get("pinnedServer", id);
@@ -53,9 +54,7 @@ export function pinTools(ledger: Ledger, sighting: Sighting): void {
     toolCount += before === undefined ? 1 : 0;
     chars += charsOf(after) - (before === undefined ? 0 : charsOf(before));
   }
-  if (toolCount > MAX_PINNED_TOOLS || chars > MAX_PINNED_CHARS) {
-    throw new Failure("bad_request", `'${server}' has more than ${MAX_PINNED_TOOLS} tools, or 32 MiB of definitions`);
-  }
+  if (toolCount > MAX_PINNED_TOOLS || chars > MAX_PINNED_CHARS) throw tooLarge(server);
   const isComplete = isLastPage || (known?.isComplete ?? false);
   if (known?.isComplete === isComplete && known.toolCount === toolCount && known.chars === chars) return;
   ledger.put("pinnedServer", { id, agentId, isComplete, replaces, toolCount, chars });
@@ -119,6 +118,10 @@ function sight(
   recordPin(ledger, isPinned ? "pin_set" : "pin_withhold", pin, digest);
   if (isPinned) return { ...pin, accepted: { digest, json }, offered: undefined };
   return { ...pin, offered: { id: `p-${randomHex(6)}`, digest, json } };
+}
+
+function tooLarge(server: string): Failure {
+  return new Failure("bad_request", `'${server}' has more than ${MAX_PINNED_TOOLS} tools, or 32 MiB of definitions`);
 }
 
 function charsOf({ accepted, offered }: Row<"pin">): number {

@@ -11,6 +11,8 @@ import { verdictToWire } from "./wire.ts";
 
 /** The most bytes in a call's body. */
 const MAX_CALL_BYTES = 16 << 20;
+/** The most tools that one question can name. It may be answered under the write lock. */
+const MAX_ASKED_TOOLS = 65_536;
 
 const DEFINITION = v.strictObject({ server: v.string(), digest: v.optional(v.string()) });
 const CALL = v.strictObject({
@@ -30,7 +32,7 @@ const CALL = v.strictObject({
 const OUTCOME = v.strictObject({ outcome: v.picklist(OUTCOMES) });
 const STANDING = v.strictObject({
   agent_id: v.string(),
-  tools: v.optional(v.array(v.string())),
+  tools: v.optional(v.pipe(v.array(v.string()), v.maxLength(MAX_ASKED_TOOLS))),
   definitions: v.optional(v.array(DEFINITION)),
   mcp: v.optional(v.boolean()),
   active: v.optional(v.boolean()),

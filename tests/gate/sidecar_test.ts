@@ -190,3 +190,15 @@ Deno.test("malformed, oversized and slow requests are refused with a reason, and
   assert.equal(large.body.decision, "allow");
   assert.deepEqual(new Set((await Promise.all(slow)).map((reply) => parseReply(reply).status)), new Set([408]));
 });
+
+Deno.test("a list that would keep the write lock for long is refused before any work", async () => {
+  await using box = sandbox();
+  await addAgent(box, "a");
+  const sidecar = await startSidecar(box);
+  const standing = (length) => sidecar.post("/standing", { agent_id: "a", tools: Array(length).fill("x") });
+  assert.deepEqual([(await standing(65_536)).status, (await standing(65_537)).status], [200, 400]);
+  // One name counts as one tool, but each change of its definition is a record.
+  const tools = Array.from({ length: 10_001 }, (_, n) => ({ name: "x", description: `${n % 2}` }));
+  const page = { agent_id: "a", server: "s", tools, first_page: true, last_page: true };
+  assert.equal((await sidecar.post("/pins", page)).status, 400);
+});
