@@ -56,7 +56,7 @@ Deno.test("every failure exits 2, with nothing on stdout and its cause on stderr
     [box.hook("ls", { session_id: undefined }), /'session_id'/],
     [box.hook("ls", { agent_id: 7 }), /'agent_id'/],
     [box.hook("ls", { tool_input: "ls" }), /'tool_input'/],
-    [box.hook("ls", {}, { flags: "--postgres" }), /without HEDDLE_STORE/],
+    [box.hook("ls", {}, { flags: "--postgres", env: { HEDDLE_STORE: undefined } }), /without HEDDLE_STORE/],
     [box.hook("ls", { cwd: "." }), /'cwd'/],
     [
       box.hook("ls", {}, { env: { HEDDLE_HOME: `${box.dir}/none`, HEDDLE_STORE: freshStoreUrl() } }),

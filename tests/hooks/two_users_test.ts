@@ -23,8 +23,10 @@ Deno.test(
       `heddle gate hook install --host claude-code --agent coder --serve-sock ${socket} --credential-file coder.secret`,
     );
     const { command } = JSON.parse(await dev.ok("cat .claude/settings.json")).hooks.PreToolUse[0].hooks[0];
-    const hook = (line) => dev.sh(`echo '${JSON.stringify(shellEvent("claude-code", dev.home, line))}' | ${command}`);
+    const hook = (line, fields) =>
+      dev.sh(`echo '${JSON.stringify(shellEvent("claude-code", dev.home, line, fields))}' | ${command}`);
     assert.deepEqual(await hook("ls"), { code: 0, stdout: "", stderr: "" });
+    assert.equal((await hook("", { tool_name: "Write", tool_input: { file_path: "notes.txt" } })).code, 0);
 
     const held = hook("git push");
     const { id } = await eventually(async () => JSON.parse(await gate.ok("heddle gate pending --json"))[0]);
