@@ -13,3 +13,8 @@ Deno.test("under Node, the embedded library says what to use in its place", asyn
   const code = `import("${ROOT}/dist/library/mod.js").then((m) => m.openGate()).catch((e) => console.log(e.message))`;
   assert.match((await capture(["node", "-e", code])).stdout, /needs Deno; from Node, import "heddle\/client"/);
 });
+
+Deno.test("CommonJS code can require the client", async () => {
+  const code = `if (process.features.require_module) require("heddle/client").dispatch.call`;
+  await capture(["node", "-e", code], { cwd: ROOT });
+});

@@ -35,4 +35,4 @@ def _convert(value: Any) -> Any:
 
 
 # Raises TypeError, ValueError or RecursionError on what JSON cannot hold.
-to_json = json.JSONEncoder(separators=(",", ":"), allow_nan=False, default=_convert).encode
+to_json = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False, allow_nan=False, default=_convert).encode

@@ -31,7 +31,7 @@ def admit_action(action: Mapping[str, Any]) -> dict[str, Any]:
     except (TypeError, ValueError) as error:
         _log.warning("heddle: %s", error)
         return {"decision": "deny", "code": "bad_request"}
-    # Python's longer escapes and numbers could take an action past its limit of size.
+    # Python's longer numbers could take an action past its limit of size.
     return _admission(request("/admit-action", canonical(copy)))
 
 

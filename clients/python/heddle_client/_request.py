@@ -131,7 +131,8 @@ def _send(address: str, message: bytes) -> Connection:
 
 
 def _message(path: str, body: str | None, supervisor: str | None = None) -> bytes:
-    content = b"" if body is None else body.encode()
+    # For half of a surrogate pair, Python's escape is also JSON's.
+    content = b"" if body is None else body.encode(errors="backslashreplace")
     head = f"{'GET' if body is None else 'POST'} {path} HTTP/1.1\r\nhost: heddle\r\n{_secret_line(supervisor)}"
     return f"{head}content-length: {len(content)}\r\n\r\n".encode() + content
 

@@ -65,6 +65,14 @@ def test_dispatch_passes_results_and_errors_through_and_reports_them(gate):
     assert client.dispatch("a", "t", never, arguments={"x": object()})["decision"]["code"] == "bad_request"
 
 
+def test_text_of_any_kind_travels_up_to_the_limit_of_size(gate):
+    gate.allow("t")
+    said = [
+        client.admit_call("a", "t", arguments={"x": text}) for text in ("\ud800", "é" * 4_000_000, "e" * 17_000_000)
+    ]
+    assert [decision.get("code") for decision in said] == [None, None, "bad_request"]
+
+
 def test_a_body_that_would_not_run_at_once_is_refused_before_an_approval_is_spent(gate):
     gate.allow("t", irreversible=["t"])
     gate.cli("approve", "--agent", "a", "--tool", "t")
