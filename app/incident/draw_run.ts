@@ -1,7 +1,7 @@
 import { Graph, layout } from "@dagrejs/dagre";
 import { describeEdge } from "../../shuttle/diagram.ts";
-import type { Run } from "../../shuttle/run.ts";
 import type { Workflow } from "../../shuttle/workflow.ts";
+import type { Case } from "./gather_case.ts";
 import { type Markup, markup } from "./html.ts";
 
 /** A larger workflow takes long to lay out and cannot be read as a picture, so it is listed. */
@@ -28,7 +28,7 @@ interface Layout {
 const layouts = new WeakMap<Workflow, Layout>();
 
 /** Draws a run's workflow as SVG, marking the states that it visited, the steps that it took and where it is. */
-export function drawRun(run: Run, workflow: Workflow): Markup {
+export function drawRun({ run, records }: Case["runs"][number], workflow: Workflow): Markup {
   const { edges } = workflow;
   if (edges.length > MAX_DRAWN_EDGES) {
     return markup`<ul>${edges.map((edge) => markup`<li>${edge.from} → ${edge.to}: ${describeEdge(edge)}</li>`)}</ul>`;
@@ -36,7 +36,7 @@ export function drawRun(run: Run, workflow: Workflow): Markup {
   const placed = layouts.getOrInsertComputed(workflow, layOut);
   const lines = edges.map((edge, at) => {
     const { points = [], x = 0, y = 0 } = placed.edges[at] ?? {};
-    const isTaken = run.taken.has(edge.step) && run.visits.has(edge.from) && run.visits.has(edge.to);
+    const isTaken = records.some(({ step, from }) => step === edge.step && from === edge.from);
     const path = points.map(({ x, y }) => `${Math.round(x)},${Math.round(y)}`).join(" ");
     return markup`<g class="${isTaken && "taken"}"><polyline points="${path}" marker-end="url(#arrow)"/>
 <text x="${x}" y="${y}">${clip(describeEdge(edge))}</text></g>`;

@@ -78,7 +78,7 @@ ${id === agentId ? markup`<b>${id}</b>` : id} <span class="${state}">${state}</s
 }
 
 function runs({ runs, absentRuns }: Case): Markup {
-  const drawn = runs.map(({ run }) => {
+  const drawn = runs.map(({ run, records }) => {
     const { id, workflow, state, damage, cancelled, transitions } = run;
     return markup`<details ${runs.length <= MAX_UNFOLDED.runs && "open"}><summary><b>${id}</b>
 ${
@@ -87,7 +87,7 @@ ${
         : `${cancelled ? "cancelled in" : "is in"} ${state}`
     }
 <small>workflow ${run.start?.definition} · ${number(transitions)} steps</small></summary>
-${workflow && drawRun(run, workflow)}</details>`;
+${workflow && drawRun({ run, records }, workflow)}</details>`;
   });
   return markup`<h2>Runs</h2>
 <p>${

@@ -16,7 +16,7 @@ pre { font: var(--mono); white-space: pre-wrap; margin: 0; padding: 12px; backgr
 .control b, .paused, .consistent { color: var(--control) } .approval b { color: var(--approval) } .step b { color: var(--step) }
 .lease { border-left: 2px solid var(--line); padding: 1px 10px }
 summary { cursor: pointer; padding: 4px 0 }
-svg { max-width: 100%; height: auto; font: var(--mono); text-anchor: middle; dominant-baseline: central }
+svg { overflow: visible; margin-left: 12px; max-width: 100%; height: auto; font: var(--mono); text-anchor: middle; dominant-baseline: central }
 svg text { fill: var(--dim) } svg .state { fill: CanvasText; font-weight: bold } svg .taken text { fill: CanvasText }
 polyline { fill: none; stroke: var(--dim); stroke-dasharray: 3 3 } .taken polyline { stroke: var(--step); stroke-dasharray: none; stroke-width: 2 }
 rect { fill: var(--card); stroke: var(--line) } .visited rect { stroke: var(--step) }

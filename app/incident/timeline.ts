@@ -20,6 +20,7 @@ export interface Event {
 
 /** How long the gate may take to hear of a step. A step that it never heard of is placed by its own time. */
 const HEARING_SECS = 2;
+const CID_CHARS = 19;
 const MAX_DETAIL_CHARS = 600;
 /** Fields that have a column of their own, or that only a verifier reads. */
 const UNSHOWN = /^(agent_id|ts|prev|outcome|tool|runs|start|.*_digests?)$/;
@@ -80,7 +81,7 @@ function gateEvent(record: EvidenceRecord): Event {
   const runs = [payload.runs].flat().filter(isObject).map(({ run, state, problem }) =>
     `run ${run}: ${state ?? problem}`
   );
-  const basis = premises.length === 0 ? [] : [`from ${premises.map((cid) => cid.slice(0, 19)).join(", ")}`];
+  const basis = premises.length === 0 ? [] : [`from ${premises.map((cid) => cid.slice(0, CID_CHARS)).join(", ")}`];
   const detail = [...runs, ...fieldsOf(payload), ...basis].join(" · ");
   const what = payload.tool === undefined ? name : `${name} ${payload.tool}`;
   return { kind, atSecs: timeOf(record), agent: payload.agent_id ?? "", what, detail: cut(detail), source: `#${seq}` };
@@ -93,9 +94,9 @@ function kindOf({ kind, premises, payload }: EvidenceRecord): Event["kind"] {
   return /^(review_|action_|approve$|move_admit$)/.test(kind) ? "approval" : "control";
 }
 
-function fieldsOf(payload: Payload): string[] {
-  return Object.entries(payload)
-    .filter(([name, value]) => !UNSHOWN.test(name) && value !== null && !(name === "code" && value === "ok"))
+function fieldsOf({ actor, ...payload }: Payload): string[] {
+  return Object.entries({ ...payload, by: actor || null })
+    .filter(([name, value]) => !UNSHOWN.test(name) && value !== null && value !== "-" && !(name === "code" && value === "ok"))
     .map(([name, value]) => `${name} ${typeof value === "string" ? value : JSON.stringify(value)}`);
 }
 
@@ -109,7 +110,7 @@ function stepEvent(record: RunRecord, position: number): Step {
   const detail = [
     `run ${run}`,
     seal === undefined ? "unsealed" : `key ${String(seal?.key).slice(0, 12)}`,
-    admission !== undefined && "approved by a person",
+    admission !== undefined && `admission ${String(admission).slice(0, CID_CHARS)}`,
     evidence !== undefined && `because ${JSON.stringify(evidence)}`,
     data !== undefined && `data ${JSON.stringify(data)}`,
   ].filter(Boolean).join(" · ");
