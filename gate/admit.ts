@@ -1,12 +1,12 @@
 // Carries a call through the store: gathers the facts, lets decide() rule, and writes what follows with its evidence.
 import { sha256Hex } from "../seal/sha256.ts";
+import { BINDING_RULE } from "./bound_run.ts";
 import { type Call, destinationsOf, type Standing, type StandingQuery } from "./call.ts";
 import { grantId } from "./controls/grants.ts";
 import { refuseUnpinned } from "./controls/pins.ts";
 import { dropReview, findReview, openReview } from "./controls/reviews.ts";
 import { charge, chargeReported } from "./controls/spend.ts";
 import { type AgentFacts, decide, decideStanding, type Decision, type Facts, refuseHolding } from "./decide.ts";
-import type { Payload } from "./evidence/record.ts";
 import { hasLapsed } from "./has_lapsed.ts";
 import { endOf, lineageOf, shortestIdleSecs } from "./lineage.ts";
 import { formatMoney, toMoney, ZERO } from "./money.ts";
@@ -49,12 +49,17 @@ export function admit(ledger: Ledger, prepared: Prepared): Admission {
   const request = { agentId, tool, dests: destinationsOf(call), mcp: !!call.mcp, fingerprint, guarded };
   const decision = decide(callFacts(ledger, agent, prepared), request);
   for (const lease of decision.leases.values()) ledger.put("lease", lease);
-  const runs = noteRuns(ledger, agent.runs);
-  if (decision.denial === undefined) return { verdict: commitAllow(ledger, prepared, { uses: decision.uses, runs }) };
+  const runHeads = noteRuns(ledger, agent.runs);
+  if (decision.denial === undefined) {
+    return { verdict: commitAllow(ledger, prepared, { uses: decision.uses, runHeads }) };
+  }
 
   const opened = decision.asksReview && call.tracked ? openReview(ledger, call, decision.denial) : undefined;
   const denial = opened?.denial ?? decision.denial;
-  return { verdict: { ...denial, evidenceId: recordDenial(ledger, call, { denial, runs }) }, opened: opened?.review };
+  return {
+    verdict: { ...denial, evidenceId: recordDenial(ledger, call, { denial, runHeads }) },
+    opened: opened?.review,
+  };
 }
 
 /** Tells where an agent stands, inside a transaction; or which runs must be read first. */
@@ -123,7 +128,7 @@ function callFacts(ledger: Ledger, { moment, halted, lineage, runs }: AgentFacts
 function commitAllow(
   ledger: Ledger,
   { call, fingerprint }: Prepared,
-  { uses, runs }: Pick<Decision, "uses"> & { runs?: Payload[] },
+  { uses, runHeads }: Pick<Decision, "uses"> & { runHeads?: string[] },
 ): Verdict {
   const { agentId: agent_id, tool, key } = call;
   const { cost = ZERO, rates = [], grant, review } = uses ?? {};
@@ -145,7 +150,7 @@ function commitAllow(
     dest: recordedDestination(call),
     outcome: "allow",
     review_id: reviewId,
-    runs,
+    run_heads: runHeads,
     tool,
   });
   if (callId !== undefined) ledger.put("call", { id: callId, agentId: agent_id, tool, admittedAt: ledger.now });
@@ -153,7 +158,11 @@ function commitAllow(
   return { decision: "allow", evidenceId: cid, callId, reviewId };
 }
 
-function recordDenial(ledger: Ledger, call: Call, { denial, runs }: { denial: Denial; runs?: Payload[] }): string {
+function recordDenial(
+  ledger: Ledger,
+  call: Call,
+  { denial, runHeads }: { denial: Denial; runHeads?: string[] },
+): string {
   const { code, rule, reason, reviewId } = denial;
   const { agentId: agent_id, tool } = call;
   const attempt = recordAttempt(ledger, call);
@@ -163,8 +172,9 @@ function recordDenial(ledger: Ledger, call: Call, { denial, runs }: { denial: De
     ledger.record("purpose_exceeded", { agent_id, tool, breaker: code }, premises);
   }
   const dest = recordedDestination(call);
-  const payload = { agent_id, tool, dest, outcome: "deny", code, rule, review_id: reviewId, runs };
-  return ledger.record("decision", rule.startsWith("gate:") ? payload : { ...payload, reason }).cid;
+  const payload = { agent_id, tool, dest, outcome: "deny", code, rule, review_id: reviewId, run_heads: runHeads };
+  const isPlain = rule.startsWith("gate:") && rule !== BINDING_RULE;
+  return ledger.record("decision", isPlain ? payload : { ...payload, reason }).cid;
 }
 
 function recordAttempt(ledger: Ledger, { agentId, tool }: Call): { seq: number; cid: string } {

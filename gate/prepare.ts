@@ -19,24 +19,29 @@ export class Preparer {
   readonly #compiled = new Map<string, Judge>();
   /** The rules that were last seen over each agent: all of them, or those that cover `onlyTool`. */
   readonly #judges = new Map<string, { judges: Map<string, Judge>; onlyTool: string | undefined }>();
-  /** The bindings that were last seen over each bound agent. */
-  readonly #bindings = new Map<string, readonly WantedRun[]>();
+  /** The bindings that were last seen over each bound agent, and a reading of them that has not yet begun. */
+  readonly #bindings = new Map<string, { wanted: readonly WantedRun[]; next?: Promise<ReadRuns> }>();
   #hasLearnt = false;
   /** Until something that knows workflows replaces it, a bound agent holds nothing. */
   readRun: RunReader = () => Promise.resolve({ problem: "this gate cannot read workflow logs" });
 
-  /** Reads the runs that an agent is bound to. An unbound agent has nothing to wait for. */
+  /**
+   * Reads the runs that an agent is bound to. An unbound agent has nothing to wait for. Calls that come together share
+   * one reading, which begins after the last of them has come.
+   */
   readRuns(agentId: string): Promise<ReadRuns> | undefined {
-    const wanted = this.#bindings.get(agentId);
-    return wanted && Promise.all(
-      wanted.map(async ({ binding, seenRecords }) => ({ binding, seenRecords, facts: await this.readRun(binding) })),
-    );
+    const bound = this.#bindings.get(agentId);
+    if (bound === undefined) return undefined;
+    return bound.next ??= Promise.resolve().then(() => {
+      bound.next = undefined;
+      return Promise.all(bound.wanted.map(async (run) => ({ ...run, facts: await this.readRun(run.binding) })));
+    });
   }
 
   learnRuns(agentId: string, wanted: readonly WantedRun[]): void {
     if (this.#bindings.size > MAX_REMEMBERED) this.#bindings.clear();
     if (wanted.length === 0) this.#bindings.delete(agentId);
-    else this.#bindings.set(agentId, wanted);
+    else this.#bindings.set(agentId, { wanted });
   }
 
   prepare(call: Call, fingerprint: string | undefined, runs: ReadRuns): Prepared {

@@ -1,7 +1,6 @@
 // Carries bound runs across the lock: they are read before it is taken, and matched with their bindings under it.
 import { believe, type BoundRun, type RunFacts } from "./bound_run.ts";
 import { bindingOf, noteRun } from "./controls/bindings.ts";
-import type { Payload } from "./evidence/record.ts";
 import type { Ledger } from "./store/ledger.ts";
 import type { Lease, Row } from "./store/rows.ts";
 
@@ -44,16 +43,17 @@ export function boundRuns(ledger: Ledger, lineage: readonly Lease[], read: ReadR
   return runs.length === read.length ? runs : undefined;
 }
 
-/** Remembers how far each believable run has come, and gives what a decision's evidence says of them. */
-export function noteRuns(ledger: Ledger, runs: readonly BoundRun[]): Payload[] | undefined {
+/** Remembers how far each believable run has come, and gives the hashes of their last records for evidence. */
+export function noteRuns(ledger: Ledger, runs: readonly BoundRun[]): string[] | undefined {
   if (runs.length === 0) return undefined;
-  return runs.map((bound) => {
+  const heads: string[] = [];
+  for (const bound of runs) {
     const facts = believe(bound);
-    const { run } = bound.binding;
-    if (facts.problem !== undefined) return { problem: facts.problem, run };
+    if (facts.problem !== undefined) continue;
     if (facts.trail.length > bound.known.records) noteRun(ledger, bound.binding, facts);
-    return { head: facts.trail.at(-1)?.hash, run, state: facts.state };
-  });
+    heads.push(facts.trail.at(-1)?.hash ?? "");
+  }
+  return heads;
 }
 
 function requireKnown(ledger: Ledger, { start, run }: Row<"binding">): Row<"run"> {

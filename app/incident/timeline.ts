@@ -1,7 +1,7 @@
 // Both histories as one sequence of events.
 import { type EvidenceRecord, type Payload, recordsOf, timeOf } from "../../gate/evidence/record.ts";
 import type { Gate } from "../../gate/gate.ts";
-import { isObject, type Json } from "../../seal/json.ts";
+import type { Json } from "../../seal/json.ts";
 import type { RunRecord } from "../../shuttle/record.ts";
 import { parseTimeMs } from "../../shuttle/times.ts";
 import type { Case } from "./gather_case.ts";
@@ -23,7 +23,7 @@ const HEARING_SECS = 2;
 const CID_CHARS = 19;
 const MAX_DETAIL_CHARS = 600;
 /** Fields that have a column of their own, or that only a verifier reads. */
-const UNSHOWN = /^(agent_id|ts|prev|outcome|tool|runs|start|.*_digests?)$/;
+const UNSHOWN = /^(agent_id|ts|prev|outcome|tool|run_heads|start|.*_digests?)$/;
 
 interface Step extends Event {
   isShown?: boolean;
@@ -36,6 +36,7 @@ export async function* timeline(gate: Gate, found: Case): AsyncGenerator<Event> 
   const starts = new Set<Json | undefined>(found.runs.map(({ run }) => run.startHash));
   const unheard = new Map(found.runs.map(({ run, records }) => [run.startHash, records.map(stepEvent)]));
   const byTime = [...unheard.values()].flat().sort((one, other) => one.atSecs - other.atSecs).reverse();
+  const states = new Map<unknown, string>();
   const heard = new Map<string, number>();
   const reviews = new Set(await approvalsIn(gate, found, starts));
   function* show(steps: Iterable<Step>): Generator<Event> {
@@ -49,13 +50,14 @@ export async function* timeline(gate: Gate, found: Case): AsyncGenerator<Event> 
     if (kind === "run_head") {
       const [start, records] = [String(payload.start), Number(payload.records)];
       yield* show(unheard.get(start)?.slice(heard.get(start), records) ?? []);
+      states.set(payload.head, `run ${payload.run} in ${payload.state}`);
       if (starts.has(start)) heard.set(start, records);
     } else if (kind !== "tool_attempt") {
       const { agent_id: agentId } = payload;
       if (agentId !== undefined && !own.has(agentId) && !above.has(agentId) && !reviews.has(payload.review_id)) {
         continue;
       }
-      const event = gateEvent(record);
+      const event = gateEvent(record, states);
       if (!above.has(event.agent) || event.kind === "control" || reviews.has(payload.review_id)) yield event;
     }
   }
@@ -74,13 +76,11 @@ async function approvalsIn(gate: Gate, { runs }: Case, starts: Set<Json | undefi
   return reviews;
 }
 
-function gateEvent(record: EvidenceRecord): Event {
+function gateEvent(record: EvidenceRecord, states: ReadonlyMap<unknown, string>): Event {
   const { seq, premises, payload } = record;
   const kind = kindOf(record);
   const name = record.kind === "decision" ? kind === "allow" ? "allowed" : "denied" : record.kind;
-  const runs = [payload.runs].flat().filter(isObject).map(({ run, state, problem }) =>
-    `run ${run}: ${state ?? problem}`
-  );
+  const runs = [payload.run_heads].flat().flatMap((head) => states.get(head) ?? []);
   const basis = premises.length === 0 ? [] : [`from ${premises.map((cid) => cid.slice(0, CID_CHARS)).join(", ")}`];
   const detail = [...runs, ...fieldsOf(payload), ...basis].join(" · ");
   const what = payload.tool === undefined ? name : `${name} ${payload.tool}`;
@@ -96,7 +96,9 @@ function kindOf({ kind, premises, payload }: EvidenceRecord): Event["kind"] {
 
 function fieldsOf({ actor, ...payload }: Payload): string[] {
   return Object.entries({ ...payload, by: actor || null })
-    .filter(([name, value]) => !UNSHOWN.test(name) && value !== null && value !== "-" && !(name === "code" && value === "ok"))
+    .filter(([name, value]) =>
+      !UNSHOWN.test(name) && value !== null && value !== "-" && !(name === "code" && value === "ok")
+    )
     .map(([name, value]) => `${name} ${typeof value === "string" ? value : JSON.stringify(value)}`);
 }
 

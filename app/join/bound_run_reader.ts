@@ -1,5 +1,6 @@
 import type { RunFacts } from "../../gate/bound_run.ts";
 import type { Row } from "../../gate/store/rows.ts";
+import { within } from "../../host/clock.ts";
 import { messageOf } from "../../host/failure.ts";
 import { Log } from "../../shuttle/log/log.ts";
 import type { Run } from "../../shuttle/run.ts";
@@ -83,9 +84,8 @@ function factsOf(run: Run | undefined, binding: Binding): RunFacts {
   return problem === undefined ? soundRun(run) : { problem };
 }
 
-function inTime<T>(work: Promise<T>): Promise<T> {
-  return new Promise((resolve, reject) => {
-    const timer = setTimeout(() => reject(new Error(`it has been locked for ${READ_TIMEOUT_MS} ms`)), READ_TIMEOUT_MS);
-    work.then(resolve, reject).finally(() => clearTimeout(timer));
-  });
+async function inTime<T>(work: Promise<T>): Promise<T> {
+  const done = await within(READ_TIMEOUT_MS, work.then((result) => ({ result })));
+  if (!done) throw new Error(`it has been locked for ${READ_TIMEOUT_MS} ms`);
+  return done.result;
 }

@@ -1,7 +1,6 @@
 // Holds the two histories against each other: the evidence is read first, then each run of the log.
 import type { EvidenceRecord, Payload } from "../../gate/evidence/record.ts";
 import { lists } from "../../gate/permits.ts";
-import { isObject } from "../../seal/json.ts";
 import type { Run } from "../../shuttle/run.ts";
 import { approvalsOf, type LogPlace, soundRun } from "./sound_run.ts";
 
@@ -18,10 +17,9 @@ export interface JoinAudit {
 
 /** The calls that were allowed at one record of a run. */
 interface Use {
-  run: string;
   count: number;
-  /** The first evidence record of each claim that a state granted a tool. */
-  claims: Map<string, { state: string; tool: string; seq: number }>;
+  /** The first evidence record of each tool. */
+  tools: Map<string, number>;
 }
 
 /** One cross-check. Its memory grows with the gated runs, not with the calls. */
@@ -45,11 +43,11 @@ export class CrossCheck {
     const { seq, kind, payload } = record;
     if (kind === "run_head") this.#heads.set(String(payload.start), payload);
     else if (kind !== "decision") this.#noteApproval(record);
-    if (payload.outcome !== "allow" || !Array.isArray(payload.runs)) return;
-    for (const { run, head, state } of payload.runs.filter(isObject)) {
-      const use = this.#uses.getOrInsert(String(head), { run: String(run), count: 0, claims: new Map() });
+    if (payload.outcome !== "allow" || !Array.isArray(payload.run_heads)) return;
+    for (const head of payload.run_heads) {
+      const use = this.#uses.getOrInsertComputed(String(head), () => ({ count: 0, tools: new Map() }));
       use.count++;
-      use.claims.getOrInsert(`${payload.tool} ${state}`, { state: String(state), tool: String(payload.tool), seq });
+      use.tools.getOrInsert(String(payload.tool), seq);
     }
   };
 
@@ -68,11 +66,9 @@ export class CrossCheck {
       const use = this.#uses.get(hash);
       this.#uses.delete(hash);
       this.#audit.calls += use?.count ?? 0;
-      for (const { tool, seq, state: claimed } of use?.claims.values() ?? []) {
-        if (claimed === state && lists(tools.get(state), tool)) continue;
-        this.#onFinding(
-          `record ${seq} allows '${tool}' in state '${claimed}', which run '${run.id}' does not bear out`,
-        );
+      for (const [tool, seq] of use?.tools ?? []) {
+        if (lists(tools.get(state), tool)) continue;
+        this.#onFinding(`record ${seq} allows '${tool}' in state '${state}', which run '${run.id}' does not bear out`);
       }
     }
   };

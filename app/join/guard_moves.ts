@@ -40,10 +40,11 @@ export function gateFinder(env: Env): { find(): Promise<Gate | undefined> } & Di
     async find(): Promise<Gate | undefined> {
       const settings = opening === undefined ? existingGate(env) : undefined;
       if (settings !== undefined) {
-        opening = import("../open_gate.ts").then(({ openGate }) => openGate(settings, { env }));
+        opening = import("../open_gate.ts").then(({ openGate }) => openGate(settings, { env, existing: true }));
       }
       return await opening?.catch((error) => {
         opening = undefined;
+        if (error instanceof Failure && error.code === "not_found") return undefined;
         throw error;
       });
     },
@@ -51,8 +52,8 @@ export function gateFinder(env: Env): { find(): Promise<Gate | undefined> } & Di
   };
 }
 
-/** The settings of the gate that an environment names, if that gate has been made. */
-export function existingGate(env: Env): GateSettings | undefined {
+/** The settings of the gate that an environment names, unless it is plain that there is none. */
+function existingGate(env: Env): GateSettings | undefined {
   // With no home there is no default store, and shuttle's own variables are enough to run workflows.
   const settings = gateSettings({}, (name) => env(name) ?? (name === "HOME" ? env("USERPROFILE") ?? "/-" : undefined));
   const { storeUrl, dbPath } = settings;

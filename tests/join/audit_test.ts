@@ -71,6 +71,9 @@ Deno.test("a bundle holds no secret, and verifies elsewhere with public keys alo
   assert.deepEqual(read(), files);
   assert.deepEqual([...Deno.readDirSync(auditor.dir)].map(({ name }) => name).sort(), ["bin", "bundle", "keys.json"]);
 
+  for (const [name, text] of Object.entries(files)) auditor.file(`bundle/${name}`, text.replaceAll("\n", "\r\n"));
+  await auditor.ok(audit);
+
   const cut = (text) => text.replace(/[^\n]*\n$/, "");
   const damages = [
     ["evidence.jsonl", (text) => text.replace('"deny"', '"allow"'), /does not match its hash/],

@@ -3,6 +3,7 @@ import { bindAgent } from "../../app/join/bind_agent.ts";
 import { putBinding } from "../../gate/controls/bindings.ts";
 import { setPolicy } from "../../gate/controls/set_policy.ts";
 import { Gate } from "../../gate/gate.ts";
+import { lockFile } from "../../host/file_lock.ts";
 import { rotateKey } from "../../shuttle/keys/manage_keys.ts";
 import { signingKey } from "../../shuttle/keys/signing_key.ts";
 import { cancelRun, startRun } from "../../shuttle/move_run.ts";
@@ -164,6 +165,16 @@ for (const [name, [why, tamper]] of Object.entries(TAMPERINGS)) {
     await assertGrantsNothing(box, `(${why})`);
   });
 }
+
+Deno.test("a log that stays locked is a denial, not a wait without end", async () => {
+  await using box = await joinBox();
+  {
+    using _lock = await lockFile(`${box.stateDir}/runs.lock`);
+    box.append({ type: "void" });
+    assert.match(await box.ask("read"), /^store_unavailable: .*has been locked/);
+  }
+  assert.equal(await box.ask("read"), "allow");
+});
 
 Deno.test("a gate with no reader of runs grants a bound agent nothing", async () => {
   await using box = await joinBox();

@@ -41,6 +41,7 @@ Deno.test("the incident page tells both histories in order, with what is unknown
   assert.match(page, /margin-left:22px">\s*coder\/sub <span class="killed">/);
   assert.match(page, /They may have run.<\/p>\s*<div>.*coder\/sub <b>deploy/);
   assert.match(page, /<g class="current">\s*<rect[^>]*>\s*<text[^>]*>approved</);
+  assert.match(page, /allowed deploy<\/b><small>run r1 in approved/);
   assert.match(page, /<pre class="verified">/);
   assert.doesNotMatch(page, /bystander|https?:|src=|href=|<script/);
 

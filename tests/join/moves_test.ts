@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { DatabaseSync } from "node:sqlite";
+import { registerChild } from "../../gate/controls/leases.ts";
 import { settleReview } from "../../gate/controls/reviews.ts";
 import { kill, pause, resume, setHalted } from "../../gate/controls/stop.ts";
 import { pendingReviews } from "../../gate/reviews/pending_reviews.ts";
@@ -30,8 +31,9 @@ Deno.test("a killed agent can neither start, advance, import, reconcile nor canc
 
 Deno.test("a pause stops an agent's moves, and a halt everyone's but a cancel", async () => {
   await using box = await joinBox();
+  await box.control(registerChild, { parentId: "coder", childId: "helper" });
   await box.control(pause, "coder");
-  await assert.rejects(box.step("hold"), { code: "paused" });
+  for (const agent of ["coder", "helper"]) await assert.rejects(box.step("hold", agent), { code: "paused" });
   await box.control(resume, "coder");
   await box.step("hold");
   await box.control(setHalted, true);
