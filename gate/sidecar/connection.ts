@@ -2,6 +2,7 @@
 // node:http spends more on a request than the whole admission does.
 import { Buffer } from "node:buffer";
 import type { Socket } from "node:net";
+import { nextTick } from "node:process";
 import { printable } from "../../host/output.ts";
 import { type Handler, MAX_REQUEST_BYTES, refusal, type Reply, type RequestHead } from "./http.ts";
 import { type Parser, requestParser } from "./request_parser.ts";
@@ -153,8 +154,8 @@ export class Connection {
     this.#shared.handler.handle({ method, target, headers, body, gone: this.#gone.signal }).then((reply) => {
       this.#shared.largeBytes -= largeBytes;
       place.reply = reply;
-      // Requests that shared a commit are answered in the same turn, and share a write.
-      if (this.#replies.length > 1) Promise.resolve().then(() => this.#flush());
+      // Requests that shared a commit share a write. A tick comes after all their promises, however long each chain.
+      if (this.#replies.length > 1) nextTick(() => this.#flush());
       else this.#flush();
     });
   }
