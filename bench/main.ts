@@ -6,6 +6,9 @@ if (unknown.length > 0) {
   Deno.exit(2);
 }
 
+// The suites make gates of their own, and must never load a real fleet.
+Deno.env.delete("HEDDLE_STORE");
+
 let failed = false;
 for (const name of Deno.args.length > 0 ? Deno.args : suites.sort()) {
   console.log(`\n${name}`);
