@@ -94,3 +94,11 @@ Deno.test("a child that a dry run registered is not its parent's", async () => {
   ]);
   assert.equal(killed.revoked, 1);
 });
+
+Deno.test("Store looks for no review that a dry run opened, whose id is new each time that the batch runs", async () => {
+  await using t = await testGate();
+  await t.add("a", { tools: ["*"], irreversible: ["rm"] });
+  const call = { agentId: "a", tool: "rm", tracked: true };
+  const verdicts = await Promise.all([t.gate.check(call), t.gate.admit(call)]);
+  assert.deepEqual(verdicts.map(({ code }) => code), ["needs_human", "needs_human"]);
+});
