@@ -17,6 +17,11 @@ export function isObject(value: unknown): value is JsonObject {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
+/** A value that should have been text, as text. `String()` throws on an object that has the key `toString`. */
+export function asText(value: Json | undefined): string {
+  return typeof value === "object" ? JSON.stringify(value) : String(value);
+}
+
 /**
  * The RFC 8785 form of a value.
  * @throws {Error} on a lone surrogate or a number that is not finite.

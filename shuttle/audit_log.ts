@@ -1,7 +1,7 @@
 import { mapAhead } from "../host/map_ahead.ts";
 import type { ChainHead } from "../seal/checkpoint.ts";
 import { isWeakKey } from "../seal/is_weak_key.ts";
-import { isObject } from "../seal/json.ts";
+import { asText, isObject } from "../seal/json.ts";
 import { registeredKeysOf, type Registration } from "./keys/registration.ts";
 import { indexedHeads } from "./log/indexed_heads.ts";
 import { Log, type ShowProgress } from "./log/log.ts";
@@ -125,11 +125,11 @@ async function looseProblem(
   if (isDefineRecord(record) || (type === "void" && Object.keys(record).length === 1)) return undefined;
   if (type === UNREADABLE) return "is not JSON";
   if (type !== "key") return `is of no known shape (type ${JSON.stringify(type)})`;
-  const rotation = `rotates the key of '${agent}', but`;
+  const rotation = `rotates the key of '${asText(agent)}', but`;
   if (!isObject(seal) || !await sealHolds(record)) {
     return `${rotation} ${sealShapeProblem(seal) ?? "its seal does not verify"}`;
   }
-  if (seal.position !== seq || !log.passesThrough({ records: seq, head: String(seal.previous) })) {
+  if (seal.position !== seq || !log.passesThrough({ records: seq, head: asText(seal.previous) })) {
     return `${rotation} the log before it is not the one that it sealed`;
   }
   const isRegistered = registrations?.some((known) => known.agent === agent && known.key === seal.key) ?? true;

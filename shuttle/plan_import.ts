@@ -1,5 +1,5 @@
 import { Failure, messageOf } from "../host/failure.ts";
-import { canonical, isObject, type JsonObject } from "../seal/json.ts";
+import { asText, canonical, isObject, type JsonObject } from "../seal/json.ts";
 import { checkDefinition } from "./check_definition.ts";
 import { requireWorkflow, runExists } from "./move_run.ts";
 import { checkName } from "./names.ts";
@@ -61,7 +61,7 @@ export async function planImport(shuttle: Shuttle, request: ImportRequest, publi
     try {
       const input = parseInput(text);
       if (input.type === "define") planDefine(job, input);
-      else planMove(job, input, plan.runs.get(String(input.run)) ?? await openRun(job, input));
+      else planMove(job, input, plan.runs.get(asText(input.run)) ?? await openRun(job, input));
     } catch (cause) {
       const code = cause instanceof Failure ? cause.code : "bad_request";
       throw new Failure(code, `${request.name}:${at + 1}: ${messageOf(cause)}; nothing was imported`, { cause });
@@ -94,7 +94,7 @@ function checkTime({ shuttle }: Job, { at, type }: JsonObject): string {
 /** An import never changes a workflow that the log has, since that could lift its restrictions. */
 function planDefine(job: Job, input: JsonObject): void {
   const { shuttle: { log }, plan } = job;
-  const name = String(input.name);
+  const name = asText(input.name);
   const isSame = ({ record }: Workflow): boolean => canonical({ ...record, at: 0 }) === canonical({ ...input, at: 0 });
   const versions = log.versionsOf(name);
   if (versions.length > 0) {
@@ -151,7 +151,9 @@ function planMove(job: Job, input: JsonObject, run: Run): void {
   if (record.type === "start") record.state ??= run.workflow?.initial;
   else record.window ??= run.window;
   if (!isRunRecord(record)) {
-    throw new Error("it needs 'run', 'definition' and, for a transition, step/from/to, as strings");
+    throw new Error(
+      "it needs 'run', 'definition' and any 'state' or 'window', and for a transition step/from/to, as strings",
+    );
   }
   const breach = ruleBreach(run, record);
   if (breach !== undefined) throw new Failure("illegal_step", `run '${run.id}': ${breach}`);

@@ -65,6 +65,13 @@ const TEXT_FIELDS = new Map<unknown, readonly string[]>([
   ["cancel", ["run", "reason", "at", "agent"]],
 ]);
 
+/** What older programs leave out or write as null, and is otherwise read as text. */
+const OPTIONAL_TEXT_FIELDS = new Map<unknown, readonly string[]>([
+  ["start", ["state", "agent"]],
+  ["transition", ["definition", "window"]],
+  ["cancel", ["definition", "window"]],
+]);
+
 /** The id of the run that a record belongs to, if it belongs to one. */
 export function runOf(record: JsonObject): string | undefined {
   return TEXT_FIELDS.has(record.type) && typeof record.run === "string" ? record.run : undefined;
@@ -72,7 +79,9 @@ export function runOf(record: JsonObject): string | undefined {
 
 /** Whether a record is a start, transition or cancel with the fields that the rules read. */
 export function isRunRecord(record: JsonObject): record is RunRecord {
-  return TEXT_FIELDS.get(record.type)?.every((field) => typeof record[field] === "string") ?? false;
+  const hasRequired = TEXT_FIELDS.get(record.type)?.every((field) => typeof record[field] === "string") ?? false;
+  const optional = OPTIONAL_TEXT_FIELDS.get(record.type) ?? [];
+  return hasRequired && optional.every((field) => typeof (record[field] ?? "") === "string");
 }
 
 /** Whether a record defines a workflow, well or badly. */

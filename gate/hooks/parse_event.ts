@@ -1,5 +1,5 @@
 import { Failure } from "../../host/failure.ts";
-import { exactMember, isObject, type JsonObject, parseStrict } from "../../seal/json.ts";
+import { asText, exactMember, isObject, type JsonObject, parseStrict } from "../../seal/json.ts";
 import type { Call, Outcome } from "../call.ts";
 import { host as hostOf } from "../policy/host.ts";
 import type { Host } from "./hosts.ts";
@@ -64,7 +64,7 @@ function patchedFiles({ command }: JsonObject): string[] {
 
 /** The hosts of an address, or of those in a prompt. One that clients read differently gets a name that no list holds. */
 function destinationsIn(input: JsonObject, argument: string): string[] {
-  const text = String(input[argument]);
+  const text = asText(input[argument]);
   const urls = argument === "url" ? [text] : text.split(/\s+/).filter((word) => /:\/\/|https?:/i.test(word));
   const hosts = urls.map((url) => {
     try {

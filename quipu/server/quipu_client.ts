@@ -2,7 +2,7 @@ import { sleep } from "../../host/clock.ts";
 import { Failure, messageOf } from "../../host/failure.ts";
 import { type Env, expandHome } from "../../host/paths.ts";
 import { readReply } from "../../host/read_reply.ts";
-import { isObject, type JsonObject } from "../../seal/json.ts";
+import { asText, isObject, type JsonObject } from "../../seal/json.ts";
 
 /** Above the server's own 30 s, so that its 408 can arrive. */
 const TIMEOUT_MS = 45_000;
@@ -102,7 +102,7 @@ function toReply(status: number, text: string): Reply {
     // Proxies and the server's own router answer in plain text.
   }
   const object = isObject(body) ? body : { error: text };
-  return { status, body: object, error: String(object.error ?? "").slice(0, MAX_QUOTED_CHARS) };
+  return { status, body: object, error: asText(object.error ?? "").slice(0, MAX_QUOTED_CHARS) };
 }
 
 function isPassing({ status, body, error }: Reply): boolean {
@@ -113,7 +113,7 @@ function isPassing({ status, body, error }: Reply): boolean {
 function advice({ status, body, error }: Reply): string {
   if (status === 401) return ". Put its token in QUIPU_AUTH_TOKEN, or in the file that QUIPU_AUTH_TOKEN_FILE names";
   if (status === 404) return ". The server is too old, or is not quipu";
-  if (body.reason === "read_only_replica") return `. It is a replica; write to ${body.primary}`;
+  if (body.reason === "read_only_replica") return `. It is a replica; write to ${asText(body.primary)}`;
   if (error.includes("unknown rdf:type")) {
     return ". Its operator has to load the workflow shapes (quipu's governance set)";
   }

@@ -1,6 +1,6 @@
 import { isoSecond } from "../../host/clock.ts";
 import { Failure } from "../../host/failure.ts";
-import { isObject, type JsonObject } from "../../seal/json.ts";
+import { asText, isObject, type JsonObject } from "../../seal/json.ts";
 import type { Archive } from "../graph.ts";
 import { monthOf, type WindowNames } from "../windows.ts";
 import type { QuipuClient } from "./quipu_client.ts";
@@ -34,7 +34,7 @@ async function listGraphs(client: QuipuClient): Promise<JsonObject[]> {
 export async function listWindows({ client, names }: Registry): Promise<Map<string, Listed>> {
   const windows = new Map<string, Listed>();
   for (const row of await listGraphs(client)) {
-    const month = monthOf(String(row.iri), names);
+    const month = monthOf(asText(row.iri), names);
     if (month === undefined) continue;
     // A frozen window is listed a second time, as its archive: with a source, and with no lifecycle.
     if (row.source && windows.has(month)) continue;
@@ -67,7 +67,7 @@ export async function freeze(
   const frozen = (await listWindows(registry)).get(month)?.frozen;
   if (!frozen) throw client.failure("/graph/freeze", reply);
   await mendOpenDataset(registry);
-  if (reply.status === 200) return { pack: String(reply.body.pack), hash: String(reply.body.content_hash) };
+  if (reply.status === 200) return { pack: asText(reply.body.pack), hash: asText(reply.body.content_hash) };
   if (!reply.error.includes("already frozen")) throw client.failure("/graph/freeze", reply);
   const pattern = `${ref(graph)} ${ref(FROZEN_INTO)} ?hash`;
   const hashes = await selectAll(client, { variables: ["hash"], graphs: [META_GRAPH], pattern });

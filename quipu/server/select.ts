@@ -1,5 +1,5 @@
 import { Failure } from "../../host/failure.ts";
-import { isObject, type Json, type JsonObject } from "../../seal/json.ts";
+import { asText, isObject, type Json, type JsonObject } from "../../seal/json.ts";
 import { checkedIri } from "../iri.ts";
 import type { QuipuClient } from "./quipu_client.ts";
 
@@ -22,7 +22,7 @@ export function ref(iri: string): string {
 /** A term of the server's JSON, without its datatype or language. */
 export function plainTerm(term: Json | undefined): string | number | boolean {
   const value = isObject(term) ? term.value : term;
-  return typeof value === "number" || typeof value === "boolean" ? value : String(value);
+  return typeof value === "number" || typeof value === "boolean" ? value : asText(value);
 }
 
 /**

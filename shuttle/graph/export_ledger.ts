@@ -3,6 +3,7 @@ import { Failure } from "../../host/failure.ts";
 import { lockFile } from "../../host/file_lock.ts";
 import { makePrivateDir } from "../../host/private_files.ts";
 import { inTransaction, openDatabase } from "../../host/sqlite.ts";
+import { asText } from "../../seal/json.ts";
 import type { Log } from "../log/log.ts";
 import type { Entry } from "../record.ts";
 import type { Shuttle } from "../shuttle.ts";
@@ -33,7 +34,7 @@ export interface Quarantined {
 
 /** Sums up a refused record. */
 export function toQuarantined({ seq, record }: Entry, error: string): Quarantined {
-  return { seq, type: String(record.type), name: String(record.run ?? record.name ?? "-"), error };
+  return { seq, type: asText(record.type), name: asText(record.run ?? record.name ?? "-"), error };
 }
 
 /** One line that names a quarantined record. */

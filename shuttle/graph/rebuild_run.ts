@@ -1,7 +1,7 @@
 // Turns what a graph says of a run back into records, for the one validator to replay.
 import type { RunFacts } from "../../quipu/graph.ts";
 import { type Facts, type Property, statements } from "../../quipu/vocabulary.ts";
-import type { JsonObject } from "../../seal/json.ts";
+import { asText, type JsonObject } from "../../seal/json.ts";
 import { agentIri, eventIri, runIri, stepIri, workflowIri } from "../iris.ts";
 import { parseLine } from "../log/scan_lines.ts";
 import { type Entry, isDefineRecord, isRunRecord, type RunRecord } from "../record.ts";
@@ -59,7 +59,7 @@ export function rebuildRun(id: string, { facts, events }: RunFacts, namespace: s
 
 /** The versions of a workflow that a window declares, newest first. */
 export function declaredVersions({ value = [] }: Facts): Workflow[] {
-  const timeMs = ({ record }: Workflow): number => parseTimeMs(String(record.at)) ?? 0;
+  const timeMs = ({ record }: Workflow): number => parseTimeMs(asText(record.at)) ?? 0;
   return value.toSorted().map(parseLine).filter(isDefineRecord).map(toWorkflow)
     .sort((left, right) => timeMs(right) - timeMs(left));
 }

@@ -19,6 +19,7 @@ export function parseRegistrations(text: string, fileName: string): Registration
     const registrations = /^\s*\{/.test(text) ? fromKeyList(parseStrict(text)) : fromTurtle(text);
     if (registrations.length === 0) throw new Error("it registers no key");
     for (const { agent, key } of registrations) {
+      if (!agent.isWellFormed()) throw new Error("an agent's name holds half of a surrogate pair");
       if (!isPublicKey(key)) throw new Error(`the key of '${agent}' is not 64 hex digits`);
       if (isWeakKey(key)) throw new Error(`the key of '${agent}' is weak or invalid, and would prove nothing`);
     }

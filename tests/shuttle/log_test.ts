@@ -183,3 +183,13 @@ Deno.test("entries() resumes from a remembered place with the same seqs and head
   assert.deepEqual([...box.shuttle.log.entries(2)], all.slice(2));
   assert.deepEqual(box.shuttle.log.head(), { records: 4, head: all[3].head });
 });
+
+Deno.test("an object where a record should have text damages that run alone", async () => {
+  await using box = await workflowBox(TICKET);
+  await box.play("ticket", "hit");
+  await box.play("ticket", "spared");
+  box.rewrite((lines) => lines.with(1, lines[1].replace('"state": "open"', '"state": {"toString": 0}')));
+  assert.match((await box.run("status")).stdout, /^hit\t.*damaged.*\nspared\tticket\topen/);
+  assert.match((await box.run("audit")).stdout, /FINDING.*'hit'.*lacks a field/);
+  await box.ok("cancel hit --agent alice --reason broken");
+});
