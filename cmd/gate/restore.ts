@@ -14,15 +14,15 @@ export default verb({
   flags: gateFlags,
   args: { file: text("FILE", "A file that `backup` wrote") },
   async run({ file }, { name, prefix }) {
-    const { replayed, paused, halted } = await restore(gateSettings(), { path: file, actor: `user:${osUser()}` });
+    const { replayed, paused, hasGap, halted } = await restore(gateSettings(), {
+      path: file,
+      actor: `user:${osUser()}`,
+    });
     print(`${name} restored ${printable(file)} replayed=${replayed}`);
     for (const agent of paused) {
       print(`paused ${agent}: its settings changed after the backup; set them again, then resume it`);
     }
-    if (halted) {
-      print(
-        `halted: the JSONL file does not tell all that happened after the backup; check, then \`${prefix} unhalt\``,
-      );
-    }
+    const why = hasGap ? "the JSONL file does not tell all that happened after the backup" : "a restore lifts no halt";
+    if (halted) print(`halted: ${why}; check, then \`${prefix} unhalt\``);
   },
 });

@@ -24,7 +24,9 @@ export interface Restored {
   replayed: number;
   /** Agents that were left paused because their settings changed after the backup. */
   paused: string[];
-  /** Whether the gate was left halted because the JSONL file could not say what happened since. */
+  /** Whether the JSONL file could not say all that happened since, which halts the gate. */
+  hasGap: boolean;
+  /** Whether the gate was left halted, for that or by a halt of its own. */
   halted: boolean;
 }
 
@@ -143,9 +145,12 @@ async function rollForward(
     );
   }
   // A file that ends before the backup or the replaced store does cannot say all that has happened.
-  const halted = gained < 0 || records === 0 || head.seq < replacedSeq;
-  const restored = { replayed: Math.max(0, gained), halted };
-  const stillPaused = apply((ledger) => closeGap(ledger, { ...restored, paused }));
+  const hasGap = gained < 0 || records === 0 || head.seq < replacedSeq;
+  const replayed = Math.max(0, gained);
+  const left = apply((ledger) => ({
+    paused: closeGap(ledger, { replayed, halted: hasGap, paused }),
+    halted: ledger.gate.halted,
+  }));
   db.exec("COMMIT");
-  return { ...restored, paused: stillPaused };
+  return { replayed, hasGap, ...left };
 }

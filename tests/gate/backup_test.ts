@@ -96,3 +96,9 @@ Deno.test("after a restore, a denial by a later clip rests on that clip's own re
   assert.equal(records.purpose_exceeded[0].premises[0], records.clip[0].cid);
   assert.equal((await incident(gate, "b")).killed_at, START_SECS);
 });
+
+Deno.test("a restore says so when it brings back a halt that had been lifted", async () => {
+  await using box = sandbox(ON_SQLITE);
+  for (const verb of ["backup copy.db", "halt", "unhalt"]) await box.ok(`gate ${verb}`);
+  assert.match(await box.ok("gate restore copy.db"), /halted: .*unhalt/);
+});
