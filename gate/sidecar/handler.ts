@@ -42,8 +42,10 @@ export function gateHandler(gate: Gate, options: HandlerOptions): Handler {
       if (route === undefined || !admitsCredential(route, { supervisor, secret })) {
         throw new Failure("forbidden", "a credential of that kind cannot use this route");
       }
-      const bearer = bearerOf(secret, supervisor ? ["supervisor"] : ["admission", "lineage"]);
-      return await route.handle(gate.as(bearer), request, { operator: false, pathId });
+      const view = gate.as(bearerOf(secret, supervisor ? ["supervisor"] : ["admission", "lineage"]));
+      // A credential is checked in the request's own transaction, which comes after the body is parsed and judged.
+      if (request.body.length > MAX_REQUEST_BYTES) await view.holder();
+      return await route.handle(view, request, { operator: false, pathId });
     }
     const known = token === undefined
       ? header === undefined && !await gate.read((ledger) => ledger.gate.credentialIssued)

@@ -202,3 +202,10 @@ Deno.test("a list that would keep the write lock for long is refused before any 
   const page = { agent_id: "a", server: "s", tools, first_page: true, last_page: true };
   assert.equal((await sidecar.post("/pins", page)).status, 400);
 });
+
+Deno.test("a large body is not read, nor a rule run on it, for a secret that is no credential", async () => {
+  await using box = sandbox();
+  const sidecar = await startSidecar(box);
+  const unread = { unknown_field: "x".repeat(1 << 17) };
+  assert.equal((await sidecar.post("/calls", unread, { "X-Deadbolt-Admission": "made up" })).status, 401);
+});
