@@ -1,5 +1,5 @@
 import { fingerprintOf, MAX_ENVELOPE_BYTES, parseEnvelope } from "../../gate/exact_action.ts";
-import { print, printable, printLines } from "../../host/output.ts";
+import { print, printLines, visible } from "../../host/output.ts";
 import { readInput } from "../../host/read_input.ts";
 import { canonical } from "../../seal/json.ts";
 import { text } from "../flags.ts";
@@ -14,6 +14,6 @@ export default verb({
     const envelope = parseEnvelope(readInput(file, MAX_ENVELOPE_BYTES));
     print(`fingerprint=${fingerprintOf(envelope)}`);
     const shown = { ...envelope, arguments: JSON.parse(canonical(envelope.arguments)) };
-    await printLines(JSON.stringify(shown, null, 2).split("\n").map(printable));
+    await printLines(JSON.stringify(shown, null, 2).split("\n").map(visible));
   },
 });

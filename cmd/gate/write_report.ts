@@ -2,6 +2,7 @@ import { Failure, messageOf, unlessMissing } from "../../host/failure.ts";
 import { printLines } from "../../host/output.ts";
 import { openPrivate, writeAll } from "../../host/private_files.ts";
 import type { GateSettings } from "../../gate/settings.ts";
+import { databaseFiles } from "../../gate/store/private_state.ts";
 
 /**
  * Writes a report over the file that `--out` names: lines, or one text as it is.
@@ -14,7 +15,8 @@ export async function writeReport(
 ): Promise<void> {
   const real = (file: string): string | undefined => unlessMissing(() => Deno.realPathSync(file));
   try {
-    if ([dbPath, eventsPath].map(real).includes(real(path) ?? path)) throw new Error("it is the gate's own state");
+    const state = [...databaseFiles(dbPath), eventsPath];
+    if (state.map(real).includes(real(path) ?? path)) throw new Error("it is the gate's own state");
     using file = openPrivate(path, { write: true, truncate: true });
     if (typeof report === "string") writeAll(file, report);
     else await printLines(report, (text) => writeAll(file, text));

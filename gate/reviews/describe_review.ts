@@ -1,9 +1,6 @@
 import { isoSecond } from "../../host/clock.ts";
-import { escapeUnit, printable } from "../../host/output.ts";
+import { visible } from "../../host/output.ts";
 import type { PendingReview } from "./pending_reviews.ts";
-
-/** What prints as nothing or as a plain space, beyond the characters that steer a terminal. */
-const UNSEEN = /[\p{Default_Ignorable_Code_Point}\u2800]|[^\P{Zs} ]/gu;
 
 /** The whole of a call, for a person to rule on. Nothing is cut, and no character can hide or move another. */
 export function describeReview(review: PendingReview): string {
@@ -21,8 +18,4 @@ export function describeReview(review: PendingReview): string {
     field("arguments", first),
   ];
   return lines.concat(rest.map((line) => `  ${line}`)).map(visible).join("\n");
-}
-
-function visible(line: string): string {
-  return printable(line).replace(UNSEEN, (found) => found.split("").map(escapeUnit).join(""));
 }

@@ -150,3 +150,17 @@ Deno.test("evidence has DeadBolt's kinds and hashes, and adds the time, destinat
   assert.match(records[1].payload.actor, /^user:./);
   assert.deepEqual([records[5].payload.dest, records[5].payload.actor], ["api.test", "token"]);
 });
+
+Deno.test("action inspect shows what would print as nothing or as a space", async () => {
+  await using box = sandbox();
+  const action = { version: 1, agent_id: "a", tool: "t", nonce: "n", expires_at: 1 };
+  const file = box.file("action.json", JSON.stringify({ ...action, arguments: { to: "é\u3164\u00a0\ufe0f\u202e" } }));
+  assert.ok((await box.ok(["gate", "action", "inspect", "--file", file])).includes('"é\\u3164\\u00a0\\ufe0f\\u202e"'));
+});
+
+Deno.test("--out refuses each of the store's files", async () => {
+  await using box = sandbox({ HEDDLE_STORE: "" });
+  for (const name of ["deadbolt.db", "deadbolt.db-wal", "deadbolt.db-shm", "deadbolt-events.jsonl"]) {
+    assert.match((await box.run(`gate export --agent a --out .deadbolt/${name}`)).stderr, /the gate's own state/, name);
+  }
+});
