@@ -71,12 +71,14 @@ export function callOf({ agent_id, tool, dest, arguments: args, nonce, expires_a
 }
 
 /**
- * The envelope that a call with a grant presents. Of several destinations it names the first.
+ * The envelope that a call with a grant presents. Through MCP it names the first of several destinations, since
+ * the others are in the arguments that the person saw.
  * @throws {Failure} `bad_request` when no valid envelope could hold the call.
  */
 export function envelopeOf(call: Call): Envelope {
   const { agentId, tool, arguments: args = {}, grant } = call;
-  const [dest] = destinationsOf(call);
+  const [dest, another] = destinationsOf(call);
+  if (another !== undefined && !call.mcp) throw invalid("it can name only one destination");
   const fields = { agent_id: agentId, tool, dest, arguments: args, nonce: grant?.nonce, expires_at: grant?.expiresAt };
   return checkEnvelope({ version: 1, ...fields });
 }

@@ -1,7 +1,9 @@
 // Destinations as rules and lists see them.
 import assert from "node:assert/strict";
 import { MAX_DESTINATIONS } from "../../gate/call.ts";
-import { testGate } from "./test_gate.ts";
+import { approveAction } from "../../gate/controls/grants.ts";
+import { envelopeOf, fingerprintOf } from "../../gate/exact_action.ts";
+import { START_SECS, testGate } from "./test_gate.ts";
 
 Deno.test("a rule sees each destination in one spelling, so no other gets past it", async () => {
   await using t = await testGate();
@@ -41,4 +43,13 @@ Deno.test("a name longer than any host's fits no list but *, and is not read thr
   assert.equal(await t.ask("some", "get", named(253)), "allow");
   assert.equal(await t.ask("some", "get", named(254)), "purpose_exceeded");
   assert.equal(await t.ask("any", "get", named(254)), "allow");
+});
+
+Deno.test("an exact action's grant covers no destination beside the one that was approved", async () => {
+  await using t = await testGate();
+  await t.add("a", { tools: ["*"], rules: [{ id: "ask", review: "true" }] });
+  const call = { agentId: "a", tool: "send", dest: "ours.test", grant: { nonce: "n", expiresAt: START_SECS + 9 } };
+  await t.run(approveAction, envelopeOf(call), fingerprintOf(envelopeOf(call)));
+  assert.equal(await t.ask("a", "send", { ...call, dest: ["ours.test", "theirs.test"] }), "bad_request");
+  assert.equal(await t.ask("a", "send", call), "allow");
 });
