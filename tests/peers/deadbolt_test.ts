@@ -181,7 +181,7 @@ assert [gate.dispatch_action(action, lambda args: args["cents"]).get("result") f
 operator("supervise", "--agent", "s")
 operator("supervisor", "issue", "--agent", "s", "--id", "sup", "--out", "sup")
 with SupervisorHeartbeat("s", open("sup").read(), should_continue=lambda: True) as heartbeat: heartbeat.check()
-assert run_owned("b", "x", [sys.executable, "-c", ""], admit=gate.admit, status=gate.status)["reason"] == "completed"
+assert run_owned("b", "x", [sys.executable, "-c", "pass"], admit=gate.admit, status=gate.status)["reason"] == "completed"
 operator("kill", "--agent", "a/1")
 assert gate.admit("b", "x") == {"decision": "deny", "code": "killed"}
 os.environ["DEADBOLT_TOKEN"] = "wrong"
