@@ -5,6 +5,7 @@
 // | The database                           | Refuse. It comes back with `restore`                                   |
 // | The write-ahead log, and none is there | Refuse, having moved its commits to the database while we can read it  |
 // | The log or its index, and a log is     | Refuse, and never close: SQLite would fold in old pages and delete it  |
+import { DirWatch } from "../../host/dir_watch.ts";
 import { Failure, unlessMissing } from "../../host/failure.ts";
 
 const infoOf = (path: string): Deno.FileInfo | undefined => unlessMissing(() => Deno.statSync(path));
@@ -12,11 +13,13 @@ const infoOf = (path: string): Deno.FileInfo | undefined => unlessMissing(() => 
 /** The files of a database in WAL mode, as one connection has them open. */
 export class HeldFiles {
   readonly #dbPath: string;
+  readonly #dir: DirWatch;
   readonly #files: { path: string; inode: number | null | undefined }[];
 
   /** The connection must have read something, which is when SQLite opens its side files. */
   constructor(dbPath: string) {
     this.#dbPath = dbPath;
+    this.#dir = new DirWatch(dbPath);
     this.#files = ["", "-wal", "-shm"].map((suffix) => ({
       path: dbPath + suffix,
       inode: infoOf(dbPath + suffix)?.ino,
@@ -28,8 +31,8 @@ export class HeldFiles {
    * @throws {Failure} `store_unavailable`, naming the file.
    */
   requireSame(saveLog: () => void): void {
+    if (this.#dir.confirm(() => this.#changed() === undefined)) return;
     const changed = this.#changed();
-    if (changed === undefined) return;
     if (changed !== this.#dbPath && this.#isOnlyLog()) saveLog();
     throw new Failure("store_unavailable", `'${changed}' was removed or replaced while in use; restart this process`);
   }

@@ -7,6 +7,7 @@
 // | Part of a line                        | A crash                         | Cut it off, then as above           |
 // | A record that the table does not have | An older or another store       | Refuse: kills may have been undone  |
 // | Something else                        | The wrong file                  | Refuse, and leave it alone          |
+import { DirWatch } from "../../host/dir_watch.ts";
 import { Failure, unlessMissing } from "../../host/failure.ts";
 import { openPrivate, writeAll } from "../../host/private_files.ts";
 import { MAX_LINE_BYTES } from "../../host/read_lines.ts";
@@ -21,12 +22,14 @@ const LINE_START = '{"cid":"';
 /** Keeps the JSONL file level with the table. */
 export class Mirror {
   readonly #path: string;
+  readonly #dir: DirWatch;
   #file: Deno.FsFile | undefined;
   /** What the file was like when it was last seen to end with record `seq`. */
   #level = { inode: -1, size: -1, seq: -1 };
 
   constructor(path: string) {
     this.#path = path;
+    this.#dir = new DirWatch(path);
   }
 
   /**
@@ -34,9 +37,7 @@ export class Mirror {
    * @throws {Failure} `store_unavailable` when the file holds what the table does not.
    */
   follow(headSeq: number, blocksAfter: (seq: number) => Iterable<EvidenceBlock>): boolean {
-    const info = unlessMissing(() => Deno.statSync(this.#path));
-    const { inode, size, seq } = this.#level;
-    if (seq === headSeq && info?.size === size && (info.ino ?? 0) === inode) return true;
+    if (this.#level.seq === headSeq && this.#isAsLeft()) return true;
     const file = this.#reopen();
     const last = this.#lastRecord(file);
     this.#level = { inode: file.statSync().ino ?? 0, size: file.seekSync(0, Deno.SeekMode.End), seq: last?.seq ?? 0 };
@@ -71,6 +72,12 @@ export class Mirror {
   close(): void {
     this.#file?.close();
     this.#file = undefined;
+  }
+
+  #isAsLeft(): boolean {
+    const { inode, size } = this.#level;
+    return this.#file?.seekSync(0, Deno.SeekMode.End) === size &&
+      this.#dir.confirm(() => (unlessMissing(() => Deno.statSync(this.#path))?.ino ?? -1) === inode);
   }
 
   #reopen(): Deno.FsFile {

@@ -1,3 +1,4 @@
+import { DirWatch } from "../../host/dir_watch.ts";
 import { Failure, unlessMissing } from "../../host/failure.ts";
 import { openPrivate } from "../../host/private_files.ts";
 
@@ -10,6 +11,7 @@ export const LOCK_TIMEOUT_MS = 5000;
  */
 export class WriteLock {
   readonly #path: string;
+  readonly #dir: DirWatch;
   #file: Deno.FsFile;
   #inode: number | null;
   /** A wait cannot be called off, so one that timed out is taken over by the next. */
@@ -18,6 +20,7 @@ export class WriteLock {
 
   constructor(path: string) {
     this.#path = path;
+    this.#dir = new DirWatch(path);
     this.#file = openPrivate(path, { write: true });
     this.#inode = this.#file.statSync().ino;
   }
@@ -42,7 +45,7 @@ export class WriteLock {
 
   /** People delete lock files that look stale, and a lock on a deleted file keeps nobody out. */
   #followPath(): void {
-    if (unlessMissing(() => Deno.statSync(this.#path))?.ino === this.#inode) return;
+    if (this.#dir.confirm(() => unlessMissing(() => Deno.statSync(this.#path))?.ino === this.#inode)) return;
     const file = openPrivate(this.#path, { write: true });
     this.#file.close();
     [this.#file, this.#inode] = [file, file.statSync().ino];
