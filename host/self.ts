@@ -1,8 +1,11 @@
 import { CALLED_AS_FLAG, programName } from "./called_as.ts";
 import { absolute } from "./paths.ts";
 
-/** Left alone, V8's nursery starts so small that a short verb must collect it, and a long job grows it by some 70 MB. */
-export const HEAP_FLAG = "--v8-flags=--min-semi-space-size=8,--max-semi-space-size=8";
+/**
+ * Left alone, V8's nursery starts so small that a short verb must collect it, and a long job holds some 120 MB more: in
+ * a grown nursery, and in spent hash states that only a full collection frees.
+ */
+export const HEAP_FLAG = "--v8-flags=--min-semi-space-size=8,--max-semi-space-size=8,--heap-growing-percent=100";
 
 /** The flags that keep the runtime from reading a configuration, a lock file or the network, and keep it small. */
 export const RUNTIME_FLAGS = ["run", "-A", "--quiet", "--no-config", "--no-lock", "--no-remote", "--no-npm", HEAP_FLAG];
