@@ -5,14 +5,15 @@ const CHUNK_BYTES = 1 << 16;
 export const MAX_LINE_BYTES = 64 << 20;
 
 /**
- * The whole lines that a file has at the time of the call, in bounded memory. A missing file has none.
+ * The whole lines that a file has at the time of the call, in bounded memory. A missing file has none. In a file that
+ * is `finished`, what follows the last newline is a line too, and not a write that is under way.
  * @throws {Failure} `too_large` at a line longer than {@link MAX_LINE_BYTES}.
  */
-export function readLines(path: string): Generator<string, undefined> {
-  return linesUpTo(path, unlessMissing(() => Deno.statSync(path))?.size ?? 0);
+export function readLines(path: string, { finished = false } = {}): Generator<string, undefined> {
+  return linesUpTo(path, unlessMissing(() => Deno.statSync(path))?.size ?? 0, finished);
 }
 
-function* linesUpTo(path: string, size: number): Generator<string, undefined> {
+function* linesUpTo(path: string, size: number, finished: boolean): Generator<string, undefined> {
   if (size === 0) return;
   using file = Deno.openSync(path);
   const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
@@ -27,4 +28,5 @@ function* linesUpTo(path: string, size: number): Generator<string, undefined> {
       throw new Failure("too_large", `'${path}' has a line longer than ${MAX_LINE_BYTES} bytes`);
     }
   }
+  if (finished && partial !== "") yield partial;
 }

@@ -140,8 +140,7 @@ async function looseProblem(
 function auditSigners({ index }: Log, { registrations, onFinding }: LogAuditOptions): void {
   if (registrations !== undefined) return;
   const firstKeys = new Set<string>();
-  const sql =
-    `SELECT agent, key, seq, EXISTS (SELECT 1 FROM rotations AS r WHERE r.key = signers.key AND sound) AS rotated
+  const sql = `SELECT agent, key, seq, (agent, key) IN (SELECT agent, key FROM rotations WHERE sound) AS rotated
     FROM signers WHERE key != '' ORDER BY seq`;
   for (const { agent, key, seq, rotated } of index.all<Registration & { seq: number; rotated: number }>(sql)) {
     if (isWeakKey(key)) onFinding(`record ${seq} is sealed for '${agent}' with a weak or invalid key`);

@@ -24,8 +24,8 @@ export interface Fault {
 export interface ReplayContext {
   /** Every version of a workflow, newest first. */
   versionsOf(name: string): readonly Workflow[];
-  /** The keys that count for a record's agent at its place in the log, or `undefined` when nobody says. */
-  keysOf?(record: RunRecord, seq: number): readonly string[] | undefined;
+  /** The keys that count for an agent in a workflow, at a place in the log, or `undefined` when nobody says. */
+  keysOf?(signer: Pick<RunRecord, "agent" | "definition">, seq: number): readonly string[] | undefined;
   /** With the namespace that they were made under, shuttle's own signatures are checked as well as the seals. */
   namespace?: string;
   /** The run must still pass through this head. With `checked`, signatures up to it are known to be good. */
@@ -130,7 +130,9 @@ function linkBreach({ run, context }: Replay, { seal, type }: RunRecord): string
 }
 
 async function checkSignatures(replay: Replay, entry: RunEntry, message: string): Promise<boolean> {
-  const keys = replay.context.keysOf?.(entry.record, entry.seq);
+  // The run's own workflow counts. Nothing holds a cancel, or an unsealed step, to the one that it names.
+  const definition = replay.run.workflow?.name ?? entry.record.definition;
+  const keys = replay.context.keysOf?.({ agent: entry.record.agent, definition }, entry.seq);
   if (keys === undefined || isUnsigned(entry.record)) replay.run.unchecked++;
   const fault = await signatureFault(entry, { keys, namespace: replay.context.namespace }, message);
   if (fault !== undefined) report(replay, fault);

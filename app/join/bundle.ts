@@ -101,8 +101,8 @@ export async function auditBundle(dir: string, options: Omit<AuditOptions, "env"
     ...{ stateDir: dir, namespace, place: { host, logDir }, ends: { gate, workflows } },
     async *evidenceAfter() {},
     async auditEvidence(checks) {
-      // A bundle that has come by way of Windows may have other line ends.
-      const lines = readLines(`${dir}/${FILES.gate}`).map((line) => line.trim());
+      // A bundle that has come by way of Windows may have other line ends, and a blank last line.
+      const lines = readLines(`${dir}/${FILES.gate}`, { finished: true }).map((line) => line.trim()).filter(Boolean);
       if (gate !== null) {
         return await evidenceAudit(gate, checks, (chain) => auditChain(lines, { ...chain, storeId: gate.id }));
       }

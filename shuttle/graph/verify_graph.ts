@@ -134,8 +134,7 @@ async function judge(verifier: Verifier, id: string, found: RunFacts): Promise<V
   const faults: Fault[] = [];
   const run = await replayRun(id, rebuilt.entries, {
     versionsOf: () => versions,
-    // shuttle's own signature does not cover the workflow that a transition names, so the start's counts.
-    keysOf: ({ agent }, seq) => keysOf({ agent, definition }, seq),
+    keysOf,
     namespace,
     piecedTogether: rebuilt.pieced !== "none",
     onFault: (fault) => faults.push(fault),

@@ -37,6 +37,8 @@ export class Log implements Disposable {
   readonly #dir: string;
   readonly #progress: ShowProgress | undefined;
   #readOnly: boolean;
+  /** Whether it was refused the lock, and so cannot finish a batch. It then sees none of one; an audit sees every line. */
+  #isDenied = false;
   #index: LogIndex | undefined;
   /** The inode of the open index; `undefined` for a temporary one. */
   #indexInode: number | null | undefined;
@@ -209,7 +211,7 @@ export class Log implements Disposable {
     } catch (error) {
       const isDenied = error instanceof Deno.errors.PermissionDenied || /read-only/i.test(String(error));
       if (isWriter || !isDenied) throw error;
-      this.#readOnly = true;
+      this.#readOnly = this.#isDenied = true;
       this.#closeIndex();
       return undefined;
     }
@@ -270,7 +272,7 @@ export class Log implements Disposable {
     using file = unlessMissing(() => Deno.openSync(this.path));
     using progress = this.#progress?.("indexing", size);
     const rotations = index.transaction(() => {
-      catchUp(index, { file, size: this.#readOnly ? sizeBeforeBatch(this.path, size) : size, onlyAppended, progress });
+      catchUp(index, { file, size: this.#isDenied ? sizeBeforeBatch(this.path, size) : size, onlyAppended, progress });
       alongside?.();
       const unchecked = index.all<Place>(
         "SELECT seq, offset, length FROM rotations CROSS JOIN lines USING (seq) WHERE sound IS NULL",

@@ -1,7 +1,12 @@
 import assert from "node:assert/strict";
 import { audit } from "../../app/audit.ts";
+import { initKey, rotateKey } from "../../shuttle/keys/manage_keys.ts";
+import { signingKey } from "../../shuttle/keys/signing_key.ts";
 import { advanceRun } from "../../shuttle/move_run.ts";
-import { TICKET, workflowBox } from "./fixtures.ts";
+import { readRun } from "../../shuttle/read_run.ts";
+import { nextPlace } from "../../shuttle/run.ts";
+import { sealRecord, signUpstream } from "../../shuttle/seal_record.ts";
+import { TICKET, unsealed, workflowBox } from "./fixtures.ts";
 
 /** Records: 0 define, 1 start, 2 claim, 3 and 4 notes, 5 finish; 6 starts another run. */
 async function history() {
@@ -126,4 +131,45 @@ Deno.test("one checkpoint covers the gate's evidence too, and either half may be
   copy(`${box.dir}/before`, gateDir);
   await box.ok("audit");
   assert.match((await box.run("audit --against saved")).stdout, /FINDING \(gate\): record \d+ is missing: .*cut off/);
+});
+
+/** Appends a record that the engine would not write, signed with the key of `signer`. */
+async function forge(box, record, { signer, isSealed = true }) {
+  const key = await signingKey(box.shuttle, signer);
+  await signUpstream(record, key, "urn:shuttle:");
+  if (isSealed) await sealRecord(record, key, nextPlace(await readRun(box.shuttle, record.run))).signed;
+  box.append(record);
+}
+
+Deno.test("a key counts for the workflow of the run, whichever one its record names", async () => {
+  const step = { ...unsealed.step("r", "claim", "open", "claimed"), definition: "other", agent: "bob" };
+  for (const [record, isSealed] of [[step, false], [{ ...step, type: "cancel", reason: "no" }, true]]) {
+    await using box = await workflowBox(TICKET);
+    box.append(unsealed.start("r"));
+    const { key } = await initKey(box.shuttle, "bob");
+    await forge(box, { ...record }, { signer: "bob", isSealed });
+    const registrations = [{ agent: "bob", key, attests: ["urn:shuttle:workflow:other"] }];
+    const { findings } = await audit({ env: (name) => box.env[name], registrations });
+    assert.match(findings[0]?.problem ?? "none", /not signed by a key that counts for 'bob'/, record.type);
+  }
+});
+
+Deno.test("one agent's rotation does not excuse a second key of another", async () => {
+  await using box = await workflowBox(TICKET);
+  await box.play("ticket", "r");
+  await initKey(box.shuttle, "bob");
+  await rotateKey(box.shuttle, "bob");
+  const { window } = await readRun(box.shuttle, "r");
+  await forge(box, { ...unsealed.step("r", "claim", "open", "claimed"), window, agent: "alice" }, { signer: "bob" });
+  const { findings } = await audit({ env: (name) => box.env[name] });
+  assert.match(findings[0]?.problem ?? "none", /sealed for 'alice' with a second key/);
+});
+
+Deno.test("a pending batch hides no record from an audit", async () => {
+  await using box = await history();
+  const offset = box.text().length;
+  box.append(box.records()[2]);
+  Deno.writeTextFileSync(`${box.logPath}.pending`, `${JSON.stringify({ version: 1, offset })}\n`);
+  const { findings } = await audit({ env: (name) => box.env[name] });
+  assert.match(findings[0]?.problem ?? "none", /record 7: .*replayed/);
 });
