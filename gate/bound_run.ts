@@ -41,6 +41,7 @@ export function believe({ facts, known }: Omit<BoundRun, "binding">): RunFacts {
   if (facts.problem !== undefined) return facts;
   const { trail, approvals } = facts;
   if (trail[0]?.hash !== known.id) return { problem: "another run has taken its id" };
+  if (known.cancelled && !facts.hasEnded) return { problem: "it was cancelled, and its log no longer says so" };
   if (trail.length < known.records) {
     return { problem: `it was shortened: it has ${trail.length} records, and had ${known.records}` };
   }

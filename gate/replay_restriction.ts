@@ -6,7 +6,7 @@
 // | An allow, a consumed grant, spend        | Uses up the approval or grant, and is charged again       |
 // | A new lease, grant or credential         | Comes back unusable, so that its id or nonce stays taken  |
 // | bind                                     | Is applied again; and pauses an agent that it moves       |
-// | A run's head, an admitted move           | Is remembered again, so that the run is still believed    |
+// | A run's head or cancel, an admitted move | Is remembered again, so that the run is still believed    |
 // | resume, unhalt, unbind, approve, renewal | Is dropped                                                |
 // | Any other change to an agent             | Pauses that agent, for the operator to set it up again    |
 import { bindingOf, knownRun, putBinding } from "./controls/bindings.ts";
@@ -28,7 +28,7 @@ export function replayRestriction(ledger: Ledger, record: EvidenceRecord, unsett
   const { kind, payload } = record;
   const { agent_id: agentId } = payload;
   if (kind === "halt") return setHalted(ledger, true);
-  if (kind === "run_head" || kind === "move_admit") return rememberRun(ledger, record);
+  if (kind === "run_head" || kind === "run_cancel" || kind === "move_admit") return rememberRun(ledger, record);
   if (agentId === undefined || DROPPED.test(kind)) return;
   const lease = ledger.get("lease", agentId);
   if (kind === "lease" && lease === undefined) return reviveBare(ledger, agentId, { payload, unsettled });
@@ -72,6 +72,7 @@ function reviveBare(ledger: Ledger, agentId: string, later: { payload: Payload; 
 
 function rememberRun(ledger: Ledger, { kind, cid, payload }: EvidenceRecord): void {
   const known = knownRun(ledger, String(payload.start));
+  if (kind === "run_cancel") return ledger.put("run", { ...known, cancelled: true });
   if (kind === "run_head") {
     return ledger.put("run", { ...known, records: Number(payload.records), head: String(payload.head) });
   }

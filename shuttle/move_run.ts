@@ -194,5 +194,6 @@ async function commit(shuttle: Shuttle, run: Run, { record, key }: { record: Run
   rules.applyRecord(run, record);
   rules.linkRecord(run, record, hash);
   await shuttle.log.append(record, () => rememberRun(shuttle.log, run));
-  if (run.workflow?.gated) await shuttle.onMoved?.(run, record.agent);
+  // By its start, since a run that is cancelled may have lost its definition.
+  if (run.start?.gate !== undefined) await shuttle.onMoved?.(run, record.agent);
 }

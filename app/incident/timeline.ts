@@ -52,7 +52,7 @@ export async function* timeline(gate: Gate, found: Case): AsyncGenerator<Event> 
       yield* show(unheard.get(start)?.slice(heard.get(start), records) ?? []);
       states.set(payload.head, `run ${payload.run} in ${payload.state}`);
       if (starts.has(start)) heard.set(start, records);
-    } else if (kind !== "tool_attempt") {
+    } else if (kind !== "tool_attempt" && kind !== "run_cancel") {
       const { agent_id: agentId } = payload;
       if (agentId !== undefined && !own.has(agentId) && !above.has(agentId) && !reviews.has(payload.review_id)) {
         continue;

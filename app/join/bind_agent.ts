@@ -2,7 +2,7 @@ import { bind } from "../../gate/controls/bindings.ts";
 import type { Gate } from "../../gate/gate.ts";
 import { Failure } from "../../host/failure.ts";
 import { matches } from "../../host/pattern.ts";
-import { listKeys } from "../../shuttle/keys/manage_keys.ts";
+import { listKeys, retiredKeys } from "../../shuttle/keys/manage_keys.ts";
 import { registeredKeysOf, type Registration } from "../../shuttle/keys/registration.ts";
 import { OPERATOR } from "../../shuttle/keys/signing_key.ts";
 import { loadRun, logContext, readRun } from "../../shuttle/read_run.ts";
@@ -46,12 +46,14 @@ export async function bindAgent(gate: Gate, shuttle: Shuttle, request: BindReque
     if (!run?.workflow?.tools.size) throw refuse("its workflow lists no tools under 'states'");
     const { workflow } = run;
     const attested = registeredKeysOf(keys, namespace);
-    const counts = (seq: number) => ({ agent, key }: Registration): boolean =>
-      attested({ agent, definition: workflow.name }, seq).includes(key);
-    const problem = signerProblem(run, { records: 0, signers: keys.filter(counts(0)) });
+    // A key that is retired at all counts for no step to come, however short the log has become.
+    const keysAt = (seq = Number.MAX_SAFE_INTEGER): Registration[] =>
+      keys.filter(({ agent, key }) => attested({ agent, definition: workflow.name }, seq).includes(key));
+    const seqs = Array.from(log.entriesOf(run.id), ({ seq }) => seq);
+    const problem = signerProblem(run, 0, (position) => keysAt(seqs[position]));
     if (problem !== undefined) throw refuse(`${problem}; if it is theirs, name it with --keys`);
 
-    const signers = signersFor(workflow, keys.filter(counts(log.head().records)));
+    const signers = signersFor(workflow, keysAt());
     const terms = { ...runPlace(run, stateDir), agentId: request.agentId, records: run.records, signers };
     const facts = soundRun(run);
     await gate.control((ledger) => {
@@ -65,11 +67,16 @@ export async function bindAgent(gate: Gate, shuttle: Shuttle, request: BindReque
   });
 }
 
-/** Anyone who can write to the log can put a key in it, so an old key counts only if a trusted one retired it. */
+/**
+ * Anyone who can write to the log can put a key in it, and the next rotation retires that one too. So an old key counts
+ * only if the key directory still has it, and a trusted one retired it.
+ */
 async function heldKeys(shuttle: Shuttle): Promise<Registration[]> {
   const known = await listKeys(shuttle);
   const trusted = known.filter(({ isHeld }) => isHeld);
-  for (const old of known.toSorted((one, other) => (other.retiredAtSeq ?? 0) - (one.retiredAtSeq ?? 0))) {
+  const kept = await retiredKeys(shuttle.settings.keyDir);
+  const olds = known.filter((old) => kept.some(({ agent, key }) => agent === old.agent && key === old.key));
+  for (const old of olds.sort((one, other) => (other.retiredAtSeq ?? 0) - (one.retiredAtSeq ?? 0))) {
     const seal = old.retiredAtSeq === undefined ? undefined : shuttle.log.entryAt(old.retiredAtSeq)?.record.seal;
     const successor = Reflect.get(Object(seal), "key");
     if (trusted.some(({ agent, key }) => agent === old.agent && key === successor)) trusted.push(old);

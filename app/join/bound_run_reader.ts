@@ -63,15 +63,16 @@ export class BoundRunReader implements Disposable {
   }
 }
 
-/** Says why a restricted step of a run, from a position on, is not by one of these signers. */
+/** Says why a restricted step of a run, from a position on, is not by one of the signers who count at its position. */
 export function signerProblem(
   run: Run,
-  { records, signers }: Pick<Binding, "records" | "signers">,
+  from: number,
+  signersAt: (position: number) => Binding["signers"],
 ): string | undefined {
-  for (const { guarded } of run.trail.slice(records)) {
+  for (const [position, { guarded }] of run.trail.entries().drop(from)) {
     if (guarded === undefined || !isRestricted(guarded.edge)) continue;
     const { step, agent, seal } = guarded.record;
-    if (signers.some((signer) => signer.agent === agent && signer.key === seal?.key)) continue;
+    if (signersAt(position).some((signer) => signer.agent === agent && signer.key === seal?.key)) continue;
     return `step '${step}' is signed for '${agent}' with a key that the binding does not hold`;
   }
   return undefined;
@@ -80,7 +81,7 @@ export function signerProblem(
 function factsOf(run: Run | undefined, binding: Binding): RunFacts {
   if (run === undefined) return { problem: "it is no longer in its log" };
   if (run.damage !== undefined) return { problem: `it is damaged: ${run.damage.reason}` };
-  const problem = signerProblem(run, binding);
+  const problem = signerProblem(run, binding.records, () => binding.signers);
   return problem === undefined ? soundRun(run) : { problem };
 }
 

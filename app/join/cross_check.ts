@@ -28,11 +28,15 @@ export class CrossCheck {
   readonly #audit: JoinAudit = { runs: 0, approvals: 0, calls: 0, elsewhere: 0 };
   /** The last `run_head` of each run, by the hash of its start. */
   readonly #heads = new Map<string, Payload>();
+  /** The starts of the runs that the gate knows to be cancelled, though no head says so. */
+  readonly #cancelled = new Set<string>();
   readonly #uses = new Map<string, Use>();
   readonly #approvedReviews = new Set<string>();
   /** The digest of each move that a person approved, by the cid of its admission. */
   readonly #admissions = new Map<string, string>();
   readonly #claimed: (ReturnType<typeof approvalsOf>[number] & { run: string })[] = [];
+  /** Whether each run that the gate has seen was there to its head, so that no call can rest on a record elsewhere. */
+  #sawEveryRecord = true;
 
   constructor(onFinding: (problem: string) => void) {
     this.#onFinding = onFinding;
@@ -42,6 +46,7 @@ export class CrossCheck {
   readonly onRecord = (record: EvidenceRecord): void => {
     const { seq, kind, payload } = record;
     if (kind === "run_head") this.#heads.set(String(payload.start), payload);
+    else if (kind === "run_cancel") this.#cancelled.add(String(payload.start));
     else if (kind !== "decision") this.#noteApproval(record);
     if (payload.outcome !== "allow" || !Array.isArray(payload.run_heads)) return;
     for (const head of payload.run_heads) {
@@ -55,11 +60,16 @@ export class CrossCheck {
   readonly onRun = (run: Run): void => {
     const seen = this.#heads.get(run.startHash ?? "");
     this.#heads.delete(run.startHash ?? "");
+    const isWhole = run.damage === undefined && run.trail[Number(seen?.records) - 1]?.hash === seen?.head;
+    if (seen !== undefined && !isWhole) this.#sawEveryRecord = false;
     // Its damage is a finding already.
     if (run.damage !== undefined) return;
+    if (this.#cancelled.has(run.startHash ?? "") && run.cancelled === undefined) {
+      this.#onFinding(`run '${run.id}' was cancelled, and the log no longer says so`);
+    }
     this.#claimed.push(...approvalsOf(run).map((approval) => ({ ...approval, run: run.id })));
     if (seen === undefined) return;
-    if (run.trail[Number(seen.records) - 1]?.hash === seen.head) this.#audit.runs++;
+    if (isWhole) this.#audit.runs++;
     else this.#onFinding(`run '${run.id}' was cut off or rewritten: the gate saw ${seen.records} records of it`);
     const { tools } = soundRun(run);
     for (const { hash, state } of run.trail) {
@@ -88,6 +98,9 @@ export class CrossCheck {
     for (const { run, host, log_dir } of this.#heads.values()) {
       if (host !== place.host || log_dir !== place.logDir) this.#audit.elsewhere++;
       else this.#onFinding(`run '${run}', which the gate saw in this log, is gone or has another start`);
+    }
+    for (const { tools } of this.#sawEveryRecord && this.#heads.size === 0 ? this.#uses.values() : []) {
+      for (const [tool, seq] of tools) this.#onFinding(`record ${seq} allows '${tool}' by a record that is in no run`);
     }
     return Object.values(this.#audit).some((count) => count > 0) ? this.#audit : undefined;
   }

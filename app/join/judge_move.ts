@@ -1,6 +1,6 @@
 // Puts a workflow's moves before the gate.
 import { believe } from "../../gate/bound_run.ts";
-import { knownRun, noteRun } from "../../gate/controls/bindings.ts";
+import { knownRun, noteCancel, noteRun } from "../../gate/controls/bindings.ts";
 import { admitMove, refuseMover } from "../../gate/controls/moves.ts";
 import type { Gate } from "../../gate/gate.ts";
 import type { Denial } from "../../gate/verdict.ts";
@@ -54,10 +54,12 @@ export async function judgeMove(gate: Gate, move: Move, { run, stateDir }: Logge
 
 /** Tells the gate how far a run of its own has come, so that cutting the new record off brings no old state back. */
 export async function reportMove(gate: Gate, agentId: string, { run, stateDir }: Logged): Promise<void> {
-  if (run.damage !== undefined) return;
   const [place, facts] = [runPlace(run, stateDir), soundRun(run)];
   await gate.writeFor(agentId, (ledger) => {
-    if (run.start?.gate === ledger.gate.storeId) noteRun(ledger, place, facts);
+    if (run.start?.gate !== ledger.gate.storeId) return;
+    const isBelieved = run.damage === undefined && !believe({ facts, known: knownRun(ledger, place.start) }).problem;
+    if (isBelieved) noteRun(ledger, place, facts);
+    else if (run.cancelled !== undefined) noteCancel(ledger, place);
   });
 }
 

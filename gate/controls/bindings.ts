@@ -70,6 +70,12 @@ export function noteRun(ledger: Ledger, place: RunPlace, { trail, state }: Pick<
   const known = ledger.get("run", start);
   const [records, head = ""] = [trail.length, trail.at(-1)?.hash];
   if (known !== undefined && (records <= known.records || trail[known.records - 1]?.hash !== known.head)) return;
-  ledger.put("run", { id: start, records, head, admitted: known?.admitted ?? {} });
+  ledger.put("run", { admitted: {}, ...known, id: start, records, head });
   ledger.record("run_head", { run, start, host, log_dir: logDir, records, head, state });
+}
+
+/** Remembers the cancel of a run that is damaged or not believed, so that mending its log does not open it again. */
+export function noteCancel(ledger: Ledger, { run, start, host, logDir }: RunPlace): void {
+  ledger.put("run", { ...knownRun(ledger, start), cancelled: true });
+  ledger.record("run_cancel", { run, start, host, log_dir: logDir });
 }

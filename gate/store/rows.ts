@@ -184,6 +184,8 @@ const run = v.object({
   head: text,
   /** The evidence id of each move that a person approved, by the move's digest. */
   admitted: v.record(text, text),
+  /** Set when it was cancelled while it could not be believed, so that no head can hold the cancel in place. */
+  cancelled: v.optional(v.boolean()),
 });
 
 const SCHEMAS = {

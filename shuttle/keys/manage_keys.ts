@@ -59,6 +59,17 @@ function retiredBy(log: Log, seq: number): string[] {
   return Array.isArray(retires) ? retires.filter(isPublicKey) : [];
 }
 
+/** The keys that rotations have set aside in the key directory. A file that is no longer a key gives none. */
+export async function retiredKeys(keyDir: string): Promise<Registration[]> {
+  const kept: Registration[] = [];
+  for (const { name } of unlessMissing(() => [...Deno.readDirSync(keyDir)]) ?? []) {
+    const agent = /^(.+)\.pk8\.retired-\w+$/.exec(name)?.[1];
+    const old = agent && await readKeyFile(`${keyDir}/${name}`).catch(() => undefined);
+    if (agent && old) kept.push({ agent, key: old.publicKey });
+  }
+  return kept;
+}
+
 /** A public key that this machine knows of. Only a person can say that it is the agent's. */
 export interface KnownKey extends Registration {
   /** Whether its private key is in the key directory. */

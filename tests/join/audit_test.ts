@@ -47,6 +47,24 @@ Deno.test("audit finds a call that its run's state did not grant", async () => {
   await assertFinds(box, "audit", /allows 'deploy' in state 'draft', which run 'r1' does not bear out/);
 });
 
+Deno.test("audit finds a call that rests on a record of no run", async () => {
+  await using box = await joinBox();
+  await box.ask("read");
+  const { payload } = (await box.evidence("decision"))[0];
+  await box.control((ledger) => ledger.record("decision", { ...payload, tool: "deploy", run_heads: ["sha256:00"] }));
+  await assertFinds(box, "audit", /allows 'deploy' by a record that is in no run/);
+});
+
+Deno.test("a bundle's last line of evidence counts without its newline", async () => {
+  await using box = await released();
+  await box.ok("bundle out");
+  const text = Deno.readTextFileSync(`${box.dir}/out/evidence.jsonl`);
+  box.file("out/evidence.jsonl", text + text.split("\n")[0]);
+  await assertFinds(box, "audit out", /FINDING \(gate\)/);
+  box.file("out/evidence.jsonl", text.trimEnd());
+  await box.ok("audit out");
+});
+
 Deno.test("a bundle holds no secret, and verifies elsewhere with public keys alone, changing nothing", async () => {
   await using box = await released();
   await using auditor = sandbox({ HEDDLE_STORE: undefined, SHUTTLE_ENTITY_NS: "urn:other:" });

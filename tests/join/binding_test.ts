@@ -5,6 +5,7 @@ import { setPolicy } from "../../gate/controls/set_policy.ts";
 import { Gate } from "../../gate/gate.ts";
 import { lockFile } from "../../host/file_lock.ts";
 import { rotateKey } from "../../shuttle/keys/manage_keys.ts";
+import { parseRegistrations } from "../../shuttle/keys/parse_registrations.ts";
 import { signingKey } from "../../shuttle/keys/signing_key.ts";
 import { cancelRun, startRun } from "../../shuttle/move_run.ts";
 import { startSidecar } from "../gate/sidecar.ts";
@@ -215,3 +216,51 @@ Deno.test("a restore keeps a later binding, and all that the gate had seen of th
   box.cutLast();
   assert.match(await box.ask("read", { through: await box.openAgain() }), /shortened/);
 });
+
+Deno.test("a rotation does not make a forged key the agent's own, though it retires it", async () => {
+  await using box = await joinBox();
+  await box.forge("review", "reviewer");
+  await rotateKey(box.shuttle, "reviewer");
+  await assert.rejects(rebind(box), /name it with --keys/);
+  await assertGrantsNothing(box, "key that the binding does not hold");
+});
+
+Deno.test("taking a rotation out of the log does not bring the retired key back to a binding", async () => {
+  await using box = await joinBox();
+  const stolen = await signingKey(box.shuttle, "reviewer");
+  await box.play("ticket", "filler", "claim");
+  await rotateKey(box.shuttle, "reviewer");
+  const registrations = parseRegistrations(await box.ok("keys list --json"), "keys");
+  const bind = () => bindAgent(box.gate, box.shuttle, { agentId: "coder", run: "r1", registrations });
+  box.cutLast();
+  await box.forge("review", "reviewer", { key: stolen });
+  await assert.rejects(bind(), /key that the binding does not hold/);
+
+  box.rewrite((lines) => lines.slice(0, 3));
+  box.forgetIndex();
+  await bind();
+  await box.forge("review", "reviewer", { key: stolen });
+  await assertGrantsNothing(box, "key that the binding does not hold");
+});
+
+const SPOILINGS = {
+  "a line that is not JSON": (lines) => [...lines, '{"run": "r1", '],
+  "an edited definition": (lines) => lines.with(0, lines[0].replace('"read"', '"*"')),
+  "its last step cut off": (lines) => lines.slice(0, -1),
+};
+
+for (const [name, spoil] of Object.entries(SPOILINGS)) {
+  Deno.test(`the cancel of a run with ${name} is final, though the log is then put back`, async () => {
+    await using box = await joinBox();
+    await box.toApproved();
+    const sound = box.lines();
+    box.rewrite(spoil);
+    box.forgetIndex();
+    await cancelRun(box.shuttle, { run: "r1", agent: "lead", reason: "tampered with" });
+    box.rewrite(() => sound);
+    box.forgetIndex();
+    await assertGrantsNothing(box, "was cancelled");
+    await box.refuses("advance r1 --step finish --agent coder", /was cancelled/);
+    assert.match((await box.run("audit")).stdout, /FINDING \(joined\): run 'r1' was cancelled/);
+  });
+}
