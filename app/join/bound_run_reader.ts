@@ -1,6 +1,5 @@
 import type { RunFacts } from "../../gate/bound_run.ts";
 import type { Row } from "../../gate/store/rows.ts";
-import { within } from "../../host/clock.ts";
 import { messageOf } from "../../host/failure.ts";
 import { Log } from "../../shuttle/log/log.ts";
 import type { Run } from "../../shuttle/run.ts";
@@ -85,8 +84,11 @@ function factsOf(run: Run | undefined, binding: Binding): RunFacts {
   return problem === undefined ? soundRun(run) : { problem };
 }
 
-async function inTime<T>(work: Promise<T>): Promise<T> {
-  const done = await within(READ_TIMEOUT_MS, work.then((result) => ({ result })));
-  if (!done) throw new Error(`it has been locked for ${READ_TIMEOUT_MS} ms`);
-  return done.result;
+/** `within` would load setTimeout, which costs a hook a tenth of its time. */
+function inTime<T>(work: Promise<T>): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const timeout = AbortSignal.timeout(READ_TIMEOUT_MS);
+    timeout.onabort = () => reject(new Error(`it has been locked for ${READ_TIMEOUT_MS} ms`));
+    work.then(resolve, reject).finally(() => timeout.onabort = null);
+  });
 }

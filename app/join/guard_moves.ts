@@ -9,6 +9,9 @@ import type { Shuttle } from "../../shuttle/shuttle.ts";
 /** The formats of DeadBolt's own store. */
 const DEADBOLT_VERSIONS = [0, 1];
 
+/** Learning the OS user's name would add a tenth to every step, and each record names its agent already. */
+const ACTOR = "workflow";
+
 /** The parts of the engine that ask the gate. */
 export type MoveGuard = Required<Pick<Shuttle, "guard" | "checkAgent" | "onMoved">>;
 
@@ -40,7 +43,9 @@ export function gateFinder(env: Env): { find(): Promise<Gate | undefined> } & Di
     async find(): Promise<Gate | undefined> {
       const settings = opening === undefined ? existingGate(env) : undefined;
       if (settings !== undefined) {
-        opening = import("../open_gate.ts").then(({ openGate }) => openGate(settings, { env, existing: true }));
+        opening = import("../open_gate.ts").then(({ openGate }) =>
+          openGate(settings, { env, existing: true, actor: ACTOR })
+        );
       }
       return await opening?.catch((error) => {
         opening = undefined;

@@ -34,9 +34,16 @@ export default async function boundAgents(): Promise<void> {
 
   await measureSidecar(home);
   await measureInProcess(home);
-  const exec = (agent: string) => () => heddle(`gate exec --agent ${agent} --tool ${TOOL} -- true`);
-  const ms = await medianMs({ bound: exec("bound"), unbound: exec("unbound") });
-  report("a process for each call", { bound: 1000 / ms.bound, unbound: 1000 / ms.unbound });
+  await measureHook(home);
+}
+
+async function measureHook(home: string): Promise<void> {
+  const event = { hook_event_name: "PreToolUse", session_id: "s", cwd: "/", tool_name: TOOL, tool_input: {} };
+  Deno.writeTextFileSync(`${home}/event.json`, JSON.stringify(event));
+  const line = 'exec "$0" gate hook --host claude-code --agent "$1" < "$HEDDLE_HOME/event.json"';
+  const hook = (agent: string) => () => runOk(["sh", "-c", line, HEDDLE, agent], { HEDDLE_HOME: home });
+  const ms = await medianMs({ bound: hook("bound"), unbound: hook("unbound") });
+  report("a hook process for each call", { bound: 1000 / ms.bound, unbound: 1000 / ms.unbound });
 }
 
 function report(what: string, rates: { bound: number; unbound: number }): void {
