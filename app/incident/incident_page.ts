@@ -33,13 +33,19 @@ export async function* incidentPage(gate: Gate, found: Case): AsyncGenerator<str
 <meta name="generator" content="Heddle ${VERSION}"><title>Incident: ${found.agentId}</title>
 <style>${new Markup(STYLE)}</style>
 ${[header(found), lineage(found), runs(found), unknownCalls(found), timelineHead()]}`.text;
+  const events: Event[] = [];
   let count = 0;
   for await (const event of timeline(gate, found)) {
-    if (count % ROWS_PER_BLOCK === 0) yield `${count > 0 ? "</ol>" : ""}<ol class="rows">`;
     count++;
-    yield row(event).text;
+    if (events.push(event) === ROWS_PER_BLOCK) yield block(events.splice(0)).text;
   }
-  yield `${count > 0 ? "</ol>" : ""}<p>${number(count)} events.</p></section></html>`;
+  yield markup`${block(events)}<p>${number(count)} events.</p></section></html>`.text;
+}
+
+/** A block names the kinds that it holds, so that a filter can hide it whole without laying it out. */
+function block(events: Event[]): Markup {
+  const kinds = [...new Set(events.map(({ kind }) => `has-${kind}`))].join(" ");
+  return markup`<ol class="rows ${kinds}">${events.map((event) => markup`\n${row(event)}`)}</ol>`;
 }
 
 function header({ agentId, nowSecs, lastSeq, subtree, counts, unknown, audit }: Case): Markup {

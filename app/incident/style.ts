@@ -1,3 +1,10 @@
+import { EVENT_KINDS } from "./timeline.ts";
+
+const FILTERS = EVENT_KINDS.map((kind) =>
+  `nav:has(#${kind}:checked) ~ .has-${kind} { display: block }
+nav:has(#${kind}:not(:checked)) ~ .rows .${kind} { display: none }`
+);
+
 /** The page's whole style. Its filters are CSS too, so that the page needs no script and can forbid every one. */
 export const STYLE = `
 :root { color-scheme: light dark; --dim: light-dark(#5b6470, #9aa4b1); --line: light-dark(#d9dee4, #39414b);
@@ -23,16 +30,12 @@ rect { fill: var(--card); stroke: var(--line) } .visited rect { stroke: var(--st
 .current rect { fill: light-dark(#ffefbd, #4a3d12); stroke: var(--control); stroke-width: 2 }
 nav { position: sticky; top: 0; z-index: 1; background: var(--paper); padding: 8px 0; border-bottom: 1px solid var(--line) }
 nav label { margin-right: 16px; white-space: nowrap; cursor: pointer }
-.rows { content-visibility: auto; contain-intrinsic-block-size: auto 6000px; margin: 0; padding: 0; font-size: 13px }
+.rows { display: none; content-visibility: auto; contain-intrinsic-block-size: auto 6000px; margin: 0; padding: 0; font-size: 13px }
 .rows li { display: grid; grid-template-columns: 11.5em 10em 20em 1fr 5em; gap: 0 10px; padding: 3px 6px; border-bottom: 1px solid var(--line) }
 .rows b { font-weight: 600 } .rows time, .rows small { font-variant-numeric: tabular-nums; color: var(--dim) }
 .rows small:last-child { text-align: right } .rows .step, .rows .control, .rows .approval { background: var(--card) }
 .inferred { font-style: italic } .inferred b::before { content: "inferred: "; font-weight: normal } .outcome b { font-weight: normal }
-${
-  ["allow", "deny", "control", "approval", "step", "outcome", "inferred"].map((kind) =>
-    `nav:has(#${kind}:not(:checked)) ~ .rows .${kind}`
-  ).join(",\n")
-} { display: none }
+${FILTERS.join("\n")}
 @media (max-width: 860px) { .rows li { grid-template-columns: 11.5em 1fr } .rows b, .rows small { grid-column: 1 / -1 }
   .rows small:last-child { text-align: left } }
 @media print { .rows { content-visibility: visible } nav { display: none } }

@@ -6,9 +6,12 @@ import type { RunRecord } from "../../shuttle/record.ts";
 import { parseTimeMs } from "../../shuttle/times.ts";
 import type { Case } from "./gather_case.ts";
 
+/** What the timeline can be filtered by. */
+export const EVENT_KINDS = ["allow", "deny", "control", "approval", "step", "outcome", "inferred"] as const;
+
 /** One line of the timeline. */
 export interface Event {
-  kind: "allow" | "deny" | "control" | "approval" | "step" | "outcome" | "inferred";
+  kind: typeof EVENT_KINDS[number];
   /** Zero for a step whose time cannot be read. */
   atSecs: number;
   agent: string;

@@ -49,8 +49,9 @@ export async function writeBundle(
   options: Pick<AuditOptions, "env" | "progress"> & { force?: boolean } = {},
 ): Promise<Checkpoint> {
   const { env = processEnv } = options;
-  if (unlessMissing(() => [...Deno.readDirSync(dir)])?.length) {
-    throw new Failure("bad_request", `'${dir}' is not empty; name a new directory`);
+  const existing = unlessMissing(() => Deno.statSync(dir));
+  if (existing !== undefined && (!existing.isDirectory || [...Deno.readDirSync(dir)].length > 0)) {
+    throw new Failure("bad_request", `'${dir}' is not an empty directory; name a new one`);
   }
   refuseFindings(await audit(options), { what: "no bundle was written", force: options.force });
   using shuttle = openShuttle(options);
@@ -115,6 +116,9 @@ export async function auditBundle(dir: string, options: Omit<AuditOptions, "env"
 
 function readManifest(dir: string): v.InferOutput<typeof MANIFEST> {
   const path = `${dir}/${FILES.manifest}`;
+  if (!unlessMissing(() => Deno.statSync(dir))?.isDirectory) {
+    throw new Failure("not_found", `there is no directory '${dir}'; name one that \`heddle bundle\` wrote`);
+  }
   const text = readInput(path, MAX_SMALL_FILE_BYTES);
   const manifest = text.trim() === "" ? null : parseStrict(text);
   if (v.is(MANIFEST, manifest)) return manifest;

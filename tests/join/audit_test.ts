@@ -71,7 +71,7 @@ Deno.test("a bundle holds no secret, and verifies elsewhere with public keys alo
   const dir = `${auditor.dir}/bundle`;
   await box.ok("gate credential issue --agent coder --id c1 --ttl-secs 60 --out secret");
   assert.match(await box.ok(`bundle ${dir}`), /^bundled \d+ gate and 6 workflow records/);
-  await assertFinds(box, `bundle ${dir}`, /is not empty/);
+  await assertFinds(box, `bundle ${dir}`, /is not an empty directory/);
   auditor.file("keys.json", await box.ok("keys list --json"));
   const read = () =>
     Object.fromEntries([...Deno.readDirSync(dir)].map(({ name }) => [name, Deno.readTextFileSync(`${dir}/${name}`)]));
