@@ -12,6 +12,7 @@ import { toWorkflow } from "../workflow.ts";
 import { type Courier, type Parcel, validTime } from "./courier.ts";
 import { monthOfRecord, runRecordNodes } from "./record_nodes.ts";
 import type { SignatureCheck } from "./signature_check.ts";
+import { versionsToDeclare } from "./versions_to_declare.ts";
 
 /** How many runs, and how many of their events, are remembered from one chunk to the next. */
 const MAX_REMEMBERED = 20_000;
@@ -93,7 +94,9 @@ export class Sender {
     const month = monthOfRecord(record);
     // Nothing is lost by leaving it out: it is declared in each window where a run uses it.
     if (month === undefined || courier.isFrozen(month)) return undefined;
-    return await courier.declare(month, toWorkflow(record));
+    const version = toWorkflow(record);
+    const { byDigest } = versionsToDeclare(shuttle.log.versionsOf(record.name));
+    return await courier.declare(month, byDigest.get(version.digest)?.original ?? version);
   }
 
   async #claimFor(entry: CheckedEntry, record: RunRecord, unsettled: Unsettled[]): Promise<Claim | undefined> {
@@ -200,9 +203,9 @@ export class Sender {
   }
 
   #parcel(record: RunRecord, seq: number, { iri, month }: Claim): Parcel {
-    const versions = this.#parts.shuttle.log.versionsOf(record.definition);
+    const { byDigest, originals } = versionsToDeclare(this.#parts.shuttle.log.versionsOf(record.definition));
     // An unsealed run follows the newest version that it fits, which a reader of the graph must be able to find.
-    const needs = record.seal ? versions.filter(({ digest }) => digest === record.seal?.definition) : versions;
+    const needs = record.seal ? [byDigest.get(record.seal.definition ?? "")?.version ?? []].flat() : originals;
     return {
       month,
       topic: iri,

@@ -91,6 +91,21 @@ export function exportSuite(name, start) {
     assert.match(await a.ok("export"), /^exported 0 of 3/);
   });
 
+  Deno.test(`${name}: a define that repeats the last is declared only for a run that is sealed under it`, async () => {
+    await using server = await start();
+    await using a = await host(server);
+    for (const day of [2, 3, 4]) {
+      await a.define(TRIAGE, `2026-08-0${day}T00:00:00Z`);
+      await a.playUpstream(`old${day}`, [["claim", "open", "claimed"]]);
+    }
+    await a.play("sealed", "claim");
+    await a.ok("export");
+    const versions = await a.rows("SELECT ?line { ?workflow a aegis:WorkflowDefinition ; rdf:value ?line }");
+    assert.deepEqual(versions.map((line) => JSON.parse(line).at.slice(0, 10)).sort(), ["2026-08-01", "2026-08-04"]);
+    await a.register("alice");
+    assert.match(await a.ok("verify --window 2026-08"), /^all 4 runs/);
+  });
+
   Deno.test(`${name}: each run is exported with the version that it follows`, async () => {
     await using server = await start();
     await using a = await host(server);
