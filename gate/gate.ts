@@ -2,7 +2,7 @@ import { sleep } from "../host/clock.ts";
 import { Failure } from "../host/failure.ts";
 import { admit, isKeyed, standing } from "./admit.ts";
 import type { Admitter, Call, ChildRequest, HoldOptions, Outcome, Sighting, Standing, StandingQuery } from "./call.ts";
-import { authorise, authoriseChild, type Bearer } from "./controls/credentials.ts";
+import { authorise, authoriseChild, authorisePins, type Bearer } from "./controls/credentials.ts";
 import { registerChild } from "./controls/leases.ts";
 import { pinTools } from "./controls/pins.ts";
 import { envelopeOf, fingerprintOf } from "./exact_action.ts";
@@ -142,7 +142,11 @@ export class Gate implements Admitter {
   }
 
   pinTools(sighting: Sighting): Promise<void> {
-    return this.writeFor(sighting.agentId, (ledger) => pinTools(ledger, sighting));
+    const caller = this.#caller;
+    return this.parts.store.write(this.#actor, (ledger) => {
+      if (!("actor" in caller)) authorisePins(ledger, caller, sighting.agentId);
+      pinTools(ledger, sighting);
+    });
   }
 
   async registerChild(request: ChildRequest): Promise<boolean> {

@@ -1,4 +1,5 @@
 // The sidecar's routes to workflow runs. Its OS user owns the log and the keys, and an agent holds only a credential.
+// A lineage credential is kept out: it lasts for years, within reach of a coding agent's shell.
 import * as v from "valibot";
 import { type Gate, MAX_WAIT_SECS } from "../../gate/gate.ts";
 import { MAX_REQUEST_BYTES, ok, type Reply } from "../../gate/sidecar/http.ts";
@@ -28,7 +29,7 @@ const ADVANCE = v.strictObject({
 export function runRoutes(openEngine: () => Shuttle): Routes {
   return {
     "POST /runs/status": {
-      access: "agent",
+      access: "admission",
       async handle(gate, request) {
         const { run } = readBody(request, STATUS);
         await gate.holder();
@@ -37,7 +38,7 @@ export function runRoutes(openEngine: () => Shuttle): Routes {
       },
     },
     "POST /runs/advance": {
-      access: "agent",
+      access: "admission",
       maxBytes: MAX_VALUE_BYTES + MAX_REQUEST_BYTES,
       async handle(gate, request) {
         const { agent_id, wait_secs: waitSecs, data: given, ...step } = readBody(request, ADVANCE);

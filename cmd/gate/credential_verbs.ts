@@ -25,8 +25,8 @@ export function issueVerb(family: Family): Verb {
     brief: "Make a secret and write it to a new file",
     details: family === "supervisor"
       ? "It can only renew one supervised root."
-      : "An admission credential can only ask for one agent's calls, for up to a day. A lineage credential may last " +
-        "for years, and can also register descendants and ask for their calls.",
+      : "An admission credential asks for one agent's calls and takes its workflow steps, for up to a day. A lineage " +
+        "credential may last for years, and takes no steps, but can register descendants and ask for their calls.",
     examples: [`${family} issue --agent worker --id worker-1 --out worker.secret`],
     flags: {
       ...agentFlags,

@@ -129,6 +129,15 @@ export function authoriseChild(ledger: Ledger, bearer: Bearer, { parentId, child
   }
 }
 
+/**
+ * Checks that a bearer may pin tools for an agent. A first listing is trusted, so only the agent's own may give it.
+ * @throws {Failure} `unauthorized`, or `forbidden` for a descendant.
+ */
+export function authorisePins(ledger: Ledger, bearer: Bearer, agentId: string): void {
+  if (authorise(ledger, bearer, agentId).agentId === agentId) return;
+  throw new Failure("forbidden", `only a credential of agent '${agentId}' itself can pin its tools`);
+}
+
 function reaches(ledger: Ledger, { scope, agentId: holder }: Row<"credential">, agentId: string): boolean {
   return agentId === holder || (scope === "lineage" && lineageOf(ledger, agentId).some(({ id }) => id === holder));
 }

@@ -80,7 +80,7 @@ function secretOf({ headers }: RequestHead, route?: Route): [header: string | un
 
 function admitsCredential({ access }: Route, { supervisor, secret }: { supervisor: boolean; secret: string }): boolean {
   if (supervisor) return access === "supervisor";
-  return access === "agent" || (access === "lineage" && hasFormOf("lineage", secret));
+  return access === "agent" || access === (hasFormOf("lineage", secret) ? "lineage" : "admission");
 }
 
 function equals(expected: Buffer, given: Buffer): boolean {

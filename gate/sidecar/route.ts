@@ -7,10 +7,10 @@ import type { Reply, Request } from "./http.ts";
 /** One thing that the sidecar does. */
 export interface Route {
   /**
-   * Who may call it: the operator alone; also any admitting credential; also a `lineage` one; a supervisor alone; or
-   * anyone, as a caller who holds nothing.
+   * Who may call it: the operator alone; also any admitting credential; also one of that scope, `admission` or
+   * `lineage`; a supervisor alone; or anyone, as a caller who holds nothing.
    */
-  readonly access: "operator" | "agent" | "lineage" | "supervisor" | "anyone";
+  readonly access: "operator" | "agent" | "admission" | "lineage" | "supervisor" | "anyone";
   /** Whether the operator's token may also come as `Authorization: Bearer`, which is all that some scrapers can send. */
   readonly takesBearer?: boolean;
   /** The most bytes in a request, where that is more than usual. */

@@ -87,3 +87,14 @@ Deno.test("a socket for any user is never anonymous, nor where others could swap
   Deno.chmodSync(`${box.dir}/open`, 0o777);
   assert.match((await box.run("gate serve --any-user --bind open/gate.sock")).stderr, /mode 755/);
 });
+
+Deno.test("a lineage credential signs no step, reads no run, and pins for no agent but its own", async () => {
+  await using box = await withSidecar();
+  await box.post("/register_child", { parent: "a", child: "a/x" });
+  const page = { server: "s", tools: [{ name: "read" }], first_page: true, last_page: true };
+  assert.equal((await box.post("/runs/advance", { run: "r1", step: "ship" })).status, 403);
+  assert.equal((await box.post("/runs/status", { run: "r1" })).status, 403);
+  assert.equal((await box.post("/pins", { agent_id: "a/x", ...page })).status, 403);
+  assert.equal((await box.post("/pins", { agent_id: "a", ...page })).status, 200);
+  assert.deepEqual(box.records("pin_set").map(({ agent_id }) => agent_id), ["a"]);
+});

@@ -8,7 +8,7 @@ import { joinBox, SHIP } from "./join_box.ts";
 
 Deno.test("with a credential, advance and status go through the sidecar, which signs only as its agent", async () => {
   await using box = await joinBox();
-  await box.ok("gate credential issue --agent coder --id c1 --scope lineage --ttl-secs 600 --out secret");
+  await box.ok("gate credential issue --agent coder --id c1 --ttl-secs 600 --out secret");
   const secret = Deno.readTextFileSync(`${box.dir}/secret`);
   const sidecar = await startSidecar(box);
   const env = { HOME: `${box.dir}/away`, DEADBOLT_ADMISSION_TOKEN: secret, DEADBOLT_SOCK: sidecar.address };
