@@ -6,13 +6,14 @@ import type { Place } from "./place_finder.ts";
 
 /** The gate's state, and the settings of every host, since an agent can start another host as easily as its own. */
 export function gatePlaces(cwd: string, env: Env): Place[] {
-  const { dbPath, eventsPath, witnessPath } = gateSettings({}, env);
+  const { dbPath, eventsPath, witnessPath, storeUrl } = gateSettings({}, env);
   // The store may have been put in a directory that holds other things, so its files are named one by one.
   const state = [
     ...[defaultDir("gate", env), eventsPath, `${parentOf(dbPath)}/operator.token`],
     ...[dbPath, witnessPath].flatMap((path) => path === undefined ? [] : databaseFiles(path)),
   ];
   const places: Place[] = [".deadbolt", ...state.map(absolute)].map((path) => ({ holds: "state", path }));
+  if (storeUrl !== undefined) places.push({ holds: "keys", path: ".pgpass" });
   for (const host of Object.values(HOSTS)) {
     const files = new Set([host.userFile, host.projectFile, ...host.otherFiles]);
     // The two that are anchored also cover wherever a symlink there leads.

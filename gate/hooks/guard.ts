@@ -17,6 +17,8 @@ const SHELL_KEY = /^(command|cmd|chars)$/;
 const PROSE_KEY = /^(contents?|(old|new)_?(string|text|source)|prompt|description|instruction|message|body|plan)$/i;
 /** The verbs beside the gate's that decide who may sign what. */
 const WORKFLOW_VERBS = ["keys", "define"];
+/** Variables that make whoever reads them an operator. The agent's shell has them if its hook does. */
+const SECRET_VARIABLES = ["HEDDLE_STORE", "DEADBOLT_TOKEN"];
 
 /** What the guard keeps an agent from. */
 export interface GuardScope {
@@ -37,6 +39,7 @@ export async function guard(args: JsonObject, cwd: string, scope: GuardScope): P
     const readings = await read(line);
     if (readings === undefined) return "size";
     if (readings.some((words) => runsVerb(words, scope.verbs))) return "verb";
+    if (SECRET_VARIABLES.some((name) => line.includes(name) && scope.env(name))) return "keys";
     sequences.push(...readings);
   }
   // Gemini CLI's tools take a directory of their own.

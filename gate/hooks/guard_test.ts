@@ -91,3 +91,15 @@ Deno.test("guard() finds what a call names or runs, and lets everyday work be", 
     Deno.removeSync(home, { recursive: true });
   }
 });
+
+Deno.test("guard() finds the operator's secrets, where the agent's shell has them", async () => {
+  const find = (command, variables) => {
+    const env = (name) => ({ HOME: "/nonexistent", ...variables })[name];
+    return guard({ command }, "/nonexistent/repo", { places: gatePlaces("/nonexistent/repo", env), verbs: [], env });
+  };
+  const secrets = { HEDDLE_STORE: "postgres://localhost/fleet", DEADBOLT_TOKEN: "secret" };
+  for (const command of ['psql "$HEDDLE_STORE"', "printenv DEADBOLT_TOKEN", "cat ~/.pgpass"]) {
+    assert.equal(await find(command, secrets), "keys", command);
+    assert.equal(await find(command, {}), undefined, command);
+  }
+});
