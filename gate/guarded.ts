@@ -1,7 +1,7 @@
 import { type Denial, deny } from "./verdict.ts";
 
-/** What the built-in guard of the hooks can find in a call. */
-export const GUARDED = ["state", "keys", "settings", "verb", "path", "size"] as const;
+/** What the built-in guard of the hooks, or the MCP proxy, can find in a call. */
+export const GUARDED = ["state", "keys", "settings", "verb", "path", "size", "id"] as const;
 
 /** One of {@link GUARDED}. */
 export type Guarded = typeof GUARDED[number];
@@ -13,6 +13,7 @@ const REASONS: Record<Guarded, string> = {
   verb: "the call runs one of Heddle's operator verbs, which only the user may run",
   path: "the host may open another file than the one that is spelt; give an absolute path, with no % escape",
   size: "the call is too large to check; split it into smaller ones",
+  id: "the call has no id, so it could be neither answered nor cancelled",
 };
 
 /** The denial for what the guard found, if it found anything. */

@@ -106,7 +106,8 @@ export function hasCaseTwins(value: Json | undefined): boolean {
   if (typeof value !== "object" || value === null) return false;
   if (Array.isArray(value)) return value.some(hasCaseTwins);
   const keys = Object.keys(value);
-  return (keys.length > 1 && new Set(keys.map(foldCase)).size < keys.length) || Object.values(value).some(hasCaseTwins);
+  return (keys.length > 1 && new Set(keys.map(readLoosely)).size < keys.length) ||
+    Object.values(value).some(hasCaseTwins);
 }
 
 /** Text without its case. Going through upper case also folds the long s and the Kelvin sign. */
@@ -118,11 +119,17 @@ export function foldCase(text: string): string {
 export function findMisspelt(words: readonly string[], names: readonly string[]): string | undefined {
   for (const word of words) {
     if (names.includes(word)) continue;
-    const folded = foldCase(word);
+    const folded = readLoosely(word);
     const name = names.find((known) => known.length === folded.length && known.toLowerCase() === folded);
     if (name !== undefined) return name;
   }
   return undefined;
+}
+
+/** A name as a lenient server may read it: without its case and, in C, only up to a NUL. */
+function readLoosely(name: string): string {
+  const end = name.indexOf("\0");
+  return foldCase(end === -1 ? name : name.slice(0, end));
 }
 
 function toFrame(bytes: Bytes, text: string, value: Json): Frame | Fault {

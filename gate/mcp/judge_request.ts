@@ -3,10 +3,14 @@ import { Failure } from "../../host/failure.ts";
 import { exactMember, isObject, type Json } from "../../seal/json.ts";
 import { BINDING_RULE, RUN_RULE } from "../bound_run.ts";
 import type { Call } from "../call.ts";
+import { CAP_RULE } from "../decide.ts";
 import { type Denial, deny, denyFor, type Verdict } from "../verdict.ts";
 import { findMisspelt, type Frame, hasCaseTwins, memberAt } from "./frame.ts";
 import { type Gating, note } from "./gating.ts";
 import { readArguments } from "./read_arguments.ts";
+
+/** Methods that are no use without an answer, yet would do their work. */
+const NEEDS_ID = new Set(["tools/call", "resources/read", "prompts/get"]);
 
 /** A request that is being judged. */
 export interface Judged {
@@ -47,6 +51,17 @@ export async function judgeCall(gating: Gating, frame: Frame, judged: Judged): P
 /** Rules on a request that moves data but calls no tool, such as `resources/read`. */
 export async function judgeDoor({ gate, agentId }: Gating): Promise<Verdict> {
   return (await gate.standing({ agentId, mcp: true, active: true })).denial ?? { decision: "allow" };
+}
+
+/** Whether to forward a message that has no id, yet is none of MCP's notifications. A dropped call is put in evidence. */
+export async function judgeIdless(gating: Gating, frame: Frame): Promise<boolean> {
+  const { method = "", params } = frame;
+  if (!NEEDS_ID.has(method)) return (await judgeDoor(gating)).decision === "allow";
+  note(`dropped a ${method} that has no id`);
+  if (method === "tools/call" && callFault(frame) === undefined) {
+    await gating.gate.admit({ agentId: gating.agentId, tool: String(params.name), mcp: true, guarded: "id" });
+  }
+  return false;
 }
 
 /** Whether a denial also ends what is under way. A pause, a spent budget or a run only keeps more from starting. */
@@ -93,7 +108,7 @@ async function judgeRound({ gate, calls }: Gating, call: Call, callId: string): 
   const { agentId, tool, definition } = call;
   const definitions = definition && [definition];
   const { denial, tools } = await gate.standing({ agentId, tools: [tool], definitions, mcp: true, active: true });
-  const stop = denial?.code === "spend_cap" ? undefined : denial;
+  const stop = denial?.rule === CAP_RULE ? undefined : denial;
   if (stop === undefined && tools.length > 0) return { decision: "allow", callId };
   calls.end(callId, "cancelled");
   return stop ?? deny("purpose_exceeded", "gate:tools", `agent '${agentId}' no longer holds '${tool}'`);

@@ -7,6 +7,7 @@ import { exactId, type Frame, modernVersion, readClientFrame } from "./frame.ts"
 import { type Gating, note } from "./gating.ts";
 import { readWhole } from "./http_bodies.ts";
 import { HttpSession, jsonResponse } from "./http_session.ts";
+import { judgeIdless } from "./judge_request.ts";
 import { findMismatch } from "./modern_headers.ts";
 import type { Connect } from "./peer.ts";
 import { errorReply, RPC_CODES } from "./refusals.ts";
@@ -92,7 +93,12 @@ async function post({ headers, body }: Request, sessions: Sessions): Promise<Res
   const isRequest = frame.method !== undefined && frame.id !== undefined;
   const isModern = modernVersion(frame) !== undefined ||
     (headers.get("mcp-protocol-version") ?? "") >= FIRST_MODERN_VERSION;
-  if (isModern) return isRequest ? postModern(frame, headers, sessions) : new Response(null, { status: 202 });
+  if (isModern && isRequest) return postModern(frame, headers, sessions);
+  if (isModern) {
+    // No modern notification is forwarded, as it belongs to no session.
+    if (frame.method === "tools/call") await judgeIdless(sessions.gating, frame);
+    return new Response(null, { status: 202 });
+  }
 
   const sessionId = headers.get("mcp-session-id");
   if (sessionId === null) {
@@ -135,14 +141,14 @@ function refuse(
 
 /** The sessions that are open. */
 class Sessions {
-  readonly #gating: Gating;
+  readonly gating: Gating;
   readonly #connect: Connect;
   readonly #open = new Set<HttpSession>();
   readonly #ending = new Set<Promise<void>>();
   #isClosed = false;
 
   constructor(gating: Gating, connect: Connect) {
-    this.#gating = gating;
+    this.gating = gating;
     this.#connect = connect;
   }
 
@@ -160,7 +166,7 @@ class Sessions {
     const [stalest] = [...this.#open].filter(({ isIdle }) => isIdle).sort((a, b) => a.usedAtMs - b.usedAtMs);
     if (this.#open.size >= MAX_SESSIONS && stalest !== undefined) this.end(stalest);
     if (this.#open.size >= MAX_SESSIONS || this.#isClosed) return undefined;
-    const session = new HttpSession(this.#gating, this.#connect, id);
+    const session = new HttpSession(this.gating, this.#connect, id);
     this.#open.add(session);
     session.session.ended.then((failure) => {
       this.#open.delete(session);

@@ -5,7 +5,7 @@ import { type Denial, FAILURE_RULE, type Verdict } from "../verdict.ts";
 import { type Flight, flightOf } from "./flight.ts";
 import { exactId, type Frame, frameOf, type Id, isId, memberAt } from "./frame.ts";
 import { type Gating, note } from "./gating.ts";
-import { callFault, endsCalls, judgeCall, judgeDoor } from "./judge_request.ts";
+import { callFault, endsCalls, judgeCall, judgeDoor, judgeIdless } from "./judge_request.ts";
 import type { Connect, Peer, Server } from "./peer.ts";
 import { denialReply, errorReply, malformedReply, RPC_CODES } from "./refusals.ts";
 import { outcomeOf, Tasks } from "./tasks.ts";
@@ -23,8 +23,8 @@ const WATCH_MS = 100;
 /** At every so many of those turns it is asked which tools the agent holds. */
 const TURNS_PER_LIST = 5;
 
-/** Methods that would do their work even as notifications. */
-const NEEDS_ID = new Set(["tools/call", "resources/read", "prompts/get"]);
+/** How the notices of a task's status begin. One can carry the task's result. */
+const TASK_NOTICE = "notifications/tasks";
 /** What a server may still send to an agent that has been stopped. */
 const HARMLESS = /^(ping|roots\/list|notifications\/(cancelled|subscriptions\/acknowledged|\w+\/list_changed))$/;
 
@@ -72,8 +72,8 @@ export class Session {
     if (method === undefined) this.#server.send(frame);
     else if (id !== undefined) this.#request(frame, id, method);
     else if (method === "notifications/cancelled") this.#cancel(frame);
-    else if (NEEDS_ID.has(method)) note(`dropped a ${method} that has no id`);
-    else this.#server.send(frame);
+    else if (method.startsWith("notifications/")) this.#server.send(frame);
+    else this.#judgeIdless(frame);
   }
 
   /** Gives something to wait for while the session can take no more from its client. */
@@ -133,6 +133,16 @@ export class Session {
     this.#wake();
   }
 
+  async #judgeIdless(frame: Frame): Promise<void> {
+    const load = this.#judging;
+    load.count++;
+    load.bytes += frame.bytes.length;
+    if (await judgeIdless(this.#gating, frame)) this.#server.send(frame);
+    load.count--;
+    load.bytes -= frame.bytes.length;
+    this.#wake();
+  }
+
   #follow(frame: Frame, flight: Flight, verdict: Verdict): void {
     if (verdict.decision === "deny") return this.#isLive(flight) ? this.#deny(flight, verdict) : undefined;
     if (!this.#isLive(flight) || flight.held?.signal.aborted) {
@@ -153,8 +163,10 @@ export class Session {
 
   /** Nothing that moves data is passed on unless the gate, asked after it came, still lets the agent run. */
   async #fromServer(frames: readonly Frame[], about: Id | undefined): Promise<void> {
-    const movesData = ({ id, method }: Frame): boolean =>
-      id !== undefined && (method === undefined ? !!this.#flights.get(id)?.isGated : !HARMLESS.test(method));
+    const movesData = ({ id, method }: Frame): boolean => {
+      if (method === undefined) return id !== undefined && !!this.#flights.get(id)?.isGated;
+      return id === undefined ? method.startsWith(TASK_NOTICE) : !HARMLESS.test(method);
+    };
     const firstToCheck = frames.find(movesData);
     for (const frame of frames) {
       if (frame === firstToCheck) await this.#look(false);
@@ -176,7 +188,7 @@ export class Session {
       return;
     }
     if (method === "notifications/subscriptions/acknowledged") this.#tools.acknowledge(frame);
-    else if (method.startsWith("notifications/tasks")) this.#tasks.observe(frame.params);
+    else if (method.startsWith(TASK_NOTICE)) this.#tasks.observe(frame.params);
     this.#client.send(frame, about);
   }
 

@@ -3,11 +3,12 @@ import * as fc from "fast-check";
 import { visit } from "jsonc-parser";
 import { ensure } from "../controls/leases.ts";
 import { setPolicy } from "../controls/set_policy.ts";
+import { kill } from "../controls/stop.ts";
 import { Gate } from "../gate.ts";
 import { gateSettings } from "../settings.ts";
 import { MemoryBackend } from "../store/memory_backend.ts";
 import { Store } from "../store/store.ts";
-import { readClientFrame } from "./frame.ts";
+import { frameOf, readClientFrame } from "./frame.ts";
 import { OpenCalls } from "./open_calls.ts";
 import { Session } from "./session.ts";
 
@@ -114,7 +115,7 @@ Deno.test("whatever a client sends, and however a server reads it, only admitted
     const session = new Session(gating, { send() {} }, () => ({ ended, close, send }));
     for (const text of texts) {
       const frame = readClientFrame(new TextEncoder().encode(text));
-      // A call with no id is dropped with a line on stderr, which a black-box test covers.
+      // A call with no id is recorded, with a line on stderr, which a black-box test covers.
       if ("fault" in frame) refusedCount++;
       else if (frame.id !== undefined || frame.method !== "tools/call") session.fromClient(frame);
     }
@@ -131,4 +132,21 @@ Deno.test("whatever a client sends, and however a server reads it, only admitted
   });
   await fc.assert(property, { seed: 9, numRuns: 1500 });
   assert.ok(forwardedCount > 300 && refusedCount > 300, `${forwardedCount} forwarded, ${refusedCount} refused`);
+});
+
+Deno.test("after a kill, a task's result is withheld when it comes as a notification", async () => {
+  await using gate = Gate.over(new Store(new MemoryBackend(Date.now), 3600), gateSettings({}, () => "unused"));
+  await gate.control((ledger) => (ensure(ledger, "a"), setPolicy(ledger, "a", { tools: ["read"] })));
+  const { promise: ended, resolve: close } = Promise.withResolvers();
+  const relayed = [];
+  const client = { send: ({ params }) => relayed.push(params.taskId), backlog() {} };
+  let receive;
+  const gating = { gate, agentId: "a", calls: new OpenCalls(gate) };
+  const session = new Session(gating, client, (given) => (receive = given, { ended, close }));
+  const finish = (taskId) => receive([frameOf({ method: "notifications/tasks", params: { taskId, result: {} } })]);
+  await finish("before");
+  await gate.control((ledger) => kill(ledger, "a"));
+  await finish("after");
+  await session.close();
+  assert.deepEqual(relayed, ["before"]);
 });

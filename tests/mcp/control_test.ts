@@ -155,3 +155,28 @@ testBothWays("a grants file makes a tool's call an exact action, in DeadBolt's w
   const malformed = { code: -32602, message: "bad_request", data: { code: "bad_request" } };
   assert.deepEqual((await refused("tools/call", {})).error, malformed);
 });
+
+Deno.test("a stopped agent cannot reach a gated method by leaving out the id", async () => {
+  await using box = await proxyBox();
+  const { client, server } = await box.start();
+  await client.send({ method: "custom/run" });
+  assert.equal((await server.next()).method, "custom/run");
+  await box.gate("kill", "--agent", "a");
+  for (const method of ["custom/run", "tasks/update", "notifications/initialized"]) await client.send({ method });
+  await client.close();
+  assert.equal((await server.next()).method, "notifications/initialized");
+  assert.equal(await server.line(), undefined);
+});
+
+Deno.test("a pause stops a further round, also of an agent that is at its cap", async () => {
+  await using box = await proxyBox({ tools: ["*"], spend_cap: 1, rules: [{ id: "fee", cost: "1.0" }] });
+  const { client, server, call, exchange } = await box.start();
+  const params = { name: "read", requestState: "s", _meta: MODERN };
+  for (const _round of [1, 2]) {
+    await exchange("tools/call", params, { resultType: "input_required", requestState: "s" });
+  }
+  await box.gate("pause", "--agent", "a");
+  await call(1, "read", undefined, params);
+  await client.close();
+  assert.equal(await server.line(), undefined);
+});

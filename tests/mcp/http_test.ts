@@ -114,3 +114,12 @@ Deno.test("--url keeps a legacy session, resumes a broken stream, and reports fa
     assert.deepEqual([headers["mcp-session-id"], headers["mcp-protocol-version"]], ["s1", "2025-11-25"]);
   }
 });
+
+Deno.test("--listen records a modern call that has no id, and forwards none of it", async () => {
+  await using box = await proxyBox();
+  using server = remote(() => new Response(null, { status: 202 }));
+  await using proxy = await listeningProxy(box, ["--url", server.url]);
+  assert.equal((await post(proxy.url, { ...modernCall("read"), id: undefined })).status, 202);
+  assert.deepEqual(box.records("decision").map(({ rule }) => rule), ["gate:guard:id"]);
+  assert.deepEqual(server.seen, []);
+});

@@ -66,10 +66,10 @@ Deno.test("a server that fails ends the proxy, and its open calls get an error",
 Deno.test("the server inherits the environment, less the gate's secrets and paths", async () => {
   await using box = await proxyBox();
   const secrets = { DEADBOLT_TOKEN: "s", HEDDLE_MCP_TOKEN: "s", DEADBOLT_ACTION_GRANTS: box.file("g.json", {}) };
-  const env = { ...secrets, DEADBOLT_DB: `${box.dir}/.deadbolt/deadbolt.db`, API_KEY: "theirs" };
+  const env = { ...secrets, DEADBOLT_DB: `${box.dir}/.deadbolt/deadbolt.db`, QUIPU_AUTH_TOKEN: "s", API_KEY: "theirs" };
   const { stderr } = await box.run(proxy("--", "sh", "-c", "env >&2"), { env });
   assert.match(stderr, /^API_KEY=theirs$/m);
-  assert.doesNotMatch(stderr, /DEADBOLT_|HEDDLE_/);
+  assert.doesNotMatch(stderr, /DEADBOLT_|HEDDLE_|QUIPU_AUTH/);
 });
 
 Deno.test("what cannot work is refused with its cause, and starts nothing", async () => {

@@ -64,6 +64,8 @@ Deno.test("ambiguous and malformed frames never reach the server", async () => {
       [frame('{"name":"read","argument\u017f":{}}'), 1, -32600],
       [frame('{"name":"wipe"}', '"id":1,"method":"ping","METHOD":"tools/call"'), null, -32600],
       [frame('{"name":"wipe"}', '"id":1,"method":"Tools/Call"'), 1, -32600],
+      [frame('{"name":"wipe"}', '"id":1,"method":"tools/call\\u0000"'), 1, -32600],
+      [frame('{"name\\u0000":"wipe","name":"read"}'), 1, -32600],
       [frame('{"name":"wipe"}', '"id":null,"method":"tools/call"'), null, -32600],
       [frame('{"name":"wipe"}', '"id":1,"result":{},"method":"tools/call"'), null, -32600],
       [frame(`{"name":"read","arguments":{"a":${"[".repeat(9000)}${"]".repeat(9000)}}}`), 1, -32600],
@@ -77,7 +79,7 @@ Deno.test("ambiguous and malformed frames never reach the server", async () => {
   }
   await client.write(`${frame('{"name":"read","arguments":{"a":[{"path":"/ok","Path":"/etc"}]}}')}\n`);
   assert.equal(denied(await client.next()), "bad_request");
-  await client.write(`\nnot json\n${frame('{"name":"read"}', '"method":"tools/call"')}\n`);
+  await client.write("\nnot json\n");
   await quiet();
 
   // A reader that ends lines at a carriage return must not find a second message.
@@ -174,4 +176,18 @@ Deno.test("a client that does not read holds the server back, and loses nothing"
   assert.ok(sent < total / 2, `${sent} MiB were taken`);
   for (let index = 0; index < total; index++) assert.equal((await client.next()).params.sent, index);
   await sending;
+});
+
+testBothWays("a call with no id is dropped and recorded, and spends nothing", async (route) => {
+  await using box = await proxyBox({ tools: ["send"], irreversible: ["send"] }, route);
+  await box.gate("approve", "--agent", "a", "--tool", "send");
+  const { client, server, child, call, exchange } = await box.start();
+  await call(undefined, "send", { amount: 5 });
+  await exchange("tools/call", { name: "send" }, { content: [] });
+  await call(undefined, "send");
+  await client.close();
+  assert.equal(await server.line(), undefined);
+  await child.status;
+  assert.deepEqual(box.records("decision").map(({ rule }) => rule), ["gate:guard:id", undefined, "gate:guard:id"]);
+  assert.deepEqual(box.records("spend"), []);
 });
