@@ -44,12 +44,6 @@ export type CancelRecord = RunFields & { type: "cancel"; window: string; reason:
 /** A record that belongs to a run. */
 export type RunRecord = StartRecord | TransitionRecord | CancelRecord;
 
-/**
- * From here on in the log, only `seal.key` signs for the agent. Its seal's `position` and `previous` are the log's
- * length and head, so nothing can be slipped in before it.
- */
-export type KeyRecord = JsonObject & { type: "key"; agent: string; at: string; retires: string[]; seal: Seal };
-
 /** A record as it was read, of any shape, with its 0-based place among all the records of its log. */
 export interface Entry {
   seq: number;

@@ -45,6 +45,7 @@ export function rotateKey(shuttle: Shuttle, agent: string): Promise<NewKey> {
     const { records: position, head: previous } = log.head();
     const retires = [...new Set([...inUse, old?.publicKey])].filter(isPublicKey);
     const record = { type: "key", agent, at: recordTime(undefined, shuttle.clock), retires };
+    // Sealed at the log's own length and head, so that nothing can be slipped in before it.
     await sealRecord(record, key, { position, previous, definition: null }).signed;
     // The file goes first. After a crash here the agent is refused until someone rotates again, and nothing is lost.
     makePrivateDir(keyDir);

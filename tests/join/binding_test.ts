@@ -264,3 +264,17 @@ for (const [name, spoil] of Object.entries(SPOILINGS)) {
     assert.match((await box.run("audit")).stdout, /FINDING \(joined\): run 'r1' was cancelled/);
   });
 }
+
+Deno.test("a restore keeps the cancel of a damaged run", async () => {
+  await using box = await joinBox(SHIP, { HEDDLE_STORE: undefined });
+  await box.ok("gate backup before.db");
+  const sound = box.lines();
+  box.rewrite(SPOILINGS["a line that is not JSON"]);
+  await cancelRun(box.shuttle, { run: "r1", agent: "lead", reason: "tampered with" });
+  await box.gate.close();
+  box.shuttle[Symbol.dispose]();
+  await box.ok("gate restore before.db");
+  box.rewrite(() => sound);
+  box.forgetIndex();
+  assert.match(await box.ask("read", { through: await box.openAgain() }), /was cancelled/);
+});
