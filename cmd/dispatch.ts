@@ -40,9 +40,16 @@ export async function dispatch(name: ProgramName, args: readonly string[]): Prom
   warn(word === undefined ? await describeGroup(path, target) : usage);
   const mistake = word === undefined
     ? "a verb is needed"
-    : `unknown verb '${printable(word)}'${suggest(word, Object.keys(target.verbs))}`;
+    : `unknown verb '${printable(word)}'${suggestVerb(word, target)}`;
   warn(`${path.join(" ")}: error: ${mistake}`);
   return USAGE_EXIT;
+}
+
+/** Someone in a hurry who types `heddle kill` must be sent to `gate kill`, not to a verb that is spelt like it. */
+function suggestVerb(word: string, { verbs }: Group): string {
+  const [holder] =
+    Object.entries(verbs).find(([, sub]) => typeof sub !== "function" && Object.hasOwn(sub.verbs, word)) ?? [];
+  return holder === undefined ? suggest(word, Object.keys(verbs)) : `; did you mean '${holder} ${word}'?`;
 }
 
 /** Follows the leading words of a command line as far as they name groups and verbs. */

@@ -1,5 +1,5 @@
 import { setPolicy } from "../../gate/controls/set_policy.ts";
-import { print } from "../../host/output.ts";
+import { hint, print } from "../../host/output.ts";
 import { list, optional, type Parameter } from "../flags.ts";
 import { verb } from "../verb.ts";
 import { agentFlags, control, idleFlag } from "./common.ts";
@@ -33,5 +33,8 @@ export default verb({
       (ledger) => setPolicy(ledger, agent, { tools, dest, offlineTools, irreversible, spendCapUsd, idleSecs }),
     );
     print(`${name} policy ${agent}`);
+    if (dest?.some((host) => host.includes("/"))) {
+      hint("Calls name a bare host, such as example.com, so a URL matches none.");
+    }
   },
 });

@@ -61,6 +61,7 @@ Deno.test("called as deadbolt, each verb prints DeadBolt's line and exits as it 
 Deno.test("called as heddle, a failure says what to do, and a usage error exits 2", async () => {
   await using box = sandbox();
   assert.match((await box.run("gate pause --agent a")).stderr, /^heddle:not_found: there is no agent 'a'; create it/);
+  assert.match((await box.run("kill --agent a")).stderr, /did you mean 'gate kill'/);
   for (const command of ["gate", "gate kil", "gate kill", "gate kill --agent a --agent b", "gate approve --agent a"]) {
     assert.equal((await box.run(command)).code, 2, command);
   }
