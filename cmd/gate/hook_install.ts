@@ -8,22 +8,14 @@ import { readSettings, readTerminalsFile, writeSettings } from "../../gate/hooks
 import { formatAddress, parseAddress } from "../../gate/sidecar/address.ts";
 import { Failure } from "../../host/failure.ts";
 import { print, printable } from "../../host/output.ts";
-import { absolute, expandHome, IS_WINDOWS, processEnv } from "../../host/paths.ts";
+import { absolute, IS_WINDOWS, processEnv } from "../../host/paths.ts";
 import { selfCommand } from "../../host/self.ts";
 import { verb } from "../verb.ts";
 import { GRACE_SECS, hookFlags, settingsFlags, sidecarOf } from "./hook_flags.ts";
+import { stateVariables } from "./state_variables.ts";
 
 /** Time for a loaded machine to start the hook, before the hook's own deadline begins. */
 const START_SECS = 20;
-/** A host that is started from a desktop has none of a shell's variables, so these are written into the command. */
-const PATH_VARIABLES = [
-  "HEDDLE_HOME",
-  "DEADBOLT_DB",
-  "DEADBOLT_EVENTS",
-  "HEDDLE_WITNESS",
-  "SHUTTLE_STATE_DIR",
-  "SHUTTLE_KEY_DIR",
-];
 
 export default verb({
   brief: "Put the hook in a host's settings, keeping all else in them",
@@ -52,25 +44,21 @@ export default verb({
       ...sidecar === undefined && processEnv("HEDDLE_STORE") !== undefined ? ["--postgres"] : [],
       ...values.settings === undefined ? [] : ["--settings", settings.path],
     ];
+    const assignments = stateVariables("SHUTTLE_STATE_DIR", "SHUTTLE_KEY_DIR")
+      .map(([name, value]) => `${name}=${quote(value)}`);
     // Without `env`, fish would abandon the whole line when the program is missing, and not block.
-    const command = ["/usr/bin/env", ...assignments(), ...words.map(quote)].join(" ");
+    const command = ["/usr/bin/env", ...assignments, ...words.map(quote)].join(" ");
     const text = withHook(settings, { command, timeoutSecs: START_SECS + wait + GRACE_SECS });
+    const access = { isShared: values.settings !== undefined };
     const terminals = readTerminalsFile(settings);
-    if (terminals !== undefined && writeSettings(terminals, withoutTerminals(terminals))) {
+    if (terminals !== undefined && writeSettings(terminals, withoutTerminals(terminals), access)) {
       print(printable(`switched terminals off in ${terminals.path}: no hook sees what is typed into one`));
     }
-    print(printable(`${writeSettings(settings, text) ? "installed" : "already installed"} in ${settings.path}`));
+    const hasChanged = writeSettings(settings, text, access);
+    print(printable(`${hasChanged ? "installed" : "already installed"} in ${settings.path}`));
     print(HOSTS[host].afterInstall);
   },
 });
-
-function assignments(): string[] {
-  return PATH_VARIABLES.flatMap((name) => {
-    const value = processEnv(name);
-    // A witness of `1` is no path: it asks for the usual one.
-    return value === undefined ? [] : `${name}=${quote(value === "1" ? value : absolute(expandHome(value)))}`;
-  });
-}
 
 function anchored(text: string): string {
   const address = parseAddress(text);

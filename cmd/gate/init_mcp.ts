@@ -6,12 +6,10 @@ import { starterForTools } from "../../gate/mcp/starter_for_tools.ts";
 import { writeStarter } from "../../gate/policy/starter.ts";
 import { Failure } from "../../host/failure.ts";
 import { print, printable, warn } from "../../host/output.ts";
-import { absolute, expandHome, processEnv } from "../../host/paths.ts";
+import { processEnv } from "../../host/paths.ts";
 import { stopSignal } from "../../host/process_group.ts";
 import { selfCommand } from "../../host/self.ts";
-
-/** Hosts start a server without the shell's variables, so those that say where the store is go into its entry. */
-const PATH_VARIABLES = ["HEDDLE_HOME", "DEADBOLT_DB", "DEADBOLT_EVENTS"];
+import { stateVariables } from "./state_variables.ts";
 
 /** `init -- CMD`: writes a starter from a server's tools, and prints the entry for a host's MCP configuration. */
 export async function initMcp(argv: string[], options: { agent: string; file: string; prefix: string }): Promise<void> {
@@ -23,10 +21,7 @@ export async function initMcp(argv: string[], options: { agent: string; file: st
   writeStarter(file, starter, prefix);
 
   const [command, ...self] = selfCommand();
-  const paths = PATH_VARIABLES.flatMap((variable) => {
-    const path = processEnv(variable);
-    return path === undefined ? [] : [[variable, absolute(expandHome(path))]];
-  });
+  const paths = stateVariables();
   const args = [...self, "gate", "mcp-proxy", "--agent", agent, "--", ...argv.map(anchor)];
   const entry = { command, args, env: paths.length > 0 ? Object.fromEntries(paths) : undefined };
   const key = name.replace(/^.*\//, "").replace(/[^\w-]+/g, "-").slice(0, 32) || "server";

@@ -35,21 +35,28 @@ function read(host: HostName, path: string): Settings {
 
 /**
  * Replaces the settings whole or not at all. The file keeps its mode and owner, and a symlink to it stays one.
- * Tells whether they changed.
+ * A new one is private unless `isShared`: a host that cannot read it runs every tool. Tells whether they changed.
  * @throws {Failure} `bad_request` when it cannot be written.
  */
-export function writeSettings({ path, text: old }: Settings, text: string): boolean {
+export function writeSettings({ path, text: old }: Settings, text: string, { isShared = false } = {}): boolean {
   if (text === old) return false;
   try {
     const real = resolve(path);
     const like = unlessMissing(() => Deno.statSync(real));
-    makePrivateDir(parentOf(real));
+    (isShared ? makeSharedDir : makePrivateDir)(parentOf(real));
     writePrivate(real, text, { replace: true });
-    if (like === undefined) return true;
-    Deno.chmodSync(real, (like.mode ?? 0o600) & 0o777);
-    if (Deno.uid() === 0) Deno.chownSync(real, like.uid, like.gid);
+    Deno.chmodSync(real, (like?.mode ?? (isShared ? 0o644 : 0o600)) & 0o777);
+    if (like !== undefined && Deno.uid() === 0) Deno.chownSync(real, like.uid, like.gid);
     return true;
   } catch (error) {
     throw new Failure("bad_request", `cannot write '${path}': ${messageOf(error)}`, { cause: error });
   }
+}
+
+/** Creates a directory and its missing parents, each 0755 under any umask. */
+function makeSharedDir(path: string): void {
+  if (unlessMissing(() => Deno.statSync(path)) !== undefined) return;
+  makeSharedDir(parentOf(path));
+  Deno.mkdirSync(path);
+  Deno.chmodSync(path, 0o755);
 }

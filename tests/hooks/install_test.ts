@@ -82,3 +82,11 @@ Deno.test("install refuses an agent that is missing, killed or would lapse, and 
   assert.throws(() => Deno.statSync(`${box.dir}/.codex`), Deno.errors.NotFound);
   await box.ok("gate hook install --host codex --agent day");
 });
+
+Deno.test("new settings that are named can be read by every user, whose host would else run ungated", async () => {
+  await using box = await hookBox();
+  await box.ok(install("codex", "--settings managed/codex/hooks.json"));
+  const modes = ["", "codex", "codex/hooks.json", "codex/config.toml"]
+    .map((path) => Deno.statSync(`${box.dir}/managed/${path}`).mode & 0o777);
+  assert.deepEqual(modes, [0o755, 0o755, 0o644, 0o644]);
+});

@@ -31,9 +31,9 @@ async function connected(client, transport) {
 
 Deno.test("init -- CMD writes a policy and an entry that gate server-filesystem for both SDKs", async () => {
   await using box = await policyBox();
-  const [entry] = Object.values(
-    JSON.parse(await box.gate("init", "p.jsonc", "--agent", "a", "--", ...FILESYSTEM, ".")).mcpServers,
-  );
+  const init = ["gate", "init", "p.jsonc", "--agent", "a", "--", ...FILESYSTEM, "."];
+  const [entry] = Object.values(JSON.parse(await box.ok(init, { env: { HEDDLE_WITNESS: "w.db" } })).mcpServers);
+  assert.equal(entry.env?.HEDDLE_WITNESS, `${box.dir}/w.db`);
   assert.equal(entry.args.at(-1), box.dir);
   await box.gate("apply", "p.jsonc");
   for (const [Client, Stdio] of [[ClientV1, StdioV1], [v2.Client, StdioV2]]) {
