@@ -10,11 +10,18 @@ const PAGE_ROWS = 256;
 /** Blocks can be large, so fewer are read at a time. */
 const PAGE_BLOCKS = 16;
 
+/**
+ * Evidence is listed by agent this many records at a time, and the newest few are found by a scan. An ordinary index
+ * would cost each commit a page for every agent in it.
+ */
+export const LISTING_RECORDS = 4096;
+const LISTED_SEQ = `(SELECT coalesce(max(seq), 0) / ${LISTING_RECORDS} * ${LISTING_RECORDS} FROM evidence)`;
+
 const SCHEMA = `
   CREATE TABLE state (kind TEXT, id TEXT, owner TEXT, json TEXT NOT NULL, PRIMARY KEY (kind, id)) WITHOUT ROWID;
   CREATE INDEX state_by_owner ON state (kind, owner) WHERE owner IS NOT NULL;
   CREATE TABLE evidence (seq INTEGER PRIMARY KEY, agent_id TEXT, cid TEXT NOT NULL, lines TEXT NOT NULL);
-  CREATE INDEX evidence_by_agent ON evidence (agent_id);
+  CREATE TABLE evidence_by_agent (agent_id TEXT, seq INTEGER, PRIMARY KEY (agent_id, seq)) WITHOUT ROWID;
   PRAGMA user_version = ${STORE_VERSION}`;
 
 /** Every statement that the gate runs on SQLite. Each is prepared when it is first needed. */
@@ -71,8 +78,9 @@ export class SqliteTables {
   }
 
   *blocksOf(agentIds: readonly string[], afterSeq: number): Generator<EvidenceBlock> {
-    const sql = "SELECT json_group_array(seq) FROM evidence INDEXED BY evidence_by_agent " +
-      "WHERE agent_id IN (SELECT value FROM json_each(?)) AND seq > ?";
+    const sql = `WITH agents AS (SELECT value FROM json_each(?)) SELECT json_group_array(seq) FROM (
+      SELECT seq FROM evidence_by_agent WHERE agent_id IN agents UNION ALL
+      SELECT seq FROM evidence WHERE seq > ${LISTED_SEQ} AND agent_id IN agents) WHERE seq > ?`;
     const seqs = Float64Array.from(JSON.parse(String(this.#select(sql, JSON.stringify(agentIds), afterSeq)[0]?.[0])));
     for (const seq of seqs.sort()) yield* this.#select("SELECT * FROM evidence WHERE seq = ?", seq).map(toBlock);
   }
@@ -86,9 +94,18 @@ export class SqliteTables {
         this.run(sql, kind, id, ownerOf(kind, row) ?? null, JSON.stringify(row));
       }
     }
-    for (const { seq, agentId, cid, lines } of evidence) {
+    if (evidence.length > 0) this.#append(evidence);
+  }
+
+  #append(blocks: readonly EvidenceBlock[]): void {
+    const listedSeq = Number(this.#select(`SELECT ${LISTED_SEQ}`)[0]?.[0]);
+    for (const { seq, agentId, cid, lines } of blocks) {
       this.run("INSERT INTO evidence VALUES (?, ?, ?, ?)", seq, agentId ?? null, cid, lines);
     }
+    if ((blocks.at(-1)?.seq ?? 0) < listedSeq + LISTING_RECORDS) return;
+    const sql = `INSERT INTO evidence_by_agent SELECT agent_id, seq FROM evidence
+      WHERE seq > ? AND seq <= ${LISTED_SEQ} AND agent_id IS NOT NULL ORDER BY agent_id, seq`;
+    this.run(sql, listedSeq);
   }
 
   #select(sql: string, ...values: (string | number)[]): unknown[][] {

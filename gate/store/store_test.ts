@@ -4,6 +4,8 @@ import { approveTool } from "../controls/grants.ts";
 import { ensure, registerChild } from "../controls/leases.ts";
 import { kill } from "../controls/stop.ts";
 import { auditGate } from "../evidence/audit_gate.ts";
+import { recordsOf } from "../evidence/record.ts";
+import { LISTING_RECORDS } from "./sqlite_tables.ts";
 
 Deno.test("Store gives requests that arrive together one commit, each seeing the changes before it", async () => {
   await using t = await testGate();
@@ -58,6 +60,19 @@ Deno.test("Store lets an outcome ride the next commit, and writes it alone if no
   const [reported, second] = await Promise.all([t.gate.reportOutcome(first.callId, "ok"), t.gate.admit(call)]);
   assert.deepEqual([reported, await t.gate.reportOutcome(second.callId, "error"), commits], [true, true, [2, 1]]);
   assert.equal(await t.gate.reportOutcome(second.callId, "ok"), false);
+});
+
+Deno.test("Store finds each of an agent's records once, however long the history", async () => {
+  await using t = await testGate();
+  const seqsOf = (records) => records.map(({ seq }) => seq);
+  for (const count of [LISTING_RECORDS - 1, 1, 1, 2 * LISTING_RECORDS + 5]) {
+    await t.run((ledger) => {
+      for (let n = 0; n < count; n++) ledger.record("note", { agent_id: ["a", "a", "b", undefined, "c"][n % 5] });
+    });
+    const found = await Array.fromAsync(recordsOf(t.gate.reports.evidence({ agentIds: ["a", "c"] })));
+    const expected = (await t.records()).filter(({ payload }) => ["a", "c"].includes(payload.agent_id));
+    assert.deepEqual(seqsOf(found), seqsOf(expected));
+  }
 });
 
 Deno.test("a closed gate denies", async () => {
