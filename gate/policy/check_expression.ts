@@ -9,6 +9,7 @@ const VARIABLES = ["args", "tool", "agent", "dest", "cwd"];
 /** Habits from other languages, and what CEL has in their place. */
 const HABITS: [RegExp, string][] = [
   [/[‘’“”]/, "write strings in plain quotes, as in 'text'"],
+  [/[^\S\t\n\r ]/, "it has a no-break or other special space; type a plain one"],
   [/[=!]==/, "compare with == or !="],
   [/(?<![=!<>])=(?!=)/, "compare with =="],
   [/\b(and|or|not)\b/i, "write &&, || and ! for and, or and not"],

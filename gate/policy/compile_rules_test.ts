@@ -36,6 +36,25 @@ Deno.test("compileRules() holds a limit of 10 against every other value and type
   }
 });
 
+Deno.test("compileRules() lets no value past a comparison by giving it another type", async () => {
+  const slips = [
+    [{ deny: "args.v == 11" }, ["11", [11], true]],
+    [{ deny: "false || args.v == true" }, ["true", 1]],
+    [{ review: "args.?v.orValue(false) == true" }, ["yes"]],
+    [{ require: "args.v != 'prod'" }, [["prod"], { name: "prod" }]],
+    [{ deny: "args.v in [22, 23]" }, ["22"]],
+    [{ deny: "22 in args.v" }, [[80, "22"]]],
+    [{ deny: "args.v.exists(port, port == 22)" }, [[80, "22"]]],
+  ];
+  for (const [rule, values] of slips) {
+    for (const v of values) {
+      assert.match((await judge(rule, { v })).denial?.reason ?? "allowed", /wrong type/, JSON.stringify([rule, v]));
+    }
+  }
+  const sound = ["args.v == null", "args.v in [0, 'none']", "args.v in []", "args.none == 1", "'x' in args"];
+  for (const deny of sound) assert.deepEqual(await judge({ deny }, { v: 5, none: null }), NOTHING, deny);
+});
+
 Deno.test("compileRules() denies with the cause of an error, and never with a value", async () => {
   const cases = [
     [{ review: "args.none > 1" }, "args.none is missing"],

@@ -3,6 +3,7 @@ import { Failure } from "../../host/failure.ts";
 import { host } from "./host.ts";
 import { attachMeter, type Evaluator, Meter } from "./meter.ts";
 import type { RuleCall } from "./rule.ts";
+import { attachStrictEquality } from "./strict_equality.ts";
 import { withMaps } from "./with_maps.ts";
 import { within } from "./within.ts";
 
@@ -97,7 +98,10 @@ function meteredMacro({ args: [body] }: { args: [ASTNode] }): object {
     ...SYNC,
     typeCheck: (checker: Checker, _macro: unknown, context: unknown) => checker.check(body, context),
     evaluate(evaluator: Evaluator, _macro: unknown, context: unknown): unknown {
-      if (evaluator !== meteredEvaluator) attachMeter(meteredEvaluator = evaluator, () => active.meter);
+      if (evaluator !== meteredEvaluator) {
+        attachStrictEquality(meteredEvaluator = evaluator);
+        attachMeter(evaluator, () => active.meter);
+      }
       return evaluator.run(body, context);
     },
   };
