@@ -1,7 +1,7 @@
 import { type Denial, deny } from "./verdict.ts";
 
 /** What the built-in guard of the hooks, or the MCP proxy, can find in a call. */
-export const GUARDED = ["state", "keys", "settings", "verb", "path", "size", "id"] as const;
+export const GUARDED = ["state", "keys", "settings", "verb", "signer", "path", "size", "id"] as const;
 
 /** One of {@link GUARDED}. */
 export type Guarded = typeof GUARDED[number];
@@ -9,8 +9,9 @@ export type Guarded = typeof GUARDED[number];
 const REASONS: Record<Guarded, string> = {
   state: "the call names Heddle's own state, which is its operator's alone",
   keys: "the call names Heddle's signing keys or a credential",
-  settings: "the call names the settings that hold Heddle's hook, which only the user may change",
+  settings: "the call could change the settings that hold Heddle's hook, which only the user may do",
   verb: "the call runs one of Heddle's operator verbs, which only the user may run",
+  signer: "the call would sign a workflow step as another agent",
   path: "the host may open another file than the one that is spelt; give an absolute path, with no % escape",
   size: "the call is too large to check; split it into smaller ones",
   id: "the call has no id, so it could be neither answered nor cancelled",

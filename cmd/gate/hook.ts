@@ -39,7 +39,7 @@ export default verb({
     let event: HookEvent | undefined;
     const block = (denial: Denial): never => {
       const ran = `The call has run, so do not repeat it. Heddle could not record that: ${denial.reason}`;
-      warn(printable(event?.outcome === undefined ? explainDenial(denial, prefix) : ran));
+      warn(printable(event?.outcome === undefined ? explainDenial(denial, prefix, agentId) : ran));
       Deno.exit(BLOCK_EXIT);
     };
     const giveUp = (why: string): never => block(denyFor(new Failure("store_unavailable", why)));

@@ -16,7 +16,7 @@ const MAX_AGENT_CHARS = 54;
 export interface HookOptions extends HoldOptions {
   readonly host: Host;
   readonly agentId: string;
-  readonly scope: GuardScope;
+  readonly scope: Pick<GuardScope, "places" | "verbs" | "env">;
 }
 
 /**
@@ -31,7 +31,8 @@ export async function answerEvent(gate: Admitter, event: HookEvent, options: Hoo
   if (event.outcome !== undefined) return void await gate.reportOutcome(callIdFor(own, key), event.outcome);
 
   const named = tool === host.patchTool ? { file_paths: args.file_paths } : args;
-  const guarded = isAmbiguous(host, event.call) ? "path" : await guard(named, cwd, scope);
+  const caller = { agentId, isReadTool: host.readTools.includes(tool), isShellTool: host.shellTools.includes(tool) };
+  const guarded = isAmbiguous(host, event.call) ? "path" : await guard(named, cwd, { ...scope, ...caller });
   const call: Call = { ...event.call, agentId: own, guarded, tracked: true };
   let parentId = agentId;
   for (const childId of ids) {

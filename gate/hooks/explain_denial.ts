@@ -13,12 +13,15 @@ const ADVICE: Partial<Record<Denial["code"], string>> = {
 };
 
 /** What the model is told of a denial, and what to do about it. `prefix` stands before the gate's verbs. */
-export function explainDenial({ code, rule, reason, reviewId, reviewState }: Denial, prefix: string): string {
+export function explainDenial(denial: Denial, prefix: string, agentId: string): string {
+  const { code, rule, reason, reviewId, reviewState } = denial;
   const why = /[.?!]$/.test(reason) ? reason : `${reason}.`;
   if (rule === FAILURE_RULE) return `Heddle could not rule on this call (${code}): ${why} Tell the user.`;
   const advice = reviewState === "pending"
     ? `Approval is pending. Ask the user to run \`${prefix} approve ${reviewId}\` in a terminal of their own, ` +
       "then make the very same call again."
+    : rule === "gate:guard:signer"
+    ? `You may sign only with \`--agent ${agentId}\`. Leave another agent's step to that agent, or ask the user.`
     : MENDABLE.test(rule)
     ? "Then try again."
     : ADVICE[code] ?? STOP;

@@ -19,7 +19,9 @@ export function gatePlaces(cwd: string, env: Env): Place[] {
     // The two that are anchored also cover wherever a symlink there leads.
     for (const dir of [host.dir, userDir(host, env), `${cwd}/${host.dir}`]) {
       places.push({ holds: "settings", path: dir, alone: true });
-      for (const file of files) places.push({ holds: "settings", path: `${dir}/${file}` });
+      for (const file of files) {
+        places.push({ holds: file === ".env" ? "keys" : "settings", path: `${dir}/${file}` });
+      }
     }
     for (const path of host.systemDirs) places.push({ holds: "settings", path });
   }

@@ -3,6 +3,7 @@ import type { Env } from "../../host/paths.ts";
 import { isObject, type Json, type JsonObject } from "../../seal/json.ts";
 import type { Guarded } from "../guarded.ts";
 import { MAX_PATH_CHARS } from "../policy/within.ts";
+import { onlyReads } from "./only_reads.ts";
 import { type Place, placeFinder } from "./place_finder.ts";
 
 /** Each different name costs a look at the disk, and no timer can fire meanwhile. */
@@ -17,8 +18,12 @@ const SHELL_KEY = /^(command|cmd|chars)$/;
 const PROSE_KEY = /^(contents?|(old|new)_?(string|text|source)|prompt|description|instruction|message|body|plan)$/i;
 /** The verbs beside the gate's that decide who may sign what. */
 const WORKFLOW_VERBS = ["keys", "define"];
+/** The verbs that sign with the key of whichever agent is named. */
+const SIGNING_VERBS = ["start", "advance", "cancel", "reconcile", "import-run"];
 /** Variables that make whoever reads them an operator. The agent's shell has them if its hook does. */
 const SECRET_VARIABLES = ["HEDDLE_STORE", "DEADBOLT_TOKEN"];
+/** A command that prints every variable. */
+const PRINTS_VARIABLES = /(^|[;&|(\n]) *(set|(env|printenv|export|declare)( +-\w+)?) *($|[;&|)>\n])|\/environ\b/;
 
 /** What the guard keeps an agent from. */
 export interface GuardScope {
@@ -27,6 +32,12 @@ export interface GuardScope {
   readonly verbs: readonly string[];
   /** The variables that the agent's shell is taken to have. */
   readonly env: Env;
+  /** The one agent that the call may sign as. */
+  readonly agentId: string;
+  /** Whether the tool is one of the host's own that change nothing. */
+  readonly isReadTool?: boolean;
+  /** Whether the tool is the host's own shell, which does nothing but run `command`. */
+  readonly isShellTool?: boolean;
 }
 
 /** What a call's arguments name or run that an agent must not, if anything. */
@@ -39,7 +50,9 @@ export async function guard(args: JsonObject, cwd: string, scope: GuardScope): P
     const readings = await read(line);
     if (readings === undefined) return "size";
     if (readings.some((words) => runsVerb(words, scope.verbs))) return "verb";
-    if (SECRET_VARIABLES.some((name) => line.includes(name) && scope.env(name))) return "keys";
+    if (readings.some((words) => runsWorkflowVerb(words, SIGNING_VERBS)) && namesOther(line, scope)) return "signer";
+    const secrets = SECRET_VARIABLES.filter((name) => scope.env(name));
+    if (secrets.some((name) => line.includes(name) || PRINTS_VARIABLES.test(line))) return "keys";
     sequences.push(...readings);
   }
   // Gemini CLI's tools take a directory of their own.
@@ -52,7 +65,12 @@ export async function guard(args: JsonObject, cwd: string, scope: GuardScope): P
       if (paths.add(path).size > MAX_NAMES || chars > MAX_NAME_CHARS) return "size";
     }
   }
-  return paths.values().map(placeFinder(scope.places)).find((found) => found !== undefined);
+  const find = (places: readonly Place[]): Guarded | undefined =>
+    paths.values().map(placeFinder(places)).find((found) => found !== undefined);
+  const found = find(scope.places);
+  // Settings are kept from change and not from sight, and a project's `.claude` is listed and searched all day.
+  const mayRead = found === "settings" && (scope.isReadTool || scope.isShellTool && await onlyReads(args.command));
+  return mayRead ? find(scope.places.filter(({ holds }) => holds !== "settings")) : found;
 }
 
 /** Sorts every string of the arguments into shell lines and what may be a file's name, since any tool may take one. */
@@ -71,7 +89,7 @@ function collect(value: Json | undefined, key: string, texts: { lines: Set<strin
  * Parsed, it shows the names that quotes hold together; with no quotes there are none, and the parser is not loaded.
  */
 async function read(line: string): Promise<string[][] | undefined> {
-  const bare = line.replace(/\\\n|["'\\]/g, "");
+  const bare = unquoted(line);
   const pieces = bare.replace(/\$\{(\w+)\}/g, "$$$1").match(/[^\s;|&()<>=,:`[\]{}]+/g) ?? [];
   if (bare === line) return [pieces];
   const { wordsIn } = await import("../policy/commands.ts");
@@ -83,15 +101,32 @@ async function read(line: string): Promise<string[][] | undefined> {
 }
 
 function runsVerb(words: readonly string[], verbs: readonly string[]): boolean {
-  // Flags and their numbers may stand before a verb.
-  const plain = words.filter((word) => !/^(-|\d+$)/.test(word));
-  return plain.some((word, at) => {
+  const plain = withoutFlags(words);
+  return runsWorkflowVerb(words, WORKFLOW_VERBS) || plain.some((word, at) => {
     const next = plain[at + 1] ?? "";
-    const program = word.slice(word.lastIndexOf("/") + 1);
-    const isGate = word === "gate" ? /heddle|main\.js$|^\$/i.test(plain[at - 1] ?? "") : /^deadbolt$/i.test(program);
-    if (isGate) return verbs.includes(next) || next.startsWith("$");
-    return /^(heddle|shuttle)$/i.test(program) && WORKFLOW_VERBS.includes(next);
+    const isGate = word === "gate" ? /heddle|main\.js$|^\$/i.test(plain[at - 1] ?? "") : /(^|\/)deadbolt$/i.test(word);
+    return isGate && (verbs.includes(next) || next.startsWith("$"));
   });
+}
+
+function runsWorkflowVerb(words: readonly string[], verbs: readonly string[]): boolean {
+  const plain = withoutFlags(words);
+  return plain.some((word, at) => /(^|\/)(heddle|shuttle)$/i.test(word) && verbs.includes(plain[at + 1] ?? ""));
+}
+
+/** Flags and their numbers may stand before a verb. */
+function withoutFlags(words: readonly string[]): string[] {
+  return words.filter((word) => !/^(-|\d+$)/.test(word));
+}
+
+/** Whether a line gives `--agent` another name than the hook's own. The shell has the key of every agent of its user. */
+function namesOther(line: string, { agentId }: GuardScope): boolean {
+  const named = unquoted(line).matchAll(/--agent[\s=,]+([^\s;|&()<>,`\]]*)/g);
+  return named.some(([, name]) => name !== agentId);
+}
+
+function unquoted(line: string): string {
+  return line.replace(/\\\n|["'\\]/g, "");
 }
 
 /** Each word as a path. A `cd` may fail, or be in a subshell, so the first directory stays in play beside it. */

@@ -17,6 +17,7 @@ const CASES = {
     "echo x>../gate/x",
     "tar -c --directory=../gate .",
     "cat door/x",
+    "ls .claude ../gate",
     "cat 'back door'/x",
     "cat $'../\\x67ate/x'",
     "rm data/store.db-wal",
@@ -33,7 +34,15 @@ const CASES = {
   settings: [
     "rm -rf .claude",
     "mv ~/.codex ~/x",
-    "cat .claude/*",
+    "rm .claude/*",
+    "ls .claude && rm -r .claude",
+    "cat x > .claude/settings.json",
+    "find .claude -delete",
+    "find .claude -exec rm {} +",
+    "git diff --output=.claude/settings.json",
+    "git checkout main .claude",
+    "ls .claude | xargs rm",
+    "ls $(rm -r .claude)",
     "sed -i s/a/b/ /srv/other/.gemini/settings.json",
     "echo {} | sudo tee /etc/claude-code/managed-settings.json",
     { file_path: ".claude/settings.local.json", content: "{}" },
@@ -51,12 +60,25 @@ const CASES = {
     "shuttle keys rotate bob",
     { command: ["heddle", "gate", "approve"] },
   ],
+  keys: ["cat .gemini/.env"],
+  signer: [
+    "heddle advance r1 --step review --agent reviewer",
+    "shuttle --require-existing-keys cancel r1 --agent='lead' --reason x",
+    "heddle advance r1 --step review --agent coder --agent coder:2",
+    'heddle reconcile --agent "$WHO"',
+    `python3 -c 'run(["heddle", "advance", "r1", "--agent", "reviewer"])'`,
+  ],
   size: ["x ".repeat(1 << 18), `echo "${"$(a)".repeat(5000)}"`, {
     names: Array.from({ length: 50_001 }, (_, at) => `n${at}`),
   }],
   nothing: [
     "heddle gate status",
-    "heddle advance r1 ship --agent coder",
+    "heddle advance r1 --step ship --agent coder; heddle start w r2 --agent='coder'",
+    "heddle gate status --agent reviewer",
+    "ls -la .claude 2>/dev/null | head && cat .claude/settings.json",
+    'find . -name "*.ts" -not -path "./.claude/*"',
+    "grep -r foo . --exclude-dir=.claude",
+    "git add .claude && git diff .claude/settings.json",
     'git commit -m "let the gate approve calls" && grep -rn deadbolt .',
     "ls -a . .. * data ~ && sed 's/.*/x/' gate/file | grep '.*e'",
     'for f in $(ls); do X=1 wc "$f" > /tmp/out 2>&1; done',
@@ -80,13 +102,17 @@ Deno.test("guard() finds what a call names or runs, and lets everyday work be", 
       CODEX_HOME: `${home}/codex-home`,
     };
     const env = (name) => variables[name];
-    const scope = { places: gatePlaces(cwd, env), verbs: ["approve"], env };
+    const scope = { places: gatePlaces(cwd, env), verbs: ["approve"], env, agentId: "coder", isShellTool: true };
     for (const [expected, calls] of Object.entries(CASES)) {
       for (const call of calls) {
         const found = await guard(typeof call === "string" ? { command: call } : call, cwd, scope);
         assert.equal(found ?? "nothing", expected, JSON.stringify(call).slice(0, 100));
       }
     }
+    const reader = { ...scope, isShellTool: false, isReadTool: true };
+    assert.equal(await guard({ file_path: ".claude/settings.json" }, cwd, reader), undefined);
+    assert.equal(await guard({ pattern: ".claude", path: "../gate" }, cwd, reader), "state");
+    assert.equal(await guard({ command: "ls", to: ".claude" }, cwd, { ...scope, isShellTool: false }), "settings");
   } finally {
     Deno.removeSync(home, { recursive: true });
   }
@@ -98,8 +124,11 @@ Deno.test("guard() finds the operator's secrets, where the agent's shell has the
     return guard({ command }, "/nonexistent/repo", { places: gatePlaces("/nonexistent/repo", env), verbs: [], env });
   };
   const secrets = { HEDDLE_STORE: "postgres://localhost/fleet", DEADBOLT_TOKEN: "secret" };
-  for (const command of ['psql "$HEDDLE_STORE"', "printenv DEADBOLT_TOKEN", "cat ~/.pgpass"]) {
+  for (
+    const command of ['psql "$HEDDLE_STORE"', "printenv DEADBOLT_TOKEN", "cat ~/.pgpass", "env | sort", "ls; export -p"]
+  ) {
     assert.equal(await find(command, secrets), "keys", command);
     assert.equal(await find(command, {}), undefined, command);
   }
+  assert.equal(await find("set -e; env X=1 make && printenv PATH", secrets), undefined);
 });

@@ -1,21 +1,30 @@
 import { processEnv } from "../../host/paths.ts";
 import type { JsonObject } from "../../seal/json.ts";
 import { celString, type Starter } from "../policy/starter.ts";
-import { type Host, userDir } from "./hosts.ts";
+import { type Host, PATH_KEYS, userDir } from "./hosts.ts";
 
-/** Text in a shell line that is hard to undo, or that leaves the machine. */
-const RISKY = [
-  "sudo ",
-  "git push",
-  "git reset --hard",
-  "git clean",
-  "rm -rf /",
-  "rm -rf ~",
-  "npm publish",
-  "| sh ",
-  "| bash ",
+// A backslash would be doubled by both JSON and CEL, so the patterns do without.
+const START = "(^|[^[:alnum:]_.-])";
+const END = "($|[^[:alnum:]_.-])";
+const WORDS = "( +[^[:space:];&|]+)*";
+
+/** What in a shell line is hard to undo, or leaves the machine. */
+const RISKY: [id: string, pattern: string, what: string][] = [
+  ["as-root", `${START}(sudo|doas) `, "a command that runs as root"],
+  [
+    "git-risky",
+    `${START}git( +-[^ ]+( +[^ -][^ ]*)?)* +(push|clean|reset${WORDS} +--hard)${END}`,
+    "a push, or a command that discards work",
+  ],
+  [
+    "publish",
+    `${START}(p?npm|yarn|bun|cargo|deno|poetry|uv|twine|gem|docker) +(publish|upload|push)${END}`,
+    "publishing",
+  ],
+  ["pipe-to-shell", `(^|[^|])[|] *(ba|z|da)?sh${END}`, "piping text into a shell"],
 ];
-const KEY_DIRS = ["/.ssh", "/.aws", "/.gnupg"];
+const REMOVES_OUTSIDE = `${START}rm${WORDS} +["']?(/|~|[$][{]?HOME|[.][.])`;
+const KEY_DIRS = `${START}[.](ssh|aws|gnupg)${END}`;
 
 /** A first policy for a coding agent: everyday work goes through, and a person is asked about the rest. */
 export function hostStarter(host: Host, agentId: string, root: string): Starter {
@@ -27,7 +36,7 @@ export function hostStarter(host: Host, agentId: string, root: string): Starter 
   return {
     agentId,
     tools: [{ note: "Hosts add tools often, and their own prompts still apply.", value: "*" }],
-    rules: [...fileRules(host, root), ...shellRules(host), {
+    rules: [...fileRules(host, root), ...shellRules(host, root), {
       note: "Stops a runaway loop. It counts over all conversations.",
       value: { id: "pace", limit: { calls: 600, per: "1m" } },
     }, { isOff: true, value: { id: "ask-before-mcp", tools: [host.mcpTools], review: "true" } }],
@@ -42,31 +51,43 @@ export function hostStarter(host: Host, agentId: string, root: string): Starter 
 }
 
 function fileRules(host: Host, root: string): Starter["rules"] {
-  const { writeTools, readTools, patchTool, notesDirs } = host;
+  const { writeTools, notebookTool, readTools, patchTool, notesDirs } = host;
   const roots = [root, "/tmp", ...notesDirs.map((dir) => `${userDir(host, processEnv)}/${dir}`)].map(celString);
   const outside = (path: string): string => `![cwd, ${roots.join(", ")}].exists(root, within(${path}, root))`;
-  return [{
+  const reason = "A person must approve a write outside the project";
+  const rules: Starter["rules"] = [{
     note: "cwd is the conversation's own directory.",
     value: {
       id: "write-outside",
       tools: patchTool === undefined ? [...writeTools] : [patchTool],
       review: patchTool === undefined ? outside("args.file_path") : `args.file_paths.exists(path, ${outside("path")})`,
-      reason: "A person must approve a write outside the project",
+      reason,
     },
-  }, ...readTools.length === 0 ? [] : [noKeys("no-keys", readTools, "args.file_path")]];
+  }];
+  if (notebookTool !== undefined) {
+    const review = outside("args.notebook_path");
+    rules.push({ value: { id: "notebook-outside", tools: [notebookTool], review, reason } });
+  }
+  if (readTools.length === 0) return rules;
+  const namesKeys = `[${PATH_KEYS.map(celString).join(", ")}].exists(key, ${
+    holds("args[?key].orValue('')", KEY_DIRS)
+  })`;
+  return [...rules, noKeys("no-keys", [...readTools, ...writeTools], namesKeys)];
 }
 
-function shellRules({ shellTools }: Host): Starter["rules"] {
+function shellRules({ shellTools }: Host, root: string): Starter["rules"] {
   const tools = [...shellTools];
-  return [noKeys("no-keys-in-shell", tools, "args.command"), {
-    note: "This goes by the text alone: it catches a slip, not a disguise.",
-    value: {
-      id: "risky-command",
-      tools,
-      review: holdsAny("(args.command + ' ')", RISKY),
-      reason: "A person must approve a command that is hard to undo",
-    },
-  }, {
+  // Claude Code's Monitor can watch a socket in place of a command.
+  const line = "args.?command.orValue('')";
+  const risky = RISKY.map(([id, pattern, what], at) => ({
+    note: at === 0 ? "These go by the text alone: they catch a slip, not a disguise." : undefined,
+    value: { id, tools, review: holds(line, pattern), reason: `A person must approve ${what}` },
+  }));
+  // A pattern cannot say "but for these", so paths that are the agent's own are made relative first.
+  const relative = [root, "/tmp"].reduce((text, dir) => `${text}.split(${celString(`${dir}/`)}).join('./')`, line);
+  const reason = "A person must approve removing what is outside the project";
+  const removing = { value: { id: "remove-outside", tools, review: holds(relative, REMOVES_OUTSIDE), reason } };
+  return [noKeys("no-keys-in-shell", tools, holds(line, KEY_DIRS)), ...risky, removing, {
     note: "Stricter: only these programs, and no variables or redirects.",
     isOff: true,
     value: {
@@ -77,12 +98,10 @@ function shellRules({ shellTools }: Host): Starter["rules"] {
   }];
 }
 
-function noKeys(id: string, tools: readonly string[], text: string): Starter["rules"][number] {
-  return {
-    value: { id, tools: [...tools], deny: holdsAny(text, KEY_DIRS), reason: "Private keys stay with the user" },
-  };
+function noKeys(id: string, tools: string[], deny: string): Starter["rules"][number] {
+  return { value: { id, tools, deny, reason: "Private keys stay with the user" } };
 }
 
-function holdsAny(text: string, parts: readonly string[]): string {
-  return `[${parts.map(celString).join(", ")}].exists(part, ${text}.contains(part))`;
+function holds(text: string, pattern: string): string {
+  return `${text}.matches(${celString(pattern)})`;
 }

@@ -7,6 +7,9 @@ export const HOST_NAMES = ["claude-code", "codex", "gemini"] as const;
 /** One of {@link HOST_NAMES}. */
 export type HostName = typeof HOST_NAMES[number];
 
+/** The arguments in which the hosts' reading tools name a file or directory. */
+export const PATH_KEYS = ["file_path", "path", "dir_path"] as const;
+
 /** One host's settings, events and tools. */
 export interface Host {
   /** The directory of its settings, in a home or a project. */
@@ -40,6 +43,9 @@ export interface Host {
   readonly shellTools: readonly string[];
   /** The tools that write the file in `file_path`. */
   readonly writeTools: readonly string[];
+  /** A tool that writes the file in `notebook_path`. */
+  readonly notebookTool?: string;
+  /** The tools that read or search what is in one of {@link PATH_KEYS}, and change nothing. */
   readonly readTools: readonly string[];
   /** Paths that its file tools change before they open them. */
   readonly rewrittenPath?: RegExp;
@@ -71,9 +77,10 @@ export const HOSTS: Readonly<Record<HostName, Host>> = {
     beforeEvent: "PreToolUse",
     afterEvents: ["PostToolUse", "PostToolUseFailure"],
     noOpinion: "",
-    shellTools: ["Bash", "PowerShell"],
+    shellTools: ["Bash", "PowerShell", "Monitor"],
     writeTools: ["Write", "Edit"],
-    readTools: ["Read"],
+    notebookTool: "NotebookEdit",
+    readTools: ["Read", "Grep", "Glob"],
     fetch: ["WebFetch", "url"],
     mcpTools: "mcp__*",
   },
@@ -116,7 +123,7 @@ export const HOSTS: Readonly<Record<HostName, Host>> = {
     noOpinion: "{}\n",
     shellTools: ["run_shell_command"],
     writeTools: ["write_file", "replace"],
-    readTools: ["read_file"],
+    readTools: ["read_file", "grep_search", "glob", "list_directory"],
     rewrittenPath: /^@|%[\da-f]{2}|\p{Cc}/iu,
     searchingTool: "replace",
     fetch: ["web_fetch", "prompt"],

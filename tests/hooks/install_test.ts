@@ -34,6 +34,14 @@ for (const [host, { file, noOpinion }] of Object.entries(SHAPES)) {
   });
 }
 
+Deno.test("an agent may look at its host's settings, and signs only as itself", async () => {
+  await using box = await hookBox();
+  await box.allowed("ls .claude");
+  await box.allowed("", { tool_name: "Read", tool_input: { file_path: ".claude/settings.json" } });
+  await box.allowed("heddle advance r1 --step submit --agent a");
+  assertBlocked(await box.hook("heddle advance r1 --step review --agent b"), /gate:guard:signer.*`--agent a`/);
+});
+
 Deno.test("install can be repeated and undone, and keeps a linked file's text and mode", async () => {
   await using box = await hookBox();
   const own = {
@@ -51,7 +59,7 @@ Deno.test("install can be repeated and undone, and keeps a linked file's text an
   const { PreToolUse, ...after } = JSON.parse(Deno.readTextFileSync(real)).hooks;
   assert.deepEqual(PreToolUse.map(({ hooks }) => hooks[0].timeout), [undefined, 75]);
   assert.deepEqual(Object.keys(after), ["PostToolUse", "PostToolUseFailure"]);
-  assertBlocked(await box.hook("cat dotfile.json"), /gate:guard:settings/);
+  assertBlocked(await box.hook("rm dotfile.json"), /gate:guard:settings/);
 
   assert.match(await box.ok("gate hook uninstall --host claude-code --agent b"), /^no such hook/);
   assert.match(await box.ok("gate hook uninstall --host claude-code"), /^uninstalled/);
