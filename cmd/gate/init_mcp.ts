@@ -3,7 +3,7 @@ import { resolve } from "node:path";
 import { listTools } from "../../gate/mcp/list_tools.ts";
 import { startServer } from "../../gate/mcp/start_server.ts";
 import { starterForTools } from "../../gate/mcp/starter_for_tools.ts";
-import { writeStarter } from "../../gate/policy/starter.ts";
+import { type Kept, writeStarter } from "../../gate/policy/starter.ts";
 import { Failure } from "../../host/failure.ts";
 import { print, printable, warn } from "../../host/output.ts";
 import { processEnv } from "../../host/paths.ts";
@@ -12,13 +12,16 @@ import { selfCommand } from "../../host/self.ts";
 import { stateVariables } from "./state_variables.ts";
 
 /** `init -- CMD`: writes a starter from a server's tools, and prints the entry for a host's MCP configuration. */
-export async function initMcp(argv: string[], options: { agent: string; file: string; prefix: string }): Promise<void> {
-  const { agent, file, prefix } = options;
+export async function initMcp(
+  argv: string[],
+  options: { agent: string; file: string; prefix: string; kept: Kept },
+): Promise<void> {
+  const { agent, file, prefix, kept } = options;
   using stop = stopSignal();
   const { name, tools } = await listTools((receive) => startServer(argv, receive), stop.signal);
   const starter = starterForTools(agent, tools);
   if (starter.tools.length === 0) throw new Failure("bad_request", `'${argv.join(" ")}' has no tools to grant`);
-  writeStarter(file, starter, prefix);
+  writeStarter(file, { ...starter, kept }, prefix);
 
   const [command, ...self] = selfCommand();
   const paths = stateVariables();

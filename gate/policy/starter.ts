@@ -2,7 +2,7 @@ import { Failure, messageOf } from "../../host/failure.ts";
 import { printable } from "../../host/output.ts";
 import { absolute, defaultDir, expandHome, processEnv } from "../../host/paths.ts";
 import { writePrivate } from "../../host/private_files.ts";
-import type { PolicyTest, RuleEntry } from "./policy_schema.ts";
+import type { AgentEntry, PolicyTest, RuleEntry } from "./policy_schema.ts";
 
 /** Where `init` writes unless told otherwise. */
 export const STARTER_FILE = "heddle-policy.jsonc";
@@ -22,6 +22,13 @@ export interface Starter {
   tools: StarterItem<string>[];
   rules: StarterItem<RuleEntry>[];
   tests: Omit<PolicyTest, "agent">[];
+  kept?: Kept;
+}
+
+/** What is in force and is no part of a starter. A file replaces the last one whole, so a starter carries it along. */
+export interface Kept {
+  agents: [id: string, entry: AgentEntry][];
+  notify?: string[];
 }
 
 const LINE_CHARS = 120;
@@ -72,7 +79,7 @@ export function celString(text: string): string {
 }
 
 /** The text of a starter. `prefix` is what stands before the gate's verbs, such as `heddle gate`. */
-export function renderStarter({ agentId, tools, rules, tests }: Starter, prefix: string): string {
+export function renderStarter({ agentId, tools, rules, tests, kept }: Starter, prefix: string): string {
   return [
     `// What each agent may do. A change here takes effect when you run: ${prefix} apply FILE`,
     `// For help in an editor, save the output of \`${prefix} schema\` and name that file in a "$schema" key.`,
@@ -91,7 +98,9 @@ export function renderStarter({ agentId, tools, rules, tests }: Starter, prefix:
     ...renderItems(rules, 8),
     "      ],",
     "    },",
+    ...(kept?.agents ?? []).flatMap(renderKept),
     "  },",
+    ...kept?.notify === undefined ? [] : [printable(`  "notify": ${inline(kept.notify)},`)],
     "  // A file whose tests fail is not applied.",
     '  "tests": [',
     ...renderItems(tests.map((test) => ({ value: { agent: agentId, ...test } })), 4),
@@ -99,6 +108,18 @@ export function renderStarter({ agentId, tools, rules, tests }: Starter, prefix:
     "}",
     "",
   ].join("\n");
+}
+
+function renderKept([id, { rules, ...fields }]: Kept["agents"][number]): string[] {
+  return [
+    "    // As it is in force. An agent that is taken out of this file loses its tools.",
+    `    ${JSON.stringify(id)}: {`,
+    ...members(fields).map((member) => `      ${member},`),
+    ...rules === undefined
+      ? []
+      : ['      "rules": [', ...renderItems(rules.map((value) => ({ value })), 8), "      ],"],
+    "    },",
+  ];
 }
 
 /** Every item ends in a comma, so that switching one on or off leaves the file valid. */
@@ -134,7 +155,7 @@ export function writeStarter(path: string, starter: Starter, prefix: string): vo
     writePrivate(path, renderStarter(starter, prefix));
   } catch (error) {
     const why = error instanceof Deno.errors.AlreadyExists
-      ? "it exists already; edit it, or name another file"
+      ? "it exists already; edit it, or apply it and then name another file, which will keep its agents"
       : error instanceof Deno.errors.NotFound
       ? "its directory does not exist"
       : messageOf(error);

@@ -28,6 +28,20 @@ Deno.test("init writes a starter that passes its own tests, in any directory, an
   ]);
 });
 
+Deno.test("a second starter neither opens the first one's agent nor takes anything from it", async () => {
+  const coder = { tools: ["pay"], spend_cap: 2.5, rules: [SMALL, { id: "pace", limit: { calls: 9, per: "1h" } }] };
+  await using box = await policyBox({ coder, helper: { parent: "coder" } }, { notify: ["/bin/true", "it's\u200b"] });
+  const before = await box.json("show");
+  assert.match((await box.run("gate init --host claude-code")).stderr, /'coder' has a policy already.*--agent NAME/);
+  await box.ok("gate init --host claude-code --agent dev");
+  await box.gate("apply", "heddle-policy.jsonc");
+  const { agents: { dev, ...agents }, ...rest } = await box.json("show");
+  assert.deepEqual({ agents, ...rest }, before);
+  assert.deepEqual(dev.tools, ["*"]);
+  await box.ok("gate init afresh.jsonc --agent coder");
+  assert.match(await box.gate("apply", "afresh.jsonc"), /^agent coder: changed$.*^agent dev: unchanged$/ms);
+});
+
 Deno.test("a starter written in the home directory keeps the agent from the gate's state and from keys", async () => {
   await using box = await policyBox();
   await box.gate("init");
