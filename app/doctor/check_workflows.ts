@@ -34,9 +34,13 @@ export async function* checkKeys({ env }: Patient): AsyncGenerator<Sign> {
   const settings = settingsFrom(env);
   using log = new Log(settings.stateDir, { readOnly: true });
   const known = (await listKeys({ log, settings })).filter(({ agent }) => agent !== OPERATOR);
+  // An agent that has signed only with shuttle has no public key in the log.
+  const signers = log.index.all<{ agent: string }>("SELECT DISTINCT agent FROM signers");
+  const agents = new Set([...known, ...signers].map(({ agent }) => agent));
+  const keysOf = Map.groupBy(known, ({ agent }) => agent);
   let usable = 0;
-  for (const [agent, keys] of Map.groupBy(known, ({ agent }) => agent)) {
-    const held = keys.find(({ isHeld }) => isHeld)?.key;
+  for (const agent of agents) {
+    const held = keysOf.get(agent)?.find(({ isHeld }) => isHeld)?.key;
     const inUse = keysInUse(log, agent).filter(isPublicKey);
     const path = keyPath(settings.keyDir, agent);
     const mend = `put the right key there, or replace it: heddle keys rotate ${agent}`;
@@ -44,7 +48,7 @@ export async function* checkKeys({ env }: Patient): AsyncGenerator<Sign> {
     else if (inUse.length === 0 || inUse.includes(held)) usable++;
     else yield failure(`${path} is not the key that '${agent}' signs with in this log`, mend);
   }
-  if (known.length === 0 || usable > 0) {
+  if (agents.size === 0 || usable > 0) {
     yield ok(usable === 0 ? "there are none yet" : `agents who can sign: ${usable}`);
   }
 }

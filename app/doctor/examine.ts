@@ -1,6 +1,7 @@
 import { messageOf } from "../../host/failure.ts";
 import { failure, type Patient, type Sign } from "./check.ts";
 import { checkModes, checkPaths } from "./check_files.ts";
+import { checkHooks } from "./check_hooks.ts";
 import { checkQuipu, checkSidecar } from "./check_servers.ts";
 import { checkStore } from "./check_store.ts";
 import { checkKeys, checkLog, checkSd } from "./check_workflows.ts";
@@ -15,6 +16,7 @@ const CHECKS: Record<string, [check: Check, mend: string]> = {
   log: [checkLog, "make runs.jsonl readable, or restore it from a backup"],
   keys: [checkKeys, "restore that file, or replace the key with `heddle keys rotate AGENT`"],
   sidecar: [checkSidecar, "correct --serve-sock or DEADBOLT_SOCK"],
+  hooks: [checkHooks, "run `heddle gate hook install` again"],
   sd: [checkSd, "mend the log first"],
   quipu: [checkQuipu, "correct QUIPU_SERVER, or the token"],
 };

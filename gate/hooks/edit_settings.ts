@@ -1,5 +1,5 @@
 // Edits a host's settings as text, so that everything else in them stays as its owner wrote it.
-import { applyEdits, modify } from "jsonc-parser";
+import { applyEdits, findNodeAtLocation, modify, parseTree } from "jsonc-parser";
 import { Failure } from "../../host/failure.ts";
 import { isObject, type Json } from "../../seal/json.ts";
 import { type JsonPath, parseJsonc } from "../../seal/jsonc.ts";
@@ -55,6 +55,23 @@ export function withoutHook(settings: Settings, agentId?: string): string {
   if (text.trim() === "") return text;
   for (let path; (path = findHook({ ...settings, text }, mark)) !== undefined;) text = removeMember(text, path);
   return text;
+}
+
+/**
+ * The command of our hook, if the settings hold one.
+ * @throws {Failure} `bad_request` when they do, and the host would pass over it.
+ */
+export function installedCommand(settings: Settings): string | undefined {
+  const mark = ` hook --host ${settings.host} --agent `;
+  if (!settings.text.includes(mark)) return undefined;
+  requireHeeded(settings);
+  const [, event, ...path] = findHook(settings, mark) ?? [];
+  if (event === undefined) return undefined;
+  const { beforeEvent } = HOSTS[settings.host];
+  if (event !== beforeEvent) throw new Failure("bad_request", `'${settings.path}' has lost its ${beforeEvent} hook`);
+  const hook = ["hooks", event, ...path, ...path.length === 1 ? ["hooks", 0] : []];
+  const tree = parseTree(settings.text);
+  return tree && findNodeAtLocation(tree, [...hook, "command"])?.value;
 }
 
 /** The path of a hook whose command holds `mark`, or of its group if it is alone there. */

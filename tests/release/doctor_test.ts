@@ -40,7 +40,7 @@ Deno.test("doctor passes a new machine, and creates nothing", async () => {
   await using box = sandbox();
   const lines = (await box.ok("doctor")).trimEnd().split("\n");
   const checks = [...new Set(lines.map((line) => /^ok +(\w+)/.exec(line)[1]))];
-  assert.deepEqual(checks, ["paths", "modes", "store", "log", "keys", "sidecar", "sd", "quipu"]);
+  assert.deepEqual(checks, ["paths", "modes", "store", "log", "keys", "sidecar", "hooks", "sd", "quipu"]);
   assert.deepEqual(snapshot(box.dir), []);
 });
 
@@ -141,4 +141,34 @@ Deno.test("doctor asks quipu, and writes nothing to it", async () => {
   assert.match(await doctor(box, "quipu", { env }), /^failure: .*too old/);
   assert.deepEqual(new Set(quipu.requests.map(({ path }) => path)), new Set(["/graphs"]));
   assert.match(await doctor(box, "quipu", { env: { QUIPU_SERVER: "no url" } }), /^failure: 'no url' is no destination/);
+});
+
+Deno.test("doctor finds the missing key of an agent that has signed only with shuttle", async () => {
+  await using box = await workflowBox(TICKET);
+  await box.ok("start ticket t1 --agent alice");
+  const path = `${box.dir}/.local/state/shuttle/runs.jsonl`;
+  Deno.writeTextFileSync(path, Deno.readTextFileSync(path).replace(/"seal": \{.*?\}, /, ""));
+  Deno.removeSync(path.replace("jsonl", "index"));
+  Deno.removeSync(`${box.dir}/.config/shuttle/keys/alice.pk8`);
+  assert.match(await doctor(box, "keys"), /^warning: 'alice' has signed, but cannot here/);
+});
+
+Deno.test("doctor finds a hook that its host would pass over, or whose program is gone", async () => {
+  await using box = sandbox();
+  await box.ok("gate ensure --agent a --idle none");
+  await box.ok("gate hook install --host claude-code --agent a", { as: "heddle-2", env: { SHUTTLE_KEY_DIR: "k k" } });
+  assert.match(await doctor(box, "hooks"), /^ok: claude-code's is in \S+settings.json$/);
+  const settings = JSON.parse(Deno.readTextFileSync(`${box.dir}/.claude/settings.json`));
+  const spoilt = {
+    "switches every hook off": { ...settings, disableAllHooks: true },
+    "has comments": `// Mine\n${JSON.stringify(settings)}`,
+    "has lost its PreToolUse hook": { hooks: { ...settings.hooks, PreToolUse: [] } },
+  };
+  for (const [cause, content] of Object.entries(spoilt)) {
+    box.file(".claude/settings.json", content);
+    assert.match(await doctor(box, "hooks"), RegExp(`^failure: claude-code runs tools ungated: .*${cause}`));
+  }
+  box.file(".claude/settings.json", settings);
+  Deno.removeSync(box.bin("heddle-2"));
+  assert.match(await doctor(box, "hooks"), /^failure: .*heddle-2, which is gone/);
 });
