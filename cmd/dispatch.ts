@@ -24,7 +24,10 @@ export interface Route {
 /** Runs the verb that a command line names, and gives the exit code. */
 export async function dispatch(name: ProgramName, args: readonly string[]): Promise<number> {
   const route = findRoute(name, args);
-  const { target, inputs: [word], path } = route;
+  const { target, inputs: [word, ...more], path } = route;
+  if (typeof target !== "function" && word === "help" && more.length > 0) {
+    return await dispatch(name, [...path.slice(1), ...more, "--help"]);
+  }
   if (typeof target === "function") return await (await import("./run_verb.ts")).runVerb(route, target);
   if (target.own !== undefined) return await (await import("./run_verb.ts")).runVerb(route, target.own);
   if (word === "--version" || word === "-V" || word === "version") {
@@ -40,13 +43,14 @@ export async function dispatch(name: ProgramName, args: readonly string[]): Prom
   warn(word === undefined ? await describeGroup(path, target) : usage);
   const mistake = word === undefined
     ? "a verb is needed"
-    : `unknown verb '${printable(word)}'${suggestVerb(word, target)}`;
+    : `unknown verb '${printable(word)}'${suggestVerb(word, target, name)}`;
   warn(`${path.join(" ")}: error: ${mistake}`);
   return USAGE_EXIT;
 }
 
 /** Someone in a hurry who types `heddle kill` must be sent to `gate kill`, not to a verb that is spelt like it. */
-function suggestVerb(word: string, { verbs }: Group): string {
+function suggestVerb(word: string, { verbs }: Group, name: ProgramName): string {
+  if (Object.hasOwn(PROGRAMS[name].verbs, word)) return `; did you mean '${name} ${word}'?`;
   const [holder] =
     Object.entries(verbs).find(([, sub]) => typeof sub !== "function" && Object.hasOwn(sub.verbs, word)) ?? [];
   return holder === undefined ? suggest(word, Object.keys(verbs)) : `; did you mean '${holder} ${word}'?`;

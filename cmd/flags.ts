@@ -12,6 +12,8 @@ export interface Parameter<T> {
   readonly default?: string;
   /** Whether the flag may come without its value, which is then empty. */
   readonly inferEmpty?: boolean;
+  /** Whether help and completion leave it out. */
+  readonly hidden?: boolean;
 }
 
 /** Any text. */
@@ -66,6 +68,11 @@ export function optional<T>(parameter: Parameter<T>): Parameter<T | undefined> {
 /** Gives a parameter the value that it has when it is left out. */
 export function withDefault<T>(parameter: Parameter<T>, input: string): Parameter<T> {
   return { ...parameter, default: input };
+}
+
+/** A flag that an upstream takes on every verb, for the verbs where it is of little or no use. */
+export function unlisted<T>(parameter: Parameter<T>): Parameter<T> {
+  return { ...parameter, hidden: true };
 }
 
 /** The `--json` switch of every reading verb. */

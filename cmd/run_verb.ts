@@ -72,7 +72,15 @@ async function parse(route: Route, verb: Verb): Promise<Parsed | number> {
   );
   const stderr = { write: (text: string): void => void (mistakes += text) };
   await run(application, inputs, { process: { stdout: { write }, stderr } });
-  return mistakes === "" ? parsed ?? 0 : reportUsage(route, verb, mistakes.trim());
+  return mistakes === "" ? parsed ?? 0 : reportUsage(route, verb, reword(mistakes.trim(), inputs));
+}
+
+/** Stricli has one message for a flag that is left out and for one that has no value. */
+function reword(mistakes: string, inputs: readonly string[]): string {
+  return mistakes.replace(
+    /^Expected input for flag (\S+)$/gm,
+    (_, flag: string) => inputs.includes(flag) ? `${flag} needs a value` : `${flag} is required`,
+  );
 }
 
 function reportUsage({ prefix, path }: Route, verb: Verb, mistakes: string): number {
@@ -84,7 +92,7 @@ function reportUsage({ prefix, path }: Route, verb: Verb, mistakes: string): num
 function toStricli({ flags = {}, args, rest }: Verb): object {
   const toFlag = (flag: Parameter<unknown>): object =>
     flag.placeholder === undefined
-      ? { kind: "boolean", brief: flag.brief, optional: true, withNegated: false }
+      ? { kind: "boolean", brief: flag.brief, hidden: flag.hidden, optional: true, withNegated: false }
       : { kind: "parsed", ...flag };
   return {
     flags: Object.fromEntries(Object.entries(flags).map(([name, flag]) => [name, toFlag(flag)])),

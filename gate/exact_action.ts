@@ -49,15 +49,24 @@ export function checkEnvelope(value: unknown): Envelope {
   const [extra] = Object.keys(unknown);
   if (extra !== undefined) throw invalid(`it has the unknown field '${extra}'`);
   if (version !== 1) throw invalid("'version' must be 1");
-  if (!isToken(agent_id) || !isToken(tool) || !isToken(nonce) || !(dest === null || isToken(dest))) {
-    throw invalid(`'agent_id', 'tool', 'nonce' and any 'dest' must be ${TOKEN_GRAMMAR}`);
-  }
+  const token = (name: string, field: unknown): string => {
+    if (isToken(field)) return field;
+    throw invalid(field === undefined ? `it has no '${name}'` : `'${name}' must be ${TOKEN_GRAMMAR}`);
+  };
   if (typeof expires_at !== "number" || !Number.isSafeInteger(expires_at) || expires_at < 1) {
     throw invalid("'expires_at' must be a time in whole Unix seconds");
   }
   if (!isObject(args)) throw invalid("'arguments' must be a JSON object");
   if (countValues(args, 0) > MAX_VALUES) throw invalid(`'arguments' holds more than ${MAX_VALUES} values`);
-  return { version, agent_id, tool, dest, arguments: args, nonce, expires_at };
+  return {
+    version,
+    agent_id: token("agent_id", agent_id),
+    tool: token("tool", tool),
+    dest: dest === null ? null : token("dest", dest),
+    arguments: args,
+    nonce: token("nonce", nonce),
+    expires_at,
+  };
 }
 
 /** The digest that a person approves. */

@@ -33,7 +33,8 @@ const REFUSED = {
   "more than 4096 values": [envelope(`{"a":[${Array(4095).fill(0)}]}`)],
   "whole": [envelope("{}", '"expires_at":1.0'), envelope("{}", '"expires_at":1e3'), envelope("{}", '"expires_at":0')],
   "must be a JSON object": [envelope("[]"), "[]"],
-  "must be 1 to 128": [envelope("{}", '"expires_at":1,"dest":"a b"')],
+  "it has no 'nonce'": [envelope("{}").replace('"nonce":"n",', "")],
+  "'dest' must be 1 to 128": [envelope("{}", '"expires_at":1,"dest":"a b"')],
 };
 
 for (const [message, texts] of Object.entries(REFUSED)) {

@@ -5,10 +5,13 @@ const MAX_WORD_CHARS = 64;
 export function suggest(typed: string, known: Iterable<string>): string {
   if (typed.length > MAX_WORD_CHARS) return "";
   let best: string | undefined;
-  let fewest = Math.min(MAX_EDITS, Math.floor(typed.length / 2)) + 1;
+  const most = Math.min(MAX_EDITS, Math.floor(typed.length / 2));
+  let fewest = Infinity;
   for (const word of known) {
-    const edits = editDistance(typed.toLowerCase(), word.toLowerCase());
-    if (edits < fewest) [best, fewest] = [word, edits];
+    const [from, to] = [typed.toLowerCase(), word.toLowerCase()];
+    // Two letters that are swapped are the likelier slip than any other two edits.
+    const edits = editDistance(from, to) - ([...from].sort().join() === [...to].sort().join() ? 0.5 : 0);
+    if (edits < fewest && Math.ceil(edits) <= most) [best, fewest] = [word, edits];
   }
   return best === undefined ? "" : `; did you mean '${best}'?`;
 }

@@ -42,7 +42,9 @@ function ofVerb(verb: Verb, inputs: readonly string[], current: string): Candida
   const given = inputs.filter((word, at) => !word.startsWith("-") && !takesValue(inputs[at - 1]));
   const argument = verb.rest ?? Object.values(verb.args ?? {})[given.length];
   if (argument !== undefined && !current.startsWith("-")) return choicesOf(argument);
-  const unused = [...flags].filter(([name]) => !inputs.some((word) => word.split("=")[0] === name));
+  const unused = [...flags].filter(([name, { hidden }]) =>
+    !hidden && !inputs.some((word) => word.split("=")[0] === name)
+  );
   return [...unused.map(([name, { brief }]): Candidate => [name, brief]), HELP];
 }
 

@@ -8,14 +8,14 @@ import { Failure } from "../../host/failure.ts";
 import { printable, printJson, printLines, warn } from "../../host/output.ts";
 import { jsonFlag, text, toggle } from "../flags.ts";
 import { verb } from "../verb.ts";
-import { gateFlags, openFor } from "./common.ts";
+import { leaseFlags, openFor } from "./common.ts";
 import { coverageLines, failureLine } from "./policy_text.ts";
 
 export default verb({
   brief: "Check a policy file, run its tests, and put it in force",
   details: "It creates missing leases, revives none, and empties the tools of an agent that was taken out of the file.",
   examples: ["apply heddle-policy.jsonc", "apply heddle-policy.jsonc --dry-run"],
-  flags: { dryRun: toggle("Show what would change, and store nothing"), json: jsonFlag, ...gateFlags },
+  flags: { dryRun: toggle("Show what would change, and store nothing"), json: jsonFlag, ...leaseFlags },
   args: { file: text("FILE", "The policy file") },
   async run(values) {
     const { file, dryRun, json } = values;

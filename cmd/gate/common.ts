@@ -2,12 +2,15 @@ import { openGate } from "../../app/open_gate.ts";
 import { type Gate, MAX_WAIT_SECS } from "../../gate/gate.ts";
 import type { Operation } from "../../gate/store/store.ts";
 import { parseDurationSecs } from "../../host/clock.ts";
-import { duration, integer, optional, type Parameter, text } from "../flags.ts";
+import { duration, integer, optional, type Parameter, text, unlisted } from "../flags.ts";
 
-/** The flag that every verb of the gate takes, before or after its name. */
-export const gateFlags = {
+/** The flag of a verb that makes leases. */
+export const leaseFlags = {
   leaseTtlSecs: optional(integer("How long a new lease may be idle, in seconds (60 by default)", 1, 86_400)),
 };
+
+/** The flag that every verb of the gate takes, before or after its name. */
+export const gateFlags = { leaseTtlSecs: unlisted(leaseFlags.leaseTtlSecs) };
 
 /** The flags of a verb about one agent. */
 export const agentFlags = { agent: text("ID", "The agent"), ...gateFlags };

@@ -1,22 +1,32 @@
 import { ensure } from "../../gate/controls/leases.ts";
 import { statusOf } from "../../gate/status.ts";
-import { print } from "../../host/output.ts";
+import { print, warn } from "../../host/output.ts";
 import { toggle } from "../flags.ts";
 import { verb } from "../verb.ts";
-import { agentFlags, idleFlag, openFor } from "./common.ts";
+import { agentFlags, idleFlag, leaseFlags, openFor } from "./common.ts";
 import { formatExpiry } from "./format_expiry.ts";
 
 export default verb({
   brief: "Create an agent's lease, unless the id exists",
   details: "A new lease holds no tools until `policy` gives it some, and expires when the agent has been idle.",
   examples: ["ensure --agent worker", "ensure --agent coder --idle none"],
-  flags: { ...agentFlags, idle: idleFlag, activityRenewal: toggle("Let activity renew the lease, as it does anyway") },
-  async run(values, { name }) {
+  flags: {
+    ...agentFlags,
+    ...leaseFlags,
+    idle: idleFlag,
+    activityRenewal: toggle("Let activity renew the lease, as it does anyway"),
+  },
+  async run(values, { name, prefix }) {
     await using gate = await openFor(values);
     const options = { idleSecs: values.idle, defaultTools: gate.parts.settings.defaultTools };
-    const { state, expires_at } = await gate.control((ledger) =>
-      statusOf(ensure(ledger, values.agent, options), { now: ledger.now, halted: ledger.gate.halted })
-    );
+    const { state, expires_at, idleSecs } = await gate.control((ledger) => {
+      const lease = ensure(ledger, values.agent, options);
+      return { ...statusOf(lease, { now: ledger.now, halted: ledger.gate.halted }), idleSecs: lease.idleSecs };
+    });
+    if (values.idle !== undefined && values.idle !== idleSecs) {
+      const mend = `${prefix} policy --agent ${values.agent} --idle ${values.idle}${values.idle === "none" ? "" : "s"}`;
+      warn(`warning: '${values.agent}' exists already and keeps its idle time; to change that, run: ${mend}`);
+    }
     const lease = `${values.agent} state=${state} expires_at=${formatExpiry(expires_at)}`;
     print(`${name} ensured ${lease} (record present; not a readiness check)`);
   },

@@ -2,13 +2,14 @@ import { issue } from "../../gate/controls/leases.ts";
 import { print } from "../../host/output.ts";
 import { integer, toggle } from "../flags.ts";
 import { verb } from "../verb.ts";
-import { agentFlags, idleFlag, openFor } from "./common.ts";
+import { agentFlags, idleFlag, leaseFlags, openFor } from "./common.ts";
 
 export default verb({
   brief: "Create a lease with a deadline that nothing extends",
   examples: ["issue --agent nightly-42 --hard-deadline-at $(($(date +%s) + 3600))"],
   flags: {
     ...agentFlags,
+    ...leaseFlags,
     hardDeadlineAt: integer("When the lease ends, in Unix seconds", -Infinity, Infinity),
     idle: idleFlag,
     activityRenewal: toggle("Let activity renew the lease, as it does anyway"),

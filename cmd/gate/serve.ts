@@ -6,7 +6,7 @@ import { parentOf } from "../../host/paths.ts";
 import { stopSignal } from "../../host/process_group.ts";
 import { optional, text, toggle } from "../flags.ts";
 import { UsageError, verb } from "../verb.ts";
-import { gateFlags, openFor } from "./common.ts";
+import { leaseFlags, openFor } from "./common.ts";
 
 export default verb({
   brief: "Run the sidecar: the gate over HTTP, on a Unix socket or a loopback port",
@@ -16,7 +16,7 @@ export default verb({
     bind: optional(text("ADDRESS", "A socket path, 127.0.0.1:PORT or [::1]:PORT")),
     anyUser: toggle("Let other OS users reach the socket. Each request still needs a credential or the token"),
     legacyUnauthenticatedUnix: toggle("On a socket, need no token until a credential has been issued"),
-    ...gateFlags,
+    ...leaseFlags,
   },
   async run(values, { name }) {
     const { anyUser } = values;

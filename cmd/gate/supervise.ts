@@ -2,7 +2,7 @@ import { issue } from "../../gate/controls/leases.ts";
 import { print } from "../../host/output.ts";
 import { integer, optional } from "../flags.ts";
 import { verb } from "../verb.ts";
-import { agentFlags, openFor } from "./common.ts";
+import { agentFlags, leaseFlags, openFor } from "./common.ts";
 
 export default verb({
   brief: "Create a lease that only its supervisor can renew",
@@ -11,6 +11,7 @@ export default verb({
   examples: ["supervise --agent worker"],
   flags: {
     ...agentFlags,
+    ...leaseFlags,
     hardDeadlineAt: optional(integer("When the lease ends, in Unix seconds", -Infinity, Infinity)),
   },
   async run(values) {

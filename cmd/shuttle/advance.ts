@@ -4,7 +4,7 @@ import type { Advanced, AdvanceRequest } from "../../shuttle/move_run.ts";
 import { parseRecordable } from "../../shuttle/record_value.ts";
 import { duration, optional, text } from "../flags.ts";
 import { verb } from "../verb.ts";
-import { agentFlag, atFlag, isRemote, openFor, shuttleFlags, sidecarFlag, stepLine } from "./common.ts";
+import { agentFlag, atFlag, isRemote, openFor, sidecarFlag, signingFlags, stepLine } from "./common.ts";
 
 const wait = duration("How long to wait for a person, if the step needs one; 1h when bare");
 
@@ -19,7 +19,7 @@ export default verb({
   ],
   args: { run: text("RUN", "The run's id") },
   flags: {
-    ...shuttleFlags,
+    ...signingFlags,
     step: text("STEP", "The step to take"),
     agent: agentFlag,
     at: atFlag,

@@ -5,12 +5,15 @@ import { progress } from "../../host/progress.ts";
 import { isWorthClosing } from "../../shuttle/log/log_index.ts";
 import type { Advanced } from "../../shuttle/move_run.ts";
 import type { Shuttle } from "../../shuttle/shuttle.ts";
-import { optional, text, toggle } from "../flags.ts";
+import { optional, text, toggle, unlisted } from "../flags.ts";
 
-/** The flags of every workflow verb. */
-export const shuttleFlags = {
+/** The flags of a workflow verb that needs a private key. */
+export const signingFlags = {
   requireExistingKeys: toggle("Make no key, and use only one that is your own regular 0600 file"),
 };
+
+/** The flags of any other workflow verb. */
+export const shuttleFlags = { requireExistingKeys: unlisted(signingFlags.requireExistingKeys) };
 
 /** The `--agent` of a verb that signs. */
 export const agentFlag = text("AGENT", "The agent who signs");

@@ -3,14 +3,14 @@ import { readInput } from "../../host/read_input.ts";
 import { importRuns, MAX_IMPORT_BYTES } from "../../shuttle/import_runs.ts";
 import { text } from "../flags.ts";
 import { verb } from "../verb.ts";
-import { agentFlag, openToSign, shuttleFlags } from "./common.ts";
+import { agentFlag, openToSign, signingFlags } from "./common.ts";
 
 export default verb({
   brief: "Import runs that happened elsewhere, signed by the importer",
   details: "FILE has one define, start or transition on each line. All of it is imported, or none.",
   examples: ["import-run game-7.jsonl --agent importer"],
   args: { file: text("FILE", "JSON lines, or /dev/stdin") },
-  flags: { ...shuttleFlags, agent: agentFlag },
+  flags: { ...signingFlags, agent: agentFlag },
   async run(values) {
     const { file: name, agent } = values;
     using shuttle = openToSign(values);

@@ -2,7 +2,7 @@ import { print } from "../../host/output.ts";
 import { type NewKey, registrationTurtle } from "../../shuttle/keys/registration.ts";
 import { checkName } from "../../shuttle/names.ts";
 import { optional, text } from "../flags.ts";
-import { shuttleFlags } from "./common.ts";
+import { signingFlags } from "./common.ts";
 
 const workflow = optional({
   ...text("NAME", "The one workflow that the key attests; all of them by default"),
@@ -12,7 +12,7 @@ const workflow = optional({
 /** What `keys init` and `keys rotate` take. */
 export const newKeyParameters = {
   args: { agent: text("AGENT", "The agent's name") },
-  flags: { ...shuttleFlags, workflow },
+  flags: { ...signingFlags, workflow },
 };
 
 /** Prints a key as shuttle does. Scripts cut from the `@prefix` line to the end. */

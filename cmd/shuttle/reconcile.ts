@@ -4,7 +4,7 @@ import { processEnv } from "../../host/paths.ts";
 import { reconcile, type ReconcileEvent } from "../../shuttle/reconcile.ts";
 import { duration, optional, text, toggle, withDefault } from "../flags.ts";
 import { verb } from "../verb.ts";
-import { agentFlag, openToSign, shuttleFlags, stepLine } from "./common.ts";
+import { agentFlag, openToSign, signingFlags, stepLine } from "./common.ts";
 
 const FLAGGED_EXIT = 1;
 
@@ -15,7 +15,7 @@ export default verb({
   examples: ["reconcile --agent cron", "reconcile bug-17 --agent cron --dry-run"],
   args: { run: optional(text("RUN", "Only this run")) },
   flags: {
-    ...shuttleFlags,
+    ...signingFlags,
     agent: agentFlag,
     dryRun: toggle("Say what is due; make no seed and take no step"),
     sdTimeout: withDefault(duration("How long one call of sd may take"), "120s"),

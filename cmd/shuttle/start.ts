@@ -2,13 +2,13 @@ import { print, printable } from "../../host/output.ts";
 import { startRun } from "../../shuttle/move_run.ts";
 import { text } from "../flags.ts";
 import { verb } from "../verb.ts";
-import { agentFlag, atFlag, openToSign, shuttleFlags } from "./common.ts";
+import { agentFlag, atFlag, openToSign, signingFlags } from "./common.ts";
 
 export default verb({
   brief: "Start a run of a workflow",
   examples: ["start triage bug-17 --agent alice"],
   args: { workflow: text("WORKFLOW", "The name of a defined workflow"), run: text("RUN", "A new id for the run") },
-  flags: { ...shuttleFlags, agent: agentFlag, at: atFlag },
+  flags: { ...signingFlags, agent: agentFlag, at: atFlag },
   async run(values) {
     using shuttle = openToSign(values);
     const { id, state, window } = await startRun(shuttle, values);
