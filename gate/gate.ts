@@ -6,6 +6,7 @@ import { authorise, authoriseChild, authorisePins, type Bearer } from "./control
 import { registerChild } from "./controls/leases.ts";
 import { pinTools } from "./controls/pins.ts";
 import { envelopeOf, fingerprintOf } from "./exact_action.ts";
+import { lineageOf } from "./lineage.ts";
 import { Preparer } from "./prepare.ts";
 import { NO_RUNS } from "./run_facts.ts";
 import type { GateSettings } from "./settings.ts";
@@ -18,7 +19,7 @@ import { type Denial, deny, denyFor, type Verdict } from "./verdict.ts";
 
 /** The longest that one request can be held for a person. */
 export const MAX_WAIT_SECS = 3600;
-/** The most calls of one agent that a process holds at once. Each costs it a look at the store every few ms. */
+/** The most calls under one root that a process holds at once. Each costs it a look at the store every few ms. */
 export const MAX_HELD_CALLS = 256;
 /** How often a held call looks for an answer that another process may have given. */
 const HOLD_POLL_MS = 25;
@@ -32,7 +33,7 @@ export interface GateParts {
   readonly store: Store;
   readonly settings: GateSettings;
   readonly preparer: Preparer;
-  /** How many calls are being held, by agent. */
+  /** How many calls are being held, by the root of their agent. */
   readonly held: Map<string, number>;
   /** Told of each new review once it is durable. The verdict waits for it, and it must not reject. */
   onReview?: (review: Review) => void | Promise<void>;
@@ -215,21 +216,23 @@ export class Gate implements Admitter {
     throw keptChanging(agentId);
   }
 
-  /** Holds a call under review, if its agent has a place for one more, and gives its last verdict. */
+  /** Holds a call under review, if its agent's root has a place for one more, and gives its last verdict. */
   async #hold(call: Call, verdict: Verdict, { waitSecs = 0, signal }: HoldOptions): Promise<Verdict> {
     const { held } = this.parts;
-    const count = (): number => held.get(call.agentId) ?? 0;
+    const { agentId } = call;
+    const rootId = await this.readFor(agentId, (ledger) => lineageOf(ledger, agentId).at(-1)?.id ?? agentId);
+    const count = (): number => held.get(rootId) ?? 0;
     if (count() >= MAX_HELD_CALLS) return verdict;
     const deadlineMs = performance.now() + Math.min(waitSecs, MAX_WAIT_SECS) * 1000;
-    held.set(call.agentId, count() + 1);
+    held.set(rootId, count() + 1);
     try {
       while (isPending(verdict) && await this.#awaitChange(call, verdict, { deadlineMs, signal })) {
         verdict = await this.#judge(call, { dry: false, signal });
       }
       return verdict;
     } finally {
-      if (count() > 1) held.set(call.agentId, count() - 1);
-      else held.delete(call.agentId);
+      if (count() > 1) held.set(rootId, count() - 1);
+      else held.delete(rootId);
     }
   }
 

@@ -10,9 +10,9 @@ import type { Denial } from "../verdict.ts";
 
 /** How long a review, and the answer to it, lasts from when it was opened. */
 export const REVIEW_SECS = 3600;
-/** The most reviews that one agent can have pending. */
+/** The most reviews that a root and its descendants can have pending. */
 export const MAX_PENDING_REVIEWS = 100;
-/** The most characters of arguments that one agent's pending reviews can hold. */
+/** The most characters of arguments that those can hold. */
 export const MAX_PENDING_CHARS = 32 << 20;
 
 const described = new WeakMap<Call, { argumentsJson: string; hash: string }>();
@@ -25,22 +25,27 @@ export function findReview(ledger: Ledger, call: Call): Review | undefined {
   );
 }
 
-/** Puts a call before a person, if the agent's queue has room. Gives the denial that its caller should get. */
+/** Puts a call before a person, if the queue of its agent's root has room. Gives the denial that its caller should get. */
 export function openReview(ledger: Ledger, call: Call, denial: Denial): { denial: Denial; review?: Review } {
   const { agentId, tool, cwd } = call;
   const { argumentsJson } = describe(call);
-  const pending = dropLapsedReviews(ledger, agentId).filter(({ state }) => state === "pending");
+  const lineage = lineageOf(ledger, agentId);
+  const rootId = lineage.at(-1)?.id ?? agentId;
+  dropLapsedReviews(ledger, agentId);
+  const queued = ledger.get("reviewQueue", rootId)?.reviewIds.flatMap((id) => ledger.get("review", id) ?? []) ?? [];
+  const pending = dropLapsed(ledger, queued).filter(({ state }) => state === "pending");
   const dest = destinationsOf(call).join(",") || undefined;
   const heldChars = argumentsJson.length + (dest?.length ?? 0) + (cwd?.length ?? 0);
   const totalChars = pending.reduce((sum, review) => sum + review.heldChars, heldChars);
   if (pending.length >= MAX_PENDING_REVIEWS || totalChars > MAX_PENDING_CHARS) {
-    return { denial: { ...denial, reason: `agent '${agentId}' has too many calls waiting for a person already` } };
+    const reason = `agent '${rootId}' and its descendants have too many calls waiting for a person already`;
+    return { denial: { ...denial, reason } };
   }
   const salt = randomHex(16);
   const review: Review = {
     ...{ id: `r-${randomHex(6)}`, agentId, tool, dest, cwd, heldChars },
     ...{ rule: denial.rule, reason: denial.reason, salt, callDigest: saltedDigest(salt, call) },
-    rulesIds: lineageOf(ledger, agentId).flatMap(({ rulesId }) => rulesId ?? []),
+    rulesIds: lineage.flatMap(({ rulesId }) => rulesId ?? []),
     openedSeq: ledger.head.seq + 1,
     createdAt: ledger.now,
     expiresAt: ledger.now + REVIEW_SECS,
@@ -48,6 +53,7 @@ export function openReview(ledger: Ledger, call: Call, denial: Denial): { denial
   };
   ledger.put("review", review);
   ledger.put("reviewArguments", { id: review.id, json: argumentsJson });
+  ledger.put("reviewQueue", { id: rootId, reviewIds: [...pending, review].map(({ id }) => id) });
   recordReview(ledger, "review_open", review);
   return { denial: { ...denial, reviewId: review.id, reviewState: "pending" }, review };
 }
@@ -71,9 +77,14 @@ export function settleReview(ledger: Ledger, id: string, answer: { approved: boo
   return settled;
 }
 
-/** Deletes an agent's reviews that are past their deadline, and gives the rest. */
-export function dropLapsedReviews(ledger: Ledger, agentId: string): Review[] {
-  return ledger.owned("review", agentId).filter((review) => {
+/** Deletes an agent's reviews that are past their deadline. */
+export function dropLapsedReviews(ledger: Ledger, agentId: string): void {
+  dropLapsed(ledger, ledger.owned("review", agentId));
+}
+
+/** Gives those that are left. */
+function dropLapsed(ledger: Ledger, reviews: readonly Review[]): Review[] {
+  return reviews.filter((review) => {
     if (ledger.now < review.expiresAt) return true;
     dropReview(ledger, review);
     if (review.state === "pending") recordReview(ledger, "review_lapse", review);

@@ -138,6 +138,9 @@ const review = v.object({
 /** The arguments of a pending review, as JSON text, under the review's id. */
 const reviewArguments = v.object({ id: text, json: text });
 
+/** The reviews under one root that were pending when the last of them opened. The id is the root's. */
+const reviewQueue = v.object({ id: text, reviewIds: texts });
+
 /** An admitted call whose outcome has not been reported. */
 const call = v.object({ id: text, agentId: text, tool: text, admittedAt: time });
 
@@ -202,6 +205,7 @@ const SCHEMAS = {
   credential,
   review,
   reviewArguments,
+  reviewQueue,
   call,
 };
 

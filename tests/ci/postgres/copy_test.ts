@@ -34,7 +34,7 @@ Deno.test("copy moves everything, the audit and an earlier checkpoint still pass
   const views = (options) =>
     Promise.all(["status", "pending --json", "export --agent a"].map((verb) => box.ok(`gate ${verb}`, options)));
   const before = await views();
-  assert.match(await box.ok(["gate", "copy", "--to", url]), /^heddle copied postgres:\/\/127\S+ rows=6 records=\d+\n$/);
+  assert.match(await box.ok(["gate", "copy", "--to", url]), /^heddle copied postgres:\/\/127\S+ rows=7 records=\d+\n$/);
   assert.deepEqual(await views(on(url)), before);
   assert.equal(evidenceText(on(url)), evidenceText(box));
   await box.ok(`gate approve ${review_id}`, on(url));
