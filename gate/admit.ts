@@ -2,6 +2,7 @@
 import { sha256Hex } from "../seal/sha256.ts";
 import { BINDING_RULE } from "./bound_run.ts";
 import { type Call, destinationsOf, type Standing, type StandingQuery } from "./call.ts";
+import { displaceCall } from "./controls/calls.ts";
 import { grantId } from "./controls/grants.ts";
 import { refuseUnpinned } from "./controls/pins.ts";
 import { dropReview, findReview, openReview } from "./controls/reviews.ts";
@@ -140,7 +141,9 @@ function commitAllow(
     ledger.record("action_consume", { agent_id, tool, nonce: call.grant?.nonce, fingerprint });
   }
   const attempt = recordAttempt(ledger, call);
-  const callId = !call.tracked ? undefined : key === undefined ? `c${attempt.seq + 1}` : callIdFor(agent_id, key);
+  const freshId = call.tracked ? `c${attempt.seq + 1}` : undefined;
+  const callId = freshId && key !== undefined ? callIdFor(agent_id, key) : freshId;
+  const displacedTo = freshId && callId && callId !== freshId ? displaceCall(ledger, callId, freshId) : undefined;
   const reviewId = review?.state === "approved" ? review.id : undefined;
   const { cid } = ledger.record("decision", {
     agent_id,
@@ -148,6 +151,7 @@ function commitAllow(
     code: "ok",
     cost_usd: cost === ZERO ? undefined : formatMoney(cost),
     dest: recordedDestination(call),
+    displaced_to: displacedTo,
     outcome: "allow",
     review_id: reviewId,
     run_heads: runHeads,

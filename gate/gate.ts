@@ -2,6 +2,7 @@ import { sleep } from "../host/clock.ts";
 import { Failure } from "../host/failure.ts";
 import { admit, isKeyed, standing } from "./admit.ts";
 import type { Admitter, Call, ChildRequest, HoldOptions, Outcome, Sighting, Standing, StandingQuery } from "./call.ts";
+import { closeCall } from "./controls/calls.ts";
 import { authorise, authoriseChild, authorisePins, type Bearer } from "./controls/credentials.ts";
 import { registerChild } from "./controls/leases.ts";
 import { pinTools } from "./controls/pins.ts";
@@ -118,10 +119,8 @@ export class Gate implements Admitter {
     return this.parts.store.write(this.#actor, (ledger) => {
       const call = ledger.get("call", callId);
       this.#authorised(ledger, call?.agentId);
-      if (call === undefined) return false;
-      ledger.delete("call", callId);
-      ledger.record("call_outcome", { agent_id: call.agentId, call_id: callId, result: outcome, tool: call.tool });
-      return true;
+      if (call !== undefined) closeCall(ledger, call, outcome);
+      return call !== undefined;
     }, { ride: !isKeyed(callId) });
   }
 

@@ -25,13 +25,19 @@ export async function unknownCalls(reports: Reports, agentId?: string): Promise<
 export async function* trackedCalls(reports: Reports, agentId?: string): AsyncGenerator<TrackedCall> {
   const open = new Map<string, TrackedCall>();
   for await (const record of recordsOf(reports.evidence({ agentIds: agentId === undefined ? undefined : [agentId] }))) {
-    const { call_id, agent_id = "", tool, result } = record.payload;
+    const { call_id, displaced_to, agent_id = "", tool, result } = record.payload;
     if (typeof call_id !== "string") continue;
     const earlier = open.get(call_id);
     open.delete(call_id);
-    // A caller can use a name of its own twice, which leaves the first call with no outcome.
-    if (earlier !== undefined) yield record.kind === "call_outcome" ? { ...earlier, outcome: String(result) } : earlier;
-    if (record.kind !== "decision") continue;
+    if (record.kind === "call_outcome") {
+      if (earlier !== undefined) yield { ...earlier, outcome: String(result) };
+      continue;
+    }
+    if (earlier !== undefined) {
+      // Only a restore that left a gap can have lost sight of the earlier call.
+      if (typeof displaced_to !== "string") yield earlier;
+      else open.set(displaced_to, { ...earlier, call_id: displaced_to });
+    }
     open.set(call_id, { call_id, agent_id, tool: String(tool), admitted_at: timeOf(record), outcome: "unknown" });
   }
   yield* open.values();
