@@ -30,7 +30,12 @@ export async function auditGate(
     return options.visit?.(record, line);
   };
   const audit = { ...await auditChain(lines(), { anchors: options.anchors, storeId, visit }), storeId };
-  if (audit.finding !== undefined || copies === undefined || copies.next().done) return audit;
-  const problem = `is missing: '${eventsPath}' has it, so the store was cut off`;
-  return { ...audit, finding: { seq: audit.head.seq + 1, problem } };
+  if (audit.finding !== undefined) return audit;
+  const found = (seq: number, problem: string): typeof audit => ({ ...audit, finding: { seq, problem } });
+  if (copies !== undefined && !copies.next().done) {
+    return found(audit.head.seq + 1, `is missing: '${eventsPath}' has it, so the store was cut off`);
+  }
+  const mislisted = gate.reports.firstMislisted?.();
+  if (mislisted === undefined) return audit;
+  return found(mislisted, "is listed wrongly in the table evidence_by_agent, so reports by agent are wrong");
 }

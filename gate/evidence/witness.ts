@@ -41,6 +41,7 @@ export function withWitness(backend: Backend, paths: { witnessPath: string; othe
   return {
     rows: (kind) => backend.rows(kind),
     evidence: (filter) => backend.evidence(filter),
+    firstMislisted: () => backend.firstMislisted?.(),
     snapshot: (look) => backend.snapshot(look),
     async commit(change): Promise<void> {
       await backend.commit(change);

@@ -42,6 +42,8 @@ export interface Reports {
   rows<K extends Kind>(kind: K): AsyncIterable<Row<K>>;
   /** Evidence in order, up to the head at the time of the call. */
   evidence(filter?: EvidenceFilter): AsyncIterable<EvidenceBlock>;
+  /** Where evidence is listed by agent in a table that could be edited: the first block that it has wrong, if any. */
+  firstMislisted?(): number | undefined;
 }
 
 /** A database under the gate. One call of `commit` or `snapshot` runs at a time. */

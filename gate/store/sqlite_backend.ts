@@ -84,6 +84,10 @@ export class SqliteBackend implements Backend {
     yield* agentIds === undefined ? this.#tables.blocksAfter(afterSeq) : this.#tables.blocksOf(agentIds, afterSeq);
   }
 
+  firstMislisted(): number | undefined {
+    return this.#tables.firstMislisted();
+  }
+
   close(): Promise<void> {
     if (this.#files.isSafeToClose()) this.#db.close();
     else keptOpen.push(this.#db);

@@ -85,6 +85,17 @@ export class SqliteTables {
     for (const seq of seqs.sort()) yield* this.#select("SELECT * FROM evidence WHERE seq = ?", seq).map(toBlock);
   }
 
+  firstMislisted(): number | undefined {
+    const isSame = "listed.seq = evidence.seq AND listed.agent_id = evidence.agent_id";
+    const sql = `SELECT seq FROM evidence WHERE seq <= ${LISTED_SEQ} AND agent_id IS NOT NULL
+        AND NOT EXISTS (SELECT 1 FROM evidence_by_agent listed WHERE ${isSame})
+      UNION ALL SELECT seq FROM evidence_by_agent listed
+        WHERE seq > ${LISTED_SEQ} OR NOT EXISTS (SELECT 1 FROM evidence WHERE ${isSame})
+      ORDER BY seq LIMIT 1`;
+    const [first] = this.#select(sql);
+    return first && Number(first[0]);
+  }
+
   write({ rows, evidence }: Changes): void {
     for (const { kind, id, row } of rows) {
       if (row === undefined) this.run("DELETE FROM state WHERE kind = ? AND id = ?", kind, id);
