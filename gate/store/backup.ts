@@ -18,6 +18,9 @@ import type { SqliteSettings } from "./sqlite_backend.ts";
 import { SqliteTables, STORE_VERSION } from "./sqlite_tables.ts";
 import { WriteLock } from "./write_lock.ts";
 
+/** Takes reviews out of a database that is not in service, where nothing would ever erase their arguments. */
+export const ERASE_REVIEWS = "PRAGMA secure_delete = ON; DELETE FROM state WHERE kind IN ('review', 'reviewArguments')";
+
 /** What a restore did. */
 export interface Restored {
   /** How many later records were taken from the JSONL file. */
@@ -38,7 +41,7 @@ export function backup(settings: GateSettings, path: string): void {
   requireSqlite(settings, "back it up with pg_dump or the server's own archiving");
   using db = openDatabase(settings.dbPath, { durable: true });
   try {
-    copyDatabase(db, path, "PRAGMA secure_delete = ON; DELETE FROM state WHERE kind IN ('review', 'reviewArguments')");
+    copyDatabase(db, path, ERASE_REVIEWS);
   } catch (error) {
     const why = error instanceof Deno.errors.AlreadyExists ? "it exists; choose a new name" : messageOf(error);
     throw new Failure("bad_request", `cannot back up to '${path}': ${why}`);
@@ -47,7 +50,7 @@ export function backup(settings: GateSettings, path: string): void {
 
 /**
  * Puts a backup in the store's place, with all the evidence that the JSONL file has gained since and every restriction
- * in it. The store that was there is kept beside it. A failure changes nothing.
+ * in it. The store that was there is kept beside it, less its reviews. A failure changes nothing.
  * @throws {Failure} when the store is in use, or the backup or the JSONL file is not sound.
  */
 export async function restore(settings: GateSettings, from: { path: string; actor: string }): Promise<Restored> {
@@ -62,7 +65,8 @@ export async function restore(settings: GateSettings, from: { path: string; acto
     const replacedSeq = lastSeqOfUnused(dbPath);
     copyBackup(from.path, draft);
     const restored = await rollForward(draft, settings, { actor: from.actor, replacedSeq });
-    const aside = `${dbPath}.replaced-${isoSecond(clock()).replace(/\D/g, "")}-${Deno.pid}`;
+    const fate = eraseReviews(dbPath) ? "replaced" : "damaged";
+    const aside = `${dbPath}.${fate}-${isoSecond(clock()).replace(/\D/g, "")}-${Deno.pid}`;
     for (const suffix of ["-wal", "-shm", "-journal", ""]) {
       unlessMissing(() => Deno.renameSync(dbPath + suffix, aside + suffix));
     }
@@ -89,6 +93,19 @@ function lastSeqOfUnused(dbPath: string): number {
     // A store that is too damaged to open is what a restore is for.
     if (error instanceof Failure) throw error;
     return 0;
+  }
+}
+
+/** Tells whether the store was sound enough for that. */
+function eraseReviews(dbPath: string): boolean {
+  if (unlessMissing(() => Deno.statSync(dbPath)) === undefined) return false;
+  try {
+    using db = new DatabaseSync(dbPath);
+    alone(db, `replace the store '${dbPath}'`, () => db.exec(ERASE_REVIEWS));
+    return true;
+  } catch (error) {
+    if (error instanceof Failure) throw error;
+    return false;
   }
 }
 

@@ -4,6 +4,7 @@ import { incident } from "../../gate/evidence/incident.ts";
 import { recordsOf } from "../../gate/evidence/record.ts";
 import { backup, restore } from "../../gate/store/backup.ts";
 import { sandbox } from "../sandbox.ts";
+import { placesHolding } from "../test_store.ts";
 import { addAgent, startSidecar } from "./sidecar.ts";
 import { START_SECS, testGate } from "./test_gate.ts";
 
@@ -101,4 +102,21 @@ Deno.test("a restore says so when it brings back a halt that had been lifted", a
   await using box = sandbox(ON_SQLITE);
   for (const verb of ["backup copy.db", "halt", "unhalt"]) await box.ok(`gate ${verb}`);
   assert.match(await box.ok("gate restore copy.db"), /halted: .*unhalt/);
+});
+
+Deno.test("a restore leaves no argument of a pending review in the store that it sets aside", async () => {
+  await using box = sandbox(ON_SQLITE);
+  await addAgent(box, "a", "--tools * --irreversible pay");
+  await box.ok("gate backup copy.db");
+  const sidecar = await startSidecar(box);
+  await sidecar.post("/calls", { agent_id: "a", tool: "pay", arguments: { secret: "hunter2 ".repeat(5000) } });
+  await sidecar.stop();
+  assert.notDeepEqual(placesHolding(box, "hunter2"), []);
+  await box.ok("gate restore copy.db");
+  assert.deepEqual(placesHolding(box, "hunter2"), []);
+  assert.ok(placesHolding(box, "review_open").some((name) => name.includes(".replaced-")));
+
+  Deno.writeTextFileSync(`${box.dir}/.deadbolt/deadbolt.db`, "ruined".repeat(1000));
+  await box.ok("gate restore copy.db");
+  assert.match(placesHolding(box, "ruined").join(), /^deadbolt\.db\.damaged-[\d-]+$/);
 });

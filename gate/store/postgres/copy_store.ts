@@ -5,6 +5,7 @@ import { openDatabase } from "../../../host/sqlite.ts";
 import { auditGate } from "../../evidence/audit_gate.ts";
 import { Gate } from "../../gate.ts";
 import type { GateSettings } from "../../settings.ts";
+import { ERASE_REVIEWS } from "../backup.ts";
 import { alone } from "../exclusive.ts";
 import { movedNotePath, movedTo, openSqlite } from "../open_sqlite.ts";
 import { KINDS } from "../rows.ts";
@@ -27,8 +28,8 @@ export interface Copied {
 }
 
 /**
- * Moves a SQLite store into an unused PostgreSQL one, in one transaction. The file is kept but retired, since a kill
- * given to it would reach nobody, and its approvals could be used a second time. After a failure, run it again.
+ * Moves a SQLite store into an unused PostgreSQL one, in one transaction. The file is kept, less its reviews, but
+ * retired: a kill given to it would reach nobody, and its approvals could be used again. After a failure, run it again.
  * @throws {Failure} when the file is missing, in use or fails its audit, or the other store has been used.
  */
 export async function copyStore(settings: GateSettings, url: string): Promise<Copied> {
@@ -58,6 +59,7 @@ export async function copyStore(settings: GateSettings, url: string): Promise<Co
       await session.run(sql.COMMIT);
       return rows;
     });
+    db.exec(ERASE_REVIEWS);
     return { name, rows, records: tables.head()?.seq ?? 0 };
   });
 }

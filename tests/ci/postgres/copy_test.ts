@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { addAgent, startSidecar } from "../../gate/sidecar.ts";
 import { sandbox } from "../../sandbox.ts";
-import { evidenceText, freshStoreUrl, queryStore } from "../../test_store.ts";
+import { evidenceText, freshStoreUrl, placesHolding, queryStore } from "../../test_store.ts";
 import { startRelay } from "./relay.ts";
 
 const on = (HEDDLE_STORE) => ({ env: { HEDDLE_STORE } });
@@ -20,7 +20,11 @@ Deno.test("copy moves everything, the audit and an earlier checkpoint still pass
   await box.ok("gate credential issue --agent a --id k --out k");
   const credential = { "X-Deadbolt-Admission": Deno.readTextFileSync(`${box.dir}/k`) };
   const pay = async (sidecar) =>
-    (await sidecar.post("/calls", { agent_id: "a", tool: "pay", arguments: { to: "Zoë \u0000" } }, credential)).body;
+    (await sidecar.post(
+      "/calls",
+      { agent_id: "a", tool: "pay", arguments: { to: "Zoë \u0000", pin: "hunter2" } },
+      credential,
+    )).body;
   const old = await startSidecar(box);
   const { review_id } = await pay(old);
   const url = freshStoreUrl();
@@ -37,6 +41,7 @@ Deno.test("copy moves everything, the audit and an earlier checkpoint still pass
   assert.match(await box.ok(["gate", "copy", "--to", url]), /^heddle copied postgres:\/\/127\S+ rows=7 records=\d+\n$/);
   assert.deepEqual(await views(on(url)), before);
   assert.equal(evidenceText(on(url)), evidenceText(box));
+  assert.deepEqual(placesHolding(box, "hunter2"), []);
   await box.ok(`gate approve ${review_id}`, on(url));
   assert.deepEqual([(await pay(waiting)).decision, await waiting.admit("b", "x")], ["allow", "killed"]);
   await box.ok("audit --against checkpoint.json", on(url));
