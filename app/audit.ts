@@ -90,7 +90,8 @@ export async function auditHistories(histories: Histories, options: AuditOptions
     options.visitRun?.(run, entries);
   };
   const workflows = await auditLog(stateDir, { ...checks("workflows"), namespace, registrations, visit });
-  const joined = await crossCheck.finish(place, () => histories.evidenceAfter(gate?.records ?? 0));
+  const later = (): AsyncIterable<EvidenceRecord> => histories.evidenceAfter(gate?.records ?? 0);
+  const joined = await crossCheck.finish(place, { storeId: gate?.id, later });
   for (const [half, found] of [["gate", gate], ["workflows", workflows]] as const) {
     const end = ends && (ends[half]?.records ?? 0);
     if ((found?.records ?? 0) > (end ?? Infinity)) {

@@ -35,6 +35,8 @@ export class CrossCheck {
   /** The digest of each move that a person approved, by the cid of its admission. */
   readonly #admissions = new Map<string, string>();
   readonly #claimed: (ReturnType<typeof approvalsOf>[number] & { run: string })[] = [];
+  /** The first run that was started under each gate, by the gate's id. */
+  readonly #firstRuns = new Map<string, string>();
   /** Whether each run that the gate has seen was there to its head, so that no call can rest on a record elsewhere. */
   #sawEveryRecord = true;
 
@@ -64,6 +66,7 @@ export class CrossCheck {
     if (seen !== undefined && !isWhole) this.#sawEveryRecord = false;
     // Its damage is a finding already.
     if (run.damage !== undefined) return;
+    if (run.start?.gate !== undefined) this.#firstRuns.getOrInsert(run.start.gate, run.id);
     if (this.#cancelled.has(run.startHash ?? "") && run.cancelled === undefined) {
       this.#onFinding(`run '${run.id}' was cancelled, and the log no longer says so`);
     }
@@ -87,7 +90,13 @@ export class CrossCheck {
    * Reports what is left over. `later` is the evidence written since it was read, which a step taken during the audit
    * rests on. Gives nothing where the halves never met.
    */
-  async finish(place: LogPlace, later: () => AsyncIterable<EvidenceRecord>): Promise<JoinAudit | undefined> {
+  async finish(
+    place: LogPlace,
+    { storeId, later }: { storeId: string | undefined; later(): AsyncIterable<EvidenceRecord> },
+  ): Promise<JoinAudit | undefined> {
+    for (const [gate, run] of this.#firstRuns) {
+      if (gate !== storeId) this.#onFinding(`run '${run}' was started under gate ${gate}, whose evidence is not here`);
+    }
     if (this.#claimed.some(({ evidenceId }) => !this.#admissions.has(evidenceId))) {
       for await (const record of later()) this.#noteApproval(record);
     }
