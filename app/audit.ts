@@ -51,6 +51,8 @@ export interface Histories {
   place: LogPlace;
   /** Where each must end, if that is known. */
   ends?: Pick<Checkpoint, "gate" | "workflows">;
+  /** Why the fields above cannot be relied on, if that is so. */
+  doubt?: string;
   auditEvidence(checks: EvidenceChecks): Promise<EvidenceAudit | undefined>;
   evidenceAfter(seq: number): AsyncIterable<EvidenceRecord>;
 }
@@ -79,6 +81,7 @@ export async function auditHistories(histories: Histories, options: AuditOptions
     if (findingCount++ < MAX_FINDINGS) findings.push({ part, problem });
   };
 
+  if (histories.doubt !== undefined) reporter("checkpoint")(histories.doubt);
   const checkpoints = await soundCheckpoints(options, reporter("checkpoint"));
   const checks = (half: "gate" | "workflows") => {
     return { progress, anchors: checkpoints.flatMap((saved) => saved[half] ?? []), onFinding: reporter(half) };

@@ -10,7 +10,8 @@ import { createPrivate, makePrivateDir, writeAll } from "../../host/private_file
 import { readInput } from "../../host/read_input.ts";
 import { readLines } from "../../host/read_lines.ts";
 import { type Checkpoint, parseCheckpoints, signCheckpoint } from "../../seal/checkpoint.ts";
-import { isObject, parseStrict } from "../../seal/json.ts";
+import { verifySignature } from "../../seal/ed25519.ts";
+import { canonical, isObject, parseStrict } from "../../seal/json.ts";
 import { listKeys } from "../../shuttle/keys/manage_keys.ts";
 import { keyList } from "../../shuttle/keys/registration.ts";
 import { operatorKey } from "../../shuttle/keys/signing_key.ts";
@@ -32,13 +33,18 @@ const FILES = {
   workflows: "runs.jsonl",
   keys: "claimed-keys.json",
 };
+/** Half of a surrogate pair has no canonical form. */
+const TEXT = v.pipe(v.string(), v.check((text) => text.isWellFormed()));
 const MANIFEST = v.object({
   type: v.literal(TYPE),
   version: v.literal(VERSION),
-  namespace: v.string(),
-  host: v.string(),
-  log_dir: v.string(),
+  namespace: TEXT,
+  host: TEXT,
+  log_dir: TEXT,
+  signature: v.string(),
 });
+
+type Manifest = v.InferOutput<typeof MANIFEST>;
 
 /**
  * Audits, then writes a bundle to a new or empty directory. Gives its checkpoint.
@@ -59,7 +65,8 @@ export async function writeBundle(
   const { log, settings: { keyDir, stateDir, namespace } } = shuttle;
   const gate = await finder.find();
   const heads = await currentHeads(log, gate);
-  const checkpoint = await signCheckpoint({ at: isoSecond(shuttle.clock()), ...heads }, await operatorKey(keyDir));
+  const key = await operatorKey(keyDir);
+  const checkpoint = await signCheckpoint({ at: isoSecond(shuttle.clock()), ...heads }, key);
 
   makePrivateDir(dir);
   async function write(name: string, lines: Iterable<string> | AsyncIterable<string>): Promise<void> {
@@ -80,7 +87,9 @@ export async function writeBundle(
   await write(FILES.checkpoint, [JSON.stringify(checkpoint)]);
   // It goes last, so that a bundle that was not finished is none.
   const { host, logDir } = logPlace(stateDir);
-  await write(FILES.manifest, [JSON.stringify({ type: TYPE, version: VERSION, namespace, host, log_dir: logDir })]);
+  const manifest = { type: TYPE, version: VERSION, namespace, host, log_dir: logDir } as const;
+  const signature = await key.sign(manifestMessage(manifest, checkpoint));
+  await write(FILES.manifest, [JSON.stringify({ ...manifest, signature })]);
   return checkpoint;
 }
 
@@ -89,7 +98,8 @@ export async function writeBundle(
  * @throws {Failure} when a file of it is missing or malformed, or it holds no record.
  */
 export async function auditBundle(dir: string, options: Omit<AuditOptions, "env"> = {}): Promise<Audit> {
-  const { namespace, host, log_dir: logDir } = readManifest(dir);
+  const manifest = readManifest(dir);
+  const { namespace, host, log_dir: logDir } = manifest;
   const path = `${dir}/${FILES.checkpoint}`;
   const own = parseCheckpoints(readInput(path, MAX_SMALL_FILE_BYTES), path);
   const [{ gate = null, workflows = null } = {}] = own;
@@ -100,6 +110,7 @@ export async function auditBundle(dir: string, options: Omit<AuditOptions, "env"
   if (!gate?.records && !workflows?.records) throw new Failure("not_found", `the bundle '${dir}' holds no records`);
   const histories: Histories = {
     ...{ stateDir: dir, namespace, place: { host, logDir }, ends: { gate, workflows } },
+    doubt: await isSigned(manifest, own[0]) ? undefined : `${FILES.manifest} was edited, or is of another checkpoint`,
     async *evidenceAfter() {},
     async auditEvidence(checks) {
       // A bundle that has come by way of Windows may have other line ends, and a blank last line.
@@ -114,7 +125,17 @@ export async function auditBundle(dir: string, options: Omit<AuditOptions, "env"
   return await auditHistories(histories, { ...options, checkpoints: [...own, ...options.checkpoints ?? []] });
 }
 
-function readManifest(dir: string): v.InferOutput<typeof MANIFEST> {
+/** The place of the log decides whether a run that the gate saw is missing or is another host's, so it is signed. */
+function manifestMessage({ namespace, host, log_dir }: Omit<Manifest, "signature">, checkpoint: Checkpoint): string {
+  return `${TYPE}-v${VERSION}|${canonical([checkpoint.signature, namespace, host, log_dir])}`;
+}
+
+async function isSigned(manifest: Manifest, checkpoint: Checkpoint | undefined): Promise<boolean> {
+  return checkpoint !== undefined &&
+    await verifySignature(checkpoint.key, manifestMessage(manifest, checkpoint), manifest.signature);
+}
+
+function readManifest(dir: string): Manifest {
   const path = `${dir}/${FILES.manifest}`;
   if (!unlessMissing(() => Deno.statSync(dir))?.isDirectory) {
     throw new Failure("not_found", `there is no directory '${dir}'; name one that \`heddle bundle\` wrote`);

@@ -55,6 +55,33 @@ Deno.test("audit finds a call that rests on a record of no run", async () => {
   await assertFinds(box, "audit", /allows 'deploy' by a record that is in no run/);
 });
 
+Deno.test("audit finds a run whose gate is gone or is another, though it needed no approval", async () => {
+  await using box = await joinBox();
+  await box.ask("read");
+  const env = { HEDDLE_STORE: "", DEADBOLT_DB: `${box.dir}/new/gate.db`, DEADBOLT_EVENTS: `${box.dir}/new/events` };
+  for (const hasStore of [false, true]) {
+    if (hasStore) await box.ok("gate ensure --agent coder", { env });
+    const { code, stdout } = await box.run("audit", { env });
+    assert.match(stdout, /FINDING \(joined\): run 'r1' was started under gate [\w-]+, whose evidence is not here/);
+    assert.equal(code, 1);
+  }
+});
+
+Deno.test("a bundle cannot be made to pass by saying that its log was elsewhere", async () => {
+  await using box = await released();
+  box.rewrite((lines) => lines.slice(0, 2));
+  box.forgetIndex();
+  await box.ok("bundle out --force");
+  await assertFinds(box, "audit out", /run 'r1', which the gate saw in this log, is gone/);
+  const manifest = JSON.parse(Deno.readTextFileSync(`${box.dir}/out/bundle.json`));
+  await box.ok("bundle other --force", { env: { SHUTTLE_STATE_DIR: `${box.dir}/elsewhere` } });
+  const edits = [{ host: "other" }, { log_dir: "/other" }, { namespace: "urn:other:" }];
+  for (const edit of [...edits, JSON.parse(Deno.readTextFileSync(`${box.dir}/other/bundle.json`))]) {
+    box.file("out/bundle.json", { ...manifest, ...edit });
+    await assertFinds(box, "audit out", /FINDING \(checkpoint\): bundle.json was edited/);
+  }
+});
+
 Deno.test("a bundle's last line of evidence counts without its newline", async () => {
   await using box = await released();
   await box.ok("bundle out");
