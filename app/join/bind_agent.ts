@@ -2,7 +2,7 @@ import { bind } from "../../gate/controls/bindings.ts";
 import type { Gate } from "../../gate/gate.ts";
 import { Failure } from "../../host/failure.ts";
 import { matches } from "../../host/pattern.ts";
-import { listKeys, retiredKeys } from "../../shuttle/keys/manage_keys.ts";
+import { listKeys } from "../../shuttle/keys/manage_keys.ts";
 import { registeredKeysOf, type Registration } from "../../shuttle/keys/registration.ts";
 import { OPERATOR } from "../../shuttle/keys/signing_key.ts";
 import { loadRun, logContext, readRun } from "../../shuttle/read_run.ts";
@@ -38,7 +38,7 @@ export async function bindAgent(gate: Gate, shuttle: Shuttle, request: BindReque
   const { log, settings: { stateDir, namespace } } = shuttle;
   const refuse = (why: string): Failure => new Failure("bad_request", `cannot bind to run '${request.run}': ${why}`);
   await readRun(shuttle, request.run);
-  const keys = request.registrations ?? await heldKeys(shuttle);
+  const keys = request.registrations ?? (await listKeys(shuttle)).filter((key) => key.isHeld || key.isConfirmed);
   // Under the lock, the gate cannot hear of a move that this reading lacks.
   return await log.locked(async () => {
     const run = await loadRun(log, request.run, { ...logContext(log), remembered: undefined });
@@ -65,23 +65,6 @@ export async function bindAgent(gate: Gate, shuttle: Shuttle, request: BindReque
     const tools = facts.hasEnded ? [] : [...facts.tools.get(run.state) ?? []];
     return { state: facts.state, tools, signers, warnings: keylessSteps(run, signers) };
   });
-}
-
-/**
- * Anyone who can write to the log can put a key in it, and the next rotation retires that one too. So an old key counts
- * only if the key directory still has it, and a trusted one retired it.
- */
-async function heldKeys(shuttle: Shuttle): Promise<Registration[]> {
-  const known = await listKeys(shuttle);
-  const trusted = known.filter(({ isHeld }) => isHeld);
-  const kept = await retiredKeys(shuttle.settings.keyDir);
-  const olds = known.filter((old) => kept.some(({ agent, key }) => agent === old.agent && key === old.key));
-  for (const old of olds.sort((one, other) => (other.retiredAtSeq ?? 0) - (one.retiredAtSeq ?? 0))) {
-    const seal = old.retiredAtSeq === undefined ? undefined : shuttle.log.entryAt(old.retiredAtSeq)?.record.seal;
-    const successor = Reflect.get(Object(seal), "key");
-    if (trusted.some(({ agent, key }) => agent === old.agent && key === successor)) trusted.push(old);
-  }
-  return trusted;
 }
 
 function signersFor({ edges }: Workflow, keys: readonly Registration[]): Bound["signers"] {

@@ -1,5 +1,5 @@
 import { print, printable, printJson } from "../../host/output.ts";
-import { listKeys } from "../../shuttle/keys/manage_keys.ts";
+import { type KnownKey, listKeys } from "../../shuttle/keys/manage_keys.ts";
 import { keyList } from "../../shuttle/keys/registration.ts";
 import { jsonFlag } from "../flags.ts";
 import { verb } from "../verb.ts";
@@ -14,13 +14,11 @@ export default verb({
     using shuttle = openFor(values);
     const known = await listKeys(shuttle);
     if (values.json) return printJson(keyList(known));
-    for (const { agent, key, isHeld, retiredAtSeq } of known) {
-      const active = isHeld ? "active" : "no private key here";
-      print(
-        `${printable(agent)}\t${printable(key)}\t${
-          retiredAtSeq === undefined ? active : `retired at record ${retiredAtSeq}`
-        }`,
-      );
-    }
+    for (const each of known) print(`${printable(each.agent)}\t${printable(each.key)}\t${describeKey(each)}`);
   },
 });
+
+function describeKey({ isHeld, isConfirmed, retiredAtSeq }: KnownKey): string {
+  if (retiredAtSeq === undefined) return isHeld ? "active" : "no private key here";
+  return `retired at record ${retiredAtSeq}${isConfirmed ? "" : ", by the log alone"}`;
+}

@@ -61,7 +61,7 @@ function retiredBy(log: Log, seq: number): string[] {
 }
 
 /** The keys that rotations have set aside in the key directory. A file that is no longer a key gives none. */
-export async function retiredKeys(keyDir: string): Promise<Registration[]> {
+async function retiredKeys(keyDir: string): Promise<Registration[]> {
   const kept: Registration[] = [];
   for (const { name } of unlessMissing(() => [...Deno.readDirSync(keyDir)]) ?? []) {
     const agent = /^(.+)\.pk8\.retired-\w+$/.exec(name)?.[1];
@@ -75,6 +75,8 @@ export async function retiredKeys(keyDir: string): Promise<Registration[]> {
 export interface KnownKey extends Registration {
   /** Whether its private key is in the key directory. */
   isHeld: boolean;
+  /** Whether the key directory bears out the log: it holds the key or, of a retired one, shows that it was rotated here. */
+  isConfirmed: boolean;
 }
 
 /** Lists the keys in the key directory and those that the log names, by agent. */
@@ -82,16 +84,21 @@ export async function listKeys({ log, settings: { keyDir } }: Pick<Shuttle, "log
   await log.refresh();
   const known = new Map<string, KnownKey>();
   const entry = (agent: string, key: string): KnownKey => {
-    const found = known.get(key + agent) ?? { agent, key, isHeld: false };
+    const found = known.get(key + agent) ?? { agent, key, isHeld: false, isConfirmed: false };
     known.set(key + agent, found);
     return found;
   };
   const signers = log.index.all<Registration>("SELECT agent, key FROM signers WHERE key != '' ORDER BY seq");
   for (const { agent, key } of signers) entry(agent, key);
+  const successors = new Map<KnownKey, KnownKey>();
   for (const [agent, rotations] of readRotations(log)) {
     for (const { seq, key } of rotations) {
-      for (const old of retiredBy(log, seq)) entry(agent, old).retiredAtSeq ??= seq;
-      entry(agent, key);
+      const olds = retiredBy(log, seq).map((old) => entry(agent, old));
+      const successor = entry(agent, key);
+      for (const old of olds) {
+        old.retiredAtSeq ??= seq;
+        successors.getOrInsert(old, successor);
+      }
     }
   }
   const files = unlessMissing(() => [...Deno.readDirSync(keyDir)]) ?? [];
@@ -99,5 +106,18 @@ export async function listKeys({ log, settings: { keyDir } }: Pick<Shuttle, "log
     const held = await readKeyFile(keyPath(keyDir, agent));
     if (held !== undefined) entry(agent, held.publicKey).isHeld = true;
   }
+  for (const each of known.values()) each.isConfirmed = each.isHeld && each.retiredAtSeq === undefined;
+  if (successors.size > 0) confirmRetired(successors, await retiredKeys(keyDir));
   return [...known.values()].sort((left, right) => byCodePoint(left.agent, right.agent));
+}
+
+/**
+ * Anyone who can write to the log can put a key in it, and the next rotation retires that one too. So a retirement is
+ * confirmed only if the old key was set aside here, and its successor is held or is confirmed in turn.
+ */
+function confirmRetired(successors: ReadonlyMap<KnownKey, KnownKey>, kept: readonly Registration[]): void {
+  const keptIds = new Set(kept.map(({ agent, key }) => key + agent));
+  for (const [old, successor] of [...successors].reverse()) {
+    old.isConfirmed = keptIds.has(old.key + old.agent) && (successor.isHeld || successor.isConfirmed);
+  }
 }

@@ -16,9 +16,9 @@ export interface Registration {
 export const KEY_LIST_VERSION = 1;
 
 /** Keys as `keys list --json` prints them. */
-export function keyList(known: readonly (Registration & { isHeld: boolean })[]): object {
-  const keys = known.map(({ agent, key, isHeld, retiredAtSeq = null }) => {
-    return { agent, key, held: isHeld, retired_at_seq: retiredAtSeq };
+export function keyList(known: readonly (Registration & { isHeld: boolean; isConfirmed: boolean })[]): object {
+  const keys = known.map(({ agent, key, isHeld, isConfirmed, retiredAtSeq = null }) => {
+    return { agent, key, held: isHeld, confirmed: isConfirmed, retired_at_seq: retiredAtSeq };
   });
   return { version: KEY_LIST_VERSION, keys };
 }

@@ -51,7 +51,10 @@ Deno.test("a lost key is not quietly replaced, and after a rotation old records 
   const subjects = (first + second).match(/<urn:shuttle:registration:.*?>/g);
   assert.equal(new Set(subjects).size, 2);
   assert.equal(await box.ok("keys init alice"), second);
-  assert.match(await box.ok("keys list"), /^alice\t\w{64}\tretired at record 3\nalice\t\w{64}\tactive\n$/);
+  assert.match(
+    await box.ok("keys list"),
+    /^alice\t\w{64}\tretired at record 3, by the log alone\nalice\t\w{64}\tactive\n$/,
+  );
   assert.match(await box.ok(["audit", "--keys", box.file("keys.ttl", first + second)]), /\nverified\n$/);
   assert.match(
     (await box.run(["audit", "--keys", box.file("keys.ttl", first)])).stdout,
@@ -87,6 +90,22 @@ Deno.test("a record sealed for an agent with someone else's key is a finding, wi
   box.append(`${await forgedStart(box, await readKeyFile(`${box.keyDir}/mallory.pk8`))}\n`);
   assert.match((await box.run("audit --keys keys.ttl")).stdout, /run 'forged' .* not signed by a key that counts/);
   assert.match((await box.run("audit")).stdout, /record 2 is sealed for 'alice' with a second key/);
+});
+
+Deno.test("keys list tells a rotation that the key directory bears out from one that only the log claims", async () => {
+  await using box = await workflowBox(TICKET);
+  await box.play("ticket", "r");
+  await box.ok("keys rotate alice");
+  const listed = async () =>
+    JSON.parse(await box.ok("keys list --json")).keys.map((key) => [key.retired_at_seq, key.held, key.confirmed]);
+  assert.deepEqual(await listed(), [[2, false, true], [null, true, true]]);
+
+  // Whoever can write the log can do this, with no key of alice's.
+  await box.ok("keys rotate alice", { env: { SHUTTLE_KEY_DIR: `${box.dir}/mallory` } });
+  assert.deepEqual(await listed(), [[2, false, true], [3, true, false], [null, false, false]]);
+  await box.ok("keys rotate alice");
+  assert.deepEqual(await listed(), [[2, false, false], [3, false, false], [4, false, false], [null, true, true]]);
+  assert.match(await box.ok("keys list"), /\tretired at record 4, by the log alone\n.*\tactive\n$/);
 });
 
 Deno.test("an agent neither signs with nor rotates the key of one whose name differs only in case", async () => {
