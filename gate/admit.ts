@@ -37,8 +37,8 @@ export interface Missing {
 /** A verdict and any review that it opened; or what is missing. */
 export type Admission = { verdict: Verdict; opened?: Review } | { verdict?: undefined } & Missing;
 
-/** Rules on a call inside a transaction. */
-export function admit(ledger: Ledger, prepared: Prepared): Admission {
+/** Rules on a call inside a transaction, for an operator or for whoever holds a credential. */
+export function admit(ledger: Ledger, prepared: Prepared, asker: "operator" | "credential"): Admission {
   const { call, fingerprint } = prepared;
   const lineage = lineageOf(ledger, call.agentId);
   const agent = agentFacts(ledger, lineage, prepared.runs);
@@ -46,8 +46,9 @@ export function admit(ledger: Ledger, prepared: Prepared): Admission {
     const rules = lineage.flatMap(({ rulesId }) => rulesId === undefined ? [] : rulesRow(ledger, rulesId));
     return { rules, runs: wantedRuns(ledger, lineage) };
   }
-  const { agentId, tool, guarded } = call;
-  const request = { agentId, tool, dests: destinationsOf(call), mcp: !!call.mcp, fingerprint, guarded };
+  const { agentId, tool, guarded, spendUsd } = call;
+  const claimed = spendUsd === undefined || asker === "operator" ? undefined : toMoney(spendUsd);
+  const request = { agentId, tool, dests: destinationsOf(call), mcp: !!call.mcp, fingerprint, guarded, claimed };
   const decision = decide(callFacts(ledger, agent, prepared), request);
   for (const lease of decision.leases.values()) ledger.put("lease", lease);
   const runHeads = noteRuns(ledger, agent.runs);

@@ -23,6 +23,8 @@ export interface Request {
   /** Set for an exact action. */
   readonly fingerprint?: string;
   readonly guarded?: Guarded;
+  /** Spend that a credential, and not an operator, reports with the call. */
+  readonly claimed?: Money;
 }
 
 /** What is known about an agent, whatever it asks for. */
@@ -75,7 +77,8 @@ export function decide(facts: Facts, request: Request): Decision {
     slide(own, facts.moment, decision) ?? refuseHalted(facts) ??
     firstOf(ancestors, refuseLists) ?? refuseHeld(own) ?? refuseLists(own) ??
     refuseByRuns(facts, tool) ?? facts.unpinned ?? refuseGuarded(request.guarded) ??
-    firstOf(facts.rules, refuseByRule) ?? reserve(facts, decision) ?? usePermission(facts, request, decision);
+    firstOf(facts.rules, refuseByRule) ?? reserve(facts, decision) ?? refuseClaim(facts, request, decision) ??
+    usePermission(facts, request, decision);
   if (decision.denial !== undefined) decision.uses = undefined;
   const capped = decision.denial?.rule === CAP_RULE ? ancestors.find(isAtCap) ?? own : undefined;
   if (capped?.state === "active") change(decision, capped, { state: "paused", updatedAt: facts.moment.now });
@@ -198,11 +201,25 @@ function reserve({ lineage, rules, rates, moment }: Facts, decision: Decision): 
       uses.rates.push(counted);
     }
   }
-  if (costRule === undefined) return undefined;
-  const over = lineage.find((lease) => lease.spendCap && exceeds(add(lease.subtreeSpent, uses.cost), lease.spendCap));
+  return costRule && refuseOverspend(lineage, uses.cost, costRule);
+}
+
+/** Reported spend may pass a cap. But on a credential's word alone, one call could then pause all above its agent. */
+function refuseClaim({ lineage }: Facts, { claimed }: Request, { uses }: Decision): Denial | undefined {
+  if (claimed === undefined || uses?.cost !== ZERO) return undefined;
+  const isShared = lineage.slice(1).some(({ spendCap }) => spendCap !== undefined);
+  return isShared ? refuseOverspend(lineage, claimed, { rule: "gate:spend_usd" }) : undefined;
+}
+
+function refuseOverspend(
+  lineage: readonly Lease[],
+  amount: Money,
+  by: { rule: string; reason?: string },
+): Denial | undefined {
+  const over = lineage.find((lease) => lease.spendCap && exceeds(add(lease.subtreeSpent, amount), lease.spendCap));
   if (over === undefined) return undefined;
   const reason = `the call would pass the spend cap of agent '${over.id}', ${formatMoney(over.spendCap ?? ZERO)} USD`;
-  return deny("spend_cap", costRule.rule, costRule.reason ?? reason);
+  return deny("spend_cap", by.rule, by.reason ?? reason);
 }
 
 /** Finds the one approval that a call needs, if it needs any: a grant, a review, or a one-shot. */

@@ -1,6 +1,6 @@
 import { sleep } from "../host/clock.ts";
 import { Failure } from "../host/failure.ts";
-import { admit, isKeyed, standing } from "./admit.ts";
+import { type Admission, admit, isKeyed, standing } from "./admit.ts";
 import type { Admitter, Call, ChildRequest, HoldOptions, Outcome, Sighting, Standing, StandingQuery } from "./call.ts";
 import { closeCall } from "./controls/calls.ts";
 import { authorise, authoriseChild, authorisePins, type Bearer } from "./controls/credentials.ts";
@@ -199,13 +199,11 @@ export class Gate implements Admitter {
     for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
       const reading = preparer.readRuns(agentId);
       const prepared = preparer.prepare(call, fingerprint, reading === undefined ? NO_RUNS : await reading);
-      const admission = await (dry ? this.readFor(agentId, (ledger) => admit(ledger, prepared)) : this.writeFor(
-        agentId,
-        (ledger) => {
-          if (signal?.aborted) throw new Failure("bad_request", "the caller withdrew the call");
-          return admit(ledger, prepared);
-        },
-      ));
+      const judge = (ledger: Ledger): Admission => {
+        if (signal?.aborted) throw new Failure("bad_request", "the caller withdrew the call");
+        return admit(ledger, prepared, "actor" in this.#caller ? "operator" : "credential");
+      };
+      const admission = await (dry ? this.readFor(agentId, judge) : this.writeFor(agentId, judge));
       if (admission.verdict === undefined) await preparer.learn(call, admission);
       else {
         if (admission.opened !== undefined && !dry) await onReview?.(admission.opened);
