@@ -15,6 +15,10 @@ export const MAX_PINNED_SERVERS = 256;
 export const MAX_PINNED_TOOLS = 10_000;
 /** The most characters that the definitions of one server's tools can hold. */
 export const MAX_PINNED_CHARS = 32 << 20;
+/** The most tools of all an agent's servers together, which a new server's first listing reads under the lock. */
+export const MAX_AGENT_PINS = 50_000;
+/** The most characters that those can hold. */
+export const MAX_AGENT_PIN_CHARS = 64 << 20;
 
 /** What a server's name begins with when it was made from its command or URL, and so changes with them. */
 export const DERIVED_NAME = "auto:";
@@ -58,6 +62,18 @@ export function pinTools(ledger: Ledger, sighting: Sighting): void {
   const isComplete = isLastPage || (known?.isComplete ?? false);
   if (known?.isComplete === isComplete && known.toolCount === toolCount && known.chars === chars) return;
   ledger.put("pinnedServer", { id, agentId, isComplete, replaces, toolCount, chars });
+  requireRoom(ledger, agentId);
+}
+
+function requireRoom(ledger: Ledger, agentId: string): void {
+  const servers = ledger.owned("pinnedServer", agentId);
+  const total = (field: "toolCount" | "chars"): number => servers.reduce((sum, server) => sum + server[field], 0);
+  if (total("toolCount") <= MAX_AGENT_PINS && total("chars") <= MAX_AGENT_PIN_CHARS) return;
+  const limits = `${MAX_AGENT_PINS} tools pinned, or 64 MiB of definitions`;
+  throw new Failure(
+    "bad_request",
+    `agent '${agentId}' would have more than ${limits}; use another agent for this server`,
+  );
 }
 
 /**
@@ -95,15 +111,16 @@ export function refuseUnpinned(
 
 /** A new command, as after an upgrade, earns no new first sight: it replaces the server that has most of its tools. */
 function findReplaced(ledger: Ledger, { agentId, server, tools }: Sighting): string | undefined {
-  let best: { id?: string; shared: number } = { shared: 0 };
-  for (const { id } of server.startsWith(DERIVED_NAME) ? ledger.owned("pinnedServer", agentId) : []) {
-    const pins = tools.map((tool) => ({
-      tool,
-      pin: isToken(tool.name) ? ledger.get("pin", `${id} ${tool.name}`) : undefined,
-    }));
-    const same = pins.filter(({ tool, pin }) => pin?.accepted && pin.accepted.digest === describeTool(tool).digest);
-    const shared = pins.filter(({ pin }) => pin !== undefined).length + same.length;
-    if (shared > best.shared) best = { id, shared };
+  if (!server.startsWith(DERIVED_NAME) || ledger.owned("pinnedServer", agentId).length === 0) return undefined;
+  const listed = new Map(tools.map((tool) => [tool.name, describeTool(tool).digest]));
+  const scores = new Map<string, number>();
+  let best: { id?: string; score: number } = { score: 0 };
+  for (const pin of ledger.owned("pin", agentId)) {
+    if (!listed.has(pin.tool)) continue;
+    const id = `${agentId} ${pin.server}`;
+    const score = (scores.get(id) ?? 0) + (pin.accepted?.digest === listed.get(pin.tool) ? 2 : 1);
+    scores.set(id, score);
+    if (score > best.score) best = { id, score };
   }
   return best.id;
 }

@@ -233,6 +233,7 @@ const OWNER_FIELDS: Partial<Record<Kind, string>> = {
   lease: "parentId",
   review: "agentId",
   pinnedServer: "agentId",
+  pin: "agentId",
   credential: "secretHash",
 };
 
