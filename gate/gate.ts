@@ -1,4 +1,3 @@
-import { sleep } from "../host/clock.ts";
 import { Failure } from "../host/failure.ts";
 import { type Admission, admit, isKeyed, standing } from "./admit.ts";
 import type { Admitter, Call, ChildRequest, HoldOptions, Outcome, Sighting, Standing, StandingQuery } from "./call.ts";
@@ -7,7 +6,7 @@ import { authorise, authoriseChild, authorisePins, type Bearer } from "./control
 import { registerChild } from "./controls/leases.ts";
 import { pinTools } from "./controls/pins.ts";
 import { envelopeOf, fingerprintOf } from "./exact_action.ts";
-import { lineageOf } from "./lineage.ts";
+import { holdCall, isPending } from "./hold_call.ts";
 import { Preparer } from "./prepare.ts";
 import { NO_RUNS } from "./run_facts.ts";
 import type { GateSettings } from "./settings.ts";
@@ -16,16 +15,10 @@ import type { Ledger } from "./store/ledger.ts";
 import type { Review } from "./store/rows.ts";
 import type { Operation, Store } from "./store/store.ts";
 import { isToken, TOKEN_GRAMMAR } from "./token.ts";
-import { type Denial, deny, denyFor, type Verdict } from "./verdict.ts";
+import { deny, denyFor, type Verdict } from "./verdict.ts";
 
 /** The longest that one request can be held for a person. */
 export const MAX_WAIT_SECS = 3600;
-/** The most calls under one root that a process holds at once. Each costs it a look at the store every few ms. */
-export const MAX_HELD_CALLS = 256;
-/** How often a held call looks for an answer that another process may have given. */
-const HOLD_POLL_MS = 25;
-/** How often a held call's lease slides: more often than the shortest idle time. */
-const HOLD_SLIDE_MS = 400;
 /** How many times in a row a call's policy or run may change under it before it is denied. */
 const MAX_ATTEMPTS = 16;
 
@@ -101,7 +94,12 @@ export class Gate implements Admitter {
     try {
       verdict = await this.#judge(call, { dry: false });
       judgedMs = performance.now();
-      if (options?.waitSecs && isPending(verdict)) verdict = await this.#hold(call, verdict, options);
+      if (options?.waitSecs && isPending(verdict)) {
+        const { waitSecs, signal } = options;
+        const deadlineMs = judgedMs + Math.min(waitSecs, MAX_WAIT_SECS) * 1000;
+        const judge = (): Promise<Verdict> => this.#judge(call, { dry: false, signal });
+        verdict = await holdCall(this, verdict, { call, deadlineMs, signal, judge });
+      }
     } catch (error) {
       verdict = denyFor(error);
     }
@@ -212,61 +210,8 @@ export class Gate implements Admitter {
     }
     throw keptChanging(agentId);
   }
-
-  /** Holds a call under review, if its agent's root has a place for one more, and gives its last verdict. */
-  async #hold(call: Call, verdict: Verdict, { waitSecs = 0, signal }: HoldOptions): Promise<Verdict> {
-    const { held } = this.parts;
-    const { agentId } = call;
-    const rootId = await this.readFor(agentId, (ledger) => lineageOf(ledger, agentId).at(-1)?.id ?? agentId);
-    const count = (): number => held.get(rootId) ?? 0;
-    if (count() >= MAX_HELD_CALLS) return verdict;
-    const deadlineMs = performance.now() + Math.min(waitSecs, MAX_WAIT_SECS) * 1000;
-    held.set(rootId, count() + 1);
-    try {
-      while (isPending(verdict) && await this.#awaitChange(call, verdict, { deadlineMs, signal })) {
-        verdict = await this.#judge(call, { dry: false, signal });
-      }
-      return verdict;
-    } finally {
-      if (count() > 1) held.set(rootId, count() - 1);
-      else held.delete(rootId);
-    }
-  }
-
-  /** Waits while a review is pending. Tells whether something changed that calls for a fresh verdict. */
-  async #awaitChange(
-    call: Call,
-    denial: Denial,
-    until: { deadlineMs: number; signal?: AbortSignal },
-  ): Promise<boolean> {
-    let slideAtMs = performance.now() + HOLD_SLIDE_MS;
-    while (performance.now() < until.deadlineMs) {
-      // All held calls wake together, and so share one look at the store.
-      await sleep(HOLD_POLL_MS - Date.now() % HOLD_POLL_MS, until.signal);
-      if (until.signal?.aborted) return false;
-      const active = performance.now() >= slideAtMs;
-      if (active) slideAtMs = performance.now() + HOLD_SLIDE_MS;
-      const { agentId, tool } = call;
-      const [isOpen, stands] = await Promise.all([
-        this.readFor(agentId, (ledger) => isUnanswered(ledger, call, denial)),
-        this.standing({ agentId, tools: [tool], active }),
-      ]);
-      if (!isOpen || stands.denial !== undefined || stands.tools.length === 0) return true;
-    }
-    return false;
-  }
 }
 
 function keptChanging(agentId: string): Failure {
   return new Failure("store_unavailable", `the policy or run of agent '${agentId}' kept changing; try again`);
-}
-
-function isUnanswered(ledger: Ledger, { agentId, tool }: Call, { reviewId = "", rule }: Denial): boolean {
-  const review = ledger.get("review", reviewId);
-  if (review?.state !== "pending" || ledger.now >= review.expiresAt) return false;
-  return rule !== "gate:irreversible" || !ledger.get("lease", agentId)?.approvals.includes(tool);
-}
-
-function isPending(verdict: Verdict): verdict is Denial {
-  return verdict.decision === "deny" && verdict.reviewState === "pending";
 }
