@@ -41,7 +41,7 @@ export interface Audit {
 }
 
 /** Enough to act on. A log signed under another namespace has one for every run. */
-export const MAX_FINDINGS = 200;
+const MAX_FINDINGS = 200;
 
 /** Where the two histories are read from: the live state, or a bundle. */
 export interface Histories {

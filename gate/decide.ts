@@ -160,7 +160,8 @@ function slide(own: Lease, moment: Moment, decision: Decision): undefined {
   if (expiresAt !== own.expiresAt) change(decision, own, { expiresAt });
 }
 
-function refuseHalted({ halted }: AgentFacts): Denial | undefined {
+/** The denial that a halt gives, if there is one. */
+export function refuseHalted({ halted }: Pick<AgentFacts, "halted">): Denial | undefined {
   return halted ? deny("paused", "gate:halt", "an operator has halted every agent") : undefined;
 }
 
@@ -171,7 +172,12 @@ export function isAtCap({ spendCap, subtreeSpent }: Lease): boolean {
 
 function refuseHeld(lease: Lease): Denial | undefined {
   if (isAtCap(lease)) return deny("spend_cap", CAP_RULE, `agent '${lease.id}' has reached its spend cap`);
-  return lease.state === "paused" ? deny("paused", "gate:pause", `agent '${lease.id}' is paused`) : undefined;
+  return refusePaused(lease);
+}
+
+/** The denial that a lease's own pause gives, if it is paused. */
+export function refusePaused({ id, state }: Lease): Denial | undefined {
+  return state === "paused" ? deny("paused", "gate:pause", `agent '${id}' is paused`) : undefined;
 }
 
 function refuseInexact(lease: Lease, tool: string): Denial | undefined {

@@ -1,6 +1,7 @@
 // The gate's say in a workflow: who may move a run at all, and the moves that a person must approve.
 import { canonical, type JsonObject } from "../../seal/json.ts";
 import { digest } from "../../seal/sha256.ts";
+import { refuseHalted, refusePaused } from "../decide.ts";
 import { endOf, lineageOf } from "../lineage.ts";
 import type { Ledger } from "../store/ledger.ts";
 import type { Review } from "../store/rows.ts";
@@ -9,7 +10,7 @@ import { knownRun } from "./bindings.ts";
 import { dropReview, findReview, openReview } from "./reviews.ts";
 
 /** What a move's review gives as its tool. No tool can be called this, so no call's approval can pass for a move's. */
-export const MOVE_TOOL = "heddle advance";
+const MOVE_TOOL = "heddle advance";
 
 /** One step that a person must approve: all that they are shown, and all that their approval covers. */
 export type ApprovalMove = JsonObject & { run: string; step: string; position: number };
@@ -26,9 +27,7 @@ export function refuseMover(
 ): Denial | undefined {
   const { agentId, verb, run } = mover;
   // A cancel only takes tools away, and a halt is when an operator wants to.
-  const halt = ledger.gate.halted && verb !== "cancel";
-  const denial = refuseStopped(ledger, agentId) ??
-    (halt ? deny("paused", "gate:halt", "an operator has halted every agent") : undefined);
+  const denial = refuseStopped(ledger, agentId) ?? (verb === "cancel" ? undefined : refuseHalted(ledger.gate));
   if (denial !== undefined) {
     ledger.record("move_deny", { agent_id: agentId, verb, run, code: denial.code, rule: denial.rule });
   }
@@ -43,7 +42,8 @@ function refuseStopped(ledger: Ledger, agentId: string): Denial | undefined {
     if (end === "deadline_exceeded" || (end !== undefined && lease.supervisionRoot !== undefined)) {
       return deny(end, "gate:lease", `the lease of agent '${lease.id}' has run out for good`);
     }
-    if (lease.state === "paused") return deny("paused", "gate:pause", `agent '${lease.id}' is paused`);
+    const paused = refusePaused(lease);
+    if (paused !== undefined) return paused;
   }
   return undefined;
 }

@@ -10,11 +10,11 @@ import { isToken, TOKEN_GRAMMAR } from "../token.ts";
 import { type Denial, deny } from "../verdict.ts";
 
 /** The most servers that one agent can have pins for. */
-export const MAX_PINNED_SERVERS = 256;
+const MAX_PINNED_SERVERS = 256;
 /** The most tools that are pinned or withheld for one server. */
 export const MAX_PINNED_TOOLS = 10_000;
 /** The most characters that the definitions of one server's tools can hold. */
-export const MAX_PINNED_CHARS = 32 << 20;
+const MAX_PINNED_CHARS = 32 << 20;
 /** The most tools of all an agent's servers together, which a new server's first listing reads under the lock. */
 export const MAX_AGENT_PINS = 50_000;
 /** The most characters that those can hold. */

@@ -1,7 +1,7 @@
 import type { Gate } from "../gate.ts";
 import { readLines } from "../../host/read_lines.ts";
 import { auditChain, type ChainAudit, type ChainOptions } from "./audit_chain.ts";
-import type { Head } from "./record.ts";
+import { type Head, linesIn } from "./record.ts";
 
 /** A store's id and last record: what a checkpoint states. */
 export function gateHead(gate: Gate): Promise<Head & { storeId: string }> {
@@ -21,7 +21,7 @@ export async function auditGate(
   async function* lines(): AsyncGenerator<string> {
     for await (const block of gate.reports.evidence()) {
       filedUnder = block.agentId;
-      yield* block.lines.slice(0, -1).split("\n");
+      yield* linesIn(block);
     }
   }
   const visit: ChainOptions["visit"] = (record, line) => {

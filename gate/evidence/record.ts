@@ -54,9 +54,14 @@ export function sealRecord(
   return { cid, line: `{"cid":"${cid}","payload_sha256":"${digest(payload)}","seq":${seq},${body}}\n` };
 }
 
+/** The lines of a block, without their newlines. */
+export function linesIn({ lines }: EvidenceBlock): string[] {
+  return lines.slice(0, -1).split("\n");
+}
+
 /** The lines of some blocks, without their newlines. */
 export async function* linesOf(blocks: AsyncIterable<EvidenceBlock>): AsyncGenerator<string> {
-  for await (const { lines } of blocks) yield* lines.slice(0, -1).split("\n");
+  for await (const block of blocks) yield* linesIn(block);
 }
 
 /** The records of some blocks, in order. */

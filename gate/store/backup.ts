@@ -62,10 +62,10 @@ export async function restore(settings: GateSettings, from: { path: string; acto
   const lock = undo.adopt(new WriteLock(`${dbPath}.lock`), (lock) => lock.close());
   undo.defer(() => unlessMissing(() => Deno.removeSync(draft)));
   return await lock.hold(async () => {
-    const replacedSeq = lastSeqOfUnused(dbPath);
+    const replacedSeq = onReplaced(dbPath, (db) => new SqliteTables(db).head())?.result?.seq ?? 0;
     copyBackup(from.path, draft);
     const restored = await rollForward(draft, settings, { actor: from.actor, replacedSeq });
-    const fate = eraseReviews(dbPath) ? "replaced" : "damaged";
+    const fate = onReplaced(dbPath, (db) => db.exec(ERASE_REVIEWS)) ? "replaced" : "damaged";
     const aside = `${dbPath}.${fate}-${isoSecond(clock()).replace(/\D/g, "")}-${Deno.pid}`;
     for (const suffix of ["-wal", "-shm", "-journal", ""]) {
       unlessMissing(() => Deno.renameSync(dbPath + suffix, aside + suffix));
@@ -81,31 +81,18 @@ function requireSqlite({ storeUrl }: GateSettings, advice: string): void {
 }
 
 /**
- * How far the store that is to be replaced has come, or 0 when it cannot say.
+ * Runs `work` on the store that is to be replaced. Gives nothing when that is missing or too damaged.
  * @throws {Failure} `store_unavailable` when it is in use.
  */
-function lastSeqOfUnused(dbPath: string): number {
-  if (unlessMissing(() => Deno.statSync(dbPath)) === undefined) return 0;
+function onReplaced<T>(dbPath: string, work: (db: DatabaseSync) => T): { result: T } | undefined {
+  if (unlessMissing(() => Deno.statSync(dbPath)) === undefined) return undefined;
   try {
     using db = new DatabaseSync(dbPath);
-    return alone(db, `replace the store '${dbPath}'`, () => new SqliteTables(db).head()?.seq ?? 0);
+    return { result: alone(db, `replace the store '${dbPath}'`, () => work(db)) };
   } catch (error) {
     // A store that is too damaged to open is what a restore is for.
     if (error instanceof Failure) throw error;
-    return 0;
-  }
-}
-
-/** Tells whether the store was sound enough for that. */
-function eraseReviews(dbPath: string): boolean {
-  if (unlessMissing(() => Deno.statSync(dbPath)) === undefined) return false;
-  try {
-    using db = new DatabaseSync(dbPath);
-    alone(db, `replace the store '${dbPath}'`, () => db.exec(ERASE_REVIEWS));
-    return true;
-  } catch (error) {
-    if (error instanceof Failure) throw error;
-    return false;
+    return undefined;
   }
 }
 

@@ -3,7 +3,7 @@ import type { Session } from "./session.ts";
 import { BEGIN, COMMIT, toStored, writeRows } from "./statements.ts";
 
 /** The format of the tables below. */
-export const FORMAT = 1;
+const FORMAT = 1;
 
 const TABLES = [
   // Writers take turns by locking this table. It never changes, so no vacuum competes for that lock.
