@@ -1,12 +1,10 @@
-import { messageOf } from "../../host/failure.ts";
-import { spawnGroup } from "../../host/process_group.ts";
 import { isPublicKey } from "../../seal/ed25519.ts";
 import { auditLog } from "../../shuttle/audit_log.ts";
 import { listKeys } from "../../shuttle/keys/manage_keys.ts";
 import { keyPath, keysInUse, OPERATOR } from "../../shuttle/keys/signing_key.ts";
 import { Log } from "../../shuttle/log/log.ts";
 import { settingsFrom } from "../../shuttle/shuttle.ts";
-import { ANSWER_MS, failure, ok, type Patient, type Sign, warning } from "./check.ts";
+import { failure, ok, type Patient, type Sign, warning } from "./check.ts";
 
 /** A log that is signed under another namespace has a finding for each run. */
 const MAX_LOG_FINDINGS = 5;
@@ -50,30 +48,5 @@ export async function* checkKeys({ env }: Patient): AsyncGenerator<Sign> {
   }
   if (agents.size === 0 || usable > 0) {
     yield ok(usable === 0 ? "there are none yet" : `agents who can sign: ${usable}`);
-  }
-}
-
-/** Finds out whether `sd` is there and is seeds', if a workflow has a step that needs it. */
-export async function* checkSd({ env }: Patient): AsyncGenerator<Sign> {
-  using log = new Log(settingsFrom(env).stateDir, { readOnly: true });
-  await log.refresh();
-  const names = log.index.all<{ name: string }>("SELECT DISTINCT name FROM defines").map(({ name }) => name);
-  const needy = names.find((name) => log.versionsOf(name).some(({ edges }) => edges.some(({ seed }) => seed)));
-  if (needy === undefined) return yield ok("not needed: no workflow has a seed step");
-  const program = env("SHUTTLE_SD") ?? "sd";
-  const flaw = await sdFlaw(program);
-  if (flaw === undefined) return yield ok(`'${program}' makes the seeds of workflows`);
-  const mend = "install seeds, and set SHUTTLE_SD to the full path of its sd, since cron has a short PATH";
-  yield failure(`workflow '${needy}' has a seed step, but '${program}' ${flaw}`, mend);
-}
-
-/** A well-known text tool is called `sd` too. */
-async function sdFlaw(program: string): Promise<string | undefined> {
-  try {
-    const options = { stdin: "null", stdout: "piped", stderr: "null", signal: AbortSignal.timeout(ANSWER_MS) } as const;
-    const help = await new Response(spawnGroup([program, "create", "--help"], options).stdout).text();
-    return help.includes("--workflow-run") ? undefined : "is another program, or too old to know --workflow-run";
-  } catch (error) {
-    return error instanceof Deno.errors.NotFound ? "is not found" : `cannot be run: ${messageOf(error)}`;
   }
 }

@@ -2,9 +2,10 @@ import { messageOf } from "../../host/failure.ts";
 import { failure, type Patient, type Sign } from "./check.ts";
 import { checkModes, checkPaths } from "./check_files.ts";
 import { checkHooks } from "./check_hooks.ts";
+import { checkSd } from "./check_sd.ts";
 import { checkQuipu, checkSidecar } from "./check_servers.ts";
 import { checkStore } from "./check_store.ts";
-import { checkKeys, checkLog, checkSd } from "./check_workflows.ts";
+import { checkKeys, checkLog } from "./check_workflows.ts";
 
 type Check = (patient: Patient) => Iterable<Sign> | AsyncIterable<Sign>;
 

@@ -51,3 +51,12 @@ Deno.test("a title, step or label that starts with a dash stays one in the real 
   const [{ title, labels }] = sd("show", ...seedIds(await box.ok(PASS)));
   assert.deepEqual([title, labels], ["--help me", ["-l"]]);
 });
+
+Deno.test("doctor tells when cron would make its seeds in another ledger than the project's", async () => {
+  await using box = await workflowBox(CHECKED);
+  const cwd = `${box.dir}/project`;
+  Deno.mkdirSync(cwd);
+  assert.match(await box.ok("doctor", { cwd }), /^WARN +sd .*project\/.seeds.*\n.*`cd \S+project &&`/m);
+  const env = { SEEDS_QUIPU_STORE: `${box.dir}/one.db` };
+  assert.match(await box.ok("doctor", { cwd, env }), /^ok +sd .*one\.db$/m);
+});
