@@ -72,12 +72,13 @@ async function parse(route: Route, verb: Verb): Promise<Parsed | number> {
   );
   const stderr = { write: (text: string): void => void (mistakes += text) };
   await run(application, inputs, { process: { stdout: { write }, stderr } });
-  return mistakes === "" ? parsed ?? 0 : reportUsage(route, verb, reword(mistakes.trim(), inputs));
+  return mistakes === "" ? parsed ?? 0 : reportUsage(route, verb, reword(mistakes.trim(), inputs, verb));
 }
 
-/** Stricli has one message for a flag that is left out and for one that has no value. */
-function reword(mistakes: string, inputs: readonly string[]): string {
-  return mistakes.replace(
+/** Stricli has one message for a flag that is left out and one that has no value, and does not know what `--` is for. */
+function reword(mistakes: string, inputs: readonly string[], { rest }: Verb): string {
+  const advice = rest === undefined || inputs.includes("--") ? "" : `; put -- before ${rest.placeholder}`;
+  return mistakes.replace(/^(Too many arguments,|No flag registered).*/m, `$&${advice}`).replace(
     /^Expected input for flag (\S+)$/gm,
     (_, flag: string) => inputs.includes(flag) ? `${flag} needs a value` : `${flag} is required`,
   );

@@ -8,6 +8,7 @@ Deno.test("a slip on the command line is answered with what to type", async () =
     "stauts": /did you mean 'status'/,
     "gate audit": /did you mean 'heddle audit'/,
     "advance r1 --agent a": /error: --step is required$/m,
+    "gate init p.jsonc python3 server.py": /"python3"; put -- before COMMAND$/m,
     "gate kill --agent": /error: --agent needs a value$/m,
     "gate ensure --agent a --idle 1h": /keeps its idle time.*heddle gate policy --agent a --idle 3600s$/m,
     "gate ensure --agent b --idle 1h": /^$/,
