@@ -10,6 +10,7 @@
 // | resume, unhalt, unbind, approve, renewal | Is dropped                                                |
 // | Any other change to an agent             | Pauses that agent, for the operator to set it up again    |
 import { bindingOf, knownRun, putBinding } from "./controls/bindings.ts";
+import { displaceCall } from "./controls/calls.ts";
 import { grantId, requireExact } from "./controls/grants.ts";
 import { blankLease } from "./controls/leases.ts";
 import { dropReview } from "./controls/reviews.ts";
@@ -86,12 +87,14 @@ function replayBinding(ledger: Ledger, lease: Lease, later: { payload: Payload; 
   putBinding(ledger, lease, terms);
 }
 
-function replayDecision(ledger: Ledger, lease: Lease, { outcome, tool, cost_usd, call_id, ts }: Payload): void {
+function replayDecision(ledger: Ledger, lease: Lease, payload: Payload): void {
+  const { outcome, tool, cost_usd, call_id, displaced_to, ts } = payload;
   if (outcome !== "allow") return;
   ledger.put("lease", { ...lease, approvals: lease.approvals.filter((approved) => approved !== tool) });
   for (const review of ledger.owned("review", lease.id)) dropReview(ledger, review);
   if (cost_usd !== undefined) charge(ledger, lease.id, toMoney(Number(cost_usd)));
   if (typeof call_id === "string") {
+    if (typeof displaced_to === "string") displaceCall(ledger, call_id, displaced_to);
     ledger.put("call", { id: call_id, agentId: lease.id, tool: String(tool), admittedAt: Number(ts) });
   }
 }

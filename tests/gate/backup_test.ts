@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { clip, kill } from "../../gate/controls/stop.ts";
 import { incident } from "../../gate/evidence/incident.ts";
 import { recordsOf } from "../../gate/evidence/record.ts";
+import { unknownCalls } from "../../gate/evidence/tracked_calls.ts";
 import { backup, restore } from "../../gate/store/backup.ts";
 import { sandbox } from "../sandbox.ts";
 import { placesHolding } from "../test_store.ts";
@@ -119,4 +120,15 @@ Deno.test("a restore leaves no argument of a pending review in the store that it
   Deno.writeTextFileSync(`${box.dir}/.deadbolt/deadbolt.db`, "ruined".repeat(1000));
   await box.ok("gate restore copy.db");
   assert.match(placesHolding(box, "ruined").join(), /^deadbolt\.db\.damaged-[\d-]+$/);
+});
+
+Deno.test("a restore keeps a call whose key was used again", async () => {
+  await using t = await testGate({ storeUrl: "" });
+  await t.add("a");
+  backup(t.gate.parts.settings, `${t.dir}/copy.db`);
+  for (const tool of ["first", "second"]) await t.ask("a", tool, { key: "same", tracked: true });
+  const before = await unknownCalls(t.gate.reports);
+  await t.gate.close();
+  await restore(t.gate.parts.settings, { path: `${t.dir}/copy.db`, actor: "user:other" });
+  assert.deepEqual(await unknownCalls((await t.open()).reports), before);
 });
