@@ -23,8 +23,8 @@ export interface SoundRun {
   readonly tools: ReadonlyMap<string, readonly string[]>;
 }
 
-/** What a log says of a run, or why it says nothing that can be used. */
-export type RunFacts = SoundRun | { readonly problem: string };
+/** What a log says of a run, or why it says nothing that can be used; and whether it holds that very run's cancel. */
+export type RunFacts = (SoundRun | { readonly problem: string }) & { readonly isCancelled?: boolean };
 
 /** Reads a bound run afresh. It never rejects. */
 export type RunReader = (binding: Row<"binding">) => Promise<RunFacts>;

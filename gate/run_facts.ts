@@ -1,6 +1,6 @@
 // Carries bound runs across the lock: they are read before it is taken, and matched with their bindings under it.
 import { believe, type BoundRun, type RunFacts } from "./bound_run.ts";
-import { bindingOf, noteRun } from "./controls/bindings.ts";
+import { bindingOf, knownRun, noteCancel, noteRun } from "./controls/bindings.ts";
 import type { Ledger } from "./store/ledger.ts";
 import type { Lease, Row } from "./store/rows.ts";
 
@@ -49,7 +49,13 @@ export function noteRuns(ledger: Ledger, runs: readonly BoundRun[]): string[] | 
   const heads: string[] = [];
   for (const bound of runs) {
     const facts = believe(bound);
-    if (facts.problem !== undefined) continue;
+    if (facts.problem !== undefined) {
+      // The gate may have been out of reach at the cancel.
+      if (bound.facts.isCancelled && !knownRun(ledger, bound.binding.start).cancelled) {
+        noteCancel(ledger, bound.binding);
+      }
+      continue;
+    }
     if (facts.trail.length > bound.known.records) noteRun(ledger, bound.binding, facts);
     heads.push(facts.trail.at(-1)?.hash ?? "");
   }

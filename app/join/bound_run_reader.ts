@@ -36,7 +36,10 @@ export class BoundRunReader implements Disposable {
     try {
       if (!log.isCurrent()) await inTime(log.refresh());
       if (watch.last?.stamp !== log.stamp) {
-        const facts = inTime(watch.readRun(binding.run)).then((run) => factsOf(run, binding));
+        const facts = inTime(watch.readRun(binding.run)).then((run) => ({
+          ...factsOf(run, binding),
+          isCancelled: run?.cancelled !== undefined && run.startHash === binding.start,
+        }));
         watch.last = { stamp: log.stamp, facts };
       }
       return await watch.last.facts;

@@ -263,6 +263,21 @@ for (const [name, spoil] of Object.entries(SPOILINGS)) {
     await box.refuses("advance r1 --step finish --agent coder", /was cancelled/);
     assert.match((await box.run("audit")).stdout, /FINDING \(joined\): run 'r1' was cancelled/);
   });
+
+  Deno.test(`the cancel of a run with ${name} is final once a gate that missed it has read it`, async () => {
+    await using box = await joinBox();
+    await box.toApproved();
+    const sound = box.lines();
+    box.rewrite(spoil);
+    box.forgetIndex();
+    const away = { HEDDLE_STORE: "", DEADBOLT_DB: `${box.dir}/none.db` };
+    await box.ok("cancel r1 --agent lead --reason tampered", { env: away });
+    for (const tool of ["read", "deploy"]) await box.ask(tool);
+    box.rewrite(() => sound);
+    box.forgetIndex();
+    assert.match(await box.ask("deploy", { through: await box.openAgain() }), /grants nothing: it was cancelled/);
+    assert.equal((await box.evidence("run_cancel")).length, 1);
+  });
 }
 
 Deno.test("a restore keeps the cancel of a damaged run", async () => {
