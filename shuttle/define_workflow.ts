@@ -14,7 +14,7 @@ export async function defineWorkflow(
   const { record, warnings } = checkDefinition(source);
   const at = recordTime(options.at, clock);
   return await log.locked(async () => {
-    const version = log.versionsOf(record.name).length + 1;
-    return { name: record.name, seq: await log.append({ ...record, at }), version, warnings };
+    const seq = await log.append({ ...record, at });
+    return { name: record.name, seq, version: log.versions.count(record.name), warnings };
   });
 }

@@ -50,7 +50,7 @@ export interface Advanced {
  * @throws {Failure} `not_found` when it has none.
  */
 export function requireWorkflow(log: Log, name: string): Workflow {
-  const [workflow] = log.versionsOf(name);
+  const workflow = log.versions.newest(name);
   if (workflow === undefined) throw new Failure("not_found", `unknown workflow '${name}'; run \`define\` first`);
   return workflow;
 }

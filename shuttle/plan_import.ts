@@ -96,7 +96,7 @@ function planDefine(job: Job, input: JsonObject): void {
   const { shuttle: { log }, plan } = job;
   const name = asText(input.name);
   const isSame = ({ record }: Workflow): boolean => canonical({ ...record, at: 0 }) === canonical({ ...input, at: 0 });
-  const versions = log.versionsOf(name);
+  const versions = log.versions.all(name);
   if (versions.length > 0) {
     if (!versions.some(isSame)) {
       plan.warnings.add(`warning: the log's own definition of '${name}' differs, and was kept`);

@@ -10,7 +10,8 @@ import type { Shuttle } from "./shuttle.ts";
 export function logContext(log: Log): Required<Pick<ReplayContext, "versionsOf" | "keysOf">> {
   const rotations = readRotations(log);
   return {
-    versionsOf: (name) => log.versionsOf(name),
+    versionsOf: (name, digest) =>
+      digest === undefined ? log.versions.all(name) : [log.versions.withDigest(name, digest) ?? []].flat(),
     keysOf({ agent }, seq): string[] | undefined {
       const key = rotatedKey(rotations.get(agent), seq);
       return key === undefined ? undefined : [key];

@@ -1,6 +1,6 @@
 import { SIGNATURES_IN_FLIGHT, verifySignature } from "../seal/ed25519.ts";
 import { isObject } from "../seal/json.ts";
-import { type Entry, isRunRecord, type RunRecord, type Seal, type StartRecord, UNREADABLE } from "./record.ts";
+import { type Entry, isRunRecord, type RunRecord, type StartRecord, UNREADABLE } from "./record.ts";
 import { applyRecord, emptyRun, linkRecord, ruleBreach, type Run } from "./run.ts";
 import { recordHash, sealMessage, sealShapeProblem, upstreamMessage } from "./seal_record.ts";
 import { windowOf } from "./times.ts";
@@ -22,8 +22,8 @@ export interface Fault {
 
 /** What a replay needs to know of the world. The log and a graph each supply their own. */
 export interface ReplayContext {
-  /** Every version of a workflow, newest first. */
-  versionsOf(name: string): readonly Workflow[];
+  /** Every version of a workflow, newest first. Given a digest, it may leave out those that have another. */
+  versionsOf(name: string, digest?: string): readonly Workflow[];
   /** The keys that count for an agent in a workflow, at a place in the log, or `undefined` when nobody says. */
   keysOf?(signer: Pick<RunRecord, "agent" | "definition">, seq: number): readonly string[] | undefined;
   /** With the namespace that they were made under, shuttle's own signatures are checked as well as the seals. */
@@ -176,13 +176,13 @@ export async function signatureFault(
 /** A sealed run keeps the version that its first seal names. An unsealed one takes the newest that replays. */
 function chooseVersion(id: string, entries: Iterable<Entry>, context: ReplayContext): Workflow | undefined {
   let start: Entry["record"] | undefined;
-  let digest: Seal["definition"] | undefined;
+  let digest: string | undefined;
   for (const { record } of entries) {
     if (record.type === "start") start = record;
     if (isObject(record.seal) && typeof record.seal.definition === "string") digest = record.seal.definition;
     if (digest !== undefined) break;
   }
-  const versions = typeof start?.definition === "string" ? context.versionsOf(start.definition) : [];
+  const versions = typeof start?.definition === "string" ? context.versionsOf(start.definition, digest) : [];
   if (digest !== undefined) return versions.find((version) => version.digest === digest);
   if (versions.length < 2) return versions[0];
   // With no steps yet a run replays under any version, and only its start's state tells them apart.

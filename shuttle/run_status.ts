@@ -37,7 +37,7 @@ export function shownState({ state, cancelled, damage }: RunSummary): string {
 
 /** Describes a run, with its legal next steps. */
 export function runStatus({ log }: Shuttle, run: RunSummary): RunStatus {
-  const version = log.versionsOf(run.workflow).find(({ digest }) => digest === run.digest);
+  const version = log.versions.withDigest(run.workflow, run.digest ?? "");
   const edges = run.finished || run.damage !== undefined ? [] : version?.edgesFrom.get(run.state) ?? [];
   return {
     run: run.id,

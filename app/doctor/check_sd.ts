@@ -10,7 +10,7 @@ export async function* checkSd({ env }: Patient): AsyncGenerator<Sign> {
   using log = new Log(settingsFrom(env).stateDir, { readOnly: true });
   await log.refresh();
   const names = log.index.all<{ name: string }>("SELECT DISTINCT name FROM defines").map(({ name }) => name);
-  const needy = names.find((name) => log.versionsOf(name).some(({ edges }) => edges.some(({ seed }) => seed)));
+  const needy = names.find((name) => log.versions.all(name).some(({ edges }) => edges.some(({ seed }) => seed)));
   if (needy === undefined) return yield ok("not needed: no workflow has a seed step");
   const program = env("SHUTTLE_SD") ?? "sd";
   const flaw = await sdFlaw(program);

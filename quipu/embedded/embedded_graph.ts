@@ -27,11 +27,9 @@ export function embeddedGraph(dir: string, env: Env): EmbeddedGraph {
   function readEverywhere(iris: readonly string[], part: "whole" | "subject"): Promise<Map<string, Nodes>> {
     return store.snapshot(async () => {
       const found = new Map<string, Nodes>();
-      for (const { month, hash } of store.windows()) {
-        for (const run of iris) {
-          const nodes = await read({ month, frozen: hash !== null }, run, part === "subject" ? run : undefined);
-          for (const [subject, facts] of nodes) addFacts(found.getOrInsert(run, new Map()), subject, facts);
-        }
+      for (const { month, hash, run } of store.placesOf(iris)) {
+        const nodes = await read({ month, frozen: hash !== null }, run, part === "subject" ? run : undefined);
+        for (const [subject, facts] of nodes) addFacts(found.getOrInsert(run, new Map()), subject, facts);
       }
       return found;
     });

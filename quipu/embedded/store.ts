@@ -89,6 +89,16 @@ export class Store {
     return this.all("SELECT * FROM windows ORDER BY month");
   }
 
+  /** Each window that holds something of one of these runs, with that run. */
+  placesOf(runs: readonly string[]): (Pick<WindowRow, "month" | "hash"> & { run: string })[] {
+    return this.all(
+      `SELECT month, hash, value AS run FROM windows CROSS JOIN json_each(?) WHERE iif(hash IS NULL,
+         EXISTS (SELECT 1 FROM nodes WHERE graph = windows.month AND run = value),
+         EXISTS (SELECT 1 FROM blocks WHERE month = windows.month AND run = value)) ORDER BY month`,
+      JSON.stringify(runs),
+    );
+  }
+
   /** The live subjects of a graph, a run at a time. */
   nodes(graph: string): Iterable<NodeRow> {
     return this.each("SELECT run, subject, facts FROM nodes WHERE graph = ? ORDER BY run, subject", graph);

@@ -15,6 +15,12 @@ export interface Parcel extends GraphEntry {
   refusal?: string;
 }
 
+/** A version of a workflow that a window must hold. */
+export interface Declaration {
+  month: string;
+  workflow: Workflow;
+}
+
 /** A record's time as a valid time. Old logs can hold any text, which then has none. */
 export function validTime(at: unknown): string | undefined {
   const timeMs = parseTimeMs(String(at));
@@ -28,8 +34,8 @@ export class Courier {
   readonly #graph: Graph;
   readonly #windows: Windows;
   readonly #namespace: string;
-  /** By month and digest. */
-  readonly #declarations = new Map<string, Parcel>();
+  /** Each version that has been sent, by month and digest, with its refusal if it had one. */
+  readonly #declared = new Map<string, string | undefined>();
 
   constructor(graph: Graph, windows: Windows, namespace: string) {
     this.#graph = graph;
@@ -41,17 +47,24 @@ export class Courier {
     return this.#windows.get(month) === "frozen";
   }
 
-  /** Declares a version of a workflow in a window, once, and says why if the graph will not have it. */
-  async declare(month: string, workflow: Workflow): Promise<string | undefined> {
-    const key = month + workflow.digest;
-    let parcel = this.#declarations.get(key);
-    if (parcel === undefined) {
+  /** Declares versions of workflows in windows, each once, and says of each why the graph will not have it. */
+  async declare(declarations: readonly Declaration[]): Promise<(string | undefined)[]> {
+    const parcels = new Map<string, Parcel>();
+    for (const { month, workflow } of declarations) {
+      const key = month + workflow.digest;
+      if (this.#declared.has(key) || parcels.has(key)) continue;
       const nodes = workflowNodes(this.#namespace, workflow);
-      parcel = { month, topic: workflow.name, validFrom: validTime(workflow.record.at), actor: "shuttle", nodes };
-      await this.deliver([parcel]);
-      this.#declarations.set(key, { ...parcel, nodes: new Map() });
+      parcels.set(key, {
+        month,
+        topic: workflow.name,
+        validFrom: validTime(workflow.record.at),
+        actor: "shuttle",
+        nodes,
+      });
     }
-    return parcel.refusal;
+    if (parcels.size > 0) await this.deliver([...parcels.values()]);
+    for (const [key, { refusal }] of parcels) this.#declared.set(key, refusal);
+    return declarations.map(({ month, workflow }) => this.#declared.get(month + workflow.digest));
   }
 
   /** Resolves once each parcel has landed or has its `refusal`. `onRefused` hears of each at once. */
@@ -63,24 +76,37 @@ export class Courier {
       parcel.refusal = reason;
       onRefused?.(parcel, reason);
     };
-    const ready: P[] = [];
-    for (const parcel of parcels) {
-      const obstacle = unwritable(parcel.nodes) ?? await this.#prepare(parcel);
-      if (obstacle === undefined) ready.push(parcel);
-      else refuse(parcel, obstacle);
+    const passing = (some: readonly P[], obstacleOf: (parcel: P) => string | undefined): P[] =>
+      some.filter((parcel) => {
+        const obstacle = obstacleOf(parcel);
+        if (obstacle !== undefined) refuse(parcel, obstacle);
+        return obstacle === undefined;
+      });
+    const writable = passing(parcels, (parcel) => unwritable(parcel.nodes) ?? this.#frozenProblem(parcel));
+    for (const { month } of writable) {
+      if (!this.months.has(month)) await this.#graph.openWindow(month);
+      this.months.add(month);
     }
+    const undeclared = writable.flatMap(({ month, needs = [] }) =>
+      needs.filter(({ digest }) => !this.#declared.has(month + digest)).map((workflow) => ({ month, workflow }))
+    );
+    await this.declare(undeclared);
+    const ready = passing(writable, (parcel) => this.#workflowProblem(parcel));
     if (ready.length > 0) await this.#graph.write(ready, refuse);
   }
 
-  async #prepare({ month, needs }: Parcel): Promise<string | undefined> {
-    if (this.isFrozen(month)) return `window ${month} is frozen; run thaw-window ${month}, then export --retry`;
-    if (!this.months.has(month)) await this.#graph.openWindow(month);
-    this.months.add(month);
-    if (needs === undefined) return undefined;
-    const refusals = [];
-    for (const workflow of needs) refusals.push(await this.declare(month, workflow));
-    if (refusals.includes(undefined)) return undefined;
-    return refusals[0] ? `its workflow was refused: ${refusals[0]}` : "its workflow's definition is missing or edited";
+  #frozenProblem({ month }: Parcel): string | undefined {
+    return this.isFrozen(month)
+      ? `window ${month} is frozen; run thaw-window ${month}, then export --retry`
+      : undefined;
+  }
+
+  #workflowProblem({ month, needs }: Parcel): string | undefined {
+    const refusalOf = ({ digest }: Workflow): string | undefined => this.#declared.get(month + digest);
+    if (needs === undefined || needs.some((workflow) => refusalOf(workflow) === undefined)) return undefined;
+    return needs[0]
+      ? `its workflow was refused: ${refusalOf(needs[0])}`
+      : "its workflow's definition is missing or edited";
   }
 }
 

@@ -154,7 +154,7 @@ async function hasEnded(
   const { seal, definition = workflow.slice(workflowIri(settings.namespace, "").length) } = parseLine(line);
   const declared = (await place.workflowAt(month, workflow)).versions;
   // shuttle 0.3 does not export which states are terminal. Our own copy of the definition has to do.
-  const versions = declared.length > 0 ? declared : log.versionsOf(asText(definition));
+  const versions = declared.length > 0 ? declared : log.versions.all(asText(definition));
   const possible = versions.filter(({ digest }) => !isObject(seal) || digest === seal.definition);
   // No step leaves a terminal state, so a run that has ever been in one has ended.
   if (possible.some(({ terminal }) => currentState.some((state) => terminal.has(state)))) return true;

@@ -9,10 +9,9 @@ import { type Entry, isDefineRecord, isRunRecord, type RunRecord, type StartReco
 import type { Shuttle } from "../shuttle.ts";
 import { windowOf } from "../times.ts";
 import { toWorkflow } from "../workflow.ts";
-import { type Courier, type Parcel, validTime } from "./courier.ts";
+import { type Courier, type Declaration, type Parcel, validTime } from "./courier.ts";
 import { monthOfRecord, runRecordNodes } from "./record_nodes.ts";
 import type { SignatureCheck } from "./signature_check.ts";
-import { versionsToDeclare } from "./versions_to_declare.ts";
 
 /** How many runs, and how many of their events, are remembered from one chunk to the next. */
 const MAX_REMEMBERED = 20_000;
@@ -67,16 +66,15 @@ export class Sender {
   async send(entries: readonly CheckedEntry[]): Promise<void> {
     const { onRefused, courier } = this.#parts;
     const members: Member[] = [];
+    const others: CheckedEntry[] = [];
     const unsettled: Unsettled[] = [];
     for (const entry of entries) {
       const { record } = entry;
       const claim = isRunRecord(record) ? await this.#claimFor(entry, record, unsettled) : undefined;
       if (claim !== undefined && isRunRecord(record)) members.push({ entry, record, claim });
-      else {
-        const refusal = entry.fault ?? await this.#sendOther(entry);
-        if (refusal !== undefined) onRefused(entry, refusal);
-      }
+      else others.push(entry);
     }
+    await this.#sendOthers(others);
     await this.#settle(unsettled);
     await this.#lookAtEvents(new Set(members.map((member) => member.claim)));
     const parcels = members.flatMap((member) => this.#route(member));
@@ -84,19 +82,30 @@ export class Sender {
     this.#forget(members);
   }
 
-  /** Deals with a record that belongs to no started run, and says why if it is refused. */
-  async #sendOther({ seq, record }: Entry): Promise<string | undefined> {
-    const { courier, shuttle } = this.#parts;
-    if (record.type === "key" || record.type === "void") return undefined;
-    if (record.type === UNREADABLE) return `${shuttle.log.locate(seq)} is not JSON`;
-    if (isRunRecord(record)) return "its run has no start, or none whose time names a month";
-    if (!isDefineRecord(record)) return "it is of no known type, or lacks a field that its type needs";
-    const month = monthOfRecord(record);
-    // Nothing is lost by leaving it out: it is declared in each window where a run uses it.
-    if (month === undefined || courier.isFrozen(month)) return undefined;
-    const version = toWorkflow(record);
-    const { byDigest } = versionsToDeclare(shuttle.log.versionsOf(record.name));
-    return await courier.declare(month, byDigest.get(version.digest)?.original ?? version);
+  /** Deals with the records that belong to no started run. */
+  async #sendOthers(entries: readonly CheckedEntry[]): Promise<void> {
+    const { courier, shuttle: { log }, onRefused } = this.#parts;
+    const declarations: (Declaration & { entry: CheckedEntry })[] = [];
+    for (const entry of entries) {
+      const { seq, record } = entry;
+      const refusal = entry.fault ?? this.#strayProblem(entry);
+      if (refusal !== undefined) onRefused(entry, refusal);
+      if (refusal !== undefined || !isDefineRecord(record)) continue;
+      const month = monthOfRecord(record);
+      // Nothing is lost by leaving it out: it is declared in each window where a run uses it.
+      if (month === undefined || courier.isFrozen(month)) continue;
+      declarations.push({ entry, month, workflow: log.versions.newest(record.name, seq) ?? toWorkflow(record) });
+    }
+    const refusals = await courier.declare(declarations);
+    declarations.forEach(({ entry }, index) => refusals[index] && onRefused(entry, refusals[index]));
+  }
+
+  #strayProblem({ seq, record }: Entry): string | undefined {
+    if (record.type === "key" || record.type === "void" || isDefineRecord(record)) return undefined;
+    if (record.type === UNREADABLE) return `${this.#parts.shuttle.log.locate(seq)} is not JSON`;
+    return isRunRecord(record)
+      ? "its run has no start, or none whose time names a month"
+      : "it is of no known type, or lacks a field that its type needs";
   }
 
   async #claimFor(entry: CheckedEntry, record: RunRecord, unsettled: Unsettled[]): Promise<Claim | undefined> {
@@ -203,9 +212,12 @@ export class Sender {
   }
 
   #parcel(record: RunRecord, seq: number, { iri, month }: Claim): Parcel {
-    const { byDigest, originals } = versionsToDeclare(this.#parts.shuttle.log.versionsOf(record.definition));
+    const { definition, seal } = record;
+    const { versions } = this.#parts.shuttle.log;
     // An unsealed run follows the newest version that it fits, which a reader of the graph must be able to find.
-    const needs = record.seal ? [byDigest.get(record.seal.definition ?? "")?.version ?? []].flat() : originals;
+    const needs = seal
+      ? [versions.withDigest(definition, seal.definition ?? "") ?? []].flat()
+      : versions.all(definition);
     return {
       month,
       topic: iri,

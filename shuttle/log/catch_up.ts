@@ -4,6 +4,7 @@ import { sha256Hex } from "../../seal/sha256.ts";
 import { isDefineRecord, runOf, UNREADABLE } from "../record.ts";
 import { type LogIndex, readNote, writeNote } from "./log_index.ts";
 import { type Line, parseLine, scanLines } from "./scan_lines.ts";
+import { noteDefine } from "./versions.ts";
 
 /** A place in the log: how many records come before it, and the hash of them all. */
 export interface LogHead {
@@ -125,8 +126,7 @@ interface Seen {
 
 function noteRecord(index: LogIndex, { seq, record }: { seq: number; record: JsonObject }, seen: Seen): void {
   if (isDefineRecord(record)) {
-    index.run("INSERT INTO defines VALUES (?, ?)", record.name, seq);
-    seen.defined.add(record.name);
+    if (noteDefine(index, seq, record)) seen.defined.add(record.name);
     return;
   }
   const { agent, seal, signature } = record;

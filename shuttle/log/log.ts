@@ -4,13 +4,13 @@ import { makePrivateDir } from "../../host/private_files.ts";
 import type { Progress } from "../../host/progress.ts";
 import type { JsonObject } from "../../seal/json.ts";
 import { encodeLine } from "../encode_line.ts";
-import { type Entry, isDefineRecord } from "../record.ts";
+import type { Entry } from "../record.ts";
 import { sealHolds } from "../seal_record.ts";
-import { toWorkflow, type Workflow } from "../workflow.ts";
 import { appendLines, finishBatch, pendingPath, sizeBeforeBatch, stageBatch, type Tail } from "./append.ts";
 import { catchUp, indexedEnd, LOG_START, type LogHead, nextHead, passesThrough } from "./catch_up.ts";
 import { deleteIndex, INDEX_FILE, isCorruptIndex, type LogIndex, openIndex, readNote, writeNote } from "./log_index.ts";
 import { parseLine, readRecord, scanLines } from "./scan_lines.ts";
+import { Versions } from "./versions.ts";
 
 /** Opens a progress bar. A library passes none. */
 export type ShowProgress = (label: string, total: number) => Progress;
@@ -45,7 +45,7 @@ export class Log implements Disposable {
   #file: Deno.FsFile | undefined;
   #stamp = "";
   #queue: Promise<unknown> = Promise.resolve();
-  #versions = new Map<string, Workflow[]>();
+  #versions: Versions | undefined;
 
   /** With `readOnly` it touches nothing in `dir`, and builds its own index in place of trusting the one there. */
   constructor(dir: string, options: { readOnly?: boolean; progress?: ShowProgress } = {}) {
@@ -58,6 +58,11 @@ export class Log implements Disposable {
   /** The index, as of the last `refresh()`. */
   get index(): LogIndex {
     return this.#index ??= openIndex(undefined);
+  }
+
+  /** The workflows' definitions, as of the last `refresh()`. */
+  get versions(): Versions {
+    return this.#versions ??= new Versions(this.index, (seq) => this.entryAt(seq)?.record);
   }
 
   /** Changes whenever the log has, as of the last `refresh()`. */
@@ -164,17 +169,6 @@ export class Log implements Disposable {
     return `${this.path}:${this.index.get<{ number: number }>("SELECT number FROM lines WHERE seq = ?", seq)?.number}`;
   }
 
-  /** Every version of a workflow, newest first. */
-  versionsOf(name: string): readonly Workflow[] {
-    let versions = this.#versions.get(name);
-    if (versions === undefined) {
-      const sql = "SELECT seq, offset, length FROM defines JOIN lines USING (seq) WHERE name = ? ORDER BY seq DESC";
-      const records = this.index.all<Place>(sql, name).map((place) => this.#read(place).record);
-      this.#versions.set(name, versions = records.filter(isDefineRecord).map(toWorkflow));
-    }
-    return versions;
-  }
-
   [Symbol.dispose](): void {
     this.#closeIndex();
     this.#file?.close();
@@ -242,7 +236,7 @@ export class Log implements Disposable {
 
   #closeIndex(): void {
     this.#index?.[Symbol.dispose]();
-    this.#index = this.#indexInode = undefined;
+    this.#index = this.#indexInode = this.#versions = undefined;
     this.#stamp = "";
   }
 
@@ -250,7 +244,7 @@ export class Log implements Disposable {
     if (stamp === this.#stamp) return;
     this.#file?.close();
     this.#file = undefined;
-    this.#versions.clear();
+    this.#versions = undefined;
     this.#stamp = stamp;
   }
 

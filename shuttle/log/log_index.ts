@@ -22,7 +22,11 @@ const SCHEMA = `
   CREATE TABLE IF NOT EXISTS notes (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
   CREATE TABLE IF NOT EXISTS lines (seq INTEGER PRIMARY KEY, offset INT, length INT, number INT, run TEXT, head BLOB);
   CREATE INDEX IF NOT EXISTS lines_by_run ON lines (run);
-  CREATE TABLE IF NOT EXISTS defines (name TEXT, seq INT, PRIMARY KEY (name, seq)) WITHOUT ROWID;
+  -- A define that differs from the one before only in its time is no new version. original is the seq of the first.
+  CREATE TABLE IF NOT EXISTS defines (
+    name TEXT, seq INT, digest TEXT, content TEXT, original INT, PRIMARY KEY (name, seq)
+  ) WITHOUT ROWID;
+  CREATE INDEX IF NOT EXISTS defines_by_digest ON defines (name, digest);
   CREATE TABLE IF NOT EXISTS unreadable (seq INTEGER PRIMARY KEY);
   -- The key of an agent that has signed without a seal is ''.
   CREATE TABLE IF NOT EXISTS signers (agent TEXT, key TEXT, seq INT, PRIMARY KEY (agent, key)) WITHOUT ROWID;

@@ -91,7 +91,7 @@ export function exportSuite(name, start) {
     assert.match(await a.ok("export"), /^exported 0 of 3/);
   });
 
-  Deno.test(`${name}: a define that repeats the last is declared only for a run that is sealed under it`, async () => {
+  Deno.test(`${name}: a define that repeats the last is no new version`, async () => {
     await using server = await start();
     await using a = await host(server);
     for (const day of [2, 3, 4]) {
@@ -99,9 +99,11 @@ export function exportSuite(name, start) {
       await a.playUpstream(`old${day}`, [["claim", "open", "claimed"]]);
     }
     await a.play("sealed", "claim");
+    await a.define({ ...TRIAGE, description: "changed" }, "2026-08-05T00:00:00Z");
+    await a.define(TRIAGE, "2026-08-06T00:00:00Z");
     await a.ok("export");
     const versions = await a.rows("SELECT ?line { ?workflow a aegis:WorkflowDefinition ; rdf:value ?line }");
-    assert.deepEqual(versions.map((line) => JSON.parse(line).at.slice(0, 10)).sort(), ["2026-08-01", "2026-08-04"]);
+    assert.deepEqual(versions.map((line) => JSON.parse(line).at.slice(8, 10)).sort(), ["01", "05", "06"]);
     await a.register("alice");
     assert.match(await a.ok("verify --window 2026-08"), /^all 4 runs/);
   });

@@ -6,7 +6,7 @@ import { json as readJson } from "node:stream/consumers";
 import { defaultGraph, literal, namedNode, quad, Store } from "oxigraph";
 import sparqljs from "sparqljs";
 import { knot, Refusal } from "./stand_in_knot.ts";
-import { WORKFLOW_SHAPES } from "../../bench/workflow_shapes.ts";
+import { WORKFLOW_SHAPES } from "../../bench/shacl_shapes.ts";
 
 const FROZEN_DATASET = "urn:quipu:dataset:frozen";
 const OPEN_ROUTES = ["/query", "/graphs", "/workflow/capabilities"];

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { host, OPEN_DATASET, post, WINDOW } from "./world.ts";
-import { TURTLE_PREFIXES, WORKFLOW_SHAPES } from "../../bench/workflow_shapes.ts";
+import { TURTLE_PREFIXES, WORKFLOW_SHAPES } from "../../bench/shacl_shapes.ts";
 
 const EVENTS = "SELECT ?event { ?event aegis:inRun ?run } ORDER BY STR(?event)";
 const NO_DROPPING = `${WORKFLOW_SHAPES}

@@ -134,7 +134,7 @@ export function verifySuite(name, start) {
       await using a = await host(server);
       await a.register("alice");
       using target = await a.target();
-      const declaration = workflowNodes(NS, a.shuttle.log.versionsOf("triage")[0]);
+      const declaration = workflowNodes(NS, a.shuttle.log.versions.all("triage")[0]);
       if (kind === "legacy") delete declaration.get(`${NS}workflow:triage`).value;
       await write(target.graph, "2026-08", declaration);
       for (const [what, [edit, expected = /^$/]] of Object.entries(edits)) {
@@ -159,7 +159,7 @@ export function verifySuite(name, start) {
     await a.playUpstream("unsigned", []);
     using target = await a.target();
     const { nodes, at, e } = await factsOf(a, "r1", {});
-    const [workflow] = a.shuttle.log.versionsOf("triage");
+    const [workflow] = a.shuttle.log.versions.all("triage");
     const edited = workflowNodes(NS, { ...workflow, record: { ...workflow.record, terminal: ["claimed"] } });
     await write(target.graph, "2026-08", new Map([...nodes, ...edited]));
     assert.match(await findings(target.graph, "r1"), /definition of 'triage' that it follows is missing or edited/);

@@ -1,0 +1,71 @@
+// Scripts define a workflow again before each start, so finding one version must not cost more as they pile up.
+import type { JsonObject } from "../../seal/json.ts";
+import { sha256Hex } from "../../seal/sha256.ts";
+import { encodeLine } from "../encode_line.ts";
+import { type DefineRecord, isDefineRecord } from "../record.ts";
+import { recordHash } from "../seal_record.ts";
+import { toWorkflow, type Workflow } from "../workflow.ts";
+import type { LogIndex } from "./log_index.ts";
+
+const MAX_CACHED = 1000;
+const LATEST = "FROM defines WHERE name = ? AND seq <= ? ORDER BY seq DESC LIMIT 1";
+
+/** Indexes a definition, and tells whether it is a new version. */
+export function noteDefine(index: LogIndex, seq: number, record: DefineRecord): boolean {
+  const content = sha256Hex(encodeLine({ ...record, at: null }));
+  const last = index.get<{ content: string; original: number }>(`SELECT content, original ${LATEST}`, record.name, seq);
+  const original = last?.content === content ? last.original : seq;
+  index.run(
+    "INSERT INTO defines VALUES (?, ?, ?, ?, ?)",
+    record.name,
+    seq,
+    recordHash(record, null),
+    content,
+    original,
+  );
+  return original === seq;
+}
+
+/** The versions of the workflows in one state of a log. The index only says where to read. */
+export class Versions {
+  readonly #index: LogIndex;
+  readonly #recordAt: (seq: number) => JsonObject | undefined;
+  readonly #found = new Map<string, readonly Workflow[]>();
+
+  constructor(index: LogIndex, recordAt: (seq: number) => JsonObject | undefined) {
+    this.#index = index;
+    this.#recordAt = recordAt;
+  }
+
+  /** Every version of a workflow, newest first. */
+  all(name: string): readonly Workflow[] {
+    return this.#select("SELECT seq FROM defines WHERE name = ? AND seq = original ORDER BY seq DESC", name);
+  }
+
+  /** The version that was the newest at a place in the log, or is now. */
+  newest(name: string, seq: number = Number.MAX_SAFE_INTEGER): Workflow | undefined {
+    return this.#select(`SELECT original AS seq ${LATEST}`, name, seq)[0];
+  }
+
+  /** The version that a seal names. */
+  withDigest(name: string, digest: string): Workflow | undefined {
+    const sql = "SELECT seq FROM defines INDEXED BY defines_by_digest WHERE name = ? AND digest = ? LIMIT 1";
+    return this.#select(sql, name, digest).find((version) => version.digest === digest);
+  }
+
+  /** How many versions a workflow has. */
+  count(name: string): number {
+    const sql = "SELECT count(*) AS count FROM defines WHERE name = ? AND seq = original";
+    return this.#index.get<{ count: number }>(sql, name)?.count ?? 0;
+  }
+
+  #select(sql: string, name: string, ...more: (string | number)[]): readonly Workflow[] {
+    if (this.#found.size > MAX_CACHED) this.#found.clear();
+    return this.#found.getOrInsertComputed(
+      JSON.stringify([name, ...more]),
+      () =>
+        this.#index.all<{ seq: number }>(sql, name, ...more).map(({ seq }) => this.#recordAt(seq) ?? {})
+          .filter(isDefineRecord).filter((record) => record.name === name).map(toWorkflow),
+    );
+  }
+}
