@@ -1,5 +1,6 @@
+import { isoSecond } from "../../host/clock.ts";
 import { messageOf } from "../../host/failure.ts";
-import { print, printable, warn } from "../../host/output.ts";
+import { hint, print, printable, warn } from "../../host/output.ts";
 import { processEnv } from "../../host/paths.ts";
 import { FROZEN_DATASET, windowNames } from "../../quipu/windows.ts";
 import { EMBEDDED } from "../../shuttle/graph/destination.ts";
@@ -27,6 +28,9 @@ export default verb({
         ? "  verify and query still read it; thaw-window opens it again"
         : `  compose it back in via FROM <${iri}>, FROM <${FROZEN_DATASET}>, or include_kinds:["archive"]`,
     );
+    if (month >= isoSecond(shuttle.clock()).slice(0, month.length)) {
+      hint(`${month} is not over, and no run can start in it until \`${call.prefix} thaw-window ${month}\`.`);
+    }
     await target.graph.checkReadable([month]).catch((error) => warn(`${call.name}: ${printable(messageOf(error))}`));
   },
 });
