@@ -32,6 +32,18 @@ export function runOk(argv: readonly string[], env: Record<string, string> = {})
   return new TextDecoder().decode(stdout);
 }
 
+/**
+ * Gives one of Claude Code's events to the hook.
+ * @throws {Error} when the hook refuses it.
+ */
+export async function runHook(gate: { home: string; agent: string; flags?: string[] }, fields: object): Promise<void> {
+  const event = { session_id: "s", hook_event_name: "PreToolUse", ...fields };
+  const args = ["gate", "hook", "--host", "claude-code", "--agent", gate.agent, "--wait", "0", ...gate.flags ?? []];
+  const child = new Deno.Command(HEDDLE, { args, env: { HEDDLE_HOME: gate.home }, stdin: "piped" }).spawn();
+  await new Blob([JSON.stringify(event)]).stream().pipeTo(child.stdin);
+  if (!(await child.status).success) throw new Error("the hook refused a call");
+}
+
 /** The yardstick for start-up: a job that runs an empty Deno program. */
 export function emptyProgram(dir: string): () => void {
   Deno.writeTextFileSync(`${dir}/empty.js`, "");

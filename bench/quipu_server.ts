@@ -3,7 +3,7 @@ import { sleep } from "../host/clock.ts";
 import { quipuClient } from "../quipu/server/quipu_client.ts";
 import { AEGIS } from "../quipu/vocabulary.ts";
 import { scratch } from "./measure.ts";
-import { WORKFLOW_SHAPES } from "./workflow_shapes.ts";
+import { WORKFLOW_SHAPES } from "./shacl_shapes.ts";
 
 /** How to get the server. */
 export const INSTALL_QUIPU = "cargo install quipu-ai --locked --no-default-features --features shacl,onnx,server";

@@ -1,8 +1,7 @@
 // One hook call, with the starter's rules, on a store of 1,000,000 records.
-import assert from "node:assert/strict";
 import { fillGate, openGateAt } from "../gate_data.ts";
 import { startSidecar } from "../http_load.ts";
-import { emptyProgram, HEDDLE, medianMs, reportRatio, runOk, scratch } from "../measure.ts";
+import { emptyProgram, HEDDLE, medianMs, reportRatio, runHook, runOk, scratch } from "../measure.ts";
 
 const SIZE = { leases: 1000, records: 1_000_000 };
 const TARGET = { atMost: 3.5 };
@@ -23,19 +22,8 @@ export default async function hooks(): Promise<void> {
     await fillGate(filling, SIZE);
   }
 
-  const hook = (fields: (round: number) => object, flags: string[] = []) => async (round: number): Promise<void> => {
-    const event = {
-      session_id: "s",
-      cwd: dir,
-      hook_event_name: "PreToolUse",
-      tool_use_id: `${round}`,
-      ...fields(round),
-    };
-    const args = ["gate", "hook", "--host", "claude-code", "--agent", "coder", "--wait", "0", ...flags];
-    const child = new Deno.Command(HEDDLE, { args, env: { HEDDLE_HOME: home }, stdin: "piped" }).spawn();
-    await new Blob([JSON.stringify(event)]).stream().pipeTo(child.stdin);
-    assert.equal((await child.status).code, 0);
-  };
+  const hook = (fields: (round: number) => object, flags?: string[]) => (round: number): Promise<void> =>
+    runHook({ home, agent: "coder", flags }, { cwd: dir, tool_use_id: `${round}`, ...fields(round) });
   const bash = (command: string): object => ({ tool_name: "Bash", tool_input: { command } });
   const content = "a line of source code\n".repeat(5000);
   await report(dir, {
