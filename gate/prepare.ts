@@ -1,12 +1,13 @@
 import type { Missing, Prepared } from "./admit.ts";
 import type { RunReader } from "./bound_run.ts";
 import { type Call, destinationsOf } from "./call.ts";
-import { covers, type RuleCall, type RuleFacts } from "./policy/rule.ts";
+import { covers, type Rule, type RuleCall, type RuleFacts } from "./policy/rule.ts";
 import type { ReadRuns, WantedRun } from "./run_facts.ts";
 
 const MAX_REMEMBERED = 10_000;
 
-type Judge = (call: RuleCall) => RuleFacts;
+/** Gives nothing when it was compiled without a library that this call needs. */
+type Judge = (call: RuleCall) => RuleFacts | undefined;
 
 const NO_RULES: ReadonlyMap<string, RuleFacts> = new Map();
 
@@ -50,7 +51,10 @@ export class Preparer {
     if (known === undefined || (known.onlyTool ?? tool) !== tool) return { call, fingerprint, rules: NO_RULES, runs };
     const seen = { agentId, tool, dests: destinationsOf(call), args, cwd };
     const rules = new Map<string, RuleFacts>();
-    for (const [rulesId, judge] of known.judges) rules.set(rulesId, judge(seen));
+    for (const [rulesId, judge] of known.judges) {
+      const facts = judge(seen);
+      if (facts !== undefined) rules.set(rulesId, facts);
+    }
     return { call, fingerprint, rules, runs };
   }
 
@@ -60,16 +64,25 @@ export class Preparer {
     // Many processes make one call, and should load only the libraries that the rules over its tool need.
     const onlyTool = this.#hasLearnt ? undefined : tool;
     this.#hasLearnt = true;
-    const { compileRules } = await import("./policy/compile_rules.ts");
     if (this.#compiled.size > MAX_REMEMBERED) this.#compiled.clear();
     if (this.#judges.size > MAX_REMEMBERED) this.#judges.clear();
     const judges = new Map<string, Judge>();
     for (const { id, rules } of missing.rules) {
-      const needed = onlyTool === undefined ? rules : rules.filter((rule) => covers(rule, onlyTool));
-      const judge = this.#compiled.get(id) ?? await compileRules(needed);
+      const judge = this.#compiled.get(id) ?? await compile(rules, onlyTool);
       if (onlyTool === undefined) this.#compiled.set(id, judge);
       judges.set(id, judge);
     }
     this.#judges.set(agentId, { judges, onlyTool });
   }
+}
+
+async function compile(rules: readonly Rule[], onlyTool: string | undefined): Promise<Judge> {
+  const { compileRules } = await import("./policy/compile_rules.ts");
+  if (onlyTool === undefined) return await compileRules(rules);
+  let isLacking = false;
+  const judge = await compileRules(rules.filter((rule) => covers(rule, onlyTool)), () => isLacking = true);
+  return (call) => {
+    const facts = judge(call);
+    return isLacking ? undefined : facts;
+  };
 }

@@ -8,23 +8,36 @@ const START = "(^|[^[:alnum:]_.-])";
 const END = "($|[^[:alnum:]_.-])";
 const WORDS = "( +[^[:space:];&|]+)*";
 
+/** A pattern, and words of which each match holds one. Looking for those first spares most calls the pattern's cost. */
+interface Sign {
+  words: string[];
+  pattern: string;
+}
+
 /** What in a shell line is hard to undo, or leaves the machine. */
-const RISKY: [id: string, pattern: string, what: string][] = [
-  ["as-root", `${START}(sudo|doas) `, "a command that runs as root"],
-  [
-    "git-risky",
-    `${START}git( +-[^ ]+( +[^ -][^ ]*)?)* +(push|clean|reset${WORDS} +--hard)${END}`,
-    "a push, or a command that discards work",
-  ],
-  [
-    "publish",
-    `${START}(p?npm|yarn|bun|cargo|deno|poetry|uv|twine|gem|docker) +(publish|upload|push)${END}`,
-    "publishing",
-  ],
-  ["pipe-to-shell", `(^|[^|])[|] *(ba|z|da)?sh${END}`, "piping text into a shell"],
-];
-const REMOVES_OUTSIDE = `${START}rm${WORDS} +["']?(/|~|[$][{]?HOME|[.][.])`;
-const KEY_DIRS = `${START}[.](ssh|aws|gnupg)${END}`;
+const RISKY: (Sign & { id: string; what: string })[] = [{
+  id: "as-root",
+  what: "a command that runs as root",
+  words: ["sudo", "doas"],
+  pattern: `${START}(sudo|doas) `,
+}, {
+  id: "git-risky",
+  what: "a push, or a command that discards work",
+  words: ["push", "clean", "--hard"],
+  pattern: `${START}git( +-[^ ]+( +[^ -][^ ]*)?)* +(push|clean|reset${WORDS} +--hard)${END}`,
+}, {
+  id: "publish",
+  what: "publishing",
+  words: ["publish", "upload", "push"],
+  pattern: `${START}(p?npm|yarn|bun|cargo|deno|poetry|uv|twine|gem|docker) +(publish|upload|push)${END}`,
+}, {
+  id: "pipe-to-shell",
+  what: "piping text into a shell",
+  words: ["|sh", " sh", "bash", "zsh", "dash"],
+  pattern: `(^|[^|])[|] *(ba|z|da)?sh${END}`,
+}];
+const REMOVES_OUTSIDE: Sign = { words: ["rm "], pattern: `${START}rm${WORDS} +["']?(/|~|[$][{]?HOME|[.][.])` };
+const KEY_DIRS: Sign = { words: [".ssh", ".aws", ".gnupg"], pattern: `${START}[.](ssh|aws|gnupg)${END}` };
 
 /** A first policy for a coding agent: everyday work goes through, and a person is asked about the rest. */
 export function hostStarter(host: Host, agentId: string, root: string): Starter {
@@ -79,14 +92,16 @@ function shellRules({ shellTools }: Host, root: string): Starter["rules"] {
   const tools = [...shellTools];
   // Claude Code's Monitor can watch a socket in place of a command.
   const line = "args.?command.orValue('')";
-  const risky = RISKY.map(([id, pattern, what], at) => ({
-    note: at === 0 ? "These go by the text alone: they catch a slip, not a disguise." : undefined,
-    value: { id, tools, review: holds(line, pattern), reason: `A person must approve ${what}` },
+  const risky = RISKY.map(({ id, what, ...sign }, at) => ({
+    note: at === 0
+      ? "These go by the text alone: they catch a slip, not a disguise. A pattern is tried only if one of its words is there."
+      : undefined,
+    value: { id, tools, review: holds(line, sign), reason: `A person must approve ${what}` },
   }));
   // A pattern cannot say "but for these", so paths that are the agent's own are made relative first.
   const relative = [root, "/tmp"].reduce((text, dir) => `${text}.split(${celString(`${dir}/`)}).join('./')`, line);
   const reason = "A person must approve removing what is outside the project";
-  const removing = { value: { id: "remove-outside", tools, review: holds(relative, REMOVES_OUTSIDE), reason } };
+  const removing = { value: { id: "remove-outside", tools, review: holds(line, REMOVES_OUTSIDE, relative), reason } };
   return [noKeys("no-keys-in-shell", tools, holds(line, KEY_DIRS)), ...risky, removing, {
     note: "Stricter: only these programs, and no variables or redirects.",
     isOff: true,
@@ -102,6 +117,7 @@ function noKeys(id: string, tools: string[], deny: string): Starter["rules"][num
   return { value: { id, tools, deny, reason: "Private keys stay with the user" } };
 }
 
-function holds(text: string, pattern: string): string {
-  return `${text}.matches(${celString(pattern)})`;
+function holds(text: string, { words, pattern }: Sign, matched: string = text): string {
+  const hasWord = `[${words.map(celString).join(", ")}].exists(word, ${text}.contains(word))`;
+  return `${hasWord} && ${matched}.matches(${celString(pattern)})`;
 }

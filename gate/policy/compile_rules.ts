@@ -29,15 +29,22 @@ interface Plan {
 /**
  * Gives the function that says what `rules` make of a call. It never throws: a rule that fails is a denial.
  * Only the libraries that the rules mention are loaded, and an expression is compiled when a call first meets it.
+ * With `onLack`, the engine for patterns is not loaded either. A call that reaches one is told to it, and its facts
+ * must then be dropped.
  */
-export async function compileRules(rules: readonly Rule[]): Promise<(call: RuleCall) => RuleFacts> {
+export async function compileRules(
+  rules: readonly Rule[],
+  onLack?: () => void,
+): Promise<(call: RuleCall) => RuleFacts> {
   const sorted = rules.toSorted((one, other) => one.id < other.id ? -1 : Number(one.id > other.id));
   const checks = EXPRESSION_KINDS.flatMap((kind) =>
     sorted.flatMap((rule): Check[] => rule[kind] === undefined ? [] : [{ rule, kind, source: rule[kind] }])
   );
   const language = checks.length === 0
     ? undefined
-    : await (await import("./load_expressions.ts")).loadExpressions(checks.map((check) => check.source));
+    : await (await import("./load_expressions.ts")).loadExpressions(checks.map((check) => check.source), {
+      withRegex: !onLack,
+    });
   const plans = new Map<string, Plan>();
 
   function planFor(tool: string): Plan {
@@ -63,6 +70,8 @@ export async function compileRules(rules: readonly Rule[]): Promise<(call: RuleC
           if (!note(facts, check, evaluate(check, language.compile, scope))) return refusal(check);
         } catch (error) {
           return refusal(check, error instanceof Failure ? error.message : "it could not be evaluated");
+        } finally {
+          if (scope?.lacksRegex) onLack?.();
         }
       }
       return facts;

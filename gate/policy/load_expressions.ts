@@ -11,6 +11,8 @@ import { within } from "./within.ts";
 export interface Scope {
   variables: { agent: string; tool: string; dest: string | undefined; cwd: string | undefined; args: unknown };
   meter: Meter;
+  /** Set when a pattern was reached, and the engine for it had not been loaded. */
+  lacksRegex?: true;
 }
 
 /** Gives an expression's value, or throws a `Failure` whose message holds nothing of the call. */
@@ -45,12 +47,12 @@ const SYNC = { async: false };
 let language: Language | undefined;
 let active: Scope;
 let shell: typeof import("./commands.ts");
-let regex: typeof import("./compile_regex.ts");
+let regex: typeof import("./compile_regex.ts") | undefined;
 
 /** Gives the language, with the shell parser and the regular expression engine if one of `sources` names them. */
-export async function loadExpressions(sources: readonly string[]): Promise<Language> {
+export async function loadExpressions(sources: readonly string[], { withRegex = true } = {}): Promise<Language> {
   if (sources.some((source) => source.includes("commands"))) shell ??= await import("./commands.ts");
-  if (sources.some((source) => source.includes("matches"))) regex ??= await import("./compile_regex.ts");
+  if (withRegex && sources.some((source) => source.includes("matches"))) regex ??= await import("./compile_regex.ts");
   if (language !== undefined) return language;
   const environment = createEnvironment();
   return language = { environment, compile: (source) => compile(environment, source), scopeOf };
@@ -79,7 +81,7 @@ function matchesMacro({ receiver, args: [pattern] }: { receiver: ASTNode; args: 
   if (pattern.op !== "value" || typeof pattern.args !== "string") {
     throw new Failure("rule_error", "matches() takes its pattern as a quoted string");
   }
-  const test = regex.compileRegex(pattern.args);
+  const test = regex?.compileRegex(pattern.args) ?? lackRegex;
   return {
     ...SYNC,
     typeCheck(checker: Checker, _macro: unknown, context: unknown): unknown {
@@ -88,6 +90,11 @@ function matchesMacro({ receiver, args: [pattern] }: { receiver: ASTNode; args: 
     },
     evaluate: (evaluator: Evaluator, _macro: unknown, context: unknown) => test(evaluator.run(receiver, context)),
   };
+}
+
+function lackRegex(): never {
+  active.lacksRegex = true;
+  throw new Failure("rule_error", "matches() has not been loaded");
 }
 
 let meteredEvaluator: Evaluator | undefined;

@@ -109,3 +109,17 @@ Deno.test("calls --unknown lists what was admitted and never reported, after a c
   assert.deepEqual(await listed("--unknown"), []);
   assert.match((await box.run(["gate", "outcome", lost.call_id, "error"])).stderr, /not_found/);
 });
+
+Deno.test("a pattern holds on a process's first call, and on the first that reaches it", async () => {
+  const rules = [
+    { id: "named", tools: ["t"], require: "args.v == 'plain' || [args.v].exists(v, v.matches('^ok'))" },
+    { id: "asked", tools: ["t"], review: "args.v.contains('!') && args.v.matches('!$')" },
+  ];
+  await using box = await policyBox({ a: { tools: ["t"], rules } });
+  const cases = { plain: "allow", "ok!?": "allow", "ok!": "needs_human", other: "purpose_exceeded" };
+  const { call } = await box.serve();
+  for (const [v, verdict] of Object.entries(cases)) {
+    const { stdout } = await box.run(["gate", "check", "--agent=a", "--tool=t", `--args={"v":"${v}"}`, "--json"]);
+    assert.deepEqual([said(JSON.parse(stdout)), said(await call("t", { v }))], [verdict, verdict], v);
+  }
+});
