@@ -190,9 +190,9 @@ export class Gate implements Admitter {
   async #judge(call: Call, { dry, signal }: { dry: boolean; signal?: AbortSignal }): Promise<Verdict> {
     const { agentId } = call;
     const { preparer, onReview } = this.parts;
-    if (!isToken(agentId) || !isToken(call.tool)) {
-      return deny("no_lease", "gate:lease", `an agent id and a tool name must each be ${TOKEN_GRAMMAR}`);
-    }
+    if (!isToken(agentId)) return deny("no_lease", "gate:lease", `an agent id must be ${TOKEN_GRAMMAR}`);
+    // DeadBolt has this code for it.
+    if (!isToken(call.tool)) return deny("no_lease", "gate:tool_name", `a tool name must be ${TOKEN_GRAMMAR}`);
     const fingerprint = call.grant && fingerprintOf(envelopeOf(call));
     for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
       const reading = preparer.readRuns(agentId);

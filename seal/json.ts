@@ -47,7 +47,7 @@ export function parseStrict(text: string): Json {
   try {
     value = JSON.parse(text);
   } catch (error) {
-    throw new Failure("bad_request", `not JSON: ${messageOf(error)}`);
+    throw new Failure("bad_request", `not JSON: ${messageOf(error).replace(/\s+/g, " ")}`);
   }
   if (countKeys(value) !== writtenKeys) throw new Failure("bad_request", "a JSON object repeats a key");
   return value;

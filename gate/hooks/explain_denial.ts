@@ -24,6 +24,6 @@ export function explainDenial(denial: Denial, prefix: string, agentId: string): 
     ? `You may sign only with \`--agent ${agentId}\`. Leave another agent's step to that agent, or ask the user.`
     : MENDABLE.test(rule)
     ? "Then try again."
-    : ADVICE[code] ?? STOP;
+    : ADVICE[rule === "gate:tool_name" ? "purpose_exceeded" : code] ?? STOP;
   return `Heddle denied this call (${code}, rule ${rule}): ${why} ${advice}`;
 }

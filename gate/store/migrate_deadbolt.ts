@@ -3,6 +3,7 @@ import type { DatabaseSync } from "node:sqlite";
 import { isoSecond } from "../../host/clock.ts";
 import { Failure, messageOf, unlessMissing } from "../../host/failure.ts";
 import { osUser } from "../../host/os_user.ts";
+import { hint, printable } from "../../host/output.ts";
 import { inTransaction } from "../../host/sqlite.ts";
 import { canonical } from "../../seal/json.ts";
 import { blankLease } from "../controls/leases.ts";
@@ -39,6 +40,7 @@ export function migrateDeadbolt(db: DatabaseSync, settings: SqliteSettings, vers
       unlessMissing(() => Deno.renameSync(eventsPath, eventsPath + suffix));
       inTransaction(db, () => convert(db, rows, Math.floor(clock() / 1000)));
     });
+    hint(printable(`Migrated DeadBolt's store. It is kept as it was in ${dbPath}${suffix}`));
   } catch (error) {
     if (error instanceof Failure) throw error;
     throw new Failure("store_unavailable", `cannot migrate the DeadBolt store '${dbPath}': ${messageOf(error)}`);

@@ -99,9 +99,9 @@ function toReply(status: number, text: string): Reply {
   try {
     body = JSON.parse(text || "{}");
   } catch {
-    // Proxies and the server's own router answer in plain text.
+    // Proxies and the server's own router answer in plain text or HTML.
   }
-  const object = isObject(body) ? body : { error: text };
+  const object = isObject(body) ? body : { error: /^\s*</.test(text) ? "a web page" : text };
   return { status, body: object, error: asText(object.error ?? "").slice(0, MAX_QUOTED_CHARS) };
 }
 
