@@ -120,6 +120,7 @@ Deno.test("a pattern holds on a process's first call, and on the first that reac
   const { call } = await box.serve();
   for (const [v, verdict] of Object.entries(cases)) {
     const { stdout } = await box.run(["gate", "check", "--agent=a", "--tool=t", `--args={"v":"${v}"}`, "--json"]);
-    assert.deepEqual([said(JSON.parse(stdout)), said(await call("t", { v }))], [verdict, verdict], v);
+    assert.equal(JSON.parse(stdout).code, verdict === "allow" ? "ok" : verdict, v);
+    assert.equal(said(await call("t", { v })), verdict, v);
   }
 });
