@@ -1,5 +1,5 @@
 import { unlessMissing } from "../host/failure.ts";
-import { RUNTIME_FLAGS } from "../host/self.ts";
+import { RUNTIME_FLAGS, V8_FLAGS } from "../host/self.ts";
 
 /** The executable under test. */
 export const HEDDLE: string = Deno.env.get("HEDDLE_BIN") ?? Deno.realPathSync(`${import.meta.dirname}/../dist/heddle`);
@@ -47,7 +47,9 @@ export async function runHook(gate: { home: string; agent: string; flags?: strin
 /** The yardstick for start-up: a job that runs an empty Deno program. */
 export function emptyProgram(dir: string): () => void {
   Deno.writeTextFileSync(`${dir}/empty.js`, "");
-  return () => runOk([Deno.execPath(), ...RUNTIME_FLAGS, `${dir}/empty.js`], { DENO_NO_UPDATE_CHECK: "1" });
+  // Our own V8 flags could only slow it, and so flatter us.
+  const flags = RUNTIME_FLAGS.filter((flag) => flag !== V8_FLAGS);
+  return () => runOk([Deno.execPath(), ...flags, `${dir}/empty.js`], { DENO_NO_UPDATE_CHECK: "1" });
 }
 
 /** The middle value. */

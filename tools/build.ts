@@ -3,8 +3,9 @@ import "oxigraph/web.js"; // Fetches the package whose side file is copied below
 import { PROGRAM_NAMES } from "../host/called_as.ts";
 import { Failure, unlessMissing } from "../host/failure.ts";
 import { bundleLibraries } from "./build_libraries.ts";
+import { bundleProgram } from "./bundle_program.ts";
 import { fixedLauncher } from "./launcher.ts";
-import { capture, DIST, namesIn, ROOT, runTool } from "./project.ts";
+import { DIST, namesIn, runTool } from "./project.ts";
 
 const LIB = `${DIST}/lib`;
 
@@ -61,8 +62,7 @@ function placeRuntime(): void {
 
 await runTool("build", async () => {
   unlessMissing(() => Deno.removeSync(DIST, { recursive: true }));
-  const flags = ["--quiet", "--code-splitting", "--minify", "--outdir", LIB];
-  await capture([Deno.execPath(), "bundle", ...flags, "main.ts"], { cwd: ROOT });
+  await bundleProgram(LIB);
   hideLazyImports();
   keepBufferFromRules();
   placeSideFiles();
