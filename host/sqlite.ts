@@ -11,15 +11,16 @@ export function isBusy(error: unknown): boolean {
 
 /**
  * Opens a 0600 database in WAL mode, creating it if needed. `durable` syncs each commit; a cache can go without.
- * SQLite gives the `-wal` and `-shm` files the mode of the database.
+ * `pageBytes` counts only for a new one. SQLite gives the `-wal` and `-shm` files the mode of the database.
  */
-export function openDatabase(path: string, options: { durable: boolean }): DatabaseSync {
+export function openDatabase(path: string, options: { durable: boolean; pageBytes?: number }): DatabaseSync {
   touchPrivate(path);
   const db = new DatabaseSync(path);
   const deadlineMs = performance.now() + BUSY_TIMEOUT_MS;
   const synchronous = options.durable ? "FULL" : "NORMAL";
   for (;;) {
     try {
+      if (options.pageBytes !== undefined) db.exec(`PRAGMA page_size=${options.pageBytes}`);
       db.exec(`PRAGMA busy_timeout=${BUSY_TIMEOUT_MS}; PRAGMA journal_mode=WAL; PRAGMA synchronous=${synchronous}`);
       // On macOS a plain fsync stops at the drive's cache.
       if (options.durable && Deno.build.os === "darwin") db.exec("PRAGMA fullfsync=ON");

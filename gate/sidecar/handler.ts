@@ -20,7 +20,8 @@ export interface HandlerOptions {
 /** Serves a gate's routes. */
 export function gateHandler(gate: Gate, options: HandlerOptions): Handler {
   const routes = new Map(Object.entries(options.routes));
-  const token = options.token === undefined ? undefined : Buffer.from(options.token);
+  // A header's text has one character for each byte. The token is spelt so once, which spares each request a recoding.
+  const token = options.token === undefined ? undefined : Buffer.from(Buffer.from(options.token).toString("latin1"));
   const operator = gate.as({ actor: token === undefined ? "anonymous" : "token" });
   const stranger = gate.as(bearerOf("", []));
 
@@ -49,7 +50,7 @@ export function gateHandler(gate: Gate, options: HandlerOptions): Handler {
     }
     const known = token === undefined
       ? header === undefined && !await gate.read((ledger) => ledger.gate.credentialIssued)
-      : equals(token, Buffer.from(secret, "latin1"));
+      : equals(token, Buffer.from(secret));
     if (!known) throw new Failure("unauthorized", "send the operator's token in X-Deadbolt-Token, or a credential");
     if (route === undefined || route.access === "supervisor") throw new Failure("not_found", "there is no such route");
     return await route.handle(operator, request, { operator: true, pathId });

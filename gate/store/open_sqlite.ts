@@ -8,6 +8,9 @@ import { SqliteBackend, type SqliteSettings } from "./sqlite_backend.ts";
 import { SqliteTables, STORE_VERSION } from "./sqlite_tables.ts";
 import { WriteLock } from "./write_lock.ts";
 
+/** Twice the default halves the writes of a full batch, and costs a single admission nothing that shows. */
+const PAGE_BYTES = 8192;
+
 /**
  * Opens the store, creating it or migrating DeadBolt's if need be. With `inspect`, a store that the JSONL file is
  * ahead of opens too, so that it can be audited; it still takes no write.
@@ -24,7 +27,7 @@ export async function openSqlite(settings: SqliteSettings, options: { inspect?: 
       if (moved !== undefined) {
         throw new Failure("store_unavailable", `'${dbPath}' has been moved to ${moved}; set HEDDLE_STORE to reach it`);
       }
-      const db = undo.adopt(openDatabase(dbPath, { durable: true }), (db) => db.close());
+      const db = undo.adopt(openDatabase(dbPath, { durable: true, pageBytes: PAGE_BYTES }), (db) => db.close());
       const migrated = await bringToVersion(db, settings);
       const backend = new SqliteBackend(db, lock, settings);
       if (!options.inspect) { while (!backend.followMirror() && migrated); }
