@@ -35,7 +35,7 @@ Deno.test("a server that can take no record is told apart from one that refuses 
     server[name] = false;
   }
   server.fail(isEvent, { status: 200, text: "<html>Sign in</html>" });
-  assert.match(await a.exits(2, "export"), /answered \/knot with 200: <html>/);
+  assert.match(await a.exits(2, "export"), /answered \/knot with 200: a web page/);
   assert.ok(!filesOf(a).includes("quarantine.jsonl"));
   server.gate = "newer";
   await a.register("alice");
