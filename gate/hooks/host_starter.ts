@@ -36,7 +36,10 @@ const RISKY: (Sign & { id: string; what: string })[] = [{
   words: ["|sh", " sh", "bash", "zsh", "dash"],
   pattern: `(^|[^|])[|] *(ba|z|da)?sh${END}`,
 }];
-const REMOVES_OUTSIDE: Sign = { words: ["rm "], pattern: `${START}rm${WORDS} +["']?(/|~|[$][{]?HOME|[.][.])` };
+const REMOVES_OUTSIDE: Sign = {
+  words: ["rm "],
+  pattern: `${START}rm${WORDS} +["']?(/|~|[$][{]?HOME|([^[:space:];&|]*/)?[.][.])`,
+};
 const KEY_DIRS: Sign = { words: [".ssh", ".aws", ".gnupg"], pattern: `${START}[.](ssh|aws|gnupg)${END}` };
 
 /** A first policy for a coding agent: everyday work goes through, and a person is asked about the rest. */

@@ -27,6 +27,9 @@ const CASES = {
     "rm -rf /* \nls",
     "rm -rf ../other",
     "rm /var/tmp/x",
+    "rm -rf /tmp/../etc",
+    `rm -rf ${ROOT}/../other`,
+    "rm -rf ./../other",
     `rm -rf ${ROOT}`,
   ],
   publish: ["pnpm publish", "cargo publish --locked", "twine upload dist/*"],
@@ -38,6 +41,7 @@ const CASES = {
   nothing: [
     `rm -rf node_modules /tmp/build ${ROOT}/dist ./out && ls /`,
     "rm a\nls /",
+    "rm 'app/[...slug]/page.tsx' && ls src/../..",
     "git stash push -m wip && git commit -m push && git reset HEAD~1",
     "echo pseudo code | shuf; make || sh fix.sh; cat x | sha256sum",
     "grep -n config.aws.region .aws-sam/build.toml",
