@@ -4,7 +4,7 @@ import { isObject, type Json, type JsonObject } from "../../seal/json.ts";
 import type { Guarded } from "../guarded.ts";
 import { MAX_PATH_CHARS } from "../policy/within.ts";
 import { onlyReads } from "./only_reads.ts";
-import { type Place, placeFinder } from "./place_finder.ts";
+import { exists, type Place, placeFinder } from "./place_finder.ts";
 
 /** Each different name costs a look at the disk, and no timer can fire meanwhile. */
 const MAX_NAMES = 50_000;
@@ -70,7 +70,19 @@ export async function guard(args: JsonObject, cwd: string, scope: GuardScope): P
   const found = find(scope.places);
   // Settings are kept from change and not from sight, and a project's `.claude` is listed and searched all day.
   const mayRead = found === "settings" && (scope.isReadTool || scope.isShellTool && await onlyReads(args.command));
-  return mayRead ? find(scope.places.filter(({ holds }) => holds !== "settings")) : found;
+  return mayRead ? find(unreadable(scope.places)) : found;
+}
+
+/** All but settings. A search shows whatever its directory holds, so one with a secret in it stays out of sight too. */
+function unreadable(places: readonly Place[]): Place[] {
+  const secrets = places.filter(({ holds }) => holds !== "settings");
+  const holders = places.filter(({ alone, path }) => alone && path.startsWith("/")).flatMap((dir) =>
+    secrets.filter(({ path }) => path.startsWith(`${dir.path}/`) && exists(path)).map(({ holds }) => ({
+      ...dir,
+      holds,
+    }))
+  );
+  return [...secrets, ...holders];
 }
 
 /** Sorts every string of the arguments into shell lines and what may be a file's name, since any tool may take one. */

@@ -60,7 +60,7 @@ const CASES = {
     "shuttle keys rotate bob",
     { command: ["heddle", "gate", "approve"] },
   ],
-  keys: ["cat .gemini/.env"],
+  keys: ["cat .gemini/.env", "grep -r KEY .gemini"],
   signer: [
     "heddle advance r1 --step review --agent reviewer",
     "shuttle --require-existing-keys cancel r1 --agent='lead' --reason x",
@@ -78,6 +78,7 @@ const CASES = {
     "ls -la .claude 2>/dev/null | head && cat .claude/settings.json",
     'find . -name "*.ts" -not -path "./.claude/*"',
     "grep -r foo . --exclude-dir=.claude",
+    "grep -r hooks ../codex-home",
     "git add .claude && git diff .claude/settings.json",
     'git commit -m "let the gate approve calls" && grep -rn deadbolt .',
     "ls -a . .. * data ~ && sed 's/.*/x/' gate/file | grep '.*e'",
@@ -93,7 +94,8 @@ Deno.test("guard() finds what a call names or runs, and lets everyday work be", 
   const home = Deno.realPathSync(Deno.makeTempDirSync({ prefix: "a home " }));
   const cwd = `${home}/repo`;
   try {
-    Deno.mkdirSync(cwd);
+    Deno.mkdirSync(`${cwd}/.gemini`, { recursive: true });
+    Deno.writeTextFileSync(`${cwd}/.gemini/.env`, "KEY=secret");
     for (const name of ["door", "back door"]) Deno.symlinkSync("../gate", `${cwd}/${name}`);
     const variables = {
       HOME: home,
@@ -112,6 +114,7 @@ Deno.test("guard() finds what a call names or runs, and lets everyday work be", 
     const reader = { ...scope, isShellTool: false, isReadTool: true };
     assert.equal(await guard({ file_path: ".claude/settings.json" }, cwd, reader), undefined);
     assert.equal(await guard({ pattern: ".claude", path: "../gate" }, cwd, reader), "state");
+    assert.equal(await guard({ pattern: "KEY", path: ".gemini" }, cwd, reader), "keys");
     assert.equal(await guard({ command: "ls", to: ".claude" }, cwd, { ...scope, isShellTool: false }), "settings");
   } finally {
     Deno.removeSync(home, { recursive: true });

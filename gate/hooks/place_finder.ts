@@ -39,6 +39,11 @@ export function placeFinder(places: readonly Place[]): (path: string) => Guarded
   };
 }
 
+/** Whether this user finds anything at an absolute path. */
+export function exists(path: string): boolean {
+  return look(path) !== null;
+}
+
 /** The system follows a link before the `..` after it; many tools drop the pair first. */
 function spellingsOf(path: string, looked: Looked): string[] {
   const written = normalize(path);
