@@ -116,6 +116,7 @@ Deno.test("guard() finds what a call names or runs, and lets everyday work be", 
     assert.equal(await guard({ pattern: ".claude", path: "../gate" }, cwd, reader), "state");
     assert.equal(await guard({ pattern: "KEY", path: ".gemini" }, cwd, reader), "keys");
     assert.equal(await guard({ command: "ls", to: ".claude" }, cwd, { ...scope, isShellTool: false }), "settings");
+    assert.equal(await guard({ command: "ls .\\; rm .claude/settings.json" }, cwd, scope), "settings");
   } finally {
     Deno.removeSync(home, { recursive: true });
   }

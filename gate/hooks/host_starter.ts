@@ -19,7 +19,7 @@ const RISKY: (Sign & { id: string; what: string })[] = [{
   id: "as-root",
   what: "a command that runs as root",
   words: ["sudo", "doas"],
-  pattern: `${START}(sudo|doas) `,
+  pattern: `${START}(sudo|doas)[[:blank:]]`,
 }, {
   id: "git-risky",
   what: "a push, or a command that discards work",
@@ -33,8 +33,8 @@ const RISKY: (Sign & { id: string; what: string })[] = [{
 }, {
   id: "pipe-to-shell",
   what: "piping text into a shell",
-  words: ["|sh", " sh", "bash", "zsh", "dash"],
-  pattern: `(^|[^|])[|] *(ba|z|da)?sh${END}`,
+  words: ["|sh", " sh", "/sh", "bash", "zsh", "dash"],
+  pattern: `(^|[^|])[|] *(/[a-z/]*/)?(ba|z|da)?sh${END}`,
 }];
 const REMOVES_OUTSIDE: Sign = {
   words: ["rm "],

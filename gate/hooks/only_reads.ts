@@ -23,7 +23,8 @@ const WRITING_FLAG = /^(-(delete|exec|ok|fprint|fls)|--(ou|pre|hostname-bin))/;
 
 /** Whether a shell line plainly changes no file. Whatever cannot be told from its text counts as a change. */
 export async function onlyReads(line: Json | undefined): Promise<boolean> {
-  if (typeof line !== "string") return false;
+  // The line is read as Bash, and in PowerShell a backslash would not keep a `;` from starting another command.
+  if (typeof line !== "string" || /\\[^\w.]/.test(line)) return false;
   const { commands } = await import("../policy/commands.ts");
   try {
     return commands(line).every(([program = "", ...words]) =>
