@@ -15,7 +15,7 @@ import { findPeer, peakMb, reportFigure, reportRatio, scratch } from "../measure
 
 const FLEET = Array.from({ length: 500 }, (_, index) => `agent-${index}`);
 const TOOLS = ["read_file", "write_file", "search"];
-const ROUNDS = { secs: 2, rounds: 3 };
+const ROUNDS = { secs: 2, rounds: 7 };
 const unit = "admits/s";
 
 /** The same checks on a lease and its parent, over data that OPA holds in memory. */
