@@ -40,6 +40,8 @@ interface Job {
   plan: ImportPlan;
   /** Stands in for each record's seal while the rules judge it. */
   seal: Seal;
+  /** The windows that have been found not to be frozen. */
+  openWindows: Set<string>;
 }
 
 /**
@@ -49,7 +51,7 @@ interface Job {
 export async function planImport(shuttle: Shuttle, request: ImportRequest, publicKey = ""): Promise<ImportPlan> {
   const plan: ImportPlan = { lineCount: 0, records: [], runs: new Map(), defined: new Map(), warnings: new Set() };
   const seal = { version: SEAL_VERSION, key: publicKey, ...nextPlace(emptyRun("", undefined)) };
-  const job: Job = { shuttle, agent: request.agent, plan, seal };
+  const job: Job = { shuttle, agent: request.agent, plan, seal, openWindows: new Set() };
   const lines = request.text.split(/\r\n?|\n/);
   using bar = shuttle.progress?.("checking", lines.length);
   for (const [at, line] of lines.entries()) {
@@ -130,7 +132,9 @@ async function openRun(job: Job, input: JsonObject): Promise<Run> {
     const what = `workflow '${run.workflow.name}' uses 'states' or 'approval', so its runs cannot be imported`;
     throw new Failure("gate_required", what);
   }
-  shuttle.checkWindow?.(run.window ?? windowOf(checkTime(job, input)) ?? "");
+  const window = run.window ?? windowOf(checkTime(job, input)) ?? "";
+  if (!job.openWindows.has(window)) shuttle.checkWindow?.(window);
+  job.openWindows.add(window);
   plan.runs.set(id, run);
   return run;
 }
