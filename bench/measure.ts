@@ -1,5 +1,5 @@
 import { unlessMissing } from "../host/failure.ts";
-import { RUNTIME_FLAGS, V8_FLAGS } from "../host/self.ts";
+import { ISOLATION_FLAGS } from "../host/self.ts";
 
 /** The executable under test. */
 export const HEDDLE: string = Deno.env.get("HEDDLE_BIN") ?? Deno.realPathSync(`${import.meta.dirname}/../dist/heddle`);
@@ -36,10 +36,25 @@ export function runOk(argv: readonly string[], env: Record<string, string> = {})
  * Gives one of Claude Code's events to the hook.
  * @throws {Error} when the hook refuses it.
  */
-export async function runHook(gate: { home: string; agent: string; flags?: string[] }, fields: object): Promise<void> {
+export async function runHook(
+  gate: { home: string; agent: string; flags?: string[]; command?: string[] },
+  fields: object,
+): Promise<void> {
   const event = { session_id: "s", hook_event_name: "PreToolUse", ...fields };
-  const args = ["gate", "hook", "--host", "claude-code", "--agent", gate.agent, "--wait", "0", ...gate.flags ?? []];
-  const child = new Deno.Command(HEDDLE, { args, env: { HEDDLE_HOME: gate.home }, stdin: "piped" }).spawn();
+  const [program = HEDDLE, ...before] = gate.command ?? [];
+  const args = [
+    ...before,
+    "gate",
+    "hook",
+    "--host",
+    "claude-code",
+    "--agent",
+    gate.agent,
+    "--wait",
+    "0",
+    ...gate.flags ?? [],
+  ];
+  const child = new Deno.Command(program, { args, env: { HEDDLE_HOME: gate.home }, stdin: "piped" }).spawn();
   await new Blob([JSON.stringify(event)]).stream().pipeTo(child.stdin);
   if (!(await child.status).success) throw new Error("the hook refused a call");
 }
@@ -48,8 +63,7 @@ export async function runHook(gate: { home: string; agent: string; flags?: strin
 export function emptyProgram(dir: string): () => void {
   Deno.writeTextFileSync(`${dir}/empty.js`, "");
   // Our own V8 flags could only slow it, and so flatter us.
-  const flags = RUNTIME_FLAGS.filter((flag) => flag !== V8_FLAGS);
-  return () => runOk([Deno.execPath(), ...flags, `${dir}/empty.js`], { DENO_NO_UPDATE_CHECK: "1" });
+  return () => runOk([Deno.execPath(), ...ISOLATION_FLAGS, `${dir}/empty.js`], { DENO_NO_UPDATE_CHECK: "1" });
 }
 
 /** The middle value. */

@@ -3,14 +3,18 @@ import { absolute } from "./paths.ts";
 
 /**
  * Left alone, V8's nursery starts so small that a short verb must collect it, and a long job holds some 120 MB more: in
- * a grown nursery, and in spent hash states that only a full collection frees. And the runtime's code cache would hold
- * no function's body, so that each start compiled them again: a fifth of a hook's time.
+ * a grown nursery, and in spent hash states that only a full collection frees.
  */
-export const V8_FLAGS =
-  "--v8-flags=--no-lazy,--min-semi-space-size=8,--max-semi-space-size=8,--heap-growing-percent=100";
+export const HEAP_FLAG = "--v8-flags=--min-semi-space-size=8,--max-semi-space-size=8,--heap-growing-percent=100";
 
-/** The flags that keep the runtime from reading a configuration, a lock file or the network, and keep it small. */
-export const RUNTIME_FLAGS = ["run", "-A", "--quiet", "--no-config", "--no-lock", "--no-remote", "--no-npm", V8_FLAGS];
+/** The flags that keep the runtime from reading a configuration, a lock file or the network. */
+export const ISOLATION_FLAGS = ["run", "-A", "--quiet", "--no-config", "--no-lock", "--no-remote", "--no-npm"];
+
+/**
+ * What a launcher runs the program with. Compiling eagerly puts whole functions in the runtime's code cache, which
+ * saves a fifth of a hook's time; the executable has no such cache, and would only lose by it.
+ */
+export const RUNTIME_FLAGS: string[] = [...ISOLATION_FLAGS, `${HEAP_FLAG},--no-lazy`];
 
 /**
  * The command line that starts this same built program again, as `heddle`. It names the executable or its launcher,
