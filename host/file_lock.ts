@@ -5,7 +5,7 @@ export async function lockFile(path: string): Promise<Disposable> {
   const file = openPrivate(path, { write: true });
   try {
     if (!file.tryLockSync(true)) await file.lock(true);
-    return file;
+    return held(file);
   } catch (error) {
     file.close();
     throw error;
@@ -15,7 +15,17 @@ export async function lockFile(path: string): Promise<Disposable> {
 /** Takes the same lock, or gives `undefined` at once when someone holds it. */
 export function tryLockFile(path: string): Disposable | undefined {
   const file = openPrivate(path, { write: true });
-  if (file.tryLockSync(true)) return file;
+  if (file.tryLockSync(true)) return held(file);
   file.close();
   return undefined;
+}
+
+/** Closing is not enough: a child that is being started shares the lock until it runs its own program. */
+function held(file: Deno.FsFile): Disposable {
+  return {
+    [Symbol.dispose](): void {
+      using closing = file;
+      closing.unlockSync();
+    },
+  };
 }
