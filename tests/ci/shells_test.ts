@@ -7,12 +7,13 @@ const SETUPS = {
   "bash": ["bash --norc", 'eval "$(heddle completions bash)"'],
   "zsh, sourced": ["zsh -f", "autoload -U compinit; compinit -u; source <(heddle completions zsh)"],
   "zsh, from fpath": ["zsh -f", "heddle completions zsh > _heddle; fpath+=$PWD; autoload -U compinit; compinit -u"],
-  "fish": ["fish --no-config", "heddle completions fish | source"],
+  "fish": ["fish --no-config --private", "heddle completions fish | source"],
 };
 
 for (const [name, [shell, setup]] of Object.entries(SETUPS)) {
   Deno.test(`${name} completes verbs, flags, choices and files`, async () => {
-    await using box = sandbox({ SHELL: "/bin/sh", LANG: "C.UTF-8" });
+    // A shell that saved its history on the way out would write in the sandbox while that is being removed.
+    await using box = sandbox({ SHELL: "/bin/sh", LANG: "C.UTF-8", HISTFILE: "/dev/null" });
     box.bin("heddle");
     box.bin("deadbolt");
     box.file("ticket.json", "");
