@@ -132,7 +132,7 @@ function commitAllow(
   { call, fingerprint }: Prepared,
   { uses, runHeads }: Pick<Decision, "uses"> & { runHeads?: string[] },
 ): Verdict {
-  const { agentId: agent_id, tool, key } = call;
+  const { agentId: agent_id, tool } = call;
   const { cost = ZERO, rates = [], grant, review } = uses ?? {};
   for (const rate of rates) ledger.put("rate", rate);
   if (cost !== ZERO) charge(ledger, agent_id, cost);
@@ -142,9 +142,7 @@ function commitAllow(
     ledger.record("action_consume", { agent_id, tool, nonce: call.grant?.nonce, fingerprint });
   }
   const attempt = recordAttempt(ledger, call);
-  const freshId = call.tracked ? `c${attempt.seq + 1}` : undefined;
-  const callId = freshId && key !== undefined ? callIdFor(agent_id, key) : freshId;
-  const displacedTo = freshId && callId && callId !== freshId ? displaceCall(ledger, callId, freshId) : undefined;
+  const { callId, displacedTo } = claimCallId(ledger, call, attempt.seq + 1);
   const reviewId = review?.state === "approved" ? review.id : undefined;
   const { cid } = ledger.record("decision", {
     agent_id,
@@ -161,6 +159,15 @@ function commitAllow(
   if (callId !== undefined) ledger.put("call", { id: callId, agentId: agent_id, tool, admittedAt: ledger.now });
   if (cost === ZERO && call.spendUsd !== undefined) chargeReported(ledger, agent_id, toMoney(call.spendUsd));
   return { decision: "allow", evidenceId: cid, callId, reviewId };
+}
+
+/** The id of a tracked call whose decision will be record `seq`, and where an earlier call with its key has gone. */
+function claimCallId(ledger: Ledger, call: Call, seq: number): { callId?: string; displacedTo?: string } {
+  if (!call.tracked) return {};
+  const freshId = `c${seq}`;
+  if (call.key === undefined) return { callId: freshId };
+  const callId = callIdFor(call.agentId, call.key);
+  return { callId, displacedTo: displaceCall(ledger, callId, freshId) };
 }
 
 function recordDenial(
