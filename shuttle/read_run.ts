@@ -10,8 +10,7 @@ import type { Shuttle } from "./shuttle.ts";
 export function logContext(log: Log): Required<Pick<ReplayContext, "versionsOf" | "keysOf">> {
   const rotations = readRotations(log);
   return {
-    versionsOf: (name, digest) =>
-      digest === undefined ? log.versions.all(name) : [log.versions.withDigest(name, digest) ?? []].flat(),
+    versionsOf: (name, digest) => log.versions.candidates(name, digest),
     keysOf({ agent }, seq): string[] | undefined {
       const key = rotatedKey(rotations.get(agent), seq);
       return key === undefined ? undefined : [key];

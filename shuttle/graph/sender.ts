@@ -212,12 +212,9 @@ export class Sender {
   }
 
   #parcel(record: RunRecord, seq: number, { iri, month }: Claim): Parcel {
-    const { definition, seal } = record;
-    const { versions } = this.#parts.shuttle.log;
+    const digest = record.seal ? record.seal.definition ?? "" : undefined;
     // An unsealed run follows the newest version that it fits, which a reader of the graph must be able to find.
-    const needs = seal
-      ? [versions.withDigest(definition, seal.definition ?? "") ?? []].flat()
-      : versions.all(definition);
+    const needs = this.#parts.shuttle.log.versions.candidates(record.definition, digest);
     return {
       month,
       topic: iri,

@@ -53,6 +53,13 @@ export class Versions {
     return this.#select(sql, name, digest).find((version) => version.digest === digest);
   }
 
+  /** The versions that a run may follow: the one that its seal names, or with no seal any. */
+  candidates(name: string, digest: string | undefined): readonly Workflow[] {
+    if (digest === undefined) return this.all(name);
+    const version = this.withDigest(name, digest);
+    return version === undefined ? [] : [version];
+  }
+
   /** How many versions a workflow has. */
   count(name: string): number {
     const sql = "SELECT count(*) AS count FROM defines WHERE name = ? AND seq = original";
