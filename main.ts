@@ -1,7 +1,7 @@
-import { calledAs } from "./host/called_as.ts";
-import { restoreHeldVariables } from "./host/held_variables.ts";
 import { dispatch } from "./cmd/dispatch.ts";
+import { calledAs } from "./host/called_as.ts";
+import { restoreRuntimeVariables } from "./host/runtime_variables.ts";
 
-restoreHeldVariables();
+restoreRuntimeVariables();
 const { name, args } = await calledAs(Deno.args);
 Deno.exit(await dispatch(name, args));

@@ -1,5 +1,5 @@
-import type { Admitter } from "../gate/call.ts";
-import type { GateSettings } from "../gate/settings.ts";
+import type { Admitter } from "../gate/model/call.ts";
+import type { GateSettings } from "../gate/store/settings.ts";
 import { Failure } from "../host/failure.ts";
 
 /**
@@ -13,8 +13,8 @@ export async function openAdmitter(
   options: { isBusy?: boolean } = {},
 ): Promise<Admitter> {
   if (sidecar !== undefined) {
-    const { parseAddress } = await import("../gate/sidecar/address.ts");
-    const { secretFromEnv, SidecarClient } = await import("../gate/sidecar/sidecar_client.ts");
+    const { parseAddress } = await import("../gate/adapters/sidecar/address.ts");
+    const { secretFromEnv, SidecarClient } = await import("../gate/adapters/sidecar/sidecar_client.ts");
     const client = new SidecarClient(parseAddress(sidecar), secretFromEnv());
     if (options.isBusy) await client.usePipelines();
     return client;

@@ -1,6 +1,6 @@
-import { Gate } from "../gate/gate.ts";
-import { type GateSettings, gateSettings } from "../gate/settings.ts";
-import { openSqlite } from "../gate/store/open_sqlite.ts";
+import { Gate, type GateOptions } from "../gate/admit/gate.ts";
+import { type GateSettings, gateSettings } from "../gate/store/settings.ts";
+import { openSqlite } from "../gate/store/sqlite/open_sqlite.ts";
 import { Store } from "../gate/store/store.ts";
 import type { Env } from "../host/paths.ts";
 import type { BoundRunReader } from "./join/bound_run_reader.ts";
@@ -22,24 +22,28 @@ export async function openGate(
     ? await openSqlite(settings, options)
     : await (await import("../gate/store/postgres/open_postgres.ts")).openPostgres(storeUrl, { clock, existing });
   if (witnessPath !== undefined && !inspect) {
-    const { withWitness } = await import("../gate/evidence/witness.ts");
+    const { withWitness } = await import("../gate/store/witness.ts");
     backend = withWitness(backend, { witnessPath, others: [dbPath, eventsPath] });
   }
   // Learning the user's name takes a tenth of a hook's time.
   const actor = options.actor ?? `user:${(await import("../host/os_user.ts")).osUser()}`;
-  const gate = Gate.over(new Store(backend, settings.idleSecs), settings, actor);
-  gate.parts.onReview = async ({ id }) => await (await import("../gate/reviews/notify.ts")).notify(gate, id);
-  readRunsFor(gate);
+  const gate: Gate = Gate.over(new Store(backend, settings.idleSecs), settings, {
+    actor,
+    onReview: async ({ id }) => await (await import("../gate/reviews/notify.ts")).notify(gate, id),
+    ...lazyRunReader(),
+  });
   return gate;
 }
 
-/** The workflow engine is loaded when the first bound agent calls. */
-function readRunsFor({ parts }: Gate): void {
-  let loading: Promise<BoundRunReader> | undefined;
-  parts.preparer.readRun = async (binding) => {
-    const reader = await (loading ??= import("./join/bound_run_reader.ts").then((found) => new found.BoundRunReader()));
-    parts.preparer.readRun = (binding) => reader.read(binding);
-    parts.onClose = () => reader[Symbol.dispose]();
-    return await reader.read(binding);
+/** Loads the workflow engine when the first bound agent calls. */
+function lazyRunReader(): Pick<GateOptions, "readRun" | "onClose"> {
+  let reader: BoundRunReader | undefined;
+  const load = async (): Promise<BoundRunReader> => {
+    const { BoundRunReader } = await import("./join/bound_run_reader.ts");
+    return reader ??= new BoundRunReader();
+  };
+  return {
+    readRun: (binding) => reader?.read(binding) ?? load().then((loaded) => loaded.read(binding)),
+    onClose: () => reader?.[Symbol.dispose](),
   };
 }

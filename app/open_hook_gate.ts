@@ -1,6 +1,6 @@
-import type { Admitter } from "../gate/call.ts";
 import { hasFormOf } from "../gate/controls/credentials.ts";
-import { gateSettings } from "../gate/settings.ts";
+import type { Admitter } from "../gate/model/call.ts";
+import { gateSettings } from "../gate/store/settings.ts";
 import { Failure, unlessMissing } from "../host/failure.ts";
 import { readInput } from "../host/read_input.ts";
 import { openGate } from "./open_gate.ts";
@@ -30,7 +30,7 @@ export async function openHookGate(sidecar: HookSidecar | undefined): Promise<Ad
     const advice = "an operator makes one with `credential issue --scope lineage`";
     throw new Failure("bad_request", `'${sidecar.credentialFile}' holds no lineage credential; ${advice}`);
   }
-  const { parseAddress } = await import("../gate/sidecar/address.ts");
-  const { SidecarClient } = await import("../gate/sidecar/sidecar_client.ts");
+  const { parseAddress } = await import("../gate/adapters/sidecar/address.ts");
+  const { SidecarClient } = await import("../gate/adapters/sidecar/sidecar_client.ts");
   return new SidecarClient(parseAddress(sidecar.address), { credential });
 }

@@ -1,6 +1,6 @@
+import { POLICY_ROW } from "../gate/model/rows.ts";
 import { storedAgents } from "../gate/policy/live_policy.ts";
 import type { Kept } from "../gate/policy/starter.ts";
-import { POLICY_ROW } from "../gate/store/rows.ts";
 import { processEnv } from "../host/paths.ts";
 import { gateFinder } from "./join/guard_moves.ts";
 

@@ -1,8 +1,8 @@
-import { answerEvent, type HookOptions } from "../gate/hooks/answer_event.ts";
-import { gatePlaces } from "../gate/hooks/gate_places.ts";
-import type { HookEvent } from "../gate/hooks/parse_event.ts";
-import type { Place } from "../gate/hooks/place_finder.ts";
-import type { Denial } from "../gate/verdict.ts";
+import { answerEvent, type HookOptions } from "../gate/adapters/hooks/answer_event.ts";
+import { gatePlaces } from "../gate/adapters/hooks/gate_places.ts";
+import type { HookEvent } from "../gate/adapters/hooks/parse_event.ts";
+import type { Place } from "../gate/adapters/hooks/place_finder.ts";
+import type { Denial } from "../gate/model/verdict.ts";
 import { absolute, type Env, processEnv } from "../host/paths.ts";
 import { settingsFrom } from "../shuttle/shuttle.ts";
 import { type HookSidecar, openHookGate } from "./open_hook_gate.ts";
@@ -25,12 +25,13 @@ export async function runHook(event: HookEvent, setup: HookSetup): Promise<Denia
   // A user with no home has nothing under it to guard, which is no reason to fail.
   const env: Env = (name) => processEnv(name) ?? (name === "HOME" ? "/nonexistent" : undefined);
   const { stateDir, keyDir } = settingsFrom(env);
-  const place = (holds: Place["holds"], path?: string): Place[] => path ? [{ holds, path: absolute(path) }] : [];
+  const place = (contains: Place["contains"], path?: string): Place[] =>
+    path ? [{ contains, path: absolute(path) }] : [];
   const places: Place[] = [
     ...gatePlaces(event.call.cwd, env),
     ...place("state", stateDir),
     ...place("keys", keyDir),
-    { holds: "keys", path: ".config/shuttle" },
+    { contains: "keys", path: ".config/shuttle" },
     ...place("keys", sidecar?.credentialFile),
     ...place("settings", settingsFile),
   ];

@@ -1,7 +1,7 @@
 import { openGate } from "../app/open_gate.ts";
+import type { Gate } from "../gate/admit/gate.ts";
 import { ensure } from "../gate/controls/leases.ts";
-import type { Gate } from "../gate/gate.ts";
-import { gateSettings } from "../gate/settings.ts";
+import { gateSettings } from "../gate/store/settings.ts";
 
 const BATCH = 500;
 

@@ -1,5 +1,5 @@
-import { audit } from "../app/audit.ts";
-import { describeAudit } from "../app/describe_audit.ts";
+import { audit } from "../app/audit/audit.ts";
+import { describeAudit } from "../app/audit/describe_audit.ts";
 import { print, printable, printJson } from "../host/output.ts";
 import { processEnv } from "../host/paths.ts";
 import { progress } from "../host/progress.ts";
@@ -30,7 +30,7 @@ export default verb({
     const options = { progress, registrations, checkpoints: await readCheckpoints(against, registrations) };
     const report = dir === undefined
       ? await audit(options)
-      : await (await import("../app/join/bundle.ts")).auditBundle(dir, options);
+      : await (await import("../app/audit/bundle.ts")).auditBundle(dir, options);
     const { result, gate = null, workflows = null, joined = null, findings, findingCount } = report;
     if (json) printJson({ version: 1, result, gate, workflows, joined, findings, finding_count: findingCount });
     else print(describeAudit(report).map(printable).join("\n"));
@@ -41,5 +41,5 @@ export default verb({
 async function readCheckpoints(source?: string, registrations?: Registration[]): Promise<Checkpoint[]> {
   if (source === undefined) return [];
   if (!/^https?:\/\//i.test(source)) return parseCheckpoints(readInput(source, MAX_CHECKPOINTS_BYTES), source);
-  return await (await import("../app/join/witness.ts")).witnessed(source, { env: processEnv, registrations });
+  return await (await import("../app/audit/witness.ts")).witnessed(source, { env: processEnv, registrations });
 }

@@ -1,4 +1,4 @@
-import { writeBundle } from "../app/join/bundle.ts";
+import { writeBundle } from "../app/audit/bundle.ts";
 import { hint, print, printable } from "../host/output.ts";
 import { progress } from "../host/progress.ts";
 import { text, toggle } from "./flags.ts";

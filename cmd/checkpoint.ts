@@ -1,4 +1,4 @@
-import { checkpoint } from "../app/checkpoint.ts";
+import { checkpoint } from "../app/audit/checkpoint.ts";
 import { hint, printJson } from "../host/output.ts";
 import { progress } from "../host/progress.ts";
 import { toggle } from "./flags.ts";

@@ -9,7 +9,7 @@ import type { Group, VerbLoader } from "./verb.ts";
 export const USAGE_EXIT = 2;
 
 /** Where a command line leads. */
-export interface Route {
+export interface CommandRoute {
   name: ProgramName;
   /** The words that led here, the program's name first. */
   path: string[];
@@ -57,8 +57,15 @@ function suggestVerb(word: string, { verbs }: Group, name: ProgramName): string 
 }
 
 /** Follows the leading words of a command line as far as they name groups and verbs. */
-export function findRoute(name: ProgramName, args: readonly string[]): Route {
-  const route: Route = { name, path: [name], prefix: name, half: "shuttle", target: PROGRAMS[name], inputs: [...args] };
+export function findRoute(name: ProgramName, args: readonly string[]): CommandRoute {
+  const route: CommandRoute = {
+    name,
+    path: [name],
+    prefix: name,
+    half: "shuttle",
+    target: PROGRAMS[name],
+    inputs: [...args],
+  };
   const leading: string[] = [];
   while (typeof route.target !== "function") {
     const { half, leadingFlags = {}, verbs } = route.target;

@@ -1,14 +1,14 @@
 import { buildApplication, buildCommand, run } from "@stricli/core";
 import { Failure, messageOf } from "../host/failure.ts";
 import { hint, printable, warn, write } from "../host/output.ts";
-import { type Route, USAGE_EXIT } from "./dispatch.ts";
+import { type CommandRoute, USAGE_EXIT } from "./dispatch.ts";
 import type { Parameter } from "./flags.ts";
 import { UsageError, type Verb, type VerbLoader } from "./verb.ts";
 
 const FAILURE_EXITS = { gate: 1, shuttle: 2 };
 
 /** Parses a verb's flags, runs it, and turns whatever it throws into one line and an exit code. */
-export async function runVerb(route: Route, load: VerbLoader): Promise<number> {
+export async function runVerb(route: CommandRoute, load: VerbLoader): Promise<number> {
   const verb = (await load()).default;
   const fail = (error: unknown): number => {
     report(route, error);
@@ -30,7 +30,7 @@ export async function runVerb(route: Route, load: VerbLoader): Promise<number> {
   }
 }
 
-function report({ name, half }: Route, error: unknown): void {
+function report({ name, half }: CommandRoute, error: unknown): void {
   const message = messageOf(error).split("\n").map(printable).join("\n");
   if (half === "shuttle") return warn(`${name}: ${message}`);
   const code = error instanceof Failure ? error.code : "store_unavailable";
@@ -46,7 +46,7 @@ interface Parsed {
 }
 
 /** Gives an exit code in place of values when it has printed help or a usage error. */
-async function parse(route: Route, verb: Verb): Promise<Parsed | number> {
+async function parse(route: CommandRoute, verb: Verb): Promise<Parsed | number> {
   const command = route.path.join(" ");
   const argNames = Object.keys(verb.args ?? {});
   const inputs = normalise(route, verb);
@@ -84,7 +84,7 @@ function reword(mistakes: string, inputs: readonly string[], { rest }: Verb): st
   );
 }
 
-function reportUsage({ prefix, path }: Route, verb: Verb, mistakes: string): number {
+function reportUsage({ prefix, path }: CommandRoute, verb: Verb, mistakes: string): number {
   warn(`usage: ${prefix} ${verb.examples[0]} (--help lists the flags)`);
   for (const mistake of mistakes.split("\n")) warn(`${path.join(" ")}: error: ${printable(mistake)}`);
   return USAGE_EXIT;
@@ -109,7 +109,7 @@ export function flagName(key: string): string {
 }
 
 /** Covers what Stricli reads differently from both upstreams: `--flag=` and, for shuttle, a flag's last value winning. */
-function normalise({ inputs, half }: Route, { flags = {} }: Verb): string[] {
+function normalise({ inputs, half }: CommandRoute, { flags = {} }: Verb): string[] {
   const known = new Map(Object.entries(flags).map(([key, flag]) => [flagName(key), flag]));
   const end = inputs.includes("--") ? inputs.indexOf("--") : inputs.length;
   const groups: string[][] = [];

@@ -8,7 +8,7 @@ export type Parameters = Record<string, Parameter<unknown>>;
 export type Values<P extends Parameters> = { [K in keyof P]: P[K] extends Parameter<infer T> ? T : never };
 
 /** How a verb was called. */
-export interface Call {
+export interface Invocation {
   /** The name to print wherever the program names itself. */
   name: ProgramName;
   /** What stands before this half's verbs in advice: `heddle`, `heddle gate`, `shuttle` or `deadbolt`. */
@@ -32,7 +32,7 @@ export interface Verb<F extends Parameters = Parameters, A extends Parameters = 
   /** The exit code of a failure, where it is not that of the verb's half. */
   failureExit?: number;
   /** Gives the exit code, or nothing for 0. */
-  run(values: Values<F> & Values<A>, call: Call): void | number | Promise<void | number>;
+  run(values: Values<F> & Values<A>, call: Invocation): void | number | Promise<void | number>;
 }
 
 /** Declares a verb, so that `run` is typed by its flags and arguments. */

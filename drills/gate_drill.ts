@@ -1,6 +1,6 @@
 // A dispatcher that writes a file only when a real sidecar allows it. The disk is checked, not only the reply.
-import { parseAddress } from "../gate/sidecar/address.ts";
-import { SidecarClient } from "../gate/sidecar/sidecar_client.ts";
+import { parseAddress } from "../gate/adapters/sidecar/address.ts";
+import { SidecarClient } from "../gate/adapters/sidecar/sidecar_client.ts";
 import { sleep } from "../host/clock.ts";
 import { Failure, unlessMissing } from "../host/failure.ts";
 import { randomHex } from "../seal/sha256.ts";

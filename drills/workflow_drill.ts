@@ -1,6 +1,6 @@
 // One signed run, from its definition to a frozen window, checked on the way by a second Ed25519 implementation.
 import { verifyAsync } from "@noble/ed25519";
-import { sealMessage, upstreamMessage } from "../shuttle/seal_record.ts";
+import { sealMessage, upstreamMessage } from "../shuttle/model/seal_record.ts";
 import { settingsFrom } from "../shuttle/shuttle.ts";
 import type { Check } from "./check.ts";
 import type { Stage } from "./stage.ts";

@@ -24,7 +24,7 @@ export function sleep(delayMs: number, signal?: AbortSignal): Promise<void> {
 }
 
 /** What a promise gives, or nothing if it takes longer than a limit. */
-export async function within<T>(limitMs: number, promise: Promise<T>): Promise<T | void> {
+export async function withTimeout<T>(limitMs: number, promise: Promise<T>): Promise<T | void> {
   const done = new AbortController();
   return await Promise.race([promise, sleep(limitMs, done.signal)]).finally(() => done.abort());
 }

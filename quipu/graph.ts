@@ -1,7 +1,7 @@
-import type { Facts, Nodes } from "./vocabulary.ts";
+import type { NodeFacts, Nodes } from "./vocabulary.ts";
 
 /** What one log record says. It lands whole or not at all. */
-export interface Entry {
+export interface GraphEntry {
   /** The month of its window, `YYYY-MM`. */
   month: string;
   /** Entries on one topic, such as a run, land in the order given. */
@@ -13,14 +13,14 @@ export interface Entry {
 }
 
 /** Hears of an entry that the graph will not take, on its merits. */
-export type OnRefused<E extends Entry> = (entry: E, reason: string) => void;
+export type OnRefused<E extends GraphEntry> = (entry: E, reason: string) => void;
 
 /** The windows of a graph, by month. */
 export type Windows = Map<string, "open" | "frozen">;
 
 /** All that a graph holds of one run. */
-export interface RunFacts {
-  facts: Facts;
+export interface GraphRun {
+  facts: NodeFacts;
   events: Nodes;
 }
 
@@ -56,15 +56,15 @@ export interface Graph extends Disposable {
   /** Makes a month that is not frozen ready for writes. */
   openWindow(month: string): Promise<void>;
   /** Adds facts, as to a set. Resolves once each entry is durable or refused; throws when that is not known. */
-  write<E extends Entry>(entries: readonly E[], onRefused: OnRefused<E>): Promise<void>;
+  write<E extends GraphEntry>(entries: readonly E[], onRefused: OnRefused<E>): Promise<void>;
   /** The facts of those runs that are in any window, without their events. */
   findRuns(iris: readonly string[]): Promise<Nodes>;
   /** Those runs that have a fact or an event in any window. */
-  readRuns(iris: readonly string[]): Promise<Map<string, RunFacts>>;
+  readRuns(iris: readonly string[]): Promise<Map<string, GraphRun>>;
   /** The runs that have a fact or an event in one window. */
   listRuns(month: string): Promise<string[]>;
   /** A workflow as one window declares it. */
-  readWorkflow(month: string, iri: string): Promise<Facts>;
+  readWorkflow(month: string, iri: string): Promise<NodeFacts>;
   /** The subjects of an identity graph that name a verifier or retire a key. */
   readRegistrations(identityIri: string): Promise<Nodes>;
   /** Makes a window read-only. Can be repeated. Whether the window is ready is for the caller to judge. */

@@ -4,7 +4,7 @@ import { checkedIri } from "./iri.ts";
 import {
   addTriple,
   AEGIS,
-  type Facts,
+  type NodeFacts,
   type Nodes,
   objectKind,
   PREFIXES,
@@ -12,7 +12,7 @@ import {
   statements,
 } from "./vocabulary.ts";
 
-function toQuads(subject: string, facts: Facts, graphIri?: string): Quad[] {
+function toQuads(subject: string, facts: NodeFacts, graphIri?: string): Quad[] {
   const node = DataFactory.namedNode(checkedIri(subject));
   const graph = graphIri === undefined ? undefined : DataFactory.namedNode(checkedIri(graphIri));
   return Array.from(statements(facts), ([property, value]) => {
@@ -28,7 +28,7 @@ function toQuads(subject: string, facts: Facts, graphIri?: string): Quad[] {
  * Writes subjects as one Turtle document.
  * @throws {Failure} `bad_request` when something that has to be an IRI is none.
  */
-export function toTurtle(nodes: Iterable<[string, Facts]>): string {
+export function toTurtle(nodes: Iterable<[string, NodeFacts]>): string {
   const writer = new Writer({ prefixes: PREFIXES });
   for (const [subject, facts] of nodes) writer.addQuads(toQuads(subject, facts));
   let turtle = "";
@@ -43,7 +43,7 @@ const lineWriter = new Writer({ format: "N-Quads" });
  * Writes one subject as lines of N-Quads.
  * @throws {Failure} `bad_request` when something that has to be an IRI is none.
  */
-export function toNQuads(subject: string, facts: Facts, graphIri: string): string {
+export function toNQuads(subject: string, facts: NodeFacts, graphIri: string): string {
   return lineWriter.quadsToString(toQuads(subject, facts, graphIri));
 }
 

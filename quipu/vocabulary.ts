@@ -45,10 +45,10 @@ const TERMS = {
 export type Property = keyof typeof TERMS;
 
 /** What a graph says of one subject. Nothing is ever retracted, so any property can have several values. */
-export type Facts = { [P in Property]?: string[] };
+export type NodeFacts = { [P in Property]?: string[] };
 
 /** Subjects by IRI, each with its facts. */
-export type Nodes = Map<string, Facts>;
+export type Nodes = Map<string, NodeFacts>;
 
 // Object.keys forgets which keys it was given.
 const PROPERTIES = Object.keys(TERMS) as Property[];
@@ -72,7 +72,7 @@ export function spellings(property: Property): [string, string] {
 const BY_IRI = new Map(PROPERTIES.flatMap((property) => spellings(property).map((iri) => [iri, property] as const)));
 
 /** Each property of a subject with each of its values. */
-export function* statements(facts: Facts): Generator<[Property, string]> {
+export function* statements(facts: NodeFacts): Generator<[Property, string]> {
   for (const property of PROPERTIES) for (const value of facts[property] ?? []) yield [property, value];
 }
 
@@ -85,7 +85,7 @@ export function addTriple(nodes: Nodes, subject: string, triple: { predicate: st
 }
 
 /** Adds facts to a subject, as to a set. Tells whether any was new. */
-export function addFacts(nodes: Nodes, subject: string, facts: Facts): boolean {
+export function addFacts(nodes: Nodes, subject: string, facts: NodeFacts): boolean {
   const known = nodes.get(subject);
   if (known === undefined) {
     nodes.set(subject, { ...facts });

@@ -33,7 +33,7 @@ export async function signCheckpoint(
 }
 
 /** Whether a checkpoint was signed by the key that it names. */
-export function checkpointHolds(checkpoint: Checkpoint): Promise<boolean> {
+export function isCheckpointValid(checkpoint: Checkpoint): Promise<boolean> {
   return verifySignature(checkpoint.key, message(checkpoint), checkpoint.signature);
 }
 

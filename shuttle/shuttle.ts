@@ -1,9 +1,9 @@
 import type { Clock } from "../host/clock.ts";
 import { defaultDir, type Env, expandHome } from "../host/paths.ts";
 import type { Json } from "../seal/json.ts";
-import { DEFAULT_NAMESPACE } from "./iris.ts";
 import type { Log, ShowProgress } from "./log/log.ts";
-import type { Run } from "./run.ts";
+import { DEFAULT_NAMESPACE } from "./model/iris.ts";
+import type { Run } from "./model/run.ts";
 
 /** Where the engine keeps things, and how it names them. */
 export interface ShuttleSettings {

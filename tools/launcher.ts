@@ -1,5 +1,5 @@
 import { CALLED_AS_FLAG } from "../host/called_as.ts";
-import { HELD_PREFIX, HELD_VARIABLES } from "../host/held_variables.ts";
+import { RUNTIME_VARIABLES, SAVED_PREFIX } from "../host/runtime_variables.ts";
 import { RUNTIME_FLAGS } from "../host/self.ts";
 
 /**
@@ -30,7 +30,7 @@ done`;
 }
 
 function launcher(find: string, advice: string): string {
-  const holds = HELD_VARIABLES.map((name) => `[ -z "\${${name}-}" ] || export ${HELD_PREFIX}${name}="$${name}"`);
+  const saves = RUNTIME_VARIABLES.map((name) => `[ -z "\${${name}-}" ] || export ${SAVED_PREFIX}${name}="$${name}"`);
   // Exit 2 is the code that agents' hooks take as a refusal; with any other, the call would go ahead.
   return `#!/bin/sh
 ${find}
@@ -39,8 +39,8 @@ if [ ! -x "$runtime" ] || [ ! -f "$dir/lib/main.js" ]; then
   exit 2
 fi
 # The environment must not load code into the gate. The program hands these on to what it starts.
-${holds.join("\n")}
-unset ${HELD_VARIABLES.join(" ")}
+${saves.join("\n")}
+unset ${RUNTIME_VARIABLES.join(" ")}
 export DENO_NO_UPDATE_CHECK=1
 exec "$runtime" ${RUNTIME_FLAGS.join(" ")} "$dir/lib/main.js" "${CALLED_AS_FLAG}$0" "$@"
 `;

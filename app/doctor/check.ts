@@ -17,7 +17,7 @@ export interface Patient {
 export const ANSWER_MS = 10_000;
 
 /** Something that is as it should be. */
-export function ok(text: string): Sign {
+export function passed(text: string): Sign {
   return { level: "ok", text };
 }
 

@@ -1,11 +1,11 @@
 import { accessSync, constants, statfsSync } from "node:fs";
-import { gateSettings } from "../../gate/settings.ts";
 import { databaseFiles } from "../../gate/store/private_state.ts";
+import { gateSettings } from "../../gate/store/settings.ts";
 import { unlessMissing } from "../../host/failure.ts";
 import { osUser } from "../../host/os_user.ts";
 import { absolute, type Env, IS_WINDOWS, parentOf } from "../../host/paths.ts";
 import { settingsFrom } from "../../shuttle/shuttle.ts";
-import { exists, failure, ok, type Patient, quoted, type Sign, warning } from "./check.ts";
+import { exists, failure, passed, type Patient, quoted, type Sign, warning } from "./check.ts";
 
 /** With less room than this, a busy gate is soon denying every call. */
 const LOW_DISK_MIB = 100;
@@ -36,7 +36,7 @@ export function* checkPaths({ env }: Patient): Generator<Sign> {
       );
     } else if (absolute(dir) !== dir) {
       yield warning(`${where}, which changes with the current directory`, `name it in full: ${absolute(dir)}`);
-    } else yield ok(nearest === dir ? where : `${where} (not made yet)`);
+    } else yield passed(nearest === dir ? where : `${where} (not made yet)`);
   }
 }
 
@@ -65,14 +65,14 @@ function freeMib(dir: string): number {
 
 /** Finds state that another user owns or could change, and secrets that another user could read. */
 export function checkModes({ env }: Patient): Sign[] {
-  if (IS_WINDOWS) return [ok("not checked on Windows, where a directory's access list decides")];
+  if (IS_WINDOWS) return [passed("not checked on Windows, where a directory's access list decides")];
   const { dbPath, eventsPath } = gateSettings({}, env);
   const { gate, workflows, keys } = stateDirs(env);
   const secret = [...databaseFiles(dbPath), eventsPath, `${gate}/operator.token`, ...filesUnder(keys)];
   const guarded = [gate, workflows, keys, ...filesUnder(workflows)];
   const signs = [...new Set([...guarded, ...secret])].filter(exists)
     .flatMap((path) => modeFlaw(path, secret.includes(path) ? OTHERS_ANY : OTHERS_WRITE) ?? []);
-  return signs.length > 0 ? signs : [ok(`only the user '${osUser()}' can change the state or read its secrets`)];
+  return signs.length > 0 ? signs : [passed(`only the user '${osUser()}' can change the state or read its secrets`)];
 }
 
 function filesUnder(dir: string): string[] {

@@ -1,9 +1,9 @@
-import { installedCommand } from "../../gate/hooks/edit_settings.ts";
-import { HOST_NAMES, type HostName } from "../../gate/hooks/hosts.ts";
-import { readSettings } from "../../gate/hooks/settings_file.ts";
+import { installedCommand } from "../../gate/adapters/hooks/edit_settings.ts";
+import { HOST_NAMES, type HostName } from "../../gate/adapters/hooks/hosts.ts";
+import { readSettings } from "../../gate/adapters/hooks/settings_file.ts";
 import { wordsIn } from "../../gate/policy/commands.ts";
 import { messageOf, unlessMissing } from "../../host/failure.ts";
-import { failure, ok, type Patient, type Sign } from "./check.ts";
+import { failure, passed, type Patient, type Sign } from "./check.ts";
 
 /** Looks at our hooks in the user's settings and this project's, since a host says nothing when it passes over one. */
 export function* checkHooks({ env }: Patient): Generator<Sign> {
@@ -11,7 +11,7 @@ export function* checkHooks({ env }: Patient): Generator<Sign> {
   const signs = HOST_NAMES.flatMap((host) => places.flatMap((project) => signOf(host, project) ?? []));
   // In a home directory, the project's file can be the user's.
   yield* new Map(signs.map((sign) => [sign.text, sign])).values();
-  if (signs.length === 0) yield ok("none in the user's settings or this project's");
+  if (signs.length === 0) yield passed("none in the user's settings or this project's");
 }
 
 function signOf(host: HostName, project: boolean): Sign | undefined {
@@ -28,7 +28,7 @@ function signOf(host: HostName, project: boolean): Sign | undefined {
     if (command === undefined) return undefined;
     // The command begins with `env` and its assignments.
     const program = wordsIn(command).slice(1).find((word) => !/^\w+=/.test(word)) ?? "";
-    if (unlessMissing(() => Deno.statSync(program))) return ok(`${host}'s is in ${settings.path}`);
+    if (unlessMissing(() => Deno.statSync(program))) return passed(`${host}'s is in ${settings.path}`);
     return failure(`the hook in ${settings.path} runs ${program}, which is gone, so every call is blocked`, install);
   } catch (error) {
     return failure(`${host} runs tools ungated: ${messageOf(error)}`, `mend that, then: ${install}`);

@@ -3,7 +3,7 @@ import { absolute } from "../../host/paths.ts";
 import { spawnGroup } from "../../host/process_group.ts";
 import { Log } from "../../shuttle/log/log.ts";
 import { settingsFrom } from "../../shuttle/shuttle.ts";
-import { ANSWER_MS, failure, ok, type Patient, quoted, type Sign, warning } from "./check.ts";
+import { ANSWER_MS, failure, passed, type Patient, quoted, type Sign, warning } from "./check.ts";
 
 /** Finds out whether `sd` is there, is seeds', and keeps its seeds where cron will look, if a workflow needs it. */
 export async function* checkSd({ env }: Patient): AsyncGenerator<Sign> {
@@ -11,7 +11,7 @@ export async function* checkSd({ env }: Patient): AsyncGenerator<Sign> {
   await log.refresh();
   const names = log.index.all<{ name: string }>("SELECT DISTINCT name FROM defines").map(({ name }) => name);
   const needy = names.find((name) => log.versions.all(name).some(({ edges }) => edges.some(({ seed }) => seed)));
-  if (needy === undefined) return yield ok("not needed: no workflow has a seed step");
+  if (needy === undefined) return yield passed("not needed: no workflow has a seed step");
   const program = env("SHUTTLE_SD") ?? "sd";
   const flaw = await sdFlaw(program);
   if (flaw !== undefined) {
@@ -20,7 +20,7 @@ export async function* checkSd({ env }: Patient): AsyncGenerator<Sign> {
   }
   const [here, atHome] = await Promise.all([ledgerOf(program), ledgerOf(program, env("HOME"))]);
   if (here === undefined || atHome === undefined || here === atHome) {
-    return yield ok(`'${program}' makes the seeds of workflows${here === undefined ? "" : `, in ${here}`}`);
+    return yield passed(`'${program}' makes the seeds of workflows${here === undefined ? "" : `, in ${here}`}`);
   }
   yield warning(
     `'${program}' keeps seeds in ${here}, but in ${atHome} when it is run from the home directory, as by cron`,

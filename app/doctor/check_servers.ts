@@ -1,11 +1,11 @@
-import { defaultAddress, parseAddress } from "../../gate/sidecar/address.ts";
-import { secretFromEnv, SidecarClient } from "../../gate/sidecar/sidecar_client.ts";
+import { defaultAddress, parseAddress } from "../../gate/adapters/sidecar/address.ts";
+import { secretFromEnv, SidecarClient } from "../../gate/adapters/sidecar/sidecar_client.ts";
 import { sleep } from "../../host/clock.ts";
 import { Failure } from "../../host/failure.ts";
 import { quipuClient } from "../../quipu/server/quipu_client.ts";
 import { chooseDestination, EMBEDDED, embeddedDir } from "../../shuttle/graph/destination.ts";
 import { settingsFrom } from "../../shuttle/shuttle.ts";
-import { ANSWER_MS, exists, failure, ok, type Patient, quoted, type Sign, warning } from "./check.ts";
+import { ANSWER_MS, exists, failure, passed, type Patient, quoted, type Sign, warning } from "./check.ts";
 
 /** Asks the sidecar that is named, or whose socket is in the default place, whether it knows us. */
 export async function* checkSidecar({ env, sidecar }: Patient): AsyncGenerator<Sign> {
@@ -13,7 +13,7 @@ export async function* checkSidecar({ env, sidecar }: Patient): AsyncGenerator<S
   const where = named ?? defaultAddress(env);
   const address = parseAddress(where);
   if (named === undefined && !("path" in address && exists(address.path))) {
-    return yield ok("none at the default socket; name any other with --serve-sock");
+    return yield passed("none at the default socket; name any other with --serve-sock");
   }
   const secret = secretFromEnv();
   const isAnonymous = "token" in secret && !secret.token;
@@ -24,8 +24,8 @@ export async function* checkSidecar({ env, sidecar }: Patient): AsyncGenerator<S
   const at = `the sidecar at ${where}`;
   if (code === "not_found" && isAnonymous) {
     yield warning(`${at} takes anyone for the operator`, "restart it without --legacy-unauthenticated-unix");
-  } else if (code === "not_found") yield ok(`${at} takes DEADBOLT_TOKEN`);
-  else if (code === "forbidden" || (code === "unauthorized" && isAnonymous)) yield ok(`${at} answers`);
+  } else if (code === "not_found") yield passed(`${at} takes DEADBOLT_TOKEN`);
+  else if (code === "forbidden" || (code === "unauthorized" && isAnonymous)) yield passed(`${at} answers`);
   else if (code === "unauthorized") {
     yield failure(`${at} refuses DEADBOLT_TOKEN`, "use the token that it was started with, or its operator.token");
   } else {
@@ -43,7 +43,7 @@ function refusal(error: unknown): Failure {
 export async function* checkQuipu({ env }: Patient): AsyncGenerator<Sign> {
   const { stateDir } = settingsFrom(env);
   const destination = chooseDestination({ stateDir, env });
-  if (destination === EMBEDDED) return yield ok(`not needed: export goes to the graph in ${embeddedDir(stateDir)}`);
+  if (destination === EMBEDDED) return yield passed(`not needed: export goes to the graph in ${embeddedDir(stateDir)}`);
   // An export waits out an outage; a person is waiting for this answer.
   const client = quipuClient(destination, (name) => name === "HEDDLE_QUIPU_BACKOFF_MS" ? "1" : env(name));
   const timer = new AbortController();
@@ -51,7 +51,7 @@ export async function* checkQuipu({ env }: Patient): AsyncGenerator<Sign> {
     client.call("/graphs").then(() => "fine" as const, refusal),
     sleep(ANSWER_MS, timer.signal),
   ]).finally(() => timer.abort());
-  if (answer === "fine") return yield ok(`${destination} answers; only an export shows whether it takes writes`);
+  if (answer === "fine") return yield passed(`${destination} answers; only an export shows whether it takes writes`);
   yield failure(
     answer?.message ?? `${destination} gave no answer in ${ANSWER_MS / 1000} s`,
     "start that server, name another in QUIPU_SERVER, or go without one: heddle export --to embedded",

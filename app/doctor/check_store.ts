@@ -1,11 +1,11 @@
 import { DatabaseSync } from "node:sqlite";
-import { gateSettings, storeName } from "../../gate/settings.ts";
-import { versionOf } from "../../gate/store/open_sqlite.ts";
 import { requirePrivateState } from "../../gate/store/private_state.ts";
+import { gateSettings, storeName } from "../../gate/store/settings.ts";
+import { versionOf } from "../../gate/store/sqlite/open_sqlite.ts";
 import { unlessMissing } from "../../host/failure.ts";
-import { auditEvidence } from "../audit_evidence.ts";
+import { auditEvidence } from "../audit/audit_evidence.ts";
 import { openGate } from "../open_gate.ts";
-import { failure, ok, type Patient, type Sign, warning } from "./check.ts";
+import { failure, passed, type Patient, type Sign, warning } from "./check.ts";
 
 /** Opens the gate's store, if there is one, and audits its evidence. */
 export async function* checkStore({ env, progress }: Patient): AsyncGenerator<Sign> {
@@ -25,8 +25,8 @@ export async function* checkStore({ env, progress }: Patient): AsyncGenerator<Si
     yield failure(finding, `keep a copy as it is, then put a backup in place with ${how}`);
   }
   if (findings.length > 0) return;
-  if (audit === undefined) return yield ok("there is none yet");
-  yield ok(`the evidence in ${storeName(settings)} is whole (records: ${audit.records})`);
+  if (audit === undefined) return yield passed("there is none yet");
+  yield passed(`the evidence in ${storeName(settings)} is whole (records: ${audit.records})`);
   await using gate = await openGate(settings, { inspect: true });
   if (await gate.read((ledger) => ledger.gate.halted)) {
     yield warning("the gate is halted, and denies every call", "when the cause is dealt with: heddle gate unhalt");

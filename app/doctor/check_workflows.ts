@@ -1,10 +1,10 @@
 import { isPublicKey } from "../../seal/ed25519.ts";
-import { auditLog } from "../../shuttle/audit_log.ts";
 import { listKeys } from "../../shuttle/keys/manage_keys.ts";
 import { keyPath, keysInUse, OPERATOR } from "../../shuttle/keys/signing_key.ts";
 import { Log } from "../../shuttle/log/log.ts";
+import { auditLog } from "../../shuttle/runs/audit_log.ts";
 import { settingsFrom } from "../../shuttle/shuttle.ts";
-import { failure, ok, type Patient, type Sign, warning } from "./check.ts";
+import { failure, passed, type Patient, type Sign, warning } from "./check.ts";
 
 /** A log that is signed under another namespace has a finding for each run. */
 const MAX_LOG_FINDINGS = 5;
@@ -24,7 +24,9 @@ export async function* checkLog({ env, progress }: Patient): AsyncGenerator<Sign
     yield failure(`and ${findings.length - MAX_LOG_FINDINGS} more`, "`heddle audit` lists them");
   }
   if (findings.length > 0) return;
-  yield ok(audit === undefined ? "there is none yet" : `it is whole (records: ${audit.records}, runs: ${audit.runs})`);
+  yield passed(
+    audit === undefined ? "there is none yet" : `it is whole (records: ${audit.records}, runs: ${audit.runs})`,
+  );
 }
 
 /** Holds the key directory against the keys that the log knows. */
@@ -38,7 +40,7 @@ export async function* checkKeys({ env }: Patient): AsyncGenerator<Sign> {
   const keysOf = Map.groupBy(known, ({ agent }) => agent);
   let usable = 0;
   for (const agent of agents) {
-    const held = keysOf.get(agent)?.find(({ isHeld }) => isHeld)?.key;
+    const held = keysOf.get(agent)?.find(({ hasPrivateKey }) => hasPrivateKey)?.key;
     const inUse = keysInUse(log, agent).filter(isPublicKey);
     const path = keyPath(settings.keyDir, agent);
     const mend = `put the right key there, or replace it: heddle keys rotate ${agent}`;
@@ -47,6 +49,6 @@ export async function* checkKeys({ env }: Patient): AsyncGenerator<Sign> {
     else yield failure(`${path} is not the key that '${agent}' signs with in this log`, mend);
   }
   if (agents.size === 0 || usable > 0) {
-    yield ok(usable === 0 ? "there are none yet" : `agents who can sign: ${usable}`);
+    yield passed(usable === 0 ? "there are none yet" : `agents who can sign: ${usable}`);
   }
 }

@@ -1,8 +1,8 @@
-import type { HoldOptions } from "../../gate/call.ts";
+import type { HoldOptions } from "../../gate/model/call.ts";
 import { sleep } from "../../host/clock.ts";
 import { Failure } from "../../host/failure.ts";
 import { isObject } from "../../seal/json.ts";
-import { type Advanced, type AdvanceRequest, advanceRun } from "../../shuttle/move_run.ts";
+import { type Advanced, type AdvanceRequest, advanceRun } from "../../shuttle/runs/move_run.ts";
 import type { Shuttle } from "../../shuttle/shuttle.ts";
 
 const POLL_MS = 100;

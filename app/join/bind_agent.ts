@@ -1,14 +1,14 @@
+import type { Gate } from "../../gate/admit/gate.ts";
 import { bind } from "../../gate/controls/bindings.ts";
-import type { Gate } from "../../gate/gate.ts";
 import { Failure } from "../../host/failure.ts";
 import { matches } from "../../host/pattern.ts";
 import { listKeys } from "../../shuttle/keys/manage_keys.ts";
 import { registeredKeysOf, type Registration } from "../../shuttle/keys/registration.ts";
 import { OPERATOR } from "../../shuttle/keys/signing_key.ts";
-import { loadRun, logContext, readRun } from "../../shuttle/read_run.ts";
-import { describeDamage, type Run } from "../../shuttle/run.ts";
+import { describeDamage, type Run } from "../../shuttle/model/run.ts";
+import { type Edge, isRestricted, type Workflow } from "../../shuttle/model/workflow.ts";
+import { loadRun, logContext, readRun } from "../../shuttle/runs/read_run.ts";
 import type { Shuttle } from "../../shuttle/shuttle.ts";
-import { type Edge, isRestricted, type Workflow } from "../../shuttle/workflow.ts";
 import { signerProblem } from "./bound_run_reader.ts";
 import { runPlace, soundRun } from "./sound_run.ts";
 
@@ -38,7 +38,7 @@ export async function bindAgent(gate: Gate, shuttle: Shuttle, request: BindReque
   const { log, settings: { stateDir, namespace } } = shuttle;
   const refuse = (why: string): Failure => new Failure("bad_request", `cannot bind to run '${request.run}': ${why}`);
   await readRun(shuttle, request.run);
-  const keys = request.registrations ?? (await listKeys(shuttle)).filter((key) => key.isHeld || key.isConfirmed);
+  const keys = request.registrations ?? (await listKeys(shuttle)).filter((key) => key.hasPrivateKey || key.isConfirmed);
   // Under the lock, the gate cannot hear of a move that this reading lacks.
   return await log.locked(async () => {
     const run = await loadRun(log, request.run, { ...logContext(log), remembered: undefined });

@@ -1,10 +1,10 @@
-import type { RunFacts } from "../../gate/bound_run.ts";
-import type { Row } from "../../gate/store/rows.ts";
+import type { RunFacts } from "../../gate/decide/bound_run.ts";
+import type { Row } from "../../gate/model/rows.ts";
 import { messageOf } from "../../host/failure.ts";
 import { Log } from "../../shuttle/log/log.ts";
-import type { Run } from "../../shuttle/run.ts";
-import { verifiedRuns } from "../../shuttle/verified_runs.ts";
-import { isRestricted } from "../../shuttle/workflow.ts";
+import type { Run } from "../../shuttle/model/run.ts";
+import { isRestricted } from "../../shuttle/model/workflow.ts";
+import { verifiedRuns } from "../../shuttle/runs/verified_runs.ts";
 import { soundRun } from "./sound_run.ts";
 
 type Binding = Row<"binding">;
@@ -87,7 +87,7 @@ function factsOf(run: Run | undefined, binding: Binding): RunFacts {
   return problem === undefined ? soundRun(run) : { problem };
 }
 
-/** `within` would load setTimeout, which costs a hook a tenth of its time. */
+/** `withTimeout` would load setTimeout, which costs a hook a tenth of its time. */
 function inTime<T>(work: Promise<T>): Promise<T> {
   return new Promise((resolve, reject) => {
     const timeout = AbortSignal.timeout(READ_TIMEOUT_MS);

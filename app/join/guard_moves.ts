@@ -1,7 +1,8 @@
 // The gate, as the workflow engine sees it. Where there is no gate, nothing of it is loaded or made.
 import { DatabaseSync } from "node:sqlite";
-import type { Gate } from "../../gate/gate.ts";
-import { type GateSettings, gateSettings } from "../../gate/settings.ts";
+import type { AgentGate } from "../../gate/admit/agent_gate.ts";
+import type { Gate } from "../../gate/admit/gate.ts";
+import { type GateSettings, gateSettings } from "../../gate/store/settings.ts";
 import { Failure, unlessMissing } from "../../host/failure.ts";
 import type { Env } from "../../host/paths.ts";
 import type { Shuttle } from "../../shuttle/shuttle.ts";
@@ -16,9 +17,9 @@ const ACTOR = "workflow";
 export type MoveGuard = Required<Pick<Shuttle, "guard" | "checkAgent" | "onMoved">>;
 
 /** Guards the log in `stateDir` with whichever gate `findGate` gives at the time of each move. */
-export function guardMoves(stateDir: string, findGate: () => Promise<Gate | undefined>): MoveGuard {
+export function guardMoves(stateDir: string, findGate: () => Promise<AgentGate | undefined>): MoveGuard {
   async function ask<T>(
-    question: (gate: Gate, judge: typeof import("./judge_move.ts")) => Promise<T>,
+    question: (gate: AgentGate, judge: typeof import("./judge_move.ts")) => Promise<T>,
   ): Promise<T | undefined> {
     const gate = await findGate();
     return gate && await question(gate, await import("./judge_move.ts"));

@@ -1,10 +1,10 @@
 // Workflow runs as an agent with a credential reaches them: through the sidecar, and never in a log of its own.
-import { defaultAddress, parseAddress } from "../../gate/sidecar/address.ts";
-import { secretFromEnv, SidecarClient } from "../../gate/sidecar/sidecar_client.ts";
+import { defaultAddress, parseAddress } from "../../gate/adapters/sidecar/address.ts";
+import { secretFromEnv, SidecarClient } from "../../gate/adapters/sidecar/sidecar_client.ts";
 import { Failure } from "../../host/failure.ts";
 import { processEnv } from "../../host/paths.ts";
-import type { Advanced, AdvanceRequest } from "../../shuttle/move_run.ts";
-import type { RunStatus } from "../../shuttle/run_status.ts";
+import type { Advanced, AdvanceRequest } from "../../shuttle/runs/move_run.ts";
+import type { RunStatus } from "../../shuttle/runs/run_status.ts";
 
 /** Which sidecar: the one named, else that of `DEADBOLT_SOCK`, else the default one. */
 export interface Remote {

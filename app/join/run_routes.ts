@@ -1,15 +1,16 @@
 // The sidecar's routes to workflow runs. Its OS user owns the log and the keys, and an agent holds only a credential.
 // A lineage credential is kept out: it lasts for years, within reach of a coding agent's shell.
 import * as v from "valibot";
-import { type Gate, MAX_WAIT_SECS } from "../../gate/gate.ts";
-import { MAX_REQUEST_BYTES, ok, type Reply } from "../../gate/sidecar/http.ts";
-import { readBody, type Routes } from "../../gate/sidecar/route.ts";
+import { MAX_REQUEST_BYTES, ok, type Reply } from "../../gate/adapters/sidecar/http.ts";
+import { readBody, type Routes } from "../../gate/adapters/sidecar/route.ts";
+import type { AgentGate } from "../../gate/admit/agent_gate.ts";
+import { MAX_WAIT_SECS } from "../../gate/model/call.ts";
 import { Failure } from "../../host/failure.ts";
 import { exactMember } from "../../seal/json.ts";
-import { summaryOf } from "../../shuttle/list_runs.ts";
-import { readRun } from "../../shuttle/read_run.ts";
-import { MAX_VALUE_BYTES, parseRecordable } from "../../shuttle/record_value.ts";
-import { runStatus } from "../../shuttle/run_status.ts";
+import { MAX_VALUE_BYTES, parseRecordable } from "../../shuttle/model/record_value.ts";
+import { summaryOf } from "../../shuttle/runs/list_runs.ts";
+import { readRun } from "../../shuttle/runs/read_run.ts";
+import { runStatus } from "../../shuttle/runs/run_status.ts";
 import type { Shuttle } from "../../shuttle/shuttle.ts";
 import { advanceWhenApproved } from "./advance_when_approved.ts";
 import { guardMoves } from "./guard_moves.ts";
@@ -32,7 +33,7 @@ export function runRoutes(openEngine: () => Shuttle): Routes {
       access: "admission",
       async handle(gate, request) {
         const { run } = readBody(request, STATUS);
-        await gate.holder();
+        await gate.credentialAgent();
         const shuttle = openEngine();
         return await answer(async () => runStatus(shuttle, summaryOf(await readRun(shuttle, run))));
       },
@@ -56,8 +57,8 @@ export function runRoutes(openEngine: () => Shuttle): Routes {
   };
 }
 
-async function signerOf(gate: Gate, claimed: string | undefined): Promise<string> {
-  const holder = await gate.holder();
+async function signerOf(gate: AgentGate, claimed: string | undefined): Promise<string> {
+  const holder = await gate.credentialAgent();
   if (holder !== undefined && (claimed ?? holder) === holder) return holder;
   const whose = holder === undefined ? "the operator's token is no agent's" : `this one is for '${holder}'`;
   throw new Failure("forbidden", `the sidecar signs only as the agent of a credential, and ${whose}`);

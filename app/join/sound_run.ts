@@ -1,10 +1,10 @@
 // A replayed run, put in the gate's terms.
-import type { SoundRun } from "../../gate/bound_run.ts";
 import type { RunPlace } from "../../gate/controls/bindings.ts";
 import { type ApprovalMove, moveDigestOf } from "../../gate/controls/moves.ts";
+import type { SoundRun } from "../../gate/decide/bound_run.ts";
 import { unlessMissing } from "../../host/failure.ts";
-import type { TransitionRecord } from "../../shuttle/record.ts";
-import { isFinished, type Run } from "../../shuttle/run.ts";
+import type { TransitionRecord } from "../../shuttle/model/record.ts";
+import { isFinished, type Run } from "../../shuttle/model/run.ts";
 
 /** Where a log is. */
 export type LogPlace = Pick<RunPlace, "host" | "logDir">;

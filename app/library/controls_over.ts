@@ -1,4 +1,5 @@
 import * as v from "valibot";
+import type { Gate } from "../../gate/admit/gate.ts";
 import { unbind } from "../../gate/controls/bindings.ts";
 import { approveAction, approveTool, revokeAction } from "../../gate/controls/grants.ts";
 import { ensure, issue, renew, type RootOptions } from "../../gate/controls/leases.ts";
@@ -6,12 +7,11 @@ import { settleReview } from "../../gate/controls/reviews.ts";
 import { type PolicyChange, setPolicy } from "../../gate/controls/set_policy.ts";
 import { reportSpend } from "../../gate/controls/spend.ts";
 import { clip, kill, pause, resume, setHalted } from "../../gate/controls/stop.ts";
+import { leaseStatuses } from "../../gate/evidence/status.ts";
 import { unknownCalls } from "../../gate/evidence/tracked_calls.ts";
-import { checkEnvelope } from "../../gate/exact_action.ts";
-import type { Gate } from "../../gate/gate.ts";
-import { formatMoney } from "../../gate/money.ts";
+import { checkEnvelope } from "../../gate/model/exact_action.ts";
+import { formatMoney } from "../../gate/model/money.ts";
 import { pendingReviews } from "../../gate/reviews/pending_reviews.ts";
-import { leaseStatuses } from "../../gate/status.ts";
 import type { Operation } from "../../gate/store/store.ts";
 import { Failure } from "../../host/failure.ts";
 import type { Env } from "../../host/paths.ts";
@@ -42,7 +42,7 @@ const ANSWER = v.object({ reason: v.optional(v.string()) });
 export function controlsOver(gate: Gate, env: Env): Controls {
   const run = async (operation: Operation<unknown>): Promise<void> => void await gate.control(operation);
   const root = (options: unknown = {}): RootOptions => {
-    return { ...checked(LEASE, options), defaultTools: gate.parts.settings.defaultTools };
+    return { ...checked(LEASE, options), defaultTools: gate.settings.defaultTools };
   };
   return {
     ensure: (agentId, options) => run((ledger) => ensure(ledger, agentId, root(options))),
@@ -81,7 +81,7 @@ export function controlsOver(gate: Gate, env: Env): Controls {
 
 async function apply(gate: Gate, path: string): ReturnType<Controls["apply"]> {
   const { readPolicy } = await import("../../gate/policy/parse_policy.ts");
-  const { runTests } = await import("../../gate/policy/run_tests.ts");
+  const { runTests } = await import("../../gate/admit/run_policy_tests.ts");
   const { applyPolicy } = await import("../../gate/policy/apply_policy.ts");
   const policy = await readPolicy(path);
   const failure = (await runTests(policy)).find(({ passed }) => !passed);

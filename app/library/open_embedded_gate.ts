@@ -2,10 +2,10 @@ import { type CallOptions, type Channel, type Decision, failed } from "../../cli
 import { copyArguments } from "../../clients/typescript/copy_arguments.ts";
 import { dispatcherOver } from "../../clients/typescript/dispatch.ts";
 import { protect } from "../../clients/typescript/protect.ts";
-import { type Call, OUTCOMES } from "../../gate/call.ts";
-import { type Gate, MAX_WAIT_SECS } from "../../gate/gate.ts";
-import { verdictToWire } from "../../gate/sidecar/wire.ts";
-import type { Verdict } from "../../gate/verdict.ts";
+import { verdictToWire } from "../../gate/adapters/sidecar/wire.ts";
+import type { Gate } from "../../gate/admit/gate.ts";
+import { type Call, MAX_WAIT_SECS, OUTCOMES } from "../../gate/model/call.ts";
+import type { Verdict } from "../../gate/model/verdict.ts";
 import type { Env } from "../../host/paths.ts";
 import { openGate } from "../open_gate.ts";
 import { controlsOver } from "./controls_over.ts";
@@ -30,7 +30,7 @@ function channelOver(gate: Gate): Channel {
   return {
     admitCall: (agentId, tool, options = {}) => decide({ agentId, tool, options }, (call) => gate.admit(call, options)),
     reportOutcome(callId, outcome): Promise<void> {
-      // It rides the next commit. If that fails, the call stays listed as unknown.
+      // It is written with the next commit. If that fails, the call stays listed as unknown.
       if (OUTCOMES.includes(outcome)) gate.reportOutcome(callId, outcome).catch(() => {});
       return Promise.resolve();
     },

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { openShuttle } from "../../app/open_shuttle.ts";
 import { sleep } from "../../host/clock.ts";
-import { startRun } from "../../shuttle/move_run.ts";
+import { startRun } from "../../shuttle/runs/move_run.ts";
 import { openGateAt } from "../gate_data.ts";
 import { findWrk, repliesPerSec, send, startSidecar } from "../http_load.ts";
 import { HEDDLE, medianMs, reportRatio, runOk, scratch } from "../measure.ts";

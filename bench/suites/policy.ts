@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { openGate } from "../../app/open_gate.ts";
 import { settleReview } from "../../gate/controls/reviews.ts";
-import { gateSettings } from "../../gate/settings.ts";
+import { gateSettings } from "../../gate/store/settings.ts";
 import { sleep } from "../../host/clock.ts";
 import { findWrk, type Load, repliesPerSec, send, startOpa, startSidecar } from "../http_load.ts";
 import { findPeer, HEDDLE, medianMs, reportFigure, reportRatio, runOk, scratch } from "../measure.ts";

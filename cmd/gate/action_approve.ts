@@ -1,5 +1,5 @@
 import { approveAction } from "../../gate/controls/grants.ts";
-import { MAX_ENVELOPE_BYTES, parseEnvelope } from "../../gate/exact_action.ts";
+import { MAX_ENVELOPE_BYTES, parseEnvelope } from "../../gate/model/exact_action.ts";
 import { print } from "../../host/output.ts";
 import { readInput } from "../../host/read_input.ts";
 import { text } from "../flags.ts";

@@ -1,4 +1,4 @@
-import { fingerprintOf, MAX_ENVELOPE_BYTES, parseEnvelope } from "../../gate/exact_action.ts";
+import { fingerprintOf, MAX_ENVELOPE_BYTES, parseEnvelope } from "../../gate/model/exact_action.ts";
 import { print, printLines, visible } from "../../host/output.ts";
 import { readInput } from "../../host/read_input.ts";
 import { canonical } from "../../seal/json.ts";

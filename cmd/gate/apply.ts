@@ -1,14 +1,14 @@
+import { runTests } from "../../gate/admit/run_policy_tests.ts";
 import { applyPolicy } from "../../gate/policy/apply_policy.ts";
 import { coverage } from "../../gate/policy/coverage.ts";
 import { storedAgents } from "../../gate/policy/live_policy.ts";
 import { readPolicy } from "../../gate/policy/parse_policy.ts";
-import { runTests } from "../../gate/policy/run_tests.ts";
 import type { Ledger } from "../../gate/store/ledger.ts";
 import { Failure } from "../../host/failure.ts";
 import { printable, printJson, printLines, warn } from "../../host/output.ts";
 import { jsonFlag, text, toggle } from "../flags.ts";
 import { verb } from "../verb.ts";
-import { leaseFlags, openFor } from "./common.ts";
+import { leaseFlags, openGateFor } from "./common.ts";
 import { coverageLines, failureLine } from "./policy_text.ts";
 
 export default verb({
@@ -29,7 +29,7 @@ export default verb({
       const ids = applied.agents.filter(({ result }) => result !== "skipped").map(({ id }) => id);
       return { ...applied, stored: storedAgents(ledger, ids) };
     };
-    await using gate = await openFor(values);
+    await using gate = await openGateFor(values);
     const { digest, notifyChanged, stored, ...applied } = await (dryRun ? gate.read(apply) : gate.control(apply));
     const agents = applied.agents.map((agent) => ({ ...agent, ...coverage(stored, agent.id) }));
     for (const warning of agents.flatMap(({ warnings }) => warnings)) warn(`warning: ${warning}`);

@@ -1,8 +1,8 @@
-import { backup } from "../../gate/store/backup.ts";
+import { backup } from "../../gate/recovery/backup.ts";
 import { print, printable } from "../../host/output.ts";
 import { text } from "../flags.ts";
 import { verb } from "../verb.ts";
-import { gateFlags, openFor } from "./common.ts";
+import { gateFlags, openGateFor } from "./common.ts";
 
 export default verb({
   brief: "Copy the store to a new file, while it is in use or not",
@@ -10,8 +10,8 @@ export default verb({
   flags: gateFlags,
   args: { file: text("FILE", "The copy") },
   async run(values, { name }) {
-    await using gate = await openFor(values);
-    backup(gate.parts.settings, values.file);
+    await using gate = await openGateFor(values);
+    backup(gate.settings, values.file);
     print(`${name} backup ${printable(values.file)}`);
   },
 });

@@ -5,7 +5,7 @@ import { progress } from "../../host/progress.ts";
 import { optional, text } from "../flags.ts";
 import { readKeys } from "../read_keys.ts";
 import { verb } from "../verb.ts";
-import { agentFlags, openFor } from "./common.ts";
+import { agentFlags, openGateFor } from "./common.ts";
 
 export default verb({
   brief: "Let a workflow run's state decide which of its tools an agent holds",
@@ -20,7 +20,7 @@ export default verb({
   async run(values, { name }) {
     const { agent: agentId, run, keys } = values;
     const registrations = await readKeys(keys);
-    await using gate = await openFor(values);
+    await using gate = await openGateFor(values);
     using shuttle = openShuttle({ progress });
     const { state, tools, signers, warnings } = await bindAgent(gate, shuttle, { agentId, run, registrations });
     print(printable(`${name} bound ${agentId} run=${run} state=${state} tools=${tools.join(",") || "-"}`));

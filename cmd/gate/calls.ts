@@ -3,7 +3,7 @@ import { isoSecond } from "../../host/clock.ts";
 import { printJsonArray, printLines } from "../../host/output.ts";
 import { jsonFlag, optional, text, toggle } from "../flags.ts";
 import { verb } from "../verb.ts";
-import { gateFlags, openFor } from "./common.ts";
+import { gateFlags, openGateFor } from "./common.ts";
 
 export default verb({
   brief: "List admitted calls and how they ended",
@@ -17,7 +17,7 @@ export default verb({
   },
   async run(values) {
     const { unknown, agent, json } = values;
-    await using gate = await openFor(values);
+    await using gate = await openGateFor(values);
     const calls = unknown ? await unknownCalls(gate.reports, agent) : trackedCalls(gate.reports, agent);
     await (json ? printJsonArray(calls) : printLines(linesOf(calls)));
   },

@@ -1,10 +1,10 @@
-import { verdictToWire } from "../../gate/sidecar/wire.ts";
-import { denyFor } from "../../gate/verdict.ts";
+import { verdictToWire } from "../../gate/adapters/sidecar/wire.ts";
+import { denyFor } from "../../gate/model/verdict.ts";
 import { print, printJson } from "../../host/output.ts";
 import { exactMember, isObject, type JsonObject, parseStrict } from "../../seal/json.ts";
 import { jsonFlag, optional, type Parameter, text, toggle } from "../flags.ts";
 import { verb } from "../verb.ts";
-import { gateFlags, openFor } from "./common.ts";
+import { gateFlags, openGateFor } from "./common.ts";
 import { verdictLine } from "./policy_text.ts";
 
 const argumentsFlag: Parameter<{ value: JsonObject; text: string }> = {
@@ -34,7 +34,7 @@ export default verb({
   async run(values) {
     const { agent, tool, args, dest, cwd, mcp, json } = values;
     const sent = args && { arguments: args.value, exactArguments: () => exactMember(args.text, []) };
-    const verdict = await openFor(values).then(async (opened) => {
+    const verdict = await openGateFor(values).then(async (opened) => {
       await using gate = opened;
       return await gate.check({ agentId: agent, tool, dest, cwd, mcp, tracked: true, ...sent });
     }, denyFor);

@@ -1,5 +1,6 @@
 import { openGate } from "../../app/open_gate.ts";
-import { type Gate, MAX_WAIT_SECS } from "../../gate/gate.ts";
+import type { Gate } from "../../gate/admit/gate.ts";
+import { MAX_WAIT_SECS } from "../../gate/model/call.ts";
 import type { Operation } from "../../gate/store/store.ts";
 import { parseDurationSecs } from "../../host/clock.ts";
 import { duration, integer, optional, type Parameter, text, unlisted } from "../flags.ts";
@@ -34,12 +35,12 @@ export function holdTime(brief: string): Parameter<number> {
 }
 
 /** Opens the gate for a verb. */
-export function openFor(values: { leaseTtlSecs?: number }): Promise<Gate> {
+export function openGateFor(values: { leaseTtlSecs?: number }): Promise<Gate> {
   return openGate({ idleSecs: values.leaseTtlSecs });
 }
 
 /** Opens the gate, runs one control to durability, and closes it. */
 export async function control<T>(values: { leaseTtlSecs?: number }, operation: Operation<T>): Promise<T> {
-  await using gate = await openFor(values);
+  await using gate = await openGateFor(values);
   return await gate.control(operation);
 }

@@ -1,5 +1,5 @@
-import { gateSettings } from "../../gate/settings.ts";
-import { copyStore } from "../../gate/store/postgres/copy_store.ts";
+import { copyStore } from "../../gate/recovery/copy_store.ts";
+import { gateSettings } from "../../gate/store/settings.ts";
 import { hint, print } from "../../host/output.ts";
 import { optional, text } from "../flags.ts";
 import { UsageError, verb } from "../verb.ts";

@@ -1,26 +1,29 @@
 // `credential` and `supervisor` have the same three verbs, each over its own scopes.
 import {
   checkCredentialRequest,
+  type CredentialScope,
   issueCredential,
   newSecret,
   revokeCredential,
-  type Scope,
 } from "../../gate/controls/credentials.ts";
 import { Failure, messageOf } from "../../host/failure.ts";
 import { print, printJson, printLines } from "../../host/output.ts";
 import { writePrivate } from "../../host/private_files.ts";
 import { choice, integer, jsonFlag, text, withDefault } from "../flags.ts";
 import { type Verb, verb } from "../verb.ts";
-import { agentFlags, control, gateFlags, openFor } from "./common.ts";
+import { agentFlags, control, gateFlags, openGateFor } from "./common.ts";
 
-const SCOPES = { credential: ["admission", "lineage"], supervisor: ["supervisor"] } satisfies Record<string, Scope[]>;
+const SCOPES = { credential: ["admission", "lineage"], supervisor: ["supervisor"] } satisfies Record<
+  string,
+  CredentialScope[]
+>;
 
 /** The word that the verbs stand under. */
 export type Family = keyof typeof SCOPES;
 
 /** `issue`, under either word. */
 export function issueVerb(family: Family): Verb {
-  const scopes: Scope[] = SCOPES[family];
+  const scopes: CredentialScope[] = SCOPES[family];
   return verb({
     brief: "Make a secret and write it to a new file",
     details: family === "supervisor"
@@ -38,7 +41,7 @@ export function issueVerb(family: Family): Verb {
     async run(values) {
       const { id, agent: agentId, scope, ttlSecs, out } = values;
       const request = { id, agentId, scope, ttlSecs };
-      await using gate = await openFor(values);
+      await using gate = await openGateFor(values);
       checkCredentialRequest(request);
       const secret = newSecret(scope);
       writeSecret(out, secret);
@@ -66,13 +69,13 @@ export function revokeVerb(family: Family): Verb {
 
 /** `list`, under either word. */
 export function listVerb(family: Family): Verb {
-  const scopes: Scope[] = SCOPES[family];
+  const scopes: CredentialScope[] = SCOPES[family];
   return verb({
     brief: "List what has been issued, without the secrets",
     examples: [`${family} list`],
     flags: { json: jsonFlag, ...gateFlags },
     async run(values) {
-      await using gate = await openFor(values);
+      await using gate = await openGateFor(values);
       const rows = (await Array.fromAsync(gate.reports.rows("credential"))).filter(({ scope }) =>
         scopes.includes(scope)
       )

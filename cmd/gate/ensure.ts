@@ -1,9 +1,9 @@
 import { ensure } from "../../gate/controls/leases.ts";
-import { statusOf } from "../../gate/status.ts";
+import { statusOf } from "../../gate/evidence/status.ts";
 import { print, warn } from "../../host/output.ts";
 import { toggle } from "../flags.ts";
 import { verb } from "../verb.ts";
-import { agentFlags, idleFlag, leaseFlags, openFor } from "./common.ts";
+import { agentFlags, idleFlag, leaseFlags, openGateFor } from "./common.ts";
 import { formatExpiry } from "./format_expiry.ts";
 
 export default verb({
@@ -17,8 +17,8 @@ export default verb({
     activityRenewal: toggle("Let activity renew the lease, as it does anyway"),
   },
   async run(values, { name, prefix }) {
-    await using gate = await openFor(values);
-    const options = { idleSecs: values.idle, defaultTools: gate.parts.settings.defaultTools };
+    await using gate = await openGateFor(values);
+    const options = { idleSecs: values.idle, defaultTools: gate.settings.defaultTools };
     const { state, expires_at, idleSecs } = await gate.control((ledger) => {
       const lease = ensure(ledger, values.agent, options);
       return { ...statusOf(lease, { now: ledger.now, halted: ledger.gate.halted }), idleSecs: lease.idleSecs };

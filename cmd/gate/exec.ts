@@ -1,5 +1,5 @@
 import { openAdmitter } from "../../app/open_admitter.ts";
-import { exec } from "../../gate/exec.ts";
+import { exec } from "../../gate/adapters/exec.ts";
 import { Failure } from "../../host/failure.ts";
 import { stopSignal } from "../../host/process_group.ts";
 import { duration, optional, text } from "../flags.ts";

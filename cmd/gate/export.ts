@@ -2,7 +2,7 @@ import { exportJson, exportText, recordsAbout } from "../../gate/evidence/export
 import { printLines } from "../../host/output.ts";
 import { choice, optional, text, toggle, withDefault } from "../flags.ts";
 import { verb } from "../verb.ts";
-import { agentFlags, openFor } from "./common.ts";
+import { agentFlags, openGateFor } from "./common.ts";
 import { writeReport } from "./write_report.ts";
 
 export default verb({
@@ -19,11 +19,11 @@ export default verb({
     children: toggle("Include its descendants"),
   },
   async run(values) {
-    await using gate = await openFor(values);
+    await using gate = await openGateFor(values);
     const format = values.json === "false" ? exportText : exportJson;
     async function* lines(): AsyncGenerator<string> {
       for await (const record of recordsAbout(gate, values.agent, values)) yield format(record);
     }
-    await (values.out === undefined ? printLines(lines()) : writeReport(values.out, lines(), gate.parts.settings));
+    await (values.out === undefined ? printLines(lines()) : writeReport(values.out, lines(), gate.settings));
   },
 });

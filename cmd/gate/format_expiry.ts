@@ -1,4 +1,4 @@
-import { NEVER } from "../../gate/store/rows.ts";
+import { NEVER } from "../../gate/model/rows.ts";
 
 /** A lease's expiry in Unix seconds, or `never`. */
 export function formatExpiry(expiresAt: number): string {

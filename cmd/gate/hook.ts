@@ -1,9 +1,9 @@
 import { runHook } from "../../app/run_hook.ts";
-import { requireHookAgent } from "../../gate/hooks/answer_event.ts";
-import { explainDenial } from "../../gate/hooks/explain_denial.ts";
-import { HOSTS } from "../../gate/hooks/hosts.ts";
-import { type HookEvent, parseEvent } from "../../gate/hooks/parse_event.ts";
-import { type Denial, denyFor } from "../../gate/verdict.ts";
+import { requireHookAgent } from "../../gate/adapters/hooks/answer_event.ts";
+import { explainDenial } from "../../gate/adapters/hooks/explain_denial.ts";
+import { HOSTS } from "../../gate/adapters/hooks/hosts.ts";
+import { type HookEvent, parseEvent } from "../../gate/adapters/hooks/parse_event.ts";
+import { type Denial, denyFor } from "../../gate/model/verdict.ts";
 import { Failure } from "../../host/failure.ts";
 import { printable, warn, write } from "../../host/output.ts";
 import { processEnv } from "../../host/paths.ts";

@@ -1,5 +1,5 @@
 import type { HookSidecar } from "../../app/open_hook_gate.ts";
-import { HOST_NAMES } from "../../gate/hooks/hosts.ts";
+import { HOST_NAMES } from "../../gate/adapters/hooks/hosts.ts";
 import { choice, optional, text, toggle, withDefault } from "../flags.ts";
 import { UsageError } from "../verb.ts";
 import { holdTime } from "./common.ts";

@@ -1,11 +1,11 @@
 import { openHookGate } from "../../app/open_hook_gate.ts";
-import { requireHookAgent } from "../../gate/hooks/answer_event.ts";
-import { withoutTerminals } from "../../gate/hooks/codex_terminals.ts";
-import { withHook } from "../../gate/hooks/edit_settings.ts";
-import { HOSTS } from "../../gate/hooks/hosts.ts";
-import { requireLasting } from "../../gate/hooks/require_lasting.ts";
-import { readSettings, readTerminalsFile, writeSettings } from "../../gate/hooks/settings_file.ts";
-import { formatAddress, parseAddress } from "../../gate/sidecar/address.ts";
+import { requireHookAgent } from "../../gate/adapters/hooks/answer_event.ts";
+import { withoutTerminals } from "../../gate/adapters/hooks/codex_terminals.ts";
+import { withHook } from "../../gate/adapters/hooks/edit_settings.ts";
+import { HOSTS } from "../../gate/adapters/hooks/hosts.ts";
+import { requireLasting } from "../../gate/adapters/hooks/require_lasting.ts";
+import { readSettings, readTerminalsFile, writeSettings } from "../../gate/adapters/hooks/settings_file.ts";
+import { formatAddress, parseAddress } from "../../gate/adapters/sidecar/address.ts";
 import { Failure } from "../../host/failure.ts";
 import { print, printable } from "../../host/output.ts";
 import { absolute, IS_WINDOWS, processEnv } from "../../host/paths.ts";

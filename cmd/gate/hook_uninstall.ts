@@ -1,6 +1,6 @@
-import { withTerminals } from "../../gate/hooks/codex_terminals.ts";
-import { withoutHook } from "../../gate/hooks/edit_settings.ts";
-import { readSettings, readTerminalsFile, writeSettings } from "../../gate/hooks/settings_file.ts";
+import { withTerminals } from "../../gate/adapters/hooks/codex_terminals.ts";
+import { withoutHook } from "../../gate/adapters/hooks/edit_settings.ts";
+import { readSettings, readTerminalsFile, writeSettings } from "../../gate/adapters/hooks/settings_file.ts";
 import { print, printable } from "../../host/output.ts";
 import { optional, text } from "../flags.ts";
 import { verb } from "../verb.ts";

@@ -1,10 +1,10 @@
+import type { Gate } from "../../gate/admit/gate.ts";
 import { incident } from "../../gate/evidence/incident.ts";
-import type { Gate } from "../../gate/gate.ts";
 import { print } from "../../host/output.ts";
 import { choice, optional, text } from "../flags.ts";
 import { readKeys } from "../read_keys.ts";
 import { UsageError, verb } from "../verb.ts";
-import { agentFlags, openFor } from "./common.ts";
+import { agentFlags, openGateFor } from "./common.ts";
 import { writeReport } from "./write_report.ts";
 
 const always = { ...optional(choice(["true", "false", ""], "Always so")), placeholder: "BOOL", inferEmpty: true };
@@ -25,11 +25,11 @@ export default verb({
     if (html === undefined ? keys !== undefined : out !== undefined) {
       throw new UsageError("--keys goes with --html, and --out without it");
     }
-    await using gate = await openFor(values);
+    await using gate = await openGateFor(values);
     if (html !== undefined) return await writePage(gate, { ...values, html });
     const report = JSON.stringify(await incident(gate, values.agent));
     if (values.out === undefined) print(report);
-    else await writeReport(values.out, report, gate.parts.settings);
+    else await writeReport(values.out, report, gate.settings);
   },
 });
 
@@ -38,8 +38,8 @@ async function writePage(
   { agent, html, keys }: { agent: string; html: string; keys?: string },
 ): Promise<void> {
   const { progress } = await import("../../host/progress.ts");
-  const { gatherCase } = await import("../../app/incident/gather_case.ts");
-  const { incidentPage } = await import("../../app/incident/incident_page.ts");
+  const { gatherCase } = await import("../../app/timeline/gather_case.ts");
+  const { incidentPage } = await import("../../app/timeline/incident_page.ts");
   const found = await gatherCase(gate, agent, { registrations: await readKeys(keys), progress });
-  await writeReport(html, incidentPage(gate, found), gate.parts.settings);
+  await writeReport(html, incidentPage(gate, found), gate.settings);
 }

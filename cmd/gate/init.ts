@@ -1,8 +1,8 @@
 import { policyInForce } from "../../app/policy_in_force.ts";
-import { hostStarter } from "../../gate/hooks/host_starter.ts";
-import { HOST_NAMES, HOSTS } from "../../gate/hooks/hosts.ts";
+import { hostStarter } from "../../gate/adapters/hooks/host_starter.ts";
+import { HOST_NAMES, HOSTS } from "../../gate/adapters/hooks/hosts.ts";
+import { requireToken } from "../../gate/model/token.ts";
 import { defaultStarter, STARTER_FILE, writeStarter } from "../../gate/policy/starter.ts";
-import { requireToken } from "../../gate/token.ts";
 import { Failure } from "../../host/failure.ts";
 import { hint, print, printable } from "../../host/output.ts";
 import { choice, optional, text, withDefault } from "../flags.ts";

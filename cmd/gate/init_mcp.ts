@@ -1,8 +1,8 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
-import { listTools } from "../../gate/mcp/list_tools.ts";
-import { startServer } from "../../gate/mcp/start_server.ts";
-import { starterForTools } from "../../gate/mcp/starter_for_tools.ts";
+import { listTools } from "../../gate/adapters/mcp/list_tools.ts";
+import { startServer } from "../../gate/adapters/mcp/start_server.ts";
+import { starterForTools } from "../../gate/adapters/mcp/starter_for_tools.ts";
 import { type Kept, writeStarter } from "../../gate/policy/starter.ts";
 import { Failure } from "../../host/failure.ts";
 import { print, printable, warn } from "../../host/output.ts";

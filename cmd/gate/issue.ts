@@ -2,7 +2,7 @@ import { issue } from "../../gate/controls/leases.ts";
 import { print } from "../../host/output.ts";
 import { integer, toggle } from "../flags.ts";
 import { verb } from "../verb.ts";
-import { agentFlags, idleFlag, leaseFlags, openFor } from "./common.ts";
+import { agentFlags, idleFlag, leaseFlags, openGateFor } from "./common.ts";
 
 export default verb({
   brief: "Create a lease with a deadline that nothing extends",
@@ -16,8 +16,8 @@ export default verb({
   },
   async run(values) {
     const { agent, hardDeadlineAt: deadlineAt, idle: idleSecs } = values;
-    await using gate = await openFor(values);
-    const { defaultTools } = gate.parts.settings;
+    await using gate = await openGateFor(values);
+    const { defaultTools } = gate.settings;
     await gate.control((ledger) => issue(ledger, agent, { deadlineAt, idleSecs, defaultTools }));
     print(`agent=${agent} hard_deadline_at=${deadlineAt}`);
   },

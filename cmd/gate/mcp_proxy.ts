@@ -1,14 +1,14 @@
 import { openAdmitter } from "../../app/open_admitter.ts";
-import type { Gating } from "../../gate/mcp/gating.ts";
-import { readGrantsFile } from "../../gate/mcp/grants_file.ts";
-import { readHeadersFile } from "../../gate/mcp/headers_file.ts";
-import { OpenCalls } from "../../gate/mcp/open_calls.ts";
-import type { Connect } from "../../gate/mcp/peer.ts";
-import { serveStdio } from "../../gate/mcp/serve_stdio.ts";
-import { serverName } from "../../gate/mcp/server_name.ts";
-import { startServer } from "../../gate/mcp/start_server.ts";
-import { parseAddress } from "../../gate/sidecar/address.ts";
-import { requireToken } from "../../gate/token.ts";
+import type { Gating } from "../../gate/adapters/mcp/gating.ts";
+import { readGrantsFile } from "../../gate/adapters/mcp/grants_file.ts";
+import { readHeadersFile } from "../../gate/adapters/mcp/headers_file.ts";
+import { OpenCalls } from "../../gate/adapters/mcp/open_calls.ts";
+import type { Connect } from "../../gate/adapters/mcp/peer.ts";
+import { serveStdio } from "../../gate/adapters/mcp/serve_stdio.ts";
+import { serverName } from "../../gate/adapters/mcp/server_name.ts";
+import { startServer } from "../../gate/adapters/mcp/start_server.ts";
+import { parseAddress } from "../../gate/adapters/sidecar/address.ts";
+import { requireToken } from "../../gate/model/token.ts";
 import { Failure } from "../../host/failure.ts";
 import { print, printable } from "../../host/output.ts";
 import { absolute, defaultDir, expandHome, processEnv } from "../../host/paths.ts";
@@ -82,7 +82,7 @@ export default verb({
 
 async function connectTo(target: URL | string[], headersPath: string | undefined): Promise<Connect> {
   if (!(target instanceof URL)) return (receive) => startServer(target, receive);
-  const { remoteServer } = await import("../../gate/mcp/remote_server.ts");
+  const { remoteServer } = await import("../../gate/adapters/mcp/remote_server.ts");
   return remoteServer(target, headersPath === undefined ? new Headers() : readHeadersFile(expandHome(headersPath)));
 }
 
@@ -93,11 +93,11 @@ async function serveOn(
   const { gating, connect, signal } = proxy;
   const address = parseAddress(listen);
   if ("path" in address) throw new Failure("bind_refused", `'${listen}' is not 127.0.0.1:PORT or [::1]:PORT`);
-  const { serveHttp } = await import("../../gate/mcp/serve_http.ts");
+  const { serveHttp } = await import("../../gate/adapters/mcp/serve_http.ts");
   let token = processEnv("HEDDLE_MCP_TOKEN")?.trim();
   if (!token) {
     const path = `${defaultDir("gate")}/mcp-${encodeURIComponent(gating.agentId)}.token`;
-    token = (await import("../../gate/sidecar/operator_token.ts")).tokenFromFile(path);
+    token = (await import("../../gate/adapters/sidecar/operator_token.ts")).tokenFromFile(path);
     print(printable(`token file ${path}`));
   }
   await serveHttp(gating, connect, { address, token, signal, onListen: (url) => print(`listening ${url}`) });

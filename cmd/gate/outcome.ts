@@ -1,9 +1,9 @@
-import { OUTCOMES } from "../../gate/call.ts";
+import { OUTCOMES } from "../../gate/model/call.ts";
 import { Failure } from "../../host/failure.ts";
 import { print } from "../../host/output.ts";
 import { choice, text } from "../flags.ts";
 import { verb } from "../verb.ts";
-import { gateFlags, openFor } from "./common.ts";
+import { gateFlags, openGateFor } from "./common.ts";
 
 export default verb({
   brief: "Record how an admitted call ended, when its caller never said",
@@ -12,7 +12,7 @@ export default verb({
   args: { id: text("CALL", "The call, as `calls --unknown` lists it"), outcome: choice(OUTCOMES, "How it ended") },
   async run(values) {
     const { id, outcome } = values;
-    await using gate = await openFor(values);
+    await using gate = await openGateFor(values);
     if (await gate.reportOutcome(id, outcome)) return print(`call=${id} outcome=${outcome}`);
     throw new Failure(
       "not_found",

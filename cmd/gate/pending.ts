@@ -3,7 +3,7 @@ import { pendingReviews } from "../../gate/reviews/pending_reviews.ts";
 import { hint, print, printJsonArray } from "../../host/output.ts";
 import { jsonFlag, optional, text } from "../flags.ts";
 import { verb } from "../verb.ts";
-import { gateFlags, openFor } from "./common.ts";
+import { gateFlags, openGateFor } from "./common.ts";
 
 export default verb({
   brief: "List the calls that wait for a person, with their arguments",
@@ -11,7 +11,7 @@ export default verb({
   flags: { agent: optional(text("ID", "Only this agent's calls")), json: jsonFlag, ...gateFlags },
   async run(values, { prefix }) {
     const { agent, json } = values;
-    await using gate = await openFor(values);
+    await using gate = await openGateFor(values);
     if (json) return await printJsonArray(pendingReviews(gate, agent));
     let count = 0;
     for await (const review of pendingReviews(gate, agent)) {

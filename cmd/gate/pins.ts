@@ -1,8 +1,8 @@
-import { acceptOffers, difference, pinReports } from "../../gate/mcp/pin_report.ts";
+import { acceptOffers, difference, pinReports } from "../../gate/adapters/mcp/pin_report.ts";
 import { hint, print, printable, printJsonArray } from "../../host/output.ts";
 import { jsonFlag, list, optional, text } from "../flags.ts";
 import { UsageError, verb } from "../verb.ts";
-import { gateFlags, openFor } from "./common.ts";
+import { gateFlags, openGateFor } from "./common.ts";
 
 export default verb({
   brief: "Show MCP tools that are withheld because they are new or have changed, and accept them",
@@ -16,7 +16,7 @@ export default verb({
   async run(values, { prefix }) {
     const { agent, accept, json } = values;
     if (accept !== undefined && (json || agent !== undefined)) throw new UsageError("--accept takes no other flag");
-    await using gate = await openFor(values);
+    await using gate = await openGateFor(values);
     if (json) return await printJsonArray(pinReports(gate, agent));
     if (accept !== undefined) {
       for (const pin of await acceptOffers(gate, accept)) {

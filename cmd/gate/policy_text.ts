@@ -1,8 +1,8 @@
 // How the verbs about policy word what they find.
-import { printable } from "../../host/output.ts";
+import type { TestResult } from "../../gate/admit/run_policy_tests.ts";
+import type { Verdict } from "../../gate/model/verdict.ts";
 import type { Coverage } from "../../gate/policy/coverage.ts";
-import type { TestResult } from "../../gate/policy/run_tests.ts";
-import type { Verdict } from "../../gate/verdict.ts";
+import { printable } from "../../host/output.ts";
 
 /** A verdict in one line. */
 export function verdictLine(verdict: Verdict): string {

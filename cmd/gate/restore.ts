@@ -1,5 +1,5 @@
-import { gateSettings } from "../../gate/settings.ts";
-import { restore } from "../../gate/store/backup.ts";
+import { restore } from "../../gate/recovery/backup.ts";
+import { gateSettings } from "../../gate/store/settings.ts";
 import { osUser } from "../../host/os_user.ts";
 import { print, printable } from "../../host/output.ts";
 import { text } from "../flags.ts";

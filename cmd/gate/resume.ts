@@ -3,7 +3,7 @@ import { resume } from "../../gate/controls/stop.ts";
 import { print } from "../../host/output.ts";
 import { optional, text } from "../flags.ts";
 import { verb } from "../verb.ts";
-import { agentFlags, openFor } from "./common.ts";
+import { agentFlags, openGateFor } from "./common.ts";
 
 export default verb({
   brief: "Lift an agent's pause and clips, or revive a lease that expired while idle",
@@ -11,7 +11,7 @@ export default verb({
   flags: { ...agentFlags, approve: optional(text("TOOL", "Then approve one use of this tool")) },
   async run(values, { name }) {
     const { agent, approve } = values;
-    await using gate = await openFor(values);
+    await using gate = await openGateFor(values);
     await gate.control((ledger) => resume(ledger, agent));
     if (approve !== undefined) await gate.control((ledger) => approveTool(ledger, agent, approve));
     print(`${name} resumed ${agent}${approve === undefined ? "" : ` approve ${approve}`}`);

@@ -3,7 +3,7 @@ import { Failure } from "../../host/failure.ts";
 import { write } from "../../host/output.ts";
 import { optional, text } from "../flags.ts";
 import { verb } from "../verb.ts";
-import { gateFlags, openFor } from "./common.ts";
+import { gateFlags, openGateFor } from "./common.ts";
 
 export default verb({
   brief: "Go through the calls that wait for a person, and stay for new ones",
@@ -15,7 +15,7 @@ export default verb({
       const advice = `a script can use \`${prefix} pending --json\`, \`approve ID\` and \`deny ID\``;
       throw new Failure("bad_request", `review needs a person at a terminal; ${advice}`);
     }
-    await using gate = await openFor(values);
+    await using gate = await openGateFor(values);
     await inbox(gate, { input: Deno.stdin.readable.pipeThrough(new TextDecoderStream()), write }, agent);
   },
 });

@@ -1,12 +1,12 @@
 import { serve } from "../../app/serve.ts";
-import { defaultAddress, formatAddress, parseAddress } from "../../gate/sidecar/address.ts";
-import { tokenFromFile } from "../../gate/sidecar/operator_token.ts";
+import { defaultAddress, formatAddress, parseAddress } from "../../gate/adapters/sidecar/address.ts";
+import { tokenFromFile } from "../../gate/adapters/sidecar/operator_token.ts";
 import { print } from "../../host/output.ts";
 import { parentOf } from "../../host/paths.ts";
 import { stopSignal } from "../../host/process_group.ts";
 import { optional, text, toggle } from "../flags.ts";
 import { UsageError, verb } from "../verb.ts";
-import { leaseFlags, openFor } from "./common.ts";
+import { leaseFlags, openGateFor } from "./common.ts";
 
 export default verb({
   brief: "Run the sidecar: the gate over HTTP, on a Unix socket or a loopback port",
@@ -24,12 +24,10 @@ export default verb({
       throw new UsageError("--any-user with --legacy-unauthenticated-unix would make every user the operator");
     }
     const address = parseAddress(values.bind ?? defaultAddress());
-    await using gate = await openFor(values);
+    await using gate = await openGateFor(values);
     const given = Deno.env.get("DEADBOLT_TOKEN")?.trim() || undefined;
     const anonymous = values.legacyUnauthenticatedUnix && "path" in address;
-    const tokenPath = given !== undefined || anonymous
-      ? undefined
-      : `${parentOf(gate.parts.settings.dbPath)}/operator.token`;
+    const tokenPath = given !== undefined || anonymous ? undefined : `${parentOf(gate.settings.dbPath)}/operator.token`;
     const token = tokenPath === undefined ? given : tokenFromFile(tokenPath);
     using stop = stopSignal();
     const listener = await serve(gate, { address, token, anyUser });

@@ -5,7 +5,7 @@ import { isoSecond } from "../../host/clock.ts";
 import { printable, printJson, printLines } from "../../host/output.ts";
 import { jsonFlag, optional, text } from "../flags.ts";
 import { verb } from "../verb.ts";
-import { gateFlags, openFor } from "./common.ts";
+import { gateFlags, openGateFor } from "./common.ts";
 import { coverageLines } from "./policy_text.ts";
 
 export default verb({
@@ -15,7 +15,7 @@ export default verb({
   flags: { agent: optional(text("ID", "Only this agent and its ancestors")), json: jsonFlag, ...gateFlags },
   async run(values) {
     const { agent, json } = values;
-    await using gate = await openFor(values);
+    await using gate = await openGateFor(values);
     const { applied, agents } = await livePolicy(gate, agent);
     if (json) return printJson({ version: 1, agents: Object.fromEntries(agents), notify: applied?.notify });
     const lines = [

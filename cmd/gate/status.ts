@@ -1,9 +1,9 @@
-import { type LeaseStatus, leaseStatuses } from "../../gate/status.ts";
+import { type LeaseStatus, leaseStatuses } from "../../gate/evidence/status.ts";
 import { Failure } from "../../host/failure.ts";
 import { hint, print, printable, printJson, printLines } from "../../host/output.ts";
 import { jsonFlag, optional, text } from "../flags.ts";
 import { verb } from "../verb.ts";
-import { gateFlags, openFor } from "./common.ts";
+import { gateFlags, openGateFor } from "./common.ts";
 import { formatExpiry } from "./format_expiry.ts";
 
 export default verb({
@@ -11,7 +11,7 @@ export default verb({
   examples: ["status", "status --agent worker --json"],
   flags: { agent: optional(text("ID", "Only this agent")), json: jsonFlag, ...gateFlags },
   async run(values, { name, prefix }) {
-    await using gate = await openFor(values);
+    await using gate = await openGateFor(values);
     const halted = await gate.read((ledger) => ledger.gate.halted);
     const agents = await Array.fromAsync(leaseStatuses(gate, values.agent));
     if (values.json) printJson({ agents, halted });

@@ -2,7 +2,7 @@ import { issue } from "../../gate/controls/leases.ts";
 import { print } from "../../host/output.ts";
 import { integer, optional } from "../flags.ts";
 import { verb } from "../verb.ts";
-import { agentFlags, leaseFlags, openFor } from "./common.ts";
+import { agentFlags, leaseFlags, openGateFor } from "./common.ts";
 
 export default verb({
   brief: "Create a lease that only its supervisor can renew",
@@ -16,8 +16,8 @@ export default verb({
   },
   async run(values) {
     const { agent, hardDeadlineAt: deadlineAt } = values;
-    await using gate = await openFor(values);
-    const { defaultTools } = gate.parts.settings;
+    await using gate = await openGateFor(values);
+    const { defaultTools } = gate.settings;
     await gate.control((ledger) => issue(ledger, agent, { supervised: true, deadlineAt, defaultTools }));
     print(`agent=${agent} supervision_root=${agent} hard_deadline_at=${deadlineAt ?? "-"}`);
   },

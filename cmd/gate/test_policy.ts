@@ -1,6 +1,6 @@
+import { verdictToWire } from "../../gate/adapters/sidecar/wire.ts";
+import { runTests } from "../../gate/admit/run_policy_tests.ts";
 import { readPolicy } from "../../gate/policy/parse_policy.ts";
-import { runTests } from "../../gate/policy/run_tests.ts";
-import { verdictToWire } from "../../gate/sidecar/wire.ts";
 import { print, printJson } from "../../host/output.ts";
 import { jsonFlag, text } from "../flags.ts";
 import { verb } from "../verb.ts";

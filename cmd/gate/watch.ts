@@ -1,12 +1,12 @@
 import { follow } from "../../gate/evidence/follow.ts";
-import { type EvidenceRecord, timeOf } from "../../gate/evidence/record.ts";
+import { type EvidenceRecord, timeOf } from "../../gate/model/record.ts";
 import { isoSecond } from "../../host/clock.ts";
 import { Failure } from "../../host/failure.ts";
 import { hint, print, printable, printJson, warn } from "../../host/output.ts";
 import { stopSignal } from "../../host/process_group.ts";
 import { integer, jsonFlag, optional, text, toggle } from "../flags.ts";
 import { verb } from "../verb.ts";
-import { gateFlags, openFor } from "./common.ts";
+import { gateFlags, openGateFor } from "./common.ts";
 
 export default verb({
   brief: "Follow decisions as any process makes them",
@@ -20,7 +20,7 @@ export default verb({
   },
   async run(values, { name }) {
     const { agent, json, evidence, after } = values;
-    await using gate = await openFor(values);
+    await using gate = await openGateFor(values);
     using stop = stopSignal();
     const headSeq = await gate.read((ledger) => ledger.head.seq);
     if (after !== undefined && after > headSeq) {

@@ -1,8 +1,8 @@
+import { databaseFiles } from "../../gate/store/private_state.ts";
+import type { GateSettings } from "../../gate/store/settings.ts";
 import { Failure, messageOf, unlessMissing } from "../../host/failure.ts";
 import { printLines } from "../../host/output.ts";
 import { openPrivate, writeAll } from "../../host/private_files.ts";
-import type { GateSettings } from "../../gate/settings.ts";
-import { databaseFiles } from "../../gate/store/private_state.ts";
 
 /**
  * Writes a report over the file that `--out` names: lines, or one text as it is.

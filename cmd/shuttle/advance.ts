@@ -1,10 +1,10 @@
 import { advanceWhenApproved } from "../../app/join/advance_when_approved.ts";
 import { hint, print, printable } from "../../host/output.ts";
-import type { Advanced, AdvanceRequest } from "../../shuttle/move_run.ts";
-import { parseRecordable } from "../../shuttle/record_value.ts";
+import { parseRecordable } from "../../shuttle/model/record_value.ts";
+import type { Advanced, AdvanceRequest } from "../../shuttle/runs/move_run.ts";
 import { duration, optional, text } from "../flags.ts";
 import { verb } from "../verb.ts";
-import { agentFlag, atFlag, isRemote, openFor, sidecarFlag, signingFlags, stepLine } from "./common.ts";
+import { agentFlag, atFlag, isRemote, openShuttleFor, sidecarFlag, signingFlags, stepLine } from "./common.ts";
 
 const wait = duration("How long to wait for a person, if the step needs one; 1h when bare");
 
@@ -42,7 +42,7 @@ export default verb({
 async function advanceHere(
   values: AdvanceRequest & { requireExistingKeys: boolean; wait?: number },
 ): Promise<Advanced> {
-  using shuttle = openFor(values);
+  using shuttle = openShuttleFor(values);
   const onHold = (reason: string): void => hint(printable(`Waiting: ${reason}`));
   return await advanceWhenApproved(shuttle, values, { waitSecs: values.wait, onHold });
 }

@@ -1,5 +1,5 @@
 import { print, printable } from "../../host/output.ts";
-import { cancelRun } from "../../shuttle/move_run.ts";
+import { cancelRun } from "../../shuttle/runs/move_run.ts";
 import { text } from "../flags.ts";
 import { verb } from "../verb.ts";
 import { agentFlag, atFlag, openToSign, signingFlags } from "./common.ts";

@@ -3,7 +3,7 @@ import { Failure } from "../../host/failure.ts";
 import { printable } from "../../host/output.ts";
 import { progress } from "../../host/progress.ts";
 import { isWorthClosing } from "../../shuttle/log/log_index.ts";
-import type { Advanced } from "../../shuttle/move_run.ts";
+import type { Advanced } from "../../shuttle/runs/move_run.ts";
 import type { Shuttle } from "../../shuttle/shuttle.ts";
 import { optional, text, toggle, unlisted } from "../flags.ts";
 
@@ -22,7 +22,7 @@ export const agentFlag = text("AGENT", "The agent who signs");
 export const atFlag = optional(text("TIME", "The time to record, such as 2026-08-31T23:59:00Z; now by default"));
 
 /** Opens the engine for a process that ends with its verb. */
-export function openFor({ requireExistingKeys }: { requireExistingKeys: boolean }): Shuttle {
+export function openShuttleFor({ requireExistingKeys }: { requireExistingKeys: boolean }): Shuttle {
   const shuttle = openShuttle({ requireExistingKeys, progress });
   const close = (): void => void (isWorthClosing(shuttle.settings.stateDir) && shuttle[Symbol.dispose]());
   return { ...shuttle, [Symbol.dispose]: close };
@@ -41,7 +41,7 @@ export function isRemote({ serveSock }: { serveSock?: string } = {}): boolean {
  * @throws {Failure} `forbidden` for the holder of a credential, who would write to a log that nobody else reads.
  */
 export function openToSign(values: { requireExistingKeys: boolean }): Shuttle {
-  if (!isRemote()) return openFor(values);
+  if (!isRemote()) return openShuttleFor(values);
   const what = "DEADBOLT_ADMISSION_TOKEN is set, and a credential can only `advance` a run or ask for its `status`";
   throw new Failure("forbidden", `${what}; run this as the sidecar's user, without it`);
 }

@@ -1,12 +1,12 @@
 import { hint, print, printable, warn } from "../../host/output.ts";
 import { readInput } from "../../host/read_input.ts";
 import { parseJsonc } from "../../seal/jsonc.ts";
-import { checkDefinition } from "../../shuttle/check_definition.ts";
-import { defineWorkflow } from "../../shuttle/define_workflow.ts";
-import { MAX_VALUE_BYTES } from "../../shuttle/record_value.ts";
+import { checkDefinition } from "../../shuttle/definition/check_definition.ts";
+import { defineWorkflow } from "../../shuttle/definition/define_workflow.ts";
+import { MAX_VALUE_BYTES } from "../../shuttle/model/record_value.ts";
 import { text, toggle } from "../flags.ts";
 import { verb } from "../verb.ts";
-import { atFlag, openFor, shuttleFlags } from "./common.ts";
+import { atFlag, openShuttleFor, shuttleFlags } from "./common.ts";
 
 export default verb({
   brief: "Record a workflow, or a new version of one",
@@ -21,7 +21,7 @@ export default verb({
       warnings.map(printable).forEach(warn);
       return print(`workflow '${record.name}' is valid; nothing was recorded`);
     }
-    using shuttle = openFor(values);
+    using shuttle = openShuttleFor(values);
     const { name, seq, version, warnings } = await defineWorkflow(shuttle, source, values);
     warnings.map(printable).forEach(warn);
     print(`defined workflow '${name}' (record ${seq})`);

@@ -1,12 +1,12 @@
 import { Failure } from "../../host/failure.ts";
 import { print, printJson } from "../../host/output.ts";
-import { diagram } from "../../shuttle/diagram.ts";
-import { requireWorkflow } from "../../shuttle/move_run.ts";
-import { requireRun } from "../../shuttle/read_run.ts";
-import { describeDamage } from "../../shuttle/run.ts";
+import { diagram } from "../../shuttle/definition/diagram.ts";
+import { describeDamage } from "../../shuttle/model/run.ts";
+import { requireWorkflow } from "../../shuttle/runs/move_run.ts";
+import { requireRun } from "../../shuttle/runs/read_run.ts";
 import { jsonFlag, optional, text } from "../flags.ts";
 import { verb } from "../verb.ts";
-import { openFor, shuttleFlags } from "./common.ts";
+import { openShuttleFor, shuttleFlags } from "./common.ts";
 
 export default verb({
   brief: "Draw a workflow as a Mermaid diagram",
@@ -18,7 +18,7 @@ export default verb({
     run: optional(text("RUN", "Draw the version that this run follows, and mark where it has been")),
   },
   async run(values) {
-    using shuttle = openFor(values);
+    using shuttle = openShuttleFor(values);
     await shuttle.log.refresh();
     const newest = requireWorkflow(shuttle.log, values.workflow);
     const run = values.run === undefined ? undefined : await requireRun(shuttle.log, values.run);

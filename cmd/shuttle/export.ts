@@ -7,7 +7,7 @@ import { exportLog } from "../../shuttle/graph/export_log.ts";
 import type { Shuttle } from "../../shuttle/shuttle.ts";
 import { toggle } from "../flags.ts";
 import { verb } from "../verb.ts";
-import { openFor } from "./common.ts";
+import { openShuttleFor } from "./common.ts";
 import { graphFlags, targetFor } from "./graph_target.ts";
 
 export default verb({
@@ -23,7 +23,7 @@ export default verb({
     strict: toggle("Stop at the first refusal, and quarantine nothing"),
   },
   async run(values, call) {
-    using shuttle = openFor(values);
+    using shuttle = openShuttleFor(values);
     using target = await targetFor({ ...values, create: true }, call);
     const { sent, total, months, quarantined, held } = await exportLog(shuttle, target, values);
     print(`exported ${sent} of ${total} records (windows: ${months.join(", ") || "none"})`);
@@ -46,7 +46,7 @@ export default verb({
 
 async function leaveCheckpoint(shuttle: Shuttle, server: { url: string; again: boolean }): Promise<boolean> {
   try {
-    const { witness } = await import("../../app/join/witness.ts");
+    const { witness } = await import("../../app/audit/witness.ts");
     const checkpoint = await witness(shuttle, { ...server, env: processEnv });
     if (checkpoint !== undefined) hint(`  and the checkpoint of ${checkpoint.at}`);
     return true;

@@ -7,7 +7,7 @@ import { EMBEDDED } from "../../shuttle/graph/destination.ts";
 import { freezeWindow } from "../../shuttle/graph/freeze_window.ts";
 import { toggle } from "../flags.ts";
 import { verb } from "../verb.ts";
-import { openFor } from "./common.ts";
+import { openShuttleFor } from "./common.ts";
 import { targetFor, windowParameters } from "./graph_target.ts";
 
 export default verb({
@@ -18,7 +18,7 @@ export default verb({
   flags: { ...windowParameters.flags, force: toggle("Freeze it even so; thaw-window undoes that") },
   async run(values, call) {
     const { month, agent: actor, force } = values;
-    using shuttle = openFor(values);
+    using shuttle = openShuttleFor(values);
     using target = await targetFor(values, call);
     const { pack = "None", hash = "None" } = await freezeWindow(shuttle, target, { month, actor, force });
     const iri = windowNames(processEnv).base + month;

@@ -3,7 +3,7 @@ import { IDENTITY_GRAPH } from "../../quipu/windows.ts";
 import { openTarget, type Surroundings, type Target } from "../../shuttle/graph/destination.ts";
 import { settingsFrom } from "../../shuttle/shuttle.ts";
 import { optional, text, withDefault } from "../flags.ts";
-import type { Call } from "../verb.ts";
+import type { Invocation } from "../verb.ts";
 import { shuttleFlags } from "./common.ts";
 
 /** The flags of every verb that uses a graph. */
@@ -22,11 +22,11 @@ export const windowParameters = {
 };
 
 /** What the command line knows that bears on the choice of a graph. */
-export function surroundingsOf({ to }: { to?: string }, { name }: Call): Surroundings {
+export function surroundingsOf({ to }: { to?: string }, { name }: Invocation): Surroundings {
   return { stateDir: settingsFrom(processEnv).stateDir, env: processEnv, to, asShuttle: name === "shuttle" };
 }
 
 /** Opens the graph that a verb is to use. Only `export` makes an embedded one. */
-export function targetFor(values: { to?: string; create?: boolean }, call: Call): Promise<Target> {
+export function targetFor(values: { to?: string; create?: boolean }, call: Invocation): Promise<Target> {
   return openTarget({ ...surroundingsOf(values, call), create: values.create });
 }

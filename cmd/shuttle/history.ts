@@ -1,11 +1,11 @@
 import { Failure } from "../../host/failure.ts";
 import { printable, printJsonArray, printLines } from "../../host/output.ts";
-import { readRun } from "../../shuttle/read_run.ts";
-import { type Entry, isRunRecord, type RunRecord } from "../../shuttle/record.ts";
-import { describeDamage } from "../../shuttle/run.ts";
+import { type Entry, isRunRecord, type RunRecord } from "../../shuttle/model/record.ts";
+import { describeDamage } from "../../shuttle/model/run.ts";
+import { readRun } from "../../shuttle/runs/read_run.ts";
 import { jsonFlag, text } from "../flags.ts";
 import { verb } from "../verb.ts";
-import { openFor, shuttleFlags } from "./common.ts";
+import { openShuttleFor, shuttleFlags } from "./common.ts";
 
 export default verb({
   brief: "Show each record of a run: who did what, and when",
@@ -14,7 +14,7 @@ export default verb({
   args: { run: text("RUN", "The run's id") },
   flags: { ...shuttleFlags, json: jsonFlag },
   async run(values) {
-    using shuttle = openFor(values);
+    using shuttle = openShuttleFor(values);
     const { id, damage } = await readRun(shuttle, values.run);
     const entries = Iterator.from(shuttle.log.entriesOf(id));
     await (values.json ? printJsonArray(entries) : printLines(entries.map((entry) => line(entry, damage?.seq))));

@@ -1,6 +1,6 @@
 import { print, printable, warn } from "../../host/output.ts";
 import { readInput } from "../../host/read_input.ts";
-import { importRuns, MAX_IMPORT_BYTES } from "../../shuttle/import_runs.ts";
+import { importRuns, MAX_IMPORT_BYTES } from "../../shuttle/runs/import_runs.ts";
 import { text } from "../flags.ts";
 import { verb } from "../verb.ts";
 import { agentFlag, openToSign, signingFlags } from "./common.ts";

@@ -1,6 +1,6 @@
 import { initKey } from "../../shuttle/keys/manage_keys.ts";
 import { verb } from "../verb.ts";
-import { openFor } from "./common.ts";
+import { openShuttleFor } from "./common.ts";
 import { newKeyParameters, printNewKey } from "./new_key.ts";
 
 export default verb({
@@ -8,7 +8,7 @@ export default verb({
   examples: ["keys init alice --workflow triage"],
   ...newKeyParameters,
   async run(values) {
-    using shuttle = openFor(values);
+    using shuttle = openShuttleFor(values);
     printNewKey(await initKey(shuttle, values.agent), { ...shuttle.settings, workflow: values.workflow });
   },
 });

@@ -3,7 +3,7 @@ import { type KnownKey, listKeys } from "../../shuttle/keys/manage_keys.ts";
 import { keyList } from "../../shuttle/keys/registration.ts";
 import { jsonFlag } from "../flags.ts";
 import { verb } from "../verb.ts";
-import { openFor, shuttleFlags } from "./common.ts";
+import { openShuttleFor, shuttleFlags } from "./common.ts";
 
 export default verb({
   brief: "List the public keys in the key directory and in the log",
@@ -11,14 +11,14 @@ export default verb({
   examples: ["keys list", "keys list --json > keys.json"],
   flags: { ...shuttleFlags, json: jsonFlag },
   async run(values) {
-    using shuttle = openFor(values);
+    using shuttle = openShuttleFor(values);
     const known = await listKeys(shuttle);
     if (values.json) return printJson(keyList(known));
     for (const each of known) print(`${printable(each.agent)}\t${printable(each.key)}\t${describeKey(each)}`);
   },
 });
 
-function describeKey({ isHeld, isConfirmed, retiredAtSeq }: KnownKey): string {
-  if (retiredAtSeq === undefined) return isHeld ? "active" : "no private key here";
+function describeKey({ hasPrivateKey, isConfirmed, retiredAtSeq }: KnownKey): string {
+  if (retiredAtSeq === undefined) return hasPrivateKey ? "active" : "no private key here";
   return `retired at record ${retiredAtSeq}${isConfirmed ? "" : ", by the log alone"}`;
 }

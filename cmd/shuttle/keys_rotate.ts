@@ -1,6 +1,6 @@
 import { rotateKey } from "../../shuttle/keys/manage_keys.ts";
 import { verb } from "../verb.ts";
-import { openFor } from "./common.ts";
+import { openShuttleFor } from "./common.ts";
 import { newKeyParameters, printNewKey } from "./new_key.ts";
 
 export default verb({
@@ -9,7 +9,7 @@ export default verb({
   examples: ["keys rotate alice >> keys.ttl"],
   ...newKeyParameters,
   async run(values) {
-    using shuttle = openFor(values);
+    using shuttle = openShuttleFor(values);
     printNewKey(await rotateKey(shuttle, values.agent), { ...shuttle.settings, workflow: values.workflow });
   },
 });

@@ -1,6 +1,6 @@
 import { print } from "../../host/output.ts";
 import { type NewKey, registrationTurtle } from "../../shuttle/keys/registration.ts";
-import { checkName } from "../../shuttle/names.ts";
+import { checkName } from "../../shuttle/model/names.ts";
 import { optional, text } from "../flags.ts";
 import { signingFlags } from "./common.ts";
 

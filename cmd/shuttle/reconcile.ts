@@ -1,7 +1,7 @@
 import { Failure } from "../../host/failure.ts";
 import { print, printable, warn } from "../../host/output.ts";
 import { processEnv } from "../../host/paths.ts";
-import { reconcile, type ReconcileEvent } from "../../shuttle/reconcile.ts";
+import { reconcile, type ReconcileEvent } from "../../shuttle/reconcile/reconcile.ts";
 import { duration, optional, text, toggle, withDefault } from "../flags.ts";
 import { verb } from "../verb.ts";
 import { agentFlag, openToSign, signingFlags, stepLine } from "./common.ts";

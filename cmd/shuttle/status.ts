@@ -1,12 +1,12 @@
 import { Failure } from "../../host/failure.ts";
 import { print, printable, printJson, printJsonArray, write } from "../../host/output.ts";
-import { listRuns, type RunSummary, summaryOf, unreadableLines } from "../../shuttle/list_runs.ts";
-import { readRun } from "../../shuttle/read_run.ts";
-import { describeDamage } from "../../shuttle/run.ts";
-import { isIdleFor, type RunStatus, runStatus, shownState } from "../../shuttle/run_status.ts";
+import { describeDamage } from "../../shuttle/model/run.ts";
+import { listRuns, type RunSummary, summaryOf, unreadableLines } from "../../shuttle/runs/list_runs.ts";
+import { readRun } from "../../shuttle/runs/read_run.ts";
+import { isIdleFor, type RunStatus, runStatus, shownState } from "../../shuttle/runs/run_status.ts";
 import { duration, jsonFlag, optional, text, toggle } from "../flags.ts";
 import { UsageError, verb } from "../verb.ts";
-import { isRemote, openFor, shuttleFlags, sidecarFlag } from "./common.ts";
+import { isRemote, openShuttleFor, shuttleFlags, sidecarFlag } from "./common.ts";
 
 export default verb({
   brief: "Show where one run stands, or list them all",
@@ -43,7 +43,7 @@ function problemsOf({ id, damage, cancelled }: Pick<RunSummary, "id" | "damage" 
 
 async function statusOf(id: string, values: { requireExistingKeys: boolean; serveSock?: string }): Promise<RunStatus> {
   if (isRemote(values)) return await (await import("../../app/join/remote_runs.ts")).remoteStatus(id, values);
-  using shuttle = openFor(values);
+  using shuttle = openShuttleFor(values);
   return runStatus(shuttle, summaryOf(await readRun(shuttle, id)));
 }
 
@@ -58,7 +58,7 @@ async function showAll(
   options: { requireExistingKeys: boolean; json: boolean; open: boolean; workflow?: string; olderThan?: number },
 ): Promise<string[]> {
   const { json, olderThan } = options;
-  using shuttle = openFor(options);
+  using shuttle = openShuttleFor(options);
   const problems: string[] = [];
   async function* pages(): AsyncGenerator<RunSummary[]> {
     for await (const page of listRuns(shuttle, options)) {

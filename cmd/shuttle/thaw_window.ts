@@ -3,7 +3,7 @@ import { processEnv } from "../../host/paths.ts";
 import { windowNames } from "../../quipu/windows.ts";
 import { thawWindow } from "../../shuttle/graph/freeze_window.ts";
 import { verb } from "../verb.ts";
-import { openFor } from "./common.ts";
+import { openShuttleFor } from "./common.ts";
 import { targetFor, windowParameters } from "./graph_target.ts";
 
 export default verb({
@@ -11,7 +11,7 @@ export default verb({
   examples: ["thaw-window 2026-08"],
   ...windowParameters,
   async run(values, call) {
-    using shuttle = openFor(values);
+    using shuttle = openShuttleFor(values);
     using target = await targetFor(values, call);
     await thawWindow(shuttle, target, { month: values.month, actor: values.agent });
     print(`thawed ${windowNames(processEnv).base}${values.month}`);

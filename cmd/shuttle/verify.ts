@@ -3,9 +3,9 @@ import { print, printable, printJson } from "../../host/output.ts";
 import { processEnv } from "../../host/paths.ts";
 import { EMBEDDED } from "../../shuttle/graph/destination.ts";
 import {
+  type GraphVerdict,
   isSigned,
   openVerifier,
-  type Verdict,
   type Verifier,
   verifyRun,
   verifyWindow,
@@ -44,7 +44,7 @@ export default verb({
 
 type Style = { json: boolean; advice?: string };
 
-function printVerdict(verdict: Verdict): void {
+function printVerdict(verdict: GraphVerdict): void {
   printJson({ verified: verdict.findings.length === 0 && isSigned(verdict), ...verdict });
 }
 
@@ -70,7 +70,7 @@ async function showRun(verifier: Verifier, id: string, style: Style): Promise<bo
   return findings.length === 0;
 }
 
-function headLine({ records, head, state, terminal, unsealed, definition_checked }: Verdict): string {
+function headLine({ records, head, state, terminal, unsealed, definition_checked }: GraphVerdict): string {
   const ending = definition_checked ? terminal ? " (terminal)" : " (open)" : "";
   return `head: record ${records}, state '${state}'${ending}${head ? `, ${head}` : ""}; ${unsealed} unsealed` +
     (definition_checked ? "" : "; the graph holds only the names of the workflow's steps, so its rules are unchecked");

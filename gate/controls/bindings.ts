@@ -2,10 +2,10 @@
 import { Failure } from "../../host/failure.ts";
 import { canonical } from "../../seal/json.ts";
 import { digest } from "../../seal/sha256.ts";
-import { believe, type SoundRun } from "../bound_run.ts";
-import { requireLease } from "../lineage.ts";
+import { type SoundRun, verifyAgainstKnownHead } from "../decide/bound_run.ts";
+import type { Lease, Row } from "../model/rows.ts";
 import type { Ledger } from "../store/ledger.ts";
-import type { Lease, Row } from "../store/rows.ts";
+import { requireLease } from "../store/lineage.ts";
 
 /** All that a binding holds. */
 export type BindingTerms = Omit<Row<"binding">, "id">;
@@ -20,7 +20,7 @@ export type RunPlace = Pick<BindingTerms, "run" | "start" | "host" | "logDir">;
 export function bind(ledger: Ledger, terms: BindingTerms, facts: SoundRun): void {
   const { agentId, run, start, host, logDir, records, signers } = terms;
   const lease = requireLease(ledger, agentId, "unkilled");
-  const { problem } = believe({ facts, known: knownRun(ledger, start) });
+  const { problem } = verifyAgainstKnownHead({ facts, known: knownRun(ledger, start) });
   if (problem !== undefined) throw new Failure("bad_request", `cannot bind to run '${run}': ${problem}`);
   noteRun(ledger, terms, facts);
   putBinding(ledger, lease, terms);
@@ -74,7 +74,7 @@ export function noteRun(ledger: Ledger, place: RunPlace, { trail, state }: Pick<
   ledger.record("run_head", { run, start, host, log_dir: logDir, records, head, state });
 }
 
-/** Remembers the cancel of a run that is damaged or not believed, so that mending its log does not open it again. */
+/** Remembers the cancel of a run that is damaged or fails verification, so that repairing its log does not open it again. */
 export function noteCancel(ledger: Ledger, { run, start, host, logDir }: RunPlace): void {
   ledger.put("run", { ...knownRun(ledger, start), cancelled: true });
   ledger.record("run_cancel", { run, start, host, log_dir: logDir });

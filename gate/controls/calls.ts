@@ -1,7 +1,7 @@
 // A tracked call has a row from its admission until its outcome is reported.
-import type { Outcome } from "../call.ts";
+import type { Outcome } from "../model/call.ts";
+import type { Row } from "../model/rows.ts";
 import type { Ledger } from "../store/ledger.ts";
-import type { Row } from "../store/rows.ts";
 
 /** Frees an id for a new call: one that still waits under it takes `spareId`. Gives that, if one did. */
 export function displaceCall(ledger: Ledger, id: string, spareId: string): string | undefined {

@@ -1,18 +1,18 @@
 import { Failure } from "../../host/failure.ts";
 import { randomHex, sha256Hex } from "../../seal/sha256.ts";
-import type { ChildRequest } from "../call.ts";
-import { hasLapsed } from "../has_lapsed.ts";
-import { lineageOf, requireLease } from "../lineage.ts";
+import type { ChildRequest } from "../model/call.ts";
+import type { Row } from "../model/rows.ts";
+import { requireToken } from "../model/token.ts";
+import { hasLapsed } from "../store/has_lapsed.ts";
 import type { Ledger } from "../store/ledger.ts";
-import type { Row } from "../store/rows.ts";
-import { requireToken } from "../token.ts";
+import { lineageOf, requireLease } from "../store/lineage.ts";
 import { requireSupervisedRoot } from "./leases.ts";
 
 /**
  * What a credential can do. `admission`: admit and report outcomes, for one agent. `lineage`: the same, and register
  * descendants, for an agent and all under it. `supervisor`: renew one supervised root.
  */
-export type Scope = Row<"credential">["scope"];
+export type CredentialScope = Row<"credential">["scope"];
 
 const DAY_SECS = 86_400;
 const SCOPES = {
@@ -24,29 +24,29 @@ const SCOPES = {
 /** A secret that a caller presented, and the scopes that would do. */
 export interface Bearer {
   readonly secretHash: string;
-  readonly scopes: readonly Scope[];
+  readonly scopes: readonly CredentialScope[];
 }
 
 /** A new credential. */
 export interface CredentialRequest {
   id: string;
   agentId: string;
-  scope: Scope;
+  scope: CredentialScope;
   ttlSecs: number;
 }
 
 /** Makes a secret. Only its hash is ever stored. */
-export function newSecret(scope: Scope): string {
+export function newSecret(scope: CredentialScope): string {
   return SCOPES[scope].prefix + randomHex(32);
 }
 
 /** Whether a secret has the form of those of a scope. That says nothing of whether it is valid. */
-export function hasFormOf(scope: Scope, secret: string): boolean {
+export function hasFormOf(scope: CredentialScope, secret: string): boolean {
   return secret.startsWith(SCOPES[scope].prefix) && /^.{5}[0-9a-f]{64}$/.test(secret);
 }
 
 /** Presents a secret. */
-export function bearerOf(secret: string, scopes: readonly Scope[]): Bearer {
+export function bearerOf(secret: string, scopes: readonly CredentialScope[]): Bearer {
   return { secretHash: sha256Hex(secret), scopes };
 }
 
@@ -91,7 +91,7 @@ export function issueCredential(ledger: Ledger, request: CredentialRequest, secr
  * Revokes a credential of one of the given scopes, from the next request on.
  * @throws {Failure} `not_found`.
  */
-export function revokeCredential(ledger: Ledger, id: string, scopes: readonly Scope[]): void {
+export function revokeCredential(ledger: Ledger, id: string, scopes: readonly CredentialScope[]): void {
   requireToken("credential id", id);
   const credential = ledger.get("credential", id);
   if (credential === undefined || !scopes.includes(credential.scope)) {

@@ -1,17 +1,12 @@
 // Approvals given ahead of a call: one-shots for a tool, and grants for an exact action.
 import { Failure } from "../../host/failure.ts";
-import { type Envelope, fingerprintOf } from "../exact_action.ts";
-import { lineageOf, requireLease } from "../lineage.ts";
+import { type Envelope, fingerprintOf } from "../model/exact_action.ts";
+import { grantId, type Lease } from "../model/rows.ts";
+import { requireToken } from "../model/token.ts";
 import type { Ledger } from "../store/ledger.ts";
-import type { Lease } from "../store/rows.ts";
-import { requireToken } from "../token.ts";
+import { lineageOf, requireLease } from "../store/lineage.ts";
 
 const MAX_GRANT_SECS = 86_400;
-
-/** The id of the row that holds an agent's grant. */
-export function grantId(agentId: string, nonce: string): string {
-  return `${agentId} ${nonce}`;
-}
 
 /**
  * Lets an agent use an irreversible tool once, with any arguments. Approvals do not stack.

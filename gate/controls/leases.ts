@@ -1,11 +1,11 @@
 // Creating and renewing leases.
 import { Failure } from "../../host/failure.ts";
-import type { ChildRequest } from "../call.ts";
-import { endOf, lineageOf, MAX_LINEAGE, nextExpiry, requireLease, subtreeOf } from "../lineage.ts";
-import { ZERO } from "../money.ts";
+import type { ChildRequest } from "../model/call.ts";
+import { blankLease, endOf, MAX_LINEAGE, nextExpiry } from "../model/lease.ts";
+import { type Lease, NEVER } from "../model/rows.ts";
+import { requireToken } from "../model/token.ts";
 import type { Ledger } from "../store/ledger.ts";
-import { type Lease, NEVER } from "../store/rows.ts";
-import { requireToken } from "../token.ts";
+import { lineageOf, requireLease, subtreeOf } from "../store/lineage.ts";
 
 /** How a new root lease lives. */
 export interface RootOptions {
@@ -16,21 +16,6 @@ export interface RootOptions {
   idleSecs?: number | "none";
   /** Tools that it holds outside MCP until it is given a list. */
   defaultTools?: string[];
-}
-
-/** A lease with no policy and no time to live, for the caller to fill in. */
-export function blankLease(id: string, now: number): Lease {
-  const lists = { clips: [], exactTools: [], approvals: [] };
-  return {
-    id,
-    state: "active",
-    updatedAt: now,
-    expiresAt: 0,
-    idleSecs: "process",
-    ...lists,
-    spent: ZERO,
-    subtreeSpent: ZERO,
-  };
 }
 
 /** Creates a root lease, unless the id exists in any state. Gives the lease either way. */

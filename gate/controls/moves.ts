@@ -1,12 +1,15 @@
 // The gate's say in a workflow: who may move a run at all, and the moves that a person must approve.
+import { Failure } from "../../host/failure.ts";
 import { canonical, type JsonObject } from "../../seal/json.ts";
 import { digest } from "../../seal/sha256.ts";
-import { refuseHalted, refusePaused } from "../decide.ts";
-import { endOf, lineageOf } from "../lineage.ts";
+import { type SoundRun, verifyAgainstKnownHead } from "../decide/bound_run.ts";
+import { refuseHalted, refusePaused } from "../decide/decide.ts";
+import { endOf } from "../model/lease.ts";
+import type { Review } from "../model/rows.ts";
+import { type Denial, deny, type Verdict } from "../model/verdict.ts";
 import type { Ledger } from "../store/ledger.ts";
-import type { Review } from "../store/rows.ts";
-import { type Denial, deny, type Verdict } from "../verdict.ts";
-import { knownRun } from "./bindings.ts";
+import { lineageOf } from "../store/lineage.ts";
+import { knownRun, noteCancel, noteRun, type RunPlace } from "./bindings.ts";
 import { dropReview, findReview, openReview } from "./reviews.ts";
 
 /** What a move's review gives as its tool. No tool can be called this, so no call's approval can pass for a move's. */
@@ -15,17 +18,38 @@ const MOVE_TOOL = "heddle advance";
 /** One step that a person must approve: all that they are shown, and all that their approval covers. */
 export type ApprovalMove = JsonObject & { run: string; step: string; position: number };
 
+/** An agent that wants to move a run, and the command that it used. */
+export interface Mover {
+  readonly agentId: string;
+  readonly verb: string;
+  readonly run?: string;
+}
+
+/** A step that is about to be taken in a run. `move` is set when a person must approve it. */
+export interface MoveRequest {
+  readonly agentId: string;
+  readonly place: RunPlace;
+  readonly facts: SoundRun;
+  readonly move?: ApprovalMove;
+}
+
+/** A run just after a move. */
+export interface RunReport {
+  /** The id of the store that it was started under. */
+  readonly storeId: string | undefined;
+  readonly place: RunPlace;
+  readonly facts: SoundRun;
+  readonly isDamaged: boolean;
+  readonly isCancelled: boolean;
+}
+
 /** Names a move by an agent. */
 export function moveDigestOf(agentId: string, move: ApprovalMove): string {
   return digest(canonical([agentId, move]));
 }
 
 /** Why an agent may not move runs now, if that is so; the refusal goes into evidence. An agent needs no lease. */
-export function refuseMover(
-  ledger: Ledger,
-  mover: { agentId: string; verb: string; run?: string },
-): Denial | undefined {
-  const { agentId, verb, run } = mover;
+export function refuseMover(ledger: Ledger, { agentId, verb, run }: Mover): Denial | undefined {
   // A cancel only takes tools away, and a halt is when an operator wants to.
   const denial = refuseStopped(ledger, agentId) ?? (verb === "cancel" ? undefined : refuseHalted(ledger.gate));
   if (denial !== undefined) {
@@ -49,10 +73,30 @@ function refuseStopped(ledger: Ledger, agentId: string): Denial | undefined {
 }
 
 /**
+ * Checks a run against what the gate has seen of it, and rules on a step that needs approval.
+ * @throws {Failure} `log_corrupt` when the run disagrees.
+ */
+export function admitMove(ledger: Ledger, request: MoveRequest): { verdict: Verdict; opened?: Review } | undefined {
+  const { agentId, place, facts, move } = request;
+  const { problem } = verifyAgainstKnownHead({ facts, known: knownRun(ledger, place.start) });
+  if (problem !== undefined) throw new Failure("log_corrupt", `run '${place.run}': ${problem}; \`cancel\` ends it`);
+  noteRun(ledger, place, facts);
+  return move && admitApproved(ledger, { agentId, start: place.start, move });
+}
+
+/** Remembers how far one of this gate's runs has come, so that cutting off its new record restores no old state. */
+export function reportMove(ledger: Ledger, { storeId, place, facts, isDamaged, isCancelled }: RunReport): void {
+  if (storeId !== ledger.gate.storeId) return;
+  const isVerified = !isDamaged && !verifyAgainstKnownHead({ facts, known: knownRun(ledger, place.start) }).problem;
+  if (isVerified) noteRun(ledger, place, facts);
+  else if (isCancelled) noteCancel(ledger, place);
+}
+
+/**
  * Admits a move once a person has approved it, and until then keeps it under review.
  * The same move, asked for again, has the same admission: its caller may have died before it wrote the step.
  */
-export function admitMove(
+function admitApproved(
   ledger: Ledger,
   { agentId, start, move }: { agentId: string; start: string; move: ApprovalMove },
 ): { verdict: Verdict; opened?: Review } {

@@ -2,12 +2,12 @@
 import { Failure } from "../../host/failure.ts";
 import { type JsonObject, sortedJson } from "../../seal/json.ts";
 import { digest, randomHex } from "../../seal/sha256.ts";
-import type { Definition, Sighting } from "../call.ts";
-import { endOf } from "../lineage.ts";
+import type { Definition, Sighting } from "../model/call.ts";
+import { endOf } from "../model/lease.ts";
+import type { Row } from "../model/rows.ts";
+import { isToken, TOKEN_GRAMMAR } from "../model/token.ts";
+import { type Denial, deny } from "../model/verdict.ts";
 import type { Ledger } from "../store/ledger.ts";
-import type { Row } from "../store/rows.ts";
-import { isToken, TOKEN_GRAMMAR } from "../token.ts";
-import { type Denial, deny } from "../verdict.ts";
 
 /** The most servers that one agent can have pins for. */
 const MAX_PINNED_SERVERS = 256;

@@ -2,11 +2,11 @@
 import { Failure } from "../../host/failure.ts";
 import { canonical, hasInexactNumber, type Json } from "../../seal/json.ts";
 import { digest, randomHex, sha256Hex } from "../../seal/sha256.ts";
-import { type Call, destinationsOf } from "../call.ts";
-import { lineageOf } from "../lineage.ts";
+import { type Call, destinationsOf } from "../model/call.ts";
+import { POLICY_ROW, type Review } from "../model/rows.ts";
+import type { Denial } from "../model/verdict.ts";
 import type { Ledger } from "../store/ledger.ts";
-import { POLICY_ROW, type Review } from "../store/rows.ts";
-import type { Denial } from "../verdict.ts";
+import { lineageOf } from "../store/lineage.ts";
 
 /** How long a review, and the answer to it, lasts from when it was opened. */
 export const REVIEW_SECS = 3600;

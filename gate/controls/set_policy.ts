@@ -1,10 +1,11 @@
 import { canonical } from "../../seal/json.ts";
 import { digest } from "../../seal/sha256.ts";
-import { endOf, nextExpiry, requireLease } from "../lineage.ts";
-import { formatMoney, toMoney } from "../money.ts";
-import type { Rule } from "../policy/rule.ts";
+import { endOf, nextExpiry } from "../model/lease.ts";
+import { formatMoney, toMoney } from "../model/money.ts";
+import type { Rule } from "../model/rule.ts";
+import { isPattern, requireToken } from "../model/token.ts";
 import type { Ledger } from "../store/ledger.ts";
-import { isPattern, requireToken } from "../token.ts";
+import { requireLease } from "../store/lineage.ts";
 
 /** The parts of an agent's policy to replace. What is absent stays, and `null` unsets. */
 export interface PolicyChange {

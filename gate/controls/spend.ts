@@ -1,8 +1,8 @@
-import { isAtCap } from "../decide.ts";
-import { lineageOf, requireLease } from "../lineage.ts";
-import { add, formatMoney, type Money, toMoney } from "../money.ts";
+import { isAtCap } from "../decide/decide.ts";
+import { add, formatMoney, type Money, toMoney } from "../model/money.ts";
+import type { Lease } from "../model/rows.ts";
 import type { Ledger } from "../store/ledger.ts";
-import type { Lease } from "../store/rows.ts";
+import { lineageOf, requireLease } from "../store/lineage.ts";
 
 /** Where a report of spend leaves an agent. */
 export interface SpendResult {

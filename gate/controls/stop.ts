@@ -1,8 +1,9 @@
 // Stopping an agent, in part or whole, for a while or for good.
 import { Failure } from "../../host/failure.ts";
-import { endOf, nextExpiry, requireLease, subtreeOf } from "../lineage.ts";
+import { endOf, nextExpiry } from "../model/lease.ts";
+import { requireToken } from "../model/token.ts";
 import type { Ledger } from "../store/ledger.ts";
-import { requireToken } from "../token.ts";
+import { requireLease, subtreeOf } from "../store/lineage.ts";
 import { dropReview } from "./reviews.ts";
 
 /** Denies every call of an agent and its descendants until {@link resume}. */

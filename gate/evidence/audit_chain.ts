@@ -1,5 +1,4 @@
-import { digest } from "../../seal/sha256.ts";
-import { type EvidenceRecord, genesis, type Head, sealRecord } from "./record.ts";
+import { type EvidenceRecord, foldMigrated, genesis, hashRecord, type Head, withTime } from "../model/record.ts";
 
 /** What an audit of the gate's evidence found. */
 export interface ChainAudit {
@@ -20,16 +19,6 @@ export interface ChainOptions {
   anchors?: readonly Head[];
   /** Sees each record that is sound so far, and may find a problem of its own with it. */
   visit?: (record: EvidenceRecord, line: string) => string | undefined | void;
-}
-
-/** Folds the line of a DeadBolt record, which links to nothing, into the digest that the migration record carries. */
-export function foldMigrated(sum: string, line: string): string {
-  return digest(sum + line);
-}
-
-/** A DeadBolt record's line, with the time that it kept only in its table. */
-export function withTime(line: string, ts: number): string {
-  return `${line.slice(0, -"}\n".length)},"ts":${ts}}\n`;
 }
 
 /** Recomputes a chain from its lines, in bounded memory, and names the first bad record. */
@@ -83,7 +72,7 @@ export async function auditChain(
 function readRecord(line: string): EvidenceRecord | string {
   try {
     const record: EvidenceRecord = JSON.parse(line);
-    const sealed = sealRecord(record).line;
+    const sealed = hashRecord(record).line;
     const expected = record.ts === undefined ? sealed : withTime(sealed, record.ts);
     return Number.isSafeInteger(record.seq) && expected === `${line}\n`
       ? record

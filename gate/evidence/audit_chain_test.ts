@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
-import { auditChain, foldMigrated, withTime } from "./audit_chain.ts";
-import { genesis, sealRecord } from "./record.ts";
+import { foldMigrated, genesis, hashRecord, withTime } from "../model/record.ts";
+import { auditChain } from "./audit_chain.ts";
 
 const storeId = "s";
 
@@ -8,7 +8,7 @@ const storeId = "s";
 function chained(records, head = genesis(storeId)) {
   return records.map(({ kind, ...payload }) => {
     const seq = head.seq + 1;
-    const sealed = sealRecord({ seq, kind, payload: { ...payload, prev: head.cid, ts: 1 }, premises: [] });
+    const sealed = hashRecord({ seq, kind, payload: { ...payload, prev: head.cid, ts: 1 }, premises: [] });
     return head = { seq, ...sealed };
   });
 }

@@ -1,7 +1,7 @@
-import type { Gate } from "../gate.ts";
 import { readLines } from "../../host/read_lines.ts";
+import type { Gate } from "../admit/gate.ts";
+import { type Head, linesIn } from "../model/record.ts";
 import { auditChain, type ChainAudit, type ChainOptions } from "./audit_chain.ts";
-import { type Head, linesIn } from "./record.ts";
 
 /** A store's id and last record: what a checkpoint states. */
 export function gateHead(gate: Gate): Promise<Head & { storeId: string }> {
@@ -14,7 +14,7 @@ export async function auditGate(
   options: Omit<ChainOptions, "storeId"> = {},
 ): Promise<ChainAudit & { storeId: string }> {
   const { storeId } = await gateHead(gate);
-  const { eventsPath, storeUrl } = gate.parts.settings;
+  const { eventsPath, storeUrl } = gate.settings;
   // The file's length is taken first, so that whatever it holds is in the table by the time that is read.
   using copies = storeUrl === undefined ? readLines(eventsPath) : undefined;
   let filedUnder: string | undefined;

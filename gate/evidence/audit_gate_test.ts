@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { DatabaseSync } from "node:sqlite";
 import { testGate } from "../../tests/gate/test_gate.ts";
-import { LISTING_RECORDS } from "../store/sqlite_tables.ts";
+import { LISTING_RECORDS } from "../store/sqlite/sqlite_tables.ts";
 import { auditGate } from "./audit_gate.ts";
 
 const EDITS = {

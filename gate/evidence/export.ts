@@ -1,9 +1,9 @@
 // Evidence in the shapes that DeadBolt exports.
 import type { JsonObject } from "../../seal/json.ts";
-import type { Gate } from "../gate.ts";
-import { subtreeOf } from "../lineage.ts";
-import { requireToken } from "../token.ts";
-import { type EvidenceRecord, recordsOf, timeOf } from "./record.ts";
+import type { Gate } from "../admit/gate.ts";
+import { type EvidenceRecord, recordsOf, timeOf } from "../model/record.ts";
+import { requireToken } from "../model/token.ts";
+import { subtreeOf } from "../store/lineage.ts";
 
 const OPTIONAL_FIELDS = ["offline_tools", "hard_deadline_at", "supervision_root", "expires_at", "renewed"];
 

@@ -1,7 +1,7 @@
 import { sleep } from "../../host/clock.ts";
 import { Failure } from "../../host/failure.ts";
+import { type EvidenceRecord, linesOf } from "../model/record.ts";
 import type { Reports } from "../store/backend.ts";
-import { type EvidenceRecord, linesOf } from "./record.ts";
 
 const POLL_MS = 100;
 const RETRY_MS = 1000;

@@ -1,7 +1,7 @@
-import type { Gate } from "../gate.ts";
-import { requireLease, subtreeOf } from "../lineage.ts";
-import { moneyJson } from "../money.ts";
-import { recordsOf, timeOf } from "./record.ts";
+import type { Gate } from "../admit/gate.ts";
+import { moneyJson } from "../model/money.ts";
+import { recordsOf, timeOf } from "../model/record.ts";
+import { requireLease, subtreeOf } from "../store/lineage.ts";
 
 /**
  * All that an agent and its descendants did, in DeadBolt's incident shape, for `JSON.stringify`.

@@ -1,5 +1,5 @@
+import { recordsOf, timeOf } from "../model/record.ts";
 import type { Reports } from "../store/backend.ts";
-import { recordsOf, timeOf } from "./record.ts";
 
 /** An admitted call whose caller was to report how it ended. */
 export interface TrackedCall {

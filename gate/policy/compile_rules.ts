@@ -1,7 +1,7 @@
 import { Failure } from "../../host/failure.ts";
-import { foldDestination } from "../permits.ts";
-import type { Compile, Expression, Scope } from "./load_expressions.ts";
-import { covers, type Rule, type RuleCall, type RuleFacts } from "./rule.ts";
+import { foldDestination } from "../decide/permits.ts";
+import { covers, type Rule, type RuleCall, type RuleFacts } from "../model/rule.ts";
+import type { CallScope, Compile, Expression } from "./cel/load_expressions.ts";
 
 /** The kinds of rule that hold an expression. Those that refuse outright come first, so that the strictest wins. */
 export const EXPRESSION_KINDS = ["deny", "require", "review", "cost"] as const;
@@ -42,7 +42,7 @@ export async function compileRules(
   );
   const language = checks.length === 0
     ? undefined
-    : await (await import("./load_expressions.ts")).loadExpressions(checks.map((check) => check.source), {
+    : await (await import("./cel/load_expressions.ts")).loadExpressions(checks.map((check) => check.source), {
       withRegex: !onLack,
     });
   const plans = new Map<string, Plan>();
@@ -61,7 +61,7 @@ export async function compileRules(
     const { limits } = plan;
     if (language === undefined || plan.checks.length === 0) return { reviews: [], costs: [], limits };
     // One scope serves every destination, so that one meter bounds the work of the whole call.
-    let scope: Scope | undefined;
+    let scope: CallScope | undefined;
     const judge = (dest: string | undefined): RuleFacts => {
       const facts: RuleFacts = { reviews: [], costs: [], limits };
       for (const check of plan.checks) {
@@ -89,7 +89,7 @@ function stricter(known: RuleFacts, next: RuleFacts): RuleFacts {
   return next.denial ? next : { ...known, reviews, costs: (total(next) > total(known) ? next : known).costs };
 }
 
-function evaluate(check: Check, compile: Compile, scope: Scope): unknown {
+function evaluate(check: Check, compile: Compile, scope: CallScope): unknown {
   return (check.compiled ??= compile(check.source))(scope);
 }
 

@@ -18,7 +18,7 @@ export function coverage(agents: ReadonlyMap<string, AgentEntry>, agentId: strin
   }
   const lists = [...lineage.values()].flatMap(({ tools }) => tools === undefined ? [] : [tools]);
   const [granted = []] = lists;
-  const isHeld = (pattern: string): boolean => lists.every((list) => list.some((tool) => overlap(tool, pattern)));
+  const isGranted = (pattern: string): boolean => lists.every((list) => list.some((tool) => overlap(tool, pattern)));
   const rules = [...lineage].flatMap(([id, { rules = [], irreversible }]) =>
     [...rules, ...(irreversible ? [{ id: "gate:irreversible", tools: irreversible }] : [])].map((rule) => ({
       name: id === agentId ? rule.id : `${rule.id} of ${id}`,
@@ -29,9 +29,9 @@ export function coverage(agents: ReadonlyMap<string, AgentEntry>, agentId: strin
   // Where a pattern grants, the rules tell apart the tools within it.
   const wide = granted.filter((tool) => tool.includes("*"));
   const within = rules.flatMap(({ patterns }) => patterns).filter((named) => wide.some((tool) => overlap(tool, named)));
-  const rows = new Set([...granted, ...within.filter((named) => named !== "*")].filter(isHeld));
-  const unheld = (subject: string, patterns: string[]): string[] =>
-    patterns.filter((pattern) => !isHeld(pattern)).map((pattern) =>
+  const rows = new Set([...granted, ...within.filter((named) => named !== "*")].filter(isGranted));
+  const ungranted = (subject: string, patterns: string[]): string[] =>
+    patterns.filter((pattern) => !isGranted(pattern)).map((pattern) =>
       `${subject} names '${pattern}', which agent '${agentId}' does not hold${suggest(pattern, rows)}`
     );
   return {
@@ -40,8 +40,10 @@ export function coverage(agents: ReadonlyMap<string, AgentEntry>, agentId: strin
       rules: rules.filter(({ patterns }) => patterns.some((pattern) => matches(pattern, tool))).map(({ name }) => name),
     })),
     warnings: [
-      ...unheld("tools", lineage.get(agentId)?.tools ?? []),
-      ...rules.flatMap(({ name, patterns, isOwn }) => isOwn && rows.size > 0 ? unheld(`rule ${name}`, patterns) : []),
+      ...ungranted("tools", lineage.get(agentId)?.tools ?? []),
+      ...rules.flatMap(({ name, patterns, isOwn }) =>
+        isOwn && rows.size > 0 ? ungranted(`rule ${name}`, patterns) : []
+      ),
     ],
   };
 }

@@ -1,7 +1,7 @@
-import type { Gate } from "../gate.ts";
-import { POLICY_ROW, type Row } from "../store/rows.ts";
-import { lineageOf, requireLease } from "../lineage.ts";
+import { POLICY_ROW, type Row } from "../model/rows.ts";
 import type { Ledger } from "../store/ledger.ts";
+import { lineageOf, requireLease } from "../store/lineage.ts";
+import type { StoreReader } from "../store/store.ts";
 import type { AgentEntry } from "./policy_schema.ts";
 import { storedAgent } from "./stored_agent.ts";
 
@@ -16,14 +16,14 @@ export interface LivePolicy {
  * Reads the policy of one agent and its ancestors, or else of each agent that has one of its own and is not killed.
  * @throws {Failure} `not_found` for an unknown agent.
  */
-export async function livePolicy(gate: Gate, agentId?: string): Promise<LivePolicy> {
+export async function livePolicy(store: StoreReader, agentId?: string): Promise<LivePolicy> {
   const ids = agentId === undefined ? [] : [agentId];
-  for await (const lease of agentId === undefined ? gate.reports.rows("lease") : []) {
+  for await (const lease of agentId === undefined ? store.reports.rows("lease") : []) {
     const { tools, defaultTools, dest, irreversible, spendCap, rulesId } = lease;
     const hasPolicy = tools ?? defaultTools ?? dest ?? irreversible ?? spendCap ?? rulesId;
     if (hasPolicy !== undefined && lease.state !== "killed") ids.push(lease.id);
   }
-  return await gate.read((ledger) => {
+  return await store.read((ledger) => {
     const applied = ledger.get("policy", POLICY_ROW);
     const named = agentId === undefined ? applied?.agentIds ?? [] : [];
     const unkilled = named.filter((id) => (ledger.get("lease", id)?.state ?? "killed") !== "killed");

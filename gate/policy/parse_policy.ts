@@ -4,9 +4,9 @@ import { readInput } from "../../host/read_input.ts";
 import { suggest } from "../../host/suggest.ts";
 import { isObject } from "../../seal/json.ts";
 import { type JsoncDocument, type JsonPath, parseJsonc } from "../../seal/jsonc.ts";
-import { checkExpression } from "./check_expression.ts";
+import { checkExpression } from "./cel/check_expression.ts";
+import { type Language, loadExpressions } from "./cel/load_expressions.ts";
 import { EXPRESSION_KINDS } from "./compile_rules.ts";
-import { type Language, loadExpressions } from "./load_expressions.ts";
 import { type AgentEntry, POLICY_SCHEMA, POLICY_VERSION, type PolicyFile } from "./policy_schema.ts";
 
 /** Room for tens of thousands of rules. */

@@ -2,7 +2,7 @@ import * as v from "valibot";
 import { parseDurationSecs } from "../../host/clock.ts";
 import { suggest } from "../../host/suggest.ts";
 import { isObject, type JsonObject } from "../../seal/json.ts";
-import { PATTERN, TOKEN, TOKEN_GRAMMAR } from "../token.ts";
+import { PATTERN, TOKEN, TOKEN_GRAMMAR } from "../model/token.ts";
 
 /** The version of the policy file that this program reads. */
 export const POLICY_VERSION = 1;

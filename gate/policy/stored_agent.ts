@@ -1,10 +1,10 @@
 // An agent's policy in the two forms it has: as a file spells it, and as the store holds it.
 import { parseDurationSecs } from "../../host/clock.ts";
-import { formatMoney } from "../money.ts";
+import { formatMoney } from "../model/money.ts";
+import type { Lease } from "../model/rows.ts";
+import type { Rule } from "../model/rule.ts";
 import type { Ledger } from "../store/ledger.ts";
-import type { Lease } from "../store/rows.ts";
 import type { AgentEntry, RuleEntry } from "./policy_schema.ts";
-import type { Rule } from "./rule.ts";
 
 const UNITS = [["w", 604_800], ["d", 86_400], ["h", 3600], ["m", 60]] as const;
 

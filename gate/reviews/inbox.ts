@@ -1,7 +1,7 @@
 import { sleep } from "../../host/clock.ts";
 import { Failure } from "../../host/failure.ts";
+import type { Gate } from "../admit/gate.ts";
 import { settleReview } from "../controls/reviews.ts";
-import type { Gate } from "../gate.ts";
 import { describeReview } from "./describe_review.ts";
 import { pendingIds, type PendingReview, pendingReview } from "./pending_reviews.ts";
 

@@ -2,8 +2,8 @@ import { sleep } from "../../host/clock.ts";
 import { messageOf } from "../../host/failure.ts";
 import { printable, warn } from "../../host/output.ts";
 import { endGroup, spawnGroup } from "../../host/process_group.ts";
-import type { Gate } from "../gate.ts";
-import { POLICY_ROW } from "../store/rows.ts";
+import type { Gate } from "../admit/gate.ts";
+import { POLICY_ROW } from "../model/rows.ts";
 import { pendingReview } from "./pending_reviews.ts";
 
 /** How long the command may run, if this process lasts that long. */

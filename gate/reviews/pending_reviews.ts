@@ -1,7 +1,7 @@
 import { parseExact } from "../../seal/json.ts";
-import type { Gate } from "../gate.ts";
+import type { Gate } from "../admit/gate.ts";
 import type { Ledger } from "../store/ledger.ts";
-import { sweepReviews } from "../sweep_reviews.ts";
+import { sweepReviews } from "./sweep_reviews.ts";
 
 /** A call that waits for a person, as `pending --json` and `notify` give it. */
 export interface PendingReview {

@@ -1,6 +1,6 @@
 // All that a database has to do for the gate. No rule lives behind this interface.
-import type { EvidenceBlock, Head } from "../evidence/record.ts";
-import type { Kind, Row } from "./rows.ts";
+import type { EvidenceBlock, Head } from "../model/record.ts";
+import type { Kind, Row } from "../model/rows.ts";
 
 /**
  * The store as one transaction sees it. Reads are synchronous. A back end that has to fetch a row may read it as

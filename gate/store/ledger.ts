@@ -1,16 +1,8 @@
 import { Failure } from "../../host/failure.ts";
-import { type EvidenceBlock, genesis, type Head, type Payload, sealRecord } from "../evidence/record.ts";
+import type { Moment } from "../model/lease.ts";
+import { type EvidenceBlock, genesis, hashRecord, type Head, type Payload } from "../model/record.ts";
+import { GATE_ROW, type Kind, ownerOf, type Row } from "../model/rows.ts";
 import type { Changes, RowChange, Source } from "./backend.ts";
-import { GATE_ROW, type Kind, ownerOf, type Row } from "./rows.ts";
-
-/** The time as the rules need it. */
-export interface Moment {
-  /** Whole Unix seconds. */
-  readonly now: number;
-  readonly nowMs: number;
-  /** The idle time that this process gives to new leases. */
-  readonly idleSecs: number;
-}
 
 /** The store as a batch of requests sees it: what is committed, under the changes of the requests so far. */
 export class Ledger implements Moment {
@@ -82,7 +74,7 @@ export class Ledger implements Moment {
     payload.actor = this.actor;
     payload.prev = prev;
     payload.ts = this.now;
-    const { cid, line } = sealRecord({ seq: lastSeq + 1, kind, payload, premises });
+    const { cid, line } = hashRecord({ seq: lastSeq + 1, kind, payload, premises });
     const block = { seq: lastSeq + 1, cid, agentId: payload.agent_id, lines: line };
     this.#records.push(block);
     return block;

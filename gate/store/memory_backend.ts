@@ -1,7 +1,7 @@
 import type { Clock } from "../../host/clock.ts";
-import type { EvidenceBlock } from "../evidence/record.ts";
+import type { EvidenceBlock } from "../model/record.ts";
+import { type Kind, newGateRow, ownerOf, type Row } from "../model/rows.ts";
 import type { Backend, Changes, RowChange, Source } from "./backend.ts";
-import { type Kind, newGateRow, ownerOf, type Row } from "./rows.ts";
 
 /** A store that keeps no evidence and nothing on disk, for trying a policy out. */
 export class MemoryBackend implements Backend {

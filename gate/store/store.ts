@@ -5,7 +5,7 @@ import { Ledger } from "./ledger.ts";
 const MAX_BATCH = 512;
 const MAX_QUEUED = 65_536;
 /** How long a write that nobody waits for may wait for a commit to share. */
-const RIDE_MS = 50;
+const DEFER_MS = 50;
 /** Loading setImmediate costs 7 ms, and a short-lived verb has no other requests to gather. */
 const BATCHES_WITHOUT_GATHERING = 4;
 
@@ -14,6 +14,13 @@ const BATCHES_WITHOUT_GATHERING = 4;
  * ledger, and must ask for the same rows each time.
  */
 export type Operation<T> = (ledger: Ledger) => T;
+
+/** Read access to the whole store, for an operator's reports. */
+export interface StoreReader {
+  readonly reports: Reports;
+  /** Runs an operation on the current state, and drops what it changes. */
+  read<T>(operation: Operation<T>): Promise<T>;
+}
 
 interface Job {
   operation: Operation<unknown>;
@@ -26,12 +33,12 @@ interface Job {
 }
 
 /** The one way to change the gate's state. Requests that arrive together share a commit. */
-export class Store {
+export class Store implements StoreReader {
   readonly #backend: Backend;
   readonly #idleSecs: number;
   readonly #queue: Job[] = [];
   #draining: Promise<void> | undefined;
-  #rideTimer: ReturnType<typeof setTimeout> | undefined;
+  #deferTimer: ReturnType<typeof setTimeout> | undefined;
   /** How many jobs at the front of the queue cannot wait. */
   #due = 0;
   #batches = 0;
@@ -50,12 +57,12 @@ export class Store {
 
   /**
    * Runs `operation` under the write lock and resolves once its changes and evidence are durable.
-   * With `ride`, it waits a moment for the next commit rather than cause one.
+   * With `deferCommit`, it waits a moment for the next commit rather than cause one.
    * @throws {Failure} what `operation` threw, with nothing changed, or `store_unavailable`.
    */
-  write<T>(actor: string, operation: Operation<T>, options?: { ride?: boolean }): Promise<T> {
+  write<T>(actor: string, operation: Operation<T>, options?: { deferCommit?: boolean }): Promise<T> {
     const result = this.#enqueue(operation, actor, true);
-    if (options?.ride) this.#rideTimer ??= setTimeout(() => this.#wakeRiders(), RIDE_MS);
+    if (options?.deferCommit) this.#deferTimer ??= setTimeout(() => this.#commitDeferred(), DEFER_MS);
     else this.#wake();
     return result;
   }
@@ -74,7 +81,7 @@ export class Store {
     this.#wake();
     await this.#draining;
     // The first use of a timer function loads their module, which takes 5 ms.
-    if (this.#rideTimer !== undefined) clearTimeout(this.#rideTimer);
+    if (this.#deferTimer !== undefined) clearTimeout(this.#deferTimer);
     await this.#backend.close();
   }
 
@@ -104,8 +111,8 @@ export class Store {
     this.#draining = undefined;
   }
 
-  #wakeRiders(): void {
-    this.#rideTimer = undefined;
+  #commitDeferred(): void {
+    this.#deferTimer = undefined;
     this.#wake();
   }
 

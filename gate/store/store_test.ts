@@ -4,19 +4,19 @@ import { approveTool } from "../controls/grants.ts";
 import { ensure, registerChild } from "../controls/leases.ts";
 import { kill } from "../controls/stop.ts";
 import { auditGate } from "../evidence/audit_gate.ts";
-import { recordsOf } from "../evidence/record.ts";
-import { LISTING_RECORDS } from "./sqlite_tables.ts";
+import { recordsOf } from "../model/record.ts";
+import { LISTING_RECORDS } from "./sqlite/sqlite_tables.ts";
 
 Deno.test("Store gives requests that arrive together one commit, each seeing the changes before it", async () => {
   await using t = await testGate();
   await t.add("a", { tools: ["*"], irreversible: ["rm"] });
   const commits = [];
-  t.gate.parts.store.onCommit = (size) => commits.push(size);
+  t.gate.observe({ onCommit: (size) => commits.push(size) });
   const [, first, second, , third] = await Promise.all([
-    t.gate.parts.store.write("test", (ledger) => approveTool(ledger, "a", "rm")),
+    t.gate.control((ledger) => approveTool(ledger, "a", "rm")),
     t.ask("a", "rm"),
     t.ask("a", "rm"),
-    t.gate.parts.store.write("test", (ledger) => kill(ledger, "a")),
+    t.gate.control((ledger) => kill(ledger, "a")),
     t.ask("a", "ls"),
   ]);
   assert.deepEqual([first, second, third, commits], ["allow", "needs_human", "killed", [5]]);
@@ -50,13 +50,13 @@ Deno.test("Store sees at once what another connection commits, whatever it has c
   assert.equal((await other.admit({ agentId: "b", tool: "x" })).code, "killed");
 });
 
-Deno.test("Store lets an outcome ride the next commit, and writes it alone if none comes", async () => {
+Deno.test("Store writes a deferred outcome with the next commit, or alone if none comes", async () => {
   await using t = await testGate();
   await t.add("a");
   const call = { agentId: "a", tool: "x", tracked: true };
   const first = await t.gate.admit(call);
   const commits = [];
-  t.gate.parts.store.onCommit = (size) => commits.push(size);
+  t.gate.observe({ onCommit: (size) => commits.push(size) });
   const [reported, second] = await Promise.all([t.gate.reportOutcome(first.callId, "ok"), t.gate.admit(call)]);
   assert.deepEqual([reported, await t.gate.reportOutcome(second.callId, "error"), commits], [true, true, [2, 1]]);
   assert.equal(await t.gate.reportOutcome(second.callId, "ok"), false);

@@ -1,10 +1,10 @@
 import type { Env } from "../../host/paths.ts";
 import { inTransaction } from "../../host/sqlite.ts";
-import type { Entry, Graph, OnRefused, RunFacts } from "../graph.ts";
+import type { Graph, GraphEntry, GraphRun, OnRefused } from "../graph.ts";
 import { addFacts, type Nodes } from "../vocabulary.ts";
 import { windowNames } from "../windows.ts";
 import type { Block } from "./pack.ts";
-import { Store, toNodes } from "./store.ts";
+import { GraphStore, toNodes } from "./store.ts";
 
 /** Brings in the RDF and compression libraries, which live windows do without. */
 const frozen = () => import("./frozen.ts");
@@ -20,7 +20,7 @@ export interface EmbeddedGraph extends Graph {
 /** Opens the graph in `dir`, creating it if needed. */
 export function embeddedGraph(dir: string, env: Env): EmbeddedGraph {
   const names = windowNames(env);
-  const store = new Store(dir);
+  const store = new GraphStore(dir);
   const read = runReader(store);
 
   /** Merges what every window says of each run, or only of the run's own subject. */
@@ -86,7 +86,7 @@ function promised<A extends unknown[], T>(work: (...args: A) => T): (...args: A)
   return (...args) => Promise.try(() => work(...args));
 }
 
-function write<E extends Entry>(store: Store, entries: readonly E[], onRefused: OnRefused<E>): void {
+function write<E extends GraphEntry>(store: GraphStore, entries: readonly E[], onRefused: OnRefused<E>): void {
   inTransaction(store.db, () => {
     const open = new Set(store.windows().filter(({ hash }) => hash === null).map(({ month }) => month));
     // Merged first, so that a run that moves many times is written once.
@@ -103,7 +103,7 @@ function write<E extends Entry>(store: Store, entries: readonly E[], onRefused: 
 }
 
 /** Reads what one window holds under a run: every subject, or one. */
-function runReader(store: Store) {
+function runReader(store: GraphStore) {
   let readFrozen: ((month: string, run: string, blocks: Block[]) => Nodes) | undefined;
   return async (window: { month: string; frozen: boolean }, run: string, subject?: string): Promise<Nodes> => {
     if (!window.frozen) {
@@ -122,7 +122,7 @@ function runReader(store: Store) {
   };
 }
 
-function toRunFacts(run: string, nodes: Nodes): RunFacts {
+function toRunFacts(run: string, nodes: Nodes): GraphRun {
   const facts = nodes.get(run) ?? {};
   nodes.delete(run);
   return { facts, events: nodes };

@@ -5,18 +5,18 @@ import type { Archive } from "../graph.ts";
 import { parseNodes, toNQuads } from "../rdf.ts";
 import type { Nodes } from "../vocabulary.ts";
 import { type Block, checkPack, type Piece, readBlock, writePack } from "./pack.ts";
-import { runOf, type Store, type WindowRow } from "./store.ts";
+import { type GraphStore, storedRunOf, type WindowRow } from "./store.ts";
 
-function packPath(store: Store, month: string): string {
+function packPath(store: GraphStore, month: string): string {
   return `${store.dir}/${month}.nq.gz`;
 }
 
-function windowAt(store: Store, month: string): WindowRow | undefined {
+function windowAt(store: GraphStore, month: string): WindowRow | undefined {
   return store.windows().find((window) => window.month === month);
 }
 
 /** The live subjects of a graph as N-Quads, each under its run. */
-export function* livePieces(store: Store, graph: string, iri: string): Generator<Piece> {
+export function* livePieces(store: GraphStore, graph: string, iri: string): Generator<Piece> {
   for (const { run, subject, facts } of store.nodes(graph)) {
     yield { key: run, text: toNQuads(subject, JSON.parse(facts), iri) };
   }
@@ -31,7 +31,7 @@ export function countQuads(text: string): number {
  * Moves a window from the database to its pack. The rows go in the commit that records the hash, and only after the
  * pack has been synced and read back. A crash before that leaves the window live, and a stray file that is replaced.
  */
-export function freeze(store: Store, month: string): Archive {
+export function freeze(store: GraphStore, month: string): Archive {
   const pack = packPath(store, month);
   return inTransaction(store.db, () => {
     const window = windowAt(store, month);
@@ -55,7 +55,7 @@ export function freeze(store: Store, month: string): Archive {
 }
 
 /** Moves a window from its pack back to the database. The pack stays until the next freeze replaces it. */
-export function thaw(store: Store, month: string): void {
+export function thaw(store: GraphStore, month: string): void {
   inTransaction(store.db, () => {
     const window = windowAt(store, month);
     if (!window?.hash) return;
@@ -66,19 +66,19 @@ export function thaw(store: Store, month: string): void {
 }
 
 /** Checks a frozen window's whole pack against its hash. */
-export function checkFrozen(store: Store, { month, hash }: WindowRow): void {
+export function checkFrozen(store: GraphStore, { month, hash }: WindowRow): void {
   checkPack(packPath(store, month), hash ?? "");
 }
 
 /** All the N-Quads of a frozen window, a block at a time. */
-export function* frozenText(store: Store, window: WindowRow): Generator<string> {
+export function* frozenText(store: GraphStore, window: WindowRow): Generator<string> {
   checkFrozen(store, window);
   const sql = "SELECT DISTINCT offset, length, hash FROM blocks WHERE month = ? ORDER BY offset";
   for (const block of store.all<Block>(sql, window.month)) yield readBlock(packPath(store, window.month), block);
 }
 
 /** Reads the subjects of one run out of its blocks. Neighbouring runs share a block, so the last one is kept. */
-export function frozenReader(store: Store): (month: string, run: string, blocks: Block[]) => Nodes {
+export function frozenReader(store: GraphStore): (month: string, run: string, blocks: Block[]) => Nodes {
   let last: { hash: string; nodes: Nodes } | undefined;
   return (month, run, blocks) => {
     const found: Nodes = new Map();
@@ -86,7 +86,7 @@ export function frozenReader(store: Store): (month: string, run: string, blocks:
       if (last?.hash !== block.hash) {
         last = { hash: block.hash, nodes: parseNodes(readBlock(packPath(store, month), block), "N-Quads") };
       }
-      for (const [subject, facts] of last.nodes) if (runOf(subject, facts) === run) found.set(subject, facts);
+      for (const [subject, facts] of last.nodes) if (storedRunOf(subject, facts) === run) found.set(subject, facts);
     }
     return found;
   };

@@ -5,7 +5,7 @@ import { parseQuery } from "../sparql.ts";
 import { PREFIXES } from "../vocabulary.ts";
 import { FROZEN_DATASET } from "../windows.ts";
 import { frozenText, livePieces } from "./frozen.ts";
-import type { Store, WindowRow } from "./store.ts";
+import type { GraphStore, WindowRow } from "./store.ts";
 
 /** The engine holds what it queries in memory, about 0.6 KB a quad, and cannot address more than 4 GB. */
 const DEFAULT_MAX_QUADS = 2_000_000;
@@ -22,7 +22,7 @@ export interface QueryScope {
  * Answers SPARQL with Oxigraph, after loading those graphs that the query reads.
  * @throws {Failure} `bad_request` when they are larger than `maxQuads`, or the query fails.
  */
-export function answer(store: Store, sparql: string, scope: QueryScope): Answer {
+export function answer(store: GraphStore, sparql: string, scope: QueryScope): Answer {
   const { graphs, openDataset, maxQuads = DEFAULT_MAX_QUADS } = scope;
   const query = parseQuery(sparql, graphs);
   const windows = store.windows();
@@ -62,7 +62,7 @@ interface Source {
   isMerged: boolean;
 }
 
-function refuseTooLarge(store: Store, sources: readonly Source[], maxQuads: number): void {
+function refuseTooLarge(store: GraphStore, sources: readonly Source[], maxQuads: number): void {
   let quads = 0;
   for (const { iri, window } of sources) {
     quads += window?.quads ?? countLive(store, window?.month ?? iri, maxQuads - quads);
@@ -76,13 +76,13 @@ function refuseTooLarge(store: Store, sources: readonly Source[], maxQuads: numb
 }
 
 /** Stops counting once past `limit`, so that a refusal is quick. */
-function countLive(store: Store, graph: string, limit: number): number {
+function countLive(store: GraphStore, graph: string, limit: number): number {
   const sql = "SELECT count(*) AS quads FROM " +
     "(SELECT 1 FROM nodes, json_tree(nodes.facts) AS fact WHERE graph = ? AND fact.type = 'text' LIMIT ?)";
   return store.all<{ quads: number }>(sql, graph, limit + 1)[0]?.quads ?? 0;
 }
 
-function load(engine: Engine, store: Store, { iri, window, isMerged }: Source): void {
+function load(engine: Engine, store: GraphStore, { iri, window, isMerged }: Source): void {
   const texts = window?.hash
     ? frozenText(store, window)
     : livePieces(store, window?.month ?? iri, iri).map((piece) => piece.text);

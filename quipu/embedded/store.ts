@@ -2,7 +2,7 @@ import type { DatabaseSync, SQLInputValue, StatementSync } from "node:sqlite";
 import { Failure } from "../../host/failure.ts";
 import { makePrivateDir } from "../../host/private_files.ts";
 import { inTransaction, openDatabase } from "../../host/sqlite.ts";
-import { addFacts, type Facts, type Nodes } from "../vocabulary.ts";
+import { addFacts, type NodeFacts, type Nodes } from "../vocabulary.ts";
 
 const FORMAT_VERSION = 1;
 
@@ -36,12 +36,12 @@ export interface NodeRow {
 }
 
 /** The run that a subject is part of, or the empty text. */
-export function runOf(subject: string, facts: Facts): string {
+export function storedRunOf(subject: string, facts: NodeFacts): string {
   return facts.inRun?.[0] ?? (facts.currentState ? subject : "");
 }
 
 /** The embedded graph's database: its live windows, its registrations, and where each frozen run lies. */
-export class Store {
+export class GraphStore {
   readonly dir: string;
   readonly db: DatabaseSync;
   readonly #statements = new Map<string, StatementSync>();
@@ -108,7 +108,7 @@ export class Store {
   add(graph: string, nodes: Nodes): void {
     const where = "WHERE graph = ? AND run = ? AND subject = ?";
     for (const [subject, facts] of nodes) {
-      const key = [graph, runOf(subject, facts), subject];
+      const key = [graph, storedRunOf(subject, facts), subject];
       if (this.run("INSERT OR IGNORE INTO nodes VALUES (?, ?, ?, ?)", ...key, JSON.stringify(facts))) continue;
       const known = toNodes(this.all(`SELECT subject, facts FROM nodes ${where}`, ...key));
       if (!addFacts(known, subject, facts)) continue;

@@ -14,7 +14,7 @@ const MAX_QUOTED_CHARS = 400;
 const MAX_REPLY_BYTES = 256 << 20;
 
 /** A final answer from the server. A body that is no JSON object is given as `error`. */
-export interface Reply {
+export interface QuipuReply {
   status: number;
   body: JsonObject;
   /** The server's words for what went wrong. */
@@ -28,11 +28,11 @@ export interface QuipuClient {
    * A GET, or with a body a POST. Any final status is given back.
    * @throws {Failure} `store_unavailable` once an outage has outlasted the retries.
    */
-  send(path: string, body?: JsonObject): Promise<Reply>;
+  send(path: string, body?: JsonObject): Promise<QuipuReply>;
   /** As `send`, but throws unless the call succeeded. */
   call(path: string, body?: JsonObject): Promise<JsonObject>;
   /** Words a reply that the caller cannot go on from. */
-  failure(path: string, reply: Reply): Failure;
+  failure(path: string, reply: QuipuReply): Failure;
 }
 
 /** Makes a client, with the token that the environment names. Sends nothing yet. */
@@ -42,7 +42,7 @@ export function quipuClient(url: string, env: Env): QuipuClient {
   if (token) headers.Authorization = `Bearer ${token}`;
   const firstBackoffMs = Number(env("HEDDLE_QUIPU_BACKOFF_MS")) || FIRST_BACKOFF_MS;
 
-  async function send(path: string, body?: JsonObject): Promise<Reply> {
+  async function send(path: string, body?: JsonObject): Promise<QuipuReply> {
     const request = body === undefined ? { headers } : { headers, method: "POST", body: JSON.stringify(body) };
     for (let attempt = 1;; attempt++) {
       const outcome = await exchange(url + path, request);
@@ -58,7 +58,7 @@ export function quipuClient(url: string, env: Env): QuipuClient {
     }
   }
 
-  function failure(path: string, reply: Reply): Failure {
+  function failure(path: string, reply: QuipuReply): Failure {
     const said = `quipu at ${url} answered ${path} with ${reply.status}${reply.error && `: ${reply.error}`}`;
     return new Failure("store_unavailable", said + advice(reply));
   }
@@ -72,7 +72,7 @@ export function quipuClient(url: string, env: Env): QuipuClient {
   return { url, send, call, failure };
 }
 
-async function exchange(url: string, request: RequestInit): Promise<Reply | { outage: string; waitMs: number }> {
+async function exchange(url: string, request: RequestInit): Promise<QuipuReply | { outage: string; waitMs: number }> {
   const hangUp = new AbortController();
   const timer = setTimeout(() => hangUp.abort(new Error(`no reply in ${TIMEOUT_MS / 1000} s`)), TIMEOUT_MS);
   try {
@@ -94,7 +94,7 @@ async function exchange(url: string, request: RequestInit): Promise<Reply | { ou
   }
 }
 
-function toReply(status: number, text: string): Reply {
+function toReply(status: number, text: string): QuipuReply {
   let body: unknown;
   try {
     body = JSON.parse(text || "{}");
@@ -105,12 +105,12 @@ function toReply(status: number, text: string): Reply {
   return { status, body: object, error: asText(object.error ?? "").slice(0, MAX_QUOTED_CHARS) };
 }
 
-function isPassing({ status, body, error }: Reply): boolean {
+function isPassing({ status, body, error }: QuipuReply): boolean {
   if (body.reason === "read_only_replica") return false;
   return status === 408 || status === 429 || status >= 500 || (status === 400 && error.startsWith("sqlite error:"));
 }
 
-function advice({ status, body, error }: Reply): string {
+function advice({ status, body, error }: QuipuReply): string {
   if (status === 401) return ". Put its token in QUIPU_AUTH_TOKEN, or in the file that QUIPU_AUTH_TOKEN_FILE names";
   if (status === 404) return ". The server is too old, or is not quipu";
   if (body.reason === "read_only_replica") return `. It is a replica; write to ${asText(body.primary)}`;

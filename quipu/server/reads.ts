@@ -1,6 +1,6 @@
 import { Failure } from "../../host/failure.ts";
 import { isObject } from "../../seal/json.ts";
-import type { Answer, RunFacts } from "../graph.ts";
+import type { Answer, GraphRun } from "../graph.ts";
 import { isIri } from "../iri.ts";
 import { addTriple, type Nodes, type Property, spellings } from "../vocabulary.ts";
 import type { QuipuClient } from "./quipu_client.ts";
@@ -10,7 +10,7 @@ import { plainTerm, ref, selectAll } from "./select.ts";
 const SUBJECTS_PER_QUERY = 64;
 
 /** The graphs of one server that a read covers. */
-export interface Scope {
+export interface QueryScope {
   client: QuipuClient;
   graphs: readonly string[];
 }
@@ -22,7 +22,7 @@ function either(subject: string, property: Property, object: string): string {
 
 /** Asks about each IRI in a branch of its own, so that the server looks it up rather than scanning for it. */
 async function* selectEach<V extends string>(
-  scope: Scope,
+  scope: QueryScope,
   iris: readonly string[],
   { variables, branch }: { variables: V[]; branch: (iri: string) => string },
 ): AsyncGenerator<Record<V, string>[]> {
@@ -33,7 +33,7 @@ async function* selectEach<V extends string>(
 }
 
 /** The facts of the given subjects. */
-export async function describe(scope: Scope, iris: readonly string[]): Promise<Nodes> {
+export async function describe(scope: QueryScope, iris: readonly string[]): Promise<Nodes> {
   const nodes: Nodes = new Map();
   const branch = (iri: string): string => `${iri} ?predicate ?object BIND(${iri} AS ?subject)`;
   for await (const rows of selectEach(scope, iris, { variables: ["subject", "predicate", "object"], branch })) {
@@ -43,7 +43,7 @@ export async function describe(scope: Scope, iris: readonly string[]): Promise<N
 }
 
 /** The given runs with their events. */
-export async function readRuns(scope: Scope, iris: readonly string[]): Promise<Map<string, RunFacts>> {
+export async function readRuns(scope: QueryScope, iris: readonly string[]): Promise<Map<string, GraphRun>> {
   const links: Record<"run" | "event", string>[] = [];
   const branch = (iri: string): string => `${either("?event", "inRun", iri)} BIND(${iri} AS ?run)`;
   for await (const rows of selectEach(scope, iris, { variables: ["run", "event"], branch })) {
@@ -51,27 +51,27 @@ export async function readRuns(scope: Scope, iris: readonly string[]): Promise<M
   }
   // A blank node cannot be asked about. It is given with no facts, which no check passes.
   const nodes = await describe(scope, [...iris, ...links.map((link) => link.event).filter(isIri)]);
-  const runs = new Map<string, RunFacts>();
-  const runAt = (iri: string): RunFacts => runs.getOrInsert(iri, { facts: nodes.get(iri) ?? {}, events: new Map() });
+  const runs = new Map<string, GraphRun>();
+  const runAt = (iri: string): GraphRun => runs.getOrInsert(iri, { facts: nodes.get(iri) ?? {}, events: new Map() });
   for (const iri of iris) if (nodes.has(iri)) runAt(iri);
   for (const { run, event } of links) runAt(run).events.set(event, nodes.get(event) ?? {});
   return runs;
 }
 
 /** Every run that has a start or an event. */
-export async function listRuns({ client, graphs }: Scope): Promise<string[]> {
+export async function selectRuns({ client, graphs }: QueryScope): Promise<string[]> {
   const pattern = `${either("?run", "runOf", "?workflow")} UNION ${either("?event", "inRun", "?run")}`;
   return (await selectAll(client, { variables: ["run"], graphs, pattern })).map((row) => row.run);
 }
 
 /** Whether any workflow is declared, as one is in every window that holds anything. */
-export async function declaresWorkflow({ client, graphs }: Scope): Promise<boolean> {
+export async function declaresWorkflow({ client, graphs }: QueryScope): Promise<boolean> {
   const pattern = either("?workflow", "hasStep", "?step");
   return (await selectAll(client, { variables: ["workflow"], graphs, pattern })).length > 0;
 }
 
 /** Every subject that names a verifier or retires a key. */
-export async function readRegistrations({ client, graphs }: Scope): Promise<Nodes> {
+export async function selectRegistrations({ client, graphs }: QueryScope): Promise<Nodes> {
   const pattern = `${either("?subject", "verifier", "?any")} UNION ${either("?subject", "retiredAtSeq", "?any")} ` +
     "?subject ?predicate ?object";
   const nodes: Nodes = new Map();

@@ -55,7 +55,7 @@ export async function openWindow(registry: Registry, month: string): Promise<voi
 }
 
 /** Freezes a window. A repeat, which is also what follows a lost reply, finds it frozen and finishes the job. */
-export async function freeze(
+export async function freezeOnServer(
   registry: Registry,
   month: string,
   { actor, maxFrozen = DEFAULT_MAX_FROZEN }: { actor: string; maxFrozen?: number },
@@ -89,7 +89,7 @@ async function requireRoom(client: QuipuClient, graph: string, maxFrozen: number
 }
 
 /** Thaws a window, and undoes what the server leaves: the label `backed`, and its absence from the open dataset. */
-export async function thaw(registry: Registry, month: string, actor: string): Promise<void> {
+export async function thawOnServer(registry: Registry, month: string, actor: string): Promise<void> {
   const graph = registry.names.base + month;
   const reply = await registry.client.send("/graph/thaw", stamped({ graph, actor }));
   if (reply.status !== 200 && !reply.error.includes("is not frozen")) {

@@ -3,15 +3,23 @@ import type { Env } from "../../host/paths.ts";
 import type { Graph, Windows } from "../graph.ts";
 import { windowNames } from "../windows.ts";
 import { quipuClient } from "./quipu_client.ts";
-import { ask, declaresWorkflow, describe, listRuns, readRegistrations, readRuns, type Scope } from "./reads.ts";
-import { freeze, listWindows, openWindow, thaw } from "./registry.ts";
+import {
+  ask,
+  declaresWorkflow,
+  describe,
+  type QueryScope,
+  readRuns,
+  selectRegistrations,
+  selectRuns,
+} from "./reads.ts";
+import { freezeOnServer, listWindows, openWindow, thawOnServer } from "./registry.ts";
 
 /** The graph of the quipu server at `url`. Sends nothing until it is asked something. */
 export function serverGraph(url: string, env: Env): Graph {
   const client = quipuClient(url, env);
   const names = windowNames(env);
   const registry = { client, names };
-  const inWindow = (month: string): Scope => ({ client, graphs: [names.base + month] });
+  const inWindow = (month: string): QueryScope => ({ client, graphs: [names.base + month] });
 
   async function windows(): Promise<Windows> {
     return new Map(
@@ -20,7 +28,7 @@ export function serverGraph(url: string, env: Env): Graph {
   }
 
   /** Listed for each read, since another host may have opened a window meanwhile. */
-  async function everywhere(): Promise<Scope> {
+  async function everywhere(): Promise<QueryScope> {
     return { client, graphs: Array.from((await windows()).keys(), (month) => names.base + month) };
   }
 
@@ -53,12 +61,12 @@ export function serverGraph(url: string, env: Env): Graph {
     },
     findRuns: async (iris) => describe(await everywhere(), iris),
     readRuns: async (iris) => readRuns(await everywhere(), iris),
-    listRuns: (month) => listRuns(inWindow(month)),
+    listRuns: (month) => selectRuns(inWindow(month)),
     readWorkflow: async (month, iri) => (await describe(inWindow(month), [iri])).get(iri) ?? {},
-    readRegistrations: (identityIri) => readRegistrations({ client, graphs: [identityIri] }),
+    readRegistrations: (identityIri) => selectRegistrations({ client, graphs: [identityIri] }),
     freeze: (month, actor) =>
-      freeze(registry, month, { actor, maxFrozen: Number(env("HEDDLE_QUIPU_MAX_FROZEN")) || undefined }),
-    thaw: (month, actor) => thaw(registry, month, actor),
+      freezeOnServer(registry, month, { actor, maxFrozen: Number(env("HEDDLE_QUIPU_MAX_FROZEN")) || undefined }),
+    thaw: (month, actor) => thawOnServer(registry, month, actor),
     async query(sparql, graphs) {
       const query = (await import("../sparql.ts")).parseQuery(sparql, graphs);
       return ask(client, query.over(query.dataset));

@@ -1,7 +1,7 @@
 import { isObject } from "../../seal/json.ts";
-import type { Entry, OnRefused } from "../graph.ts";
+import type { GraphEntry, OnRefused } from "../graph.ts";
 import { toTurtle } from "../rdf.ts";
-import type { QuipuClient, Reply } from "./quipu_client.ts";
+import type { QuipuClient, QuipuReply } from "./quipu_client.ts";
 
 /** The server has one writer. A few requests ahead hide the round trip; more would only queue. */
 const MAX_IN_FLIGHT = 4;
@@ -14,7 +14,7 @@ type Batch<E> = [E, ...E[]];
  * Sends entries in as few requests as keep each one's valid time and each topic's order.
  * @throws {Failure} when the server fails for a reason that is no entry's fault.
  */
-export async function writeEntries<E extends Entry>(
+export async function writeEntries<E extends GraphEntry>(
   client: QuipuClient,
   entries: readonly E[],
   { windowBase, onRefused }: { windowBase: string; onRefused: OnRefused<E> },
@@ -55,7 +55,7 @@ export async function writeEntries<E extends Entry>(
 }
 
 /** An entry joins the last batch like it, unless that would put it ahead of an earlier entry on its topic. */
-function toBatches<E extends Entry>(entries: readonly E[]): Batch<E>[] {
+function toBatches<E extends GraphEntry>(entries: readonly E[]): Batch<E>[] {
   const batches: Batch<E>[] = [];
   const lastLike = new Map<string, number>();
   const lastOnTopic = new Map<string, number>();
@@ -71,7 +71,7 @@ function toBatches<E extends Entry>(entries: readonly E[]): Batch<E>[] {
 }
 
 /** The reason, when the server judged the facts themselves. Anything not known to be that is not a refusal. */
-function refusalIn({ status, body, error }: Reply): string | undefined {
+function refusalIn({ status, body, error }: QuipuReply): string | undefined {
   if (status === 200 && body.conforms === false) return `SHACL refused it: ${quoteIssues(body.issues)}`;
   if (status === 400 && error.startsWith("SHACL validation failed")) return `${error}: ${quoteIssues(body.violations)}`;
   if (status === 400 && /^RDF parse error:|FROZEN/.test(error)) return error;

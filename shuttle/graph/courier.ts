@@ -1,10 +1,10 @@
 // The last step of an export: puts facts into their windows, with the definitions that they refer to.
 import { isoSecond } from "../../host/clock.ts";
-import type { Entry as GraphEntry, Graph, Windows } from "../../quipu/graph.ts";
+import type { Graph, GraphEntry as GraphEntry, Windows } from "../../quipu/graph.ts";
 import { isIri } from "../../quipu/iri.ts";
 import { type Nodes, objectKind, statements } from "../../quipu/vocabulary.ts";
-import { parseTimeMs } from "../times.ts";
-import type { Workflow } from "../workflow.ts";
+import { parseTimeMs } from "../model/times.ts";
+import type { Workflow } from "../model/workflow.ts";
 import { workflowNodes } from "./record_nodes.ts";
 
 /** Facts on their way to a window. */

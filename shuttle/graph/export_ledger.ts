@@ -5,7 +5,7 @@ import { makePrivateDir } from "../../host/private_files.ts";
 import { inTransaction, openDatabase } from "../../host/sqlite.ts";
 import { asText } from "../../seal/json.ts";
 import type { Log } from "../log/log.ts";
-import type { Entry } from "../record.ts";
+import type { Entry } from "../model/record.ts";
 import type { Shuttle } from "../shuttle.ts";
 import type { Target } from "./destination.ts";
 import { monthOfRecord } from "./record_nodes.ts";

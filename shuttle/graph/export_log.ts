@@ -3,7 +3,7 @@ import { mapAhead } from "../../host/map_ahead.ts";
 import { frozenMonths } from "../../quipu/windows.ts";
 import { SIGNATURES_IN_FLIGHT } from "../../seal/ed25519.ts";
 import type { Log } from "../log/log.ts";
-import { type Entry, isRunRecord } from "../record.ts";
+import { type Entry, isRunRecord } from "../model/record.ts";
 import type { Shuttle } from "../shuttle.ts";
 import { Courier } from "./courier.ts";
 import { rememberDestination, type Target } from "./destination.ts";

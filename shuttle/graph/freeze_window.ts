@@ -1,14 +1,14 @@
 import { Failure } from "../../host/failure.ts";
 import type { Archive, Graph } from "../../quipu/graph.ts";
 import { isIri } from "../../quipu/iri.ts";
-import type { Facts } from "../../quipu/vocabulary.ts";
+import type { NodeFacts } from "../../quipu/vocabulary.ts";
 import { checkedMonth, frozenMonths } from "../../quipu/windows.ts";
 import { asText, isObject } from "../../seal/json.ts";
-import { runIri, workflowIri } from "../iris.ts";
-import { listRuns } from "../list_runs.ts";
 import { parseLine } from "../log/scan_lines.ts";
-import { loadRun } from "../read_run.ts";
-import { runOf } from "../record.ts";
+import { runIri, workflowIri } from "../model/iris.ts";
+import { runOf } from "../model/record.ts";
+import { listRuns } from "../runs/list_runs.ts";
+import { loadRun } from "../runs/read_run.ts";
 import type { Shuttle } from "../shuttle.ts";
 import type { Target } from "./destination.ts";
 import { describeQuarantined, ExportLedger } from "./export_ledger.ts";
@@ -147,7 +147,7 @@ async function openInGraph(shuttle: Shuttle, graph: Graph, month: string): Promi
 
 async function hasEnded(
   iri: string,
-  { runOf: [workflow = ""] = [], currentState = [], value: [line = "{}"] = [] }: Facts,
+  { runOf: [workflow = ""] = [], currentState = [], value: [line = "{}"] = [] }: NodeFacts,
   place: Pick<Verifier, "graph" | "workflowAt"> & { shuttle: Shuttle; month: string },
 ): Promise<boolean> {
   const { shuttle: { log, settings }, graph, month } = place;

@@ -1,12 +1,12 @@
 // Turns what a graph says of a run back into records, for the one validator to replay.
-import type { RunFacts } from "../../quipu/graph.ts";
-import { type Facts, type Property, statements } from "../../quipu/vocabulary.ts";
+import type { GraphRun } from "../../quipu/graph.ts";
+import { type NodeFacts, type Property, statements } from "../../quipu/vocabulary.ts";
 import { asText, type JsonObject } from "../../seal/json.ts";
-import { agentIri, eventIri, runIri, stepIri, workflowIri } from "../iris.ts";
 import { parseLine } from "../log/scan_lines.ts";
-import { type Entry, isDefineRecord, isRunRecord, type RunRecord } from "../record.ts";
-import { parseTimeMs, windowOf } from "../times.ts";
-import { toWorkflow, type Workflow } from "../workflow.ts";
+import { agentIri, eventIri, runIri, stepIri, workflowIri } from "../model/iris.ts";
+import { type Entry, isDefineRecord, isRunRecord, type RunRecord } from "../model/record.ts";
+import { parseTimeMs, windowOf } from "../model/times.ts";
+import { toWorkflow, type Workflow } from "../model/workflow.ts";
 import { eventFacts, startFacts, stateAfter } from "./record_nodes.ts";
 
 /** Stands for a start's place in the log, which the graph does not hold. */
@@ -23,7 +23,7 @@ export interface Rebuilt {
 }
 
 /** Rebuilds a run. Nothing that the graph says of it is passed over: it is in a record, or it is a mismatch. */
-export function rebuildRun(id: string, { facts, events }: RunFacts, namespace: string): Rebuilt {
+export function rebuildRun(id: string, { facts, events }: GraphRun, namespace: string): Rebuilt {
   const rebuilt: Rebuilt = { entries: [], pieced: "none", mismatches: [] };
   const base = { run: id, definition: after(workflowIri(namespace, ""), facts.runOf) };
   const window = windowOf(facts.createdAt?.[0] ?? "");
@@ -58,7 +58,7 @@ export function rebuildRun(id: string, { facts, events }: RunFacts, namespace: s
 }
 
 /** The versions of a workflow that a window declares, newest first. */
-export function declaredVersions({ value = [] }: Facts): Workflow[] {
+export function declaredVersions({ value = [] }: NodeFacts): Workflow[] {
   const timeMs = ({ record }: Workflow): number => parseTimeMs(asText(record.at)) ?? 0;
   return value.toSorted().map(parseLine).filter(isDefineRecord).map(toWorkflow)
     .sort((left, right) => timeMs(right) - timeMs(left));
@@ -68,7 +68,7 @@ export function declaredVersions({ value = [] }: Facts): Workflow[] {
  * shuttle 0.3 exports a workflow's steps and not its edges. This stands in for such a definition: it lets through any
  * declared step, so that a replay still finds gaps and disorder.
  */
-export function impliedVersion({ entries }: Rebuilt, { hasStep }: Facts, namespace: string): Workflow {
+export function impliedVersion({ entries }: Rebuilt, { hasStep }: NodeFacts, namespace: string): Workflow {
   const [start, ...events] = entries.map(({ record }) => record);
   const name = start?.definition ?? "";
   const edges = events.filter(({ step }) => hasStep?.includes(stepIri(namespace, name, String(step))))
@@ -76,11 +76,11 @@ export function impliedVersion({ entries }: Rebuilt, { hasStep }: Facts, namespa
   return toWorkflow({ type: "define", name, initial: start?.state, transitions: [...new Map(edges).values()] });
 }
 
-function wholeRecord({ value = [] }: Facts): JsonObject {
+function wholeRecord({ value = [] }: NodeFacts): JsonObject {
   return parseLine(value[0] ?? "");
 }
 
-function pieceEvent(event: Facts, namespace: string, run: { definition?: string }): JsonObject {
+function pieceEvent(event: NodeFacts, namespace: string, run: { definition?: string }): JsonObject {
   return {
     type: "transition",
     step: after(stepIri(namespace, run.definition ?? "", ""), event.atStep),
@@ -96,9 +96,13 @@ function after(prefix: string, [iri]: string[] = []): string | undefined {
   return iri?.startsWith(prefix) ? iri.slice(prefix.length) : undefined;
 }
 
-function compare({ mismatches }: Rebuilt, iri: string, { found, expected }: Record<"found" | "expected", Facts>): void {
+function compare(
+  { mismatches }: Rebuilt,
+  iri: string,
+  { found, expected }: Record<"found" | "expected", NodeFacts>,
+): void {
   if (found.value && found.value.length > 1) mismatches.push(`${iri} holds ${found.value.length} different records`);
-  const only = (left: Facts, right: Facts): [Property, string][] =>
+  const only = (left: NodeFacts, right: NodeFacts): [Property, string][] =>
     [...statements(left)].filter(([property, value]) => property !== "value" && !right[property]?.includes(value));
   for (const [property, value] of only(expected, found)) mismatches.push(`${iri} lacks ${property} '${value}'`);
   for (const [property, value] of only(found, expected)) {

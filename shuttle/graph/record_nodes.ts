@@ -1,11 +1,11 @@
 // What each kind of record says in a graph. Export writes this, and verify holds the graph against it.
-import type { Facts, Nodes } from "../../quipu/vocabulary.ts";
+import type { NodeFacts, Nodes } from "../../quipu/vocabulary.ts";
 import type { JsonObject } from "../../seal/json.ts";
-import { encodeLine } from "../encode_line.ts";
-import { agentIri, eventIri, runIri, stepIri, workflowIri } from "../iris.ts";
-import type { CancelRecord, RunRecord, StartRecord, TransitionRecord } from "../record.ts";
-import { windowOf } from "../times.ts";
-import type { Workflow } from "../workflow.ts";
+import { encodeLine } from "../model/encode_line.ts";
+import { agentIri, eventIri, runIri, stepIri, workflowIri } from "../model/iris.ts";
+import type { CancelRecord, RunRecord, StartRecord, TransitionRecord } from "../model/record.ts";
+import { windowOf } from "../model/times.ts";
+import type { Workflow } from "../model/workflow.ts";
 
 /** The `currentState` that a cancel gives its run. */
 export const CANCELLED = "cancelled";
@@ -19,14 +19,14 @@ export function monthOfRecord({ type, window, at }: JsonObject): string | undefi
 export function workflowNodes(namespace: string, { name, edges, terminal, record }: Workflow): Nodes {
   const steps = [...new Set(edges.map((edge) => stepIri(namespace, name, edge.step)))];
   const facts = { type: ["WorkflowDefinition"], hasStep: steps, terminalState: [...terminal] };
-  return new Map<string, Facts>([
+  return new Map<string, NodeFacts>([
     [workflowIri(namespace, name), { ...facts, value: [encodeLine(record)] }],
-    ...steps.map((step): [string, Facts] => [step, { type: ["WorkflowStep"] }]),
+    ...steps.map((step): [string, NodeFacts] => [step, { type: ["WorkflowStep"] }]),
   ]);
 }
 
 /** What a start says of its run, but for the record itself. */
-export function startFacts(namespace: string, start: StartRecord): Facts {
+export function startFacts(namespace: string, start: StartRecord): NodeFacts {
   return {
     type: ["WorkflowRun"],
     runOf: [workflowIri(namespace, start.definition)],
@@ -40,8 +40,8 @@ export function startFacts(namespace: string, start: StartRecord): Facts {
  * What a transition or a cancel says of its event, but for the record itself. A cancel takes no step, so it is no
  * `TransitionEvent`; and it has no class of its own, because a server refuses classes that its shapes do not name.
  */
-export function eventFacts(namespace: string, record: TransitionRecord | CancelRecord): Facts {
-  const facts: Facts = {
+export function eventFacts(namespace: string, record: TransitionRecord | CancelRecord): NodeFacts {
+  const facts: NodeFacts = {
     inRun: [runIri(namespace, record.run)],
     endedAtTime: [record.at],
     performedBy: [agentIri(namespace, record.agent)],

@@ -2,9 +2,9 @@ import type { EmbeddedGraph } from "../../quipu/embedded/embedded_graph.ts";
 import { checkedIri } from "../../quipu/iri.ts";
 import { parseNodes } from "../../quipu/rdf.ts";
 import { addFacts, type Nodes } from "../../quipu/vocabulary.ts";
-import { workflowIri } from "../iris.ts";
 import { parseRegistrations, turtleOf } from "../keys/parse_registrations.ts";
 import { KEY_IRI_PREFIX, type Registration } from "../keys/registration.ts";
+import { workflowIri } from "../model/iris.ts";
 
 /** What a person's file of public keys says. */
 export interface KeysFile {

@@ -1,14 +1,21 @@
 // Decides what becomes of each record of an export: sent, found to be there already, or refused.
 import type { Graph } from "../../quipu/graph.ts";
 import { isIri } from "../../quipu/iri.ts";
-import type { Facts, Nodes } from "../../quipu/vocabulary.ts";
-import { encodeLine } from "../encode_line.ts";
-import { eventIri, runIri, workflowIri } from "../iris.ts";
+import type { NodeFacts, Nodes } from "../../quipu/vocabulary.ts";
 import { parseLine } from "../log/scan_lines.ts";
-import { type Entry, isDefineRecord, isRunRecord, type RunRecord, type StartRecord, UNREADABLE } from "../record.ts";
+import { encodeLine } from "../model/encode_line.ts";
+import { eventIri, runIri, workflowIri } from "../model/iris.ts";
+import {
+  type Entry,
+  isDefineRecord,
+  isRunRecord,
+  type RunRecord,
+  type StartRecord,
+  UNREADABLE,
+} from "../model/record.ts";
+import { windowOf } from "../model/times.ts";
+import { toWorkflow } from "../model/workflow.ts";
 import type { Shuttle } from "../shuttle.ts";
-import { windowOf } from "../times.ts";
-import { toWorkflow } from "../workflow.ts";
 import { type Courier, type Declaration, type Parcel, validTime } from "./courier.ts";
 import { monthOfRecord, runRecordNodes } from "./record_nodes.ts";
 import type { SignatureCheck } from "./signature_check.ts";
@@ -166,7 +173,7 @@ export class Sender {
     return await graph.findRuns([...new Set(claims.map(({ iri }) => iri))]);
   }
 
-  #clash({ seq, record }: Start, { createdAt = [], runOf = [], value }: Facts): string | undefined {
+  #clash({ seq, record }: Start, { createdAt = [], runOf = [], value }: NodeFacts): string | undefined {
     // shuttle 0.3 exports only a start's time and workflow. It cannot have exported a signed one past its watermark.
     const isSame = createdAt.every((at) => at === record.at) &&
       runOf.every((iri) => iri === workflowIri(this.#namespace, record.definition)) &&

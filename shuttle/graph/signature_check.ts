@@ -2,9 +2,9 @@ import type { Graph } from "../../quipu/graph.ts";
 import { IDENTITY_GRAPH } from "../../quipu/windows.ts";
 import { listKeys } from "../keys/manage_keys.ts";
 import type { Registration } from "../keys/registration.ts";
-import { logContext } from "../read_run.ts";
-import type { RunRecord } from "../record.ts";
-import { signatureFault } from "../replay_run.ts";
+import type { RunRecord } from "../model/record.ts";
+import { signatureFault } from "../model/replay_run.ts";
+import { logContext } from "../runs/read_run.ts";
 import type { Shuttle } from "../shuttle.ts";
 
 /** Says what is wrong with a record's signature or seal. */
@@ -17,7 +17,7 @@ export type SignatureCheck = (record: RunRecord, seq: number) => Promise<string 
 export async function signatureCheck(shuttle: Shuttle, graph: Graph): Promise<SignatureCheck> {
   const { namespace, keyDir } = shuttle.settings;
   const rotated = logContext(shuttle.log).keysOf;
-  const local = byAgent((await listKeys(shuttle)).filter((key) => key.isHeld || key.retiredAtSeq !== undefined));
+  const local = byAgent((await listKeys(shuttle)).filter((key) => key.hasPrivateKey || key.retiredAtSeq !== undefined));
   let registered: Promise<Map<string, string[]>> | undefined;
 
   async function faultUnder(

@@ -2,8 +2,8 @@
 import { Failure, unlessMissing } from "../../host/failure.ts";
 import { openPrivate, writeAll, writePrivate } from "../../host/private_files.ts";
 import type { JsonObject } from "../../seal/json.ts";
-import { encodeLine } from "../encode_line.ts";
 import { parseLine } from "../log/scan_lines.ts";
+import { encodeLine } from "../model/encode_line.ts";
 
 /** Holds the number of records that shuttle has dealt with. */
 export const WATERMARK_FILE = "export-watermark.json";

@@ -1,15 +1,15 @@
 import { Failure } from "../../host/failure.ts";
 import { mapAhead } from "../../host/map_ahead.ts";
-import type { Graph, RunFacts } from "../../quipu/graph.ts";
+import type { Graph, GraphRun } from "../../quipu/graph.ts";
 import { isIri } from "../../quipu/iri.ts";
-import type { Facts } from "../../quipu/vocabulary.ts";
+import type { NodeFacts } from "../../quipu/vocabulary.ts";
 import { checkedMonth, frozenMonths, isMonth } from "../../quipu/windows.ts";
-import { eventIri, runIri, workflowIri } from "../iris.ts";
 import { registeredKeysOf, type Registration } from "../keys/registration.ts";
-import { type Fault, replayRun } from "../replay_run.ts";
-import { isFinished } from "../run.ts";
-import { windowOf } from "../times.ts";
-import type { Workflow } from "../workflow.ts";
+import { eventIri, runIri, workflowIri } from "../model/iris.ts";
+import { replayRun, type RunFault } from "../model/replay_run.ts";
+import { isFinished } from "../model/run.ts";
+import { windowOf } from "../model/times.ts";
+import type { Workflow } from "../model/workflow.ts";
 import { readRegistrations } from "./read_registrations.ts";
 import { declaredVersions, impliedVersion, rebuildRun, START_SEQ } from "./rebuild_run.ts";
 
@@ -18,16 +18,16 @@ export const RUNS_PER_READ = 128;
 const RUNS_IN_FLIGHT = 16;
 
 /** One thing wrong with a run. `text` is the line that reports it. */
-export interface Finding {
+export interface GraphFinding {
   kind: "signature" | "signer" | "history" | "facts";
   text: string;
 }
 
 /** What a graph alone shows of a run. It is verified when there are no findings. */
-export interface Verdict {
+export interface GraphVerdict {
   run: string;
   window: string | null;
-  findings: Finding[];
+  findings: GraphFinding[];
   transitions: number;
   signed_start: boolean;
   /** The hash of the last record there. Only something that remembers a later one can show that the tail is cut off. */
@@ -46,7 +46,7 @@ export interface Verifier {
   namespace: string;
   registrations: Registration[];
   keysOf: ReturnType<typeof registeredKeysOf>;
-  workflowAt(month: string, iri: string): Promise<{ facts: Facts; versions: Workflow[] }>;
+  workflowAt(month: string, iri: string): Promise<{ facts: NodeFacts; versions: Workflow[] }>;
 }
 
 /** Reads the identity graph. */
@@ -71,7 +71,7 @@ export function workflowReader(graph: Graph): Verifier["workflowAt"] {
  * Verifies one run, live or frozen.
  * @throws {Failure} `not_found` when the graph holds nothing signed of it.
  */
-export async function verifyRun(verifier: Verifier, id: string): Promise<Verdict> {
+export async function verifyRun(verifier: Verifier, id: string): Promise<GraphVerdict> {
   const { graph, namespace } = verifier;
   const iri = runIri(namespace, id);
   const found = isIri(iri) ? (await graph.readRuns([iri])).get(iri) : undefined;
@@ -88,7 +88,7 @@ export async function verifyRun(verifier: Verifier, id: string): Promise<Verdict
 }
 
 /** Whether a run has any signature to check. shuttle 0.3 signed no starts. */
-export function isSigned(verdict: Verdict): boolean {
+export function isSigned(verdict: GraphVerdict): boolean {
   return verdict.signed_start || verdict.records > 1;
 }
 
@@ -96,7 +96,7 @@ export function isSigned(verdict: Verdict): boolean {
  * Verifies each run of a window.
  * @throws {Failure} `not_found` when it holds none.
  */
-export async function* verifyWindow(verifier: Verifier, month: string): AsyncGenerator<Verdict> {
+export async function* verifyWindow(verifier: Verifier, month: string): AsyncGenerator<GraphVerdict> {
   const { graph, namespace } = verifier;
   const iris = (await graph.listRuns(checkedMonth(month))).sort();
   if (iris.length === 0) {
@@ -111,7 +111,7 @@ export async function* verifyWindow(verifier: Verifier, month: string): AsyncGen
       `window ${month} holds ${foreign}, which is not under SHUTTLE_ENTITY_NS (${namespace})`,
     );
   }
-  async function* runs(): AsyncGenerator<[string, RunFacts]> {
+  async function* runs(): AsyncGenerator<[string, GraphRun]> {
     for (let at = 0; at < iris.length; at += RUNS_PER_READ) {
       const some = iris.slice(at, at + RUNS_PER_READ);
       const found = await graph.readRuns(some);
@@ -121,7 +121,7 @@ export async function* verifyWindow(verifier: Verifier, month: string): AsyncGen
   yield* mapAhead(runs(), RUNS_IN_FLIGHT, ([id, found]) => judge(verifier, id, found));
 }
 
-async function judge(verifier: Verifier, id: string, found: RunFacts): Promise<Verdict> {
+async function judge(verifier: Verifier, id: string, found: GraphRun): Promise<GraphVerdict> {
   const { namespace, keysOf } = verifier;
   const rebuilt = rebuildRun(id, found, namespace);
   const start = rebuilt.entries.find(({ seq }) => seq === START_SEQ)?.record;
@@ -131,7 +131,7 @@ async function judge(verifier: Verifier, id: string, found: RunFacts): Promise<V
   const declared = workflow.versions.filter(({ name }) => name === definition);
   const isImplied = declared.length === 0 && rebuilt.pieced === "start";
   const versions = isImplied ? [impliedVersion(rebuilt, workflow.facts, namespace)] : declared;
-  const faults: Fault[] = [];
+  const faults: RunFault[] = [];
   const run = await replayRun(id, rebuilt.entries, {
     versionsOf: () => versions,
     keysOf,
@@ -146,7 +146,7 @@ async function judge(verifier: Verifier, id: string, found: RunFacts): Promise<V
     window: month ?? null,
     findings: [
       ...faults.map((fault) => ({ kind: fault.kind, text: wordFault(verifier, fault, { id, agents }) })),
-      ...rebuilt.mismatches.map((text): Finding => ({ kind: "facts", text: `MISMATCH: ${text}` })),
+      ...rebuilt.mismatches.map((text): GraphFinding => ({ kind: "facts", text: `MISMATCH: ${text}` })),
     ],
     transitions: rebuilt.entries.filter(({ record }) => record.type === "transition").length,
     signed_start: start?.signature !== undefined,
@@ -162,7 +162,7 @@ async function judge(verifier: Verifier, id: string, found: RunFacts): Promise<V
 /** The lines about signatures are shuttle's, which scripts match. */
 function wordFault(
   verifier: Verifier,
-  { seq, kind, reason }: Fault,
+  { seq, kind, reason }: RunFault,
   run: { id: string; agents: Map<number, string> },
 ): string {
   const { namespace, registrations } = verifier;

@@ -3,12 +3,12 @@ import { makePrivateDir, writePrivate } from "../../host/private_files.ts";
 import { importSigningKey, isPublicKey, privateKeyPem } from "../../seal/ed25519.ts";
 import { readKeyFile } from "../../seal/key_file.ts";
 import { randomHex } from "../../seal/sha256.ts";
-import { byCodePoint } from "../encode_line.ts";
 import type { Log } from "../log/log.ts";
-import { checkName } from "../names.ts";
-import { sealRecord } from "../seal_record.ts";
+import { byCodePoint } from "../model/encode_line.ts";
+import { checkName } from "../model/names.ts";
+import { sealRecord } from "../model/seal_record.ts";
+import { recordTime } from "../model/times.ts";
 import type { Shuttle } from "../shuttle.ts";
-import { recordTime } from "../times.ts";
 import type { NewKey, Registration } from "./registration.ts";
 import { readRotations } from "./rotations.ts";
 import { keyPath, keysInUse, OPERATOR, operatorKey, refuseOtherCase, signingKey } from "./signing_key.ts";
@@ -74,7 +74,7 @@ async function retiredKeys(keyDir: string): Promise<Registration[]> {
 /** A public key that this machine knows of. Only a person can say that it is the agent's. */
 export interface KnownKey extends Registration {
   /** Whether its private key is in the key directory. */
-  isHeld: boolean;
+  hasPrivateKey: boolean;
   /** Whether the key directory bears out the log: it holds the key or, of a retired one, shows that it was rotated here. */
   isConfirmed: boolean;
 }
@@ -84,7 +84,7 @@ export async function listKeys({ log, settings: { keyDir } }: Pick<Shuttle, "log
   await log.refresh();
   const known = new Map<string, KnownKey>();
   const entry = (agent: string, key: string): KnownKey => {
-    const found = known.get(key + agent) ?? { agent, key, isHeld: false, isConfirmed: false };
+    const found = known.get(key + agent) ?? { agent, key, hasPrivateKey: false, isConfirmed: false };
     known.set(key + agent, found);
     return found;
   };
@@ -104,9 +104,9 @@ export async function listKeys({ log, settings: { keyDir } }: Pick<Shuttle, "log
   const files = unlessMissing(() => [...Deno.readDirSync(keyDir)]) ?? [];
   for (const agent of [...files.flatMap(({ name }) => /^(.+)\.pk8$/.exec(name)?.[1] ?? []), OPERATOR]) {
     const held = await readKeyFile(keyPath(keyDir, agent));
-    if (held !== undefined) entry(agent, held.publicKey).isHeld = true;
+    if (held !== undefined) entry(agent, held.publicKey).hasPrivateKey = true;
   }
-  for (const each of known.values()) each.isConfirmed = each.isHeld && each.retiredAtSeq === undefined;
+  for (const each of known.values()) each.isConfirmed = each.hasPrivateKey && each.retiredAtSeq === undefined;
   if (successors.size > 0) confirmRetired(successors, await retiredKeys(keyDir));
   return [...known.values()].sort((left, right) => byCodePoint(left.agent, right.agent));
 }
@@ -118,6 +118,6 @@ export async function listKeys({ log, settings: { keyDir } }: Pick<Shuttle, "log
 function confirmRetired(successors: ReadonlyMap<KnownKey, KnownKey>, kept: readonly Registration[]): void {
   const keptIds = new Set(kept.map(({ agent, key }) => key + agent));
   for (const [old, successor] of [...successors].reverse()) {
-    old.isConfirmed = keptIds.has(old.key + old.agent) && (successor.isHeld || successor.isConfirmed);
+    old.isConfirmed = keptIds.has(old.key + old.agent) && (successor.hasPrivateKey || successor.isConfirmed);
   }
 }

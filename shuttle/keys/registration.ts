@@ -1,6 +1,6 @@
 import { AEGIS } from "../../quipu/vocabulary.ts";
-import { workflowIri } from "../iris.ts";
-import type { RunRecord } from "../record.ts";
+import { workflowIri } from "../model/iris.ts";
+import type { RunRecord } from "../model/record.ts";
 
 /** A person's word that a key is an agent's. */
 export interface Registration {
@@ -16,9 +16,9 @@ export interface Registration {
 export const KEY_LIST_VERSION = 1;
 
 /** Keys as `keys list --json` prints them. */
-export function keyList(known: readonly (Registration & { isHeld: boolean; isConfirmed: boolean })[]): object {
-  const keys = known.map(({ agent, key, isHeld, isConfirmed, retiredAtSeq = null }) => {
-    return { agent, key, held: isHeld, confirmed: isConfirmed, retired_at_seq: retiredAtSeq };
+export function keyList(known: readonly (Registration & { hasPrivateKey: boolean; isConfirmed: boolean })[]): object {
+  const keys = known.map(({ agent, key, hasPrivateKey, isConfirmed, retiredAtSeq = null }) => {
+    return { agent, key, held: hasPrivateKey, confirmed: isConfirmed, retired_at_seq: retiredAtSeq };
   });
   return { version: KEY_LIST_VERSION, keys };
 }

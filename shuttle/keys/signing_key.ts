@@ -2,7 +2,7 @@ import { Failure } from "../../host/failure.ts";
 import type { SigningKey } from "../../seal/ed25519.ts";
 import { ensureKeyFile, readKeyFile } from "../../seal/key_file.ts";
 import type { Log } from "../log/log.ts";
-import { checkName } from "../names.ts";
+import { checkName } from "../model/names.ts";
 import type { Shuttle } from "../shuttle.ts";
 import { readRotations } from "./rotations.ts";
 

@@ -1,7 +1,7 @@
 import type { Progress } from "../../host/progress.ts";
 import { isObject, type JsonObject } from "../../seal/json.ts";
 import { sha256Hex } from "../../seal/sha256.ts";
-import { isDefineRecord, runOf, UNREADABLE } from "../record.ts";
+import { isDefineRecord, runOf, UNREADABLE } from "../model/record.ts";
 import { type LogIndex, readNote, writeNote } from "./log_index.ts";
 import { type Line, parseLine, scanLines } from "./scan_lines.ts";
 import { noteDefine } from "./versions.ts";
@@ -35,7 +35,7 @@ export function passesThrough(index: LogIndex, { records, head }: LogHead): bool
 }
 
 /** The log to index, up to `size`. There is no file when the log has been deleted. */
-export interface Source {
+export interface LogSource {
   file: Deno.FsFile | undefined;
   size: number;
   /** Whether all that changed since it was last indexed is known to be at its end. */
@@ -44,7 +44,7 @@ export interface Source {
 }
 
 /** Brings the index level with the log, building it again if what it had indexed is no longer there. */
-export function catchUp(index: LogIndex, source: Source): void {
+export function catchUp(index: LogIndex, source: LogSource): void {
   if (!source.onlyAppended && !isIntact(index, source)) forgetLines(index);
   const end = indexedEnd(index);
   const seen: Seen = { signers: new Set(), defined: new Set() };
@@ -80,14 +80,14 @@ export function lostHead(index: LogIndex): LogHead | undefined {
   return JSON.parse(readNote(index, "lost") ?? "null") ?? undefined;
 }
 
-function* linesOf({ file, size, progress }: Source, range: { from: number; number?: number }): Generator<Line> {
+function* linesOf({ file, size, progress }: LogSource, range: { from: number; number?: number }): Generator<Line> {
   for (const line of file === undefined ? [] : scanLines(file, { ...range, to: size })) {
     progress?.update(line.offset);
     yield line;
   }
 }
 
-function isIntact(index: LogIndex, source: Source): boolean {
+function isIntact(index: LogIndex, source: LogSource): boolean {
   const end = indexedEnd(index);
   if (end.records === 0) return true;
   let { records, head } = LOG_START;

@@ -3,9 +3,9 @@ import { lockFile } from "../../host/file_lock.ts";
 import { makePrivateDir } from "../../host/private_files.ts";
 import type { Progress } from "../../host/progress.ts";
 import type { JsonObject } from "../../seal/json.ts";
-import { encodeLine } from "../encode_line.ts";
-import type { Entry } from "../record.ts";
-import { sealHolds } from "../seal_record.ts";
+import { encodeLine } from "../model/encode_line.ts";
+import type { Entry } from "../model/record.ts";
+import { isSealValid } from "../model/seal_record.ts";
 import { appendLines, finishBatch, pendingPath, sizeBeforeBatch, stageBatch, type Tail } from "./append.ts";
 import { catchUp, indexedEnd, LOG_START, type LogHead, nextHead, passesThrough } from "./catch_up.ts";
 import { deleteIndex, INDEX_FILE, isCorruptIndex, type LogIndex, openIndex, readNote, writeNote } from "./log_index.ts";
@@ -276,7 +276,7 @@ export class Log implements Disposable {
     });
     this.#moveTo(`${stamp} unchecked`);
     for (const place of rotations) {
-      const isSound = await sealHolds(this.#read(place).record);
+      const isSound = await isSealValid(this.#read(place).record);
       index.run("UPDATE rotations SET sound = ? WHERE seq = ?", Number(isSound), place.seq);
     }
     if (rotations.length > 0) writeNote(index, "stamp", stamp);

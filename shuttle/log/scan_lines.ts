@@ -1,6 +1,6 @@
 import { Failure } from "../../host/failure.ts";
 import { isObject, type JsonObject, parseStrict } from "../../seal/json.ts";
-import { UNREADABLE } from "../record.ts";
+import { UNREADABLE } from "../model/record.ts";
 
 /** The text of one record and where it lies in its file. */
 export interface Line {
@@ -12,7 +12,7 @@ export interface Line {
 }
 
 /** Far above any record that may be written, and small enough to hold in memory. */
-export const MAX_LINE_BYTES = 16 << 20;
+export const MAX_LOG_LINE_BYTES = 16 << 20;
 
 const CHUNK_BYTES = 1 << 18;
 const NEWLINE = 0x0a;
@@ -44,7 +44,7 @@ export function lineText(bytes: Uint8Array): string {
 /**
  * Gives the records of a log between two offsets. Blank lines are none. What follows the last newline is one only if
  * it is whole; otherwise it is a torn write.
- * @throws {Failure} `log_corrupt` at a line longer than {@link MAX_LINE_BYTES}.
+ * @throws {Failure} `log_corrupt` at a line longer than {@link MAX_LOG_LINE_BYTES}.
  */
 export function* scanLines(file: Deno.FsFile, range: { from: number; to: number; number?: number }): Generator<Line> {
   let { from: offset, number = 1 } = range;
@@ -65,8 +65,8 @@ export function* scanLines(file: Deno.FsFile, range: { from: number; to: number;
       return yield* unglue(tail, bytes).filter(({ text }) => text !== "" && isWhole(text));
     }
     if (start > 0) continue;
-    if (buffer.length >= MAX_LINE_BYTES) {
-      throw new Failure("log_corrupt", `log corrupt: line ${number} is longer than ${MAX_LINE_BYTES} bytes`);
+    if (buffer.length >= MAX_LOG_LINE_BYTES) {
+      throw new Failure("log_corrupt", `log corrupt: line ${number} is longer than ${MAX_LOG_LINE_BYTES} bytes`);
     }
     buffer = new Uint8Array(buffer.length * 2);
   }

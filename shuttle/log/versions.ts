@@ -1,10 +1,10 @@
 // Scripts define a workflow again before each start, so finding one version must not cost more as they pile up.
 import type { JsonObject } from "../../seal/json.ts";
 import { sha256Hex } from "../../seal/sha256.ts";
-import { encodeLine } from "../encode_line.ts";
-import { type DefineRecord, isDefineRecord } from "../record.ts";
-import { recordHash } from "../seal_record.ts";
-import { toWorkflow, type Workflow } from "../workflow.ts";
+import { encodeLine } from "../model/encode_line.ts";
+import { type DefineRecord, isDefineRecord } from "../model/record.ts";
+import { recordHash } from "../model/seal_record.ts";
+import { toWorkflow, type Workflow } from "../model/workflow.ts";
 import type { LogIndex } from "./log_index.ts";
 
 const MAX_CACHED = 1000;

@@ -1,8 +1,8 @@
 // Replays what two generations of shuttle did, from the recordings in the directory that SHUTTLE_VECTORS names.
 import assert from "node:assert/strict";
 import { privateKeyPem } from "../../seal/ed25519.ts";
-import { encodeLine } from "../../shuttle/encode_line.ts";
-import { upstreamMessage } from "../../shuttle/seal_record.ts";
+import { encodeLine } from "../../shuttle/model/encode_line.ts";
+import { upstreamMessage } from "../../shuttle/model/seal_record.ts";
 import { workflowBox } from "../shuttle/fixtures.ts";
 
 const VECTORS = Deno.env.get("SHUTTLE_VECTORS");

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import * as fc from "fast-check";
 import cases from "../../clients/action_cases.json" with { type: "json" };
 import { fingerprint } from "../../clients/typescript/mod.ts";
-import { checkEnvelope, fingerprintOf, parseEnvelope } from "../../gate/exact_action.ts";
+import { checkEnvelope, fingerprintOf, parseEnvelope } from "../../gate/model/exact_action.ts";
 import { VERSION } from "../../version.ts";
 import { ROOT } from "../sandbox.ts";
 

@@ -1,14 +1,14 @@
 // The wall clock jumps both ways: under the executable where libfaketime is installed, and always under the library.
 import assert from "node:assert/strict";
 import { openGate } from "../../app/open_gate.ts";
+import { serve } from "../../app/serve.ts";
+import { formatAddress, parseAddress } from "../../gate/adapters/sidecar/address.ts";
 import { issueCredential, newSecret } from "../../gate/controls/credentials.ts";
 import { approveAction } from "../../gate/controls/grants.ts";
 import { ensure } from "../../gate/controls/leases.ts";
 import { REVIEW_SECS, settleReview } from "../../gate/controls/reviews.ts";
 import { setPolicy } from "../../gate/controls/set_policy.ts";
-import { serve } from "../../app/serve.ts";
-import { fingerprintOf } from "../../gate/exact_action.ts";
-import { formatAddress, parseAddress } from "../../gate/sidecar/address.ts";
+import { fingerprintOf } from "../../gate/model/exact_action.ts";
 import { sidecarAt, startSidecar, TOKEN } from "../gate/sidecar.ts";
 import { TICKET } from "../shuttle/fixtures.ts";
 import { count, drill, sized, succeeds } from "./drill.ts";

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { audit } from "../../app/audit.ts";
+import { audit } from "../../app/audit/audit.ts";
 import { openGate } from "../../app/open_gate.ts";
 import { TOKEN } from "../gate/sidecar.ts";
 import { workflowBox } from "../shuttle/fixtures.ts";

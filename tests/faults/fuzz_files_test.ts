@@ -1,20 +1,20 @@
 // Spoilt copies of each file that people or hosts hand in. All go to the reader, and a few to the executable too.
 import assert from "node:assert/strict";
-import { audit } from "../../app/audit.ts";
-import { fingerprintOf, parseEnvelope } from "../../gate/exact_action.ts";
-import { HOSTS } from "../../gate/hooks/hosts.ts";
-import { parseEvent } from "../../gate/hooks/parse_event.ts";
-import { readGrantsFile } from "../../gate/mcp/grants_file.ts";
+import { audit } from "../../app/audit/audit.ts";
+import { HOSTS } from "../../gate/adapters/hooks/hosts.ts";
+import { parseEvent } from "../../gate/adapters/hooks/parse_event.ts";
+import { readGrantsFile } from "../../gate/adapters/mcp/grants_file.ts";
+import { runTests } from "../../gate/admit/run_policy_tests.ts";
+import { fingerprintOf, parseEnvelope } from "../../gate/model/exact_action.ts";
 import { readPolicy } from "../../gate/policy/parse_policy.ts";
-import { runTests } from "../../gate/policy/run_tests.ts";
 import { readInput } from "../../host/read_input.ts";
-import { checkpointHolds, parseCheckpoints } from "../../seal/checkpoint.ts";
+import { isCheckpointValid, parseCheckpoints } from "../../seal/checkpoint.ts";
 import { privateKeyPem, verifySignature } from "../../seal/ed25519.ts";
 import { parseJsonc } from "../../seal/jsonc.ts";
 import { readKeyFile } from "../../seal/key_file.ts";
-import { defineWorkflow } from "../../shuttle/define_workflow.ts";
+import { defineWorkflow } from "../../shuttle/definition/define_workflow.ts";
 import { readKeysFile } from "../../shuttle/graph/register_keys.ts";
-import { importRuns } from "../../shuttle/import_runs.ts";
+import { importRuns } from "../../shuttle/runs/import_runs.ts";
 import { addAgent } from "../gate/sidecar.ts";
 import { shellEvent } from "../hooks/hook_box.ts";
 import { CHECKED, TICKET } from "../shuttle/fixtures.ts";
@@ -128,7 +128,7 @@ const INPUTS = {
       sample,
       async read(path) {
         const checkpoints = parseCheckpoints(textOf(path), path);
-        for (const each of checkpoints) if (await checkpointHolds(each)) assert.deepEqual(each, JSON.parse(sample));
+        for (const each of checkpoints) if (await isCheckpointValid(each)) assert.deepEqual(each, JSON.parse(sample));
         await audit({ env: box.getEnv, checkpoints });
       },
       args: (path) => `audit --against ${path}`,

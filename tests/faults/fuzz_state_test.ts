@@ -1,14 +1,14 @@
 // Spoilt lines in the two text files that Heddle writes and later reads back.
 import assert from "node:assert/strict";
 import { Buffer } from "node:buffer";
-import { audit } from "../../app/audit.ts";
+import { audit } from "../../app/audit/audit.ts";
 import { ensure } from "../../gate/controls/leases.ts";
 import { setPolicy } from "../../gate/controls/set_policy.ts";
 import { kill } from "../../gate/controls/stop.ts";
-import { defineWorkflow } from "../../shuttle/define_workflow.ts";
-import { listRuns } from "../../shuttle/list_runs.ts";
-import { advanceRun } from "../../shuttle/move_run.ts";
-import { readRun } from "../../shuttle/read_run.ts";
+import { defineWorkflow } from "../../shuttle/definition/define_workflow.ts";
+import { listRuns } from "../../shuttle/runs/list_runs.ts";
+import { advanceRun } from "../../shuttle/runs/move_run.ts";
+import { readRun } from "../../shuttle/runs/read_run.ts";
 import { TICKET, unsealed } from "../shuttle/fixtures.ts";
 import { count, CRASH, drill, sized } from "./drill.ts";
 import { faultBox } from "./fault_box.ts";

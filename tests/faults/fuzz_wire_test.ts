@@ -1,12 +1,12 @@
 // Spoilt messages from the programs that Heddle talks to: HTTP callers, MCP clients, sd and quipu.
 import assert from "node:assert/strict";
 import { Buffer } from "node:buffer";
-import { defineWorkflow } from "../../shuttle/define_workflow.ts";
+import { IDENTITY_GRAPH } from "../../quipu/windows.ts";
+import { defineWorkflow } from "../../shuttle/definition/define_workflow.ts";
 import { exportLog } from "../../shuttle/graph/export_log.ts";
 import { freezeWindow } from "../../shuttle/graph/freeze_window.ts";
 import { openVerifier, verifyWindow } from "../../shuttle/graph/verify_graph.ts";
-import { reconcile } from "../../shuttle/reconcile.ts";
-import { IDENTITY_GRAPH } from "../../quipu/windows.ts";
+import { reconcile } from "../../shuttle/reconcile/reconcile.ts";
 import { addAgent, exchange, requestText, startSidecar, TOKEN } from "../gate/sidecar.ts";
 import { quipuStandIn } from "../graph/quipu_stand_in.ts";
 import { host } from "../graph/world.ts";

@@ -4,7 +4,7 @@ import { approveTool } from "../../gate/controls/grants.ts";
 import { ensure } from "../../gate/controls/leases.ts";
 import { setPolicy } from "../../gate/controls/set_policy.ts";
 import { kill } from "../../gate/controls/stop.ts";
-import { recordsOf } from "../../gate/evidence/record.ts";
+import { recordsOf } from "../../gate/model/record.ts";
 import { deadboltStore } from "../gate/deadbolt_store.ts";
 import { readUntil, sidecarAt } from "../gate/sidecar.ts";
 import { lineEnd } from "../mcp/proxy_box.ts";

@@ -1,6 +1,6 @@
 // Input without end, or nested without end, is refused within a cap on memory and on processor time.
 import assert from "node:assert/strict";
-import { defineWorkflow } from "../../shuttle/define_workflow.ts";
+import { defineWorkflow } from "../../shuttle/definition/define_workflow.ts";
 import { addAgent, exchange, readUntil, requestText, sidecarAt, TOKEN } from "../gate/sidecar.ts";
 import { CHECKED } from "../shuttle/fixtures.ts";
 import { CRASH, drill, limited, sized } from "./drill.ts";

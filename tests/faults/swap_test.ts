@@ -1,9 +1,9 @@
 // The store's files are deleted or swapped while a sidecar has them open, and an operator then kills an agent.
 import assert from "node:assert/strict";
-import { recordsOf } from "../../gate/evidence/record.ts";
 import { ensure } from "../../gate/controls/leases.ts";
 import { setPolicy } from "../../gate/controls/set_policy.ts";
 import { kill } from "../../gate/controls/stop.ts";
+import { recordsOf } from "../../gate/model/record.ts";
 import { startSidecar } from "../gate/sidecar.ts";
 import { count, CRASH, drill, sized, succeeds } from "./drill.ts";
 import { faultBox } from "./fault_box.ts";

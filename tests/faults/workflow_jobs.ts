@@ -1,12 +1,12 @@
 // The work on workflows that faults are thrown at.
 import assert from "node:assert/strict";
 import { IDENTITY_GRAPH } from "../../quipu/windows.ts";
-import { defineWorkflow } from "../../shuttle/define_workflow.ts";
+import { defineWorkflow } from "../../shuttle/definition/define_workflow.ts";
 import { openTarget } from "../../shuttle/graph/destination.ts";
 import { exportLog } from "../../shuttle/graph/export_log.ts";
 import { readKeysFile, registerKeys } from "../../shuttle/graph/register_keys.ts";
 import { initKey } from "../../shuttle/keys/manage_keys.ts";
-import { advanceRun, startRun } from "../../shuttle/move_run.ts";
+import { advanceRun, startRun } from "../../shuttle/runs/move_run.ts";
 import { CHECKED, TICKET } from "../shuttle/fixtures.ts";
 import { verb } from "./round.ts";
 

@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
 import { clip, kill } from "../../gate/controls/stop.ts";
 import { incident } from "../../gate/evidence/incident.ts";
-import { recordsOf } from "../../gate/evidence/record.ts";
 import { unknownCalls } from "../../gate/evidence/tracked_calls.ts";
-import { backup, restore } from "../../gate/store/backup.ts";
+import { recordsOf } from "../../gate/model/record.ts";
+import { backup, restore } from "../../gate/recovery/backup.ts";
 import { sandbox } from "../sandbox.ts";
 import { placesHolding } from "../test_store.ts";
 import { addAgent, startSidecar } from "./sidecar.ts";
@@ -86,12 +86,12 @@ Deno.test("after a restore, a denial by a later clip rests on that clip's own re
   await using t = await testGate({ storeUrl: "" });
   await t.add("a");
   await t.add("b");
-  backup(t.gate.parts.settings, `${t.dir}/copy.db`);
+  backup(t.gate.settings, `${t.dir}/copy.db`);
   await t.run(clip, "a", "x");
   await t.run(kill, "b");
   await t.gate.close();
   t.pass(5);
-  await restore(t.gate.parts.settings, { path: `${t.dir}/copy.db`, actor: "user:other" });
+  await restore(t.gate.settings, { path: `${t.dir}/copy.db`, actor: "user:other" });
   const gate = await t.open();
   await gate.admit({ agentId: "a", tool: "x" });
   const records = Object.groupBy(await Array.fromAsync(recordsOf(gate.reports.evidence())), ({ kind }) => kind);
@@ -125,10 +125,10 @@ Deno.test("a restore leaves no argument of a pending review in the store that it
 Deno.test("a restore keeps a call whose key was used again", async () => {
   await using t = await testGate({ storeUrl: "" });
   await t.add("a");
-  backup(t.gate.parts.settings, `${t.dir}/copy.db`);
+  backup(t.gate.settings, `${t.dir}/copy.db`);
   for (const tool of ["first", "second"]) await t.ask("a", tool, { key: "same", tracked: true });
   const before = await unknownCalls(t.gate.reports);
   await t.gate.close();
-  await restore(t.gate.parts.settings, { path: `${t.dir}/copy.db`, actor: "user:other" });
+  await restore(t.gate.settings, { path: `${t.dir}/copy.db`, actor: "user:other" });
   assert.deepEqual(await unknownCalls((await t.open()).reports), before);
 });

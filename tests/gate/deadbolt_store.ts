@@ -1,6 +1,6 @@
 // A store in DeadBolt's earliest shape, made without DeadBolt.
 import { DatabaseSync } from "node:sqlite";
-import { sealRecord } from "../../gate/evidence/record.ts";
+import { hashRecord } from "../../gate/model/record.ts";
 import { START_SECS } from "./test_gate.ts";
 
 const EARLIEST = `
@@ -19,7 +19,7 @@ export function deadboltStore({ dir }, damage = "") {
   using db = new DatabaseSync(paths.dbPath);
   db.exec(`PRAGMA journal_mode = WAL; ${EARLIEST}`);
   for (const [index, agent_id] of ["open", "lost"].entries()) {
-    const { line } = sealRecord({
+    const { line } = hashRecord({
       seq: index + 1,
       kind: "lease",
       payload: { agent_id, state: "active" },

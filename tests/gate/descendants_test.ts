@@ -1,8 +1,8 @@
 // What an agent must not gain by registering children.
 import assert from "node:assert/strict";
+import { MAX_HELD_CALLS } from "../../gate/admit/held_calls.ts";
 import { MAX_PENDING_CHARS, MAX_PENDING_REVIEWS, REVIEW_SECS, settleReview } from "../../gate/controls/reviews.ts";
 import { kill } from "../../gate/controls/stop.ts";
-import { MAX_HELD_CALLS } from "../../gate/hold_call.ts";
 import { testGate } from "./test_gate.ts";
 
 const ASKS = { root: { idleSecs: "none" }, tools: ["*"], irreversible: ["pay"] };

@@ -1,8 +1,8 @@
 // Destinations as rules and lists see them.
 import assert from "node:assert/strict";
-import { MAX_DESTINATIONS } from "../../gate/call.ts";
 import { approveAction } from "../../gate/controls/grants.ts";
-import { envelopeOf, fingerprintOf } from "../../gate/exact_action.ts";
+import { MAX_DESTINATIONS } from "../../gate/model/call.ts";
+import { envelopeOf, fingerprintOf } from "../../gate/model/exact_action.ts";
 import { START_SECS, testGate } from "./test_gate.ts";
 
 Deno.test("a rule sees each destination in one spelling, so no other gets past it", async () => {

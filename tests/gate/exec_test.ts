@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
+import { exec as execThrough } from "../../gate/adapters/exec.ts";
 import { reportSpend } from "../../gate/controls/spend.ts";
 import { pause } from "../../gate/controls/stop.ts";
-import { exec as execThrough } from "../../gate/exec.ts";
 import { eventually, sandbox } from "../sandbox.ts";
 import { addAgent, readUntil, startSidecar, TOKEN } from "./sidecar.ts";
 import { testGate } from "./test_gate.ts";

@@ -6,7 +6,7 @@ import { testGate } from "./test_gate.ts";
 async function spender(t, agentId) {
   const secret = newSecret("admission");
   await t.run(issueCredential, { id: agentId, agentId, scope: "admission", ttlSecs: 60 }, secret);
-  const gate = t.gate.as(bearerOf(secret, ["admission"]));
+  const gate = t.gate.asBearer(bearerOf(secret, ["admission"]));
   return async (spendUsd) => (await gate.admit({ agentId, tool: "x", spendUsd })).code ?? "allow";
 }
 

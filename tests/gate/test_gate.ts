@@ -2,7 +2,7 @@
 import { openGate } from "../../app/open_gate.ts";
 import { ensure, registerChild } from "../../gate/controls/leases.ts";
 import { setPolicy } from "../../gate/controls/set_policy.ts";
-import { recordsOf } from "../../gate/evidence/record.ts";
+import { recordsOf } from "../../gate/model/record.ts";
 import { freshStoreUrl } from "../test_store.ts";
 
 export const START_SECS = 1_800_000_000;

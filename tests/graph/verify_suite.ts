@@ -3,7 +3,7 @@ import { IDENTITY_GRAPH } from "../../quipu/windows.ts";
 import { exportLog } from "../../shuttle/graph/export_log.ts";
 import { runRecordNodes, workflowNodes } from "../../shuttle/graph/record_nodes.ts";
 import { openVerifier, verifyRun } from "../../shuttle/graph/verify_graph.ts";
-import { readRun } from "../../shuttle/read_run.ts";
+import { readRun } from "../../shuttle/runs/read_run.ts";
 import { host } from "./world.ts";
 
 const NS = "urn:shuttle:";

@@ -3,14 +3,14 @@ import assert from "node:assert/strict";
 import { openShuttle } from "../../app/open_shuttle.ts";
 import { toTurtle } from "../../quipu/rdf.ts";
 import { IDENTITY_GRAPH } from "../../quipu/windows.ts";
-import { defineWorkflow } from "../../shuttle/define_workflow.ts";
-import { encodeLine } from "../../shuttle/encode_line.ts";
+import { defineWorkflow } from "../../shuttle/definition/define_workflow.ts";
 import { openTarget } from "../../shuttle/graph/destination.ts";
 import { readKeysFile } from "../../shuttle/graph/register_keys.ts";
 import { initKey } from "../../shuttle/keys/manage_keys.ts";
 import { signingKey } from "../../shuttle/keys/signing_key.ts";
-import { advanceRun, cancelRun, startRun } from "../../shuttle/move_run.ts";
-import { signUpstream } from "../../shuttle/seal_record.ts";
+import { encodeLine } from "../../shuttle/model/encode_line.ts";
+import { signUpstream } from "../../shuttle/model/seal_record.ts";
+import { advanceRun, cancelRun, startRun } from "../../shuttle/runs/move_run.ts";
 import { sandbox } from "../sandbox.ts";
 
 export const WINDOW = "https://camayoc.local/window/shuttle/runs/";

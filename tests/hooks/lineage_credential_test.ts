@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
-import { CALL_ROUTES } from "../../gate/sidecar/call_routes.ts";
-import { DEADBOLT_ROUTES } from "../../gate/sidecar/deadbolt_routes.ts";
+import { CALL_ROUTES } from "../../gate/adapters/sidecar/call_routes.ts";
+import { DEADBOLT_ROUTES } from "../../gate/adapters/sidecar/deadbolt_routes.ts";
 import { startSidecar, TOKEN } from "../gate/sidecar.ts";
 import { assertBlocked, hookBox } from "./hook_box.ts";
 

@@ -1,13 +1,16 @@
 import assert from "node:assert/strict";
 import { bindAgent } from "../../app/join/bind_agent.ts";
+import { Gate } from "../../gate/admit/gate.ts";
 import { putBinding } from "../../gate/controls/bindings.ts";
 import { setPolicy } from "../../gate/controls/set_policy.ts";
-import { Gate } from "../../gate/gate.ts";
+import { openPostgres } from "../../gate/store/postgres/open_postgres.ts";
+import { openSqlite } from "../../gate/store/sqlite/open_sqlite.ts";
+import { Store } from "../../gate/store/store.ts";
 import { lockFile } from "../../host/file_lock.ts";
 import { rotateKey } from "../../shuttle/keys/manage_keys.ts";
 import { parseRegistrations } from "../../shuttle/keys/parse_registrations.ts";
 import { signingKey } from "../../shuttle/keys/signing_key.ts";
-import { cancelRun, startRun } from "../../shuttle/move_run.ts";
+import { cancelRun, startRun } from "../../shuttle/runs/move_run.ts";
 import { startSidecar } from "../gate/sidecar.ts";
 import { eventually } from "../sandbox.ts";
 import { joinBox, SHIP } from "./join_box.ts";
@@ -179,7 +182,9 @@ Deno.test("a log that stays locked is a denial, not a wait without end", async (
 
 Deno.test("a gate with no reader of runs grants a bound agent nothing", async () => {
   await using box = await joinBox();
-  const through = Gate.over(box.gate.parts.store, box.gate.parts.settings);
+  const { settings } = box.gate;
+  const backend = await (settings.storeUrl ? openPostgres(settings.storeUrl, settings) : openSqlite(settings));
+  await using through = Gate.over(new Store(backend, settings.idleSecs), settings);
   assert.match(await box.ask("read", { through }), /cannot read workflow logs/);
 });
 

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
-import { kill, setHalted } from "../../gate/controls/stop.ts";
 import { ensure } from "../../gate/controls/leases.ts";
-import { cancelRun, startRun } from "../../shuttle/move_run.ts";
+import { kill, setHalted } from "../../gate/controls/stop.ts";
+import { cancelRun, startRun } from "../../shuttle/runs/move_run.ts";
 import { joinBox, SHIP } from "./join_box.ts";
 
 const HOSTILE = `</small><script>alert(1)</script><img src=x onerror="alert(2)">\u202e`;

@@ -4,14 +4,14 @@ import { openGate } from "../../app/open_gate.ts";
 import { ensure, registerChild } from "../../gate/controls/leases.ts";
 import { settleReview } from "../../gate/controls/reviews.ts";
 import { setPolicy } from "../../gate/controls/set_policy.ts";
-import { recordsOf } from "../../gate/evidence/record.ts";
+import { recordsOf } from "../../gate/model/record.ts";
 import { importSigningKey, privateKeyPem } from "../../seal/ed25519.ts";
 import { initKey } from "../../shuttle/keys/manage_keys.ts";
-import { advanceRun, startRun } from "../../shuttle/move_run.ts";
-import { readRun } from "../../shuttle/read_run.ts";
-import { nextPlace } from "../../shuttle/run.ts";
-import { sealRecord, signUpstream } from "../../shuttle/seal_record.ts";
-import { findEdge } from "../../shuttle/workflow.ts";
+import { nextPlace } from "../../shuttle/model/run.ts";
+import { sealRecord, signUpstream } from "../../shuttle/model/seal_record.ts";
+import { findEdge } from "../../shuttle/model/workflow.ts";
+import { advanceRun, startRun } from "../../shuttle/runs/move_run.ts";
+import { readRun } from "../../shuttle/runs/read_run.ts";
 import { TICKET, workflowBox } from "../shuttle/fixtures.ts";
 
 export const SHIP = {

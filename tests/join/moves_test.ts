@@ -4,7 +4,7 @@ import { registerChild } from "../../gate/controls/leases.ts";
 import { settleReview } from "../../gate/controls/reviews.ts";
 import { kill, pause, resume, setHalted } from "../../gate/controls/stop.ts";
 import { pendingReviews } from "../../gate/reviews/pending_reviews.ts";
-import { advanceRun, cancelRun, startRun } from "../../shuttle/move_run.ts";
+import { advanceRun, cancelRun, startRun } from "../../shuttle/runs/move_run.ts";
 import { eventually, sandbox } from "../sandbox.ts";
 import { TICKET, unsealed } from "../shuttle/fixtures.ts";
 import { joinBox, SHIP } from "./join_box.ts";

@@ -1,6 +1,6 @@
 // A real proxy process, with the test at both of its ends.
 import assert from "node:assert/strict";
-import { within } from "../../host/clock.ts";
+import { withTimeout } from "../../host/clock.ts";
 import { policyBox } from "../policy/policy_box.ts";
 import { eventually, ROOT } from "../sandbox.ts";
 
@@ -31,7 +31,7 @@ export function lineEnd({ readable, writable }) {
   /** The next line, or undefined at the end. */
   async function line() {
     while (!text.includes("\n")) {
-      const { value, done } = await within(HANG_MS, chunks.read()) ?? assert.fail("no line came");
+      const { value, done } = await withTimeout(HANG_MS, chunks.read()) ?? assert.fail("no line came");
       if (done) return undefined;
       text += value;
     }

@@ -1,11 +1,11 @@
 import assert from "node:assert/strict";
-import { audit } from "../../app/audit.ts";
+import { audit } from "../../app/audit/audit.ts";
 import { initKey, rotateKey } from "../../shuttle/keys/manage_keys.ts";
 import { signingKey } from "../../shuttle/keys/signing_key.ts";
-import { advanceRun } from "../../shuttle/move_run.ts";
-import { readRun } from "../../shuttle/read_run.ts";
-import { nextPlace } from "../../shuttle/run.ts";
-import { sealRecord, signUpstream } from "../../shuttle/seal_record.ts";
+import { nextPlace } from "../../shuttle/model/run.ts";
+import { sealRecord, signUpstream } from "../../shuttle/model/seal_record.ts";
+import { advanceRun } from "../../shuttle/runs/move_run.ts";
+import { readRun } from "../../shuttle/runs/read_run.ts";
 import { TICKET, unsealed, workflowBox } from "./fixtures.ts";
 
 /** Records: 0 define, 1 start, 2 claim, 3 and 4 notes, 5 finish; 6 starts another run. */

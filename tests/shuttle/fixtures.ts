@@ -1,8 +1,8 @@
 // What the workflow tests share: a few definitions, the engine in a sandbox, and ways to tamper with its log.
 import assert from "node:assert/strict";
 import { openShuttle } from "../../app/open_shuttle.ts";
-import { defineWorkflow } from "../../shuttle/define_workflow.ts";
-import { advanceRun, startRun } from "../../shuttle/move_run.ts";
+import { defineWorkflow } from "../../shuttle/definition/define_workflow.ts";
+import { advanceRun, startRun } from "../../shuttle/runs/move_run.ts";
 import { sandbox } from "../sandbox.ts";
 
 export const TICKET = {

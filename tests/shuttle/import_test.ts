@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
-import { importRuns } from "../../shuttle/import_runs.ts";
-import { readRun } from "../../shuttle/read_run.ts";
+import { importRuns } from "../../shuttle/runs/import_runs.ts";
+import { readRun } from "../../shuttle/runs/read_run.ts";
 import { eventually } from "../sandbox.ts";
 import { TICKET, unsealed, workflowBox } from "./fixtures.ts";
 

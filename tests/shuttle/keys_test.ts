@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { readKeyFile } from "../../seal/key_file.ts";
-import { encodeLine } from "../../shuttle/encode_line.ts";
-import { sealRecord, signUpstream } from "../../shuttle/seal_record.ts";
+import { encodeLine } from "../../shuttle/model/encode_line.ts";
+import { sealRecord, signUpstream } from "../../shuttle/model/seal_record.ts";
 import { TICKET, unsealed, workflowBox } from "./fixtures.ts";
 
 /** The line of a start that is well sealed with this key, and claims a time long past. */

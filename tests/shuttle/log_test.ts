@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { DatabaseSync } from "node:sqlite";
-import { advanceRun, cancelRun } from "../../shuttle/move_run.ts";
-import { readRun } from "../../shuttle/read_run.ts";
-import { verifiedRuns } from "../../shuttle/verified_runs.ts";
+import { advanceRun, cancelRun } from "../../shuttle/runs/move_run.ts";
+import { readRun } from "../../shuttle/runs/read_run.ts";
+import { verifiedRuns } from "../../shuttle/runs/verified_runs.ts";
 import { eventually } from "../sandbox.ts";
 import { TICKET, unsealed, workflowBox } from "./fixtures.ts";
 

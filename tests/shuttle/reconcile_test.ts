@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
-import { advanceRun, startRun } from "../../shuttle/move_run.ts";
-import { reconcile } from "../../shuttle/reconcile.ts";
+import { reconcile } from "../../shuttle/reconcile/reconcile.ts";
+import { advanceRun, startRun } from "../../shuttle/runs/move_run.ts";
 import { eventually } from "../sandbox.ts";
 import { CHECKED, TICKET, unsealed, workflowBox } from "./fixtures.ts";
 

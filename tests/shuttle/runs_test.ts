@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
-import { defineWorkflow } from "../../shuttle/define_workflow.ts";
-import { advanceRun, cancelRun, startRun } from "../../shuttle/move_run.ts";
-import { readRun } from "../../shuttle/read_run.ts";
+import { defineWorkflow } from "../../shuttle/definition/define_workflow.ts";
+import { advanceRun, cancelRun, startRun } from "../../shuttle/runs/move_run.ts";
+import { readRun } from "../../shuttle/runs/read_run.ts";
 import { TICKET, unsealed, workflowBox } from "./fixtures.ts";
 
 const RELEASE = {

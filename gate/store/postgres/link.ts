@@ -1,6 +1,6 @@
 import { Failure, messageOf } from "../../../host/failure.ts";
 import type { StoreAddress } from "./parse_store_url.ts";
-import { LockTimeout, Session } from "./session.ts";
+import { LockTimeout, PostgresSession } from "./session.ts";
 
 /** A failure that took this long is not tried again at once. */
 const SLOW_FAILURE_MS = 1000;
@@ -8,10 +8,10 @@ const SLOW_FAILURE_MS = 1000;
 const REST_MS = 250;
 
 /** The way to a store: a session that is made when it is needed, and made again when it has been lost. */
-export class Link {
+export class PostgresLink {
   readonly address: StoreAddress;
-  #session: Session | undefined;
-  #opening: Promise<Session> | undefined;
+  #session: PostgresSession | undefined;
+  #opening: Promise<PostgresSession> | undefined;
   #resting: { failure: Failure; untilMs: number } | undefined;
   #isClosed = false;
 
@@ -24,7 +24,7 @@ export class Link {
    * must commit nothing, since that is sent again if the session turns out to have died while it was idle.
    * @throws {Failure} `store_unavailable`, naming the store.
    */
-  async use<T>(work: (session: Session) => Promise<T>): Promise<T> {
+  async use<T>(work: (session: PostgresSession) => Promise<T>): Promise<T> {
     if (this.#isClosed) throw new Failure("store_unavailable", "the gate has been closed");
     const startMs = performance.now();
     if (this.#resting !== undefined && startMs < this.#resting.untilMs) throw this.#resting.failure;
@@ -59,10 +59,10 @@ export class Link {
     return (this.#opening ??= this.#open()).then((session) => session.endStalledHolder()).catch(() => false);
   }
 
-  async #open(): Promise<Session> {
+  async #open(): Promise<PostgresSession> {
     try {
       await this.#session?.close();
-      return this.#session = await Session.open(this.address);
+      return this.#session = await PostgresSession.open(this.address);
     } finally {
       this.#opening = undefined;
     }

@@ -1,10 +1,10 @@
 import { type Clock, systemClock } from "../../../host/clock.ts";
 import { Failure } from "../../../host/failure.ts";
 import type { Backend } from "../backend.ts";
-import { Link } from "./link.ts";
+import { PostgresLink } from "./link.ts";
 import { parseStoreUrl } from "./parse_store_url.ts";
 import { PostgresBackend } from "./postgres_backend.ts";
-import { createStore, holdsStore, requireFormat } from "./schema.ts";
+import { createStore, hasStore, requireFormat } from "./schema.ts";
 
 /**
  * Opens the store at a URL, creating it unless `existing` is set. Hosts' clocks differ, so the database's stands in for
@@ -17,11 +17,11 @@ export async function openPostgres(url: string, options: { clock: Clock; existin
 }
 
 /** A link to a store that exists and has this program's format. It throws as {@link openPostgres} does. */
-export async function linkToStore(url: string, options: { existing?: boolean } = {}): Promise<Link> {
-  const link = new Link(parseStoreUrl(url));
+export async function linkToStore(url: string, options: { existing?: boolean } = {}): Promise<PostgresLink> {
+  const link = new PostgresLink(parseStoreUrl(url));
   const { schema, name } = link.address;
   await link.use(async (session) => {
-    if (!await holdsStore(session, schema)) {
+    if (!await hasStore(session, schema)) {
       if (options.existing) throw new Failure("not_found", `there is no store at ${name}`);
       await createStore(session, schema);
     }

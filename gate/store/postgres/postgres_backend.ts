@@ -8,14 +8,14 @@
 // | After the write is sent       | Has all of it or none | Is denied; an approval or a budget may be used up |
 // | And an older store comes back | May have lost kills   | Is denied until this process is restarted         |
 import type { Clock } from "../../../host/clock.ts";
-import type { EvidenceBlock, Head } from "../../evidence/record.ts";
+import type { EvidenceBlock, Head } from "../../model/record.ts";
+import { GATE_ROW, type Kind, type Row } from "../../model/rows.ts";
 import type { Backend, Changes, EvidenceFilter, Source } from "../backend.ts";
-import { GATE_ROW, type Kind, type Row } from "../rows.ts";
-import { Link } from "./link.ts";
+import { PostgresLink } from "./link.ts";
 import { readEvidence, readRows } from "./reports.ts";
 import { RowCache, sharedChanges } from "./row_cache.ts";
 import { requireFormat } from "./schema.ts";
-import type { Session, Statement } from "./session.ts";
+import type { PostgresSession, Statement } from "./session.ts";
 import * as sql from "./statements.ts";
 
 /** Each run of a batch finds the keys that the rows of the run before lead to, and no operation goes nearly this deep. */
@@ -23,20 +23,20 @@ const MAX_RUNS = 256;
 
 /** The gate's store in a PostgreSQL schema that any number of processes share. */
 export class PostgresBackend implements Backend {
-  readonly #link: Link;
+  readonly #link: PostgresLink;
   /** Reports have a connection of their own, so that they run beside transactions and outside them. */
-  readonly #reportLink: Link;
+  readonly #reportLink: PostgresLink;
   readonly #clock: Clock | undefined;
   readonly #cache = new RowCache();
   /** The session that filled the cache. Another may reach a restored server, where a version means something else. */
-  #cachedFrom: Session | undefined;
+  #cachedFrom: PostgresSession | undefined;
   /** The latest record that this process knows the store to have had. */
   #head: Head | undefined;
 
   /** The time is the database's, unless a `clock` is given. */
-  constructor(link: Link, clock?: Clock) {
+  constructor(link: PostgresLink, clock?: Clock) {
     this.#link = link;
-    this.#reportLink = new Link(link.address);
+    this.#reportLink = new PostgresLink(link.address);
     this.#clock = clock;
   }
 
@@ -63,7 +63,7 @@ export class PostgresBackend implements Backend {
   #transact<T>(
     begin: Statement[],
     work: (source: Source) => T,
-    end: (session: Session, result: T) => Promise<unknown>,
+    end: (session: PostgresSession, result: T) => Promise<unknown>,
   ): Promise<void> {
     return this.#link.use(async (session) => {
       // Any failure ends its session, so this also drops what a failed transaction left.
@@ -75,7 +75,7 @@ export class PostgresBackend implements Backend {
     });
   }
 
-  async #begin(session: Session, begin: Statement[]): Promise<Source> {
+  async #begin(session: PostgresSession, begin: Statement[]): Promise<Source> {
     const cache = this.#cache;
     const seen = this.#head;
     await session.allowFor(0);
@@ -103,7 +103,7 @@ export class PostgresBackend implements Backend {
   }
 
   /** Runs `work` until it has asked for nothing that was not fetched. Only that run saw the truth. */
-  async #runToEnd<T>(session: Session, work: () => T): Promise<T> {
+  async #runToEnd<T>(session: PostgresSession, work: () => T): Promise<T> {
     for (let runs = 0, rowCount = 0; runs < MAX_RUNS; runs++) {
       const result = work();
       const misses = this.#cache.takeMisses();
@@ -117,7 +117,7 @@ export class PostgresBackend implements Backend {
     throw new Error(`a request was still asking for more rows after ${MAX_RUNS} fetches`);
   }
 
-  async #write(session: Session, { rows, evidence }: Changes): Promise<void> {
+  async #write(session: PostgresSession, { rows, evidence }: Changes): Promise<void> {
     const cache = this.#cache;
     const stored = rows.map(sql.toStored);
     const version = (cache.version ?? 0) + 1;

@@ -1,9 +1,9 @@
 // Reading for reports, a page at a time and outside any transaction.
-import { type EvidenceBlock, toBlock } from "../../evidence/record.ts";
+import { type EvidenceBlock, toBlock } from "../../model/record.ts";
+import { type Kind, parseRow, type Row } from "../../model/rows.ts";
 import type { EvidenceFilter } from "../backend.ts";
-import { type Kind, parseRow, type Row } from "../rows.ts";
-import type { Link } from "./link.ts";
-import type { Rows, Statement } from "./session.ts";
+import type { PostgresLink } from "./link.ts";
+import type { ResultRows, Statement } from "./session.ts";
 import { isStorable } from "./statements.ts";
 
 const PAGE_ROWS = 1024;
@@ -26,14 +26,14 @@ const SEQS_OF = `
     LATERAL (SELECT seq FROM evidence WHERE agent_id = agent AND seq > $2::bigint OFFSET 0) blocks`;
 
 /** Every row of a kind, in order of id. */
-export async function* readRows<K extends Kind>(link: Link, kind: K): AsyncGenerator<Row<K>> {
+export async function* readRows<K extends Kind>(link: PostgresLink, kind: K): AsyncGenerator<Row<K>> {
   for (let after = "", page; (page = await select(link, [ROWS, kind, after])).length > 0;) {
     for (const [id, json] of page) yield parseRow(kind, after = String(id), String(json));
   }
 }
 
 /** Evidence in order, up to the head at the time of the call. */
-export async function* readEvidence(link: Link, filter: EvidenceFilter): AsyncGenerator<EvidenceBlock> {
+export async function* readEvidence(link: PostgresLink, filter: EvidenceFilter): AsyncGenerator<EvidenceBlock> {
   const { agentIds, afterSeq = 0 } = filter;
   if (agentIds !== undefined) return yield* blocksOf(link, agentIds, afterSeq);
   const headSeq = Number((await select(link, ["SELECT max(seq) FROM evidence"]))[0]?.[0]);
@@ -44,7 +44,11 @@ export async function* readEvidence(link: Link, filter: EvidenceFilter): AsyncGe
   }
 }
 
-async function* blocksOf(link: Link, agentIds: readonly string[], afterSeq: number): AsyncGenerator<EvidenceBlock> {
+async function* blocksOf(
+  link: PostgresLink,
+  agentIds: readonly string[],
+  afterSeq: number,
+): AsyncGenerator<EvidenceBlock> {
   const found = (await select(link, [SEQS_OF, [...new Set(agentIds)].filter(isStorable), afterSeq]))[0]?.[0];
   const seqs = Float64Array.from(Array.isArray(found) ? found : []).sort();
   for (let at = 0; at < seqs.length;) {
@@ -55,6 +59,6 @@ async function* blocksOf(link: Link, agentIds: readonly string[], afterSeq: numb
   }
 }
 
-function select(link: Link, statement: Statement): Promise<Rows> {
+function select(link: PostgresLink, statement: Statement): Promise<ResultRows> {
   return link.use((session) => session.run(statement));
 }

@@ -1,4 +1,4 @@
-import { type Kind, parseRow, type Row } from "../rows.ts";
+import { type Kind, parseRow, type Row } from "../../model/rows.ts";
 import { isStorable, type Key, type StoredRow } from "./statements.ts";
 
 const MAX_ENTRIES = 200_000;

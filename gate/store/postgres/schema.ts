@@ -1,5 +1,5 @@
-import { newGateRow } from "../rows.ts";
-import type { Session } from "./session.ts";
+import { newGateRow } from "../../model/rows.ts";
+import type { PostgresSession } from "./session.ts";
 import { BEGIN, COMMIT, toStored, writeRows } from "./statements.ts";
 
 /** The format of the tables below. */
@@ -27,12 +27,12 @@ const FIND = `
     (SELECT true FROM pg_class JOIN pg_namespace n ON n.oid = relnamespace WHERE nspname = $1 AND relname = 'format')`;
 
 /** Whether a schema holds a store. */
-export async function holdsStore(session: Session, schema: string): Promise<boolean> {
+export async function hasStore(session: PostgresSession, schema: string): Promise<boolean> {
   return (await session.run([FIND, schema]))[0]?.[1] === true;
 }
 
 /** Makes an empty store, whole or not at all, unless another host gets there first. */
-export async function createStore(session: Session, schema: string): Promise<void> {
+export async function createStore(session: PostgresSession, schema: string): Promise<void> {
   const takeTurn = ["SELECT pg_advisory_xact_lock(hashtext('heddle'), hashtext($1))", schema] as const;
   const [hasSchema, hasStore] = (await session.run(BEGIN, takeTurn, [FIND, schema]))[0] ?? [];
   if (!hasStore) {

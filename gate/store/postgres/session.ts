@@ -35,7 +35,7 @@ export type Statement = readonly [sql: string, ...values: (Value | Value[])[]];
 export class LockTimeout extends Error {}
 
 /** The rows that a statement gave, each as its columns. */
-export type Rows = readonly (readonly unknown[])[];
+export type ResultRows = readonly (readonly unknown[])[];
 
 const SET_UP = `
   SELECT pg_is_in_recovery(), current_setting('server_encoding'),
@@ -57,7 +57,7 @@ const EXPLANATIONS: Record<string, string> = {
 };
 
 /** One connection to the server. Its first failure ends it, and with it any transaction, so none is ever resumed. */
-export class Session {
+export class PostgresSession {
   readonly #pool: postgres.Sql;
   #connection: postgres.ReservedSql | undefined;
   #bulkMs = 0;
@@ -85,8 +85,8 @@ export class Session {
   }
 
   /** Connects, to a server that can keep what the gate promises. */
-  static async open(address: StoreAddress): Promise<Session> {
-    const session = new Session(address);
+  static async open(address: StoreAddress): Promise<PostgresSession> {
+    const session = new PostgresSession(address);
     session.#connection = await session.#inTime(session.#pool.reserve());
     const settings = JSON.stringify({ ...SETTINGS, search_path: `"${address.schema}"` });
     const [isStandby, encoding] = (await session.run([SET_UP, settings]))[0] ?? [];
@@ -96,7 +96,7 @@ export class Session {
   }
 
   /** Runs statements in one round trip, stopping at the first that fails, and gives the rows of the last. */
-  async run(...statements: Statement[]): Promise<Rows> {
+  async run(...statements: Statement[]): Promise<ResultRows> {
     const connection = this.#connection;
     if (connection === undefined || this.isOver) throw new Error("the connection was lost");
     // Left to itself, the driver would spend a round trip on asking for the types.

@@ -1,7 +1,7 @@
 // What the gate's transactions say to PostgreSQL. They move rows; none holds a rule.
-import type { EvidenceBlock } from "../../evidence/record.ts";
+import type { EvidenceBlock } from "../../model/record.ts";
+import { GATE_ROW, type Kind, ownerOf } from "../../model/rows.ts";
 import type { RowChange } from "../backend.ts";
-import { GATE_ROW, type Kind, ownerOf } from "../rows.ts";
 import type { Statement } from "./session.ts";
 
 /** A row as it is stored. One that has been deleted has no `json`. */

@@ -1,10 +1,11 @@
 import assert from "node:assert/strict";
 import * as fc from "fast-check";
-import { blankLease, registerChild } from "../../../gate/controls/leases.ts";
+import { registerChild } from "../../../gate/controls/leases.ts";
 import { kill } from "../../../gate/controls/stop.ts";
 import { auditGate } from "../../../gate/evidence/audit_gate.ts";
 import { recordsAbout } from "../../../gate/evidence/export.ts";
-import { lineageOf, subtreeOf } from "../../../gate/lineage.ts";
+import { blankLease } from "../../../gate/model/lease.ts";
+import { lineageOf, subtreeOf } from "../../../gate/store/lineage.ts";
 import { MemoryBackend } from "../../../gate/store/memory_backend.ts";
 import { Store } from "../../../gate/store/store.ts";
 import { testGate } from "../../gate/test_gate.ts";

@@ -1,0 +1,124 @@
+// Holds the two histories against each other: the evidence is read first, then each run of the log.
+import { lists } from "../../gate/decide/permits.ts";
+import type { EvidenceRecord, Payload } from "../../gate/model/record.ts";
+import type { Run } from "../../shuttle/model/run.ts";
+import { approvalsOf, type LogPlace, soundRun } from "../join/sound_run.ts";
+
+/** What was found to agree on both sides. */
+export interface JoinAudit {
+  runs: number;
+  /** Steps that a person approved. */
+  approvals: number;
+  /** Calls that were allowed by the state of a run. */
+  calls: number;
+  /** Runs that the gate knows and that are in other logs, so were not checked. */
+  elsewhere: number;
+}
+
+/** The calls that were allowed at one record of a run. */
+interface Use {
+  count: number;
+  /** The first evidence record of each tool. */
+  tools: Map<string, number>;
+}
+
+/** One cross-check. Its memory grows with the gated runs, not with the calls. */
+export class CrossCheck {
+  readonly #onFinding: (problem: string) => void;
+  readonly #audit: JoinAudit = { runs: 0, approvals: 0, calls: 0, elsewhere: 0 };
+  /** The last `run_head` of each run, by the hash of its start. */
+  readonly #heads = new Map<string, Payload>();
+  /** The starts of the runs that the gate knows to be cancelled, though no head says so. */
+  readonly #cancelled = new Set<string>();
+  readonly #uses = new Map<string, Use>();
+  readonly #approvedReviews = new Set<string>();
+  /** The digest of each move that a person approved, by the cid of its admission. */
+  readonly #admissions = new Map<string, string>();
+  readonly #claimed: (ReturnType<typeof approvalsOf>[number] & { run: string })[] = [];
+  /** The first run that was started under each gate, by the gate's id. */
+  readonly #firstRuns = new Map<string, string>();
+  /** Whether each run that the gate has seen was there to its head, so that no call can rest on a record elsewhere. */
+  #sawEveryRecord = true;
+
+  constructor(onFinding: (problem: string) => void) {
+    this.#onFinding = onFinding;
+  }
+
+  /** Takes in the next record of evidence. */
+  readonly onRecord = (record: EvidenceRecord): void => {
+    const { seq, kind, payload } = record;
+    if (kind === "run_head") this.#heads.set(String(payload.start), payload);
+    else if (kind === "run_cancel") this.#cancelled.add(String(payload.start));
+    else if (kind !== "decision") this.#noteApproval(record);
+    if (payload.outcome !== "allow" || !Array.isArray(payload.run_heads)) return;
+    for (const head of payload.run_heads) {
+      const use = this.#uses.getOrInsertComputed(String(head), () => ({ count: 0, tools: new Map() }));
+      use.count++;
+      use.tools.getOrInsert(String(payload.tool), seq);
+    }
+  };
+
+  /** Takes in a run of the log, after all the evidence. */
+  readonly onRun = (run: Run): void => {
+    const seen = this.#heads.get(run.startHash ?? "");
+    this.#heads.delete(run.startHash ?? "");
+    const isWhole = run.damage === undefined && run.trail[Number(seen?.records) - 1]?.hash === seen?.head;
+    if (seen !== undefined && !isWhole) this.#sawEveryRecord = false;
+    // Its damage is a finding already.
+    if (run.damage !== undefined) return;
+    if (run.start?.gate !== undefined) this.#firstRuns.getOrInsert(run.start.gate, run.id);
+    if (this.#cancelled.has(run.startHash ?? "") && run.cancelled === undefined) {
+      this.#onFinding(`run '${run.id}' was cancelled, and the log no longer says so`);
+    }
+    this.#claimed.push(...approvalsOf(run).map((approval) => ({ ...approval, run: run.id })));
+    if (seen === undefined) return;
+    if (isWhole) this.#audit.runs++;
+    else this.#onFinding(`run '${run.id}' was cut off or rewritten: the gate saw ${seen.records} records of it`);
+    const { tools } = soundRun(run);
+    for (const { hash, state } of run.trail) {
+      const use = this.#uses.get(hash);
+      this.#uses.delete(hash);
+      this.#audit.calls += use?.count ?? 0;
+      for (const [tool, seq] of use?.tools ?? []) {
+        if (lists(tools.get(state), tool)) continue;
+        this.#onFinding(`record ${seq} allows '${tool}' in state '${state}', which run '${run.id}' does not bear out`);
+      }
+    }
+  };
+
+  /**
+   * Reports what is left over. `later` is the evidence written since it was read, which a step taken during the audit
+   * rests on. Gives nothing where the halves never met.
+   */
+  async finish(
+    place: LogPlace,
+    { storeId, later }: { storeId: string | undefined; later(): AsyncIterable<EvidenceRecord> },
+  ): Promise<JoinAudit | undefined> {
+    for (const [gate, run] of this.#firstRuns) {
+      if (gate !== storeId) this.#onFinding(`run '${run}' was started under gate ${gate}, whose evidence is not here`);
+    }
+    if (this.#claimed.some(({ evidenceId }) => !this.#admissions.has(evidenceId))) {
+      for await (const record of later()) this.#noteApproval(record);
+    }
+    for (const { run, step, evidenceId, moveDigest } of this.#claimed) {
+      if (this.#admissions.get(evidenceId) === moveDigest) this.#audit.approvals++;
+      else this.#onFinding(`run '${run}': the gate's evidence holds no approval of this very step '${step}'`);
+    }
+    for (const { run, host, log_dir } of this.#heads.values()) {
+      if (host !== place.host || log_dir !== place.logDir) this.#audit.elsewhere++;
+      else this.#onFinding(`run '${run}', which the gate saw in this log, is gone or has another start`);
+    }
+    for (const { tools } of this.#sawEveryRecord && this.#heads.size === 0 ? this.#uses.values() : []) {
+      for (const [tool, seq] of tools) this.#onFinding(`record ${seq} allows '${tool}' by a record that is in no run`);
+    }
+    return Object.values(this.#audit).some((count) => count > 0) ? this.#audit : undefined;
+  }
+
+  #noteApproval({ cid, kind, payload: { review_id, move_digest } }: EvidenceRecord): void {
+    if (kind === "review_approve") this.#approvedReviews.add(String(review_id));
+    else if (kind === "review_deny") this.#approvedReviews.delete(String(review_id));
+    else if (kind === "move_admit" && this.#approvedReviews.delete(String(review_id))) {
+      this.#admissions.set(cid, String(move_digest));
+    }
+  }
+}

@@ -1,0 +1,70 @@
+// A quipu server as an outside witness: it keeps every checkpoint, where this machine cannot take one back.
+import { isoSecond } from "../../host/clock.ts";
+import { Failure, unlessMissing } from "../../host/failure.ts";
+import type { Env } from "../../host/paths.ts";
+import { writePrivate } from "../../host/private_files.ts";
+import { addStatement, readStatements } from "../../quipu/server/statements.ts";
+import { type Checkpoint, parseCheckpoints, signCheckpoint } from "../../seal/checkpoint.ts";
+import { readKeyFile } from "../../seal/key_file.ts";
+import { sha256Hex } from "../../seal/sha256.ts";
+import { chooseDestination } from "../../shuttle/graph/destination.ts";
+import type { Registration } from "../../shuttle/keys/registration.ts";
+import { keyPath, OPERATOR, operatorKey } from "../../shuttle/keys/signing_key.ts";
+import { settingsFrom, type Shuttle } from "../../shuttle/shuttle.ts";
+import { gateFinder } from "../join/guard_moves.ts";
+import { currentHeads } from "./current_heads.ts";
+
+const GRAPH = "urn:heddle:graph:checkpoints";
+const LAST_SENT_FILE = "witnessed";
+
+function prefixOf(key: string): string {
+  return `urn:heddle:checkpoint:${key}:`;
+}
+
+/**
+ * Signs where both histories stand and sends that to a server, unless it was the last thing sent or `again` is set.
+ * It does not audit first: the server keeps the earlier checkpoints, which a later one cannot excuse.
+ * @throws {Failure} when the server does not take it, or there is no key and none may be made.
+ */
+export async function witness(
+  shuttle: Shuttle,
+  { url, env, again }: { url: string; env: Env; again?: boolean },
+): Promise<Checkpoint | undefined> {
+  const { stateDir, keyDir, requireExistingKeys: strict } = shuttle.settings;
+  using finder = gateFinder(env);
+  const heads = await currentHeads(shuttle.log, await finder.find());
+  const [path, news] = [`${stateDir}/${LAST_SENT_FILE}`, sha256Hex(JSON.stringify([url, heads]))];
+  const isSent = !again && unlessMissing(() => Deno.readTextFileSync(path)) === news;
+  if (isSent || heads.workflows === null) return undefined;
+  const key = await (strict ? readKeyFile(keyPath(keyDir, OPERATOR), { strict }) : operatorKey(keyDir));
+  if (key === undefined) throw new Failure("no_key", `there is no key to sign it; run \`keys init ${OPERATOR}\``);
+  const checkpoint = await signCheckpoint({ at: isoSecond(shuttle.clock()), ...heads }, key);
+  const text = JSON.stringify(checkpoint);
+  await addStatement({ url, graph: GRAPH, env }, {
+    iri: prefixOf(key.publicKey) + sha256Hex(text),
+    text,
+    at: checkpoint.at,
+  });
+  writePrivate(path, news, { replace: true });
+  return checkpoint;
+}
+
+/**
+ * The checkpoints that a server holds under the operator's key: the one that is registered, or else this machine's.
+ * @throws {Failure} `not_found` when it holds none, since an audit against nothing must not pass.
+ */
+export async function witnessed(
+  server: string,
+  { env, registrations }: { env: Env; registrations?: readonly Registration[] },
+): Promise<Checkpoint[]> {
+  const url = chooseDestination({ to: server, env, stateDir: "" });
+  const keys = registrations?.filter(({ agent }) => agent === OPERATOR).map(({ key }) => key) ??
+    [(await readKeyFile(keyPath(settingsFrom(env).keyDir, OPERATOR)))?.publicKey ?? []].flat();
+  const texts = await Promise.all(keys.map((key) => readStatements({ url, graph: GRAPH, env }, prefixOf(key))));
+  const checkpoints = texts.flat().flatMap((text) => parseCheckpoints(text, `a checkpoint at ${url}`));
+  if (checkpoints.length > 0) return checkpoints;
+  const why = keys.length === 0
+    ? `no key is known for '${OPERATOR}'; give it with --keys`
+    : "`heddle export` sends them";
+  throw new Failure("not_found", `quipu at ${url} holds no checkpoint of this operator: ${why}`);
+}

@@ -1,0 +1,151 @@
+import type { Gate } from "../../gate/admit/gate.ts";
+import type { LeaseStatus } from "../../gate/evidence/status.ts";
+import { isoSecond } from "../../host/clock.ts";
+import { describeDamage } from "../../shuttle/model/run.ts";
+import { VERSION } from "../../version.ts";
+import { drawRun } from "./draw_run.ts";
+import type { Case } from "./gather_case.ts";
+import { Markup, markup, type Part } from "./html.ts";
+import { STYLE } from "./style.ts";
+import { type Event, timeline } from "./timeline.ts";
+
+/** A browser lays out only the blocks of rows that are in view. */
+const ROWS_PER_BLOCK = 200;
+/** A longer list starts folded, so that the timeline stays within reach. */
+const MAX_UNFOLDED = { leases: 30, runs: 3, calls: 10 };
+const MAX_INDENT = 20;
+
+const FILTERS: Record<Event["kind"], string> = {
+  allow: "Allowed",
+  deny: "Denied",
+  control: "Controls",
+  approval: "Approvals",
+  step: "Run steps",
+  outcome: "Outcomes",
+  inferred: "Inferred",
+};
+
+/** The lines of one HTML page about a case. It loads nothing and runs nothing. */
+export async function* incidentPage(gate: Gate, found: Case): AsyncGenerator<string> {
+  yield markup`<!doctype html>
+<html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<meta name="generator" content="Heddle ${VERSION}"><title>Incident: ${found.agentId}</title>
+<style>${new Markup(STYLE)}</style>
+${[header(found), lineage(found), runs(found), unknownCalls(found), timelineHead()]}`.text;
+  const events: Event[] = [];
+  let count = 0;
+  for await (const event of timeline(gate, found)) {
+    count++;
+    if (events.push(event) === ROWS_PER_BLOCK) yield block(events.splice(0)).text;
+  }
+  yield markup`${block(events)}<p>${number(count)} events.</p></section></html>`.text;
+}
+
+/** A block names the kinds that it holds, so that a filter can hide it whole without laying it out. */
+function block(events: Event[]): Markup {
+  const kinds = [...new Set(events.map(({ kind }) => `has-${kind}`))].join(" ");
+  return markup`<ol class="rows ${kinds}">${events.map((event) => markup`\n${row(event)}`)}</ol>`;
+}
+
+function header({ agentId, nowSecs, lastSeq, subtree, counts, unknown, audit }: Case): Markup {
+  const figure = (value: Part, label: string, kind = ""): Markup =>
+    markup`<div><b class="${kind}">${value}</b>${label}</div>`;
+  const state = subtree[0]?.state;
+  return markup`<h1>Incident: ${agentId}</h1>
+<p>As of ${time(nowSecs)} UTC, up to evidence record ${number(lastSeq)}.</p>
+<div class="figures">${[
+    figure(state, "agent", state),
+    figure(number(subtree.length - 1), "descendants"),
+    figure(number(counts.allowed), "calls allowed"),
+    figure(number(counts.denied), "calls denied"),
+    figure(number(unknown.length), "of unknown outcome"),
+    figure(number(counts.inferred), "inferred records"),
+    figure(audit.result, "audit", audit.result),
+  ]}</div>
+<h2>Audit</h2>
+<pre class="${audit.result}">${audit.lines.map((line) => markup`${line}\n`)}</pre>`;
+}
+
+function lineage({ ancestors, subtree, agentId }: Case): Markup {
+  const all = [...ancestors, ...subtree];
+  const children = Map.groupBy(all.slice(1), ({ parent_id }) => parent_id);
+  const lines: Markup[] = [];
+  const stack: [LeaseStatus, number][] = all.slice(0, 1).map((root) => [root, 0]);
+  for (let next; (next = stack.pop()) !== undefined;) {
+    const [{ agent_id: id, state, run, clips }, depth] = next;
+    const notes = [run !== undefined && `bound to run ${run}`, clips.length > 0 && `clipped: ${clips.join(", ")}`];
+    lines.push(markup`<div class="lease" style="margin-left:${Math.min(depth, MAX_INDENT) * 22}px">
+${id === agentId ? markup`<b>${id}</b>` : id} <span class="${state}">${state}</span>
+<small>${notes.filter(Boolean).join(" · ")}</small></div>`);
+    for (const child of children.get(id)?.toReversed() ?? []) stack.push([child, depth + 1]);
+  }
+  return markup`<h2>Lineage</h2>${folded(lines, { noun: "agents", over: MAX_UNFOLDED.leases })}`;
+}
+
+function runs({ runs, absentRuns }: Case): Markup {
+  const drawn = runs.map(({ run, records }) => {
+    const { id, workflow, state, damage, cancelled, transitions } = run;
+    return markup`<details ${runs.length <= MAX_UNFOLDED.runs && "open"}><summary><b>${id}</b>
+${
+      damage
+        ? markup`<span class="failed">${describeDamage(id, damage)}</span>`
+        : `${cancelled ? "cancelled in" : "is in"} ${state}`
+    }
+<small>workflow ${run.start?.definition} · ${number(transitions)} steps</small></summary>
+${workflow && drawRun({ run, records }, workflow)}</details>`;
+  });
+  return markup`<h2>Runs</h2>
+<p>${
+    runs.length === 0
+      ? "None in this machine's log."
+      : "Under each state are the tools that it grants. Solid steps were taken."
+  }</p>
+<svg width="0" height="0" style="position:absolute"><marker id="arrow" viewBox="0 0 8 8" refX="8" refY="4" markerWidth="9"
+markerHeight="9" markerUnits="userSpaceOnUse" orient="auto"><path d="M0 0L8 4L0 8z" fill="gray"/></marker></svg>
+${folded(drawn, { noun: "runs", over: MAX_UNFOLDED.leases })}
+${
+    absentRuns.map((id) =>
+      markup`<p>An agent was bound to run <b>${id}</b>, which this machine's log does not hold.</p>`
+    )
+  }`;
+}
+
+function unknownCalls({ unknown }: Case): Markup {
+  const lines = unknown.map(({ admitted_at, agent_id, tool, call_id }) =>
+    markup`<div><small>${time(admitted_at)}</small> ${agent_id} <b>${tool}</b> <small>call ${call_id}</small></div>`
+  );
+  return markup`<h2>Calls of unknown outcome</h2>
+<p>${unknown.length === 0 ? "None." : "These were allowed, and nobody reported how they ended. They may have run."}</p>
+${folded(lines, { noun: "calls", over: MAX_UNFOLDED.calls })}`;
+}
+
+function timelineHead(): Markup {
+  const boxes = Object.entries(FILTERS).map(([kind, label]) =>
+    markup`<label><input type="checkbox" id="${kind}" checked> ${label}</label>`
+  );
+  return markup`<section><h2>Timeline</h2>
+<p>Rows are <b>observed</b>: the gate recorded them as they happened, or an agent signed them in a run. Only those marked
+<i>inferred</i> are conclusions from other records. An allow shows that a call could run, and an outcome is its caller's word.
+Times are UTC.</p><nav>${boxes}</nav>`;
+}
+
+function row({ kind, atSecs, agent, what, detail, source }: Event): Markup {
+  return markup`<li class="${kind}"><time>${
+    time(atSecs)
+  }</time><span>${agent}</span><b>${what}</b><small>${detail}</small><small>${source}</small></li>`;
+}
+
+function folded(lines: Markup[], { noun, over }: { noun: string; over: number }): Part {
+  return lines.length > over
+    ? markup`<details><summary>${number(lines.length)} ${noun}</summary>${lines}</details>`
+    : lines;
+}
+
+function time(secs: number): string {
+  return Number.isNaN(new Date(secs * 1000).getTime()) ? "" : isoSecond(secs * 1000).replace("T", " ").slice(0, -1);
+}
+
+function number(count: number): string {
+  return count.toLocaleString("en-US");
+}

@@ -1,0 +1,62 @@
+import { sleep } from "../../host/clock.ts";
+import { Failure, messageOf } from "../../host/failure.ts";
+import { endGroup, spawnGroup } from "../../host/process_group.ts";
+import { refuseLostTool } from "../admit/lost_tool.ts";
+import type { Admitter, Call, HoldOptions } from "../model/call.ts";
+import type { Denial } from "../model/verdict.ts";
+import { agentEnv } from "./agent_env.ts";
+
+const POLL_MS = 100;
+/** How long a command has between SIGTERM and SIGKILL. With the poll, it is gone within a second of a kill. */
+const GRACE_MS = 500;
+
+/** How a gated command ended: it never ran, the gate stopped it, or it ended by itself or at its caller's wish. */
+export type ExecResult = { denial: Denial; ran: boolean } | { denial?: undefined; code: number };
+
+/**
+ * Admits a command, runs it in its own process group, and ends that group once the agent may no longer use the tool.
+ * Rules see it as `args.argv`. While it runs, the agent counts as active.
+ * @throws {Failure} `bad_request` when it cannot be started.
+ */
+export async function exec(
+  gate: Admitter,
+  command: Pick<Call, "agentId" | "tool" | "dest"> & { argv: string[] },
+  options: HoldOptions = {},
+): Promise<ExecResult> {
+  const { argv, ...call } = command;
+  const verdict = await gate.admit({ ...call, arguments: { argv }, cwd: Deno.cwd(), tracked: true }, options);
+  if (verdict.decision === "deny") return { denial: verdict, ran: false };
+  // The command has ended either way, and a call with no outcome stays listed for the operator.
+  const report = (outcome: "ok" | "error" | "cancelled"): Promise<unknown> =>
+    gate.reportOutcome(verdict.callId ?? "", outcome).catch(() => {});
+  let child: Deno.ChildProcess;
+  try {
+    child = spawnGroup(argv, { clearEnv: true, env: agentEnv() });
+  } catch (error) {
+    await report("error");
+    throw new Failure("bad_request", `cannot start '${argv[0]}': ${messageOf(error)}`);
+  }
+  const done = new AbortController();
+  const denial = await Promise.race([
+    child.status.then(() => undefined),
+    untilStopped(gate, call, AbortSignal.any([done.signal, ...options.signal ? [options.signal] : []])),
+  ]);
+  done.abort();
+  // What the command left running could not be stopped by a later kill, so it ends here too.
+  await endGroup(child, GRACE_MS);
+  const { code } = await child.status;
+  await report(denial !== undefined || options.signal?.aborted ? "cancelled" : code === 0 ? "ok" : "error");
+  return denial === undefined ? { code } : { denial, ran: true };
+}
+
+async function untilStopped(
+  gate: Admitter,
+  { agentId, tool }: Pick<Call, "agentId" | "tool">,
+  signal: AbortSignal,
+): Promise<Denial | undefined> {
+  for (await sleep(POLL_MS, signal); !signal.aborted; await sleep(POLL_MS, signal)) {
+    const denial = await refuseLostTool(gate, { agentId, tool }, { active: true, isPaidFor: true });
+    if (denial !== undefined) return denial;
+  }
+  return undefined;
+}

@@ -1,0 +1,68 @@
+import { Failure } from "../../../host/failure.ts";
+import { sha256Hex } from "../../../seal/sha256.ts";
+import { callIdFor } from "../../admit/admit.ts";
+import type { Admitter, Call, HoldOptions } from "../../model/call.ts";
+import { isToken } from "../../model/token.ts";
+import { type Denial, FAILURE_RULE } from "../../model/verdict.ts";
+import { guard, type GuardScope } from "./guard.ts";
+import type { Host } from "./hosts.ts";
+import { isAmbiguous } from "./is_ambiguous.ts";
+import type { HookEvent } from "./parse_event.ts";
+
+/** An id has 128 characters, and a conversation and a subagent each add a slash and up to 36. */
+const MAX_AGENT_CHARS = 54;
+
+/** Whose hook this is, and how it rules. */
+export interface HookOptions extends HoldOptions {
+  readonly host: Host;
+  readonly agentId: string;
+  readonly scope: Pick<GuardScope, "places" | "verbs" | "env">;
+}
+
+/**
+ * Puts a call before the gate, or records how it ended. Gives the denial, if there is one.
+ * @throws {Failure} when a lease cannot be registered or an outcome cannot be recorded.
+ */
+export async function answerEvent(gate: Admitter, event: HookEvent, options: HookOptions): Promise<Denial | undefined> {
+  const { host, agentId, scope } = options;
+  const ids = leaseIds(agentId, event.lineage);
+  const own = ids.at(-1) ?? agentId;
+  const { tool, arguments: args, cwd, key } = event.call;
+  if (event.outcome !== undefined) return void await gate.reportOutcome(callIdFor(own, key), event.outcome);
+
+  const named = tool === host.patchTool ? { file_paths: args.file_paths } : args;
+  const caller = { agentId, isReadTool: host.readTools.includes(tool), isShellTool: host.shellTools.includes(tool) };
+  const guarded = isAmbiguous(host, event.call) ? "path" : await guard(named, cwd, { ...scope, ...caller });
+  const call: Call = { ...event.call, agentId: own, guarded, tracked: true };
+  let parentId = agentId;
+  for (const childId of ids) {
+    // A lease slides on its own calls only, and these parents may make none.
+    const { denial } = await gate.standing({ agentId: parentId, active: true });
+    if (denial?.rule === FAILURE_RULE) return denial;
+    if (denial?.code === "no_lease" || denial?.code === "lease_expired") {
+      // A child registered now would be stored killed, and stay so after the operator has mended its parent.
+      // The parent is asked in its place, which puts the denial in evidence.
+      await gate.admit({ ...call, agentId: parentId, tracked: false });
+      return denial;
+    }
+    await gate.registerChild({ parentId, childId });
+    parentId = childId;
+  }
+  const verdict = await gate.admit(call, options);
+  return verdict.decision === "deny" ? verdict : undefined;
+}
+
+/**
+ * Refuses an id that leaves no room for those of its conversations.
+ * @throws {Failure} `bad_request`.
+ */
+export function requireHookAgent(agentId: string): void {
+  if (isToken(agentId) && agentId.length <= MAX_AGENT_CHARS) return;
+  throw new Failure("bad_request", `the id of a hook's agent must be 1 to ${MAX_AGENT_CHARS} of A-Z a-z 0-9 _ . : / -`);
+}
+
+/** `AGENT/CONVERSATION`, then `AGENT/CONVERSATION/SUBAGENT`. A host's id that would not fit is hashed. */
+function leaseIds(agentId: string, lineage: readonly string[]): string[] {
+  const parts = lineage.map((id) => /^[\w-]{1,36}$/.test(id) ? id : `h.${sha256Hex(id).slice(0, 32)}`);
+  return parts.map((_, at) => [agentId, ...parts.slice(0, at + 1)].join("/"));
+}

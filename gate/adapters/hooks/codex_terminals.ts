@@ -1,0 +1,50 @@
+// Codex calls no hook for what the model types into a terminal that it has opened: one admitted `sh` would run any
+// command, after a kill too. Its `config.toml` can switch such terminals off.
+import { parse } from "smol-toml";
+import { Failure, messageOf } from "../../../host/failure.ts";
+import { isObject, type JsonObject } from "../../../seal/json.ts";
+import type { Settings } from "./edit_settings.ts";
+
+const SWITCH = "unified_exec_tty";
+const LINE = `${SWITCH} = false # Heddle: no hook sees what is typed into a terminal`;
+const OURS = new RegExp(`(?:^|\\n)\\[features\\]\\n${LINE}\\n$|(?:features\\.)?${LINE}\\r?\\n`);
+
+/**
+ * Codex's configuration with terminals switched off, and all else as it was written.
+ * @throws {Failure} `bad_request` when it is not TOML, switches terminals on or hooks off, or has no place for the line.
+ */
+export function withoutTerminals({ path, text }: Settings): string {
+  const features = featuresOf(text);
+  if (typeof features === "string") throw new Failure("bad_request", `'${path}' is not TOML: ${features}`);
+  if (features.hooks === false) {
+    throw new Failure("bad_request", `'${path}' switches hooks off; remove 'hooks = false'`);
+  }
+  if (features[SWITCH] === false) return text;
+  // TOML has three ways to open a table and allows only one at a time, so the parser picks the edit that fits.
+  const edited = [
+    text.replace(/^[ \t]*\[features\].*(\r?\n)/m, `$&${LINE}$1`),
+    `${text}${text === "" ? "" : "\n"}[features]\n${LINE}\n`,
+    `features.${LINE}\n${text}`,
+  ].find((candidate) => {
+    const features = featuresOf(candidate);
+    return typeof features !== "string" && features[SWITCH] === false;
+  });
+  if (edited !== undefined) return edited;
+  const why = "no hook sees what is typed into a terminal";
+  throw new Failure("bad_request", `set '${SWITCH} = false' among the features in '${path}': ${why}`);
+}
+
+/** Undoes {@link withoutTerminals}. */
+export function withTerminals({ text }: Settings): string {
+  return text.replace(OURS, "");
+}
+
+/** The table of features, or why the text cannot be read. */
+function featuresOf(text: string): JsonObject | string {
+  try {
+    const { features } = parse(text, { integersAsBigInt: "asNeeded" });
+    return isObject(features) ? features : {};
+  } catch (error) {
+    return messageOf(error);
+  }
+}

@@ -1,0 +1,29 @@
+import { type Denial, FAILURE_RULE } from "../../model/verdict.ts";
+
+const STOP = "Stop, and tell the user: no other call will be allowed either.";
+/** Rules that object to how a call is put, and whose reason says how to put it. */
+const MENDABLE = /^gate:guard:(path|size)$/;
+const ADVICE: Partial<Record<Denial["code"], string>> = {
+  purpose_exceeded: "Do not work around this. Go on without it, or ask the user.",
+  needs_human: "Do not repeat it or work around it. Go on without it, or ask the user.",
+  rate_limited: "Wait before you try again.",
+  spend_cap: "Tell the user, who can raise the cap.",
+  paused: "Stop, and tell the user, who can resume the agent.",
+  lease_expired: "Stop, and tell the user, who can resume the agent.",
+};
+
+/** What the model is told of a denial, and what to do about it. `prefix` stands before the gate's verbs. */
+export function explainDenial(denial: Denial, prefix: string, agentId: string): string {
+  const { code, rule, reason, reviewId, reviewState } = denial;
+  const why = /[.?!]$/.test(reason) ? reason : `${reason}.`;
+  if (rule === FAILURE_RULE) return `Heddle could not rule on this call (${code}): ${why} Tell the user.`;
+  const advice = reviewState === "pending"
+    ? `Approval is pending. Ask the user to run \`${prefix} approve ${reviewId}\` in a terminal of their own, ` +
+      "then make the very same call again."
+    : rule === "gate:guard:signer"
+    ? `You may sign only with \`--agent ${agentId}\`. Leave another agent's step to that agent, or ask the user.`
+    : MENDABLE.test(rule)
+    ? "Then try again."
+    : ADVICE[rule === "gate:tool_name" ? "purpose_exceeded" : code] ?? STOP;
+  return `Heddle denied this call (${code}, rule ${rule}): ${why} ${advice}`;
+}

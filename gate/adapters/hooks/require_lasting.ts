@@ -1,0 +1,25 @@
+import { Failure } from "../../../host/failure.ts";
+import type { Admitter } from "../../model/call.ts";
+
+/** A lunch, and the meeting after it. */
+const MIN_IDLE_HOURS = 4;
+
+/**
+ * Refuses an agent whose hook would deny everything, now or once its user has been away. A pause is no reason.
+ * @throws {Failure} with the code of the denial, or `bad_request` for too short an idle time.
+ */
+export async function requireLasting(gate: Admitter, agentId: string): Promise<void> {
+  const { denial, idleSecs = Infinity } = await gate.standing({ agentId, idle: true });
+  const advice = `give it "idle": "none" in the policy file, and apply that`;
+  if (denial?.code === "no_lease") {
+    const mend = `write its policy with \`heddle gate init --host HOST --agent ${agentId}\`, and apply that first`;
+    throw new Failure(denial.code, `there is no agent '${agentId}'; ${mend}`);
+  }
+  if (denial !== undefined && denial.code !== "paused") {
+    throw new Failure(denial.code, denial.code === "lease_expired" ? `${denial.reason}; ${advice}` : denial.reason);
+  }
+  if (idleSecs < MIN_IDLE_HOURS * 3600) {
+    const why = `agent '${agentId}' or an ancestor expires after ${idleSecs} s without a call`;
+    throw new Failure("bad_request", `${why}, and a hook's agent must last ${MIN_IDLE_HOURS} hours; ${advice}`);
+  }
+}

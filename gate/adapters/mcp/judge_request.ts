@@ -1,0 +1,112 @@
+// Puts a client's request before the gate.
+import { Failure } from "../../../host/failure.ts";
+import { exactMember, isObject, type Json } from "../../../seal/json.ts";
+import { refuseLostTool } from "../../admit/lost_tool.ts";
+import { BINDING_RULE, RUN_RULE } from "../../decide/bound_run.ts";
+import type { Call } from "../../model/call.ts";
+import { type Denial, denyFor, type Verdict } from "../../model/verdict.ts";
+import { findMisspelt, type Frame, hasCaseTwins, memberAt } from "./frame.ts";
+import { type Gating, note } from "./gating.ts";
+import { readArguments } from "./read_arguments.ts";
+
+/** Methods that are no use without an answer, yet would do their work. */
+const NEEDS_ID = new Set(["tools/call", "resources/read", "prompts/get"]);
+
+/** A request that is being judged. */
+export interface Judged {
+  /** Names its tool and arguments, in the era in which a call can take several rounds. */
+  readonly action: string | undefined;
+  /** Asked when it needs a person. Gives what aborts once it is withdrawn, or nothing if it cannot be held. */
+  hold(): AbortSignal | undefined;
+}
+
+/** Why a `tools/call` is malformed, if it is. */
+export function callFault({ params: { name, arguments: args } }: Frame): string | undefined {
+  if (typeof name !== "string" || name === "") return "'name' must be a tool's name";
+  return args === undefined || isObject(args) ? undefined : "'arguments' must be an object";
+}
+
+/** Rules on a well-formed `tools/call`. It never throws. */
+export async function judgeCall(gating: Gating, frame: Frame, judged: Judged): Promise<Verdict> {
+  const { gate, waitSecs } = gating;
+  const { requestState, inputResponses } = frame.params;
+  try {
+    const call = callOf(gating, frame);
+    const callId = judged.action === undefined || (requestState ?? inputResponses) === undefined
+      ? undefined
+      : gating.calls.takeRound(judged.action, requestState);
+    if (callId !== undefined) return await judgeRound(gating, call, callId);
+    const verdict = await gate.admit(call);
+    if (verdict.decision === "allow" || verdict.reviewState !== "pending") return verdict;
+    note(`'${call.tool}' needs a person: heddle gate approve ${verdict.reviewId}`);
+    const signal = waitSecs > 0 ? judged.hold() : undefined;
+    if (signal === undefined) return verdict;
+    const held = await gate.admit(call, { waitSecs, signal });
+    return held.decision === "deny" && signal.aborted ? verdict : held;
+  } catch (error) {
+    return denyFor(error);
+  }
+}
+
+/** Rules on a request that moves data but calls no tool, such as `resources/read`. */
+export async function checkNonToolRequest({ gate, agentId }: Gating): Promise<Verdict> {
+  return (await gate.standing({ agentId, mcp: true, active: true })).denial ?? { decision: "allow" };
+}
+
+/** Whether to forward a message that has no id, yet is none of MCP's notifications. A dropped call is put in evidence. */
+export async function judgeIdless(gating: Gating, frame: Frame): Promise<boolean> {
+  const { method = "", params } = frame;
+  if (!NEEDS_ID.has(method)) return (await checkNonToolRequest(gating)).decision === "allow";
+  note(`dropped a ${method} that has no id`);
+  if (method === "tools/call" && callFault(frame) === undefined) {
+    await gating.gate.admit({ agentId: gating.agentId, tool: String(params.name), mcp: true, guarded: "id" });
+  }
+  return false;
+}
+
+/** Whether a denial also ends what is under way. A pause, a spent budget or a run only keeps more from starting. */
+export function endsCalls({ code, rule }: Denial): boolean {
+  if (rule === RUN_RULE || rule === BINDING_RULE) return false;
+  return rule === "gate:halt" || !["paused", "spend_cap", "policy_required"].includes(code);
+}
+
+function callOf({ agentId, server, listed, grants, relativeTo }: Gating, { params, text }: Frame): Call {
+  const tool = String(params.name);
+  const args = isObject(params.arguments) ? params.arguments : {};
+  if (hasCaseTwins(args)) throw new Failure("bad_request", "two keys in the arguments differ only in case");
+  const { digest, schema } = listed.get(tool) ?? {};
+  const misspelt = findMisspeltArgument(schema, args);
+  if (misspelt !== undefined) throw new Failure("bad_request", `the argument '${misspelt}' must be spelt just so`);
+  const { dest, spendUsd } = readArguments(args);
+  return {
+    agentId,
+    tool,
+    dest,
+    spendUsd,
+    arguments: args,
+    exactArguments: () => exactMember(text, ["params", "arguments"]),
+    cwd: relativeTo,
+    mcp: true,
+    tracked: true,
+    grant: grants?.get(tool),
+    definition: { server, digest },
+  };
+}
+
+/** A server that ignores case would take `PATH` for the `path` of its schema, where a rule sees no `path` at all. */
+function findMisspeltArgument(schema: Json | undefined, value: Json | undefined): string | undefined {
+  if (!isObject(schema) || typeof value !== "object" || value === null) return undefined;
+  const { properties, items } = schema;
+  const misspelt = isObject(properties) ? findMisspelt(Object.keys(value), Object.keys(properties)) : undefined;
+  return misspelt ?? Object.entries(value).values()
+    .map(([key, member]) => findMisspeltArgument(Array.isArray(value) ? items : memberAt(properties, key), member))
+    .find(Boolean);
+}
+
+/** A further round was admitted and paid for with the first, but the agent must still have the tool. */
+async function judgeRound({ gate, calls }: Gating, call: Call, callId: string): Promise<Verdict> {
+  const denial = await refuseLostTool(gate, call, { active: true, isPaidFor: true });
+  if (denial === undefined) return { decision: "allow", callId };
+  calls.end(callId, "cancelled");
+  return denial;
+}

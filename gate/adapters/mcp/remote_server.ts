@@ -1,0 +1,234 @@
+// A server that is reached over Streamable HTTP. Nothing is ever sent to it twice.
+import { sleep, withTimeout } from "../../../host/clock.ts";
+import { Failure, messageOf } from "../../../host/failure.ts";
+import { isObject, type Json } from "../../../seal/json.ts";
+import { randomHex } from "../../../seal/sha256.ts";
+import { exactId, type Frame, frameOf, type Id, isId, memberAt, modernVersion } from "./frame.ts";
+import { note } from "./gating.ts";
+import { readEvents, readWhole, type StreamPosition } from "./http_bodies.ts";
+import { modernHeaders, parameterHeaders } from "./modern_headers.ts";
+import { type Connect, messageIn, type Receive, type Server } from "./peer.ts";
+import { errorReply, RPC_CODES } from "./refusals.ts";
+
+/** How long open requests have to finish once the client has gone, and the server to end the session. */
+const GRACE_MS = 1000;
+/** How long a notification may keep the messages behind it waiting. */
+const ORDER_MS = 5000;
+const DEFAULT_RETRY_MS = 1000;
+const MIN_RETRY_MS = 50;
+const MAX_RETRY_MS = 30_000;
+/** How many messages, and bytes of them, may be on their way before the client has to wait. */
+const MAX_POSTS = 1024;
+const MAX_POSTED_BYTES = 64 << 20;
+const MAX_SCHEMAS = 10_000;
+const MAX_LIST_PAGES = 100;
+
+interface Endpoint {
+  readonly url: URL;
+  readonly headers: Headers;
+  /** The input schema of each tool, which says what a modern call repeats in headers. */
+  readonly schemas: Map<string, Json | undefined>;
+}
+
+/** Connects to the server at a URL. It is sent `headers`, and none that a client of ours has sent. */
+export function remoteServer(url: URL, headers: Headers): Connect {
+  const endpoint = { url, headers, schemas: new Map() };
+  return (receive) => new RemoteServer(endpoint, receive);
+}
+
+class RemoteServer implements Server {
+  readonly #endpoint: Endpoint;
+  readonly #receive: Receive;
+  readonly #end = Promise.withResolvers<Error | undefined>();
+  readonly #done = new AbortController();
+  /** The requests that wait for an answer. */
+  readonly #open = new Map<Id, { isModern: boolean; stop: AbortController }>();
+  readonly #posts = new Set<Promise<void>>();
+  #postedBytes = 0;
+  /** What the handshake of the legacy era has settled. */
+  readonly #session: Record<string, string> = {};
+  /** Separate requests can overtake each other, so each waits for the handshake and notifications before it. */
+  #turn: Promise<unknown> | undefined;
+
+  constructor(endpoint: Endpoint, receive: Receive) {
+    this.#endpoint = endpoint;
+    this.#receive = receive;
+  }
+
+  get ended(): Promise<Error | undefined> {
+    return this.#end.promise;
+  }
+
+  send(frame: Frame): void {
+    const { id, method, params: { requestId }, bytes: { length } } = frame;
+    const cancelled = method === "notifications/cancelled" && isId(requestId) ? this.#open.get(requestId) : undefined;
+    // In the modern era, hanging up is the cancellation.
+    cancelled?.stop.abort();
+    if (cancelled?.isModern) return;
+    const stop = new AbortController();
+    const isRequest = method !== undefined && id !== undefined;
+    if (isRequest) this.#open.set(id, { isModern: modernVersion(frame) !== undefined, stop });
+    const post = this.#post(frame, AbortSignal.any([stop.signal, this.#done.signal])).finally(() => {
+      if (isRequest && this.#open.get(id)?.stop === stop) this.#open.delete(id);
+      this.#posts.delete(post);
+      this.#postedBytes -= length;
+    });
+    this.#posts.add(post);
+    this.#postedBytes += length;
+    if (method === "initialize") this.#turn = post;
+    else if (id === undefined) this.#turn = withTimeout(ORDER_MS, post);
+  }
+
+  backlog(): Promise<void> | undefined {
+    // Open requests do not count, or they could keep out their own cancellations.
+    const isFull = this.#posts.size - this.#open.size > MAX_POSTS || this.#postedBytes > MAX_POSTED_BYTES;
+    return isFull ? Promise.race(this.#posts) : undefined;
+  }
+
+  async close(): Promise<void> {
+    await withTimeout(GRACE_MS, Promise.all(this.#posts));
+    if (!this.#done.signal.aborted && "mcp-session-id" in this.#session) {
+      // A server that cannot be told lets the session lapse.
+      await this.#fetch({ method: "DELETE", signal: AbortSignal.timeout(GRACE_MS) }, this.#session)
+        .then((response) => response.body?.cancel(), () => {});
+    }
+    this.#finish(undefined);
+  }
+
+  #finish(failure: Error | undefined): void {
+    this.#done.abort();
+    this.#end.resolve(failure);
+  }
+
+  async #post(frame: Frame, signal: AbortSignal): Promise<void> {
+    const about = frame.method === undefined ? undefined : frame.id;
+    const isAnswered = (): boolean => about === undefined || !this.#open.has(about);
+    try {
+      await this.#turn;
+      const isModern = modernVersion(frame) !== undefined;
+      const headers = isModern ? await this.#modernHeaders(frame, signal) : this.#session;
+      let response = await this.#fetch({ method: "POST", body: frame.bytes, signal }, headers);
+      const sessionId = frame.method === "initialize" ? response.headers.get("mcp-session-id") : null;
+      if (sessionId !== null) this.#session["mcp-session-id"] = sessionId;
+      if (frame.method === "notifications/initialized") this.#listen();
+      for (const position: StreamPosition = {};; response = await this.#resume(position, signal)) {
+        if (!response.ok) return await this.#refused(frame, response, !isModern);
+        const isResumable = (): boolean => !isModern && position.lastEventId !== undefined;
+        try {
+          for await (const frames of messagesOf(response, position)) {
+            await this.#take(frames, frame);
+            if (isAnswered()) return;
+          }
+        } catch (error) {
+          if (error instanceof Failure || !isResumable()) throw error;
+        }
+        if (isAnswered()) return;
+        if (!isResumable()) throw new Error("it hung up");
+      }
+    } catch (error) {
+      if (signal.aborted) return;
+      const cause = messageOf(error instanceof Error && error.cause ? error.cause : error).split(": ").at(-1);
+      await this.#fail(frame, `no answer from ${this.#endpoint.url.host} (${cause})`);
+    }
+  }
+
+  async #take(frames: readonly Frame[], request: Frame | undefined): Promise<void> {
+    for (const { id, method, message: { result } } of frames) {
+      if (method !== undefined || id === undefined) continue;
+      this.#open.delete(id);
+      const version = request?.method === "initialize" ? memberAt(result, "protocolVersion") : undefined;
+      if (typeof version === "string") this.#session["mcp-protocol-version"] = version;
+      if (request?.method === "tools/list") this.#learn(result);
+    }
+    await this.#receive(frames, request?.method === undefined ? undefined : request.id);
+  }
+
+  /** Clients tell the era from the error in such a body, so it is passed on as the answer. */
+  async #refused(frame: Frame, response: Response, isLegacy: boolean): Promise<void> {
+    const body = await readWhole(response.body);
+    if (response.status === 404 && isLegacy && "mcp-session-id" in this.#session) {
+      return this.#finish(new Failure("store_unavailable", `${this.#endpoint.url.host} has ended the session`));
+    }
+    const error = isJson(response) ? messageIn(body)[0]?.message.error : undefined;
+    if (isObject(error) && frame.method !== undefined && frame.id !== undefined) {
+      return await this.#receive([frameOf({ id: exactId(frame), error })]);
+    }
+    const advice = response.status === 401 || response.status === 403 ? "; give its credentials with --headers" : "";
+    await this.#fail(frame, `${this.#endpoint.url.host} answered ${response.status}${advice}`);
+  }
+
+  async #fail(frame: Frame, why: string): Promise<void> {
+    note(`${frame.method ?? "a response"} failed: ${why}`);
+    if (frame.method === undefined || frame.id === undefined) return;
+    await this.#receive([errorReply(exactId(frame), RPC_CODES.internal, why)]);
+  }
+
+  /** Keeps open the stream on which a legacy server speaks first, if it has one. */
+  async #listen(): Promise<void> {
+    const { signal } = this.#done;
+    for (const position: StreamPosition = { retryMs: 0 }; !signal.aborted;) {
+      try {
+        const response = await this.#resume(position, signal);
+        if (response.ok && !isJson(response)) {
+          for await (const frames of messagesOf(response, position)) await this.#take(frames, undefined);
+        } else if (await response.body?.cancel(), response.status < 500) return;
+      } catch {
+        // A stream that breaks is opened again, and requests report a server that has gone.
+      } finally {
+        position.retryMs ||= DEFAULT_RETRY_MS;
+      }
+    }
+  }
+
+  async #resume({ lastEventId, retryMs = DEFAULT_RETRY_MS }: StreamPosition, signal: AbortSignal): Promise<Response> {
+    if (retryMs > 0 || lastEventId !== undefined) {
+      await sleep(Math.min(Math.max(retryMs, MIN_RETRY_MS), MAX_RETRY_MS), signal);
+    }
+    const position: Record<string, string> = lastEventId === undefined ? {} : { "last-event-id": lastEventId };
+    return await this.#fetch({ method: "GET", signal }, { ...this.#session, ...position });
+  }
+
+  async #modernHeaders(frame: Frame, signal: AbortSignal): Promise<Record<string, string>> {
+    if (frame.method !== "tools/call") return modernHeaders(frame);
+    const { name, arguments: args, _meta } = frame.params;
+    const { schemas } = this.#endpoint;
+    // A client may call a tool that it remembers, without listing it through us.
+    for (let page = 0, cursor; page < MAX_LIST_PAGES && !schemas.has(String(name)); page++) {
+      const request = frameOf({ id: `heddle-${randomHex(8)}`, method: "tools/list", params: { cursor, _meta } });
+      const response = await this.#fetch({ method: "POST", body: request.text, signal }, modernHeaders(request));
+      const frames = (await Array.fromAsync(messagesOf(response, {}))).flat();
+      const result = frames.find(({ id }) => id === request.id)?.message.result;
+      this.#learn(result);
+      if (typeof (cursor = memberAt(result, "nextCursor")) !== "string") break;
+    }
+    return { ...modernHeaders(frame), ...parameterHeaders(schemas.get(String(name)), args) };
+  }
+
+  #learn(page: Json | undefined): void {
+    const { schemas } = this.#endpoint;
+    const tools = memberAt(page, "tools");
+    if (schemas.size > MAX_SCHEMAS) schemas.clear();
+    for (const tool of Array.isArray(tools) ? tools.filter(isObject) : []) {
+      schemas.set(`${tool.name}`, tool.inputSchema);
+    }
+  }
+
+  #fetch(request: RequestInit, more: Record<string, string>): Promise<Response> {
+    const accept = "application/json, text/event-stream";
+    const headers = new Headers(this.#endpoint.headers);
+    for (const [name, value] of Object.entries({ accept, "content-type": "application/json", ...more })) {
+      headers.set(name, value);
+    }
+    // A redirect would take the operator's headers, and the call, somewhere that nobody chose.
+    return fetch(this.#endpoint.url, { ...request, headers, redirect: "manual" });
+  }
+}
+
+function isJson({ headers }: Response): boolean {
+  return /^application\/json\b/i.test(headers.get("content-type") ?? "");
+}
+
+async function* messagesOf(response: Response, position: StreamPosition): AsyncGenerator<Frame[]> {
+  if (isJson(response)) yield messageIn(await readWhole(response.body));
+  else for await (const events of readEvents(response.body, position)) yield events.flatMap(messageIn);
+}

@@ -1,0 +1,69 @@
+import { type ChildProcess, spawn, type StdioOptions } from "node:child_process";
+import { withTimeout } from "../../../host/clock.ts";
+import { Failure, messageOf } from "../../../host/failure.ts";
+import { IS_WINDOWS } from "../../../host/paths.ts";
+import { endGroup } from "../../../host/process_group.ts";
+import { agentEnv } from "../agent_env.ts";
+import { LineWriter, readStreamLines } from "./lines.ts";
+import { messageIn, type Receive, type Server } from "./peer.ts";
+
+/** How long a server has to finish once its input has ended, and again after SIGTERM. */
+const GRACE_MS = 1000;
+
+/**
+ * Starts a server that speaks on its standard streams, with none of the gate's secrets in its environment.
+ * Node's streams relay a message in less than half the time that the runtime's own take.
+ * @throws {Failure} `mcp_spawn`.
+ */
+export function startServer([program = "", ...args]: readonly string[], receive: Receive): Server {
+  const child = spawn(program, args, { env: agentEnv(), detached: !IS_WINDOWS, stdio: ["pipe", "pipe", "inherit"] });
+  const { pid } = child.on("error", () => {});
+  if (pid === undefined) {
+    throw new Failure("mcp_spawn", `cannot start '${program}': there is no such program, or it may not be run`);
+  }
+  const status = new Promise<string | number | null>((resolve) =>
+    child.on("exit", (code, signal) => resolve(signal ?? code))
+  );
+  const guard = IS_WINDOWS ? undefined : guardGroup(pid);
+  const writer = new LineWriter(child.stdin);
+  const closing = Promise.withResolvers<void>();
+  let fault: Error | undefined;
+  const relayed = readStreamLines(child.stdout, "server", (lines) => receive(lines.flatMap(messageIn))).catch(
+    (error) => {
+      fault = error instanceof Failure ? error : new Failure("bad_request", `the server's output: ${messageOf(error)}`);
+      child.stdout.destroy();
+    },
+  );
+
+  const ended = Promise.race([closing.promise, relayed, status]).then(async () => {
+    writer.flushed().then(() => child.stdin.end());
+    const ownStatus = await withTimeout(GRACE_MS, status);
+    // What it started goes too, even when it has gone by itself.
+    await endGroup({ pid, status }, GRACE_MS);
+    guard?.kill("SIGKILL");
+    await withTimeout(GRACE_MS, relayed);
+    child.stdout.destroy();
+    if (fault !== undefined || !ownStatus) return fault;
+    return new Failure("store_unavailable", `the server '${program}' ended with ${ownStatus}`);
+  });
+  return {
+    ended,
+    send: (frame) => writer.send(frame),
+    backlog: () => writer.backlog(),
+    async close(): Promise<void> {
+      closing.resolve();
+      await ended;
+    },
+  };
+}
+
+/** Ends the server's group if this process is killed outright, as some hosts do half a second after asking it to stop. */
+function guardGroup(leaderPid: number): ChildProcess {
+  const script = 'read -r _; kill -s TERM -- "-$0" && sleep 1; kill -s KILL -- "-$0"';
+  const stdio = ["pipe", "ignore", "ignore"] satisfies StdioOptions;
+  // A system with no shell goes without.
+  return spawn("/bin/sh", ["-c", script, String(leaderPid)], { env: agentEnv(), detached: true, stdio }).on(
+    "error",
+    () => {},
+  );
+}

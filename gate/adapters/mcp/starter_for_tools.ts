@@ -1,0 +1,31 @@
+import type { JsonObject } from "../../../seal/json.ts";
+import { isToken } from "../../model/token.ts";
+import type { Starter } from "../../policy/starter.ts";
+import { memberAt } from "./frame.ts";
+
+/** A starter that grants a server's tools, and puts each before a person unless the server calls it read-only. */
+export function starterForTools(agentId: string, listed: readonly JsonObject[]): Starter {
+  const names = [...new Set(listed.map(({ name }) => name).filter(isToken))];
+  const isReadOnly = (name: string): boolean =>
+    listed.every((tool) => tool.name !== name || memberAt(tool.annotations, "readOnlyHint") === true);
+  const reading = names.filter(isReadOnly);
+  const changing = names.filter((name) => !reading.includes(name));
+  const group = (tools: string[], note: string): Starter["tools"] =>
+    tools.map((value, index) => ({ value, note: index === 0 ? note : undefined }));
+  const askFirst = {
+    note: "A person approves each call of a tool that may change something.",
+    value: { id: "ask-first", tools: changing, review: "true" },
+  };
+  return {
+    agentId,
+    tools: [
+      ...group(reading, "Read-only, by the server's own word. These run without asking: remove any that you doubt."),
+      ...group(changing, "These may change something."),
+    ],
+    rules: changing.length > 0 ? [askFirst] : [],
+    tests: [
+      ...reading.slice(0, 1).map((tool) => ({ tool, args: {}, expect: "allow" } as const)),
+      ...changing.slice(0, 1).map((tool) => ({ tool, args: {}, expect: "needs_human" } as const)),
+    ],
+  };
+}

@@ -1,0 +1,89 @@
+// Finds out who is calling, then where to. Authentication comes before routing, so a stranger learns no route
+// but one that is open to anyone.
+import { Buffer } from "node:buffer";
+import { timingSafeEqual } from "node:crypto";
+import { Failure, messageOf } from "../../../host/failure.ts";
+import type { Gate } from "../../admit/gate.ts";
+import { bearerOf, hasFormOf } from "../../controls/credentials.ts";
+import { type Handler, MAX_REQUEST_BYTES, refusal, type Reply, type Request, type RequestHead } from "./http.ts";
+import type { Route, Routes } from "./route.ts";
+
+const SECRET_HEADERS = ["x-deadbolt-token", "x-deadbolt-admission", "x-deadbolt-supervisor"];
+
+/** What a sidecar serves, and to whom. */
+export interface HandlerOptions {
+  routes: Routes;
+  /** The operator's secret. Without one, anyone who reaches the socket is the operator until a credential is issued. */
+  token: string | undefined;
+}
+
+/** Serves a gate's routes. */
+export function gateHandler(gate: Gate, options: HandlerOptions): Handler {
+  const routes = new Map(Object.entries(options.routes));
+  // A header's text has one character for each byte. The token is spelt so once, which spares each request a recoding.
+  const token = options.token === undefined ? undefined : Buffer.from(Buffer.from(options.token).toString("latin1"));
+  const operator = gate.asOperator(token === undefined ? "anonymous" : "token");
+  const stranger = gate.asBearer(bearerOf("", []));
+
+  function find({ method, target }: RequestHead): { route: Route | undefined; pathId: string } {
+    const plain = routes.get(`${method} ${target}`);
+    if (plain !== undefined) return { route: plain, pathId: "" };
+    const path = target.replace(/^http:\/\/[^/]*|\?.*/g, "");
+    const parts = path.split("/");
+    const route = routes.get(`${method} ${path}`) ?? routes.get(`${method} ${parts.toSpliced(2, 1, "{id}").join("/")}`);
+    return { route, pathId: parts[2] ?? "" };
+  }
+
+  async function serve(request: Request): Promise<Reply> {
+    const { route, pathId } = find(request);
+    if (route?.access === "anyone") return await route.handle(stranger, request, { operator: false, pathId });
+    const [header, secret] = secretOf(request, route);
+    if (header === "x-deadbolt-admission" || header === "x-deadbolt-supervisor") {
+      const supervisor = header === "x-deadbolt-supervisor";
+      if (route === undefined || route.access === "operator" || !admitsCredential(route, { supervisor, secret })) {
+        throw new Failure("forbidden", "a credential of that kind cannot use this route");
+      }
+      const view = gate.asBearer(bearerOf(secret, supervisor ? ["supervisor"] : ["admission", "lineage"]));
+      // A credential is checked in the request's own transaction, which comes after the body is parsed and judged.
+      if (request.body.length > MAX_REQUEST_BYTES) await view.credentialAgent();
+      return await route.handle(view, request, { operator: false, pathId });
+    }
+    const known = token === undefined
+      ? header === undefined && !await gate.read((ledger) => ledger.gate.credentialIssued)
+      : equals(token, Buffer.from(secret));
+    if (!known) throw new Failure("unauthorized", "send the operator's token in X-Deadbolt-Token, or a credential");
+    if (route === undefined || route.access === "supervisor") throw new Failure("not_found", "there is no such route");
+    return await route.handle(operator, request, { operator: true, pathId });
+  }
+
+  return {
+    maxBytes: (head) => find(head).route?.maxBytes ?? MAX_REQUEST_BYTES,
+    handle: (request) => serve(request).catch(refuse),
+  };
+}
+
+function refuse(error: unknown): Reply {
+  return refusal(error instanceof Failure ? error.code : "store_unavailable", messageOf(error));
+}
+
+function secretOf({ headers }: RequestHead, route?: Route): [header: string | undefined, secret: string] {
+  let found: [string, string] | undefined;
+  for (let at = 0; at < headers.length; at += 2) {
+    const name = headers[at] ?? "";
+    const isBearer = route?.takesBearer && name === "authorization";
+    if (!isBearer && !SECRET_HEADERS.includes(name)) continue;
+    if (found !== undefined) throw new Failure("unauthorized", "send one secret, once");
+    const value = headers[at + 1] ?? "";
+    found = [name, isBearer ? value.replace(/^Bearer +/i, "") : value];
+  }
+  return found ?? [undefined, ""];
+}
+
+function admitsCredential({ access }: Route, { supervisor, secret }: { supervisor: boolean; secret: string }): boolean {
+  if (supervisor) return access === "supervisor";
+  return access === "agent" || access === (hasFormOf("lineage", secret) ? "lineage" : "admission");
+}
+
+function equals(expected: Buffer, given: Buffer): boolean {
+  return expected.length === given.length && timingSafeEqual(expected, given);
+}

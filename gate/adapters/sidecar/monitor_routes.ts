@@ -1,0 +1,28 @@
+import type { Gate } from "../../admit/gate.ts";
+import { ok, type Reply } from "./http.ts";
+import { collectMetrics } from "./metrics.ts";
+import type { Routes } from "./route.ts";
+
+const HEALTHY = ok({ ok: true });
+/** It gives no reason, since anyone may ask. */
+const UNHEALTHY: Reply = { status: 503, body: JSON.stringify({ ok: false }) };
+
+/** The routes for probes and scrapers. Counting starts when they are made. */
+export function monitorRoutes(gate: Gate): Routes {
+  const scrape = collectMetrics(gate);
+  let probe: Promise<Reply> | undefined;
+  return {
+    "GET /healthz": {
+      access: "anyone",
+      // An empty commit meets all that an admission would. Probes share one, so strangers cannot fill the queue.
+      handle: () =>
+        probe ??= gate.control((ledger) => ledger.gate).then(() => HEALTHY, () => UNHEALTHY)
+          .finally(() => probe = undefined),
+    },
+    "GET /metrics": {
+      access: "operator",
+      takesBearer: true,
+      handle: async () => ({ status: 200, body: await scrape(), contentType: "text/plain; version=0.0.4" }),
+    },
+  };
+}

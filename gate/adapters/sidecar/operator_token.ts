@@ -1,0 +1,20 @@
+import { Failure } from "../../../host/failure.ts";
+import { writePrivate } from "../../../host/private_files.ts";
+import { randomHex } from "../../../seal/sha256.ts";
+import { requirePrivateState } from "../../store/private_state.ts";
+
+/**
+ * The token kept in a 0600 file, which is made with a new one if it is absent.
+ * @throws {Failure} `token_required` when the file is empty; `store_unavailable` when others could read it.
+ */
+export function tokenFromFile(path: string): string {
+  requirePrivateState([path]);
+  try {
+    writePrivate(path, randomHex(32));
+  } catch (error) {
+    if (!(error instanceof Deno.errors.AlreadyExists)) throw error;
+  }
+  const token = Deno.readTextFileSync(path).trim();
+  if (token === "") throw new Failure("token_required", `'${path}' is empty; remove it, and a new token is made`);
+  return token;
+}

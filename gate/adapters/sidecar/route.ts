@@ -1,0 +1,65 @@
+import * as v from "valibot";
+import { Failure } from "../../../host/failure.ts";
+import { parseStrict } from "../../../seal/json.ts";
+import type { AgentGate } from "../../admit/agent_gate.ts";
+import type { Gate } from "../../admit/gate.ts";
+import type { Reply, Request } from "./http.ts";
+
+/** One thing that the sidecar does. */
+export type Route = OperatorRoute | AgentRoute;
+
+interface RouteOptions {
+  /** Whether the operator's token may also come as `Authorization: Bearer`, which is all that some scrapers can send. */
+  readonly takesBearer?: boolean;
+  /** The most bytes in a request, where that is more than usual. */
+  readonly maxBytes?: number;
+}
+
+/** A route that only the operator may call. */
+export interface OperatorRoute extends RouteOptions {
+  readonly access: "operator";
+  handle(gate: Gate, request: Request): Promise<Reply>;
+}
+
+/** A route that others may call too. It gets a gate that has no controls. */
+export interface AgentRoute extends RouteOptions {
+  /**
+   * Who may call it: the operator or any admitting credential; the operator or a credential of that scope, `admission`
+   * or `lineage`; a supervisor alone; or anyone.
+   */
+  readonly access: "agent" | "admission" | "lineage" | "supervisor" | "anyone";
+  handle(gate: AgentGate, request: Request, caller: { operator: boolean; pathId: string }): Promise<Reply>;
+}
+
+/** Routes by method and path, such as `POST /admit`. `{id}` may stand for the second part of a path. */
+export type Routes = Readonly<Record<string, Route>>;
+
+/**
+ * Reads a request's JSON body. A repeated key keeps its last value only where `lenient` says so.
+ * @throws {Failure} `bad_request`, naming the field.
+ */
+export function readBody<S extends v.GenericSchema>(
+  request: Request,
+  schema: S,
+  options?: { lenient: boolean },
+): v.InferOutput<S> {
+  const result = v.safeParse(schema, options?.lenient ? parseLenient(request.body) : parseStrict(request.body));
+  if (result.success) return result.output;
+  const [issue] = result.issues;
+  const field = v.getDotPath(issue);
+  if (field === null) throw new Failure("bad_request", "the body must be a JSON object");
+  const fault = issue.expected === "never"
+    ? "is unknown"
+    : issue.input === undefined
+    ? "is missing"
+    : "has a wrong type or value";
+  throw new Failure("bad_request", `the field '${field}' ${fault}`);
+}
+
+function parseLenient(body: string): unknown {
+  try {
+    return JSON.parse(body);
+  } catch {
+    throw new Failure("bad_request", "the body is not JSON");
+  }
+}

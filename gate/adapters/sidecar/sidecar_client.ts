@@ -1,0 +1,159 @@
+import { Failure, messageOf } from "../../../host/failure.ts";
+import { hasInexactNumber, isObject, type JsonObject } from "../../../seal/json.ts";
+import type {
+  Admitter,
+  Call,
+  ChildRequest,
+  HoldOptions,
+  Outcome,
+  Sighting,
+  Standing,
+  StandingQuery,
+} from "../../model/call.ts";
+import { denyFor, type Verdict } from "../../model/verdict.ts";
+import { type Address, formatAddress } from "./address.ts";
+import type { Reply } from "./http.ts";
+import { verdictFromWire } from "./wire.ts";
+
+/** How long a sidecar may take to answer, beyond any time for which it was asked to hold a call. */
+export const REPLY_TIMEOUT_MS = 6000;
+/** Shorter than the sidecar's, so that a request is never sent on a connection that it is closing. */
+export const POOL_IDLE_MS = 30_000;
+/** Nobody waits for an outcome, so several go together. */
+const OUTCOME_GATHER_MS = 10;
+
+/** The one secret that a client sends. */
+export type Secret = { readonly credential: string } | { readonly token: string | undefined };
+
+/** The secret that the environment gives. A credential wins whenever it is defined, even as empty. */
+export function secretFromEnv(): Secret {
+  const credential = Deno.env.get("DEADBOLT_ADMISSION_TOKEN");
+  return credential === undefined ? { token: Deno.env.get("DEADBOLT_TOKEN") } : { credential };
+}
+
+/** A way to send requests that are answered at once. */
+export interface Requester {
+  request(path: string, body: string): Promise<Reply>;
+  close(): void;
+}
+
+/** A gate behind a sidecar. Nothing is ever sent twice. */
+export class SidecarClient implements Admitter {
+  readonly #address: Address;
+  readonly #client: Deno.HttpClient;
+  readonly #headers: Record<string, string>;
+  #pipelines: readonly Requester[] = [];
+
+  constructor(address: Address, secret: Secret) {
+    this.#address = address;
+    // Naming the transport also keeps HTTP_PROXY from sending the secret elsewhere.
+    const proxy: Deno.Proxy = "path" in address
+      ? { transport: "unix", path: address.path }
+      : { transport: "tcp", hostname: address.host, port: address.port };
+    this.#client = Deno.createHttpClient({ proxy, poolIdleTimeout: POOL_IDLE_MS, http2: false });
+    const [name, value] = "credential" in secret ? ["admission", secret.credential] : ["token", secret.token];
+    const bytes = String.fromCharCode(...new TextEncoder().encode(value?.trim()));
+    this.#headers = value === undefined ? {} : { [`x-deadbolt-${name}`]: bytes };
+  }
+
+  /** Makes each later request cheaper, at some cost now: for a process that will make many. */
+  async usePipelines(): Promise<void> {
+    const { Pipeline } = await import("./pipeline.ts");
+    this.#pipelines = [0, OUTCOME_GATHER_MS].map((gatherMs) => new Pipeline(this.#address, this.#headers, gatherMs));
+  }
+
+  async admit(call: Call, options: HoldOptions = {}): Promise<Verdict> {
+    const { agentId, tool, dest, arguments: args, exactArguments, cwd, key, mcp, grant, spendUsd, guarded } = call;
+    try {
+      const fields = JSON.stringify({
+        ...{ agent_id: agentId, tool, dest, cwd, key, mcp, guarded, spend_usd: spendUsd, wait_secs: options.waitSecs },
+        definition: call.definition,
+        grant: grant && { nonce: grant.nonce, expires_at: grant.expiresAt },
+      });
+      const argumentsJson = exactArguments && hasInexactNumber(args) ? exactArguments() : JSON.stringify(args ?? null);
+      return verdictFromWire(
+        await this.post("/calls", `${fields.slice(0, -1)},"arguments":${argumentsJson}}`, options),
+      );
+    } catch (error) {
+      return denyFor(error);
+    }
+  }
+
+  async reportOutcome(callId: string, outcome: Outcome): Promise<boolean> {
+    try {
+      return (await this.post(`/calls/${encodeURIComponent(callId)}/outcome`, { outcome })).ok === true;
+    } catch (error) {
+      if (error instanceof Failure && error.code === "not_found") return false;
+      throw error;
+    }
+  }
+
+  async standing({ agentId, tools, definitions, mcp, active, idle }: StandingQuery): Promise<Standing> {
+    try {
+      const reply = await this.post("/standing", { agent_id: agentId, tools, definitions, mcp, active, idle });
+      const verdict = reply.denial === undefined ? undefined : verdictFromWire(reply.denial);
+      if (!Array.isArray(reply.tools) || verdict?.decision === "allow") {
+        throw new Error("the sidecar's reply is malformed");
+      }
+      const idleSecs = reply.idle_secs;
+      return { denial: verdict, tools: reply.tools.map(String), ...typeof idleSecs === "number" && { idleSecs } };
+    } catch (error) {
+      return { denial: denyFor(error), tools: [] };
+    }
+  }
+
+  async pinTools({ agentId, server, tools, isFirstPage, isLastPage }: Sighting): Promise<void> {
+    await this.post("/pins", { agent_id: agentId, server, tools, first_page: isFirstPage, last_page: isLastPage });
+  }
+
+  async registerChild({ parentId, childId, swarmTaskId }: ChildRequest): Promise<boolean> {
+    return (await this.post("/register_child", { parent: parentId, child: childId, swarm_task_id: swarmTaskId }))
+      .live === true;
+  }
+
+  /**
+   * Sends one request, as an object or as JSON text, and gives the body of a success.
+   * @throws {Failure} with the sidecar's code, or `store_unavailable` when there is no usable reply.
+   */
+  async post(path: string, body: object | string, options: HoldOptions = {}): Promise<JsonObject> {
+    const text = typeof body === "string" ? body : JSON.stringify(body);
+    // An outcome waits for the next commit, so nothing else is put behind it.
+    const pipeline = options.waitSecs || options.signal
+      ? undefined
+      : this.#pipelines[path.endsWith("/outcome") ? 1 : 0];
+    let response: Reply;
+    let reply: unknown;
+    try {
+      response = await (pipeline?.request(path, text) ?? this.#fetch(path, text, options));
+      reply = JSON.parse(response.body);
+    } catch (error) {
+      const cause = messageOf(error instanceof Error && error.cause ? error.cause : error).split(": ").at(-1);
+      const where = formatAddress(this.#address);
+      throw new Failure("store_unavailable", `no answer from the sidecar at '${where}' (${cause}); is it running?`);
+    }
+    if (response.status === 200 && isObject(reply) && reply.ok !== false) return reply;
+    const code = isObject(reply) && typeof reply.code === "string" ? reply.code : "store_unavailable";
+    const reason = isObject(reply) && typeof reply.reason === "string" ? reply.reason : response.reason;
+    throw new Failure(code, reason ?? `the sidecar answered ${response.status}`);
+  }
+
+  close(): Promise<void> {
+    this.#client.close();
+    for (const pipeline of this.#pipelines) pipeline.close();
+    return Promise.resolve();
+  }
+
+  async #fetch(path: string, body: string, { waitSecs = 0, signal }: HoldOptions): Promise<Reply> {
+    const timeout = AbortSignal.timeout(REPLY_TIMEOUT_MS + waitSecs * 1000);
+    const response = await fetch(`http://sidecar${path}`, {
+      client: this.#client,
+      method: "POST",
+      redirect: "error",
+      headers: this.#headers,
+      body,
+      signal: signal === undefined ? timeout : AbortSignal.any([signal, timeout]),
+    });
+    const reason = response.headers.get("x-heddle-reason") ?? undefined;
+    return { status: response.status, reason, body: await response.text() };
+  }
+}

@@ -1,0 +1,25 @@
+// A verdict as JSON, for the sidecar's replies and for `--json`.
+import { isObject, type JsonObject } from "../../../seal/json.ts";
+import { deny, DENY_CODES, FAILURE_RULE, type Verdict } from "../../model/verdict.ts";
+
+/** Writes a verdict. An allow is always the doing of a tools list, since rules only restrict. */
+export function verdictToWire(verdict: Verdict): JsonObject {
+  const { decision, evidenceId: evidence_id, reviewId: review_id } = verdict;
+  if (decision === "allow") return { decision, call_id: verdict.callId, rule: "gate:tools", review_id, evidence_id };
+  const { code, rule, reason, reviewState: review_state } = verdict;
+  return { decision, code, rule, reason, review_id, review_state, evidence_id };
+}
+
+/** Reads a verdict. Anything but a plain allow is a denial. */
+export function verdictFromWire(wire: unknown): Verdict {
+  const text = (key: string): string | undefined => {
+    const value = isObject(wire) ? wire[key] : undefined;
+    return typeof value === "string" ? value : undefined;
+  };
+  const ids = { evidenceId: text("evidence_id"), reviewId: text("review_id") };
+  if (text("decision") === "allow") return { decision: "allow", callId: text("call_id"), ...ids };
+  const code = DENY_CODES.find((known) => known === text("code")) ?? "store_unavailable";
+  const reviewState = (["pending", "denied"] as const).find((known) => known === text("review_state"));
+  const reason = text("reason") ?? "the sidecar's reply is not a verdict";
+  return { ...deny(code, text("rule") ?? FAILURE_RULE, reason), ...ids, reviewState };
+}

@@ -1,0 +1,210 @@
+// Carries a call through the store: gathers the facts, lets decide() rule, and writes what follows with its evidence.
+import { sha256Hex } from "../../seal/sha256.ts";
+import { displaceCall } from "../controls/calls.ts";
+import { refuseUnpinned } from "../controls/pins.ts";
+import { dropReview, findReview, openReview } from "../controls/reviews.ts";
+import { charge, chargeReported } from "../controls/spend.ts";
+import { BINDING_RULE } from "../decide/bound_run.ts";
+import {
+  type AgentFacts,
+  decide,
+  decideStanding,
+  type Decision,
+  type Facts,
+  refuseMissingTool,
+} from "../decide/decide.ts";
+import { followClockBack, rateId } from "../decide/rate.ts";
+import { type Call, destinationsOf, type Standing, type StandingQuery } from "../model/call.ts";
+import { endOf, shortestIdleSecs } from "../model/lease.ts";
+import { formatMoney, toMoney, ZERO } from "../model/money.ts";
+import { grantId, type Lease, type Review, type Row } from "../model/rows.ts";
+import type { RuleFacts } from "../model/rule.ts";
+import { isToken } from "../model/token.ts";
+import type { Denial, Verdict } from "../model/verdict.ts";
+import { hasLapsed } from "../store/has_lapsed.ts";
+import type { Ledger } from "../store/ledger.ts";
+import { lineageOf } from "../store/lineage.ts";
+import { boundRuns, noteRuns, type ReadRuns, type WantedRun, wantedRuns } from "./run_facts.ts";
+
+/** A call, with the facts about it that needed I/O and so were worked out before the lock was taken. */
+export interface Prepared {
+  readonly call: Call;
+  readonly fingerprint: string | undefined;
+  /** What rules say about the call, by the id of their row. */
+  readonly rules: ReadonlyMap<string, RuleFacts>;
+  readonly runs: ReadRuns;
+}
+
+/** What facts must be worked out for before an agent's request can be answered. Nothing has been changed. */
+export interface Missing {
+  readonly rules: readonly Row<"rules">[];
+  readonly runs: readonly WantedRun[];
+}
+
+/** A verdict and any review that it opened; or what is missing. */
+export type Admission = { verdict: Verdict; opened?: Review } | { verdict?: undefined } & Missing;
+
+/** Rules on a call inside a transaction, for an operator or for whoever holds a credential. */
+export function admit(ledger: Ledger, prepared: Prepared, asker: "operator" | "credential"): Admission {
+  const { call, fingerprint } = prepared;
+  const lineage = lineageOf(ledger, call.agentId);
+  const agent = agentFacts(ledger, lineage, prepared.runs);
+  if (agent === undefined || lineage.some(({ rulesId }) => rulesId !== undefined && !prepared.rules.has(rulesId))) {
+    const rules = lineage.flatMap(({ rulesId }) => rulesId === undefined ? [] : rulesRow(ledger, rulesId));
+    return { rules, runs: wantedRuns(ledger, lineage) };
+  }
+  const { agentId, tool, guarded, spendUsd } = call;
+  const claimed = spendUsd === undefined || asker === "operator" ? undefined : toMoney(spendUsd);
+  const request = { agentId, tool, dests: destinationsOf(call), mcp: !!call.mcp, fingerprint, guarded, claimed };
+  const decision = decide(callFacts(ledger, agent, prepared), request);
+  for (const lease of decision.leases.values()) ledger.put("lease", lease);
+  const runHeads = noteRuns(ledger, agent.runs);
+  if (decision.denial === undefined) {
+    return { verdict: commitAllow(ledger, prepared, { uses: decision.uses, runHeads }) };
+  }
+
+  const opened = decision.asksReview && call.tracked ? openReview(ledger, call, decision.denial) : undefined;
+  const denial = opened?.denial ?? decision.denial;
+  return {
+    verdict: { ...denial, evidenceId: recordDenial(ledger, call, { denial, runHeads }) },
+    opened: opened?.review,
+  };
+}
+
+/** Tells where an agent stands, inside a transaction; or which runs must be read first. */
+export function standing(ledger: Ledger, query: StandingQuery, runs: ReadRuns): Standing | WantedRun[] {
+  const { agentId, tools = [], definitions, mcp = false, active = false } = query;
+  const lineage = lineageOf(ledger, agentId);
+  const facts = agentFacts(ledger, lineage, runs);
+  if (facts === undefined) return wantedRuns(ledger, lineage);
+  noteRuns(ledger, facts.runs);
+  const { denial, leases } = decideStanding(facts, { agentId, active, mcp });
+  for (const lease of leases.values()) ledger.put("lease", lease);
+  if (facts.lineage.some((lease) => endOf(lease, ledger.now))) return { denial, tools: [] };
+  const hasTool = (tool: string, index: number): boolean => {
+    const definition = definitions?.[index];
+    return isToken(tool) && refuseMissingTool(facts, { tool, mcp }) === undefined &&
+      (definition === undefined || refuseUnpinned(ledger, { agentId, tool }, definition) === undefined);
+  };
+  return {
+    denial,
+    tools: tools.filter(hasTool),
+    ...query.idle && { idleSecs: shortestIdleSecs(facts.lineage, ledger) },
+  };
+}
+
+/** The id of the tracked call that its caller named `key`, so that another process can report its outcome. */
+export function callIdFor(agentId: string, key: string): string {
+  return `k${sha256Hex(`${agentId} ${key}`).slice(0, 32)}`;
+}
+
+/** Whether an id is from {@link callIdFor}. Such a call's outcome comes from a process that waits for it. */
+export function isKeyed(callId: string): boolean {
+  return callId.startsWith("k");
+}
+
+function agentFacts(ledger: Ledger, lineage: readonly Lease[], read: ReadRuns): AgentFacts | undefined {
+  const runs = boundRuns(ledger, lineage, read);
+  return runs && { moment: ledger, halted: ledger.gate.halted, lineage, runs };
+}
+
+function rulesRow(ledger: Ledger, rulesId: string): Row<"rules"> {
+  const row = ledger.get("rules", rulesId);
+  if (row === undefined) throw new Error(`the rules ${rulesId} are missing; apply the policy file again`);
+  return row;
+}
+
+function callFacts(ledger: Ledger, { moment, halted, lineage, runs }: AgentFacts, prepared: Prepared): Facts {
+  const { call } = prepared;
+  const rates = new Map<string, Row<"rate">>();
+  const rules = lineage.map((lease) => {
+    const said = lease.rulesId === undefined ? undefined : prepared.rules.get(lease.rulesId);
+    for (const { rule, perSecs } of said?.limits ?? []) {
+      const stored = ledger.get("rate", rateId(lease.id, rule));
+      if (stored === undefined) continue;
+      const rate = followClockBack(stored, perSecs, ledger.nowMs);
+      if (rate !== stored) ledger.put("rate", rate);
+      rates.set(rate.id, rate);
+    }
+    return said;
+  });
+  const presented = call.grant && ledger.get("grant", grantId(call.agentId, call.grant.nonce));
+  const grant = presented && !hasLapsed(ledger, "grant", presented) ? presented : undefined;
+  const unpinned = call.definition && refuseUnpinned(ledger, call, call.definition);
+  return { moment, halted, lineage, runs, rules, rates, grant, unpinned, review: () => findReview(ledger, call) };
+}
+
+function commitAllow(
+  ledger: Ledger,
+  { call, fingerprint }: Prepared,
+  { uses, runHeads }: Pick<Decision, "uses"> & { runHeads?: string[] },
+): Verdict {
+  const { agentId: agent_id, tool } = call;
+  const { cost = ZERO, rates = [], grant, review } = uses ?? {};
+  for (const rate of rates) ledger.put("rate", rate);
+  if (cost !== ZERO) charge(ledger, agent_id, cost);
+  if (review !== undefined) dropReview(ledger, review);
+  if (grant !== undefined) {
+    ledger.put("grant", { ...grant, usedAt: ledger.now });
+    ledger.record("action_consume", { agent_id, tool, nonce: call.grant?.nonce, fingerprint });
+  }
+  const attempt = recordAttempt(ledger, call);
+  const { callId, displacedTo } = claimCallId(ledger, call, attempt.seq + 1);
+  const reviewId = review?.state === "approved" ? review.id : undefined;
+  const { cid } = ledger.record("decision", {
+    agent_id,
+    call_id: callId,
+    code: "ok",
+    cost_usd: cost === ZERO ? undefined : formatMoney(cost),
+    dest: recordedDestination(call),
+    displaced_to: displacedTo,
+    outcome: "allow",
+    review_id: reviewId,
+    run_heads: runHeads,
+    tool,
+  });
+  if (callId !== undefined) ledger.put("call", { id: callId, agentId: agent_id, tool, admittedAt: ledger.now });
+  if (cost === ZERO && call.spendUsd !== undefined) chargeReported(ledger, agent_id, toMoney(call.spendUsd));
+  return { decision: "allow", evidenceId: cid, callId, reviewId };
+}
+
+/** The id of a tracked call whose decision will be record `seq`, and where an earlier call with its key has gone. */
+function claimCallId(ledger: Ledger, call: Call, seq: number): { callId?: string; displacedTo?: string } {
+  if (!call.tracked) return {};
+  const freshId = `c${seq}`;
+  if (call.key === undefined) return { callId: freshId };
+  const callId = callIdFor(call.agentId, call.key);
+  return { callId, displacedTo: displaceCall(ledger, callId, freshId) };
+}
+
+function recordDenial(
+  ledger: Ledger,
+  call: Call,
+  { denial, runHeads }: { denial: Denial; runHeads?: string[] },
+): string {
+  const { code, rule, reason, reviewId } = denial;
+  const { agentId: agent_id, tool } = call;
+  const attempt = recordAttempt(ledger, call);
+  if (code === "purpose_exceeded") {
+    const clipCid = ledger.get("lease", agent_id)?.clips.find((clip) => clip.tool === tool)?.cid;
+    const premises = clipCid === undefined ? [attempt.cid] : [clipCid, attempt.cid];
+    ledger.record("purpose_exceeded", { agent_id, tool, breaker: code }, premises);
+  }
+  const dest = recordedDestination(call);
+  const payload = { agent_id, tool, dest, outcome: "deny", code, rule, review_id: reviewId, run_heads: runHeads };
+  const isPlain = rule.startsWith("gate:") && rule !== BINDING_RULE;
+  return ledger.record("decision", isPlain ? payload : { ...payload, reason }).cid;
+}
+
+function recordAttempt(ledger: Ledger, { agentId, tool }: Call): { seq: number; cid: string } {
+  return ledger.record("tool_attempt", { agent_id: agentId, tool });
+}
+
+const MAX_RECORDED_DESTINATIONS = 16;
+
+/** Only a host is recorded. Anything else may be a whole URL, with a secret in it. */
+function recordedDestination(call: Call): string | undefined {
+  if (call.dest === undefined) return undefined;
+  const dests = destinationsOf(call).slice(0, MAX_RECORDED_DESTINATIONS);
+  return dests.map((dest) => isToken(dest) && !dest.includes("/") ? dest : "(not a host)").join(",") || undefined;
+}

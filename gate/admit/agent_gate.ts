@@ -1,0 +1,219 @@
+import { Failure } from "../../host/failure.ts";
+import { closeCall } from "../controls/calls.ts";
+import { authorise, authoriseChild, authorisePins, type Bearer } from "../controls/credentials.ts";
+import { registerChild, renew } from "../controls/leases.ts";
+import { admitMove, type Mover, type MoveRequest, refuseMover, reportMove, type RunReport } from "../controls/moves.ts";
+import { pinTools } from "../controls/pins.ts";
+import {
+  type Admitter,
+  type Call,
+  type ChildRequest,
+  type HoldOptions,
+  MAX_WAIT_SECS,
+  type Outcome,
+  type Sighting,
+  type Standing,
+  type StandingQuery,
+} from "../model/call.ts";
+import { envelopeOf, fingerprintOf } from "../model/exact_action.ts";
+import type { Review } from "../model/rows.ts";
+import { isToken, TOKEN_GRAMMAR } from "../model/token.ts";
+import { type Denial, deny, denyFor, type Verdict } from "../model/verdict.ts";
+import type { Ledger } from "../store/ledger.ts";
+import type { Operation, Store } from "../store/store.ts";
+import { type Admission, admit, isKeyed, standing } from "./admit.ts";
+import { type HeldCalls, isPending } from "./held_calls.ts";
+import type { Preparer } from "./prepare.ts";
+import { NO_RUNS } from "./run_facts.ts";
+
+/** How many times in a row a call's policy or run may change under it before it is denied. */
+const MAX_ATTEMPTS = 16;
+
+/** What all callers' views of one gate share. */
+export interface GateParts {
+  readonly store: Store;
+  readonly preparer: Preparer;
+  readonly held: HeldCalls;
+  /** Told of each new review once it is durable. The verdict waits for it, and it must not reject. */
+  readonly onReview?: (review: Review) => void | Promise<void>;
+  /** Closes what was opened beside the store. */
+  readonly onClose?: () => void;
+  /** Told of each verdict, and how long it took apart from any wait for a person. */
+  onVerdict?: (verdict: Verdict, tookMs: number) => void;
+}
+
+/** Who is asking: an operator under some name, or whoever has a credential. */
+export type Caller = { readonly actor: string } | Bearer;
+
+/**
+ * Everything that an agent can ask of the gate in this process. It has no way to run a control. A credential is checked
+ * in the transaction of each request.
+ */
+export class AgentGate implements Admitter {
+  readonly #parts: GateParts;
+  readonly #caller: Caller;
+
+  constructor(parts: GateParts, caller: Caller) {
+    this.#parts = parts;
+    this.#caller = caller;
+  }
+
+  async admit(call: Call, options?: HoldOptions): Promise<Verdict> {
+    const startMs = performance.now();
+    let judgedMs: number | undefined;
+    let verdict: Verdict;
+    try {
+      verdict = await this.#judge(call, { dry: false });
+      judgedMs = performance.now();
+      if (options?.waitSecs && isPending(verdict)) {
+        const { waitSecs, signal } = options;
+        verdict = await this.#parts.held.hold(verdict, {
+          call,
+          signal,
+          deadlineMs: judgedMs + Math.min(waitSecs, MAX_WAIT_SECS) * 1000,
+          gate: this,
+          read: (operation) => this.#readFor(call.agentId, operation),
+          judge: () => this.#judge(call, { dry: false, signal }),
+        });
+      }
+    } catch (error) {
+      verdict = denyFor(error);
+    }
+    this.#parts.onVerdict?.(verdict, (judgedMs ?? performance.now()) - startMs);
+    return verdict;
+  }
+
+  /** The verdict that {@link admit} would give now. It spends nothing and records nothing. */
+  async check(call: Call): Promise<Verdict> {
+    const verdict = await this.#judge(call, { dry: true }).catch(denyFor);
+    return verdict.decision === "allow" ? { decision: "allow" } : deny(verdict.code, verdict.rule, verdict.reason);
+  }
+
+  reportOutcome(callId: string, outcome: Outcome): Promise<boolean> {
+    return this.#parts.store.write(this.#actor, (ledger) => {
+      const call = ledger.get("call", callId);
+      this.#authorised(ledger, call?.agentId);
+      if (call !== undefined) closeCall(ledger, call, outcome);
+      return call !== undefined;
+    }, { deferCommit: !isKeyed(callId) });
+  }
+
+  async standing(query: StandingQuery): Promise<Standing> {
+    const { agentId, active } = query;
+    const { preparer } = this.#parts;
+    try {
+      for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
+        const runs = await preparer.readRuns(agentId) ?? NO_RUNS;
+        const look = (ledger: Ledger): ReturnType<typeof standing> => standing(ledger, query, runs);
+        const found = await (active ? this.#writeFor(agentId, look) : this.#readFor(agentId, look));
+        if (!Array.isArray(found)) return found;
+        preparer.learnRuns(agentId, found);
+      }
+      throw keptChanging(agentId);
+    } catch (error) {
+      return { denial: denyFor(error), tools: [] };
+    }
+  }
+
+  pinTools(sighting: Sighting): Promise<void> {
+    const caller = this.#caller;
+    return this.#parts.store.write(this.#actor, (ledger) => {
+      if (!("actor" in caller)) authorisePins(ledger, caller, sighting.agentId);
+      pinTools(ledger, sighting);
+    });
+  }
+
+  async registerChild(request: ChildRequest): Promise<boolean> {
+    const caller = this.#caller;
+    return await this.#parts.store.write(this.#actor, (ledger) => {
+      if (!("actor" in caller)) authoriseChild(ledger, caller, request);
+      return registerChild(ledger, request);
+    });
+  }
+
+  /** Extends a supervised root and its descendants. */
+  renew(rootId: string): Promise<void> {
+    return this.#writeFor(rootId, (ledger) => renew(ledger, rootId));
+  }
+
+  /** Says why an agent may not move workflow runs now, if that is so. Also returns the store's id. */
+  checkMover(mover: Mover): Promise<{ denial: Denial | undefined; storeId: string }> {
+    return this.#writeFor(mover.agentId, (ledger) => {
+      return { denial: refuseMover(ledger, mover), storeId: ledger.gate.storeId };
+    });
+  }
+
+  /**
+   * Checks a run before a step is taken. For a step that needs approval, returns the verdict.
+   * @throws {Failure} `log_corrupt` when the run disagrees with what the gate has seen of it.
+   */
+  async admitMove(request: MoveRequest): Promise<Verdict | undefined> {
+    const admission = await this.#writeFor(request.agentId, (ledger) => admitMove(ledger, request));
+    if (admission?.opened !== undefined) await this.#parts.onReview?.(admission.opened);
+    return admission?.verdict;
+  }
+
+  /** Remembers how far a run has come after an agent's move. */
+  reportMove(agentId: string, report: RunReport): Promise<void> {
+    return this.#writeFor(agentId, (ledger) => reportMove(ledger, report));
+  }
+
+  /**
+   * The agent whose credential the caller has; none for an operator.
+   * @throws {Failure} `unauthorized`.
+   */
+  async credentialAgent(): Promise<string | undefined> {
+    const caller = this.#caller;
+    return "actor" in caller ? undefined : await this.#parts.store.read((ledger) => authorise(ledger, caller).agentId);
+  }
+
+  async close(): Promise<void> {
+    await this.#parts.store.close();
+    this.#parts.onClose?.();
+  }
+
+  get #actor(): string {
+    return "actor" in this.#caller ? this.#caller.actor : "";
+  }
+
+  #writeFor<T>(agentId: string, operation: Operation<T>): Promise<T> {
+    return this.#parts.store.write(this.#actor, (ledger) => operation(this.#authorised(ledger, agentId)));
+  }
+
+  #readFor<T>(agentId: string, operation: Operation<T>): Promise<T> {
+    return this.#parts.store.read((ledger) => operation(this.#authorised(ledger, agentId)));
+  }
+
+  #authorised(ledger: Ledger, agentId: string | undefined): Ledger {
+    if (!("actor" in this.#caller)) authorise(ledger, this.#caller, agentId);
+    return ledger;
+  }
+
+  async #judge(call: Call, { dry, signal }: { dry: boolean; signal?: AbortSignal }): Promise<Verdict> {
+    const { agentId } = call;
+    const { preparer, onReview } = this.#parts;
+    if (!isToken(agentId)) return deny("no_lease", "gate:lease", `an agent id must be ${TOKEN_GRAMMAR}`);
+    // DeadBolt has this code for it.
+    if (!isToken(call.tool)) return deny("no_lease", "gate:tool_name", `a tool name must be ${TOKEN_GRAMMAR}`);
+    const fingerprint = call.grant && fingerprintOf(envelopeOf(call));
+    for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
+      const reading = preparer.readRuns(agentId);
+      const prepared = preparer.prepare(call, fingerprint, reading === undefined ? NO_RUNS : await reading);
+      const judge = (ledger: Ledger): Admission => {
+        if (signal?.aborted) throw new Failure("bad_request", "the caller withdrew the call");
+        return admit(ledger, prepared, "actor" in this.#caller ? "operator" : "credential");
+      };
+      const admission = await (dry ? this.#readFor(agentId, judge) : this.#writeFor(agentId, judge));
+      if (admission.verdict === undefined) await preparer.learn(call, admission);
+      else {
+        if (admission.opened !== undefined && !dry) await onReview?.(admission.opened);
+        return admission.verdict;
+      }
+    }
+    throw keptChanging(agentId);
+  }
+}
+
+function keptChanging(agentId: string): Failure {
+  return new Failure("store_unavailable", `the policy or run of agent '${agentId}' kept changing; try again`);
+}

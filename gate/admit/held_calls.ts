@@ -1,0 +1,78 @@
+// Keeps a call that needs a person waiting, until an answer or anything else may have changed its verdict.
+import { sleep } from "../../host/clock.ts";
+import type { Admitter, Call } from "../model/call.ts";
+import type { Denial, Verdict } from "../model/verdict.ts";
+import type { Ledger } from "../store/ledger.ts";
+import { lineageOf } from "../store/lineage.ts";
+import type { Operation } from "../store/store.ts";
+import { refuseLostTool } from "./lost_tool.ts";
+
+/** The most calls under one root that a process holds at once. Each costs it a look at the store every few ms. */
+export const MAX_HELD_CALLS = 256;
+/** How often a held call looks for an answer that another process may have given. */
+const POLL_MS = 25;
+/** How often a held call's lease slides: more often than the shortest idle time. */
+const SLIDE_MS = 400;
+
+/** A call to hold, until `deadlineMs` by `performance.now()` at the latest. */
+export interface Hold {
+  readonly call: Call;
+  readonly deadlineMs: number;
+  readonly signal: AbortSignal | undefined;
+  readonly gate: Pick<Admitter, "standing">;
+  /** Reads the store as the caller. */
+  read<T>(operation: Operation<T>): Promise<T>;
+  /** Returns a fresh verdict. */
+  judge(): Promise<Verdict>;
+}
+
+/** Whether a verdict waits for a person's answer. */
+export function isPending(verdict: Verdict): verdict is Denial {
+  return verdict.decision === "deny" && verdict.reviewState === "pending";
+}
+
+/** The calls that one process is holding. */
+export class HeldCalls {
+  readonly #countByRoot = new Map<string, number>();
+
+  /** Holds a call under review, if its agent's root has room for one more, and returns its last verdict. */
+  async hold(verdict: Verdict, hold: Hold): Promise<Verdict> {
+    const { agentId } = hold.call;
+    const rootId = await hold.read((ledger) => lineageOf(ledger, agentId).at(-1)?.id ?? agentId);
+    const count = (): number => this.#countByRoot.get(rootId) ?? 0;
+    if (count() >= MAX_HELD_CALLS) return verdict;
+    this.#countByRoot.set(rootId, count() + 1);
+    try {
+      while (isPending(verdict) && await awaitChange(verdict, hold)) verdict = await hold.judge();
+      return verdict;
+    } finally {
+      if (count() > 1) this.#countByRoot.set(rootId, count() - 1);
+      else this.#countByRoot.delete(rootId);
+    }
+  }
+}
+
+/** Waits while a review is pending. Tells whether something changed that calls for a fresh verdict. */
+async function awaitChange(denial: Denial, { call, deadlineMs, signal, gate, read }: Hold): Promise<boolean> {
+  const { agentId, tool } = call;
+  let slideAtMs = performance.now() + SLIDE_MS;
+  while (performance.now() < deadlineMs) {
+    // All held calls wake together, and so share one look at the store.
+    await sleep(POLL_MS - Date.now() % POLL_MS, signal);
+    if (signal?.aborted) return false;
+    const active = performance.now() >= slideAtMs;
+    if (active) slideAtMs = performance.now() + SLIDE_MS;
+    const [isOpen, lost] = await Promise.all([
+      read((ledger) => isUnanswered(ledger, call, denial)),
+      refuseLostTool(gate, { agentId, tool }, { active, isPaidFor: false }),
+    ]);
+    if (!isOpen || lost !== undefined) return true;
+  }
+  return false;
+}
+
+function isUnanswered(ledger: Ledger, { agentId, tool }: Call, { reviewId = "", rule }: Denial): boolean {
+  const review = ledger.get("review", reviewId);
+  if (review?.state !== "pending" || ledger.now >= review.expiresAt) return false;
+  return rule !== "gate:irreversible" || !ledger.get("lease", agentId)?.approvals.includes(tool);
+}

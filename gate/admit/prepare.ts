@@ -1,0 +1,91 @@
+import type { RunReader } from "../decide/bound_run.ts";
+import { type Call, destinationsOf } from "../model/call.ts";
+import { covers, type Rule, type RuleCall, type RuleFacts } from "../model/rule.ts";
+import type { Missing, Prepared } from "./admit.ts";
+import type { ReadRuns, WantedRun } from "./run_facts.ts";
+
+const MAX_REMEMBERED = 10_000;
+
+/** Gives nothing when it was compiled without a library that this call needs. */
+type Judge = (call: RuleCall) => RuleFacts | undefined;
+
+const NO_RULES: ReadonlyMap<string, RuleFacts> = new Map();
+
+/**
+ * Works out the facts that need I/O, outside the lock. It goes by what it last learnt of an agent; when that is out of
+ * date the store says so, it learns, and the call is tried again.
+ */
+export class Preparer {
+  /** Compiled rules by the id of their row, which never changes. */
+  readonly #compiled = new Map<string, Judge>();
+  /** The rules that were last seen over each agent: all of them, or those that cover `onlyTool`. */
+  readonly #judges = new Map<string, { judges: Map<string, Judge>; onlyTool: string | undefined }>();
+  /** The bindings that were last seen over each bound agent, and a reading of them that has not yet begun. */
+  readonly #bindings = new Map<string, { wanted: readonly WantedRun[]; next?: Promise<ReadRuns> }>();
+  #hasLearnt = false;
+  readonly #readRun: RunReader;
+
+  constructor(readRun: RunReader = () => Promise.resolve({ problem: "this gate cannot read workflow logs" })) {
+    this.#readRun = readRun;
+  }
+
+  /**
+   * Reads the runs that an agent is bound to. An unbound agent has nothing to wait for. Calls that come together share
+   * one reading, which begins after the last of them has come.
+   */
+  readRuns(agentId: string): Promise<ReadRuns> | undefined {
+    const bound = this.#bindings.get(agentId);
+    if (bound === undefined) return undefined;
+    return bound.next ??= Promise.resolve().then(() => {
+      bound.next = undefined;
+      return Promise.all(bound.wanted.map(async (run) => ({ ...run, facts: await this.#readRun(run.binding) })));
+    });
+  }
+
+  learnRuns(agentId: string, wanted: readonly WantedRun[]): void {
+    if (this.#bindings.size > MAX_REMEMBERED) this.#bindings.clear();
+    if (wanted.length === 0) this.#bindings.delete(agentId);
+    else this.#bindings.set(agentId, { wanted });
+  }
+
+  prepare(call: Call, fingerprint: string | undefined, runs: ReadRuns): Prepared {
+    const { agentId, tool, arguments: args, cwd } = call;
+    const known = this.#judges.get(agentId);
+    if (known === undefined || (known.onlyTool ?? tool) !== tool) return { call, fingerprint, rules: NO_RULES, runs };
+    const seen = { agentId, tool, dests: destinationsOf(call), args, cwd };
+    const rules = new Map<string, RuleFacts>();
+    for (const [rulesId, judge] of known.judges) {
+      const facts = judge(seen);
+      if (facts !== undefined) rules.set(rulesId, facts);
+    }
+    return { call, fingerprint, rules, runs };
+  }
+
+  async learn({ agentId, tool }: Call, missing: Missing): Promise<void> {
+    this.learnRuns(agentId, missing.runs);
+    if (missing.rules.length === 0) return void this.#judges.delete(agentId);
+    // Many processes make one call, and should load only the libraries that the rules over its tool need.
+    const onlyTool = this.#hasLearnt ? undefined : tool;
+    this.#hasLearnt = true;
+    if (this.#compiled.size > MAX_REMEMBERED) this.#compiled.clear();
+    if (this.#judges.size > MAX_REMEMBERED) this.#judges.clear();
+    const judges = new Map<string, Judge>();
+    for (const { id, rules } of missing.rules) {
+      const judge = this.#compiled.get(id) ?? await compile(rules, onlyTool);
+      if (onlyTool === undefined) this.#compiled.set(id, judge);
+      judges.set(id, judge);
+    }
+    this.#judges.set(agentId, { judges, onlyTool });
+  }
+}
+
+async function compile(rules: readonly Rule[], onlyTool: string | undefined): Promise<Judge> {
+  const { compileRules } = await import("../policy/compile_rules.ts");
+  if (onlyTool === undefined) return await compileRules(rules);
+  let isLacking = false;
+  const judge = await compileRules(rules.filter((rule) => covers(rule, onlyTool)), () => isLacking = true);
+  return (call) => {
+    const facts = judge(call);
+    return isLacking ? undefined : facts;
+  };
+}

@@ -1,0 +1,264 @@
+// The one function that rules on a call. It does no I/O: facts in, verdict and changes out.
+import { type Guarded, refuseGuarded } from "../model/guarded.ts";
+import { endOf, isSound, type Moment, nextExpiry } from "../model/lease.ts";
+import { add, exceeds, formatMoney, type Money, toMoney, ZERO } from "../model/money.ts";
+import type { Lease, Review, Row } from "../model/rows.ts";
+import type { RuleFacts } from "../model/rule.ts";
+import { type Denial, deny } from "../model/verdict.ts";
+import { type BoundRun, refuseByRun } from "./bound_run.ts";
+import { lists, refuseDestinations, refuseTool } from "./permits.ts";
+import { countCall, rateId } from "./rate.ts";
+
+/** The rule of a denial by a spend cap that has been reached. */
+export const CAP_RULE = "gate:spend_cap";
+
+/** What is asked for. */
+export interface DecisionRequest {
+  readonly agentId: string;
+  readonly tool: string;
+  /** Every destination of the call; empty when it names none. */
+  readonly dests: readonly string[];
+  readonly mcp: boolean;
+  /** Set for an exact action. */
+  readonly fingerprint?: string;
+  readonly guarded?: Guarded;
+  /** Spend that a credential, and not an operator, reports with the call. */
+  readonly claimed?: Money;
+}
+
+/** What is known about an agent, whatever it asks for. */
+export interface AgentFacts {
+  readonly moment: Moment;
+  readonly halted: boolean;
+  /** The agent's lease and its ancestors, nearest first. Empty when it has none. */
+  readonly lineage: readonly Lease[];
+  /** The runs that those leases are bound to. */
+  readonly runs: readonly BoundRun[];
+}
+
+/** What is known about one call. */
+export interface Facts extends AgentFacts {
+  /** What each lease's rules say about the call, in the order of `lineage`. */
+  readonly rules: readonly (RuleFacts | undefined)[];
+  /** The counts of the `limit` rules in `rules` that have any, by id. */
+  readonly rates: ReadonlyMap<string, Row<"rate">>;
+  /** The grant under the exact action's nonce. */
+  readonly grant: Row<"grant"> | undefined;
+  /** Why the MCP server's definition of the tool is withheld, if it is. */
+  readonly unpinned?: Denial;
+  /** Finds the live review of this very call. It is asked only when a person is needed, as it hashes the arguments. */
+  readonly review: () => Review | undefined;
+}
+
+/** The verdict, with all that follows from it. */
+export interface Decision {
+  /** Absent for an allow. */
+  denial?: Denial;
+  /** Leases that changed, whatever the verdict: one that slid, lapsed, or was paused by its cap. */
+  leases: Map<string, Lease>;
+  /** Whether a person could approve this very call. */
+  asksReview?: boolean;
+  /** What an allow uses up. */
+  uses?: { cost: Money; rates: Row<"rate">[]; grant?: Row<"grant">; review?: Review };
+}
+
+/** Rules on a call. The first check that fails decides. */
+export function decide(facts: Facts, request: DecisionRequest): Decision {
+  const decision: Decision = { leases: new Map() };
+  const [own, ...ancestors] = facts.lineage;
+  const { tool, dests, fingerprint } = request;
+  const refuseLists = (lease: Lease): Denial | undefined =>
+    refuseTool(lease, tool) ?? refuseDestinations(lease, tool, dests) ??
+      (fingerprint === undefined ? refuseInexact(lease, tool) : undefined);
+  if (own === undefined) return { ...decision, denial: noLease(request.agentId) };
+
+  decision.denial = refuseLineage(facts, decision) ?? refuseUnlisted(facts.lineage, request.mcp) ??
+    slide(own, facts.moment, decision) ?? refuseHalted(facts) ??
+    firstOf(ancestors, refuseLists) ?? refusePausedOrCapped(own) ?? refuseLists(own) ??
+    refuseByRuns(facts, tool) ?? facts.unpinned ?? refuseGuarded(request.guarded) ??
+    firstOf(facts.rules, refuseByRule) ?? reserve(facts, decision) ?? refuseClaim(facts, request, decision) ??
+    usePermission(facts, request, decision);
+  if (decision.denial !== undefined) decision.uses = undefined;
+  const capped = decision.denial?.rule === CAP_RULE ? ancestors.find(isAtCap) ?? own : undefined;
+  if (capped?.state === "active") change(decision, capped, { state: "paused", updatedAt: facts.moment.now });
+  return decision;
+}
+
+/** Rules on whether an agent may do anything at all, as {@link decide} would. With `active`, its lease slides too. */
+export function decideStanding(
+  facts: AgentFacts,
+  agent: { agentId: string; active: boolean; mcp?: boolean },
+): Decision {
+  const decision: Decision = { leases: new Map() };
+  const [own] = facts.lineage;
+  decision.denial = own === undefined ? noLease(agent.agentId) : refuseLineage(facts, decision) ??
+    (agent.active ? slide(own, facts.moment, decision) : undefined) ?? refuseHalted(facts) ??
+    refusePausedOrCapped(own) ??
+    (agent.mcp ? refuseUnlisted(facts.lineage, true) ?? refuseByRuns(facts) : undefined);
+  // A halt ends more work in flight than a pause, and a pause more than a cap, so the lesser may not hide the greater.
+  const { denial } = decision;
+  if (denial?.code === "paused" || denial?.code === "spend_cap") {
+    const isPaused = facts.lineage.some(({ state }) => state === "paused");
+    decision.denial = refuseHalted(facts) ?? (isPaused ? { ...denial, rule: "gate:pause" } : denial);
+  }
+  return decision;
+}
+
+/** Why an agent does not hold a tool, whatever the arguments and whether or not it is paused. */
+export function refuseMissingTool(
+  facts: AgentFacts,
+  request: Pick<DecisionRequest, "tool" | "mcp">,
+): Denial | undefined {
+  return refuseUnlisted(facts.lineage, request.mcp) ??
+    firstOf(facts.lineage, (lease) => refuseTool(lease, request.tool)) ?? refuseByRuns(facts, request.tool);
+}
+
+function refuseByRuns({ runs }: AgentFacts, tool?: string): Denial | undefined {
+  return runs.length === 0 ? undefined : firstOf(runs, (run) => refuseByRun(run, tool));
+}
+
+function firstOf<T>(items: readonly T[], refuse: (item: T) => Denial | undefined): Denial | undefined {
+  for (const item of items) {
+    const denial = refuse(item);
+    if (denial !== undefined) return denial;
+  }
+  return undefined;
+}
+
+function change(decision: Decision, lease: Lease, fields: Partial<Lease>): void {
+  decision.leases.set(lease.id, { ...(decision.leases.get(lease.id) ?? lease), ...fields });
+}
+
+function noLease(agentId: string): Denial {
+  return deny("no_lease", "gate:lease", `there is no agent '${agentId}'; an operator must create it`);
+}
+
+const ENDINGS = { killed: "was killed", deadline_exceeded: "is past its deadline", lease_expired: "has expired" };
+
+function refuseLineage({ lineage, moment }: AgentFacts, decision: Decision): Denial | undefined {
+  return firstOf(lineage, (lease) => {
+    const end = endOf(lease, moment.now);
+    if (end !== undefined) {
+      if (end !== "killed" && lease.lapsed !== end) change(decision, lease, { lapsed: end });
+      return deny(end, "gate:lease", `agent '${lease.id}' ${ENDINGS[end]}`);
+    }
+    if (lease !== lineage[0]) return refusePausedOrCapped(lease);
+    if (isSound(lineage)) return undefined;
+    return deny("store_unavailable", "gate:lineage", `the stored lineage of agent '${lease.id}' is broken`);
+  });
+}
+
+/** Only a tools list grants. MCP asks for the agent's own, as DeadBolt does. */
+function refuseUnlisted(lineage: readonly Lease[], mcp: boolean): Denial | undefined {
+  const [own] = lineage;
+  if (mcp ? own?.tools : lineage.some((lease) => lease.tools ?? lease.defaultTools)) return undefined;
+  const advice = `an operator must run \`heddle gate policy --agent ${own?.id} --tools ...\``;
+  return deny("policy_required", "gate:tools", `agent '${own?.id}' has no tools list; ${advice}`);
+}
+
+/** A live agent's activity renews its own lease, even when the call is then denied. */
+function slide(own: Lease, moment: Moment, decision: Decision): undefined {
+  const expiresAt = own.supervisionRoot === undefined ? nextExpiry(own, moment) : own.expiresAt;
+  if (expiresAt !== own.expiresAt) change(decision, own, { expiresAt });
+}
+
+/** The denial that a halt gives, if there is one. */
+export function refuseHalted({ halted }: Pick<AgentFacts, "halted">): Denial | undefined {
+  return halted ? deny("paused", "gate:halt", "an operator has halted every agent") : undefined;
+}
+
+/** Whether a lease's subtree has spent all that it may. */
+export function isAtCap({ spendCap, subtreeSpent }: Lease): boolean {
+  return spendCap !== undefined && !exceeds(spendCap, subtreeSpent);
+}
+
+function refusePausedOrCapped(lease: Lease): Denial | undefined {
+  if (isAtCap(lease)) return deny("spend_cap", CAP_RULE, `agent '${lease.id}' has reached its spend cap`);
+  return refusePaused(lease);
+}
+
+/** The denial that a lease's own pause gives, if it is paused. */
+export function refusePaused({ id, state }: Lease): Denial | undefined {
+  return state === "paused" ? deny("paused", "gate:pause", `agent '${id}' is paused`) : undefined;
+}
+
+function refuseInexact(lease: Lease, tool: string): Denial | undefined {
+  if (!lease.exactTools.includes(tool)) return undefined;
+  return deny("needs_human", "gate:exact", `agent '${lease.id}' may use '${tool}' only for an approved exact action`);
+}
+
+function refuseByRule(rules: RuleFacts | undefined): Denial | undefined {
+  const denial = rules?.denial;
+  return denial && deny(denial.code, denial.rule, denial.reason ?? `rule '${denial.rule}' does not allow this call`);
+}
+
+/** Takes the call's cost from every budget above it, and its place in every rate limit. */
+function reserve({ lineage, rules, rates, moment }: Facts, decision: Decision): Denial | undefined {
+  const uses: Decision["uses"] = decision.uses = { cost: ZERO, rates: [] };
+  let costRule: RuleFacts["costs"][number] | undefined;
+  for (const [level, lease] of lineage.entries()) {
+    const { costs, limits } = rules[level] ?? { costs: [], limits: [] };
+    // Leases that each put a price on the call describe one cost, so the highest counts.
+    const cost = costs.reduce((sum, { usd }) => add(sum, toMoney(usd)), ZERO);
+    if (exceeds(cost, uses.cost)) [uses.cost, costRule] = [cost, costs.find(({ usd }) => usd > 0)];
+    for (const limit of limits) {
+      const id = rateId(lease.id, limit.rule);
+      const counted = countCall(rates.get(id) ?? { id, calls: [] }, limit, moment.nowMs);
+      const reason = limit.reason ?? `agent '${lease.id}' may make ${limit.calls} such calls in ${limit.perSecs} s`;
+      if (counted === undefined) return deny("rate_limited", limit.rule, reason);
+      uses.rates.push(counted);
+    }
+  }
+  return costRule && refuseOverspend(lineage, uses.cost, costRule);
+}
+
+/** Reported spend may pass a cap. But on a credential's word alone, one call could then pause all above its agent. */
+function refuseClaim({ lineage }: Facts, { claimed }: DecisionRequest, { uses }: Decision): Denial | undefined {
+  if (claimed === undefined || uses?.cost !== ZERO) return undefined;
+  const isShared = lineage.slice(1).some(({ spendCap }) => spendCap !== undefined);
+  return isShared ? refuseOverspend(lineage, claimed, { rule: "gate:spend_usd" }) : undefined;
+}
+
+function refuseOverspend(
+  lineage: readonly Lease[],
+  amount: Money,
+  by: { rule: string; reason?: string },
+): Denial | undefined {
+  const over = lineage.find((lease) => lease.spendCap && exceeds(add(lease.subtreeSpent, amount), lease.spendCap));
+  if (over === undefined) return undefined;
+  const reason = `the call would pass the spend cap of agent '${over.id}', ${formatMoney(over.spendCap ?? ZERO)} USD`;
+  return deny("spend_cap", by.rule, by.reason ?? reason);
+}
+
+/** Finds the one approval that a call needs, if it needs any: a grant, a review, or a one-shot. */
+function usePermission(facts: Facts, request: DecisionRequest, decision: Decision): Denial | undefined {
+  const { lineage, grant, moment } = facts;
+  const { tool, fingerprint } = request;
+  const [own] = lineage;
+  const { uses } = decision;
+  if (own === undefined || uses === undefined) return noLease(request.agentId);
+  if (fingerprint !== undefined) {
+    const usable = grant?.fingerprint === fingerprint && moment.now < grant.expiresAt &&
+      grant.usedAt === undefined && grant.revokedAt === undefined;
+    if (!usable) return deny("needs_human", "gate:exact", "this exact action has no unused, unexpired approval");
+    return void (uses.grant = grant);
+  }
+  const asking = facts.rules.find((rules) => rules?.reviews[0])?.reviews[0];
+  if (asking === undefined && !lineage.some((lease) => lists(lease.irreversible, tool))) return undefined;
+  const rule = asking?.rule ?? "gate:irreversible";
+  const review = facts.review();
+  if (review?.state === "approved") return void (uses.review = review);
+  if (review?.state === "denied") {
+    const reason = `a person denied this call${review.answer ? `: ${review.answer}` : ""}`;
+    return { ...deny("needs_human", rule, reason), reviewId: review.id, reviewState: "denied" };
+  }
+  if (asking === undefined && own.approvals.includes(tool)) {
+    change(decision, own, { approvals: own.approvals.filter((approved) => approved !== tool) });
+    // The call's own pending review goes with it, or approving that later would run it twice.
+    return void (uses.review = review);
+  }
+  const denial = deny("needs_human", rule, asking?.reason ?? `a person must approve this call of '${tool}'`);
+  if (review !== undefined) return { ...denial, reviewId: review.id, reviewState: "pending" };
+  decision.asksReview = true;
+  return denial;
+}

@@ -1,0 +1,49 @@
+import type { Row } from "../model/rows.ts";
+
+/**
+ * Past this many entries, calls that are close in time share one, under the latest time. That bounds the row, and can
+ * only hold a call's place for longer (by under 1% of the period), never let one more through.
+ */
+const EXACT_ENTRIES = 128;
+const MAX_DISPLACED = 4 * EXACT_ENTRIES;
+
+type Entry = [timeMs: number, count: number];
+
+/** The id of the row that counts calls against one lease's rule. */
+export function rateId(agentId: string, ruleId: string): string {
+  return `${agentId} ${ruleId}`;
+}
+
+/** The row with one more call in it, or `undefined` when the limit has been reached. */
+export function countCall(
+  rate: Row<"rate">,
+  limit: { calls: number; perSecs: number },
+  nowMs: number,
+): Row<"rate"> | undefined {
+  const periodMs = limit.perSecs * 1000;
+  const calls = rate.calls.filter((entry) => entry[0] > nowMs - periodMs);
+  const displaced = rate.displaced?.filter((entry) => entry[0] > nowMs - periodMs);
+  if (total(calls) + total(displaced?.filter((entry) => entry[0] <= nowMs)) >= limit.calls) return undefined;
+  const [lastMs, lastCount] = calls.at(-1) ?? [-1, 0];
+  const slice = (timeMs: number): number => Math.floor(timeMs * EXACT_ENTRIES / periodMs);
+  if (lastMs >= nowMs || (calls.length >= EXACT_ENTRIES && slice(lastMs) === slice(nowMs))) {
+    calls[calls.length - 1] = [Math.max(lastMs, nowMs), lastCount + 1];
+  } else calls.push([nowMs, 1]);
+  return displaced?.length ? { id: rate.id, calls, displaced } : { id: rate.id, calls };
+}
+
+/**
+ * Calls counted on a clock that ran far ahead would hold their places until it got there again, perhaps for years. They
+ * count from now instead. Their first times are kept too, in case it is the present time that is wrong.
+ */
+export function followClockBack(rate: Row<"rate">, perSecs: number, nowMs: number): Row<"rate"> {
+  const isAhead = (entry: Entry): boolean => entry[0] > nowMs + perSecs * 1000;
+  if (!rate.calls.some(isAhead)) return rate;
+  const ahead = rate.calls.filter(isAhead);
+  const calls: Entry[] = [...rate.calls.filter((entry) => !isAhead(entry)), [nowMs, total(ahead)]];
+  return { id: rate.id, calls, displaced: [...rate.displaced ?? [], ...ahead].slice(-MAX_DISPLACED) };
+}
+
+function total(entries: readonly Entry[] = []): number {
+  return entries.reduce((sum, entry) => sum + entry[1], 0);
+}

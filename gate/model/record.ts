@@ -1,0 +1,85 @@
+import { canonical, type JsonObject } from "../../seal/json.ts";
+import { digest } from "../../seal/sha256.ts";
+
+/** The last record of a chain. */
+export interface Head {
+  readonly seq: number;
+  readonly cid: string;
+}
+
+/** What a record says. Each carries `ts` and `prev`, the cid before it, so a cid vouches for all earlier history. */
+export interface Payload extends JsonObject {
+  /** Absent on records about the whole store. */
+  agent_id?: string;
+}
+
+/** One line of evidence. */
+export interface EvidenceRecord extends Head {
+  readonly payload_sha256: string;
+  readonly class: string;
+  readonly kind: string;
+  readonly payload: Payload;
+  readonly premises: string[];
+  /** Only on records taken over from DeadBolt, whose payloads have no time. */
+  readonly ts?: number;
+}
+
+/** Consecutive records of one agent from one commit, stored as one row. `seq` and `cid` are those of the last. */
+export interface EvidenceBlock extends Head {
+  readonly agentId: string | undefined;
+  /** The records, each as one line with its newline. */
+  readonly lines: string;
+}
+
+/** A block from the columns that both databases keep it in. */
+export function toBlock([seq, agentId, cid, lines]: readonly unknown[]): EvidenceBlock {
+  const agent = agentId === null ? undefined : String(agentId);
+  return { seq: Number(seq), agentId: agent, cid: String(cid), lines: String(lines) };
+}
+
+/** What the first record of a store links to. */
+export function genesis(storeId: string): Head {
+  return { seq: 0, cid: `store:${storeId}` };
+}
+
+/** Hashes a record by DeadBolt's rule, and gives its cid and its line. */
+export function hashRecord(
+  record: Pick<EvidenceRecord, "seq" | "kind" | "payload" | "premises">,
+): { cid: string; line: string } {
+  const { seq, premises } = record;
+  const payload = canonical(record.payload);
+  const body = `"class":"${premises.length === 0 ? "observed" : "inferred"}","kind":${JSON.stringify(record.kind)}` +
+    `,"payload":${payload},"premises":${premises.length === 0 ? "[]" : JSON.stringify(premises)}`;
+  const cid = digest(`{${body},"seq":${seq}}`);
+  return { cid, line: `{"cid":"${cid}","payload_sha256":"${digest(payload)}","seq":${seq},${body}}\n` };
+}
+
+/** The lines of a block, without their newlines. */
+export function linesIn({ lines }: EvidenceBlock): string[] {
+  return lines.slice(0, -1).split("\n");
+}
+
+/** The lines of some blocks, without their newlines. */
+export async function* linesOf(blocks: AsyncIterable<EvidenceBlock>): AsyncGenerator<string> {
+  for await (const block of blocks) yield* linesIn(block);
+}
+
+/** The records of some blocks, in order. */
+export async function* recordsOf(blocks: AsyncIterable<EvidenceBlock>): AsyncGenerator<EvidenceRecord> {
+  for await (const line of linesOf(blocks)) yield JSON.parse(line);
+}
+
+/** When a record was written, in Unix seconds. */
+export function timeOf(record: EvidenceRecord): number {
+  return record.ts ?? Number(record.payload.ts);
+}
+
+/** Folds the line of a DeadBolt record, which links to nothing, into the digest that the migration record carries. */
+export function foldMigrated(sum: string, line: string): string {
+  return digest(sum + line);
+}
+
+/** A DeadBolt record's line, with the time that it kept only in its table. */
+export function withTime(line: string, ts: number): string {
+  return `${line.slice(0, -"}\n".length)},"ts":${ts}}\n`;
+}

@@ -1,0 +1,269 @@
+// Everything that the gate stores, but for evidence. Each row is checked as it is read, so damage never reads as open.
+import * as v from "valibot";
+import { Failure } from "../../host/failure.ts";
+
+/** The expiry of a lease that has no idle time. */
+export const NEVER: number = Number.MAX_SAFE_INTEGER;
+
+const text = v.string();
+const texts = v.array(text);
+const time = v.pipe(v.number(), v.safeInteger());
+const money = v.pipe(text, v.regex(/^(0|[1-9]\d*)$/));
+/** Set once a call has been refused for this row's expiry, so that a clock set back does not revive it. */
+const lapsed = v.optional(v.literal(true));
+
+/** The one row about the store itself. Its id is {@link GATE_ROW}. */
+const gate = v.object({
+  id: text,
+  storeId: text,
+  halted: v.boolean(),
+  /** Once true, an anonymous socket gives no operator rights. */
+  credentialIssued: v.boolean(),
+});
+
+const lease = v.object({
+  id: text,
+  parentId: v.optional(text),
+  swarmTaskId: v.optional(text),
+  state: v.picklist(["active", "paused", "killed"]),
+  updatedAt: time,
+  expiresAt: time,
+  /** `process` is for leases from DeadBolt, which left the idle time to each process. */
+  idleSecs: v.union([time, v.picklist(["none", "process"])]),
+  deadlineAt: v.optional(time),
+  /** Set once an admission has seen the lease end, so that a clock set back does not revive it. */
+  lapsed: v.optional(v.picklist(["lease_expired", "deadline_exceeded"])),
+  /** The root whose supervisor alone renews this lease. Without one, each admission does. */
+  supervisionRoot: v.optional(text),
+  tools: v.optional(texts),
+  /** Stands for `tools` while that is unset, but does not open MCP. */
+  defaultTools: v.optional(texts),
+  dest: v.optional(texts),
+  offlineTools: v.optional(texts),
+  irreversible: v.optional(texts),
+  /** The id of its `rules` row. */
+  rulesId: v.optional(text),
+  /** The id of its `binding` row. */
+  bindingId: v.optional(text),
+  clips: v.array(v.object({ tool: text, cid: v.optional(text) })),
+  /** Tools that only an exact action may use. */
+  exactTools: texts,
+  /** Tools that hold a one-shot approval. */
+  approvals: texts,
+  spendCap: v.optional(money),
+  spent: money,
+  /** What it and all its descendants have spent, kept here so that no admission has to add it up. */
+  subtreeSpent: money,
+});
+
+/** An agent's rules. The id is their digest, so a row never changes and its compiled form can be kept. */
+const rules = v.object({
+  id: text,
+  rules: v.array(v.object({
+    id: text,
+    tools: v.optional(texts),
+    reason: v.optional(text),
+    require: v.optional(text),
+    deny: v.optional(text),
+    review: v.optional(text),
+    cost: v.optional(text),
+    limit: v.optional(v.object({ calls: time, perSecs: time })),
+  })),
+});
+
+/** The one row about the policy file that was last applied. Its id is {@link POLICY_ROW}. */
+const policy = v.object({
+  id: text,
+  digest: text,
+  appliedAt: time,
+  agentIds: texts,
+  /** The agents whose idle time the file set, which goes back to the default when the file stops doing so. */
+  idleAgentIds: texts,
+  notify: v.optional(texts),
+});
+
+/** The calls counted against one lease's `limit` rule: pairs of a time in ms and a count, oldest first. */
+const rate = v.object({
+  id: text,
+  calls: v.array(v.tuple([time, time])),
+  /** Calls under the times that they had before the clock was set back. */
+  displaced: v.optional(v.array(v.tuple([time, time]))),
+});
+
+/** An approved exact action. */
+const grant = v.object({
+  id: text,
+  tool: text,
+  fingerprint: text,
+  expiresAt: time,
+  usedAt: v.optional(time),
+  revokedAt: v.optional(time),
+  lapsed,
+});
+
+const credential = v.object({
+  id: text,
+  agentId: text,
+  scope: v.picklist(["admission", "supervisor", "lineage"]),
+  secretHash: text,
+  expiresAt: time,
+  revokedAt: v.optional(time),
+  lapsed,
+});
+
+/** One call that waits for a person, or that a person has ruled on. It is deleted once used or lapsed. */
+const review = v.object({
+  id: text,
+  agentId: text,
+  tool: text,
+  dest: v.optional(text),
+  cwd: v.optional(text),
+  rule: text,
+  reason: text,
+  /** The ids of the `rules` rows that the call was judged by. */
+  rulesIds: texts,
+  salt: text,
+  callDigest: text,
+  /** The size of all that the caller chose: arguments, destination and directory. */
+  heldChars: time,
+  /** Where its `review_open` record stands in evidence, which orders the queue. */
+  openedSeq: time,
+  createdAt: time,
+  expiresAt: time,
+  state: v.picklist(["pending", "approved", "denied"]),
+  /** What the person who denied it said. */
+  answer: v.optional(text),
+});
+
+/** The arguments of a pending review, as JSON text, under the review's id. */
+const reviewArguments = v.object({ id: text, json: text });
+
+/** The reviews under one root that were pending when the last of them opened. The id is the root's. */
+const reviewQueue = v.object({ id: text, reviewIds: texts });
+
+/** An admitted call whose outcome has not been reported. */
+const call = v.object({ id: text, agentId: text, tool: text, admittedAt: time });
+
+/** An MCP server that has listed its tools to an agent. `isComplete` once a last page has been seen. */
+const pinnedServer = v.object({
+  id: text,
+  agentId: text,
+  isComplete: v.boolean(),
+  /** The id of the server that this one was taken to replace, and whose pins it starts from. */
+  replaces: v.optional(text),
+  toolCount: time,
+  chars: time,
+});
+
+/** One tool of such a server: the definition that may be used, and one that is withheld until it is accepted. */
+const pin = v.object({
+  id: text,
+  agentId: text,
+  server: text,
+  tool: text,
+  accepted: v.optional(v.object({ digest: text, json: text })),
+  offered: v.optional(v.object({ id: text, digest: text, json: text })),
+});
+
+/** An agent's tie to a workflow run. The id is its digest, so a row never changes. */
+const binding = v.object({
+  id: text,
+  agentId: text,
+  run: text,
+  /** The hash of the run's first record. */
+  start: text,
+  host: text,
+  logDir: text,
+  /** How many records the run had when it was bound. Their signers were checked then. */
+  records: time,
+  /** The only keys that count for its later restricted steps. */
+  signers: v.array(v.object({ agent: text, key: text })),
+});
+
+/** The furthest that the gate has seen a run come. The id is the hash of the run's first record. */
+const run = v.object({
+  id: text,
+  records: time,
+  head: text,
+  /** The evidence id of each move that a person approved, by the move's digest. */
+  admitted: v.record(text, text),
+  /** Set when it was cancelled while it failed verification, so that no known head includes the cancel. */
+  cancelled: v.optional(v.boolean()),
+});
+
+const SCHEMAS = {
+  binding,
+  run,
+  gate,
+  pinnedServer,
+  pin,
+  lease,
+  rules,
+  policy,
+  rate,
+  grant,
+  credential,
+  review,
+  reviewArguments,
+  reviewQueue,
+  call,
+};
+
+/** A kind of row. */
+export type Kind = keyof typeof SCHEMAS;
+type Rows = { [K in Kind]: Readonly<v.InferOutput<typeof SCHEMAS[K]>> };
+/** A row of one kind. Rows are never changed in place: a change is a new row under the same id. */
+export type Row<K extends Kind = Kind> = Rows[K];
+/** An agent's standing and policy. */
+export type Lease = Row<"lease">;
+/** A call put before a person. */
+export type Review = Row<"review">;
+
+/** Every kind of row. */
+// Object.keys forgets the keys' type.
+export const KINDS = Object.keys(SCHEMAS) as Kind[];
+
+/** The id of the `gate` row. */
+export const GATE_ROW = "gate";
+
+/** The id of the `policy` row. */
+export const POLICY_ROW = "policy";
+
+const OWNER_FIELDS: Partial<Record<Kind, string>> = {
+  lease: "parentId",
+  review: "agentId",
+  pinnedServer: "agentId",
+  pin: "agentId",
+  credential: "secretHash",
+};
+
+/** The second key that a row can be found by, such as a lease's parent. */
+export function ownerOf(kind: Kind, row: Row): string | undefined {
+  const field = OWNER_FIELDS[kind];
+  return field === undefined ? undefined : Reflect.get(row, field);
+}
+
+/** The `gate` row of a new store. */
+export function newGateRow(): Row<"gate"> {
+  return { id: GATE_ROW, storeId: crypto.randomUUID(), halted: false, credentialIssued: false };
+}
+
+/**
+ * Reads a row from its stored JSON.
+ * @throws {Failure} `store_unavailable` when it is damaged.
+ */
+export function parseRow<K extends Kind>(kind: K, id: string, json: string): Row<K> {
+  try {
+    // The compiler cannot follow `kind` from the schema to the row.
+    const row = v.parse(SCHEMAS[kind], JSON.parse(json)) as Row<K>;
+    if (row.id === id) return row;
+  } catch {
+    // Reported below, without the parser's words, which could quote arguments.
+  }
+  throw new Failure("store_unavailable", `the stored ${kind} '${id}' is damaged; restore the store from a backup`);
+}
+
+/** The id of the row that holds an agent's grant. */
+export function grantId(agentId: string, nonce: string): string {
+  return `${agentId} ${nonce}`;
+}

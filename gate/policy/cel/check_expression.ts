@@ -1,0 +1,46 @@
+import { ParseError, TypeError as CelTypeError } from "@marcbachmann/cel-js";
+import { messageOf } from "../../../host/failure.ts";
+import { suggest } from "../../../host/suggest.ts";
+import type { ExpressionKind } from "../compile_rules.ts";
+import type { Language } from "./load_expressions.ts";
+
+const VARIABLES = ["args", "tool", "agent", "dest", "cwd"];
+
+/** Habits from other languages, and what CEL has in their place. */
+const HABITS: [RegExp, string][] = [
+  [/[‘’“”]/, "write strings in plain quotes, as in 'text'"],
+  [/[^\S\t\n\r ]/, "it has a no-break or other special space; type a plain one"],
+  [/[=!]==/, "compare with == or !="],
+  [/(?<![=!<>])=(?!=)/, "compare with =="],
+  [/\b(and|or|not)\b/i, "write &&, || and ! for and, or and not"],
+];
+
+/** Says what is wrong with a rule's expression, or gives nothing. */
+export function checkExpression({ environment }: Language, kind: ExpressionKind, source: string): string | undefined {
+  if (source.trim() === "") return "is empty; write an expression, or leave the key out";
+  const { valid, type = "dyn", error } = environment.check(source);
+  if (valid) {
+    if (/\bwithin\([\w.]+, *['"][^/]/.test(source)) return "must give within() its root in full, starting with /";
+    if (kind === "cost") return /^(dyn|int|double)$/.test(type) ? undefined : `must give a number, not a ${type}`;
+    return /^(dyn|bool)$/.test(type) ? undefined : `must give true or false, not a value of type ${type}`;
+  }
+  if (!(error instanceof ParseError || error instanceof CelTypeError)) return `is not valid: ${messageOf(error)}`;
+  const where = error.range === undefined ? "" : ` at character ${error.range.start + 1}`;
+  const functions = environment.getDefinitions().functions.map((definition) => definition.name);
+  return `is not valid CEL${where}: ${error.summary}${advise(error, source, functions)}`;
+}
+
+function advise(error: ParseError | CelTypeError, source: string, functions: string[]): string {
+  if (error.code === "unknown_variable") {
+    const name = source.slice(error.range?.start, error.range?.end);
+    return suggest(name, VARIABLES) || `; write args.${name} for an argument, or '${name}' for text`;
+  }
+  if (error.code === "no_matching_overload") {
+    const [, name = ""] = /(\w+)\(/.exec(error.summary) ?? [];
+    return functions.includes(name) ? "; check what it is given" : suggest(name, functions);
+  }
+  if (error.code === "invalid_escape_sequence") return "; write a pattern as a raw string, as in r'\\\\d+'";
+  const unquoted = source.replace(/'[^']*'|"[^"]*"/g, "''");
+  const habit = error instanceof ParseError ? HABITS.find(([sign]) => sign.test(unquoted)) : undefined;
+  return habit === undefined ? "" : `; ${habit[1]}`;
+}

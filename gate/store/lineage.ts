@@ -1,0 +1,44 @@
+import { Failure } from "../../host/failure.ts";
+import { endOf, MAX_LINEAGE } from "../model/lease.ts";
+import type { Lease } from "../model/rows.ts";
+import { requireToken } from "../model/token.ts";
+import type { Ledger } from "./ledger.ts";
+
+/** A lease and its ancestors, nearest first, as far as they can be followed. Empty for an unknown agent. */
+export function lineageOf(ledger: Ledger, agentId: string): Lease[] {
+  const lineage: Lease[] = [];
+  for (let lease = ledger.get("lease", agentId); lease !== undefined && lineage.length < MAX_LINEAGE;) {
+    lineage.push(lease);
+    lease = lease.parentId === undefined ? undefined : ledger.get("lease", lease.parentId);
+  }
+  return lineage;
+}
+
+/** A lease and all its descendants, breadth first. */
+export function subtreeOf(ledger: Ledger, top: Lease): Lease[] {
+  const subtree = [top];
+  // Each lease has one parent, so only the top can come round again.
+  for (const lease of subtree) {
+    for (const child of ledger.owned("lease", lease.id)) if (child.id !== top.id) subtree.push(child);
+  }
+  return subtree;
+}
+
+/**
+ * The lease that an operator names: any, one that is `unkilled`, or one that is still `live`.
+ * @throws {Failure} `not_found`, `killed`, or `bad_request` for one that has run out.
+ */
+export function requireLease(ledger: Ledger, agentId: string, need?: "unkilled" | "live"): Lease {
+  requireToken("agent id", agentId);
+  const lease = ledger.get("lease", agentId);
+  if (lease === undefined) throw new Failure("not_found", `there is no agent '${agentId}'; create it with \`ensure\``);
+  const end = endOf(lease, ledger.now);
+  if (need !== undefined && end === "killed") {
+    throw new Failure("killed", `agent '${agentId}' was killed, which is final; use a new id`);
+  }
+  if (need === "live" && end !== undefined) {
+    const what = end === "lease_expired" ? "has expired" : "is past its deadline";
+    throw new Failure("bad_request", `the lease of agent '${agentId}' ${what}`);
+  }
+  return lease;
+}

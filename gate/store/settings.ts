@@ -1,0 +1,55 @@
+import { type Clock, systemClock } from "../../host/clock.ts";
+import { Failure } from "../../host/failure.ts";
+import { defaultDir, type Env, expandHome, processEnv } from "../../host/paths.ts";
+import { isPattern } from "../model/token.ts";
+import { parseStoreUrl } from "./postgres/parse_store_url.ts";
+
+/** The idle time of a new lease unless something says otherwise. */
+export const DEFAULT_IDLE_SECS = 60;
+
+/** Where a gate keeps its state, and what it gives new leases. */
+export interface GateSettings {
+  /** A PostgreSQL store, which takes the place of the two files. It may hold a password: show {@link storeName}. */
+  storeUrl?: string;
+  dbPath: string;
+  eventsPath: string;
+  /** A second database that receives a copy of all evidence. */
+  witnessPath?: string;
+  idleSecs: number;
+  /** Tools that a new root holds outside MCP until it is given a list. */
+  defaultTools?: string[];
+  clock: Clock;
+}
+
+/**
+ * The settings that the environment gives, under any that are passed.
+ * @throws {Failure} `bad_request` when a variable cannot be used.
+ */
+export function gateSettings(given: Partial<GateSettings> = {}, env: Env = processEnv): GateSettings {
+  const path = (variable: string, name: string): string =>
+    expandHome(env(variable) ?? `${defaultDir("gate", env)}/${name}`, env);
+  const witness = env("HEDDLE_WITNESS");
+  const defaultTools = given.defaultTools ?? env("HEDDLE_DEFAULT_TOOLS")?.split(",").map((tool) => tool.trim());
+  if (defaultTools?.every(isPattern) === false) {
+    throw new Failure("bad_request", "HEDDLE_DEFAULT_TOOLS must be tool names or patterns, separated by commas");
+  }
+  return {
+    ...given,
+    storeUrl: (given.storeUrl ?? (given.dbPath === undefined ? env("HEDDLE_STORE") : "")) || undefined,
+    dbPath: given.dbPath ?? path("DEADBOLT_DB", "deadbolt.db"),
+    eventsPath: given.eventsPath ?? path("DEADBOLT_EVENTS", "deadbolt-events.jsonl"),
+    witnessPath: given.witnessPath ??
+      (witness === "1" ? `${defaultDir("gate", env)}/deadbolt-witness.db` : witness && expandHome(witness, env)),
+    idleSecs: given.idleSecs ?? DEFAULT_IDLE_SECS,
+    defaultTools,
+    clock: given.clock ?? systemClock,
+  };
+}
+
+/**
+ * A store as messages name it: its file, or its URL without user and password.
+ * @throws {Failure} `bad_request` when the URL cannot be read.
+ */
+export function storeName({ storeUrl, dbPath }: GateSettings): string {
+  return storeUrl === undefined ? dbPath : parseStoreUrl(storeUrl).name;
+}

@@ -1,0 +1,174 @@
+import type { DatabaseSync } from "node:sqlite";
+import { type Clock, sleep } from "../../../host/clock.ts";
+import { isBusy } from "../../../host/sqlite.ts";
+import type { EvidenceBlock, Head } from "../../model/record.ts";
+import { type Kind, ownerOf, type Row } from "../../model/rows.ts";
+import type { Backend, Changes, EvidenceFilter, Source } from "../backend.ts";
+import { Mirror } from "./mirror.ts";
+import { OpenFiles } from "./open_files.ts";
+import { SqliteTables } from "./sqlite_tables.ts";
+import { LOCK_TIMEOUT_MS, type WriteLock } from "./write_lock.ts";
+
+const MAX_CACHED_READS = 20_000;
+const BUSY_RETRY_MS = 5;
+
+/** Connections that must not be closed, not even by the garbage collector. */
+const keptOpen: DatabaseSync[] = [];
+
+/** Where a SQLite store lives. */
+export interface SqliteSettings {
+  dbPath: string;
+  eventsPath: string;
+  clock: Clock;
+}
+
+/** The gate's store in one SQLite file, with the JSONL file beside it. */
+export class SqliteBackend implements Backend {
+  readonly #db: DatabaseSync;
+  readonly #lock: WriteLock;
+  readonly #settings: SqliteSettings;
+  readonly #tables: SqliteTables;
+  readonly #mirror: Mirror;
+  readonly #files: OpenFiles;
+  /** Reads that hold until another connection commits. */
+  readonly #rows = new Map<string, Row | undefined>();
+  readonly #owned = new Map<string, readonly string[]>();
+  #head: Head | undefined;
+  #dataVersion = -1;
+  /** Whether the write-ahead log may still hold the arguments of a settled review. */
+  #logHasErased = false;
+
+  constructor(db: DatabaseSync, lock: WriteLock, settings: SqliteSettings) {
+    this.#db = db;
+    this.#lock = lock;
+    this.#settings = settings;
+    this.#tables = new SqliteTables(db);
+    this.#mirror = new Mirror(settings.eventsPath);
+    this.#tables.dataVersion();
+    this.#files = new OpenFiles(settings.dbPath);
+    // SQLite's own wait would block the event loop.
+    db.exec("PRAGMA busy_timeout = 0; PRAGMA secure_delete = ON");
+  }
+
+  commit(change: (source: Source) => Changes): Promise<void> {
+    return this.#lock.withLock(() =>
+      whenNotBusy(() => {
+        let level = false;
+        const changes = this.#transact("BEGIN IMMEDIATE", (source) => {
+          level = this.followMirror(this.#head);
+          const changes = change(source);
+          this.#tables.write(changes);
+          return changes;
+        });
+        this.#remember(changes);
+        if (level) this.#mirror.append(changes.evidence);
+        if (this.#logHasErased) this.#emptyWriteAheadLog();
+      })
+    );
+  }
+
+  snapshot(look: (source: Source) => void): Promise<void> {
+    return whenNotBusy(() => this.#transact("BEGIN", look));
+  }
+
+  /** Copies missing records to the JSONL file, and tells whether it is now level. The caller holds the lock. */
+  followMirror(head: Head | undefined = this.#tables.head()): boolean {
+    return this.#mirror.follow(head?.seq ?? 0, (seq) => this.#tables.blocksAfter(seq));
+  }
+
+  async *rows<K extends Kind>(kind: K): AsyncGenerator<Row<K>> {
+    yield* this.#tables.rows(kind);
+  }
+
+  async *evidence({ agentIds, afterSeq = 0 }: EvidenceFilter = {}): AsyncGenerator<EvidenceBlock> {
+    yield* agentIds === undefined ? this.#tables.blocksAfter(afterSeq) : this.#tables.blocksOf(agentIds, afterSeq);
+  }
+
+  firstMislisted(): number | undefined {
+    return this.#tables.firstMislisted();
+  }
+
+  close(): Promise<void> {
+    if (this.#files.isSafeToClose()) this.#db.close();
+    else keptOpen.push(this.#db);
+    this.#mirror.close();
+    this.#lock.close();
+    return Promise.resolve();
+  }
+
+  #transact<T>(begin: string, work: (source: Source) => T): T {
+    this.#files.requireSame(() => this.#emptyWriteAheadLog());
+    this.#tables.run(begin);
+    try {
+      const result = work(this.#source());
+      this.#tables.run("COMMIT");
+      return result;
+    } catch (error) {
+      this.#dataVersion = -1;
+      if (this.#db.isTransaction) this.#tables.run("ROLLBACK");
+      throw error;
+    }
+  }
+
+  #source(): Source {
+    const dataVersion = this.#tables.dataVersion();
+    if (dataVersion !== this.#dataVersion || this.#rows.size + this.#owned.size > MAX_CACHED_READS) {
+      this.#rows.clear();
+      this.#owned.clear();
+      this.#head = this.#tables.head();
+      this.#dataVersion = dataVersion;
+    }
+    return {
+      nowMs: this.#settings.clock(),
+      head: () => this.#head,
+      row: <K extends Kind>(kind: K, id: string) =>
+        // Arguments are too large and too private to keep. A key holds its kind, so the row under it is of that kind.
+        kind === "reviewArguments"
+          ? this.#tables.row(kind, id)
+          : cached(this.#rows, `${kind} ${id}`, () => this.#tables.row(kind, id)) as Row<K> | undefined,
+      ownedIds: (kind, owner) => cached(this.#owned, `${kind} ${owner}`, () => this.#tables.ownedIds(kind, owner)),
+    };
+  }
+
+  #remember({ rows, evidence }: Changes): void {
+    for (const { kind, id, row } of rows) {
+      if (kind === "reviewArguments") this.#logHasErased ||= row === undefined;
+      else if (row === undefined) this.#rows.delete(`${kind} ${id}`);
+      else this.#rows.set(`${kind} ${id}`, row);
+      // The id of a deleted row may stay in a list, where it finds nothing.
+      if (row !== undefined) this.#owned.delete(`${kind} ${ownerOf(kind, row)}`);
+    }
+    const last = evidence.at(-1);
+    if (last !== undefined) this.#head = { seq: last.seq, cid: last.cid };
+  }
+
+  /** A reader can hold this up, in which case the next commit tries again. */
+  #emptyWriteAheadLog(): void {
+    try {
+      this.#logHasErased = this.#db.prepare("PRAGMA wal_checkpoint(TRUNCATE)").get()?.busy !== 0;
+    } catch {
+      // The commit stands, whatever became of this.
+    }
+  }
+}
+
+function cached<T>(cache: Map<string, T>, key: string, read: () => T): T {
+  const known = cache.get(key);
+  // An absent row is remembered as undefined.
+  if (known !== undefined || cache.has(key)) return known as T;
+  const value = read();
+  cache.set(key, value);
+  return value;
+}
+
+/** Only a program that does not take our lock, such as the sqlite3 shell, can make SQLite busy for long. */
+async function whenNotBusy(work: () => void): Promise<void> {
+  for (let waitedMs = 0;; waitedMs += BUSY_RETRY_MS) {
+    try {
+      return work();
+    } catch (error) {
+      if (!isBusy(error) || waitedMs >= LOCK_TIMEOUT_MS) throw error;
+    }
+    await sleep(BUSY_RETRY_MS);
+  }
+}

@@ -1,0 +1,133 @@
+import type { DatabaseSync, StatementSync } from "node:sqlite";
+import { type EvidenceBlock, type Head, toBlock } from "../../model/record.ts";
+import { type Kind, ownerOf, parseRow, type Row } from "../../model/rows.ts";
+import type { Changes } from "../backend.ts";
+
+/** The store's format. DeadBolt uses 0 and 1, and refuses anything higher. */
+export const STORE_VERSION = 100;
+
+const PAGE_ROWS = 256;
+/** Blocks can be large, so fewer are read at a time. */
+const PAGE_BLOCKS = 16;
+
+/**
+ * Evidence is listed by agent this many records at a time, and the newest few are found by a scan. An ordinary index
+ * would cost each commit a page for every agent in it.
+ */
+export const LISTING_RECORDS = 4096;
+const LISTED_SEQ = `(SELECT coalesce(max(seq), 0) / ${LISTING_RECORDS} * ${LISTING_RECORDS} FROM evidence)`;
+
+const SCHEMA = `
+  CREATE TABLE state (kind TEXT, id TEXT, owner TEXT, json TEXT NOT NULL, PRIMARY KEY (kind, id)) WITHOUT ROWID;
+  CREATE INDEX state_by_owner ON state (kind, owner) WHERE owner IS NOT NULL;
+  CREATE TABLE evidence (seq INTEGER PRIMARY KEY, agent_id TEXT, cid TEXT NOT NULL, lines TEXT NOT NULL);
+  CREATE TABLE evidence_by_agent (agent_id TEXT, seq INTEGER, PRIMARY KEY (agent_id, seq)) WITHOUT ROWID;
+  PRAGMA user_version = ${STORE_VERSION}`;
+
+/** Every statement that the gate runs on SQLite. Each is prepared when it is first needed. */
+export class SqliteTables {
+  readonly #db: DatabaseSync;
+  readonly #statements = new Map<string, StatementSync>();
+
+  constructor(db: DatabaseSync) {
+    this.#db = db;
+  }
+
+  create(): void {
+    this.#db.exec(SCHEMA);
+  }
+
+  /** Runs a statement that gives no rows, such as `COMMIT`. */
+  run(sql: string, ...values: (string | number | null)[]): void {
+    this.#prepare(sql).run(...values);
+  }
+
+  /** A number that changes whenever another connection commits. */
+  dataVersion(): number {
+    return Number(this.#select("PRAGMA data_version")[0]?.[0]);
+  }
+
+  head(): Head | undefined {
+    const [last] = this.#select("SELECT seq, cid FROM evidence ORDER BY seq DESC LIMIT 1");
+    return last && { seq: Number(last[0]), cid: String(last[1]) };
+  }
+
+  row<K extends Kind>(kind: K, id: string): Row<K> | undefined {
+    const [found] = this.#select("SELECT json FROM state WHERE kind = ? AND id = ?", kind, id);
+    return found && parseRow(kind, id, String(found[0]));
+  }
+
+  ownedIds(kind: Kind, owner: string): string[] {
+    const sql = "SELECT id FROM state INDEXED BY state_by_owner WHERE kind = ? AND owner = ? ORDER BY id";
+    return this.#select(sql, kind, owner).map(([id]) => String(id));
+  }
+
+  *rows<K extends Kind>(kind: K): Generator<Row<K>> {
+    const sql = `SELECT id, json FROM state WHERE kind = ? AND id > ? ORDER BY id LIMIT ${PAGE_ROWS}`;
+    for (let after = "", page; (page = this.#select(sql, kind, after)).length > 0;) {
+      for (const [id, json] of page) yield parseRow(kind, after = String(id), String(json));
+    }
+  }
+
+  *blocksAfter(seq: number): Generator<EvidenceBlock> {
+    const sql = `SELECT * FROM evidence WHERE seq > ? AND seq <= ? ORDER BY seq LIMIT ${PAGE_BLOCKS}`;
+    const headSeq = this.head()?.seq ?? 0;
+    for (let page; (page = this.#select(sql, seq, headSeq).map(toBlock)).length > 0; seq = page.at(-1)?.seq ?? seq) {
+      yield* page;
+    }
+  }
+
+  *blocksOf(agentIds: readonly string[], afterSeq: number): Generator<EvidenceBlock> {
+    const sql = `WITH agents AS (SELECT value FROM json_each(?)) SELECT json_group_array(seq) FROM (
+      SELECT seq FROM evidence_by_agent WHERE agent_id IN agents UNION ALL
+      SELECT seq FROM evidence WHERE seq > ${LISTED_SEQ} AND agent_id IN agents) WHERE seq > ?`;
+    const seqs = Float64Array.from(JSON.parse(String(this.#select(sql, JSON.stringify(agentIds), afterSeq)[0]?.[0])));
+    for (const seq of seqs.sort()) yield* this.#select("SELECT * FROM evidence WHERE seq = ?", seq).map(toBlock);
+  }
+
+  firstMislisted(): number | undefined {
+    const isSame = "listed.seq = evidence.seq AND listed.agent_id = evidence.agent_id";
+    const sql = `SELECT seq FROM evidence WHERE seq <= ${LISTED_SEQ} AND agent_id IS NOT NULL
+        AND NOT EXISTS (SELECT 1 FROM evidence_by_agent listed WHERE ${isSame})
+      UNION ALL SELECT seq FROM evidence_by_agent listed
+        WHERE seq > ${LISTED_SEQ} OR NOT EXISTS (SELECT 1 FROM evidence WHERE ${isSame})
+      ORDER BY seq LIMIT 1`;
+    const [first] = this.#select(sql);
+    return first && Number(first[0]);
+  }
+
+  write({ rows, evidence }: Changes): void {
+    for (const { kind, id, row } of rows) {
+      if (row === undefined) this.run("DELETE FROM state WHERE kind = ? AND id = ?", kind, id);
+      else {
+        // A row's owner never changes.
+        const sql = "INSERT INTO state VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET json = excluded.json";
+        this.run(sql, kind, id, ownerOf(kind, row) ?? null, JSON.stringify(row));
+      }
+    }
+    if (evidence.length > 0) this.#append(evidence);
+  }
+
+  #append(blocks: readonly EvidenceBlock[]): void {
+    const listedSeq = Number(this.#select(`SELECT ${LISTED_SEQ}`)[0]?.[0]);
+    for (const { seq, agentId, cid, lines } of blocks) {
+      this.run("INSERT INTO evidence VALUES (?, ?, ?, ?)", seq, agentId ?? null, cid, lines);
+    }
+    if ((blocks.at(-1)?.seq ?? 0) < listedSeq + LISTING_RECORDS) return;
+    const sql = `INSERT INTO evidence_by_agent SELECT agent_id, seq FROM evidence
+      WHERE seq > ? AND seq <= ${LISTED_SEQ} AND agent_id IS NOT NULL ORDER BY agent_id, seq`;
+    this.run(sql, listedSeq);
+  }
+
+  #select(sql: string, ...values: (string | number)[]): unknown[][] {
+    return this.#prepare(sql).all(...values).map(Object.values);
+  }
+
+  #prepare(sql: string): StatementSync {
+    let statement = this.#statements.get(sql);
+    if (statement === undefined) {
+      this.#statements.set(sql, statement = this.#db.prepare(sql));
+    }
+    return statement;
+  }
+}

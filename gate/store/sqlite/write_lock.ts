@@ -1,0 +1,67 @@
+import { DirWatch } from "../../../host/dir_watch.ts";
+import { Failure, unlessMissing } from "../../../host/failure.ts";
+import { openPrivate } from "../../../host/private_files.ts";
+
+/** How long a writer waits for another before it gives up. */
+export const LOCK_TIMEOUT_MS = 5000;
+
+/**
+ * The lock that writers to one SQLite store take in turn. SQLite's own would do for the table, but its waiters poll,
+ * so a busy sidecar could starve a `kill`; they block the event loop; and it does not cover the JSONL file.
+ */
+export class WriteLock {
+  readonly #path: string;
+  readonly #dir: DirWatch;
+  #file: Deno.FsFile;
+  #inode: number | null;
+  /** A wait cannot be called off, so one that timed out is taken over by the next. */
+  #waiting: Promise<void> | undefined;
+  #wanted = false;
+
+  constructor(path: string) {
+    this.#path = path;
+    this.#dir = new DirWatch(path);
+    this.#file = openPrivate(path, { write: true });
+    this.#inode = this.#file.statSync().ino;
+  }
+
+  /**
+   * Runs `work` while no other process can.
+   * @throws {Failure} `store_unavailable` when the lock does not come in time.
+   */
+  async withLock<T>(work: () => T | Promise<T>): Promise<T> {
+    if (this.#waiting === undefined) this.#followPath();
+    if (this.#waiting !== undefined || !this.#file.tryLockSync(true)) await this.#wait();
+    try {
+      return await work();
+    } finally {
+      this.#file.unlockSync();
+    }
+  }
+
+  close(): void {
+    this.#file.close();
+  }
+
+  /** People delete lock files that look stale, and a lock on a deleted file keeps nobody out. */
+  #followPath(): void {
+    if (this.#dir.confirm(() => unlessMissing(() => Deno.statSync(this.#path))?.ino === this.#inode)) return;
+    const file = openPrivate(this.#path, { write: true });
+    this.#file.close();
+    [this.#file, this.#inode] = [file, file.statSync().ino];
+  }
+
+  async #wait(): Promise<void> {
+    this.#wanted = true;
+    this.#waiting ??= this.#file.lock(true).then(() => {
+      if (!this.#wanted) this.#file.unlockSync();
+    }).finally(() => this.#waiting = undefined);
+    const timeout = Promise.withResolvers<never>();
+    const timer = setTimeout(() => {
+      this.#wanted = false;
+      const message = `another process has held '${this.#path}' for ${LOCK_TIMEOUT_MS / 1000} s; is it stopped?`;
+      timeout.reject(new Failure("store_unavailable", message));
+    }, LOCK_TIMEOUT_MS);
+    await Promise.race([this.#waiting, timeout.promise]).finally(() => clearTimeout(timer));
+  }
+}

@@ -1,0 +1,207 @@
+import { parseDurationSecs } from "../../host/clock.ts";
+import { Failure } from "../../host/failure.ts";
+import { suggest } from "../../host/suggest.ts";
+import { isObject, type Json, type JsonObject } from "../../seal/json.ts";
+import type { JsonPath } from "../../seal/jsonc.ts";
+import { type NameKind, nameProblem, quotedList } from "../model/names.ts";
+import type { DefineRecord } from "../model/record.ts";
+import { checkValue } from "../model/record_value.ts";
+import { toWorkflow, type Workflow } from "../model/workflow.ts";
+
+/** A definition as it was written. `locate` gives the file, line and column of a part. */
+export interface DefinitionSource {
+  value: Json;
+  locate?(path: JsonPath): string;
+}
+
+type Say = (path: JsonPath, what: string) => void;
+type Refuse = (path: JsonPath, what: string) => never;
+
+/**
+ * Checks a new definition, and gives it as a record without its time, with what looks wrong though it is legal.
+ * @throws {Failure} `bad_definition` at the first breach.
+ */
+export function checkDefinition(source: DefinitionSource): { record: DefineRecord; warnings: string[] } {
+  const placed = (path: JsonPath, what: string): string => source.locate ? `${source.locate(path)}: ${what}` : what;
+  const refuse: Refuse = (path, what) => {
+    throw new Failure("bad_definition", placed(path, what));
+  };
+  const { value } = source;
+  if (!isObject(value)) return refuse([], "a definition is a JSON object");
+  const { name, initial, terminal, transitions } = value;
+  if (!isText(name)) return refuse(["name"], "definition needs a 'name'");
+  const title = `definition '${name}'`;
+  if (!isText(initial)) return refuse(["initial"], `${title} needs an 'initial' state`);
+  if (!isFilled(terminal)) return refuse(["terminal"], `${title} needs a non-empty 'terminal' list`);
+  if (!isFilled(transitions)) return refuse(["transitions"], `${title} needs a non-empty 'transitions' list`);
+
+  const breach: Refuse = (path, what) => refuse(path, `${title}: ${what}`);
+  checkNameAt(["name"], ["workflow", name], breach);
+  checkNameAt(["initial"], ["state", initial], breach);
+  terminal.forEach((state, at) => checkNameAt(["terminal", at], ["state", state], breach));
+  transitions.forEach((edge, at) => checkTransition(edge, ["transitions", at], breach));
+  checkValue(title, value);
+  const record: DefineRecord = { ...value, type: "define", name };
+  const workflow = toWorkflow(record);
+  checkSpellings(workflow, breach);
+  checkEdges(workflow, breach);
+  checkStates(workflow, breach);
+
+  const warnings: string[] = [];
+  const warn: Say = (path, what) => warnings.push(placed(path, `warning: ${what}`));
+  warnOfKeys(value, warn);
+  warnOfShape(workflow, warn);
+  return { record, warnings };
+}
+
+function isText(value: unknown): value is string {
+  return typeof value === "string" && value !== "";
+}
+
+function isFilled(value: unknown): value is Json[] {
+  return Array.isArray(value) && value.length > 0;
+}
+
+function isGiven(value: unknown): boolean {
+  return value !== undefined && value !== null;
+}
+
+function checkNameAt(path: JsonPath, [kind, name]: [NameKind, Json | undefined], breach: Refuse): void {
+  const problem = typeof name === "string" ? nameProblem(kind, name) : `a ${kind} name must be a string`;
+  if (problem !== undefined) breach(path, problem);
+}
+
+function checkTransition(edge: Json, path: JsonPath, breach: Refuse): void {
+  if (!isObject(edge) || ![edge.step, edge.from, edge.to].every(isGiven)) {
+    return breach(path, "every transition needs step/from/to");
+  }
+  const { step, seed, after, approval } = edge;
+  const need = (key: string, isMet: boolean, what: string): void => {
+    if (isGiven(edge[key]) && !isMet) breach([...path, key], `step '${step}' ${what}`);
+  };
+  checkNameAt([...path, "step"], ["step", step], breach);
+  for (const end of ["from", "to"]) checkNameAt([...path, end], ["state", edge[end]], breach);
+  const { title, labels = [] } = isObject(seed) ? seed : {};
+  need("seed", isText(title), "seed needs a non-empty 'title'");
+  const areLabels = labels === null || (Array.isArray(labels) && labels.every((label) => typeof label === "string"));
+  need("seed", areLabels, "seed 'labels' must be a list of strings");
+  need("seed", !JSON.stringify(seed ?? "").includes("\\u0000"), "seed holds a NUL, which no command line can carry");
+  need("on_abandon", isGiven(seed), "declares on_abandon but no seed — only a seed's close can be abandoned");
+  need("on_abandon", isText(edge.on_abandon), "on_abandon must name a step");
+  const isTexts = (value: unknown): boolean => isText(value) || (isFilled(value) && value.every(isText));
+  need("by", isTexts(edge.by), `'by' must list the agents who may take it, such as ["release-*"]`);
+  need("not_by", isTexts(edge.not_by), "'not_by' must list the steps whose signers may not take it");
+  need("not_by", !isGiven(seed), "cannot have both 'not_by' and a seed: the reconciler signs it, whoever did the work");
+  const isDuration = typeof after === "string" && parseDurationSecs(after) !== undefined;
+  need("after", isDuration, `'after' must be a duration such as "90s", "15m", "24h" or "7d"`);
+  need("approval", typeof approval === "boolean", "'approval' must be true or false");
+}
+
+/** Two names that no reader could tell apart were meant to be one. */
+function checkSpellings({ initial, terminal, edges }: Workflow, breach: Refuse): void {
+  const spellings = new Map([initial, ...terminal].map((name) => [name.normalize(), name]));
+  edges.forEach((edge, at) => {
+    for (const key of ["step", "from", "to"] as const) {
+      const name = edge[key];
+      if ((spellings.get(name.normalize()) ?? name) !== name) {
+        breach(
+          ["transitions", at, key],
+          `'${name}' is also written with its accents encoded another way; type it again`,
+        );
+      }
+      spellings.set(name.normalize(), name);
+    }
+  });
+}
+
+function checkEdges({ edges, terminal, edgesFrom }: Workflow, breach: Refuse): void {
+  const steps = new Set(edges.map(({ step }) => step));
+  const pairs = new Set(edges.map(({ step, from }) => `${step}|${from}`));
+  const seen = new Set<string>();
+  edges.forEach(({ step, from, onAbandon, notBy = [] }, at) => {
+    const path = ["transitions", at];
+    if (seen.has(`${step}|${from}`)) {
+      breach(path, `two transitions share step '${step}' from state '${from}' — the engine never tiebreaks silently`);
+    }
+    seen.add(`${step}|${from}`);
+    if (terminal.has(from)) {
+      breach(path, `transition '${step}' leaves terminal state '${from}' — a terminal a run can leave is not terminal`);
+    }
+    if (onAbandon === step || (onAbandon !== undefined && !pairs.has(`${onAbandon}|${from}`))) {
+      const legal = quotedList((edgesFrom.get(from) ?? []).map((edge) => edge.step).filter((other) => other !== step));
+      const what = `step '${step}' on_abandon '${onAbandon}' is not another step legal from '${from}'. Legal: ${legal}`;
+      breach([...path, "on_abandon"], what);
+    }
+    const unknown = notBy.find((other) => !steps.has(other));
+    if (unknown === undefined) return;
+    breach([...path, "not_by"], `step '${step}' not_by '${unknown}' is no step of it${suggest(unknown, steps)}`);
+  });
+}
+
+function statesOf({ initial, terminal, edges }: Workflow): Set<string> {
+  return new Set([initial, ...edges.flatMap(({ from, to }) => [from, to]), ...terminal]);
+}
+
+function checkStates(workflow: Workflow, breach: Refuse): void {
+  const { states } = workflow.record;
+  // shuttle ignores the key, and people use a list there to document their states.
+  if (!isGiven(states) || (Array.isArray(states) && states.every(isText))) return;
+  if (!isObject(states)) return breach(["states"], `'states' must map states to tools: {"open": {"tools": ["read"]}}`);
+  const known = statesOf(workflow);
+  for (const [state, grant] of Object.entries(states)) {
+    if (!known.has(state)) breach(["states", state], `'${state}' is no state of it${suggest(state, known)}`);
+    if (isObject(grant) && Array.isArray(grant.tools) && grant.tools.every(isText)) continue;
+    breach(["states", state], `state '${state}' needs a 'tools' list, which may be empty`);
+  }
+}
+
+const DEFINITION_KEYS = ["name", "initial", "terminal", "transitions", "states", "description", "type", "at"];
+const EDGE_KEYS = ["step", "from", "to", "seed", "on_abandon", "by", "not_by", "after", "approval", "description"];
+
+function warnOfKeys(definition: JsonObject, warn: Say): void {
+  const check = (object: Json | undefined, path: JsonPath, known: readonly string[]): void => {
+    for (const key of isObject(object) ? Object.keys(object) : []) {
+      if (known.includes(key) || /^(x-|\$|_)/.test(key)) continue;
+      warn([...path, key], `the key '${key}' has no effect here${suggest(key, known)}`);
+    }
+  };
+  const { transitions, states } = definition;
+  check(definition, [], DEFINITION_KEYS);
+  for (const [at, edge] of Array.isArray(transitions) ? transitions.entries() : []) {
+    check(edge, ["transitions", at], EDGE_KEYS);
+    if (isObject(edge)) check(edge.seed, ["transitions", at, "seed"], ["title", "labels"]);
+  }
+  for (const [state, grant] of isObject(states) ? Object.entries(states) : []) {
+    check(grant, ["states", state], ["tools", "description"]);
+  }
+}
+
+function warnOfShape(workflow: Workflow, warn: Say): void {
+  const { initial, terminal, edges, edgesFrom } = workflow;
+  const edgesTo = Map.groupBy(edges, ({ to }) => to);
+  const reachable = new Set([initial]);
+  for (const state of reachable) for (const { to } of edgesFrom.get(state) ?? []) reachable.add(to);
+  const canFinish = new Set(terminal);
+  for (const state of canFinish) for (const { from } of edgesTo.get(state) ?? []) canFinish.add(from);
+
+  const places = new Map<string, JsonPath>([[initial, ["initial"]]]);
+  [...terminal].forEach((state, at) => places.set(state, ["terminal", at]));
+  edges.forEach((edge, at) => {
+    for (const end of ["from", "to"] as const) {
+      if (!places.has(edge[end])) places.set(edge[end], ["transitions", at, end]);
+    }
+    if (edge.seed?.labels.some((label) => label.includes(","))) {
+      warn(["transitions", at, "seed", "labels"], "sd splits a label at each comma");
+    }
+  });
+  const faults = [...places].filter(([state]) => !reachable.has(state) || !canFinish.has(state));
+  for (const [state, path] of faults.slice(0, MAX_STATE_WARNINGS)) {
+    const what = reachable.has(state)
+      ? "is a dead end: no terminal state can be reached from it"
+      : `is unreachable from '${initial}'`;
+    warn(path, `state '${state}' ${what}`);
+  }
+  if (faults.length > MAX_STATE_WARNINGS) warn([], `and so are ${faults.length - MAX_STATE_WARNINGS} more states`);
+}
+
+const MAX_STATE_WARNINGS = 50;

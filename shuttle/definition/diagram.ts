@@ -1,0 +1,41 @@
+import type { Run } from "../model/run.ts";
+import type { Edge, Workflow } from "../model/workflow.ts";
+
+/** Draws a workflow as a Mermaid state diagram. With a run, it marks the states visited and the present one. */
+export function diagram(workflow: Workflow, run?: Run): string {
+  const { initial, edges, terminal } = workflow;
+  const states = [...new Set([initial, ...edges.flatMap(({ from, to }) => [from, to]), ...terminal])];
+  // Names go only into labels, so none can be read as Mermaid's own syntax.
+  const ids = new Map(states.map((state, at) => [state, `s${at}`]));
+  const lines = [
+    ...states.map((state) => `state "${label(state)}" as ${ids.get(state)}`),
+    `[*] --> ${ids.get(initial)}`,
+    ...edges.map((edge) => `${ids.get(edge.from)} --> ${ids.get(edge.to)}: ${label(describeEdge(edge))}`),
+    ...[...terminal].map((state) => `${ids.get(state)} --> [*]`),
+  ];
+  if (run !== undefined) {
+    const visited = [...run.visits.keys()].filter((state) => state !== run.state).map((state) => ids.get(state));
+    lines.push("classDef visited fill:#d7e8f7,color:#000", "classDef current fill:#ffe08a,color:#000,stroke-width:3px");
+    if (visited.length > 0) lines.push(`class ${visited.join(",")} visited`);
+    lines.push(`class ${ids.get(run.state)} current`);
+    if (run.cancelled !== undefined) lines.push(`note right of ${ids.get(run.state)}: cancelled here`);
+  }
+  return ["stateDiagram-v2", ...lines].join("\n  ");
+}
+
+/** A step with what restricts it, in a few words. */
+export function describeEdge({ step, seed, by, notBy, after, approval }: Edge): string {
+  const notes = [
+    seed && "seed",
+    by && `by ${by.join(" or ")}`,
+    notBy && `not by who signed ${notBy.join(" or ")}`,
+    after && `after ${after.text}`,
+    approval && "approval",
+  ].filter(Boolean);
+  return notes.length === 0 ? step : `${step} (${notes.join(", ")})`;
+}
+
+/** Mermaid reads `direction LR` as a statement even inside a label, so that space is spelt out too. */
+function label(text: string): string {
+  return text.replace(/[^\p{L}\p{M}\p{N} (),./-]|(?<=direction) /giu, (found) => `#${found.codePointAt(0)};`);
+}

@@ -1,0 +1,59 @@
+import { Failure } from "../../host/failure.ts";
+import { IS_WINDOWS } from "../../host/paths.ts";
+
+/** What a name names. All but a state become part of an IRI. */
+export type NameKind = "workflow" | "run" | "step" | "state" | "agent";
+
+const MAX_NAME_BYTES = 1024;
+/** Leaves room in a file name for the suffixes of a key and its drafts. */
+const MAX_AGENT_BYTES = 180;
+
+/** Says why a new name could not be signed, listed or exported, or gives `undefined` for a good one. */
+export function nameProblem(kind: NameKind, name: string): string | undefined {
+  if (IS_WINDOWS && kind === "agent" && /[:*?]/.test(name)) {
+    return `agent name '${name}' names a key file, which on Windows cannot hold ':', '*' or '?'`;
+  }
+  if (/^\w[\w.:@-]{0,99}$/.test(name)) return undefined;
+  if (kind === "agent" && /^$|^\.|[/\\]/.test(name)) return `agent name '${name}' is not a safe key filename`;
+  if (name === "") return `a ${kind} name cannot be empty`;
+  const maxBytes = kind === "agent" ? MAX_AGENT_BYTES : MAX_NAME_BYTES;
+  if (new TextEncoder().encode(name).length > maxBytes) {
+    return `${kind} name '${name.slice(0, 40)}...' is longer than the limit of ${maxBytes} bytes`;
+  }
+  const flaw = textFlaw(name) ?? (kind === "state" ? undefined : iriFlaw(kind, name));
+  return flaw && `${kind} name ${JSON.stringify(name)} cannot be used: ${flaw}`;
+}
+
+function textFlaw(name: string): string | undefined {
+  if (name.includes("|")) return "'|' separates the fields of a signed message";
+  if (name !== name.trim()) return "it begins or ends with white space";
+  // The two joiners are part of ordinary spelling in several scripts.
+  if (/(?![\u200c\u200d])[\p{Cc}\p{Cf}\p{Cs}\u2028\u2029]/u.test(name)) {
+    return "a tab, line break or invisible character would break the lines that list it";
+  }
+  return undefined;
+}
+
+function iriFlaw(kind: NameKind, name: string): string | undefined {
+  if (kind === "step" && name.includes("/")) return "readers of the graph take a step's name from after the last '/'";
+  // An IRI holds one '#' at most, and that of a step holds its workflow's name too.
+  const found =
+    /[\s"<>\\^`{}[\]\p{Co}\p{NChar}\ufff0-\uffff\u{e0000}-\u{e0fff}]|%(?![0-9a-f]{2})|#(?=.*#)/iu.exec(name)?.[0] ??
+      (kind === "workflow" && name.includes("#") ? "#" : undefined);
+  if (found === undefined) return undefined;
+  return `it becomes part of an IRI, which cannot hold ${/\s/.test(found) ? "a space" : `'${found}'`}; use '-' or '_'`;
+}
+
+/**
+ * Lets a good name pass.
+ * @throws {Failure} `bad_request`, saying why, for any other.
+ */
+export function checkName(kind: NameKind, name: string): void {
+  const problem = nameProblem(kind, name);
+  if (problem !== undefined) throw new Failure("bad_request", problem);
+}
+
+/** Lists names as shuttle's messages do: `['a', 'b']`, sorted. */
+export function quotedList(names: readonly string[]): string {
+  return `[${names.toSorted().map((name) => `'${name}'`).join(", ")}]`;
+}

@@ -1,0 +1,193 @@
+// The state machine. Writers and readers alike put each record through `ruleBreach`, then `applyRecord`.
+import { matches } from "../../host/pattern.ts";
+import type { JsonObject } from "../../seal/json.ts";
+import { quotedList } from "./names.ts";
+import { isRunRecord, type RunRecord, type Seal, type StartRecord, type TransitionRecord } from "./record.ts";
+import { windowOf } from "./times.ts";
+import { type Edge, findEdge, isRestricted, type Workflow } from "./workflow.ts";
+
+/** The first thing wrong with a run. `seq` is absent when the fault is a record that is missing. */
+export interface Damage {
+  seq?: number;
+  reason: string;
+}
+
+/** Where a run's records have brought it. With `damage`, the state is not to be relied on. */
+export interface Run {
+  id: string;
+  /** The version that it follows; absent only when it is damaged. */
+  workflow?: Workflow;
+  start?: StartRecord;
+  /** The hash of `start`, which tells this run from any other of the same id. */
+  startHash?: string;
+  window?: string;
+  state: string;
+  /** When it came into `state` from another one. */
+  enteredAt: string;
+  /** The time of its last record. */
+  lastAt: string;
+  transitions: number;
+  /** All its records, and the hash of the last. */
+  records: number;
+  head: string | null;
+  unsealed: number;
+  /** Records whose signer no known key could speak for. */
+  unchecked: number;
+  cancelled?: { agent: string; at: string; reason: string };
+  damage?: Damage;
+  /** How often it has come into each state. */
+  visits: Map<string, number>;
+  /** For each step, when it was last taken, and by which agents and keys. */
+  taken: Map<string, { at: string; agents: Set<string>; keys: Set<string> }>;
+  /** Each of its records, for the gate to hold against what it remembers. Empty unless the workflow is gated. */
+  trail: TrailEntry[];
+}
+
+/** One record in a run's chain, and the state that it left the run in. */
+export interface TrailEntry {
+  hash: string;
+  state: string;
+  /** The step, if it matters who took it or a person had to approve it. */
+  guarded?: { record: TransitionRecord; edge: Edge };
+}
+
+/** A run before its first record. */
+export function emptyRun(id: string, workflow: Workflow | undefined): Run {
+  const counts = { transitions: 0, records: 0, unsealed: 0, unchecked: 0 };
+  return {
+    id,
+    workflow,
+    state: "",
+    enteredAt: "",
+    lastAt: "",
+    head: null,
+    ...counts,
+    visits: new Map(),
+    taken: new Map(),
+    trail: [],
+  };
+}
+
+/** Whether a run has ended, in a terminal state or by `cancel`. A damaged run ends only by `cancel`. */
+export function isFinished(run: Run): boolean {
+  return run.cancelled !== undefined || (run.damage === undefined && run.workflow?.terminal.has(run.state) === true);
+}
+
+/** The steps that can be taken now. */
+export function nextEdges(run: Run): readonly Edge[] {
+  return run.damage !== undefined || isFinished(run) ? [] : run.workflow?.edgesFrom.get(run.state) ?? [];
+}
+
+/** Says why `step` cannot be taken now by anyone. */
+export function stepBreach(run: Run, step: string): string | undefined {
+  if (run.cancelled !== undefined) return "run is terminal ('cancelled'); no step advances a finished run";
+  if (isFinished(run)) return `run is terminal ('${run.state}'); no step advances a finished run`;
+  if (run.workflow !== undefined && findEdge(run.workflow, run.state, step) !== undefined) return undefined;
+  const legal = quotedList(nextEdges(run).map((edge) => edge.step));
+  return `step '${step}' is not legal from state '${run.state}'. Legal here: ${legal}`;
+}
+
+/** Says why this agent, or this key under any name, may not take an edge. */
+export function signerBreach(run: Run, edge: Edge, signer: { agent: string; key?: string }): string | undefined {
+  const { agent, key = "" } = signer;
+  if (edge.by !== undefined && !edge.by.some((pattern) => matches(pattern, agent))) {
+    return `step '${edge.step}' may be taken by ${edge.by.join(", ")}, not by '${agent}'`;
+  }
+  for (const step of edge.notBy ?? []) {
+    const taken = run.taken.get(step);
+    const who = taken?.agents.has(agent) ? "who" : taken?.keys.has(key) ? "whose key" : undefined;
+    if (who !== undefined) return `step '${edge.step}' may not be taken by '${agent}', ${who} signed '${step}'`;
+  }
+  return undefined;
+}
+
+/** Says why a record cannot come next in a run that is sound so far. */
+export function ruleBreach(run: Run, record: RunRecord): string | undefined {
+  if (record.type === "cancel") return record.seal === undefined ? "a cancel must be sealed" : undefined;
+  if (record.type === "transition" && run.start === undefined) return "a transition comes before any start";
+  if (run.workflow === undefined) {
+    return `the definition of '${record.definition}' that it follows is missing or edited`;
+  }
+  if (record.seal !== undefined && record.definition !== run.workflow.name) {
+    return `it names workflow '${record.definition}', but the run follows '${run.workflow.name}'`;
+  }
+  return record.type === "start" ? startBreach(run, run.workflow, record) : moveBreach(run, run.workflow, record);
+}
+
+function startBreach(run: Run, workflow: Workflow, record: StartRecord): string | undefined {
+  if (windowOf(record.at) === undefined) return `its start time '${record.at}' names no month`;
+  if (workflow.gated && (record.seal === undefined || typeof record.gate !== "string")) {
+    return `workflow '${workflow.name}' uses 'states' or 'approval', and the start seals no gate`;
+  }
+  // shuttle lets a second start wipe out a run, so unsealed logs can hold one.
+  if (record.seal === undefined) return undefined;
+  if (run.start !== undefined) return "the run is started a second time";
+  return record.state === workflow.initial ? undefined : `it starts in '${record.state}', not in '${workflow.initial}'`;
+}
+
+function moveBreach(run: Run, workflow: Workflow, record: TransitionRecord): string | undefined {
+  const { step, from, to, seal } = record;
+  if (from !== run.state) return `step '${step}' leaves state '${from}', but the run was in '${run.state}'`;
+  const edge = findEdge(workflow, from, step);
+  if (edge === undefined || isFinished(run)) return stepBreach(run, step);
+  if (to !== edge.to) return `step '${step}' leads to '${edge.to}', not to '${to}'`;
+  if (seal === undefined && (isRestricted(edge) || edge.approval)) return `step '${step}' counts only when sealed`;
+  if (seal !== undefined && record.window !== run.window) {
+    return `its window is '${record.window}', but the run started in ${run.window}`;
+  }
+  if (edge.approval && typeof record.admission !== "string") return `step '${step}' was taken without its approval`;
+  return signerBreach(run, edge, { agent: record.agent, key: seal?.key });
+}
+
+/** Moves a run on by a record that `ruleBreach` let pass. */
+export function applyRecord(run: Run, record: RunRecord): void {
+  run.lastAt = record.at;
+  if (record.type === "cancel") {
+    run.cancelled = { agent: record.agent, at: record.at, reason: record.reason };
+    run.window ??= record.window;
+    return;
+  }
+  if (record.type === "start") {
+    run.start = record;
+    run.window = windowOf(record.at);
+    run.transitions = 0;
+    run.visits.clear();
+    run.taken.clear();
+  } else {
+    const taken = run.taken.get(record.step) ?? { at: record.at, agents: new Set(), keys: new Set() };
+    taken.at = record.at;
+    taken.agents.add(record.agent);
+    if (record.seal !== undefined) taken.keys.add(record.seal.key);
+    run.taken.set(record.step, taken);
+    run.transitions++;
+  }
+  const state = record.type === "start" ? run.workflow?.initial ?? "" : record.to;
+  if (record.type === "start" || state !== run.state) run.enteredAt = record.at;
+  run.state = state;
+  run.visits.set(state, (run.visits.get(state) ?? 0) + 1);
+}
+
+/** What the seal of the run's next record must say. */
+export function nextPlace(run: Run): Pick<Seal, "position" | "previous" | "definition"> {
+  return { position: run.records, previous: run.head, definition: run.workflow?.digest ?? null };
+}
+
+/** Counts a record, sound or not, into the run's chain. */
+export function linkRecord(run: Run, record: JsonObject, hash: string): void {
+  if (record === run.start) run.startHash = hash;
+  if (record.seal === undefined) run.unsealed++;
+  run.records++;
+  run.head = hash;
+  if (run.workflow?.gated) run.trail.push({ hash, state: run.state, guarded: guardedStep(run.workflow, record) });
+}
+
+function guardedStep(workflow: Workflow, record: JsonObject): TrailEntry["guarded"] {
+  if (!isRunRecord(record) || record.type !== "transition") return undefined;
+  const edge = findEdge(workflow, record.from, record.step);
+  return edge !== undefined && (isRestricted(edge) || edge.approval) ? { record, edge } : undefined;
+}
+
+/** One line that names a damaged run and what is wrong with it. */
+export function describeDamage(id: string, { seq, reason }: Damage): string {
+  return `run '${id}' is damaged${seq === undefined ? "" : ` at record ${seq}`}: ${reason}`;
+}

@@ -1,0 +1,89 @@
+import { parseDurationSecs } from "../../host/clock.ts";
+import { isObject, type Json, type JsonObject } from "../../seal/json.ts";
+import type { DefineRecord } from "./record.ts";
+import { recordHash } from "./seal_record.ts";
+
+/** One declared transition. */
+export interface Edge {
+  step: string;
+  from: string;
+  to: string;
+  seed?: { title: string; labels: string[] };
+  onAbandon?: string;
+  /** Patterns of the agents who may take it; anyone may when absent. */
+  by?: string[];
+  /** Steps whose signers in this run may not take it. */
+  notBy?: string[];
+  after?: { text: string; secs: number };
+  approval: boolean;
+}
+
+/** One version of a workflow, ready to run. */
+export interface Workflow {
+  name: string;
+  /** The hash of `record`, which seals name. */
+  digest: string;
+  record: DefineRecord;
+  initial: string;
+  terminal: ReadonlySet<string>;
+  edges: readonly Edge[];
+  /** The edges that leave each state, in the order of the definition. */
+  edgesFrom: ReadonlyMap<string, readonly Edge[]>;
+  /** The tools that a bound agent holds in each state. */
+  tools: ReadonlyMap<string, readonly string[]>;
+  /** Whether it uses `states` or `approval`, so that its runs move only through a gate. */
+  gated: boolean;
+}
+
+/** Reads a stored definition. It takes whatever another program may have stored; `checkDefinition` guards new ones. */
+export function toWorkflow(record: DefineRecord): Workflow {
+  const edges = listOf(record.transitions).filter(isObject).map(toEdge);
+  const tools = new Map<string, string[]>();
+  for (const [state, grant] of Object.entries(isObject(record.states) ? record.states : {})) {
+    if (isObject(grant) && grant.tools !== undefined) tools.set(state, texts(grant.tools));
+  }
+  return {
+    name: record.name,
+    digest: recordHash(record, null),
+    record,
+    initial: textOf(record.initial),
+    terminal: new Set(texts(record.terminal)),
+    edges,
+    edgesFrom: Map.groupBy(edges, (edge) => edge.from),
+    tools,
+    gated: tools.size > 0 || edges.some((edge) => edge.approval),
+  };
+}
+
+function toEdge({ step, from, to, seed, on_abandon, by, not_by, after, approval }: JsonObject): Edge {
+  const edge: Edge = { step: textOf(step), from: textOf(from), to: textOf(to), approval: approval === true };
+  const secs = parseDurationSecs(textOf(after));
+  if (isObject(seed)) edge.seed = { title: textOf(seed.title), labels: texts(seed.labels) };
+  if (typeof on_abandon === "string") edge.onAbandon = on_abandon;
+  if (by !== undefined && by !== null) edge.by = texts(by);
+  if (not_by !== undefined && not_by !== null) edge.notBy = texts(not_by);
+  if (secs !== undefined) edge.after = { text: textOf(after), secs };
+  return edge;
+}
+
+/** The edge by which `step` leaves `state`. */
+export function findEdge(workflow: Workflow, state: string, step: string): Edge | undefined {
+  return workflow.edgesFrom.get(state)?.find((edge) => edge.step === step);
+}
+
+/** Whether it matters who takes an edge. */
+export function isRestricted(edge: Edge): boolean {
+  return edge.by !== undefined || edge.notBy !== undefined;
+}
+
+function listOf(value: Json | undefined): Json[] {
+  return Array.isArray(value) ? value : value === undefined || value === null ? [] : [value];
+}
+
+function texts(value: Json | undefined): string[] {
+  return listOf(value).map(textOf);
+}
+
+function textOf(value: Json | undefined): string {
+  return typeof value === "string" ? value : JSON.stringify(value ?? null);
+}

@@ -1,0 +1,58 @@
+import { runIri } from "../model/iris.ts";
+import { nextEdges, type Run } from "../model/run.ts";
+import type { Edge } from "../model/workflow.ts";
+import type { Shuttle } from "../shuttle.ts";
+import type { Sd, Seed } from "./sd.ts";
+
+/** Finds the seed of each step that a run waits at, starting `sd` as seldom as it can. */
+export interface SeedFinder {
+  /** Asks in one call after all the seeds of these runs that earlier passes made. */
+  prefetch(runs: readonly Run[]): Promise<void>;
+  /** The seed of a step on this visit. A dry run makes none, and gives `undefined` for one that it does not know. */
+  find(run: Run, edge: Edge): Promise<Seed | undefined>;
+}
+
+/** How many times the run has come into its present state. Each visit has seeds of its own. */
+export function visitOf(run: Run): number {
+  return run.visits.get(run.state) ?? 0;
+}
+
+/**
+ * `sd` tells seeds apart by run, step and visit, not by state. Were one step's name to leave two states with a seed,
+ * closing the first would pass the second, so all but the first declared also name their state.
+ */
+function seedStep({ workflow }: Run, edge: Edge): string {
+  const first = workflow?.edges.find(({ step, seed }) => step === edge.step && seed !== undefined);
+  return first?.from === edge.from ? edge.step : `${edge.step}/${edge.from}`;
+}
+
+/** The ids of seeds are kept in the index. Without them, `sd create` finds each seed again. */
+export function seedFinder({ log, settings }: Shuttle, sd: Sd, { dryRun }: { dryRun: boolean }): SeedFinder {
+  let fetched = new Map<string, Seed>();
+  const knownId = (run: Run, edge: Edge): string | undefined => {
+    const sql = "SELECT id FROM seeds WHERE run = ? AND step = ? AND visit = ?";
+    return log.index.get<{ id: string }>(sql, run.id, seedStep(run, edge), visitOf(run))?.id;
+  };
+  return {
+    async prefetch(runs): Promise<void> {
+      const ids = runs.flatMap((run) => nextEdges(run).flatMap((edge) => (edge.seed && knownId(run, edge)) ?? []));
+      // One seed that is gone fails the whole call. Each is then asked for by itself, and reported if it fails too.
+      const seeds = ids.length === 0 ? [] : await sd.show(ids).catch(() => []);
+      fetched = new Map(seeds.map((seed) => [seed.id, seed]));
+    },
+    async find(run, edge): Promise<Seed | undefined> {
+      const iri = runIri(settings.namespace, run.id);
+      const id = knownId(run, edge);
+      const known = id === undefined ? undefined : fetched.get(id);
+      if (known !== undefined && (known.workflow_run ?? iri) === iri) return known;
+      if (dryRun) return id === undefined ? undefined : (await sd.show([id]))[0];
+      const { title = "", labels = [] } = edge.seed ?? {};
+      const step = seedStep(run, edge);
+      const seed = await sd.create({ runIri: iri, step, visit: visitOf(run), title, labels });
+      const remember = (): void =>
+        log.index.run("INSERT OR REPLACE INTO seeds VALUES (?, ?, ?, ?)", run.id, step, visitOf(run), seed.id);
+      await log.locked(remember);
+      return seed;
+    },
+  };
+}

@@ -1,0 +1,151 @@
+import { mapAhead } from "../../host/map_ahead.ts";
+import type { ChainHead } from "../../seal/checkpoint.ts";
+import { isWeakKey } from "../../seal/is_weak_key.ts";
+import { asText, isObject } from "../../seal/json.ts";
+import { registeredKeysOf, type Registration } from "../keys/registration.ts";
+import { indexedHeads } from "../log/indexed_heads.ts";
+import { Log, type ShowProgress } from "../log/log.ts";
+import { INDEX_FILE } from "../log/log_index.ts";
+import { type Entry, isDefineRecord, UNREADABLE } from "../model/record.ts";
+import { type ReplayContext, replayRun } from "../model/replay_run.ts";
+import { describeDamage, type Run } from "../model/run.ts";
+import { isSealValid, sealShapeProblem } from "../model/seal_record.ts";
+import { logContext } from "./read_run.ts";
+
+/** What a log is held against. */
+export interface LogAuditOptions {
+  namespace: string;
+  /** Whose keys are whose. Without them, signers go unchecked. */
+  registrations?: readonly Registration[];
+  /** Places that the log must still pass through. */
+  anchors?: readonly ChainHead[];
+  progress?: ShowProgress;
+  /** Hears of each thing that is wrong. */
+  onFinding(finding: string): void;
+  /** Sees each run once it has been replayed, with its records. */
+  visit?(run: Run, entries: Iterable<Entry>): void;
+}
+
+/** What was in an audited log. Its `id` is the log's hash after its first record. */
+export interface LogAudit extends ChainHead {
+  runs: number;
+  /** Records of runs that carry no seal. */
+  unsealed: number;
+  /** Of those, the starts that carry no signature either. Counted only with registrations. */
+  unsigned: number;
+  /** The furthest anchor that it passes through, in records. */
+  anchored: number;
+}
+
+const RUNS_IN_FLIGHT = 24;
+const PAGE_ROWS = 1000;
+
+/**
+ * Checks every record and signature of a log, offline and in bounded memory. It needs no private key, changes nothing,
+ * and trusts nothing that the index says. Gives `undefined` when there is no log, and nothing says that there was.
+ */
+export async function auditLog(stateDir: string, options: LogAuditOptions): Promise<LogAudit | undefined> {
+  const { onFinding, anchors = [] } = options;
+  // Read first: a writer may move the index on while the log is being scanned.
+  const indexed = indexedHeads(stateDir);
+  using log = new Log(stateDir, { readOnly: true, progress: options.progress });
+  await log.refresh();
+  const id = log.entries().take(1).toArray()[0]?.head ?? "";
+  const audit: LogAudit = { id, ...log.head(), runs: 0, unsealed: 0, unsigned: 0, anchored: 0 };
+  if (audit.records === 0 && anchors.length === 0 && indexed.every(({ records }) => records === 0)) return undefined;
+
+  await auditRuns(log, options, audit);
+  for (const entry of looseRecords(log)) {
+    const problem = await looseProblem(log, entry, options.registrations);
+    if (problem !== undefined) onFinding(`record ${entry.seq} (${log.locate(entry.seq)}) ${problem}`);
+  }
+  auditSigners(log, options);
+  const loss = ({ records }: { records: number }): string =>
+    records > audit.records
+      ? `the log was cut off: it has ${audit.records} records, and had ${records}`
+      : `the log was rewritten within its first ${records} records`;
+  const lost = indexed.find((head) => !log.passesThrough(head));
+  if (lost !== undefined) onFinding(`${loss(lost)}, by its index. If you did that yourself, delete ${INDEX_FILE}`);
+  for (const anchor of anchors) {
+    if (log.passesThrough(anchor)) audit.anchored = Math.max(audit.anchored, anchor.records);
+    else if (id !== "" && anchor.id !== id) {
+      onFinding("the checkpoint is of another log, or the first record was changed");
+    } else onFinding(`${loss(anchor)}, by the checkpoint`);
+  }
+  return audit;
+}
+
+async function auditRuns(log: Log, options: LogAuditOptions, audit: LogAudit): Promise<void> {
+  const { namespace, registrations } = options;
+  const own = logContext(log);
+  const registered = registrations && registeredKeysOf(registrations, namespace);
+  const keysOf: ReplayContext["keysOf"] = (record, seq) => {
+    const rotated = own.keysOf(record, seq);
+    return registered?.(record, seq).filter((key) => rotated?.includes(key) ?? true) ?? rotated;
+  };
+  const replay = (id: string): Promise<Run> => replayRun(id, log.entriesOf(id), { ...own, keysOf, namespace });
+  using bar = options.progress?.("checking signatures", audit.records);
+  let done = 0;
+  for await (const run of mapAhead(runIds(log), RUNS_IN_FLIGHT, replay)) {
+    audit.runs++;
+    audit.unsealed += run.unsealed;
+    if (registered !== undefined) audit.unsigned += run.unchecked;
+    if (run.damage !== undefined) {
+      options.onFinding(describeDamage(run.id, run.damage) + (run.cancelled ? " (it has been cancelled since)" : ""));
+    }
+    options.visit?.(run, { [Symbol.iterator]: () => log.entriesOf(run.id)[Symbol.iterator]() });
+    bar?.update(done += run.records);
+  }
+}
+
+/** In the order in which they began, which reads the log from front to back. */
+function* runIds({ index }: Log): Generator<string> {
+  const sql = `SELECT seq, run FROM lines AS line WHERE seq > ? AND run IS NOT NULL
+    AND NOT EXISTS (SELECT 1 FROM lines WHERE run = line.run AND seq < line.seq) ORDER BY seq LIMIT ${PAGE_ROWS}`;
+  type Row = { seq: number; run: string };
+  for (let page = index.all<Row>(sql, -1); page.length > 0; page = index.all<Row>(sql, page.at(-1)?.seq ?? Infinity)) {
+    yield* page.map(({ run }) => run);
+  }
+}
+
+/** The records that belong to no run. */
+function* looseRecords(log: Log): Generator<Entry> {
+  for (const { seq } of log.index.all<{ seq: number }>("SELECT seq FROM lines WHERE run IS NULL")) {
+    const entry = log.entryAt(seq);
+    if (entry !== undefined) yield entry;
+  }
+}
+
+async function looseProblem(
+  log: Log,
+  { seq, record }: Entry,
+  registrations: readonly Registration[] | undefined,
+): Promise<string | undefined> {
+  const { type, seal, agent } = record;
+  if (isDefineRecord(record) || (type === "void" && Object.keys(record).length === 1)) return undefined;
+  if (type === UNREADABLE) return "is not JSON";
+  if (type !== "key") return `is of no known shape (type ${JSON.stringify(type)})`;
+  const rotation = `rotates the key of '${asText(agent)}', but`;
+  if (!isObject(seal) || !await isSealValid(record)) {
+    return `${rotation} ${sealShapeProblem(seal) ?? "its seal does not verify"}`;
+  }
+  if (seal.position !== seq || !log.passesThrough({ records: seq, head: asText(seal.previous) })) {
+    return `${rotation} the log before it is not the one that it sealed`;
+  }
+  const isRegistered = registrations?.some((known) => known.agent === agent && known.key === seal.key) ?? true;
+  return isRegistered ? undefined : `${rotation} the new key is not among the keys given`;
+}
+
+/** With nobody to say whose key is whose, the log must at least agree with itself. */
+function auditSigners({ index }: Log, { registrations, onFinding }: LogAuditOptions): void {
+  if (registrations !== undefined) return;
+  const firstKeys = new Set<string>();
+  const sql = `SELECT agent, key, seq, (agent, key) IN (SELECT agent, key FROM rotations WHERE sound) AS rotated
+    FROM signers WHERE key != '' ORDER BY seq`;
+  for (const { agent, key, seq, rotated } of index.all<Registration & { seq: number; rotated: number }>(sql)) {
+    if (isWeakKey(key)) onFinding(`record ${seq} is sealed for '${agent}' with a weak or invalid key`);
+    if (rotated) continue;
+    if (firstKeys.has(agent)) onFinding(`record ${seq} is sealed for '${agent}' with a second key, and no rotation`);
+    firstKeys.add(agent);
+  }
+}

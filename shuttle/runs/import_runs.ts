@@ -1,0 +1,66 @@
+import { mapAhead } from "../../host/map_ahead.ts";
+import { SIGNATURES_IN_FLIGHT, type SigningKey } from "../../seal/ed25519.ts";
+import { readKeyFile } from "../../seal/key_file.ts";
+import { keyPath, signingKey } from "../keys/signing_key.ts";
+import { encodeLine } from "../model/encode_line.ts";
+import { checkName } from "../model/names.ts";
+import { linkRecord, nextPlace } from "../model/run.ts";
+import { sealRecord, signUpstream } from "../model/seal_record.ts";
+import type { Shuttle } from "../shuttle.ts";
+import { type ImportRequest, planImport, type Planned } from "./plan_import.ts";
+import { rememberRun } from "./read_run.ts";
+
+/** The most that one import may hold: about a million records. */
+export const MAX_IMPORT_BYTES = 192 << 20;
+
+/**
+ * Imports records from JSON lines, each signed by the importer. The file is checked whole and lands whole.
+ * @throws {Failure} on any refusal, having written nothing.
+ */
+export async function importRuns(
+  shuttle: Shuttle,
+  request: ImportRequest,
+): Promise<{ lineCount: number; warnings: string[] }> {
+  const { log, settings } = shuttle;
+  checkName("agent", request.agent);
+  return await log.locked(async () => {
+    const held = await readKeyFile(keyPath(settings.keyDir, request.agent), { strict: settings.requireExistingKeys });
+    const plan = await planImport(shuttle, request, held?.publicKey);
+    await shuttle.checkAgent?.(request.agent, "import-run");
+    if (plan.records.length > 0) {
+      const key = await signingKey(shuttle, request.agent, plan.restrictedStep);
+      const expected = log.head().records + plan.records.length;
+      await log.appendBatch(
+        signedLines(shuttle, plan.records, key),
+        () => log.head().records === expected && plan.runs.forEach((run) => rememberRun(log, run)),
+      );
+    }
+    return { lineCount: plan.lineCount, warnings: [...plan.warnings] };
+  });
+}
+
+/** Three stages overlap: shuttle's signatures, then the seals that cover them, then the lines. It empties `records`. */
+async function* signedLines(shuttle: Shuttle, records: Planned[], key: SigningKey): AsyncGenerator<string[]> {
+  const total = records.length;
+  using bar = shuttle.progress?.("signing", total);
+  const signed = mapAhead(drain(records), 2, async (chunk) => {
+    await Promise.all(chunk.map(({ record, run }) => run && signUpstream(record, key, shuttle.settings.namespace)));
+    return chunk;
+  });
+  yield* mapAhead(signed, 2, async (chunk) => {
+    await Promise.all(chunk.map(({ record, run }) => {
+      if (run === undefined) return undefined;
+      const { hash, signed } = sealRecord(record, key, nextPlace(run));
+      linkRecord(run, record, hash);
+      return signed;
+    }));
+    bar?.update(total - records.length);
+    return chunk.map(({ record }) => encodeLine(record));
+  });
+}
+
+/** Lets go of each chunk as it is taken, since a signed record is five times the size. */
+function* drain(records: Planned[]): Generator<Planned[]> {
+  records.reverse();
+  while (records.length > 0) yield records.splice(-SIGNATURES_IN_FLIGHT).reverse();
+}

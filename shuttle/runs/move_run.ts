@@ -1,0 +1,199 @@
+// The three ways to write to a run. Each holds the lock from its first read to its sync, and writes only at its end.
+import { Failure } from "../../host/failure.ts";
+import type { SigningKey } from "../../seal/ed25519.ts";
+import { canonical, type Json, type JsonObject } from "../../seal/json.ts";
+import { signingKey } from "../keys/signing_key.ts";
+import type { Log } from "../log/log.ts";
+import { checkName } from "../model/names.ts";
+import { isRunRecord, type RunRecord, type TransitionRecord } from "../model/record.ts";
+import { checkValue } from "../model/record_value.ts";
+import * as rules from "../model/run.ts";
+import type { Run } from "../model/run.ts";
+import { sealRecord, signUpstream } from "../model/seal_record.ts";
+import { recordTime, windowOf } from "../model/times.ts";
+import { type Edge, findEdge, isRestricted, type Workflow } from "../model/workflow.ts";
+import type { Shuttle } from "../shuttle.ts";
+import { clearMove } from "./clear_move.ts";
+import { rememberRun, requireRun } from "./read_run.ts";
+
+/** Who does something to which run. `at` is now unless it is given. */
+export interface RunRequest {
+  run: string;
+  agent: string;
+  at?: string;
+}
+
+/** A step to take. */
+export interface AdvanceRequest extends RunRequest {
+  step: string;
+  /** Refuse unless the run is in this state. */
+  from?: string;
+  /** A retry with the same key, in the same run, succeeds and writes nothing. */
+  once?: string;
+  /** Evidence to seal with the step. */
+  data?: Json;
+  /** Set by `reconcile`: why it takes the step, and the head of the run that it judged by. */
+  reconciled?: { evidence: JsonObject; head: string | null };
+}
+
+/** A step that was taken, now or, when `repeated`, by an earlier call with the same `once`. */
+export interface Advanced {
+  run: Run;
+  record: TransitionRecord;
+  /** Whether the step led to a terminal state. */
+  terminal: boolean;
+  repeated: boolean;
+}
+
+/**
+ * The newest version of a workflow.
+ * @throws {Failure} `not_found` when it has none.
+ */
+export function requireWorkflow(log: Log, name: string): Workflow {
+  const workflow = log.versions.newest(name);
+  if (workflow === undefined) throw new Failure("not_found", `unknown workflow '${name}'; run \`define\` first`);
+  return workflow;
+}
+
+/** Whether the log has, or once had, a run of this id. */
+export function runExists(log: Log, id: string): boolean {
+  return log.index.get("SELECT 1 FROM runs WHERE id = ?", id) !== undefined;
+}
+
+/**
+ * Starts a run under the newest version of its workflow.
+ * @throws {Failure} on any refusal, having written nothing.
+ */
+export async function startRun(shuttle: Shuttle, request: RunRequest & { workflow: string }): Promise<Run> {
+  const { log } = shuttle;
+  const { run: id, agent } = request;
+  checkName("run", id);
+  checkName("agent", agent);
+  return await log.locked(async () => {
+    const at = recordTime(request.at, shuttle.clock);
+    const workflow = requireWorkflow(log, request.workflow);
+    if (runExists(log, id)) throw new Failure("conflict", `run '${id}' already exists`);
+    shuttle.checkWindow?.(windowOf(at) ?? "");
+    const run = rules.emptyRun(id, workflow);
+    const clearance = await clearMove(shuttle, run, { verb: "start", agent });
+    const fields = { run: id, definition: workflow.name, state: workflow.initial, agent, at, ...clearance };
+    await commit(shuttle, run, { record: { type: "start", ...fields }, key: await signingKey(shuttle, agent) });
+    return run;
+  });
+}
+
+/**
+ * Takes one step.
+ * @throws {Failure} on any refusal, having written nothing. The code is `conflict` when the run has moved on.
+ */
+export async function advanceRun(shuttle: Shuttle, request: AdvanceRequest): Promise<Advanced> {
+  const { log } = shuttle;
+  const { agent, step, once, data, reconciled } = request;
+  checkName("agent", agent);
+  if (once === "") throw new Failure("bad_request", "the key of --once cannot be empty");
+  if (once !== undefined || data !== undefined) checkValue("the data of a step", { once, data });
+  return await log.locked(async () => {
+    const at = recordTime(request.at, shuttle.clock);
+    const run = await requireRun(log, request.run);
+    if (run.damage !== undefined && run.cancelled === undefined) {
+      throw new Failure("log_corrupt", `${rules.describeDamage(run.id, run.damage)}; \`cancel\` ends it`);
+    }
+    const earlier = once === undefined || run.damage !== undefined ? undefined : findRepeat(log, request);
+    const outcome = (record: TransitionRecord): Advanced => {
+      return { run, record, terminal: run.workflow?.terminal.has(record.to) === true, repeated: record === earlier };
+    };
+    if (earlier !== undefined) return outcome(earlier);
+
+    const edge = chooseEdge(run, request);
+    const verb = reconciled === undefined ? "advance" : "reconcile";
+    // A restricted step makes no key, and its key is judged before the guard can spend an approval on it.
+    const restrictedKey = isRestricted(edge) ? await restrictedSigner(shuttle, { run, edge, agent }) : undefined;
+    const clearance = await clearMove(shuttle, run, { verb, agent, step, data, approval: edge.approval });
+    const record: TransitionRecord = {
+      ...recordBase(run, { agent, at }),
+      ...{ type: "transition", step, from: edge.from, to: edge.to, once, data, evidence: reconciled?.evidence },
+      ...clearance,
+    };
+    await commit(shuttle, run, { record, key: restrictedKey ?? await signingKey(shuttle, agent) });
+    return outcome(record);
+  });
+}
+
+/**
+ * Ends a run for good, a stuck or damaged one too.
+ * @throws {Failure} when it has ended already.
+ */
+export async function cancelRun(shuttle: Shuttle, request: RunRequest & { reason: string }): Promise<Run> {
+  const { agent, reason } = request;
+  checkName("agent", agent);
+  if (reason.trim() === "") throw new Failure("bad_request", "a cancel needs a reason");
+  checkValue("the reason", reason);
+  return await shuttle.log.locked(async () => {
+    const at = recordTime(request.at, shuttle.clock);
+    const run = await requireRun(shuttle.log, request.run);
+    if (rules.isFinished(run)) {
+      const state = run.cancelled === undefined ? run.state : "cancelled";
+      throw new Failure("conflict", `run is terminal ('${state}'); there is nothing to cancel`);
+    }
+    await clearMove(shuttle, run, { verb: "cancel", agent });
+    const record: RunRecord = { ...recordBase(run, { agent, at }), type: "cancel", reason };
+    await commit(shuttle, run, { record, key: await signingKey(shuttle, agent) });
+    return run;
+  });
+}
+
+/** Only a damaged run lacks a workflow or a window of its own. */
+function recordBase(run: Run, signer: { agent: string; at: string }) {
+  const window = run.window ?? windowOf(signer.at) ?? "";
+  return { run: run.id, definition: run.start?.definition ?? "", window, ...signer };
+}
+
+function chooseEdge(run: Run, { step, from, reconciled }: AdvanceRequest): Edge {
+  if (reconciled !== undefined && reconciled.head !== run.head) {
+    throw new Failure("conflict", `run '${run.id}' has moved on since it was examined`);
+  }
+  if (from !== undefined && from !== run.state) {
+    throw new Failure("conflict", `run '${run.id}' is in state '${run.state}', not in '${from}'`);
+  }
+  const breach = rules.stepBreach(run, step);
+  const edge = run.workflow && findEdge(run.workflow, run.state, step);
+  if (breach !== undefined || edge === undefined) throw new Failure("illegal_step", breach ?? "");
+  return edge;
+}
+
+async function restrictedSigner(shuttle: Shuttle, move: { run: Run; edge: Edge; agent: string }): Promise<SigningKey> {
+  const { run, edge, agent } = move;
+  const judge = (key?: string): void => {
+    const breach = rules.signerBreach(run, edge, { agent, key });
+    if (breach !== undefined) throw new Failure("not_permitted", `run '${run.id}': ${breach}`);
+  };
+  judge();
+  const key = await signingKey(shuttle, agent, edge.step);
+  judge(key.publicKey);
+  return key;
+}
+
+function findRepeat(log: Log, { run, once, step, agent, data }: AdvanceRequest): TransitionRecord | undefined {
+  for (const { record } of log.entriesOf(run)) {
+    if (record.once !== once || !isRunRecord(record) || record.type !== "transition") continue;
+    if (record.step === step && record.agent === agent && canonical({ data }) === canonical({ data: record.data })) {
+      return record;
+    }
+    const move = `step '${record.step}' by '${record.agent}'`;
+    throw new Failure("conflict", `run '${run}': the key '${once}' was used for another move or other data (${move})`);
+  }
+  return undefined;
+}
+
+async function commit(shuttle: Shuttle, run: Run, { record, key }: { record: RunRecord; key: SigningKey }) {
+  await signUpstream(record, key, shuttle.settings.namespace);
+  const { hash, signed } = sealRecord(record, key, rules.nextPlace(run));
+  await signed;
+  const breach = rules.ruleBreach(run, record);
+  if (breach !== undefined) throw new Failure("illegal_step", `run '${run.id}': ${breach}`);
+  rules.applyRecord(run, record);
+  rules.linkRecord(run, record, hash);
+  await shuttle.log.append(record, () => rememberRun(shuttle.log, run));
+  // By its start, since a run that is cancelled may have lost its definition.
+  if (run.start?.gate !== undefined) await shuttle.onMoved?.(run, record.agent);
+}

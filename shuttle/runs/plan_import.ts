@@ -1,0 +1,168 @@
+import { Failure, messageOf } from "../../host/failure.ts";
+import { asText, canonical, isObject, type JsonObject } from "../../seal/json.ts";
+import { checkDefinition } from "../definition/check_definition.ts";
+import { checkName } from "../model/names.ts";
+import { type DefineRecord, isRunRecord, type RunRecord, type Seal } from "../model/record.ts";
+import { checkValue, MAX_VALUE_BYTES, parseRecordable } from "../model/record_value.ts";
+import { applyRecord, describeDamage, emptyRun, nextPlace, ruleBreach, type Run } from "../model/run.ts";
+import { SEAL_VERSION } from "../model/seal_record.ts";
+import { recordTime, windowOf } from "../model/times.ts";
+import { findEdge, isRestricted, toWorkflow, type Workflow } from "../model/workflow.ts";
+import type { Shuttle } from "../shuttle.ts";
+import { requireWorkflow, runExists } from "./move_run.ts";
+import { requireRun } from "./read_run.ts";
+
+/** What to import, and who signs it. `name` stands for the file in messages. */
+export interface ImportRequest {
+  text: string;
+  name: string;
+  agent: string;
+}
+
+/** A record that has passed the rules, and has yet to be signed. */
+export type Planned = { record: DefineRecord; run?: undefined } | { record: RunRecord; run: Run };
+
+/** A whole file, checked. Its runs have been moved on, but none of the records is in their chains yet. */
+export interface ImportPlan {
+  /** Every line that is not blank, skipped definitions included. */
+  lineCount: number;
+  records: Planned[];
+  runs: Map<string, Run>;
+  defined: Map<string, Workflow>;
+  /** A step of the file that has `by` or `not_by`, if there is one. */
+  restrictedStep?: string;
+  warnings: Set<string>;
+}
+
+interface Job {
+  shuttle: Shuttle;
+  agent: string;
+  plan: ImportPlan;
+  /** Stands in for each record's seal while the rules judge it. */
+  seal: Seal;
+  /** The windows that have been found not to be frozen. */
+  openWindows: Set<string>;
+}
+
+/**
+ * Checks every line of an import against the log and the lines before it. The caller holds the lock.
+ * @throws {Failure} with the file's name and line, at the first that cannot be imported.
+ */
+export async function planImport(shuttle: Shuttle, request: ImportRequest, publicKey = ""): Promise<ImportPlan> {
+  const plan: ImportPlan = { lineCount: 0, records: [], runs: new Map(), defined: new Map(), warnings: new Set() };
+  const seal = { version: SEAL_VERSION, key: publicKey, ...nextPlace(emptyRun("", undefined)) };
+  const job: Job = { shuttle, agent: request.agent, plan, seal, openWindows: new Set() };
+  const lines = request.text.split(/\r\n?|\n/);
+  using bar = shuttle.progress?.("checking", lines.length);
+  for (const [at, line] of lines.entries()) {
+    // Files that were joined end to end keep a byte order mark at the start of each, which trim() takes off.
+    const text = line.trim();
+    if (text === "") continue;
+    plan.lineCount++;
+    bar?.update(at);
+    try {
+      const input = parseInput(text);
+      if (input.type === "define") planDefine(job, input);
+      else planMove(job, input, plan.runs.get(asText(input.run)) ?? await openRun(job, input));
+    } catch (cause) {
+      const code = cause instanceof Failure ? cause.code : "bad_request";
+      throw new Failure(code, `${request.name}:${at + 1}: ${messageOf(cause)}; nothing was imported`, { cause });
+    }
+  }
+  if (plan.lineCount === 0) throw new Failure("bad_request", `${request.name} holds no records`);
+  return plan;
+}
+
+/** A short line with no escape, exponent or depth to speak of cannot fail `checkValue`, which is dear. */
+const MAY_BE_UNRECORDABLE = /\\u|\de|\[|\{.*\{.*\{/i;
+
+function parseInput(text: string): JsonObject {
+  const input = text === "{" || text.startsWith("[") ? undefined : parseRecordable(text);
+  if (!isObject(input)) throw new Error("each line must be one JSON object, with no array around them");
+  if (input.type !== "define" && input.type !== "start" && input.type !== "transition") {
+    throw new Error(`a record's type must be define, start or transition, not ${JSON.stringify(input.type)}`);
+  }
+  if (text.length > MAX_VALUE_BYTES / 1024 || !text.isWellFormed() || MAY_BE_UNRECORDABLE.test(text)) {
+    checkValue("the record", input);
+  }
+  return input;
+}
+
+function checkTime({ shuttle }: Job, { at, type }: JsonObject): string {
+  if (typeof at !== "string" || at === "") throw new Error(`a ${type} needs its time in 'at'`);
+  return recordTime(at, shuttle.clock);
+}
+
+/** An import never changes a workflow that the log has, since that could lift its restrictions. */
+function planDefine(job: Job, input: JsonObject): void {
+  const { shuttle: { log }, plan } = job;
+  const name = asText(input.name);
+  const isSame = ({ record }: Workflow): boolean => canonical({ ...record, at: 0 }) === canonical({ ...input, at: 0 });
+  const versions = log.versions.all(name);
+  if (versions.length > 0) {
+    if (!versions.some(isSame)) {
+      plan.warnings.add(`warning: the log's own definition of '${name}' differs, and was kept`);
+    }
+    return;
+  }
+  const earlier = plan.defined.get(name);
+  if (earlier !== undefined && isSame(earlier)) return;
+  const { record, warnings } = checkDefinition({ value: input });
+  checkTime(job, input);
+  warnings.forEach((warning) => plan.warnings.add(warning));
+  plan.defined.set(name, toWorkflow(record));
+  plan.records.push({ record });
+}
+
+async function openRun(job: Job, input: JsonObject): Promise<Run> {
+  const { shuttle, plan } = job;
+  const { run: id, definition } = input;
+  if (typeof id !== "string") throw new Error(`a ${input.type} needs its run's id in 'run'`);
+  let run: Run;
+  if (input.type === "start") {
+    checkName("run", id);
+    if (runExists(shuttle.log, id)) throw alreadyExists(id);
+    if (typeof definition !== "string") throw new Error("a start needs its workflow's name in 'definition'");
+    run = emptyRun(id, plan.defined.get(definition) ?? requireWorkflow(shuttle.log, definition));
+  } else {
+    run = await requireRun(shuttle.log, id);
+    if (run.damage !== undefined) throw new Failure("log_corrupt", describeDamage(id, run.damage));
+  }
+  if (run.workflow?.gated) {
+    const what = `workflow '${run.workflow.name}' uses 'states' or 'approval', so its runs cannot be imported`;
+    throw new Failure("gate_required", what);
+  }
+  const window = run.window ?? windowOf(checkTime(job, input)) ?? "";
+  if (!job.openWindows.has(window)) shuttle.checkWindow?.(window);
+  job.openWindows.add(window);
+  plan.runs.set(id, run);
+  return run;
+}
+
+function alreadyExists(id: string): Failure {
+  return new Failure("conflict", `run '${id}' already exists; refusing to merge histories`);
+}
+
+function planMove(job: Job, input: JsonObject, run: Run): void {
+  const { plan, agent, seal } = job;
+  checkTime(job, input);
+  if (input.type === "start" && run.start !== undefined) throw alreadyExists(run.id);
+  if (input.gate !== undefined || input.admission !== undefined) {
+    throw new Error("only a gate can put 'gate' or 'admission' in a record");
+  }
+  const record: JsonObject = Object.assign(input, { agent, seal });
+  record.definition ??= run.workflow?.name;
+  if (record.type === "start") record.state ??= run.workflow?.initial;
+  else record.window ??= run.window;
+  if (!isRunRecord(record)) {
+    throw new Error(
+      "it needs 'run', 'definition' and any 'state' or 'window', and for a transition step/from/to, as strings",
+    );
+  }
+  const breach = ruleBreach(run, record);
+  if (breach !== undefined) throw new Failure("illegal_step", `run '${run.id}': ${breach}`);
+  const edge = record.type === "transition" && run.workflow && findEdge(run.workflow, record.from, record.step);
+  if (edge && isRestricted(edge)) plan.restrictedStep = edge.step;
+  applyRecord(run, record);
+  plan.records.push({ record, run });
+}

@@ -1,0 +1,63 @@
+import type { Clock } from "../../host/clock.ts";
+import { parseTimeMs } from "../model/times.ts";
+import type { Shuttle } from "../shuttle.ts";
+import type { RunSummary } from "./list_runs.ts";
+
+/** A step that can be taken now, with what restricts it. */
+export interface NextStep {
+  step: string;
+  to: string;
+  by?: string[];
+  not_by?: string[];
+  after?: string;
+  seed?: { title: string; labels: string[] };
+  approval?: true;
+}
+
+/** What `status --json` says of a run. */
+export interface RunStatus {
+  run: string;
+  workflow: string;
+  state: string;
+  terminal: boolean;
+  cancelled: boolean;
+  damage: { seq?: number; reason: string } | null;
+  events: number;
+  unsealed: number;
+  window: string | null;
+  entered_at: string;
+  last_at: string;
+  next: NextStep[];
+}
+
+/** A run's state, or the word that stands for it once it is cancelled or cannot be relied on. */
+export function shownState({ state, cancelled, damage }: RunSummary): string {
+  return cancelled ? "cancelled" : damage === undefined ? state : "damaged";
+}
+
+/** Describes a run, with its legal next steps. */
+export function runStatus({ log }: Shuttle, run: RunSummary): RunStatus {
+  const version = log.versions.withDigest(run.workflow, run.digest ?? "");
+  const edges = run.finished || run.damage !== undefined ? [] : version?.edgesFrom.get(run.state) ?? [];
+  return {
+    run: run.id,
+    workflow: run.workflow,
+    state: shownState(run),
+    terminal: run.finished,
+    cancelled: run.cancelled,
+    damage: run.damage ?? null,
+    events: run.transitions,
+    unsealed: run.unsealed,
+    window: run.window,
+    entered_at: run.enteredAt,
+    last_at: run.lastAt,
+    next: edges.map(({ step, to, by, notBy, after, seed, approval }) => {
+      return { step, to, by, not_by: notBy, after: after?.text, seed, approval: approval || undefined };
+    }),
+  };
+}
+
+/** Whether a run's last record is at least this old. A time that cannot be read counts as old, so that it is seen. */
+export function isIdleFor(run: RunSummary, idleSecs: number, clock: Clock): boolean {
+  return (parseTimeMs(run.lastAt) ?? -Infinity) + idleSecs * 1000 <= clock();
+}
