@@ -6,6 +6,7 @@ import { listen, type Listener } from "../gate/adapters/sidecar/listen.ts";
 import { monitorRoutes } from "../gate/adapters/sidecar/monitor_routes.ts";
 import type { Gate } from "../gate/admit/gate.ts";
 import { sweepReviews } from "../gate/reviews/sweep_reviews.ts";
+import { reportFailure, startServiceLog } from "../host/failure_log.ts";
 import type { Shuttle } from "../shuttle/shuttle.ts";
 import { runRoutes } from "./join/run_routes.ts";
 import { openShuttle } from "./open_shuttle.ts";
@@ -21,6 +22,7 @@ export async function serve(
   gate: Gate,
   options: { address: Address; token: string | undefined; anyUser?: boolean },
 ): Promise<Listener> {
+  startServiceLog();
   let shuttle: Shuttle | undefined;
   const routes = {
     ...DEADBOLT_ROUTES,
@@ -29,8 +31,8 @@ export async function serve(
     ...monitorRoutes(gate),
   };
   const listener = await listen(options.address, gateHandler(gate, { routes, token: options.token }), options);
-  // A sweep that fails is made good by the next, and callers learn of a failing store from their own requests.
-  const sweeper = setInterval(() => sweepReviews(gate).catch(() => {}), SWEEP_MS);
+  // A sweep that fails is made good by the next.
+  const sweeper = setInterval(() => sweepReviews(gate).catch(reportFailure), SWEEP_MS);
   return {
     address: listener.address,
     drain(): Promise<void> {

@@ -21,9 +21,14 @@ export function text(placeholder: string, brief: string): Parameter<string> {
   return { placeholder, brief, parse: String };
 }
 
-/** A flag without a value. */
+/** A flag without a value. A script may also write `--flag=true` or `--flag=false`. */
 export function toggle(brief: string): Parameter<boolean> {
-  return { brief, parse: Boolean };
+  const parse = (input: string): boolean => {
+    if (/^(true|yes|on|1)$/i.test(input)) return true;
+    if (/^(false|no|off|0)$/i.test(input)) return false;
+    throw new Error("expected true or false");
+  };
+  return { brief, parse };
 }
 
 /** A whole number within bounds. */
@@ -77,3 +82,8 @@ export function unlisted<T>(parameter: Parameter<T>): Parameter<T> {
 
 /** The `--json` switch of every reading verb. */
 export const jsonFlag: Parameter<boolean> = toggle("Print JSON");
+
+/** The name of a flag as it is typed. */
+export function flagName(key: string): string {
+  return `--${key.replace(/[A-Z]/g, (capital) => `-${capital.toLowerCase()}`)}`;
+}

@@ -1,5 +1,7 @@
 // Two OS users, for tests that run as root.
 import assert from "node:assert/strict";
+import { unlessMissing } from "../host/failure.ts";
+import { fixedLauncher } from "../tools/launcher.ts";
 import { HEDDLE_BIN } from "./sandbox.ts";
 
 /** Numbers that need no account. */
@@ -14,6 +16,10 @@ export async function twoHomes(box) {
   const copied = await new Deno.Command("sh", { args: ["-c", `${copy}; chmod -R a+rX app`, dir, name], cwd: box.dir })
     .output();
   assert.ok(copied.success);
+  // A launcher names the directory that it was built in, which other users may be unable to enter.
+  if (unlessMissing(() => Deno.statSync(`${box.dir}/app/lib`))) {
+    Deno.writeTextFileSync(`${box.dir}/app/${name}`, fixedLauncher(`${box.dir}/app`));
+  }
   return Object.entries(USERS).map(([user, id]) => {
     const home = `${box.dir}/${user}`;
     Deno.mkdirSync(home);

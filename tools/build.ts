@@ -1,7 +1,7 @@
 // Leaves a self-contained program in dist/: the bundle, the runtime that runs it, and a launcher for each name.
 import "oxigraph/web.js"; // Fetches the package whose side file is copied below.
 import { PROGRAM_NAMES } from "../host/called_as.ts";
-import { Failure, unlessMissing } from "../host/failure.ts";
+import { unlessMissing } from "../host/failure.ts";
 import { bundleLibraries } from "./build_libraries.ts";
 import { bundleProgram } from "./bundle_program.ts";
 import { fixedLauncher } from "./launcher.ts";
@@ -18,30 +18,6 @@ function hideLazyImports(): void {
     const code = Deno.readTextFileSync(`${LIB}/${name}`);
     Deno.writeTextFileSync(`${LIB}/${name}`, code.replace(/\bimport\(("\.\/[\w.-]+\.js")\)/g, "import(String($1))"));
   }
-}
-
-/**
- * cel-js asks whether there is a `Buffer`, and the question alone loads it: 3 ms of each hook call. It is given its
- * code for browsers instead, in which `bytes.json()` takes an encoder for a decoder.
- */
-function keepBufferFromRules(): void {
-  const paths = namesIn(LIB).map((name) => `${LIB}/${name}`);
-  const path = paths.find((path) => Deno.readTextFileSync(path).includes("bytes.json(): map"));
-  if (path === undefined) throw outdatedPatch("bytes.json()");
-  let code = Deno.readTextFileSync(path);
-  const edits: [RegExp, string][] = [
-    [/(jsonParse:\w+=>JSON\.parse\()\w+(?=\.decode)/, "$1new TextDecoder()"],
-    [/typeof Buffer<"u"/g, "false"],
-  ];
-  for (const [pattern, replacement] of edits) {
-    if (code.search(pattern) === -1) throw outdatedPatch(pattern.source);
-    code = code.replace(pattern, replacement);
-  }
-  Deno.writeTextFileSync(path, code);
-}
-
-function outdatedPatch(missing: string): Failure {
-  return new Failure("failed", `cel-js, as bundled, no longer has '${missing}'; update or drop keepBufferFromRules`);
 }
 
 /** The bundler cannot take in WebAssembly, so the SPARQL engine lies beside the chunks that load it. */
@@ -64,7 +40,6 @@ await runTool("build", async () => {
   unlessMissing(() => Deno.removeSync(DIST, { recursive: true }));
   await bundleProgram(LIB);
   hideLazyImports();
-  keepBufferFromRules();
   placeSideFiles();
   placeRuntime();
   await bundleLibraries();

@@ -18,6 +18,7 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
+          fetch-depth: 0 # The upgrade test builds the last release.
       - name: Refuse a version that has no changelog section
         run: npx -y deno@2.9.6 task notes
       - uses: mamba-org/setup-micromamba@v2

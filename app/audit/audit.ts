@@ -1,4 +1,4 @@
-import type { EvidenceRecord } from "../../gate/model/record.ts";
+import type { GateEvent } from "../../gate/model/events.ts";
 import { Failure } from "../../host/failure.ts";
 import { type Env, processEnv } from "../../host/paths.ts";
 import { type Checkpoint, isCheckpointValid } from "../../seal/checkpoint.ts";
@@ -54,7 +54,7 @@ export interface Histories {
   /** Why the fields above cannot be relied on, if that is so. */
   doubt?: string;
   auditEvidence(checks: EvidenceChecks): Promise<EvidenceAudit | undefined>;
-  evidenceAfter(seq: number): AsyncIterable<EvidenceRecord>;
+  evidenceAfter(seq: number): AsyncIterable<GateEvent>;
 }
 
 /**
@@ -87,13 +87,13 @@ export async function auditHistories(histories: Histories, options: AuditOptions
     return { progress, anchors: checkpoints.flatMap((saved) => saved[half] ?? []), onFinding: reporter(half) };
   };
   const crossCheck = new CrossCheck(reporter("joined"));
-  const gate = await histories.auditEvidence({ ...checks("gate"), visit: crossCheck.onRecord });
+  const gate = await histories.auditEvidence({ ...checks("gate"), visit: crossCheck.onEvent });
   const visit: LogAuditOptions["visit"] = (run, entries) => {
     crossCheck.onRun(run);
     options.visitRun?.(run, entries);
   };
   const workflows = await auditLog(stateDir, { ...checks("workflows"), namespace, registrations, visit });
-  const later = (): AsyncIterable<EvidenceRecord> => histories.evidenceAfter(gate?.records ?? 0);
+  const later = (): AsyncIterable<GateEvent> => histories.evidenceAfter(gate?.records ?? 0);
   const joined = await crossCheck.finish(place, { storeId: gate?.id, later });
   for (const [half, found] of [["gate", gate], ["workflows", workflows]] as const) {
     const end = ends && (ends[half]?.records ?? 0);

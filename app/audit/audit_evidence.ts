@@ -1,7 +1,7 @@
 import type { Gate } from "../../gate/admit/gate.ts";
 import type { ChainAudit, ChainOptions } from "../../gate/evidence/audit_chain.ts";
 import { auditGate, gateHead } from "../../gate/evidence/audit_gate.ts";
-import { type EvidenceRecord, recordsOf } from "../../gate/model/record.ts";
+import { eventsOf, type GateEvent } from "../../gate/model/events.ts";
 import { type GateSettings, gateSettings, storeName } from "../../gate/store/settings.ts";
 import { Failure, unlessMissing } from "../../host/failure.ts";
 import type { Env } from "../../host/paths.ts";
@@ -22,8 +22,8 @@ export interface EvidenceChecks {
   anchors: readonly ChainHead[];
   progress?: ShowProgress;
   onFinding(finding: string): void;
-  /** Sees each record that is sound. */
-  visit?(record: EvidenceRecord): void;
+  /** Sees each event that is sound. */
+  visit?(event: GateEvent): void;
 }
 
 /** Audits the gate's evidence against saved heads. Where there is no store it makes none, and gives `undefined`. */
@@ -52,9 +52,9 @@ export async function evidenceAudit(
   using bar = checks.progress?.("checking evidence", total);
   const { head, migrated, finding } = await walk({
     anchors: own.map(({ records, head }) => ({ seq: records, cid: head })),
-    visit(record): void {
+    visit(record, _line, event): void {
       bar?.update(record.seq);
-      checks.visit?.(record);
+      if (event !== undefined) checks.visit?.(event);
     },
   });
   if (finding !== undefined) onFinding(`record ${finding.seq} ${finding.problem}`);
@@ -63,10 +63,10 @@ export async function evidenceAudit(
 }
 
 /** The records that a store has gained after one. */
-export async function* evidenceAfter(env: Env, seq: number): AsyncGenerator<EvidenceRecord> {
+export async function* evidenceAfter(env: Env, seq: number): AsyncGenerator<GateEvent> {
   await using gate = await inspectGate(gateSettings({}, env));
   if (gate === undefined) return;
-  for await (const record of recordsOf(gate.reports.evidence({ afterSeq: seq }))) if (record.seq > seq) yield record;
+  for await (const event of eventsOf(gate.reports.evidence({ afterSeq: seq }))) if (event.seq > seq) yield event;
 }
 
 async function inspectGate(settings: GateSettings): Promise<Gate | undefined> {

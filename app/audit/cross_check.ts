@@ -1,6 +1,6 @@
 // Holds the two histories against each other: the evidence is read first, then each run of the log.
 import { lists } from "../../gate/decide/permits.ts";
-import type { EvidenceRecord, Payload } from "../../gate/model/record.ts";
+import type { GateEvent, PayloadOf } from "../../gate/model/events.ts";
 import type { Run } from "../../shuttle/model/run.ts";
 import { approvalsOf, type LogPlace, soundRun } from "../join/sound_run.ts";
 
@@ -15,6 +15,16 @@ export interface JoinAudit {
   elsewhere: number;
 }
 
+/** The events that the log cannot confirm or contradict. A new kind does not compile until it is handled or listed. */
+type SaysNothingOfRuns =
+  | `${"" | "supervisor_"}credential_${"issue" | "revoke"}`
+  | `action_${"requirement" | "approve" | "consume" | "revoke"}`
+  | `pin_${"set" | "withhold" | "accept"}`
+  | ("tool_attempt" | "purpose_exceeded" | "call_outcome" | "spend" | "move_deny")
+  | ("lease" | "supervisor_renew" | "policy" | "policy_apply" | "bind" | "unbind")
+  | ("pause" | "resume" | "clip" | "kill" | "halt" | "unhalt")
+  | ("approve" | "review_open" | "review_lapse" | "migration" | "restore");
+
 /** The calls that were allowed at one record of a run. */
 interface Use {
   count: number;
@@ -27,7 +37,7 @@ export class CrossCheck {
   readonly #onFinding: (problem: string) => void;
   readonly #audit: JoinAudit = { runs: 0, approvals: 0, calls: 0, elsewhere: 0 };
   /** The last `run_head` of each run, by the hash of its start. */
-  readonly #heads = new Map<string, Payload>();
+  readonly #heads = new Map<string, PayloadOf<"run_head">>();
   /** The starts of the runs that the gate knows to be cancelled, though no head says so. */
   readonly #cancelled = new Set<string>();
   readonly #uses = new Map<string, Use>();
@@ -44,17 +54,22 @@ export class CrossCheck {
     this.#onFinding = onFinding;
   }
 
-  /** Takes in the next record of evidence. */
-  readonly onRecord = (record: EvidenceRecord): void => {
-    const { seq, kind, payload } = record;
-    if (kind === "run_head") this.#heads.set(String(payload.start), payload);
-    else if (kind === "run_cancel") this.#cancelled.add(String(payload.start));
-    else if (kind !== "decision") this.#noteApproval(record);
-    if (payload.outcome !== "allow" || !Array.isArray(payload.run_heads)) return;
-    for (const head of payload.run_heads) {
-      const use = this.#uses.getOrInsertComputed(String(head), () => ({ count: 0, tools: new Map() }));
-      use.count++;
-      use.tools.getOrInsert(String(payload.tool), seq);
+  /** Takes in the next event of the gate's evidence. */
+  readonly onEvent = (event: GateEvent): void => {
+    const { seq, kind, payload } = event;
+    switch (kind) {
+      case "run_head":
+        return void this.#heads.set(payload.start, payload);
+      case "run_cancel":
+        return void this.#cancelled.add(payload.start);
+      case "decision":
+        return this.#noteDecision(seq, payload);
+      case "review_approve":
+      case "review_deny":
+      case "move_admit":
+        return this.#noteApproval(event);
+      default:
+        return void (kind satisfies SaysNothingOfRuns);
     }
   };
 
@@ -92,13 +107,13 @@ export class CrossCheck {
    */
   async finish(
     place: LogPlace,
-    { storeId, later }: { storeId: string | undefined; later(): AsyncIterable<EvidenceRecord> },
+    { storeId, later }: { storeId: string | undefined; later(): AsyncIterable<GateEvent> },
   ): Promise<JoinAudit | undefined> {
     for (const [gate, run] of this.#firstRuns) {
       if (gate !== storeId) this.#onFinding(`run '${run}' was started under gate ${gate}, whose evidence is not here`);
     }
     if (this.#claimed.some(({ evidenceId }) => !this.#admissions.has(evidenceId))) {
-      for await (const record of later()) this.#noteApproval(record);
+      for await (const event of later()) this.#noteApproval(event);
     }
     for (const { run, step, evidenceId, moveDigest } of this.#claimed) {
       if (this.#admissions.get(evidenceId) === moveDigest) this.#audit.approvals++;
@@ -114,11 +129,19 @@ export class CrossCheck {
     return Object.values(this.#audit).some((count) => count > 0) ? this.#audit : undefined;
   }
 
-  #noteApproval({ cid, kind, payload: { review_id, move_digest } }: EvidenceRecord): void {
-    if (kind === "review_approve") this.#approvedReviews.add(String(review_id));
-    else if (kind === "review_deny") this.#approvedReviews.delete(String(review_id));
-    else if (kind === "move_admit" && this.#approvedReviews.delete(String(review_id))) {
-      this.#admissions.set(cid, String(move_digest));
+  #noteDecision(seq: number, { outcome, tool, run_heads = [] }: PayloadOf<"decision">): void {
+    for (const head of outcome === "allow" ? run_heads : []) {
+      const use = this.#uses.getOrInsertComputed(head, () => ({ count: 0, tools: new Map() }));
+      use.count++;
+      use.tools.getOrInsert(tool, seq);
+    }
+  }
+
+  #noteApproval({ cid, kind, payload }: GateEvent): void {
+    if (kind === "review_approve") this.#approvedReviews.add(payload.review_id);
+    else if (kind === "review_deny") this.#approvedReviews.delete(payload.review_id);
+    else if (kind === "move_admit" && this.#approvedReviews.delete(payload.review_id)) {
+      this.#admissions.set(cid, payload.move_digest);
     }
   }
 }

@@ -1,7 +1,8 @@
 import { DatabaseSync } from "node:sqlite";
+import { currentVersion, FIRST_VERSION } from "../../gate/store/migrations.ts";
 import { requirePrivateState } from "../../gate/store/private_state.ts";
-import { gateSettings, storeName } from "../../gate/store/settings.ts";
-import { versionOf } from "../../gate/store/sqlite/open_sqlite.ts";
+import { type GateSettings, gateSettings, storeName } from "../../gate/store/settings.ts";
+import { versionOf } from "../../gate/store/sqlite/schema.ts";
 import { unlessMissing } from "../../host/failure.ts";
 import { auditEvidence } from "../audit/audit_evidence.ts";
 import { openGate } from "../open_gate.ts";
@@ -14,9 +15,15 @@ export async function* checkStore({ env, progress }: Patient): AsyncGenerator<Si
     const text = `HEDDLE_DEFAULT_TOOLS gives every new agent ${settings.defaultTools.join(", ")}`;
     yield warning(text, "unset it, and grant tools with `heddle gate apply`");
   }
-  if (settings.storeUrl === undefined && isDeadbolts(settings.dbPath)) {
+  const dialect = settings.storeUrl === undefined ? "sqlite" : "postgres";
+  const version = await storedVersion(settings) ?? currentVersion(dialect);
+  if (version < FIRST_VERSION[dialect]) {
     const mend = "stop DeadBolt, then run `heddle gate status`, which backs the store up and migrates it";
     return yield warning(`${settings.dbPath} is still DeadBolt's`, mend);
+  }
+  if (version < currentVersion(dialect)) {
+    const mend = "run `heddle gate status`, which migrates it; then restart every sidecar and proxy";
+    return yield warning(`${storeName(settings)} has the earlier format ${version}`, mend);
   }
   const findings: string[] = [];
   const audit = await auditEvidence({ env, progress, anchors: [], onFinding: (finding) => findings.push(finding) });
@@ -33,10 +40,13 @@ export async function* checkStore({ env, progress }: Patient): AsyncGenerator<Si
   }
 }
 
-/** Asked first, since opening the gate would migrate such a store. */
-function isDeadbolts(dbPath: string): boolean {
-  if (!unlessMissing(() => Deno.statSync(dbPath))?.size) return false;
+/** Reads the format of the store, if there is one, without opening the gate, which would migrate it. */
+async function storedVersion({ storeUrl, dbPath }: GateSettings): Promise<number | undefined> {
+  if (storeUrl !== undefined) {
+    return await (await import("../../gate/store/postgres/open_postgres.ts")).versionAt(storeUrl);
+  }
+  if (!unlessMissing(() => Deno.statSync(dbPath))?.size) return undefined;
   requirePrivateState([dbPath]);
   using db = new DatabaseSync(dbPath, { readOnly: true });
-  return [0, 1].includes(versionOf(db));
+  return versionOf(db);
 }

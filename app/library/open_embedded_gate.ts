@@ -6,6 +6,7 @@ import { verdictToWire } from "../../gate/adapters/sidecar/wire.ts";
 import type { Gate } from "../../gate/admit/gate.ts";
 import { type Call, MAX_WAIT_SECS, OUTCOMES } from "../../gate/model/call.ts";
 import type { Verdict } from "../../gate/model/verdict.ts";
+import { reportFailure, startServiceLog } from "../../host/failure_log.ts";
 import type { Env } from "../../host/paths.ts";
 import { openGate } from "../open_gate.ts";
 import { controlsOver } from "./controls_over.ts";
@@ -14,6 +15,7 @@ import type { EmbeddedGate } from "./embedded_gate.ts";
 /** Opens the gate, and puts the library's surface on it. */
 export async function openEmbeddedGate(env: Env): Promise<EmbeddedGate> {
   const gate = await openGate({}, { env });
+  startServiceLog();
   const channel = channelOver(gate);
   return {
     ...channel,
@@ -31,7 +33,7 @@ function channelOver(gate: Gate): Channel {
     admitCall: (agentId, tool, options = {}) => decide({ agentId, tool, options }, (call) => gate.admit(call, options)),
     reportOutcome(callId, outcome): Promise<void> {
       // It is written with the next commit. If that fails, the call stays listed as unknown.
-      if (OUTCOMES.includes(outcome)) gate.reportOutcome(callId, outcome).catch(() => {});
+      if (OUTCOMES.includes(outcome)) gate.reportOutcome(callId, outcome).catch(reportFailure);
       return Promise.resolve();
     },
   };

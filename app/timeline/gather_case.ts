@@ -2,7 +2,7 @@ import type { Gate } from "../../gate/admit/gate.ts";
 import { bindingOf } from "../../gate/controls/bindings.ts";
 import { type LeaseStatus, statusOf } from "../../gate/evidence/status.ts";
 import { type TrackedCall, unknownCalls } from "../../gate/evidence/tracked_calls.ts";
-import { recordsOf } from "../../gate/model/record.ts";
+import { eventsOf } from "../../gate/model/events.ts";
 import { lineageOf, requireLease, subtreeOf } from "../../gate/store/lineage.ts";
 import { messageOf } from "../../host/failure.ts";
 import { isRunRecord, type RunRecord } from "../../shuttle/model/record.ts";
@@ -46,9 +46,9 @@ export async function gatherCase(gate: Gate, agentId: string, options: AuditOpti
   const counts = { allowed: 0, denied: 0, inferred: 0 };
   const bound = new Map<string, string>();
   const agentIds = [...own, ...family.ancestors.map(({ agent_id }) => agent_id)];
-  for await (const { seq, kind, premises, payload } of recordsOf(gate.reports.evidence({ agentIds }))) {
+  for await (const { seq, kind, premises, payload } of eventsOf(gate.reports.evidence({ agentIds }))) {
     if (seq > family.lastSeq) break;
-    if (kind === "bind") bound.set(String(payload.start), String(payload.run));
+    if (kind === "bind") bound.set(payload.start, payload.run);
     if (!own.has(payload.agent_id ?? "")) continue;
     if (premises.length > 0) counts.inferred++;
     else if (kind === "decision") counts[payload.outcome === "allow" ? "allowed" : "denied"]++;

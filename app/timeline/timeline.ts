@@ -1,6 +1,7 @@
 // Both histories as one sequence of events.
 import type { Gate } from "../../gate/admit/gate.ts";
-import { type EvidenceRecord, type Payload, recordsOf, timeOf } from "../../gate/model/record.ts";
+import { type EventKind, eventsOf, type GateEvent } from "../../gate/model/events.ts";
+import { type EvidenceRecord, type Payload, timeOf } from "../../gate/model/record.ts";
 import type { Json } from "../../seal/json.ts";
 import type { RunRecord } from "../../shuttle/model/record.ts";
 import { parseTimeMs } from "../../shuttle/model/times.ts";
@@ -28,6 +29,48 @@ const MAX_DETAIL_CHARS = 600;
 /** Fields that have a column of their own, or that only a verifier reads. */
 const UNSHOWN = /^(agent_id|ts|prev|outcome|tool|run_heads|start|.*_digests?)$/;
 
+/** The filter that shows each kind of record. */
+const CATEGORIES: Record<Exclude<EventKind, "decision">, Event["kind"]> = {
+  purpose_exceeded: "inferred",
+  move_deny: "deny",
+  call_outcome: "outcome",
+  spend: "outcome",
+  approve: "approval",
+  action_requirement: "approval",
+  action_approve: "approval",
+  action_consume: "approval",
+  action_revoke: "approval",
+  review_open: "approval",
+  review_approve: "approval",
+  review_deny: "approval",
+  review_lapse: "approval",
+  move_admit: "approval",
+  tool_attempt: "control",
+  lease: "control",
+  supervisor_renew: "control",
+  policy: "control",
+  policy_apply: "control",
+  pause: "control",
+  resume: "control",
+  clip: "control",
+  kill: "control",
+  halt: "control",
+  unhalt: "control",
+  credential_issue: "control",
+  credential_revoke: "control",
+  supervisor_credential_issue: "control",
+  supervisor_credential_revoke: "control",
+  pin_set: "control",
+  pin_withhold: "control",
+  pin_accept: "control",
+  bind: "control",
+  unbind: "control",
+  run_head: "control",
+  run_cancel: "control",
+  migration: "control",
+  restore: "control",
+};
+
 interface Step extends Event {
   isShown?: boolean;
 }
@@ -46,22 +89,21 @@ export async function* timeline(gate: Gate, found: Case): AsyncGenerator<Event> 
     for (const step of steps) if (!step.isShown) yield Object.assign(step, { isShown: true });
   }
 
-  for await (const record of recordsOf(gate.reports.evidence())) {
+  for await (const record of eventsOf(gate.reports.evidence())) {
     const { seq, kind, payload } = record;
     if (seq > found.lastSeq) break;
     while ((byTime.at(-1)?.atSecs ?? Infinity) < timeOf(record) - HEARING_SECS) yield* show(byTime.splice(-1));
     if (kind === "run_head") {
-      const [start, records] = [String(payload.start), Number(payload.records)];
+      const { start, records } = payload;
       yield* show(unheard.get(start)?.slice(heard.get(start), records) ?? []);
       states.set(payload.head, `run ${payload.run} in ${payload.state}`);
       if (starts.has(start)) heard.set(start, records);
     } else if (kind !== "tool_attempt" && kind !== "run_cancel") {
       const { agent_id: agentId } = payload;
-      if (agentId !== undefined && !own.has(agentId) && !above.has(agentId) && !reviews.has(payload.review_id)) {
-        continue;
-      }
+      const isOfStep = "review_id" in payload && reviews.has(payload.review_id);
+      if (agentId !== undefined && !own.has(agentId) && !above.has(agentId) && !isOfStep) continue;
       const event = gateEvent(record, states);
-      if (!above.has(event.agent) || event.kind === "control" || reviews.has(payload.review_id)) yield event;
+      if (!above.has(event.agent) || event.kind === "control" || isOfStep) yield event;
     }
   }
   yield* show(byTime.reverse());
@@ -73,14 +115,14 @@ async function approvalsIn(gate: Gate, { runs }: Case, starts: Set<Json | undefi
     ...new Set(runs.flatMap(({ records }) => records.flatMap((step) => step.admission ? step.agent : []))),
   ];
   const reviews: Json[] = [];
-  for await (const { kind, payload } of recordsOf(gate.reports.evidence({ agentIds }))) {
-    if (kind === "move_admit" && starts.has(payload.start)) reviews.push(String(payload.review_id));
+  for await (const { kind, payload } of eventsOf(gate.reports.evidence({ agentIds }))) {
+    if (kind === "move_admit" && starts.has(payload.start)) reviews.push(payload.review_id);
   }
   return reviews;
 }
 
-function gateEvent(record: EvidenceRecord, states: ReadonlyMap<unknown, string>): Event {
-  const { seq, premises, payload } = record;
+function gateEvent(record: GateEvent, states: ReadonlyMap<unknown, string>): Event {
+  const { seq, premises, payload }: EvidenceRecord = record;
   const kind = kindOf(record);
   const name = record.kind === "decision" ? kind === "allow" ? "allowed" : "denied" : record.kind;
   const runs = [payload.run_heads].flat().flatMap((head) => states.get(head) ?? []);
@@ -90,11 +132,8 @@ function gateEvent(record: EvidenceRecord, states: ReadonlyMap<unknown, string>)
   return { kind, atSecs: timeOf(record), agent: payload.agent_id ?? "", what, detail: cut(detail), source: `#${seq}` };
 }
 
-function kindOf({ kind, premises, payload }: EvidenceRecord): Event["kind"] {
-  if (premises.length > 0) return "inferred";
-  if (kind === "decision" || kind === "move_deny") return payload.outcome === "allow" ? "allow" : "deny";
-  if (kind === "call_outcome" || kind === "spend") return "outcome";
-  return /^(review_|action_|approve$|move_admit$)/.test(kind) ? "approval" : "control";
+function kindOf({ kind, payload }: GateEvent): Event["kind"] {
+  return kind === "decision" ? payload.outcome : CATEGORIES[kind];
 }
 
 function fieldsOf({ actor, ...payload }: Payload): string[] {

@@ -1,7 +1,6 @@
 import { programName } from "../../host/called_as.ts";
 import { findRoute } from "../dispatch.ts";
-import type { Parameter } from "../flags.ts";
-import { flagName } from "../run_verb.ts";
+import { flagName, type Parameter } from "../flags.ts";
 import type { Group, Verb } from "../verb.ts";
 
 /** A word that may come next, and what it does. */

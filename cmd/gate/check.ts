@@ -1,5 +1,5 @@
 import { verdictToWire } from "../../gate/adapters/sidecar/wire.ts";
-import { denyFor } from "../../gate/model/verdict.ts";
+import { denyFor } from "../../gate/admit/deny_for.ts";
 import { print, printJson } from "../../host/output.ts";
 import { exactMember, isObject, type JsonObject, parseStrict } from "../../seal/json.ts";
 import { jsonFlag, optional, type Parameter, text, toggle } from "../flags.ts";

@@ -10,6 +10,7 @@ import { startServer } from "../../gate/adapters/mcp/start_server.ts";
 import { parseAddress } from "../../gate/adapters/sidecar/address.ts";
 import { requireToken } from "../../gate/model/token.ts";
 import { Failure } from "../../host/failure.ts";
+import { startServiceLog } from "../../host/failure_log.ts";
 import { print, printable } from "../../host/output.ts";
 import { absolute, defaultDir, expandHome, processEnv } from "../../host/paths.ts";
 import { stopSignal } from "../../host/process_group.ts";
@@ -54,6 +55,7 @@ export default verb({
   },
   rest: { ...text("COMMAND", "The server's command and its arguments, after --"), optional: true },
   async run(flags, { name: program, rest: argv }) {
+    startServiceLog();
     const { agent: agentId, url, headers, listen, relativeTo } = flags;
     if ((url === undefined) === (argv.length === 0)) throw new UsageError("give either a command after --, or --url");
     if (url === undefined && headers !== undefined) throw new UsageError("--headers goes with --url");

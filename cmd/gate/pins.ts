@@ -4,6 +4,8 @@ import { jsonFlag, list, optional, text } from "../flags.ts";
 import { UsageError, verb } from "../verb.ts";
 import { gateFlags, openGateFor } from "./common.ts";
 
+const LOST_TEXT = "Its text was lost in a restore. It is shown once the server lists its tools again.";
+
 export default verb({
   brief: "Show MCP tools that are withheld because they are new or have changed, and accept them",
   examples: ["pins", "pins --accept p-3f9a1c0b7d2e"],
@@ -31,7 +33,8 @@ export default verb({
       else {
         withheld.push(id);
         print(`${id}  ${tool} ${state === "new" ? "is new" : "has changed"} (agent ${agent_id}, server ${server})`);
-        print(difference(pinned, offered).map((line) => `  ${printable(line)}\n`).join(""));
+        const lines = offered === undefined ? [LOST_TEXT] : difference(pinned, offered);
+        print(lines.map((line) => `  ${printable(line)}\n`).join(""));
       }
     }
     print(`${pinnedCount} pinned, ${withheld.length} withheld`);

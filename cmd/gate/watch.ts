@@ -1,5 +1,6 @@
 import { follow } from "../../gate/evidence/follow.ts";
-import { type EvidenceRecord, timeOf } from "../../gate/model/record.ts";
+import { eventOf, type GateEvent } from "../../gate/model/events.ts";
+import { timeOf } from "../../gate/model/record.ts";
 import { isoSecond } from "../../host/clock.ts";
 import { Failure } from "../../host/failure.ts";
 import { hint, print, printable, printJson, warn } from "../../host/output.ts";
@@ -31,18 +32,19 @@ export default verb({
     for await (const { record, line } of follow(gate.reports, after ?? headSeq, { signal: stop.signal, onOutage })) {
       if (agent !== undefined && record.payload.agent_id !== agent) continue;
       if (evidence) print(line);
-      if (evidence || record.kind !== "decision") continue;
-      const { outcome, prev: _, ...rest } = record.payload;
-      if (json) printJson({ seq: record.seq, decision: outcome, ...rest });
-      else print(printable(lineOf(record)));
+      const event = evidence ? undefined : eventOf(record);
+      if (event?.kind !== "decision") continue;
+      const { outcome, prev: _, ...rest } = event.payload;
+      if (json) printJson({ seq: event.seq, decision: outcome, ...rest });
+      else print(printable(lineOf(event)));
     }
   },
 });
 
-function lineOf(record: EvidenceRecord): string {
-  const { outcome, agent_id, tool, dest, code, rule, review_id, cost_usd, reason } = record.payload;
+function lineOf(event: GateEvent<"decision">): string {
+  const { outcome, agent_id, tool, dest, code, rule, review_id, cost_usd, reason } = event.payload;
   return [
-    `${isoSecond(timeOf(record) * 1000)} ${String(outcome).padEnd(5)} ${agent_id} ${tool}`,
+    `${isoSecond(timeOf(event) * 1000)} ${outcome.padEnd(5)} ${agent_id} ${tool}`,
     dest && ` to ${dest}`,
     cost_usd && ` for ${cost_usd} USD`,
     review_id && ` (${review_id})`,

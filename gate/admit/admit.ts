@@ -1,4 +1,5 @@
 // Carries a call through the store: gathers the facts, lets decide() rule, and writes what follows with its evidence.
+import { Failure } from "../../host/failure.ts";
 import { sha256Hex } from "../../seal/sha256.ts";
 import { displaceCall } from "../controls/calls.ts";
 import { refuseUnpinned } from "../controls/pins.ts";
@@ -110,7 +111,9 @@ function agentFacts(ledger: Ledger, lineage: readonly Lease[], read: ReadRuns): 
 
 function rulesRow(ledger: Ledger, rulesId: string): Row<"rules"> {
   const row = ledger.get("rules", rulesId);
-  if (row === undefined) throw new Error(`the rules ${rulesId} are missing; apply the policy file again`);
+  if (row === undefined) {
+    throw new Failure("store_unavailable", `the rules ${rulesId} are missing; apply the policy file again`);
+  }
   return row;
 }
 
@@ -136,7 +139,7 @@ function callFacts(ledger: Ledger, { moment, halted, lineage, runs }: AgentFacts
 
 function commitAllow(
   ledger: Ledger,
-  { call, fingerprint }: Prepared,
+  { call }: Prepared,
   { uses, runHeads }: Pick<Decision, "uses"> & { runHeads?: string[] },
 ): Verdict {
   const { agentId: agent_id, tool } = call;
@@ -144,9 +147,9 @@ function commitAllow(
   for (const rate of rates) ledger.put("rate", rate);
   if (cost !== ZERO) charge(ledger, agent_id, cost);
   if (review !== undefined) dropReview(ledger, review);
-  if (grant !== undefined) {
+  if (grant !== undefined && call.grant !== undefined) {
     ledger.put("grant", { ...grant, usedAt: ledger.now });
-    ledger.record("action_consume", { agent_id, tool, nonce: call.grant?.nonce, fingerprint });
+    ledger.record("action_consume", { agent_id, tool, nonce: call.grant.nonce, fingerprint: grant.fingerprint });
   }
   const attempt = recordAttempt(ledger, call);
   const { callId, displacedTo } = claimCallId(ledger, call, attempt.seq + 1);
@@ -191,7 +194,16 @@ function recordDenial(
     ledger.record("purpose_exceeded", { agent_id, tool, breaker: code }, premises);
   }
   const dest = recordedDestination(call);
-  const payload = { agent_id, tool, dest, outcome: "deny", code, rule, review_id: reviewId, run_heads: runHeads };
+  const payload = {
+    agent_id,
+    tool,
+    dest,
+    outcome: "deny" as const,
+    code,
+    rule,
+    review_id: reviewId,
+    run_heads: runHeads,
+  };
   const isPlain = rule.startsWith("gate:") && rule !== BINDING_RULE;
   return ledger.record("decision", isPlain ? payload : { ...payload, reason }).cid;
 }

@@ -18,10 +18,11 @@ import {
 import { envelopeOf, fingerprintOf } from "../model/exact_action.ts";
 import type { Review } from "../model/rows.ts";
 import { isToken, TOKEN_GRAMMAR } from "../model/token.ts";
-import { type Denial, deny, denyFor, type Verdict } from "../model/verdict.ts";
+import { type Denial, deny, type Verdict } from "../model/verdict.ts";
 import type { Ledger } from "../store/ledger.ts";
 import type { Operation, Store } from "../store/store.ts";
 import { type Admission, admit, isKeyed, standing } from "./admit.ts";
+import { denyFor } from "./deny_for.ts";
 import { type HeldCalls, isPending } from "./held_calls.ts";
 import type { Preparer } from "./prepare.ts";
 import { NO_RUNS } from "./run_facts.ts";

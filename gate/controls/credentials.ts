@@ -19,7 +19,7 @@ const SCOPES = {
   admission: { prefix: "dbw1-", maxSecs: DAY_SECS, evidence: "credential" },
   lineage: { prefix: "hdl1-", maxSecs: 3660 * DAY_SECS, evidence: "credential" },
   supervisor: { prefix: "dbs1-", maxSecs: DAY_SECS, evidence: "supervisor_credential" },
-};
+} as const;
 
 /** A secret that a caller presented, and the scopes that would do. */
 export interface Bearer {

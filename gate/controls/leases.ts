@@ -1,6 +1,7 @@
 // Creating and renewing leases.
 import { Failure } from "../../host/failure.ts";
 import type { ChildRequest } from "../model/call.ts";
+import type { PayloadOf } from "../model/events.ts";
 import { blankLease, endOf, MAX_LINEAGE, nextExpiry } from "../model/lease.ts";
 import { type Lease, NEVER } from "../model/rows.ts";
 import { requireToken } from "../model/token.ts";
@@ -104,6 +105,6 @@ export function requireSupervisedRoot(lease: Lease): Lease {
   throw new Failure("bad_request", `agent '${lease.id}' is not a supervised root; create one with \`supervise\``);
 }
 
-function describe({ id, state, supervisionRoot, idleSecs }: Lease): Record<string, string | number | null> {
+function describe({ id, state, supervisionRoot, idleSecs }: Lease): PayloadOf<"lease"> {
   return { agent_id: id, state, supervision_root: supervisionRoot ?? null, idle_secs: idleSecs };
 }

@@ -3,6 +3,7 @@ import { Failure } from "../../host/failure.ts";
 import { type JsonObject, sortedJson } from "../../seal/json.ts";
 import { digest, randomHex } from "../../seal/sha256.ts";
 import type { Definition, Sighting } from "../model/call.ts";
+import type { GateEvent } from "../model/events.ts";
 import { endOf } from "../model/lease.ts";
 import type { Row } from "../model/rows.ts";
 import { isToken, TOKEN_GRAMMAR } from "../model/token.ts";
@@ -22,6 +23,9 @@ export const MAX_AGENT_PIN_CHARS = 64 << 20;
 
 /** What a server's name begins with when it was made from its command or URL, and so changes with them. */
 export const DERIVED_NAME = "auto:";
+
+/** A record about a pin. */
+export type PinEvent = GateEvent<"pin_set" | "pin_withhold" | "pin_accept">;
 
 /** What is pinned of a tool: all but `_meta`, which is not meant for the model and may change with each listing. */
 export function describeTool(tool: JsonObject): { json: string; digest: string } {
@@ -85,12 +89,36 @@ export function acceptOffer(ledger: Ledger, pinId: string, offerId: string): Row
   if (pin?.offered?.id !== offerId) {
     throw new Failure("not_found", `no withheld definition has the id '${offerId}'; it may have changed again`);
   }
+  if (pin.offered.json === undefined) {
+    const advice = "have the server list its tools, then read it";
+    throw new Failure("bad_request", `the text of '${offerId}' was lost in a restore; ${advice}`);
+  }
   const accepted = { ...pin, accepted: { digest: pin.offered.digest, json: pin.offered.json }, offered: undefined };
   const server = ledger.get("pinnedServer", `${pin.agentId} ${pin.server}`);
   if (server) ledger.put("pinnedServer", { ...server, chars: server.chars + charsOf(accepted) - charsOf(pin) });
   ledger.put("pin", accepted);
   recordPin(ledger, "pin_accept", pin, pin.offered.digest);
   return accepted;
+}
+
+/**
+ * Repeats a pin's event on a restored store. Evidence has only the digest of a definition, so its text is filled in when
+ * the server next lists it. An acceptance is not repeated: that definition is withheld, and the one before it is dropped.
+ */
+export function restorePin(ledger: Ledger, { kind, payload }: PinEvent): void {
+  const { agent_id: agentId, server, tool, definition_digest: digest } = payload;
+  const serverId = `${agentId} ${server}`;
+  const before = ledger.get("pin", `${serverId} ${tool}`);
+  const pin: Row<"pin"> = before ?? { id: `${serverId} ${tool}`, agentId, server, tool };
+  const offered = pin.offered?.digest === digest ? pin.offered : { id: newOfferId(), digest };
+  const after = kind === "pin_set" && (before === undefined || before.accepted?.digest === digest)
+    ? { ...pin, accepted: pin.accepted ?? { digest }, offered: undefined }
+    : { ...pin, accepted: kind === "pin_accept" ? undefined : pin.accepted, offered };
+  ledger.put("pin", after);
+  const known = ledger.get("pinnedServer", serverId) ?? { id: serverId, agentId, toolCount: 0, chars: 0 };
+  const toolCount = known.toolCount + (before === undefined ? 1 : 0);
+  const chars = known.chars + charsOf(after) - charsOf(pin);
+  ledger.put("pinnedServer", { ...known, isComplete: true, toolCount, chars });
 }
 
 /** Why a tool is withheld, if it is. A caller that has seen no definition is judged by the last that anyone saw. */
@@ -130,11 +158,19 @@ function sight(
   pin: Row<"pin">,
   { json, digest, isFirstSight }: { json: string; digest: string; isFirstSight: boolean },
 ): Row<"pin"> {
-  if (digest === (pin.offered ?? pin.accepted)?.digest) return pin;
+  const last = pin.offered ?? pin.accepted;
+  if (digest === last?.digest && last.json !== undefined) return pin;
+  // Its text was lost in a restore.
+  if (digest === pin.offered?.digest) return { ...pin, offered: { ...pin.offered, json } };
+  if (digest === last?.digest) return { ...pin, accepted: { digest, json } };
   const isPinned = isFirstSight || digest === pin.accepted?.digest;
   recordPin(ledger, isPinned ? "pin_set" : "pin_withhold", pin, digest);
   if (isPinned) return { ...pin, accepted: { digest, json }, offered: undefined };
-  return { ...pin, offered: { id: `p-${randomHex(6)}`, digest, json } };
+  return { ...pin, offered: { id: newOfferId(), digest, json } };
+}
+
+function newOfferId(): string {
+  return `p-${randomHex(6)}`;
 }
 
 function tooLarge(server: string): Failure {
@@ -142,9 +178,14 @@ function tooLarge(server: string): Failure {
 }
 
 function charsOf({ accepted, offered }: Row<"pin">): number {
-  return (accepted?.json.length ?? 0) + (offered?.json.length ?? 0);
+  return (accepted?.json?.length ?? 0) + (offered?.json?.length ?? 0);
 }
 
-function recordPin(ledger: Ledger, kind: string, { agentId, server, tool }: Row<"pin">, digest: string): void {
+function recordPin(
+  ledger: Ledger,
+  kind: PinEvent["kind"],
+  { agentId, server, tool }: Row<"pin">,
+  digest: string,
+): void {
   ledger.record(kind, { agent_id: agentId, server, tool, definition_digest: digest });
 }

@@ -3,6 +3,7 @@ import { Failure } from "../../host/failure.ts";
 import { canonical, hasInexactNumber, type Json } from "../../seal/json.ts";
 import { digest, randomHex, sha256Hex } from "../../seal/sha256.ts";
 import { type Call, destinationsOf } from "../model/call.ts";
+import type { EventKind } from "../model/events.ts";
 import { POLICY_ROW, type Review } from "../model/rows.ts";
 import type { Denial } from "../model/verdict.ts";
 import type { Ledger } from "../store/ledger.ts";
@@ -98,7 +99,7 @@ export function dropReview(ledger: Ledger, review: Review): void {
   if (review.state === "pending") ledger.delete("reviewArguments", review.id);
 }
 
-function recordReview(ledger: Ledger, kind: string, review: Review): void {
+function recordReview(ledger: Ledger, kind: Extract<EventKind, `review_${string}`>, review: Review): void {
   const { id, agentId, tool, rule, rulesIds, callDigest, expiresAt, answer } = review;
   const policyDigest = ledger.get("policy", POLICY_ROW)?.digest;
   const binding = {

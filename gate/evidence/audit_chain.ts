@@ -1,3 +1,4 @@
+import { eventOf, type GateEvent } from "../model/events.ts";
 import { type EvidenceRecord, foldMigrated, genesis, hashRecord, type Head, withTime } from "../model/record.ts";
 
 /** What an audit of the gate's evidence found. */
@@ -17,8 +18,8 @@ export interface ChainOptions {
   storeId: string;
   /** Heads that were seen earlier, such as a checkpoint's. Each must still be in the chain. */
   anchors?: readonly Head[];
-  /** Sees each record that is sound so far, and may find a problem of its own with it. */
-  visit?: (record: EvidenceRecord, line: string) => string | undefined | void;
+  /** Sees each record that is sound so far, and may return a problem. Only one of DeadBolt's can lack an `event`. */
+  visit?: (record: EvidenceRecord, line: string, event: GateEvent | undefined) => string | undefined | void;
 }
 
 /** Recomputes a chain from its lines, in bounded memory, and names the first bad record. */
@@ -53,7 +54,11 @@ export async function auditChain(
     if (anchorsAt.get(seq)?.some((anchor) => anchor.cid !== cid)) {
       return found(seq, "is not the one that was seen earlier: the history up to here was rewritten");
     }
-    const problem = visit?.(record, line);
+    const event = eventOf(record);
+    if (event === undefined && record.ts === undefined) {
+      return found(seq, "is not an event that this program knows; if a newer Heddle wrote it, upgrade");
+    }
+    const problem = visit?.(record, line, event);
     if (typeof problem === "string") return found(seq, problem);
     audit.records++;
     audit.head = { seq, cid };

@@ -23,7 +23,7 @@ function asMigrated(records) {
 const audit = (records, anchors) => auditChain(records.map(({ line }) => line.trimEnd()), { storeId, anchors });
 
 Deno.test("auditChain() finds anchored history that was rewritten and passed off as migrated", async () => {
-  const [lease, kill, anchor, later] = chained(["lease", "kill", "pause", "resume"].map((kind) => ({ kind })));
+  const [lease, kill, anchor, later] = chained(["halt", "unhalt", "halt", "unhalt"].map((kind) => ({ kind })));
   assert.equal((await audit([lease, kill, anchor, later], [anchor])).finding, undefined);
   for (const kept of [[lease, anchor], [lease, later]]) {
     assert.match((await audit(asMigrated(kept), [anchor])).finding?.problem, /rewritten/);

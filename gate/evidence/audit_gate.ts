@@ -24,10 +24,10 @@ export async function auditGate(
       yield* linesIn(block);
     }
   }
-  const visit: ChainOptions["visit"] = (record, line) => {
+  const visit: ChainOptions["visit"] = (record, line, event) => {
     if ((copies?.next().value ?? line) !== line) return `differs between the store and '${eventsPath}'`;
     if (record.payload.agent_id !== filedUnder) return "is filed under another agent, which hides it from exports";
-    return options.visit?.(record, line);
+    return options.visit?.(record, line, event);
   };
   const audit = { ...await auditChain(lines(), { anchors: options.anchors, storeId, visit }), storeId };
   if (audit.finding !== undefined) return audit;

@@ -1,6 +1,7 @@
 import type { Gate } from "../admit/gate.ts";
+import { eventsOf } from "../model/events.ts";
 import { moneyJson } from "../model/money.ts";
-import { recordsOf, timeOf } from "../model/record.ts";
+import { timeOf } from "../model/record.ts";
 import { requireLease, subtreeOf } from "../store/lineage.ts";
 
 /**
@@ -14,14 +15,16 @@ export async function incident(gate: Gate, agentId: string): Promise<object> {
   });
   const [decisions, inferred, offlineChanges]: [object[], object[], object[]] = [[], [], []];
   let firstSeen: number | null = null;
-  for await (const record of recordsOf(gate.reports.evidence({ agentIds }))) {
-    const { cid, kind, premises, payload: { agent_id, tool, code, offline_tools } } = record;
-    const ts = timeOf(record);
+  for await (const event of eventsOf(gate.reports.evidence({ agentIds }))) {
+    const { cid, class: type, kind, premises, payload } = event;
+    const ts = timeOf(event);
     firstSeen = Math.min(firstSeen ?? ts, ts);
-    if (record.class === "inferred") inferred.push({ cid, class: record.class, kind, premises, tool, ts });
-    else if (kind === "decision") decisions.push({ cid, class: record.class, code, kind, tool, ts });
-    else if (kind === "policy" && offline_tools) {
-      offlineChanges.push({ agent_id, cid, class: record.class, kind, offline_tools, ts });
+    if (kind === "purpose_exceeded") inferred.push({ cid, class: type, kind, premises, tool: payload.tool, ts });
+    else if (kind === "decision") {
+      decisions.push({ cid, class: type, code: payload.code, kind, tool: payload.tool, ts });
+    } else if (kind === "policy" && payload.offline_tools) {
+      const { agent_id, offline_tools } = payload;
+      offlineChanges.push({ agent_id, cid, class: type, kind, offline_tools, ts });
     }
   }
   return {

@@ -1,4 +1,5 @@
-import { recordsOf, timeOf } from "../model/record.ts";
+import { eventsOf } from "../model/events.ts";
+import { timeOf } from "../model/record.ts";
 import type { Reports } from "../store/backend.ts";
 
 /** An admitted call whose caller was to report how it ended. */
@@ -24,21 +25,22 @@ export async function unknownCalls(reports: Reports, agentId?: string): Promise<
 /** Every tracked call in the evidence: those that have ended in the order that they did, then the rest. */
 export async function* trackedCalls(reports: Reports, agentId?: string): AsyncGenerator<TrackedCall> {
   const open = new Map<string, TrackedCall>();
-  for await (const record of recordsOf(reports.evidence({ agentIds: agentId === undefined ? undefined : [agentId] }))) {
-    const { call_id, displaced_to, agent_id = "", tool, result } = record.payload;
-    if (typeof call_id !== "string") continue;
+  for await (const event of eventsOf(reports.evidence({ agentIds: agentId === undefined ? undefined : [agentId] }))) {
+    const { kind, payload } = event;
+    if ((kind !== "decision" && kind !== "call_outcome") || payload.call_id === undefined) continue;
+    const { call_id, agent_id, tool } = payload;
     const earlier = open.get(call_id);
     open.delete(call_id);
-    if (record.kind === "call_outcome") {
-      if (earlier !== undefined) yield { ...earlier, outcome: String(result) };
+    if (kind === "call_outcome") {
+      if (earlier !== undefined) yield { ...earlier, outcome: payload.result };
       continue;
     }
     if (earlier !== undefined) {
       // Only a restore that left a gap can have lost sight of the earlier call.
-      if (typeof displaced_to !== "string") yield earlier;
-      else open.set(displaced_to, { ...earlier, call_id: displaced_to });
+      if (payload.displaced_to === undefined) yield earlier;
+      else open.set(payload.displaced_to, { ...earlier, call_id: payload.displaced_to });
     }
-    open.set(call_id, { call_id, agent_id, tool: String(tool), admitted_at: timeOf(record), outcome: "unknown" });
+    open.set(call_id, { call_id, agent_id, tool, admitted_at: timeOf(event), outcome: "unknown" });
   }
   yield* open.values();
 }

@@ -155,14 +155,17 @@ const pinnedServer = v.object({
   chars: time,
 });
 
-/** One tool of such a server: the definition that may be used, and one that is withheld until it is accepted. */
+/**
+ * One tool of such a server: the definition that may be used, and one that is withheld until it is accepted. After a
+ * restore, `json` may be absent until the server lists the tool again.
+ */
 const pin = v.object({
   id: text,
   agentId: text,
   server: text,
   tool: text,
-  accepted: v.optional(v.object({ digest: text, json: text })),
-  offered: v.optional(v.object({ id: text, digest: text, json: text })),
+  accepted: v.optional(v.object({ digest: text, json: v.optional(text) })),
+  offered: v.optional(v.object({ id: text, digest: text, json: v.optional(text) })),
 });
 
 /** An agent's tie to a workflow run. The id is its digest, so a row never changes. */

@@ -1,22 +1,4 @@
-import { Failure, messageOf } from "../../host/failure.ts";
-
-/** Every reason for which a call can be denied. */
-export const DENY_CODES = [
-  "killed",
-  "paused",
-  "purpose_exceeded",
-  "lease_expired",
-  "deadline_exceeded",
-  "store_unavailable",
-  "no_lease",
-  "policy_required",
-  "spend_cap",
-  "rate_limited",
-  "needs_human",
-  "unauthorized",
-  "forbidden",
-  "bad_request",
-] as const;
+import type { DENY_CODES } from "../../host/failure.ts";
 
 /** Why a call was denied. */
 export type DenyCode = typeof DENY_CODES[number];
@@ -54,10 +36,4 @@ export const FAILURE_RULE = "gate:failure";
 /** Builds a denial. */
 export function deny(code: DenyCode, rule: string, reason: string): Denial {
   return { decision: "deny", code, rule, reason };
-}
-
-/** Turns any failure into a denial. */
-export function denyFor(error: unknown): Denial {
-  const code = DENY_CODES.find((known) => error instanceof Failure && error.code === known);
-  return deny(code ?? "store_unavailable", FAILURE_RULE, messageOf(error));
 }

@@ -1,25 +1,22 @@
 import { DatabaseSync } from "node:sqlite";
-import { isoSecond } from "../../host/clock.ts";
 import { Failure, messageOf, unlessMissing } from "../../host/failure.ts";
 import { parentOf } from "../../host/paths.ts";
 import { syncDir } from "../../host/private_files.ts";
 import { readLines } from "../../host/read_lines.ts";
-import { openDatabase } from "../../host/sqlite.ts";
-import { auditChain } from "../evidence/audit_chain.ts";
+import { inTransaction, openDatabase } from "../../host/sqlite.ts";
+import { auditChain, type ChainOptions } from "../evidence/audit_chain.ts";
 import { type EvidenceRecord, timeOf } from "../model/record.ts";
 import { GATE_ROW } from "../model/rows.ts";
 import { Ledger } from "../store/ledger.ts";
+import { requireKnownVersion } from "../store/migrations.ts";
 import { databaseFiles, requirePrivateState } from "../store/private_state.ts";
 import type { GateSettings } from "../store/settings.ts";
-import { alone, copyDatabase } from "../store/sqlite/exclusive.ts";
-import { versionOf } from "../store/sqlite/open_sqlite.ts";
+import { alone, copyDatabase, copyTag } from "../store/sqlite/exclusive.ts";
+import { ERASE_REVIEWS, migrateTables, versionOf } from "../store/sqlite/schema.ts";
 import type { SqliteSettings } from "../store/sqlite/sqlite_backend.ts";
-import { SqliteTables, STORE_VERSION } from "../store/sqlite/sqlite_tables.ts";
+import { SqliteTables } from "../store/sqlite/sqlite_tables.ts";
 import { WriteLock } from "../store/sqlite/write_lock.ts";
 import { closeGap, replayRestriction } from "./replay_restriction.ts";
-
-/** Takes reviews out of a database that is not in service, where nothing would ever erase their arguments. */
-export const ERASE_REVIEWS = "PRAGMA secure_delete = ON; DELETE FROM state WHERE kind IN ('review', 'reviewArguments')";
 
 /** What a restore did. */
 export interface Restored {
@@ -62,11 +59,11 @@ export async function restore(settings: GateSettings, from: { path: string; acto
   const lock = undo.adopt(new WriteLock(`${dbPath}.lock`), (lock) => lock.close());
   undo.defer(() => unlessMissing(() => Deno.removeSync(draft)));
   return await lock.withLock(async () => {
-    const replacedSeq = onReplaced(dbPath, (db) => new SqliteTables(db).head())?.result?.seq ?? 0;
+    const replacedSeq = onReplaced(dbPath, lastSeqOf)?.result ?? 0;
     copyBackup(from.path, draft);
     const restored = await rollForward(draft, settings, { actor: from.actor, replacedSeq });
     const fate = onReplaced(dbPath, (db) => db.exec(ERASE_REVIEWS)) ? "replaced" : "damaged";
-    const aside = `${dbPath}.${fate}-${isoSecond(clock()).replace(/\D/g, "")}-${Deno.pid}`;
+    const aside = `${dbPath}.${fate}-${copyTag(clock)}`;
     for (const suffix of ["-wal", "-shm", "-journal", ""]) {
       unlessMissing(() => Deno.renameSync(dbPath + suffix, aside + suffix));
     }
@@ -96,12 +93,20 @@ function onReplaced<T>(dbPath: string, work: (db: DatabaseSync) => T): { result:
   }
 }
 
+/** The last record of a store in any of Heddle's formats. */
+function lastSeqOf(db: DatabaseSync): number {
+  return Number(db.prepare("SELECT max(seq) AS seq FROM evidence").get()?.seq);
+}
+
+/** Copies a backup, and brings the copy to the current format. */
 function copyBackup(path: string, draft: string): void {
   try {
     using db = new DatabaseSync(path, { readOnly: true });
     const version = versionOf(db);
-    if (version !== STORE_VERSION) throw new Error(`it has store format ${version}, not ${STORE_VERSION}`);
+    requireKnownVersion("sqlite", version);
     copyDatabase(db, draft);
+    using copy = new DatabaseSync(draft);
+    inTransaction(copy, () => migrateTables(copy, version));
   } catch (error) {
     throw new Failure("bad_request", `cannot restore from '${path}': ${messageOf(error)}`);
   }
@@ -130,11 +135,11 @@ async function rollForward(
     tables.write(replayed === undefined ? ledger.changes() : { ...ledger.changes(), evidence: [] });
     return result;
   };
-  const visit = (record: EvidenceRecord, line: string): string | undefined => {
+  const visit: ChainOptions["visit"] = (record, line, event) => {
     const { seq, cid, payload } = record;
     if (seq === backupHead?.seq && cid !== backupHead.cid) return "is not the one in the backup";
     if (seq <= (backupHead?.seq ?? 0)) return undefined;
-    apply((ledger) => replayRestriction(ledger, record, paused), record);
+    if (event !== undefined) apply((ledger) => replayRestriction(ledger, event, paused), record);
     tables.write({ rows: [], evidence: [{ seq, cid, agentId: payload.agent_id, lines: `${line}\n` }] });
     return undefined;
   };

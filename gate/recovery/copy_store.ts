@@ -12,10 +12,10 @@ import * as sql from "../store/postgres/statements.ts";
 import type { GateSettings } from "../store/settings.ts";
 import { alone } from "../store/sqlite/exclusive.ts";
 import { movedNotePath, movedTo, openSqlite } from "../store/sqlite/open_sqlite.ts";
+import { ERASE_REVIEWS } from "../store/sqlite/schema.ts";
 import { SqliteTables } from "../store/sqlite/sqlite_tables.ts";
 import { WriteLock } from "../store/sqlite/write_lock.ts";
 import { Store } from "../store/store.ts";
-import { ERASE_REVIEWS } from "./backup.ts";
 
 const PAGE_ITEMS = 2048;
 const PAGE_CHARS = 2 << 20;

@@ -1,4 +1,5 @@
 import { Failure } from "../../host/failure.ts";
+import type { EventKind, PayloadOf } from "../model/events.ts";
 import type { Moment } from "../model/lease.ts";
 import { type EvidenceBlock, genesis, hashRecord, type Head, type Payload } from "../model/record.ts";
 import { GATE_ROW, type Kind, ownerOf, type Row } from "../model/rows.ts";
@@ -69,8 +70,9 @@ export class Ledger implements Moment {
   }
 
   /** Adds a record to the chain: observed, or inferred from `premises`. It fills in `actor`, `ts` and `prev`. */
-  record(kind: string, payload: Payload, premises: string[] = []): Head {
+  record<K extends EventKind>(kind: K, fields: PayloadOf<K>, premises: string[] = []): Head {
     const { seq: lastSeq, cid: prev } = this.head;
+    const payload: Payload = fields;
     payload.actor = this.actor;
     payload.prev = prev;
     payload.ts = this.now;

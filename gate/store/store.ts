@@ -1,4 +1,5 @@
-import { Failure, messageOf } from "../../host/failure.ts";
+import { Failure, isBug, messageOf } from "../../host/failure.ts";
+import { logRecovery, reportFailure, reportOutage } from "../../host/failure_log.ts";
 import type { Backend, Changes, Reports, Source } from "./backend.ts";
 import { Ledger } from "./ledger.ts";
 
@@ -122,18 +123,19 @@ export class Store implements StoreReader {
       for (const job of jobs) runJob(job, ledger);
       return ledger.changes();
     };
+    const isWriting = jobs.some((job) => job.writes);
     try {
-      if (jobs.some((job) => job.writes)) {
-        await this.#backend.commit(run);
-        this.onCommit?.(jobs.length);
-      } else await this.#backend.snapshot(run);
+      await (isWriting ? this.#backend.commit(run) : this.#backend.snapshot(run));
+      if (isWriting) this.onCommit?.(jobs.length);
+      logRecovery({ isWriting });
     } catch (error) {
-      for (const job of jobs) Object.assign(job, { failed: true, result: error });
+      const failure = reportOutage(asStoreFailure(error), { isWriting });
+      for (const job of jobs) Object.assign(job, { failed: true, result: failure });
     }
     for (const { failed, result, resolve, reject } of jobs) {
       // The result is that of the job's own operation, whose type the promise has.
       if (!failed) resolve(result as never);
-      else reject(result instanceof Failure ? result : unavailable(result));
+      else reject(reportFailure(asStoreFailure(result)));
     }
   }
 }
@@ -149,6 +151,8 @@ function runJob(job: Job, ledger: Ledger): void {
   }
 }
 
-function unavailable(cause: unknown): Failure {
+/** Names the store in an error of the database or the file system. */
+function asStoreFailure(cause: unknown): unknown {
+  if (cause instanceof Failure || isBug(cause)) return cause;
   return new Failure("store_unavailable", `the store failed: ${messageOf(cause)}`, { cause });
 }

@@ -4,10 +4,17 @@ import { HEDDLE_BIN, ROOT } from "../sandbox.ts";
 
 const CASES = `${import.meta.dirname}/client_cases.mjs`;
 
-Deno.test("the sidecar client passes its cases under Node and under Deno", async () => {
-  const runs = [["node", "--test", CASES], [Deno.execPath(), "test", "-A", "--no-check", CASES]];
-  await Promise.all(runs.map((argv) => capture(argv, { env: { HEDDLE_BIN } })));
-});
+const RUNNERS = {
+  Node: [["node", "--test", "--test-reporter", "tap", CASES], /^# pass (\d+)$/m],
+  Deno: [[Deno.execPath(), "test", "-A", "--no-check", CASES], /^ok \| (\d+) passed/m],
+};
+
+for (const [name, [argv, passed]] of Object.entries(RUNNERS)) {
+  Deno.test(`the sidecar client passes its cases under ${name}`, async () => {
+    const { stdout } = await capture(argv, { env: { HEDDLE_BIN, NO_COLOR: "1" } });
+    assert.equal(Number(passed.exec(stdout)?.[1]), Deno.readTextFileSync(CASES).match(/^test\(/gm).length);
+  });
+}
 
 Deno.test("under Node, the embedded library says what to use in its place", async () => {
   const code = `import("${ROOT}/dist/library/mod.js").then((m) => m.openGate()).catch((e) => console.log(e.message))`;
@@ -15,6 +22,7 @@ Deno.test("under Node, the embedded library says what to use in its place", asyn
 });
 
 Deno.test("CommonJS code can require the client", async () => {
-  const code = `if (process.features.require_module) require("heddle/client").dispatch.call`;
-  await capture(["node", "-e", code], { cwd: ROOT });
+  // Node before 22.12 needs the flag to require an ES module.
+  const argv = ["node", "--experimental-require-module", "-p", `typeof require("heddle/client").dispatch`];
+  assert.equal((await capture(argv, { cwd: ROOT })).stdout.trim(), "function");
 });

@@ -1,5 +1,8 @@
 import assert from "node:assert/strict";
-import { clip, kill } from "../../gate/controls/stop.ts";
+import { acceptOffers, pinReports } from "../../gate/adapters/mcp/pin_report.ts";
+import { requireExact } from "../../gate/controls/grants.ts";
+import { describeTool } from "../../gate/controls/pins.ts";
+import { clip, kill, resume } from "../../gate/controls/stop.ts";
 import { incident } from "../../gate/evidence/incident.ts";
 import { unknownCalls } from "../../gate/evidence/tracked_calls.ts";
 import { recordsOf } from "../../gate/model/record.ts";
@@ -131,4 +134,71 @@ Deno.test("a restore keeps a call whose key was used again", async () => {
   await t.gate.close();
   await restore(t.gate.settings, { path: `${t.dir}/copy.db`, actor: "user:other" });
   assert.deepEqual(await unknownCalls((await t.open()).reports), before);
+});
+
+const toolSaying = (description) => ({ name: "read", description });
+const list = (gate, tool) =>
+  gate.pinTools({ agentId: "a", server: "s", tools: [tool], isFirstPage: true, isLastPage: true });
+
+async function callAs(gate, tool) {
+  const definition = { server: "s", digest: tool && describeTool(tool).digest };
+  return (await gate.admit({ agentId: "a", tool: "read", mcp: true, definition })).code ?? "allow";
+}
+
+/** Takes a backup before or after a tool is first pinned, runs `later`, restores, and gives the restored gate. */
+async function restoreOverPins(t, { isPinnedFirst }, later) {
+  await t.add("a");
+  if (isPinnedFirst) await list(t.gate, toolSaying("old"));
+  backup(t.gate.settings, `${t.dir}/copy.db`);
+  await list(t.gate, toolSaying("old"));
+  await later();
+  await t.gate.close();
+  await restore(t.gate.settings, { path: `${t.dir}/copy.db`, actor: "user:other" });
+  const gate = await t.open();
+  await gate.control((ledger) => resume(ledger, "a"));
+  return gate;
+}
+
+const offerOf = async (gate) => (await Array.fromAsync(pinReports(gate)))[0];
+
+for (const isPinnedFirst of [false, true]) {
+  const when = `pinned ${isPinnedFirst ? "before" : "after"} the backup`;
+
+  Deno.test(`a restore keeps withholding a changed tool that was ${when}`, async () => {
+    await using t = await testGate({ storeUrl: "" });
+    const gate = await restoreOverPins(t, { isPinnedFirst }, () => list(t.gate, toolSaying("new")));
+    assert.equal(await callAs(gate, undefined), "needs_human");
+    await assert.rejects(acceptOffers(gate, [(await offerOf(gate)).id]), /lost in a restore/);
+    await list(gate, toolSaying("new"));
+    assert.equal(await callAs(gate, toolSaying("new")), "needs_human");
+
+    const { id, offered } = await offerOf(gate);
+    assert.deepEqual(offered, toolSaying("new"));
+    await acceptOffers(gate, [id]);
+    assert.equal(await callAs(gate, toolSaying("new")), "allow");
+  });
+
+  Deno.test(`a restore does not trust the next listing of a tool that was ${when}`, async () => {
+    await using t = await testGate({ storeUrl: "" });
+    const gate = await restoreOverPins(t, { isPinnedFirst }, () => {});
+    assert.equal(await callAs(gate, toolSaying("old")), "allow");
+    await list(gate, toolSaying("new"));
+    assert.equal(await callAs(gate, toolSaying("new")), "needs_human");
+  });
+}
+
+Deno.test("a restore does not bring back a tool definition that the operator replaced", async () => {
+  await using t = await testGate({ storeUrl: "" });
+  const gate = await restoreOverPins(t, { isPinnedFirst: true }, async () => {
+    await list(t.gate, toolSaying("new"));
+    await acceptOffers(t.gate, [(await offerOf(t.gate)).id]);
+  });
+  await list(gate, toolSaying("old"));
+  assert.equal(await callAs(gate, toolSaying("old")), "needs_human");
+});
+
+Deno.test("a restore keeps a later requirement of exact actions", async () => {
+  await using t = await testGate({ storeUrl: "" });
+  const gate = await restoreOverPins(t, {}, () => t.run(requireExact, "a", { tool: "read", required: true }));
+  assert.equal(await callAs(gate, toolSaying("old")), "needs_human");
 });

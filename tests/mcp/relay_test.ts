@@ -172,9 +172,12 @@ Deno.test("a client that does not read holds the server back, and loses nothing"
   const sending = (async () => {
     for (; sent < total; sent++) await server.send({ method: "notifications/message", params: { sent, data } });
   })();
-  for (let before = -1; sent !== before; await sleep(300)) before = sent;
-  assert.ok(sent < total / 2, `${sent} MiB were taken`);
-  for (let index = 0; index < total; index++) assert.equal((await client.next()).params.sent, index);
+  for (let index = 0; index < total; index++) {
+    // A slow client: at intervals it reads nothing until the server has stopped making progress.
+    for (let before = -1; index % 16 === 0 && sent !== before; await sleep(100)) before = sent;
+    assert.equal((await client.next()).params.sent, index);
+    assert.ok(sent - index < total / 2, `${sent - index} MiB were taken ahead of the client`);
+  }
   await sending;
 });
 

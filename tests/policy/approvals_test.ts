@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
-import { sleep } from "../../host/clock.ts";
 import { canonical } from "../../seal/json.ts";
 import { sha256Hex } from "../../seal/sha256.ts";
 import { TOKEN } from "../gate/sidecar.ts";
+import { eventually } from "../sandbox.ts";
 import { policyBox, said } from "./policy_box.ts";
 
 const ASK = { id: "ask", tools: ["pay", "wire"], review: "true" };
@@ -122,8 +122,11 @@ Deno.test("a caller that has gone, or whose wait ran out, runs nothing and leave
   caller.abort();
   await assert.rejects(held);
   assert.equal((await call("pay", { n: 1 }, { wait_secs: 0.2 })).review_state, "pending");
+  // Held calls are judged in the order that they came, so one of those two would take the approval before this one.
+  const last = call("pay", { n: 1 }, WAIT);
+  await eventually(() => box.evidence().filter(({ kind }) => kind === "decision").length === 3);
   await box.gate("approve", id);
-  await sleep(300);
-  assert.deepEqual(await box.json("calls"), []);
-  assert.equal(said(await call("pay", { n: 1 })), "allow");
+  const { decision, call_id } = await last;
+  assert.equal(decision, "allow");
+  assert.deepEqual((await box.json("calls")).map((tracked) => tracked.call_id), [call_id]);
 });

@@ -44,7 +44,7 @@ Deno.test("an archive unpacks to three working names and the notices, unless it 
   const dir = `${box.dir}/${archiveStem(TARGET)}`;
   assert.deepEqual(namesIn(dir), ["LICENSE", "THIRD-PARTY-NOTICES.txt", "deadbolt", "heddle", "shuttle"]);
   const notices = Deno.readTextFileSync(`${dir}/THIRD-PARTY-NOTICES.txt`);
-  for (const name of ["Deno", "@stricli/core", "canonicalize"]) assert.match(notices, new RegExp(`^== ${name} `, "m"));
+  for (const name of ["Deno", "valibot", "canonicalize"]) assert.match(notices, new RegExp(`^== ${name} `, "m"));
   assert.doesNotMatch(notices, /^== fast-check /m);
 
   Deno.writeTextFileSync(`${from}/${archiveName(TARGET)}`, "more", { append: true });

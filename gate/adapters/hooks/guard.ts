@@ -75,11 +75,11 @@ export async function guard(args: JsonObject, cwd: string, scope: GuardScope): P
 
 /** All but settings. A search shows whatever its directory holds, so one with a secret in it stays out of sight too. */
 function unreadable(places: readonly Place[]): Place[] {
-  const secrets = places.filter(({ contains: holds }) => holds !== "settings");
+  const secrets = places.filter(({ contains }) => contains !== "settings");
   const holders = places.filter(({ alone, path }) => alone && path.startsWith("/")).flatMap((dir) =>
-    secrets.filter(({ path }) => path.startsWith(`${dir.path}/`) && pathExists(path)).map(({ contains: holds }) => ({
+    secrets.filter(({ path }) => path.startsWith(`${dir.path}/`) && pathExists(path)).map(({ contains }) => ({
       ...dir,
-      holds,
+      contains,
     }))
   );
   return [...secrets, ...holders];

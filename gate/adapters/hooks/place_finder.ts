@@ -15,10 +15,10 @@ export interface Place {
 export function placeFinder(places: readonly Place[]): (path: string) => Guarded | undefined {
   const looked: Looked = new Map();
   const spellings = (path: string): string[] => spellingsOf(path, looked);
-  const known = places.flatMap(({ contains: holds, path, alone }) => {
+  const known = places.flatMap(({ contains, path, alone }) => {
     const anchored = path.startsWith("/");
     return (anchored ? spellings(path) : [`/${path}`]).map((path) => ({
-      holds,
+      contains,
       alone,
       anchored,
       parts: partsOf(path),
@@ -33,7 +33,7 @@ export function placeFinder(places: readonly Place[]): (path: string) => Guarded
         }
         return false;
       });
-      if (found !== undefined) return found.holds;
+      if (found !== undefined) return found.contains;
     }
     return undefined;
   };

@@ -1,10 +1,11 @@
 // Puts a client's request before the gate.
 import { Failure } from "../../../host/failure.ts";
 import { exactMember, isObject, type Json } from "../../../seal/json.ts";
+import { denyFor } from "../../admit/deny_for.ts";
 import { refuseLostTool } from "../../admit/lost_tool.ts";
 import { BINDING_RULE, RUN_RULE } from "../../decide/bound_run.ts";
 import type { Call } from "../../model/call.ts";
-import { type Denial, denyFor, type Verdict } from "../../model/verdict.ts";
+import type { Denial, Verdict } from "../../model/verdict.ts";
 import { findMisspelt, type Frame, hasCaseTwins, memberAt } from "./frame.ts";
 import { type Gating, note } from "./gating.ts";
 import { readArguments } from "./read_arguments.ts";

@@ -21,7 +21,10 @@ export async function* pinReports(gate: Gate, onlyAgent: string | undefined): As
   for await (const { agentId, server, tool, accepted, offered } of gate.reports.rows("pin")) {
     if (onlyAgent !== undefined && agentId !== onlyAgent) continue;
     const state = offered === undefined ? "pinned" : accepted === undefined ? "new" : "changed";
-    const definitions = { pinned: accepted && JSON.parse(accepted.json), offered: offered && JSON.parse(offered.json) };
+    const definitions = {
+      pinned: accepted?.json && JSON.parse(accepted.json),
+      offered: offered?.json && JSON.parse(offered.json),
+    };
     yield { agent_id: agentId, server, tool, state, id: offered?.id, ...definitions };
   }
 }

@@ -213,7 +213,10 @@ export class McpSession {
   }
 
   #deny(flight: Flight, denial: Denial): void {
-    if (denial.rule === FAILURE_RULE) note(`denied a ${flight.method}: ${denial.reason}`);
+    // A failure of the store has its own line in the log.
+    if (denial.rule === FAILURE_RULE && denial.code !== "store_unavailable") {
+      note(`denied a ${flight.method}: ${denial.reason}`);
+    }
     this.#land(flight);
     this.#client.send(denialReply(flight, denial, this.#gating.asDeadbolt));
   }

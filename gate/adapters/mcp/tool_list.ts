@@ -1,6 +1,7 @@
 import { isObject, type JsonObject, parseExact, parseStrict } from "../../../seal/json.ts";
+import { denyFor } from "../../admit/deny_for.ts";
 import { describeTool } from "../../controls/pins.ts";
-import { type Denial, denyFor, FAILURE_RULE } from "../../model/verdict.ts";
+import { type Denial, FAILURE_RULE } from "../../model/verdict.ts";
 import { findMisspelt, type Frame, frameOf, type Id, isId, memberAt, META } from "./frame.ts";
 import { type Gating, note } from "./gating.ts";
 

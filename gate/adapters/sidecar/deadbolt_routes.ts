@@ -1,6 +1,7 @@
 // DeadBolt's routes, with its exact replies. Callers compare some of them whole, so no key may be added.
 import * as v from "valibot";
-import { Failure, messageOf } from "../../../host/failure.ts";
+import { Failure, type FailureCode } from "../../../host/failure.ts";
+import { reportFailure } from "../../../host/failure_log.ts";
 import type { Gate } from "../../admit/gate.ts";
 import { ensure, issue, type RootOptions } from "../../controls/leases.ts";
 import { setPolicy } from "../../controls/set_policy.ts";
@@ -160,10 +161,11 @@ function issueRoot(
 }
 
 /** DeadBolt answers most failures of an operator's call with a 200. */
-function soft(work: Promise<unknown>, hardCode?: string): Promise<Reply> {
+function soft(work: Promise<unknown>, hardCode?: FailureCode): Promise<Reply> {
   return work.then(ok, (error) => {
-    const code = error instanceof Failure ? error.code : "store_unavailable";
-    if (code === hardCode || code === "unauthorized") throw error;
-    return { ...ok({ code, ok: false }), reason: messageOf(error) };
+    const failure = reportFailure(error);
+    const { code, message } = failure;
+    if (code === hardCode || code === "unauthorized") throw failure;
+    return { ...ok({ code, ok: false }), reason: message };
   });
 }

@@ -2,7 +2,8 @@
 // but one that is open to anyone.
 import { Buffer } from "node:buffer";
 import { timingSafeEqual } from "node:crypto";
-import { Failure, messageOf } from "../../../host/failure.ts";
+import { Failure } from "../../../host/failure.ts";
+import { logRefusedCredential, reportFailure } from "../../../host/failure_log.ts";
 import type { Gate } from "../../admit/gate.ts";
 import { bearerOf, hasFormOf } from "../../controls/credentials.ts";
 import { type Handler, MAX_REQUEST_BYTES, refusal, type Reply, type Request, type RequestHead } from "./http.ts";
@@ -56,14 +57,24 @@ export function gateHandler(gate: Gate, options: HandlerOptions): Handler {
     return await route.handle(operator, request, { operator: true, pathId });
   }
 
+  /** Logs a reply that refuses the caller's secret. The path is not logged, since a caller may put anything in it. */
+  function noted(head: RequestHead, reply: Reply): Reply {
+    if (reply.status !== 401 && reply.status !== 403) return reply;
+    const { route } = find(head);
+    logRefusedCredential(routes.keys().find((name) => routes.get(name) === route) ?? "unknown", reply.reason ?? "");
+    return reply;
+  }
+
   return {
     maxBytes: (head) => find(head).route?.maxBytes ?? MAX_REQUEST_BYTES,
-    handle: (request) => serve(request).catch(refuse),
+    handle: (request) =>
+      serve(request).then((reply) => noted(request, reply), (error) => noted(request, refuse(error))),
   };
 }
 
 function refuse(error: unknown): Reply {
-  return refusal(error instanceof Failure ? error.code : "store_unavailable", messageOf(error));
+  const { code, message } = reportFailure(error);
+  return refusal(code, message);
 }
 
 function secretOf({ headers }: RequestHead, route?: Route): [header: string | undefined, secret: string] {

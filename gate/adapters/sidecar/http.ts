@@ -1,4 +1,5 @@
 // What passes between the sidecar's connections and its routes.
+import type { FailureCode } from "../../../host/failure.ts";
 
 /** A request line and headers. */
 export interface RequestHead {
@@ -35,7 +36,12 @@ export interface Handler {
 /** The most bytes in an ordinary request, headers included. */
 export const MAX_REQUEST_BYTES = 65_536;
 
-const STATUSES: Record<string, number> = { bad_request: 400, unauthorized: 401, forbidden: 403, not_found: 404 };
+const STATUSES: Partial<Record<FailureCode, number>> = {
+  bad_request: 400,
+  unauthorized: 401,
+  forbidden: 403,
+  not_found: 404,
+};
 
 /** A 200 with a JSON body. */
 export function ok(body: unknown): Reply {
@@ -43,7 +49,7 @@ export function ok(body: unknown): Reply {
 }
 
 /** A refusal in DeadBolt's form. Any code that has no status of its own is the store's failure. */
-export function refusal(code: string, reason: string): Reply {
+export function refusal(code: FailureCode, reason: string): Reply {
   const status = STATUSES[code] ?? 503;
   return { status, body: JSON.stringify({ code: status === 503 ? "store_unavailable" : code }), reason };
 }

@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import { createServer, type Server } from "node:net";
 import { Failure, messageOf, unlessMissing } from "../../../host/failure.ts";
+import { reportFailure } from "../../../host/failure_log.ts";
 import { parentOf } from "../../../host/paths.ts";
 import { makePrivateDir } from "../../../host/private_files.ts";
 import { type Address, formatAddress } from "./address.ts";
@@ -43,7 +44,7 @@ export async function listen(address: Address, handler: Handler, { anyUser = fal
   });
   await bind(server, address, anyUser);
   // A failed accept, as when descriptors run out, costs one caller a denial and must not end the sidecar.
-  server.on("error", () => {});
+  server.on("error", reportFailure);
   const ticker = setInterval(() => {
     shared.nowMs = performance.now();
     for (const connection of connections) connection.checkTime();

@@ -1,6 +1,6 @@
 // What a sidecar counts, in Prometheus's text format. Counting is a few additions; all the rest waits for a scrape.
+import { DENY_CODES } from "../../../host/failure.ts";
 import type { Gate } from "../../admit/gate.ts";
-import { DENY_CODES } from "../../model/verdict.ts";
 
 const LATENCY_BOUNDS_SECS = [0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5];
 const BATCH_BOUNDS = [1, 2, 4, 8, 16, 32, 64, 128, 256, 512];

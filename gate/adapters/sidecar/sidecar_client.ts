@@ -1,5 +1,7 @@
-import { Failure, messageOf } from "../../../host/failure.ts";
+import { Failure, FAILURE_CODES, messageOf } from "../../../host/failure.ts";
+import { logRecovery, reportOutage } from "../../../host/failure_log.ts";
 import { hasInexactNumber, isObject, type JsonObject } from "../../../seal/json.ts";
+import { denyFor } from "../../admit/deny_for.ts";
 import type {
   Admitter,
   Call,
@@ -10,7 +12,7 @@ import type {
   Standing,
   StandingQuery,
 } from "../../model/call.ts";
-import { denyFor, type Verdict } from "../../model/verdict.ts";
+import type { Verdict } from "../../model/verdict.ts";
 import { type Address, formatAddress } from "./address.ts";
 import type { Reply } from "./http.ts";
 import { verdictFromWire } from "./wire.ts";
@@ -129,10 +131,13 @@ export class SidecarClient implements Admitter {
     } catch (error) {
       const cause = messageOf(error instanceof Error && error.cause ? error.cause : error).split(": ").at(-1);
       const where = formatAddress(this.#address);
-      throw new Failure("store_unavailable", `no answer from the sidecar at '${where}' (${cause}); is it running?`);
+      const message = `no answer from the sidecar at '${where}' (${cause}); is it running?`;
+      const failure = new Failure("store_unavailable", message);
+      throw options.signal?.aborted ? failure : reportOutage(failure, { isWriting: false });
     }
+    logRecovery({ isWriting: false });
     if (response.status === 200 && isObject(reply) && reply.ok !== false) return reply;
-    const code = isObject(reply) && typeof reply.code === "string" ? reply.code : "store_unavailable";
+    const code = FAILURE_CODES.find((known) => isObject(reply) && reply.code === known) ?? "store_unavailable";
     const reason = isObject(reply) && typeof reply.reason === "string" ? reply.reason : response.reason;
     throw new Failure(code, reason ?? `the sidecar answered ${response.status}`);
   }

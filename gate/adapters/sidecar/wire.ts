@@ -1,6 +1,7 @@
 // A verdict as JSON, for the sidecar's replies and for `--json`.
+import { DENY_CODES } from "../../../host/failure.ts";
 import { isObject, type JsonObject } from "../../../seal/json.ts";
-import { deny, DENY_CODES, FAILURE_RULE, type Verdict } from "../../model/verdict.ts";
+import { deny, FAILURE_RULE, type Verdict } from "../../model/verdict.ts";
 
 /** Writes a verdict. An allow is always the doing of a tools list, since rules only restrict. */
 export function verdictToWire(verdict: Verdict): JsonObject {

@@ -3,6 +3,7 @@ import { Failure } from "../../../host/failure.ts";
 import { within } from "../../effects/within.ts";
 import type { RuleCall } from "../../model/rule.ts";
 import { host } from "../host.ts";
+import { checkPatches } from "./check_patches.ts";
 import { attachMeter, type Evaluator, Meter } from "./meter.ts";
 import { attachStrictEquality } from "./strict_equality.ts";
 import { withMaps } from "./with_maps.ts";
@@ -55,7 +56,9 @@ export async function loadExpressions(sources: readonly string[], { withRegex = 
   if (withRegex && sources.some((source) => source.includes("matches"))) regex ??= await import("../compile_regex.ts");
   if (language !== undefined) return language;
   const environment = createEnvironment();
-  return language = { environment, compile: (source) => compile(environment, source), scopeOf };
+  const made: Language = { environment, compile: (source) => compile(environment, source), scopeOf };
+  checkPatches(made);
+  return language = made;
 }
 
 function createEnvironment(): Environment {

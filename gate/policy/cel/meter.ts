@@ -32,7 +32,7 @@ export class Meter {
     if (this.#steps > MAX_STEPS || nowMs > (this.#deadlineMs ??= nowMs + MAX_RULE_MS)) {
       throw new Failure("rule_error", "the arguments take too much work to check");
     }
-    this.#nextClockRead = this.#steps + STEPS_PER_CLOCK_READ;
+    this.#nextClockRead = Math.min(this.#steps + STEPS_PER_CLOCK_READ, MAX_STEPS + 1);
   }
 }
 

@@ -1,4 +1,4 @@
-import { Failure, messageOf } from "../../../host/failure.ts";
+import { Failure, isBug, messageOf } from "../../../host/failure.ts";
 import type { StoreAddress } from "./parse_store_url.ts";
 import { LockTimeout, PostgresSession } from "./session.ts";
 
@@ -36,6 +36,7 @@ export class PostgresLink {
       return await work(session);
     } catch (error) {
       await session?.close();
+      if (isBug(error)) throw error;
       const wasSlow = performance.now() - startMs >= SLOW_FAILURE_MS;
       const wasDead = kept !== undefined && kept.answerCount === answersBefore && !wasSlow;
       if (wasDead || (error instanceof LockTimeout && await this.#freeLock())) return await this.use(work);

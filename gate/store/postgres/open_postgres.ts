@@ -4,7 +4,8 @@ import type { Backend } from "../backend.ts";
 import { PostgresLink } from "./link.ts";
 import { parseStoreUrl } from "./parse_store_url.ts";
 import { PostgresBackend } from "./postgres_backend.ts";
-import { createStore, hasStore, requireFormat } from "./schema.ts";
+import { createStore, hasStore, migrateStore, versionAfter } from "./schema.ts";
+import type { PostgresSession } from "./session.ts";
 
 /**
  * Opens the store at a URL, creating it unless `existing` is set. Hosts' clocks differ, so the database's stands in for
@@ -16,7 +17,7 @@ export async function openPostgres(url: string, options: { clock: Clock; existin
   return new PostgresBackend(link, options.clock === systemClock ? undefined : options.clock);
 }
 
-/** A link to a store that exists and has this program's format. It throws as {@link openPostgres} does. */
+/** A link to a store that exists, brought to this program's format. It throws as {@link openPostgres} does. */
 export async function linkToStore(url: string, options: { existing?: boolean } = {}): Promise<PostgresLink> {
   const link = new PostgresLink(parseStoreUrl(url));
   const { schema, name } = link.address;
@@ -25,7 +26,15 @@ export async function linkToStore(url: string, options: { existing?: boolean } =
       if (options.existing) throw new Failure("not_found", `there is no store at ${name}`);
       await createStore(session, schema);
     }
-    requireFormat((await session.run(["SELECT version FROM format"]))[0]?.[0]);
+    await migrateStore(session);
   });
   return link;
+}
+
+/** The format of the store at a URL, if there is one. It changes nothing. */
+export async function versionAt(url: string): Promise<number | undefined> {
+  const link = new PostgresLink(parseStoreUrl(url));
+  const read = async (session: PostgresSession): Promise<number | undefined> =>
+    await hasStore(session, link.address.schema) ? await versionAfter(session) : undefined;
+  return await link.use(read).finally(() => link.close());
 }

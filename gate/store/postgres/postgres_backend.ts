@@ -11,10 +11,10 @@ import type { Clock } from "../../../host/clock.ts";
 import type { EvidenceBlock, Head } from "../../model/record.ts";
 import { GATE_ROW, type Kind, type Row } from "../../model/rows.ts";
 import type { Backend, Changes, EvidenceFilter, Source } from "../backend.ts";
+import { requireCurrentVersion } from "../migrations.ts";
 import { PostgresLink } from "./link.ts";
 import { readEvidence, readRows } from "./reports.ts";
 import { RowCache, sharedChanges } from "./row_cache.ts";
-import { requireFormat } from "./schema.ts";
 import type { PostgresSession, Statement } from "./session.ts";
 import * as sql from "./statements.ts";
 
@@ -85,7 +85,7 @@ export class PostgresBackend implements Backend {
     );
     // The driver cannot know a statement's columns.
     const [format, nowMs, last, seenCid, gateJson, version, changesJson] = columns as sql.StandingColumns;
-    requireFormat(format);
+    requireCurrentVersion("postgres", format);
     if (seen !== undefined && seenCid !== seen.cid) {
       throw new Error(
         `it has lost record ${seen.seq}, so a kill may have been undone; repeat what was lost, then restart this process`,

@@ -1,14 +1,12 @@
 import { newGateRow } from "../../model/rows.ts";
-import type { PostgresSession } from "./session.ts";
-import { BEGIN, COMMIT, toStored, writeRows } from "./statements.ts";
+import { currentVersion, FIRST_VERSION, migrationStatements } from "../migrations.ts";
+import type { PostgresSession, Statement } from "./session.ts";
+import { BEGIN, COMMIT, LOCK, toStored, writeRows } from "./statements.ts";
 
-/** The format of the tables below. */
-const FORMAT = 1;
-
-const TABLES = [
-  // Writers take turns by locking this table. It never changes, so no vacuum competes for that lock.
+const FIRST_TABLES = [
+  // Writers take turns by locking this table. It rarely changes, so no vacuum competes for that lock.
   "CREATE TABLE format (version integer NOT NULL)",
-  `INSERT INTO format VALUES (${FORMAT})`,
+  `INSERT INTO format VALUES (${FIRST_VERSION.postgres})`,
   `CREATE TABLE state (
     kind text COLLATE "C", id text COLLATE "C", owner text COLLATE "C", json text NOT NULL, PRIMARY KEY (kind, id))`,
   "CREATE INDEX state_by_owner ON state (owner, kind) WHERE owner IS NOT NULL",
@@ -39,13 +37,27 @@ export async function createStore(session: PostgresSession, schema: string): Pro
     // IF NOT EXISTS would need the right to create schemas even when this one has been made for us.
     if (!hasSchema) await session.run([`CREATE SCHEMA "${schema}"`]);
     const row = newGateRow();
-    await session.run(...TABLES.map((sql) => [sql] as const));
+    await session.run(...FIRST_TABLES.map((sql) => [sql] as const), ...migration(FIRST_VERSION.postgres));
     await session.run(writeRows([toStored({ kind: "gate", id: row.id, row })]));
   }
   await session.run(COMMIT);
 }
 
-/** Refuses a store that this program cannot read. */
-export function requireFormat(format: unknown): void {
-  if (format !== FORMAT) throw new Error(`it has store format ${format}, and this program knows ${FORMAT}; upgrade it`);
+/**
+ * Brings a store to the current format in one transaction, unless it has it or another host gets there first.
+ * @throws {Failure} `store_unavailable` for a format that this program does not know.
+ */
+export async function migrateStore(session: PostgresSession): Promise<void> {
+  if (await versionAfter(session) === currentVersion("postgres")) return;
+  await session.run(...migration(await versionAfter(session, BEGIN, LOCK)), COMMIT);
+}
+
+/** Runs any statements that are given, then reads the store's format. */
+export async function versionAfter(session: PostgresSession, ...before: Statement[]): Promise<number> {
+  return Number((await session.run(...before, ["SELECT version FROM format"]))[0]?.[0]);
+}
+
+function migration(version: number): Statement[] {
+  const statements = migrationStatements("postgres", version).map((sql) => [sql] as const);
+  return [...statements, [`UPDATE format SET version = ${currentVersion("postgres")}`]];
 }

@@ -1,4 +1,5 @@
 import { DatabaseSync } from "node:sqlite";
+import { type Clock, isoSecond } from "../../../host/clock.ts";
 import { Failure } from "../../../host/failure.ts";
 import { parentOf } from "../../../host/paths.ts";
 import { createPrivate, syncDir } from "../../../host/private_files.ts";
@@ -43,4 +44,9 @@ export function copyDatabase(db: DatabaseSync, path: string, trim?: string): voi
     Deno.removeSync(draft);
   }
   syncDir(parentOf(path));
+}
+
+/** The time and process id that make the name of a kept copy unique. */
+export function copyTag(clock: Clock): string {
+  return `${isoSecond(clock()).replace(/\D/g, "")}-${Deno.pid}`;
 }

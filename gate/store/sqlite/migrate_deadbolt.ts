@@ -1,6 +1,5 @@
 // Turns a DeadBolt store into ours, in one transaction, after putting a copy of it and its JSONL file aside.
 import type { DatabaseSync } from "node:sqlite";
-import { isoSecond } from "../../../host/clock.ts";
 import { Failure, messageOf, unlessMissing } from "../../../host/failure.ts";
 import { osUser } from "../../../host/os_user.ts";
 import { hint, printable } from "../../../host/output.ts";
@@ -10,7 +9,8 @@ import { blankLease } from "../../model/lease.ts";
 import { foldMigrated, genesis, hashRecord, type Head, withTime } from "../../model/record.ts";
 import { type Kind, type Lease, newGateRow, type Row } from "../../model/rows.ts";
 import { readCredentials, readDeadboltEvents, readGrants, readLeases, tablesOf } from "./deadbolt_rows.ts";
-import { alone, copyDatabase } from "./exclusive.ts";
+import { alone, copyDatabase, copyTag } from "./exclusive.ts";
+import { createTables } from "./schema.ts";
 import type { SqliteSettings } from "./sqlite_backend.ts";
 import { SqliteTables } from "./sqlite_tables.ts";
 
@@ -27,7 +27,7 @@ const POLICY_COLUMNS =
  */
 export function migrateDeadbolt(db: DatabaseSync, settings: SqliteSettings, version: number): void {
   const { dbPath, eventsPath, clock } = settings;
-  const suffix = `.deadbolt-${isoSecond(clock()).replace(/\D/g, "")}-${Deno.pid}.bak`;
+  const suffix = `.deadbolt-${copyTag(clock)}.bak`;
   try {
     requireKnownShape(db, version);
     alone(db, `migrate the DeadBolt store '${dbPath}'`, () => {
@@ -62,7 +62,7 @@ function convert(
   const { leases, grants, credentials } = old;
   const gate = { ...newGateRow(), credentialIssued: credentials.length > 0 };
   const tables = new SqliteTables(db);
-  tables.create();
+  createTables(db);
   let head: Head = genesis(gate.storeId);
   let sum = "";
   for (const event of readDeadboltEvents(db)) {

@@ -1,18 +1,21 @@
 import type { DatabaseSync } from "node:sqlite";
 import { Failure, messageOf, unlessMissing } from "../../../host/failure.ts";
+import { hint, printable } from "../../../host/output.ts";
 import { inTransaction, openDatabase } from "../../../host/sqlite.ts";
 import { newGateRow } from "../../model/rows.ts";
 import type { Backend } from "../backend.ts";
+import { currentVersion, requireKnownVersion } from "../migrations.ts";
 import { databaseFiles, requirePrivateState } from "../private_state.ts";
+import { createTables, ERASE_REVIEWS, migrateTables, versionOf } from "./schema.ts";
 import { SqliteBackend, type SqliteSettings } from "./sqlite_backend.ts";
-import { SqliteTables, STORE_VERSION } from "./sqlite_tables.ts";
+import { SqliteTables } from "./sqlite_tables.ts";
 import { WriteLock } from "./write_lock.ts";
 
 /** Twice the default halves the writes of a full batch, and costs a single admission nothing that shows. */
 const PAGE_BYTES = 8192;
 
 /**
- * Opens the store, creating it or migrating DeadBolt's if need be. With `inspect`, a store that the JSONL file is
+ * Opens the store, creating or migrating it if need be. With `inspect`, a store that the JSONL file is
  * ahead of opens too, so that it can be audited; it still takes no write.
  * @throws {Failure} `store_unavailable`, saying why.
  */
@@ -51,19 +54,14 @@ export function movedTo(dbPath: string): string | undefined {
   return unlessMissing(() => Deno.readTextFileSync(movedNotePath(dbPath)))?.trim();
 }
 
-/** The format that a database says it has. */
-export function versionOf(db: DatabaseSync): number {
-  return Number(db.prepare("PRAGMA user_version").get()?.user_version);
-}
-
 /** Tells whether it migrated a DeadBolt store. */
 async function bringToVersion(db: DatabaseSync, settings: SqliteSettings): Promise<boolean> {
   const { dbPath, eventsPath } = settings;
   const version = versionOf(db);
-  if (version === STORE_VERSION) return false;
+  if (version === currentVersion("sqlite")) return false;
   if (version > 1) {
-    const message = `'${dbPath}' has store format ${version}, and this program knows ${STORE_VERSION}; upgrade it`;
-    throw new Failure("store_unavailable", message);
+    await migrate(db, settings, version);
+    return false;
   }
   if (version === 1 || db.prepare("SELECT 1 FROM sqlite_schema").get() !== undefined) {
     (await import("./migrate_deadbolt.ts")).migrateDeadbolt(db, settings, version);
@@ -79,8 +77,18 @@ async function bringToVersion(db: DatabaseSync, settings: SqliteSettings): Promi
   inTransaction(db, () => {
     const tables = new SqliteTables(db);
     const row = newGateRow();
-    tables.create();
+    createTables(db);
     tables.write({ rows: [{ kind: "gate", id: row.id, row }], evidence: [] });
   });
   return false;
+}
+
+/** Brings a store of an earlier format to the current one, after putting a copy of it aside. */
+async function migrate(db: DatabaseSync, { dbPath, clock }: SqliteSettings, version: number): Promise<void> {
+  requireKnownVersion("sqlite", version);
+  const { copyDatabase, copyTag } = await import("./exclusive.ts");
+  const backupPath = `${dbPath}.format-${version}-${copyTag(clock)}.bak`;
+  copyDatabase(db, backupPath, ERASE_REVIEWS);
+  inTransaction(db, () => migrateTables(db, version));
+  hint(printable(`Upgraded the store to format ${currentVersion("sqlite")}. A backup is in ${backupPath}`));
 }

@@ -4,8 +4,10 @@ import { isBusy } from "../../../host/sqlite.ts";
 import type { EvidenceBlock, Head } from "../../model/record.ts";
 import { type Kind, ownerOf, type Row } from "../../model/rows.ts";
 import type { Backend, Changes, EvidenceFilter, Source } from "../backend.ts";
+import { requireCurrentVersion } from "../migrations.ts";
 import { Mirror } from "./mirror.ts";
 import { OpenFiles } from "./open_files.ts";
+import { versionOf } from "./schema.ts";
 import { SqliteTables } from "./sqlite_tables.ts";
 import { LOCK_TIMEOUT_MS, type WriteLock } from "./write_lock.ts";
 
@@ -113,6 +115,7 @@ export class SqliteBackend implements Backend {
   #source(): Source {
     const dataVersion = this.#tables.dataVersion();
     if (dataVersion !== this.#dataVersion || this.#rows.size + this.#owned.size > MAX_CACHED_READS) {
+      requireCurrentVersion("sqlite", versionOf(this.#db));
       this.#rows.clear();
       this.#owned.clear();
       this.#head = this.#tables.head();

@@ -86,8 +86,8 @@ Deno.test("a damaged lease denies, and never reads as open", async () => {
 
 Deno.test("a newer store format is refused by name", async () => {
   await using t = await testGate({ storeUrl: "" });
-  sql(t, "PRAGMA user_version = 101");
-  await assert.rejects(t.open(), /store format 101/);
+  sql(t, "PRAGMA user_version = 999");
+  await assert.rejects(t.open(), /store format 999/);
 });
 
 const EXPOSURES = {
@@ -133,4 +133,13 @@ Deno.test("auditGate() names a line that was changed in the JSONL file alone", a
   await t.add("a", { tools: ["x"] });
   Deno.writeTextFileSync(t.settings.eventsPath, Deno.readTextFileSync(t.settings.eventsPath).replace('["x"]', '["y"]'));
   assert.equal((await auditGate(t.gate)).finding.seq, 2);
+});
+
+Deno.test("a running gate refuses a store that has become newer", async () => {
+  await using t = await testGate({ storeUrl: "" });
+  await t.add("a");
+  assert.equal(await t.ask("a", "x"), "allow");
+  sql(t, "PRAGMA user_version = 999");
+  assert.match((await t.gate.admit({ agentId: "a", tool: "x" })).reason, /store format 999/);
+  await assert.rejects(t.add("b"), /store format 999/);
 });

@@ -3,9 +3,6 @@ import { type EvidenceBlock, type Head, toBlock } from "../../model/record.ts";
 import { type Kind, ownerOf, parseRow, type Row } from "../../model/rows.ts";
 import type { Changes } from "../backend.ts";
 
-/** The store's format. DeadBolt uses 0 and 1, and refuses anything higher. */
-export const STORE_VERSION = 100;
-
 const PAGE_ROWS = 256;
 /** Blocks can be large, so fewer are read at a time. */
 const PAGE_BLOCKS = 16;
@@ -17,13 +14,6 @@ const PAGE_BLOCKS = 16;
 export const LISTING_RECORDS = 4096;
 const LISTED_SEQ = `(SELECT coalesce(max(seq), 0) / ${LISTING_RECORDS} * ${LISTING_RECORDS} FROM evidence)`;
 
-const SCHEMA = `
-  CREATE TABLE state (kind TEXT, id TEXT, owner TEXT, json TEXT NOT NULL, PRIMARY KEY (kind, id)) WITHOUT ROWID;
-  CREATE INDEX state_by_owner ON state (kind, owner) WHERE owner IS NOT NULL;
-  CREATE TABLE evidence (seq INTEGER PRIMARY KEY, agent_id TEXT, cid TEXT NOT NULL, lines TEXT NOT NULL);
-  CREATE TABLE evidence_by_agent (agent_id TEXT, seq INTEGER, PRIMARY KEY (agent_id, seq)) WITHOUT ROWID;
-  PRAGMA user_version = ${STORE_VERSION}`;
-
 /** Every statement that the gate runs on SQLite. Each is prepared when it is first needed. */
 export class SqliteTables {
   readonly #db: DatabaseSync;
@@ -31,10 +21,6 @@ export class SqliteTables {
 
   constructor(db: DatabaseSync) {
     this.#db = db;
-  }
-
-  create(): void {
-    this.#db.exec(SCHEMA);
   }
 
   /** Runs a statement that gives no rows, such as `COMMIT`. */
@@ -48,7 +34,7 @@ export class SqliteTables {
   }
 
   head(): Head | undefined {
-    const [last] = this.#select("SELECT seq, cid FROM evidence ORDER BY seq DESC LIMIT 1");
+    const [last] = this.#select("SELECT seq, last_cid FROM evidence ORDER BY seq DESC LIMIT 1");
     return last && { seq: Number(last[0]), cid: String(last[1]) };
   }
 

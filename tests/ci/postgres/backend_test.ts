@@ -123,9 +123,9 @@ Deno.test("a damaged lease denies its own agent only", async () => {
 Deno.test("a newer format is refused by name, also by a process that is already running", async () => {
   await using t = await testGate();
   await t.add("a");
-  queryStore(t.settings.storeUrl, "UPDATE format SET version = 2");
-  await assert.rejects(t.open(), /store format 2/);
-  assert.match((await t.gate.admit({ agentId: "a", tool: "x" })).reason, /store format 2/);
+  queryStore(t.settings.storeUrl, "UPDATE format SET version = 999");
+  await assert.rejects(t.open(), /store format 999/);
+  assert.match((await t.gate.admit({ agentId: "a", tool: "x" })).reason, /store format 999/);
 });
 
 Deno.test("hosts that start at once make one store", async () => {

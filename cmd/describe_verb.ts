@@ -1,0 +1,34 @@
+import type { CommandRoute } from "./dispatch.ts";
+import { flagName, type Parameter } from "./flags.ts";
+import type { Verb } from "./verb.ts";
+
+type Row = [name: string, parameter: Parameter<unknown>];
+
+/** The help of one verb. */
+export function describeVerb({ path, prefix }: Pick<CommandRoute, "path" | "prefix">, verb: Verb): string {
+  const flags = Object.entries(verb.flags ?? {}).filter(([, { hidden }]) => !hidden)
+    .map(([key, flag]): Row => [[flagName(key), flag.placeholder].filter(Boolean).join(" "), flag]);
+  const args = Object.values(verb.args ?? {}).map((arg): Row => [arg.placeholder ?? "", arg]);
+  if (verb.rest !== undefined) args.push([`${verb.args ? "-- " : ""}${verb.rest.placeholder}...`, verb.rest]);
+  const usage = [...flags, ...args].map(([name, parameter]) => isRequired(parameter) ? name : `[${name}]`);
+  return [
+    `USAGE\n  ${[...path, ...usage].join(" ")}`,
+    `${verb.brief}.`,
+    verb.details,
+    `EXAMPLES\n${verb.examples.map((example) => `  ${prefix} ${example}`).join("\n")}`,
+    table("ARGUMENTS", args),
+    table("FLAGS", flags),
+  ].filter(Boolean).join("\n\n");
+}
+
+function isRequired(parameter: Parameter<unknown>): boolean {
+  return parameter.placeholder !== undefined && !parameter.optional && parameter.default === undefined;
+}
+
+function table(title: string, rows: readonly Row[]): string | undefined {
+  const width = Math.max(...rows.map(([name]) => name.length));
+  const lines = rows.map(([name, { brief, default: usual }]) =>
+    `  ${name.padEnd(width)}  ${brief}${usual === undefined ? "" : ` (default: ${usual})`}`
+  );
+  return rows.length === 0 ? undefined : [title, ...lines].join("\n");
+}

@@ -1,0 +1,91 @@
+// Reads a verb's flags and arguments from the words of a command line, as DeadBolt and shuttle both do.
+import { messageOf } from "../host/failure.ts";
+import { suggest } from "../host/suggest.ts";
+import { flagName, type Parameter } from "./flags.ts";
+import { UsageError, type Verb } from "./verb.ts";
+
+/** A flag, with any value after `=`. Other words that start with a dash, such as `-1`, are values. */
+const FLAG = /^(--[a-z][\w.-]*|-[a-z]+$)(?:=(.*))?$/is;
+
+/** A verb's flags and named arguments, and the words that its `rest` takes. */
+export interface Inputs {
+  values: Record<string, unknown>;
+  rest: string[];
+}
+
+/** A command line, sorted but not yet checked. A flag that came without a value has `undefined`. */
+interface Words {
+  flags: Map<string, string | undefined>;
+  positional: string[];
+  /** The words after `--`. */
+  escaped: string[];
+}
+
+/** Whether a command line asks for help before any `--`. */
+export function asksForHelp(inputs: readonly string[]): boolean {
+  return (inputs.find((word) => ["--help", "-h", "--"].includes(word)) ?? "--") !== "--";
+}
+
+/**
+ * Parses a verb's command line. A repeated flag is a mistake unless `lastFlagWins` is set.
+ * @throws {UsageError} with one line for each mistake.
+ */
+export function parseInputs(inputs: readonly string[], verb: Verb, options: { lastFlagWins: boolean }): Inputs {
+  const { flags, positional, escaped } = sortWords(inputs, verb, options);
+  const args = Object.entries(verb.args ?? {});
+  const words = verb.args && verb.rest ? positional : [...positional, ...escaped];
+  const rest = verb.rest === undefined ? [] : verb.args ? escaped : words.splice(0);
+  if (words.length > args.length) {
+    throw new UsageError(`unexpected argument "${words[args.length]}"${adviseEscape(inputs, verb)}`);
+  }
+
+  const values: Inputs["values"] = {};
+  const mistakes: string[] = [];
+  const read = (key: string, name: string, parameter: Parameter<unknown>, input = parameter.default): void => {
+    if (input === undefined) return void (parameter.optional || mistakes.push(`${name} is required`));
+    try {
+      values[key] = parameter.parse(input);
+    } catch (error) {
+      mistakes.push(`${name} cannot be "${input}": ${messageOf(error)}`);
+    }
+  };
+  args.forEach(([key, arg], at) => read(key, arg.placeholder ?? key, arg, words[at]));
+  if (verb.rest && !verb.args && !verb.rest.optional && rest.length === 0) {
+    mistakes.push(`${verb.rest.placeholder} is required`);
+  }
+  for (const [key, flag] of Object.entries(verb.flags ?? {})) {
+    const [name, input] = [flagName(key), flags.get(key)];
+    if (flag.placeholder === undefined) read(key, name, flag, input ?? String(flags.has(key)));
+    else if (input !== undefined || !flags.has(key)) read(key, name, flag, input);
+    else if (flag.inferEmpty) read(key, name, flag, "");
+    else mistakes.push(`${name} needs a value`);
+  }
+  if (mistakes.length > 0) throw new UsageError(mistakes.join("\n"));
+  return { values, rest };
+}
+
+function sortWords(inputs: readonly string[], verb: Verb, { lastFlagWins }: { lastFlagWins: boolean }): Words {
+  const known = new Map(Object.entries(verb.flags ?? {}).map(([key, flag]) => [flagName(key), { key, flag }]));
+  const end = inputs.includes("--") ? inputs.indexOf("--") : inputs.length;
+  const words: Words = { flags: new Map(), positional: [], escaped: inputs.slice(end + 1) };
+  for (let at = 0; at < end; at++) {
+    const [word = "", next = ""] = [inputs[at], inputs[at + 1]];
+    const [, name, joined] = FLAG.exec(word) ?? [];
+    if (name === undefined) {
+      words.positional.push(word);
+      continue;
+    }
+    const { key, flag } = known.get(name) ?? {};
+    if (key === undefined) {
+      throw new UsageError(`unknown flag ${name}${suggest(name, known.keys()) || adviseEscape(inputs, verb)}`);
+    }
+    if (words.flags.has(key) && !lastFlagWins) throw new UsageError(`${name} is given twice`);
+    const takesNext = joined === undefined && flag?.placeholder !== undefined && at + 1 < end && !FLAG.test(next);
+    words.flags.set(key, takesNext ? inputs[++at] : joined);
+  }
+  return words;
+}
+
+function adviseEscape(inputs: readonly string[], { rest }: Verb): string {
+  return rest === undefined || inputs.includes("--") ? "" : `; put -- before ${rest.placeholder}`;
+}

@@ -1,0 +1,157 @@
+// Every kind of evidence record, with the schema of its payload. Writers are checked by the compiler, and readers get a
+// union to switch over. Stored records never change, so a field that is added to a kind must be optional.
+import * as v from "valibot";
+import { type EvidenceBlock, type EvidenceRecord, recordsOf } from "./record.ts";
+
+const text = v.string();
+const texts = v.array(text);
+const number = v.number();
+const maybeText = v.optional(text);
+const idleSecs = v.optional(v.union([number, v.picklist(["none", "process"])]));
+
+/** The ledger adds these to every payload. Records that were migrated from DeadBolt lack them. */
+const STAMP = { actor: maybeText, prev: maybeText, ts: v.optional(number) };
+
+/** The payload of a record about the whole store. */
+function storeEvent<const E extends v.ObjectEntries>(entries: E) {
+  return v.object({ ...STAMP, agent_id: v.optional(v.undefined()), ...entries });
+}
+
+/** The payload of a record about one agent. */
+function agentEvent<const E extends v.ObjectEntries>(entries: E) {
+  return v.object({ ...STAMP, agent_id: text, ...entries });
+}
+
+const RUN_PLACE = { run: text, start: text, host: text, log_dir: text };
+const toolEvent = agentEvent({ tool: text });
+const credentialIssue = agentEvent({ credential_id: text, expires_at: number, scope: maybeText });
+const credentialRevoke = agentEvent({ credential_id: text, scope: maybeText });
+const pinEvent = agentEvent({ server: text, tool: text, definition_digest: text });
+const reviewEvent = agentEvent({
+  review_id: text,
+  tool: text,
+  rule: text,
+  reason: maybeText,
+  call_digest: text,
+  policy_digest: maybeText,
+  rules_digests: texts,
+  expires_at: number,
+});
+
+const PAYLOADS = {
+  // Calls
+  tool_attempt: toolEvent,
+  purpose_exceeded: agentEvent({ tool: text, breaker: text }),
+  decision: agentEvent({
+    tool: text,
+    outcome: v.picklist(["allow", "deny"]),
+    code: text,
+    dest: maybeText,
+    rule: maybeText,
+    reason: maybeText,
+    review_id: maybeText,
+    call_id: maybeText,
+    /** The new id of an earlier call that had the same key and no outcome yet. */
+    displaced_to: maybeText,
+    cost_usd: maybeText,
+    run_heads: v.optional(texts),
+  }),
+  call_outcome: agentEvent({ call_id: text, tool: text, result: text }),
+  spend: agentEvent({ usd: text, budget_paused: v.optional(texts) }),
+
+  // Leases and policy
+  lease: agentEvent({
+    state: text,
+    supervision_root: v.nullish(text),
+    idle_secs: idleSecs,
+    default_tools: v.optional(texts),
+    expires_at: v.nullish(number),
+    hard_deadline_at: v.nullish(number),
+    parent_id: v.nullish(text),
+    swarm_task_id: v.nullish(text),
+  }),
+  supervisor_renew: agentEvent({ expires_at: number, renewed: texts }),
+  policy: agentEvent({
+    state: text,
+    tools: v.nullish(texts),
+    dest: v.nullish(texts),
+    offline_tools: v.nullish(texts),
+    irreversible: v.nullish(texts),
+    spend_cap: v.nullish(text),
+    idle_secs: idleSecs,
+    rules_digest: v.nullish(text),
+    /** The rules as canonical JSON. */
+    rules: maybeText,
+  }),
+  policy_apply: storeEvent({ policy_digest: text, agents: texts }),
+
+  // Stopping
+  pause: agentEvent({ state: text }),
+  resume: agentEvent({ state: text }),
+  clip: toolEvent,
+  kill: agentEvent({ revoked_n: number, swarm_n: number }),
+  halt: storeEvent({}),
+  unhalt: storeEvent({}),
+
+  // Credentials
+  credential_issue: credentialIssue,
+  credential_revoke: credentialRevoke,
+  supervisor_credential_issue: credentialIssue,
+  supervisor_credential_revoke: credentialRevoke,
+
+  // Approvals
+  approve: toolEvent,
+  action_requirement: agentEvent({ tool: text, required: v.boolean() }),
+  action_approve: agentEvent({ tool: text, nonce: text, fingerprint: text, expires_at: number }),
+  action_consume: agentEvent({ tool: text, nonce: text, fingerprint: text }),
+  action_revoke: agentEvent({ nonce: text }),
+  review_open: reviewEvent,
+  review_approve: reviewEvent,
+  review_deny: reviewEvent,
+  review_lapse: reviewEvent,
+
+  // MCP tool definitions
+  pin_set: pinEvent,
+  pin_withhold: pinEvent,
+  pin_accept: pinEvent,
+
+  // Workflow runs
+  bind: agentEvent({ ...RUN_PLACE, records: number, signers: v.array(v.object({ agent: text, key: text })) }),
+  unbind: agentEvent({ run: text }),
+  run_head: storeEvent({ ...RUN_PLACE, records: number, head: text, state: text }),
+  run_cancel: storeEvent(RUN_PLACE),
+  move_admit: agentEvent({ run: text, start: text, step: text, position: number, move_digest: text, review_id: text }),
+  move_deny: agentEvent({ verb: text, run: maybeText, code: text, rule: text }),
+
+  // The store itself
+  migration: storeEvent({ migrated_digest: text, store_id: text }),
+  restore: storeEvent({ replayed: number }),
+};
+
+/** A kind of evidence record. */
+export type EventKind = keyof typeof PAYLOADS;
+
+/** The payload of one kind of record. */
+export type PayloadOf<K extends EventKind> = v.InferOutput<typeof PAYLOADS[K]>;
+
+/** A record whose payload fits its kind. */
+export type GateEvent<K extends EventKind = EventKind> = {
+  [Kind in K]: Omit<EvidenceRecord, "kind" | "payload"> & { readonly kind: Kind; readonly payload: PayloadOf<Kind> };
+}[K];
+
+const SCHEMAS = new Map<string, v.GenericSchema>(Object.entries(PAYLOADS));
+
+/** Returns a record as an event, or nothing if its kind is unknown or its payload does not fit that kind. */
+export function eventOf(record: EvidenceRecord): GateEvent | undefined {
+  const schema = SCHEMAS.get(record.kind);
+  // The compiler cannot follow `kind` from the schema to the payload.
+  return schema !== undefined && v.is(schema, record.payload) ? record as GateEvent : undefined;
+}
+
+/** The events in some blocks, in order. It skips a record that is not one, which an audit reports. */
+export async function* eventsOf(blocks: AsyncIterable<EvidenceBlock>): AsyncGenerator<GateEvent> {
+  for await (const record of recordsOf(blocks)) {
+    const event = eventOf(record);
+    if (event !== undefined) yield event;
+  }
+}

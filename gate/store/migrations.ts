@@ -1,0 +1,60 @@
+// The steps that bring a store from the first released format to the present one. A new store is made in the first
+// format and takes every step too, so new and upgraded stores are alike.
+//
+// Add a step whenever a row gains a field or a kind, even if it has no statements. Its new version number stops an
+// older process, which would drop the fields that it does not know. Never edit or reorder a step that is released.
+import { Failure } from "../../host/failure.ts";
+
+/** The databases that a store can be in. */
+export type Dialect = "sqlite" | "postgres";
+
+/** One step: the statements for each database. All steps that a store lacks run in one transaction. */
+export type Migration = Readonly<Record<Dialect, readonly string[]>>;
+
+/** The version number of the first format. In SQLite, DeadBolt uses 0 and 1 and refuses anything higher. */
+export const FIRST_VERSION: Readonly<Record<Dialect, number>> = { sqlite: 100, postgres: 1 };
+
+const MIGRATIONS: readonly Migration[] = [
+  // A pin may lack the text of its definitions. A running Heddle 0.1 does not look at a SQLite store's version again,
+  // but it reads this column whenever another process has committed, so the new name stops it.
+  { sqlite: ["ALTER TABLE evidence RENAME COLUMN cid TO last_cid"], postgres: [] },
+];
+
+/** The version number of the format that this program reads and writes. */
+export function currentVersion(dialect: Dialect): number {
+  return FIRST_VERSION[dialect] + MIGRATIONS.length;
+}
+
+/**
+ * The statements that bring a store from `version` to the current format.
+ * @throws {Failure} `store_unavailable` when this program does not know that version.
+ */
+export function migrationStatements(dialect: Dialect, version: number): string[] {
+  requireKnownVersion(dialect, version);
+  return MIGRATIONS.slice(version - FIRST_VERSION[dialect]).flatMap((step) => step[dialect]);
+}
+
+/**
+ * Refuses a store that this program can neither read nor migrate.
+ * @throws {Failure} `store_unavailable`.
+ */
+export function requireKnownVersion(dialect: Dialect, version: number): void {
+  const isKnown = version >= FIRST_VERSION[dialect] && version <= currentVersion(dialect);
+  if (!isKnown) throw unknownVersion(dialect, version);
+}
+
+/**
+ * Refuses a store whose format is not the current one, as after a newer program has migrated it.
+ * @throws {Failure} `store_unavailable`.
+ */
+export function requireCurrentVersion(dialect: Dialect, version: number): void {
+  if (version !== currentVersion(dialect)) throw unknownVersion(dialect, version);
+}
+
+function unknownVersion(dialect: Dialect, version: number): Failure {
+  const known = currentVersion(dialect);
+  const advice = version > known
+    ? "upgrade Heddle and restart this process"
+    : "restart this process, or name another store";
+  return new Failure("store_unavailable", `found store format ${version}, and this program uses ${known}; ${advice}`);
+}

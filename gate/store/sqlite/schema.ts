@@ -1,0 +1,32 @@
+// Creates and migrates the tables of a SQLite store.
+import type { DatabaseSync } from "node:sqlite";
+import { currentVersion, FIRST_VERSION, migrationStatements } from "../migrations.ts";
+
+const FIRST_TABLES = `
+  CREATE TABLE state (kind TEXT, id TEXT, owner TEXT, json TEXT NOT NULL, PRIMARY KEY (kind, id)) WITHOUT ROWID;
+  CREATE INDEX state_by_owner ON state (kind, owner) WHERE owner IS NOT NULL;
+  CREATE TABLE evidence (seq INTEGER PRIMARY KEY, agent_id TEXT, cid TEXT NOT NULL, lines TEXT NOT NULL);
+  CREATE TABLE evidence_by_agent (agent_id TEXT, seq INTEGER, PRIMARY KEY (agent_id, seq)) WITHOUT ROWID`;
+
+/** Takes reviews out of a database that is not in service, where nothing would ever erase their arguments. */
+export const ERASE_REVIEWS = "PRAGMA secure_delete = ON; DELETE FROM state WHERE kind IN ('review', 'reviewArguments')";
+
+/** The format that a database says it has. */
+export function versionOf(db: DatabaseSync): number {
+  return Number(db.prepare("PRAGMA user_version").get()?.user_version);
+}
+
+/** Creates the tables in the current format. The caller has begun a transaction. */
+export function createTables(db: DatabaseSync): void {
+  db.exec(FIRST_TABLES);
+  migrateTables(db, FIRST_VERSION.sqlite);
+}
+
+/**
+ * Brings the tables from `version` to the current format. The caller has begun a transaction.
+ * @throws {Failure} `store_unavailable` for a version that this program does not know.
+ */
+export function migrateTables(db: DatabaseSync, version: number): void {
+  for (const statement of migrationStatements("sqlite", version)) db.exec(statement);
+  db.exec(`PRAGMA user_version = ${currentVersion("sqlite")}`);
+}
