@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import * as fc from "fast-check";
+import { Gate } from "../../../gate/admit/gate.ts";
 import { registerChild } from "../../../gate/controls/leases.ts";
 import { kill } from "../../../gate/controls/stop.ts";
 import { auditGate } from "../../../gate/evidence/audit_gate.ts";
@@ -29,8 +30,8 @@ const STEPS = {
 
 Deno.test("three processes with caches see what one store in memory sees, however far one falls behind", async () => {
   await using t = await testGate();
-  const stores = [t.gate, await t.open(), await t.open()].map(({ parts }) => parts.store);
-  const model = new Store(new MemoryBackend(() => 0), 0);
+  const stores = [t.gate, await t.open(), await t.open()];
+  const model = Gate.over(new Store(new MemoryBackend(() => 0), 0), t.settings);
   const step = fc.tuple(fc.constantFrom(...Object.keys(STEPS)), fc.integer({ min: 1, max: 24 }));
   const turn = fc.tuple(fc.nat(99), fc.boolean(), fc.array(step, { minLength: 1, maxLength: 4 }));
   for (
@@ -39,7 +40,7 @@ Deno.test("three processes with caches see what one store in memory sees, howeve
     // For a stretch nothing is too large to pass on, so that the third store is left behind by number alone.
     const run = (ledger) =>
       steps.map(([name, n]) => STEPS[at < 900 ? name.replace("Large", "") : name](ledger, n, `${at}`));
-    const on = (store) => writes ? store.write("test", run) : store.read(run);
+    const on = (store) => writes ? store.control(run) : store.read(run);
     assert.deepEqual(await on(stores[who === 0 ? 2 : who % 2]), await on(model), `turn ${at}`);
   }
   assert.ok(Number(queryStore(t.settings.storeUrl, "SELECT count(*) FROM changes")) <= 64);
