@@ -1,4 +1,5 @@
 import type { JsonObject } from "../../seal/json.ts";
+import type { Effect } from "./effect.ts";
 import type { Guarded } from "./guarded.ts";
 import type { Denial, Verdict } from "./verdict.ts";
 
@@ -31,6 +32,8 @@ export interface Call {
   readonly spendUsd?: number;
   /** What the built-in guard found in the call. It can only deny, so the caller's word is taken for it. */
   readonly guarded?: Guarded;
+  /** What the call would do, as worked out where it will run. Absent when the caller has not looked. */
+  readonly effects?: readonly Effect[];
   /** The MCP server's definition of the tool, which must be the pinned one. */
   readonly definition?: Definition;
 }

@@ -2,6 +2,7 @@
 import * as v from "valibot";
 import { exactMember, isObject, type JsonObject } from "../../../seal/json.ts";
 import { type Call, MAX_DESTINATIONS, MAX_WAIT_SECS, OUTCOMES } from "../../model/call.ts";
+import { EFFECTS, MAX_EFFECT_CHARS, MAX_EFFECTS, MAX_TARGETS } from "../../model/effect.ts";
 import { GUARDED } from "../../model/guarded.ts";
 import { FAILURE_RULE } from "../../model/verdict.ts";
 import { MAX_REQUEST_BYTES, ok, refusal } from "./http.ts";
@@ -14,6 +15,13 @@ const MAX_CALL_BYTES = 16 << 20;
 const MAX_ASKED_TOOLS = 65_536;
 
 const DEFINITION = v.strictObject({ server: v.string(), digest: v.optional(v.string()) });
+const EFFECT_TEXT = v.pipe(v.string(), v.maxLength(MAX_EFFECT_CHARS));
+const EFFECT = v.strictObject({
+  name: v.picklist(EFFECTS),
+  targets: v.pipe(v.array(EFFECT_TEXT), v.maxLength(MAX_TARGETS)),
+  does: EFFECT_TEXT,
+  safer: v.optional(EFFECT_TEXT),
+});
 const CALL = v.strictObject({
   agent_id: v.string(),
   tool: v.string(),
@@ -27,6 +35,7 @@ const CALL = v.strictObject({
   spend_usd: v.nullish(v.pipe(v.number(), v.minValue(0), v.finite())),
   definition: v.optional(DEFINITION),
   guarded: v.nullish(v.picklist(GUARDED)),
+  effects: v.nullish(v.pipe(v.array(EFFECT), v.maxLength(MAX_EFFECTS))),
 });
 const OUTCOME = v.strictObject({ outcome: v.picklist(OUTCOMES) });
 const STANDING = v.strictObject({
@@ -65,6 +74,7 @@ export const CALL_ROUTES: Routes = {
         spendUsd: body.spend_usd ?? undefined,
         definition: body.definition,
         guarded: body.guarded ?? undefined,
+        effects: body.effects ?? undefined,
         tracked: true,
       };
       const verdict = await gate.admit(call, { waitSecs: body.wait_secs ?? 0, signal: request.gone });
