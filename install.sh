@@ -102,24 +102,30 @@ is_free() {
   [ ! -d "$bin/$1" ] && { [ -n "$replace" ] || { [ ! -e "$bin/$1" ] && [ ! -L "$bin/$1" ]; }; }
 }
 
-# The other two names are links to `heddle`, so one rename moves all three, and a running sidecar is not disturbed.
+# Whether a name is this program, of any version.
+is_ours() {
+  [ ! -d "$bin/$1" ] && "$bin/$1" --called-as=heddle --help 2>/dev/null </dev/null | grep -qF "The \`heddle\` CLI"
+}
+
+# Each name is put in place by a rename, so a running sidecar is not disturbed. The other two are hard links to
+# `heddle`: a script that resolves a symlink would end up calling the wrong name.
 promote() {
   cp -- "$program" "$stage/heddle"
   chmod 755 "$stage/heddle"
   installed=$("$stage/heddle" version) || fail "the new program does not run on this machine; nothing was installed"
-  is_free heddle || "$bin/heddle" --help 2>/dev/null </dev/null | grep -qF "The \`heddle\` CLI" ||
+  is_free heddle || is_ours heddle ||
     fail "$bin/heddle is another program, or is broken; give --replace, or another --prefix"
   sync "$stage/heddle"
-  mv -f "$stage/heddle" "$bin/heddle"
-  echo "installed $installed as $bin/heddle"
   for name in shuttle deadbolt; do
-    if is_free $name; then
-      ln -s heddle "$stage/$name"
+    if is_free $name || is_ours $name; then
+      ln "$stage/heddle" "$stage/$name" 2>/dev/null || cp -p "$stage/heddle" "$stage/$name"
       mv -f "$stage/$name" "$bin/$name"
-    elif [ "$(readlink "$bin/$name")" != heddle ]; then
+    else
       echo "left $bin/$name, which is another program; --replace takes that name over"
     fi
   done
+  mv -f "$stage/heddle" "$bin/heddle"
+  echo "installed $installed as $bin/heddle"
   case :$PATH: in *":$bin:"*) ;; *) echo "$bin is not on your PATH yet" ;; esac
 }
 

@@ -1,2 +1,2 @@
 /** The one place that states the program's version. */
-export const VERSION = "0.1.0";
+export const VERSION = "1.0.0";

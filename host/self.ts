@@ -1,5 +1,4 @@
-import { CALLED_AS_FLAG, programName } from "./called_as.ts";
-import { absolute } from "./paths.ts";
+import { CALLED_AS_FLAG, programName, startedPath } from "./called_as.ts";
 
 /**
  * Left alone, V8's nursery starts so small that a short verb must collect it, and a long job holds some 120 MB more: in
@@ -21,8 +20,6 @@ export const RUNTIME_FLAGS: string[] = [...ISOLATION_FLAGS, `${HEAP_FLAG},--no-l
  * whose path outlasts an upgrade, so it can be written into another program's configuration.
  */
 export function selfCommand(): [string, ...string[]] {
-  const [first = ""] = Deno.args;
-  const launched = !Deno.build.standalone && first.startsWith(CALLED_AS_FLAG);
-  const path = launched ? absolute(first.slice(CALLED_AS_FLAG.length)) : Deno.execPath();
+  const path = startedPath();
   return programName(path) === "heddle" ? [path] : [path, `${CALLED_AS_FLAG}heddle`];
 }

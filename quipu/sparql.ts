@@ -1,5 +1,6 @@
 // @ts-types="@types/n3"
 import { DataFactory } from "n3";
+import { inBothVocabularies } from "./both_vocabularies.ts";
 // @ts-types="@types/sparqljs"
 import sparqljs, { type Query } from "sparqljs";
 import { Failure, messageOf } from "../host/failure.ts";
@@ -23,7 +24,7 @@ export interface ParsedQuery {
   /** What its own `FROM` clauses name, or else the graphs that it was given. */
   dataset: Dataset;
   /** Its text, with `FROM` clauses for this dataset in place of its own. */
-  over(dataset: Dataset): string;
+  over(dataset: Dataset, options?: { bothVocabularies: boolean }): string;
 }
 
 /**
@@ -40,9 +41,9 @@ export function parseQuery(sparql: string, graphs: readonly string[]): ParsedQue
     dataset: query.from
       ? { default: values(query.from.default), named: values(query.from.named) }
       : { default: graphs, named: graphs },
-    over: (dataset) =>
+    over: (dataset, options) =>
       new sparqljs.Generator().stringify({
-        ...query,
+        ...options?.bothVocabularies ? inBothVocabularies(query) : query,
         from: { default: terms(dataset.default), named: terms(dataset.named) },
       }),
   };

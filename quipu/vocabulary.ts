@@ -69,6 +69,20 @@ export function spellings(property: Property): [string, string] {
   return [propertyIri(property), W3ID_PROPERTIES + property];
 }
 
+const RENAMED_CLASSES = [
+  "WorkflowDefinition",
+  "WorkflowStep",
+  "WorkflowRun",
+  "TransitionEvent",
+  "VerifierRegistration",
+];
+
+/** For each `aegis:` class and property, the IRI that later shuttle releases write in its place. */
+export const LATER_TERMS: ReadonlyMap<string, string> = new Map([
+  ...RENAMED_CLASSES.map((name) => [AEGIS + name, W3ID_CLASSES + name] as const),
+  ...PROPERTIES.map(spellings).filter(([ours]) => ours.startsWith(AEGIS)),
+]);
+
 const BY_IRI = new Map(PROPERTIES.flatMap((property) => spellings(property).map((iri) => [iri, property] as const)));
 
 /** Each property of a subject with each of its values. */

@@ -5,7 +5,7 @@ import { print } from "../host/output.ts";
 import { HEAP_FLAG } from "../host/self.ts";
 import { VERSION } from "../version.ts";
 import { capture, DIST, namesIn, RELEASE, runTool, temporaryDir } from "./project.ts";
-import { chooseTargets, isWindows, type Target } from "./targets.ts";
+import { chooseTargets, executableName, type Target } from "./targets.ts";
 
 // With its code cache, the executable would run what it finds under a known name in the shared temporary directory.
 const FLAGS = ["-A", "--no-config", "--no-lock", "--no-remote", "--no-npm", "--no-check", "--no-code-cache"];
@@ -19,7 +19,7 @@ export async function compile(target: Target, outDir = `${RELEASE}/compiled/${ta
   if (!isHost && Deno.env.has("DENORT_BIN")) {
     throw new Failure("bad_request", `DENORT_BIN names one runtime, and it cannot be tried for ${target}; unset it`);
   }
-  const output = `${outDir}/heddle${isWindows(target) ? ".exe" : ""}`;
+  const output = `${outDir}/${executableName(target)}`;
   await embed(target, output);
   if (!isHost) return output;
   const answer = await capture([output, "version"]).catch(() => undefined);

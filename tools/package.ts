@@ -8,7 +8,7 @@ import { archive } from "./archive.ts";
 import { compile } from "./compile.ts";
 import { NOTICES_FILE, thirdPartyNotices } from "./notices.ts";
 import { namesIn, RELEASE, render, ROOT, runTool } from "./project.ts";
-import { archiveName, chooseTargets, type Target, TARGETS } from "./targets.ts";
+import { archiveName, chooseTargets, executableName, type Target, TARGETS } from "./targets.ts";
 
 /**
  * Replaces `outDir` with an archive of each executable and `checksums.txt`. With the `OWNER/NAME` that will publish
@@ -47,10 +47,17 @@ function source(path: string): string {
 
 if (import.meta.main) {
   await runTool("package", async () => {
-    const options = { target: { type: "string" }, repository: { type: "string" } } as const;
-    const { target: word, repository } = parseArgs({ args: Deno.args, options }).values;
+    const options = {
+      target: { type: "string" },
+      repository: { type: "string" },
+      compiled: { type: "string" },
+    } as const;
+    const { target: word, repository, compiled } = parseArgs({ args: Deno.args, options }).values;
     const executables = new Map<Target, string>();
-    for (const target of chooseTargets(word)) executables.set(target, await compile(target));
+    for (const target of chooseTargets(word)) {
+      const isGiven = compiled !== undefined && namesIn(compiled).includes(target);
+      executables.set(target, isGiven ? `${compiled}/${target}/${executableName(target)}` : await compile(target));
+    }
     const outDir = `${RELEASE}/assets`;
     await packRelease(executables, { outDir, repository });
     for (const name of namesIn(outDir)) print(`${outDir}/${name}`);

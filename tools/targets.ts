@@ -28,6 +28,11 @@ export function isWindows(target: Target): boolean {
   return target.includes("windows");
 }
 
+/** The file name of a target's compiled executable. */
+export function executableName(target: Target): string {
+  return isWindows(target) ? "heddle.exe" : "heddle";
+}
+
 /** The one directory in a target's archive. */
 export function archiveStem(target: Target): string {
   return `heddle-v${VERSION}-${target}`;

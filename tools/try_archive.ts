@@ -7,7 +7,7 @@ import { IS_WINDOWS } from "../host/paths.ts";
 import { sha256Hex } from "../seal/sha256.ts";
 import { VERSION } from "../version.ts";
 import { capture, RELEASE, ROOT, runTool, temporaryDir } from "./project.ts";
-import { archiveName, archiveStem, chooseTargets, isWindows, type Target } from "./targets.ts";
+import { archiveName, archiveStem, chooseTargets, executableName, isWindows, type Target } from "./targets.ts";
 
 /** The other tests need signals, Unix sockets, file modes or a POSIX shell. */
 const WINDOWS_TESTS = ["tests/release/portable_test.ts"];
@@ -36,7 +36,7 @@ export async function unpackArchive(target: Target, { from, into }: { from: stri
     const { stdout } = await capture([...command, "version"], { cwd: dir });
     if (stdout !== `${program} ${VERSION}\n`) throw new Failure("failed", `${program} version said '${stdout.trim()}'`);
   }
-  return `${dir}/heddle${isWindows(target) ? ".exe" : ""}`;
+  return `${dir}/${executableName(target)}`;
 }
 
 if (import.meta.main) {

@@ -25,6 +25,8 @@ jobs:
         with:
           micromamba-binary-path: /usr/local/bin/micromamba
           init-shell: none
+      - name: Install Rust, which builds the peers
+        run: micromamba create -y -q -p /opt/rust -c conda-forge rust && echo /opt/rust/bin >> "$GITHUB_PATH"
       - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
       - run: .ci/run
 

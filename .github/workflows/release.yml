@@ -8,7 +8,28 @@ permissions:
   contents: read
 
 jobs:
+  # Deno can sign an executable for an Intel Mac only on a Mac.
+  macos:
+    runs-on: macos-15
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: denoland/setup-deno@v2
+        with:
+          deno-version: 2.9.6
+      - run: deno install --frozen
+      - run: deno task compile --target aarch64-apple-darwin
+      - run: deno task compile --target x86_64-apple-darwin
+      - run: codesign --verify release/compiled/*/heddle
+      - uses: actions/upload-artifact@v7
+        with:
+          name: macos
+          path: release/compiled
+          if-no-files-found: error
+
   package:
+    needs: macos
     runs-on: ubuntu-24.04
     steps:
       - uses: actions/checkout@v5
@@ -22,8 +43,12 @@ jobs:
         run: mkdir release && deno task notes --tag "$GITHUB_REF_NAME" > release/notes.md
       - run: deno task check
       - run: deno task test
-      - run: deno task package --target all --repository "$GITHUB_REPOSITORY"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/download-artifact@v7
+        with:
+          name: macos
+          path: release/macos
+      - run: deno task package --target all --compiled release/macos --repository "$GITHUB_REPOSITORY"
+      - uses: actions/upload-artifact@v7
         with:
           name: release
           path: |
@@ -51,7 +76,7 @@ jobs:
       - uses: denoland/setup-deno@v2
         with:
           deno-version: 2.9.6
-      - uses: actions/download-artifact@v5
+      - uses: actions/download-artifact@v7
         with:
           name: release
           path: release
@@ -65,7 +90,7 @@ jobs:
       id-token: write
       attestations: write
     steps:
-      - uses: actions/download-artifact@v5
+      - uses: actions/download-artifact@v7
         with:
           name: release
       - uses: actions/attest-build-provenance@v3

@@ -20,6 +20,7 @@ export const SHUTTLE: Group = {
     "freeze-window": () => import("./freeze_window.ts"),
     "thaw-window": () => import("./thaw_window.ts"),
     query: () => import("./query.ts"),
+    prime: () => import("./prime.ts"),
     keys: {
       brief: "Make, list and replace the keys that agents sign with",
       verbs: {

@@ -108,3 +108,12 @@ export async function ask(client: QuipuClient, query: string): Promise<Answer> {
     ),
   };
 }
+
+/** Whether any workflow, run, step or key in scope was written in the vocabulary of later shuttle releases. */
+export async function usesLaterTerms({ client, graphs }: QueryScope): Promise<boolean> {
+  const properties = ["hasStep", "runOf", "inRun", "publicKey"] as const;
+  const patterns = properties.map((property) => `{ ?s ${ref(spellings(property)[1])} ?o }`).join(" UNION ");
+  const from = graphs.map((graph) => `FROM ${ref(graph)}`).join(" ");
+  const answer = await ask(client, `ASK ${from} { ${patterns} }`);
+  return "result" in answer && answer.result;
+}

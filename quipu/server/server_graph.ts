@@ -11,6 +11,7 @@ import {
   readRuns,
   selectRegistrations,
   selectRuns,
+  usesLaterTerms,
 } from "./reads.ts";
 import { freezeOnServer, listWindows, openWindow, thawOnServer } from "./registry.ts";
 
@@ -69,7 +70,9 @@ export function serverGraph(url: string, env: Env): Graph {
     thaw: (month, actor) => thawOnServer(registry, month, actor),
     async query(sparql, graphs) {
       const query = (await import("../sparql.ts")).parseQuery(sparql, graphs);
-      return ask(client, query.over(query.dataset));
+      const read = [...new Set([...query.dataset.default, ...query.dataset.named])];
+      const bothVocabularies = await usesLaterTerms({ client, graphs: read });
+      return ask(client, query.over(query.dataset, { bothVocabularies }));
     },
     [Symbol.dispose]() {},
   };

@@ -14,7 +14,7 @@ async function clone(box) {
 async function assertWorks(box, bin) {
   const env = { PATH: "/usr/bin:/bin" };
   for (const name of ["heddle", "shuttle", "deadbolt"]) {
-    const answer = await runIn(box, [`${bin}/${name}`, "version"], { env });
+    const answer = await runIn(box, [Deno.realPathSync(`${bin}/${name}`), "version"], { env });
     assert.deepEqual(answer, { code: 0, stdout: `${name} ${VERSION}\n`, stderr: "" });
   }
   const { code, stdout, stderr } = await runIn(box, [`${bin}/heddle`, "drill"], { env });

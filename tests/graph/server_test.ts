@@ -115,7 +115,7 @@ Deno.test("verify reads the later vocabulary, and never passes on an answer that
   server.store.load(renamed, { format: "nq" });
   assert.equal(await a.ok("verify r1"), verified);
   await a.ok("export --all");
-  assert.deepEqual(await a.rows("SELECT ?s { { ?s aegis:runOf ?o } UNION { ?s aegis:inRun ?o } }"), []);
+  assert.deepEqual(await a.rows("SELECT ?s { ?s ?p ?o FILTER(?p IN (aegis:runOf, aegis:inRun)) }"), []);
 
   const asksForEvents = (path, body) => path === "/query" && body.query.includes("inRun");
   for (const [text, code] of [["", 2], ['{"rows": [], "truncated": true}', 2], ['{"rows": []}', 1]]) {

@@ -45,6 +45,15 @@ Deno.test("install.sh", async (t) => {
     assert.equal((await install("--from", assets)).stdout, stdout);
   });
 
+  await t.step("leaves each name itself once its path is resolved, also over an install with symlinks", async () => {
+    const { bin, install } = place({ heddle: OLD_HEDDLE });
+    for (const name of ["shuttle", "deadbolt"]) Deno.symlinkSync("heddle", `${bin}/${name}`);
+    await install("--from", assets);
+    for (const name of namesIn(bin)) {
+      assert.equal((await runIn(box, [Deno.realPathSync(`${bin}/${name}`), "version"])).stdout, `${name} ${VERSION}\n`);
+    }
+  });
+
   await t.step("leaves what is installed when anything is wrong", async () => {
     const broken = await packAssets(`${box.dir}/broken`, box.file("no-start", "#!/bin/sh\nexit 1\n"));
     const { bin, install } = place({ heddle: OLD_HEDDLE });

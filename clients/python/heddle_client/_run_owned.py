@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import math
 import os
 import signal
 import subprocess
@@ -23,11 +24,18 @@ def supported() -> bool:
     return os.name == "posix"
 
 
+def is_finite(value: object) -> bool:
+    """Whether a value is a finite number, and not a bool."""
+    return isinstance(value, (int, float)) and not isinstance(value, bool) and math.isfinite(value)
+
+
 def lease_stop_reason(snapshot: Mapping[str, Any], agent_id: str, tool: str, now: float | None = None) -> str | None:
     """Why work must stop, by a reply of `status`; None while it may go on."""
     now = time.time() if now is None else now
     try:
         lease = _lease_in(snapshot, agent_id)
+        if not _is_well_formed(snapshot, lease) or not is_finite(now):
+            return "status_unavailable"
         if lease["state"] != "active":
             return _STOPPED_STATES[lease["state"]]
         if lease.get("hard_deadline_at") is not None and now >= lease["hard_deadline_at"]:
@@ -35,7 +43,7 @@ def lease_stop_reason(snapshot: Mapping[str, Any], agent_id: str, tool: str, now
         if now >= lease["expires_at"]:
             return "lease_expired"
         return "clipped" if tool in lease["clips"] else None
-    except (KeyError, TypeError, ValueError):
+    except (AttributeError, KeyError, TypeError, ValueError):
         return "status_unavailable"
 
 
@@ -60,16 +68,23 @@ def run_owned(
     The command's whole environment is `child_env`. Gives `executed`, `reason` and `returncode`.
     """
     if not supported():
-        raise RuntimeError("run_owned needs POSIX process groups")
+        raise NotImplementedError("run_owned needs POSIX process groups")
     if isinstance(argv, str) or not argv:
         raise ValueError("argv must be a list: the program, then its arguments")
-    if any(name.startswith(("DEADBOLT_", "HEDDLE_")) for name in child_env or {}):
+    if not all(map(is_finite, (max_secs, poll_secs, grace_secs))) or min(max_secs, poll_secs) <= 0 or grace_secs < 0:
+        raise ValueError("max_secs and poll_secs must be finite and above 0, and grace_secs finite and 0 or more")
+    if subprocess.PIPE in (stdout, stderr):
+        raise ValueError("nothing would read a pipe; give a file for the output")
+    if any(name.upper().startswith(("DEADBOLT_", "HEDDLE_")) for name in child_env or {}):
         raise ValueError("child_env must not hold the gate's settings or secrets")
     if reason := _lineage_stop_reason(status, agent_id, tool):
         return {"executed": False, "reason": reason, "returncode": None}
     decision = admit(agent_id, tool, dest)
     if decision.get("decision") != "allow":
         return {"executed": False, "reason": "admission_denied", "decision": decision, "returncode": None}
+    # The admission may have taken long enough for the agent to be stopped.
+    if reason := _lineage_stop_reason(status, agent_id, tool):
+        return {"executed": False, "reason": reason, "returncode": None}
     streams: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": stdout, "stderr": stderr}
     try:
         child = subprocess.Popen(argv, env=child_env or {}, cwd=cwd, start_new_session=True, **streams)
@@ -79,7 +94,7 @@ def run_owned(
     try:
         while not reason:
             with contextlib.suppress(subprocess.TimeoutExpired):
-                return {"executed": True, "reason": "completed", "returncode": child.wait(poll_secs)}
+                return {"executed": True, "reason": "completed", "returncode": child.wait(min(poll_secs, max_secs))}
             late = time.monotonic() >= deadline
             reason = "executor_timeout" if late else _lineage_stop_reason(status, agent_id, tool)
         return {"executed": True, "reason": reason, "returncode": None}
@@ -92,10 +107,25 @@ def _lease_in(snapshot: Mapping[str, Any], agent_id: str) -> Any:
     return lease
 
 
+def _is_well_formed(snapshot: Mapping[str, Any], lease: Mapping[str, Any]) -> bool:
+    """A reply that has leases and also says that it failed contradicts itself."""
+    deadline, clips = lease.get("hard_deadline_at"), lease["clips"]
+    return (
+        snapshot.get("ok", True) is True
+        and "code" not in snapshot
+        and is_finite(lease["expires_at"])
+        and (deadline is None or is_finite(deadline))
+        and isinstance(clips, list)
+        and all(isinstance(tool, str) for tool in clips)
+    )
+
+
 def _lineage_stop_reason(status: Callable[[str], Mapping[str, Any]], agent_id: str | None, tool: str) -> str | None:
     """A lease's status says nothing of its ancestors, whose pauses and clips hold for it too."""
     seen = set()
-    while agent_id is not None and agent_id not in seen:
+    while agent_id is not None:
+        if not isinstance(agent_id, str) or agent_id in seen:
+            return "status_unavailable"
         seen.add(agent_id)
         try:
             snapshot = status(agent_id)

@@ -14,12 +14,13 @@ from typing import Any
 
 from ._action import require_token
 from ._deadbolt_calls import renew_supervised
-from ._run_owned import lease_stop_reason, run_owned, supported
+from ._run_owned import is_finite, lease_stop_reason, run_owned, supported
 
 __all__ = ["HeartbeatLost", "SupervisorHeartbeat", "heartbeat_cli", "lease_stop_reason", "run_owned", "supported"]
 
 # A third of the default idle time.
 MAX_INTERVAL_SECS = 20
+_REFUSALS = ("killed", "not_found", "bad_request", "unauthorized", "forbidden", "store_unavailable")
 
 
 class HeartbeatLost(RuntimeError):
@@ -39,7 +40,7 @@ class SupervisorHeartbeat:
         renew: Callable[[str, str], Mapping[str, Any]] | None = None,
     ) -> None:
         require_token("the agent id", agent_id)
-        if not 0 < interval_secs <= MAX_INTERVAL_SECS:
+        if not is_finite(interval_secs) or not 0 < interval_secs <= MAX_INTERVAL_SECS:
             raise ValueError(f"interval_secs must be above 0 and at most {MAX_INTERVAL_SECS}")
         self._agent_id = agent_id
         self._renew = partial(renew or renew_supervised, agent_id, secret)
@@ -53,7 +54,7 @@ class SupervisorHeartbeat:
         if self._thread is not None or self._stopped.is_set():
             raise HeartbeatLost("a heartbeat can be used only once")
         self._beat()
-        self.check()
+        self._raise_loss()
         self._thread = threading.Thread(target=self._keep_beating, name="heddle-heartbeat", daemon=True)
         self._thread.start()
         return self
@@ -61,12 +62,14 @@ class SupervisorHeartbeat:
     def __exit__(self, kind: object, error: object, traceback: object) -> None:
         self.close()
         if error is None:
-            self.check()
+            self._raise_loss()
 
     def check(self) -> None:
-        """Raises `HeartbeatLost` once a renewal has failed."""
-        if self._loss is not None:
-            raise HeartbeatLost(f"the lease of agent '{self._agent_id}' is no longer renewed: {self._loss}")
+        """Raises `HeartbeatLost` unless the lease is being renewed: before entry, after exit or after a failure."""
+        is_running = self._thread is not None and not self._stopped.is_set()
+        self._raise_loss()
+        if not is_running:
+            raise HeartbeatLost(f"the heartbeat of agent '{self._agent_id}' is not running")
 
     def close(self) -> None:
         """Stops renewing. The lease then runs out by itself."""
@@ -78,15 +81,30 @@ class SupervisorHeartbeat:
         while not self._stopped.wait(self._interval_secs):
             self._beat()
 
+    def _raise_loss(self) -> None:
+        if self._loss is not None:
+            raise HeartbeatLost(f"the lease of agent '{self._agent_id}' is no longer renewed: {self._loss}")
+
     def _beat(self) -> None:
         try:
-            reply = self._renew() if self._should_continue() else {"code": "should_continue() said to stop"}
-            if reply.get("ok") is True:
-                return
-            self._loss = str(reply.get("code"))
-        except Exception as error:
-            self._loss = repr(error)
-        self._stopped.set()
+            self._loss = self._try_renewal()
+        except BaseException as error:
+            # Its text could contain the secret.
+            self._loss = f"a callback raised {type(error).__name__}"
+            if not isinstance(error, Exception):
+                raise
+        finally:
+            if self._loss is not None:
+                self._stopped.set()
+
+    def _try_renewal(self) -> str | None:
+        """Returns why the lease was not renewed, in words that contain nothing from a callback."""
+        if self._should_continue() is not True:
+            return "should_continue() did not return True"
+        reply = self._renew()
+        if reply == {"ok": True} and reply["ok"] is True:
+            return None
+        return next((code for code in _REFUSALS if code == reply.get("code")), "the renewal was not confirmed")
 
 
 def heartbeat_cli(argv: Sequence[str] | None = None) -> int:
@@ -104,6 +122,7 @@ def heartbeat_cli(argv: Sequence[str] | None = None) -> int:
         secret = _read_secret(given.credential_file)
         beat = SupervisorHeartbeat(given.agent, secret, should_continue=lambda: True, interval_secs=given.interval_secs)
         with beat:
+            print(f"renewing the lease of agent '{given.agent}'", flush=True)
             while (left_secs := deadline - time.monotonic()) > 0:
                 time.sleep(min(left_secs, 0.1))
                 beat.check()
@@ -111,7 +130,7 @@ def heartbeat_cli(argv: Sequence[str] | None = None) -> int:
         print(f"{parser.prog}: {error}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
-        return 130
+        return 0
     return 0
 
 
