@@ -16,6 +16,7 @@ import {
 } from "../decide/decide.ts";
 import { followClockBack, rateId } from "../decide/rate.ts";
 import { type Call, destinationsOf, type Standing, type StandingQuery } from "../model/call.ts";
+import { isHost, NOT_A_HOST } from "../model/destination.ts";
 import { endOf, shortestIdleSecs } from "../model/lease.ts";
 import { formatMoney, toMoney, ZERO } from "../model/money.ts";
 import { grantId, type Lease, type Review, type Row } from "../model/rows.ts";
@@ -218,5 +219,5 @@ const MAX_RECORDED_DESTINATIONS = 16;
 function recordedDestination(call: Call): string | undefined {
   if (call.dest === undefined) return undefined;
   const dests = destinationsOf(call).slice(0, MAX_RECORDED_DESTINATIONS);
-  return dests.map((dest) => isToken(dest) && !dest.includes("/") ? dest : "(not a host)").join(",") || undefined;
+  return dests.map((dest) => isHost(dest) ? dest : NOT_A_HOST).join(",") || undefined;
 }

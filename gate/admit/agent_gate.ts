@@ -18,7 +18,7 @@ import {
 import { envelopeOf, fingerprintOf } from "../model/exact_action.ts";
 import type { Review } from "../model/rows.ts";
 import { isToken, TOKEN_GRAMMAR } from "../model/token.ts";
-import { type Denial, deny, type Verdict } from "../model/verdict.ts";
+import { type Denial, deny, FAILURE_RULE, type Verdict } from "../model/verdict.ts";
 import type { Ledger } from "../store/ledger.ts";
 import type { Operation, Store } from "../store/store.ts";
 import { type Admission, admit, isKeyed, standing } from "./admit.ts";
@@ -29,12 +29,17 @@ import { NO_RUNS } from "./run_facts.ts";
 
 /** How many times in a row a call's policy or run may change under it before it is denied. */
 const MAX_ATTEMPTS = 16;
+/** The most tools that one request to the store sorts, so that a long list holds up nobody else. */
+const TOOLS_PER_REQUEST = 256;
+const MAX_PROVEN = 100_000;
 
 /** What all callers' views of one gate share. */
 export interface GateParts {
   readonly store: Store;
   readonly preparer: Preparer;
   readonly held: HeldCalls;
+  /** Each secret's hash and agent that passed their last check. Only those may make the gate evaluate rules. */
+  readonly proven: Set<string>;
   /** Told of each new review once it is durable. The verdict waits for it, and it must not reject. */
   readonly onReview?: (review: Review) => void | Promise<void>;
   /** Closes what was opened beside the store. */
@@ -64,13 +69,14 @@ export class AgentGate implements Admitter {
     let judgedMs: number | undefined;
     let verdict: Verdict;
     try {
-      verdict = await this.#judge(call, { dry: false });
+      verdict = await this.#judge(call, { dry: false, signal: options?.signal });
       judgedMs = performance.now();
       if (options?.waitSecs && isPending(verdict)) {
-        const { waitSecs, signal } = options;
+        const { waitSecs, endHold, signal = endHold, mayHold } = options;
         verdict = await this.#parts.held.hold(verdict, {
           call,
           signal,
+          mayHold,
           deadlineMs: judgedMs + Math.min(waitSecs, MAX_WAIT_SECS) * 1000,
           gate: this,
           read: (operation) => this.#readFor(call.agentId, operation),
@@ -100,9 +106,24 @@ export class AgentGate implements Admitter {
   }
 
   async standing(query: StandingQuery): Promise<Standing> {
+    const { tools: asked = [], definitions } = query;
+    if (asked.length <= TOOLS_PER_REQUEST) return await this.#standing(query);
+    const tools: string[] = [];
+    for (let start = 0, end = TOOLS_PER_REQUEST;; start = end, end += TOOLS_PER_REQUEST) {
+      const isLast = end >= asked.length;
+      const part = { tools: asked.slice(start, end), definitions: definitions?.slice(start, end) };
+      const found = await this.#standing({ ...query, ...part, active: isLast && query.active });
+      if (found.denial?.rule === FAILURE_RULE || found.denial?.rule === "gate:lease") return found;
+      tools.push(...found.tools);
+      if (isLast) return { ...found, tools };
+    }
+  }
+
+  async #standing(query: StandingQuery): Promise<Standing> {
     const { agentId, active } = query;
     const { preparer } = this.#parts;
     try {
+      if (!this.#isProven(agentId)) await (active ? this.#writeFor(agentId, nothing) : this.#readFor(agentId, nothing));
       for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
         const runs = await preparer.readRuns(agentId) ?? NO_RUNS;
         const look = (ledger: Ledger): ReturnType<typeof standing> => standing(ledger, query, runs);
@@ -121,7 +142,7 @@ export class AgentGate implements Admitter {
     return this.#parts.store.write(this.#actor, (ledger) => {
       if (!("actor" in caller)) authorisePins(ledger, caller, sighting.agentId);
       pinTools(ledger, sighting);
-    });
+    }, { lane: this.#laneOf(sighting.agentId) });
   }
 
   async registerChild(request: ChildRequest): Promise<boolean> {
@@ -178,16 +199,39 @@ export class AgentGate implements Admitter {
   }
 
   #writeFor<T>(agentId: string, operation: Operation<T>): Promise<T> {
-    return this.#parts.store.write(this.#actor, (ledger) => operation(this.#authorised(ledger, agentId)));
+    return this.#parts.store.write(this.#actor, (ledger) => operation(this.#authorised(ledger, agentId)), {
+      lane: this.#laneOf(agentId),
+    });
   }
 
   #readFor<T>(agentId: string, operation: Operation<T>): Promise<T> {
-    return this.#parts.store.read((ledger) => operation(this.#authorised(ledger, agentId)));
+    return this.#parts.store.read((ledger) => operation(this.#authorised(ledger, agentId)), {
+      lane: this.#laneOf(agentId),
+    });
+  }
+
+  /** One credential has one lane, however many agents it registers. */
+  #laneOf(agentId: string): string {
+    return "actor" in this.#caller ? agentId : this.#caller.secretHash;
   }
 
   #authorised(ledger: Ledger, agentId: string | undefined): Ledger {
-    if (!("actor" in this.#caller)) authorise(ledger, this.#caller, agentId);
+    if ("actor" in this.#caller) return ledger;
+    const { proven } = this.#parts;
+    const key = `${this.#caller.secretHash} ${agentId}`;
+    try {
+      authorise(ledger, this.#caller, agentId);
+    } catch (error) {
+      proven.delete(key);
+      throw error;
+    }
+    if (proven.size >= MAX_PROVEN) proven.clear();
+    proven.add(key);
     return ledger;
+  }
+
+  #isProven(agentId: string): boolean {
+    return "actor" in this.#caller || this.#parts.proven.has(`${this.#caller.secretHash} ${agentId}`);
   }
 
   async #judge(call: Call, { dry, signal }: { dry: boolean; signal?: AbortSignal }): Promise<Verdict> {
@@ -196,6 +240,7 @@ export class AgentGate implements Admitter {
     if (!isToken(agentId)) return deny("no_lease", "gate:lease", `an agent id must be ${TOKEN_GRAMMAR}`);
     // DeadBolt has this code for it.
     if (!isToken(call.tool)) return deny("no_lease", "gate:tool_name", `a tool name must be ${TOKEN_GRAMMAR}`);
+    if (!this.#isProven(agentId)) await (dry ? this.#readFor(agentId, nothing) : this.#writeFor(agentId, nothing));
     const fingerprint = call.grant && fingerprintOf(envelopeOf(call));
     for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
       const reading = preparer.readRuns(agentId);
@@ -214,6 +259,9 @@ export class AgentGate implements Admitter {
     throw keptChanging(agentId);
   }
 }
+
+/** An operation that only has its caller checked. */
+function nothing(): void {}
 
 function keptChanging(agentId: string): Failure {
   return new Failure("store_unavailable", `the policy or run of agent '${agentId}' kept changing; try again`);

@@ -37,7 +37,14 @@ export class Gate extends AgentGate implements StoreReader {
   /** Makes a gate over a store. */
   static over(store: Store, settings: GateSettings, options: GateOptions = {}): Gate {
     const { actor = "local", readRun, onReview, onClose } = options;
-    const parts = { store, preparer: new Preparer(readRun), held: new HeldCalls(), onReview, onClose };
+    const parts = {
+      store,
+      preparer: new Preparer(readRun),
+      held: new HeldCalls(),
+      proven: new Set<string>(),
+      onReview,
+      onClose,
+    };
     return new Gate(parts, settings, actor);
   }
 
@@ -56,9 +63,9 @@ export class Gate extends AgentGate implements StoreReader {
     return this.#parts.store.reports;
   }
 
-  /** Runs a control, such as `(ledger) => kill(ledger, id)`, and resolves once it is durable. */
+  /** Runs a control, such as `(ledger) => kill(ledger, id)`, ahead of any backlog, and resolves once it is durable. */
   control<T>(operation: Operation<T>): Promise<T> {
-    return this.#parts.store.write(this.#actor, operation);
+    return this.#parts.store.write(this.#actor, operation, { isControl: true });
   }
 
   /** Runs an operation on the current state, and drops what it changes. */

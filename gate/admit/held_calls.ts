@@ -1,6 +1,6 @@
 // Keeps a call that needs a person waiting, until an answer or anything else may have changed its verdict.
 import { sleep } from "../../host/clock.ts";
-import type { Admitter, Call } from "../model/call.ts";
+import type { Admitter, Call, HoldOptions } from "../model/call.ts";
 import type { Denial, Verdict } from "../model/verdict.ts";
 import type { Ledger } from "../store/ledger.ts";
 import { lineageOf } from "../store/lineage.ts";
@@ -19,6 +19,7 @@ export interface Hold {
   readonly call: Call;
   readonly deadlineMs: number;
   readonly signal: AbortSignal | undefined;
+  readonly mayHold: HoldOptions["mayHold"];
   readonly gate: Pick<Admitter, "standing">;
   /** Reads the store as the caller. */
   read<T>(operation: Operation<T>): Promise<T>;
@@ -40,7 +41,7 @@ export class HeldCalls {
     const { agentId } = hold.call;
     const rootId = await hold.read((ledger) => lineageOf(ledger, agentId).at(-1)?.id ?? agentId);
     const count = (): number => this.#countByRoot.get(rootId) ?? 0;
-    if (count() >= MAX_HELD_CALLS) return verdict;
+    if (count() >= MAX_HELD_CALLS || hold.mayHold?.(rootId) === false) return verdict;
     this.#countByRoot.set(rootId, count() + 1);
     try {
       while (isPending(verdict) && await awaitChange(verdict, hold)) verdict = await hold.judge();

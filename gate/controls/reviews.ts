@@ -8,13 +8,10 @@ import { POLICY_ROW, type Review } from "../model/rows.ts";
 import type { Denial } from "../model/verdict.ts";
 import type { Ledger } from "../store/ledger.ts";
 import { lineageOf } from "../store/lineage.ts";
+import { hasReviewRoom } from "./review_room.ts";
 
 /** How long a review, and the answer to it, lasts from when it was opened. */
 export const REVIEW_SECS = 3600;
-/** The most reviews that a root and its descendants can have pending. */
-export const MAX_PENDING_REVIEWS = 100;
-/** The most characters of arguments that those can hold. */
-export const MAX_PENDING_CHARS = 32 << 20;
 
 const described = new WeakMap<Call, { argumentsJson: string; hash: string }>();
 
@@ -37,9 +34,8 @@ export function openReview(ledger: Ledger, call: Call, denial: Denial): { denial
   const pending = dropLapsed(ledger, queued).filter(({ state }) => state === "pending");
   const dest = destinationsOf(call).join(",") || undefined;
   const heldChars = argumentsJson.length + (dest?.length ?? 0) + (cwd?.length ?? 0);
-  const totalChars = pending.reduce((sum, review) => sum + review.heldChars, heldChars);
-  if (pending.length >= MAX_PENDING_REVIEWS || totalChars > MAX_PENDING_CHARS) {
-    const reason = `agent '${rootId}' and its descendants have too many calls waiting for a person already`;
+  if (!hasReviewRoom(ledger, lineage, { pending, heldChars })) {
+    const reason = `agent '${agentId}' has no room left in the review queue of '${rootId}'; too many calls are waiting`;
     return { denial: { ...denial, reason } };
   }
   const salt = randomHex(16);

@@ -56,8 +56,12 @@ export interface Sighting {
 /** How long a call that needs a person is held. */
 export interface HoldOptions {
   readonly waitSecs?: number;
-  /** Aborts when the caller has gone. A held call is then denied, and its approval stays unused. */
+  /** Aborts when the caller has gone. The call is then denied, and its approval stays unused. */
   readonly signal?: AbortSignal;
+  /** Ends the wait for a person. Unlike `signal`, it lets a call that needs no wait have its verdict. */
+  readonly endHold?: AbortSignal;
+  /** Asked before a call of this root is held. If it says no, the caller is told at once that the call is pending. */
+  readonly mayHold?: (rootId: string) => boolean;
 }
 
 /** The ways in which an admitted call can end. */

@@ -1,9 +1,14 @@
+import { sleep } from "../../host/clock.ts";
 import { Failure, isBug, messageOf } from "../../host/failure.ts";
 import { logRecovery, reportFailure, reportOutage } from "../../host/failure_log.ts";
 import type { Backend, Changes, Reports, Source } from "./backend.ts";
 import { Ledger } from "./ledger.ts";
 
 const MAX_BATCH = 512;
+/** A batch takes no further request after this long, so that nobody waits long for the lock. */
+const MAX_BATCH_MS = 25;
+/** How long the lock is left free after a slow batch. Otherwise this process would take it again before a waiter woke. */
+const HANDOVER_MS = 2;
 const MAX_QUEUED = 65_536;
 /** How long a write that nobody waits for may wait for a commit to share. */
 const DEFER_MS = 50;
@@ -23,7 +28,19 @@ export interface StoreReader {
   read<T>(operation: Operation<T>): Promise<T>;
 }
 
+/** How a request is scheduled. */
+export interface Scheduling {
+  /** Whose request it is. Those of a lane that has used up a batch's time go behind all others, in their order. */
+  readonly lane?: string;
+  /** Whether it is an operator's control, which goes ahead of any backlog and is never refused for one. */
+  readonly isControl?: boolean;
+  /** Whether it waits a moment for the next commit rather than cause one. */
+  readonly deferCommit?: boolean;
+}
+
 interface Job {
+  scheduling: Scheduling;
+  tookMs: number;
   operation: Operation<unknown>;
   actor: string;
   writes: boolean;
@@ -37,7 +54,7 @@ interface Job {
 export class Store implements StoreReader {
   readonly #backend: Backend;
   readonly #idleSecs: number;
-  readonly #queue: Job[] = [];
+  #queue: Job[] = [];
   #draining: Promise<void> | undefined;
   #deferTimer: ReturnType<typeof setTimeout> | undefined;
   /** How many jobs at the front of the queue cannot wait. */
@@ -58,19 +75,18 @@ export class Store implements StoreReader {
 
   /**
    * Runs `operation` under the write lock and resolves once its changes and evidence are durable.
-   * With `deferCommit`, it waits a moment for the next commit rather than cause one.
    * @throws {Failure} what `operation` threw, with nothing changed, or `store_unavailable`.
    */
-  write<T>(actor: string, operation: Operation<T>, options?: { deferCommit?: boolean }): Promise<T> {
-    const result = this.#enqueue(operation, actor, true);
-    if (options?.deferCommit) this.#deferTimer ??= setTimeout(() => this.#commitDeferred(), DEFER_MS);
+  write<T>(actor: string, operation: Operation<T>, scheduling: Scheduling = {}): Promise<T> {
+    const result = this.#enqueue(operation, { actor, writes: true, scheduling });
+    if (scheduling.deferCommit) this.#deferTimer ??= setTimeout(() => this.#commitDeferred(), DEFER_MS);
     else this.#wake();
     return result;
   }
 
   /** Runs `operation` on the current state and drops whatever it changes, so any write can be tried dry. */
-  read<T>(operation: Operation<T>): Promise<T> {
-    const result = this.#enqueue(operation, "", false);
+  read<T>(operation: Operation<T>, scheduling: Scheduling = {}): Promise<T> {
+    const result = this.#enqueue(operation, { actor: "", writes: false, scheduling });
     this.#wake();
     return result;
   }
@@ -86,13 +102,26 @@ export class Store implements StoreReader {
     await this.#backend.close();
   }
 
-  #enqueue<T>(operation: Operation<T>, actor: string, writes: boolean): Promise<T> {
+  #enqueue<T>(
+    operation: Operation<T>,
+    { actor, writes, scheduling }: Pick<Job, "actor" | "writes" | "scheduling">,
+  ): Promise<T> {
     return new Promise<T>((resolve, reject) => {
       if (this.#closed) throw new Failure("store_unavailable", "the gate has been closed");
-      if (this.#queue.length >= MAX_QUEUED) {
+      if (this.#queue.length >= MAX_QUEUED && !scheduling.isControl) {
         throw new Failure("store_unavailable", `more than ${MAX_QUEUED} requests are waiting for the store`);
       }
-      this.#queue.push({ operation, actor, writes, failed: false, result: undefined, resolve, reject });
+      this.#queue.push({
+        operation,
+        actor,
+        writes,
+        scheduling,
+        tookMs: 0,
+        failed: false,
+        result: undefined,
+        resolve,
+        reject,
+      });
     });
   }
 
@@ -102,14 +131,27 @@ export class Store implements StoreReader {
   }
 
   async #drain(): Promise<void> {
+    let isBehind = false;
     do {
       // One turn of the event loop lets in every request that has already arrived.
       await (this.#batches++ < BATCHES_WITHOUT_GATHERING ? undefined : new Promise((resume) => setImmediate(resume)));
+      if (isBehind || this.#queue.length > MAX_BATCH) this.#moveBack(({ scheduling }) => !scheduling.isControl);
       const jobs = this.#queue.splice(0, MAX_BATCH);
       this.#due -= jobs.length;
-      await this.#runBatch(jobs);
+      const { count, isSlow } = await this.#runBatch(jobs);
+      isBehind = isSlow;
+      if (!isSlow) continue;
+      this.#queue.unshift(...jobs.slice(count));
+      const lane = slowestLane(jobs.slice(0, count));
+      this.#moveBack(({ scheduling }) => scheduling.lane === lane);
+      if (this.#due > 0) await sleep(HANDOVER_MS);
     } while (this.#due > 0);
     this.#draining = undefined;
+  }
+
+  #moveBack(isMoved: (job: Job) => boolean): void {
+    this.#queue = this.#queue.filter((job) => !isMoved(job)).concat(this.#queue.filter(isMoved));
+    this.#due = this.#queue.length;
   }
 
   #commitDeferred(): void {
@@ -117,27 +159,48 @@ export class Store implements StoreReader {
     this.#wake();
   }
 
-  async #runBatch(jobs: Job[]): Promise<void> {
+  /** Runs and answers the first `count` of `jobs`: all of them, unless they are slow. */
+  async #runBatch(jobs: Job[]): Promise<{ count: number; isSlow: boolean }> {
+    let count = jobs.length;
+    let isSlow = false;
     const run = (source: Source): Changes => {
       const ledger = new Ledger(source, this.#idleSecs);
-      for (const job of jobs) runJob(job, ledger);
+      const startMs = performance.now();
+      let nowMs = startMs;
+      // A back end may run this again, and then gets no more jobs than it has fetched rows for.
+      for (const [index, job] of jobs.entries()) {
+        if (index === count) break;
+        runJob(job, ledger);
+        job.tookMs = performance.now() - nowMs;
+        nowMs += job.tookMs;
+        if (nowMs - startMs > MAX_BATCH_MS) [count, isSlow] = [index + 1, true];
+      }
       return ledger.changes();
     };
     const isWriting = jobs.some((job) => job.writes);
     try {
       await (isWriting ? this.#backend.commit(run) : this.#backend.snapshot(run));
-      if (isWriting) this.onCommit?.(jobs.length);
+      if (isWriting) this.onCommit?.(count);
       logRecovery({ isWriting });
     } catch (error) {
       const failure = reportOutage(asStoreFailure(error), { isWriting });
       for (const job of jobs) Object.assign(job, { failed: true, result: failure });
     }
-    for (const { failed, result, resolve, reject } of jobs) {
+    for (const { failed, result, resolve, reject } of jobs.slice(0, count)) {
       // The result is that of the job's own operation, whose type the promise has.
       if (!failed) resolve(result as never);
       else reject(reportFailure(asStoreFailure(result)));
     }
+    return { count, isSlow };
   }
+}
+
+function slowestLane(jobs: readonly Job[]): string | undefined {
+  const totals = Array.from(
+    Map.groupBy(jobs, ({ scheduling }) => scheduling.lane),
+    ([lane, own]) => ({ lane, ms: own.reduce((sum, { tookMs }) => sum + tookMs, 0) }),
+  );
+  return totals.reduce((slowest, total) => total.ms > slowest.ms ? total : slowest).lane;
 }
 
 function runJob(job: Job, ledger: Ledger): void {

@@ -1,7 +1,8 @@
 // What an agent must not gain by registering children.
 import assert from "node:assert/strict";
 import { MAX_HELD_CALLS } from "../../gate/admit/held_calls.ts";
-import { MAX_PENDING_CHARS, MAX_PENDING_REVIEWS, REVIEW_SECS, settleReview } from "../../gate/controls/reviews.ts";
+import { MAX_PENDING_CHARS, MAX_PENDING_REVIEWS } from "../../gate/controls/review_room.ts";
+import { REVIEW_SECS, settleReview } from "../../gate/controls/reviews.ts";
 import { kill } from "../../gate/controls/stop.ts";
 import { testGate } from "./test_gate.ts";
 
@@ -21,17 +22,40 @@ Deno.test("a root and its descendants share one queue of reviews, and each that 
   const open = async (agentId, n) => (await t.gate.admit(pay(agentId, n))).reviewId;
   const openMany = async (agentId) =>
     (await Promise.all(Array.from({ length: MAX_PENDING_REVIEWS }, (_, n) => open(agentId, n)))).filter(Boolean);
-  const ids = await openMany("a/1");
-  assert.deepEqual([ids.length, await open("a/2", 0), await open("a", 0)], [MAX_PENDING_REVIEWS, undefined, undefined]);
+  const ids = [...await openMany("a/1"), ...await openMany("a")];
+  assert.deepEqual([ids.length, await open("a/2", 0)], [MAX_PENDING_REVIEWS, undefined]);
   assert.ok(await open("b", 0));
 
   await t.run(settleReview, ids[0], { approved: false });
   assert.equal((await openMany("a/2")).length, 1);
   await t.run(kill, "a/1");
-  assert.equal((await openMany("a/2")).length, MAX_PENDING_REVIEWS);
+  assert.equal((await openMany("a/2")).length, MAX_PENDING_REVIEWS / 4);
   t.pass(REVIEW_SECS);
   assert.ok(await open("a", 0));
   assert.equal((await Array.fromAsync(t.gate.reports.rows("reviewArguments"))).length, 2);
+});
+
+Deno.test("a child cannot fill its siblings' review queue, even through children of its own", async () => {
+  await using t = await family();
+  const openMany = async (agentId) =>
+    (await Promise.all(Array.from({ length: MAX_PENDING_REVIEWS }, (_, n) => t.gate.admit(pay(agentId, n)))))
+      .filter(({ reviewId }) => reviewId).length;
+  let taken = 0;
+  for (let n = 0; n < 8; n++) {
+    await t.add(`a/1/${n}`, { parent: "a/1" });
+    const opened = await openMany(`a/1/${n}`);
+    if (n < 2) assert.ok(opened > 10);
+    taken += opened;
+  }
+  assert.equal(taken + await openMany("a/1"), MAX_PENDING_REVIEWS / 2);
+  assert.equal(await openMany("a/2"), MAX_PENDING_REVIEWS / 4);
+});
+
+Deno.test("a child's large reviews leave room for its siblings'", async () => {
+  await using t = await family();
+  const open = async (agentId, n) =>
+    (await t.gate.admit(pay(agentId, `${n}`.repeat(MAX_PENDING_CHARS * 0.34)))).reviewId;
+  assert.deepEqual([!!await open("a/1", 1), !!await open("a/1", 2), !!await open("a/2", 1)], [true, false, true]);
 });
 
 Deno.test("a root and its descendants share one bound on the size of what is under review", async () => {

@@ -1,7 +1,8 @@
 // What depends on the passing of time, on a real store with a clock that the test moves.
 import assert from "node:assert/strict";
 import { MAX_HELD_CALLS } from "../../gate/admit/held_calls.ts";
-import { MAX_PENDING_CHARS, REVIEW_SECS, settleReview } from "../../gate/controls/reviews.ts";
+import { MAX_PENDING_CHARS } from "../../gate/controls/review_room.ts";
+import { REVIEW_SECS, settleReview } from "../../gate/controls/reviews.ts";
 import { pause, resume } from "../../gate/controls/stop.ts";
 import { applyPolicy } from "../../gate/policy/apply_policy.ts";
 import { parsePolicy } from "../../gate/policy/parse_policy.ts";
