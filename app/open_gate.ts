@@ -20,7 +20,11 @@ export async function openGate(
   const { storeUrl, witnessPath, dbPath, eventsPath, clock } = settings;
   let backend = storeUrl === undefined
     ? await openSqlite(settings, options)
-    : await (await import("../gate/store/postgres/open_postgres.ts")).openPostgres(storeUrl, { clock, existing });
+    : await (await import("../gate/store/postgres/open_postgres.ts")).openPostgres(storeUrl, {
+      clock,
+      dbPath,
+      existing,
+    });
   if (witnessPath !== undefined && !inspect) {
     const { withWitness } = await import("../gate/store/witness.ts");
     backend = withWitness(backend, { witnessPath, others: [dbPath, eventsPath] });

@@ -9,6 +9,7 @@ import { auditLog, type LogAudit, type LogAuditOptions } from "../../shuttle/run
 import { settingsFrom } from "../../shuttle/shuttle.ts";
 import { type LogPlace, logPlace } from "../join/sound_run.ts";
 import { auditEvidence, evidenceAfter, type EvidenceAudit, type EvidenceChecks } from "./audit_evidence.ts";
+import { CHECKS } from "./checks.ts";
 import { CrossCheck, type JoinAudit } from "./cross_check.ts";
 
 /** What the two histories are held against. */
@@ -49,6 +50,7 @@ export interface Histories {
   namespace: string;
   /** Where the log was when the gate read it. */
   place: LogPlace;
+  bundleDir?: string;
   /** Where each must end, if that is known. */
   ends?: Pick<Checkpoint, "gate" | "workflows">;
   /** Why the fields above cannot be relied on, if that is so. */
@@ -87,14 +89,32 @@ export async function auditHistories(histories: Histories, options: AuditOptions
     return { progress, anchors: checkpoints.flatMap((saved) => saved[half] ?? []), onFinding: reporter(half) };
   };
   const crossCheck = new CrossCheck(reporter("joined"));
-  const gate = await histories.auditEvidence({ ...checks("gate"), visit: crossCheck.onEvent });
+  const { bundleDir } = histories;
+  const more = CHECKS.map(({ part, start }) => start({ onFinding: reporter(part), registrations, bundleDir }));
+  const gate = await histories.auditEvidence({
+    ...checks("gate"),
+    visit(event) {
+      crossCheck.onEvent(event);
+      let waiting: Promise<void> | undefined;
+      for (const check of more) {
+        const result = check.onEvent?.(event);
+        if (result instanceof Promise) waiting = Promise.all([waiting, result]).then(() => {});
+      }
+      return waiting;
+    },
+    async after(evidence) {
+      for (const check of more) await check.afterEvidence?.(evidence);
+    },
+  });
   const visit: LogAuditOptions["visit"] = (run, entries) => {
     crossCheck.onRun(run);
+    for (const check of more) check.onRun?.(run);
     options.visitRun?.(run, entries);
   };
   const workflows = await auditLog(stateDir, { ...checks("workflows"), namespace, registrations, visit });
   const later = (): AsyncIterable<GateEvent> => histories.evidenceAfter(gate?.records ?? 0);
   const joined = await crossCheck.finish(place, { storeId: gate?.id, later });
+  for (const check of more) await check.finish?.();
   for (const [half, found] of [["gate", gate], ["workflows", workflows]] as const) {
     const end = ends && (ends[half]?.records ?? 0);
     if ((found?.records ?? 0) > (end ?? Infinity)) {

@@ -23,7 +23,9 @@ export interface EvidenceChecks {
   progress?: ShowProgress;
   onFinding(finding: string): void;
   /** Sees each event that is sound. */
-  visit?(event: GateEvent): void;
+  visit?(event: GateEvent): void | Promise<void>;
+  /** Runs once they have all been seen, while the store is still open. */
+  after?(evidence: { storeId: string; seq: number; gate?: Gate }): Promise<void>;
 }
 
 /** Audits the gate's evidence against saved heads. Where there is no store it makes none, and gives `undefined`. */
@@ -37,12 +39,12 @@ export async function auditEvidence(options: EvidenceChecks & { env: Env }): Pro
     return undefined;
   }
   const { storeId: id, seq: records } = await gateHead(gate);
-  return await evidenceAudit({ id, records }, options, (chain) => auditGate(gate, chain));
+  return await evidenceAudit({ id, records, gate }, options, (chain) => auditGate(gate, chain));
 }
 
 /** Puts the checks to one store's chain, which `walk` reads from wherever it is. */
 export async function evidenceAudit(
-  { id, records: total }: Omit<ChainHead, "head">,
+  { id, records: total, gate }: Omit<ChainHead, "head"> & { gate?: Gate },
   checks: EvidenceChecks,
   walk: (chain: Omit<ChainOptions, "storeId">) => Promise<ChainAudit>,
 ): Promise<EvidenceAudit> {
@@ -52,12 +54,13 @@ export async function evidenceAudit(
   using bar = checks.progress?.("checking evidence", total);
   const { head, migrated, finding } = await walk({
     anchors: own.map(({ records, head }) => ({ seq: records, cid: head })),
-    visit(record, _line, event): void {
+    visit(record, _line, event): void | Promise<void> {
       bar?.update(record.seq);
-      if (event !== undefined) checks.visit?.(event);
+      return event && checks.visit?.(event);
     },
   });
   if (finding !== undefined) onFinding(`record ${finding.seq} ${finding.problem}`);
+  else await checks.after?.({ storeId: id, seq: head.seq, gate });
   const anchored = own.reduce((most, { records }) => records <= head.seq ? Math.max(most, records) : most, 0);
   return { id, records: head.seq, head: head.cid, migrated, anchored };
 }

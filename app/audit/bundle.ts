@@ -109,7 +109,7 @@ export async function auditBundle(dir: string, options: Omit<AuditOptions, "env"
   }
   if (!gate?.records && !workflows?.records) throw new Failure("not_found", `the bundle '${dir}' holds no records`);
   const histories: Histories = {
-    ...{ stateDir: dir, namespace, place: { host, logDir }, ends: { gate, workflows } },
+    ...{ stateDir: dir, bundleDir: dir, namespace, place: { host, logDir }, ends: { gate, workflows } },
     doubt: await isSigned(manifest, own[0]) ? undefined : `${FILES.manifest} was edited, or is of another checkpoint`,
     async *evidenceAfter() {},
     async auditEvidence(checks) {

@@ -13,13 +13,15 @@ export interface ChainAudit {
   finding?: { seq: number; problem: string };
 }
 
+type Visited = string | undefined | void;
+
 /** What the history is held against. */
 export interface ChainOptions {
   storeId: string;
   /** Heads that were seen earlier, such as a checkpoint's. Each must still be in the chain. */
   anchors?: readonly Head[];
   /** Sees each record that is sound so far, and may return a problem. Only one of DeadBolt's can lack an `event`. */
-  visit?: (record: EvidenceRecord, line: string, event: GateEvent | undefined) => string | undefined | void;
+  visit?: (record: EvidenceRecord, line: string, event: GateEvent | undefined) => Visited | Promise<Visited>;
 }
 
 /** Recomputes a chain from its lines, in bounded memory, and names the first bad record. */
@@ -58,7 +60,8 @@ export async function auditChain(
     if (event === undefined && record.ts === undefined) {
       return found(seq, "is not an event that this program knows; if a newer Heddle wrote it, upgrade");
     }
-    const problem = visit?.(record, line, event);
+    const visited = visit?.(record, line, event);
+    const problem = visited instanceof Promise ? await visited : visited;
     if (typeof problem === "string") return found(seq, problem);
     audit.records++;
     audit.head = { seq, cid };

@@ -59,6 +59,26 @@ export function linesIn({ lines }: EvidenceBlock): string[] {
   return lines.slice(0, -1).split("\n");
 }
 
+/** The number of a block's first record. */
+export function firstSeqOf(block: EvidenceBlock): number {
+  return seqOfLine(block.lines) ?? block.seq;
+}
+
+/** The number of the record that some text starts with, read without parsing it. */
+export function seqOfLine(line: string): number | undefined {
+  const seq = /^\{"cid":"[^"]+","payload_sha256":"[^"]+","seq":(\d+),/.exec(line)?.[1];
+  return seq === undefined ? undefined : Number(seq);
+}
+
+/** When a block was committed, in Unix seconds. `NaN` when it is too damaged to say. */
+export function timeOfBlock({ lines }: EvidenceBlock): number {
+  try {
+    return timeOf(JSON.parse(lines.slice(0, lines.indexOf("\n"))));
+  } catch {
+    return NaN;
+  }
+}
+
 /** The lines of some blocks, without their newlines. */
 export async function* linesOf(blocks: AsyncIterable<EvidenceBlock>): AsyncGenerator<string> {
   for await (const block of blocks) yield* linesIn(block);

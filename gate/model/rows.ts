@@ -194,7 +194,27 @@ const run = v.object({
   cancelled: v.optional(v.boolean()),
 });
 
+/** Records that were moved to an archive file. The id is `lastSeq`, padded so that ids sort in order. */
+const segment = v.object({
+  id: text,
+  firstSeq: time,
+  lastSeq: time,
+  /** The cid of the last record. */
+  head: text,
+  /** The latest time of any of its records. */
+  lastTs: time,
+  /** The name of its files, less their endings. */
+  name: text,
+  /** Absent for the store's own archive directory, which moves with the store. */
+  dir: v.optional(text),
+  fileDigest: text,
+  manifestDigest: text,
+  /** Set once the operator has said that its files may be taken away. */
+  detached: v.optional(v.literal(true)),
+});
+
 const SCHEMAS = {
+  segment,
   binding,
   run,
   gate,
@@ -221,6 +241,9 @@ export type Row<K extends Kind = Kind> = Rows[K];
 export type Lease = Row<"lease">;
 /** A call put before a person. */
 export type Review = Row<"review">;
+
+/** A part of the evidence that has been archived. */
+export type Segment = Row<"segment">;
 
 /** Every kind of row. */
 // Object.keys forgets the keys' type.

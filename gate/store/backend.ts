@@ -1,6 +1,6 @@
 // All that a database has to do for the gate. No rule lives behind this interface.
 import type { EvidenceBlock, Head } from "../model/record.ts";
-import type { Kind, Row } from "../model/rows.ts";
+import type { Kind, Row, Segment } from "../model/rows.ts";
 
 /**
  * The store as one transaction sees it. Reads are synchronous. A back end that has to fetch a row may read it as
@@ -34,13 +34,17 @@ export interface EvidenceFilter {
   agentIds?: readonly string[];
   /** Only blocks that end after this record. The first may begin before it. */
   afterSeq?: number;
+  /** Starts at the first record of this Unix second or later, without reading those before it. */
+  sinceTs?: number;
+  /** Hears of a segment that is missing or changed, which is then skipped. Without this, the read fails. */
+  onBadSegment?(segment: Segment, problem: string): void;
 }
 
 /** Reading for reports, outside any transaction and in bounded memory. */
 export interface Reports {
   /** Every row of a kind, in order of id. */
   rows<K extends Kind>(kind: K): AsyncIterable<Row<K>>;
-  /** Evidence in order, up to the head at the time of the call. */
+  /** Evidence in order, from archive segments and then the live store, up to the head at the time of the call. */
   evidence(filter?: EvidenceFilter): AsyncIterable<EvidenceBlock>;
   /** Where evidence is listed by agent in a table that could be edited: the first block that it has wrong, if any. */
   firstMislisted?(): number | undefined;

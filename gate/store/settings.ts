@@ -1,6 +1,6 @@
 import { type Clock, systemClock } from "../../host/clock.ts";
 import { Failure } from "../../host/failure.ts";
-import { defaultDir, type Env, expandHome, processEnv } from "../../host/paths.ts";
+import { defaultDir, type Env, expandHome, parentOf, processEnv } from "../../host/paths.ts";
 import { isPattern } from "../model/token.ts";
 import { parseStoreUrl } from "./postgres/parse_store_url.ts";
 
@@ -52,4 +52,9 @@ export function gateSettings(given: Partial<GateSettings> = {}, env: Env = proce
  */
 export function storeName({ storeUrl, dbPath }: GateSettings): string {
   return storeUrl === undefined ? dbPath : parseStoreUrl(storeUrl).name;
+}
+
+/** Where a store's archive segments go unless another directory is named. On PostgreSQL too, it is on this host. */
+export function archiveDirOf({ dbPath }: Pick<GateSettings, "dbPath">): string {
+  return `${parentOf(dbPath)}/archive`;
 }

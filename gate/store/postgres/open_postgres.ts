@@ -1,6 +1,7 @@
 import { type Clock, systemClock } from "../../../host/clock.ts";
 import { Failure } from "../../../host/failure.ts";
 import type { Backend } from "../backend.ts";
+import { archiveDirOf } from "../settings.ts";
 import { PostgresLink } from "./link.ts";
 import { parseStoreUrl } from "./parse_store_url.ts";
 import { PostgresBackend } from "./postgres_backend.ts";
@@ -12,9 +13,12 @@ import type { PostgresSession } from "./session.ts";
  * the system's.
  * @throws {Failure} `bad_request` for a bad URL; `not_found` when there is none and none is made; `store_unavailable`.
  */
-export async function openPostgres(url: string, options: { clock: Clock; existing?: boolean }): Promise<Backend> {
+export async function openPostgres(
+  url: string,
+  options: { clock: Clock; dbPath: string; existing?: boolean },
+): Promise<Backend> {
   const link = await linkToStore(url, options);
-  return new PostgresBackend(link, options.clock === systemClock ? undefined : options.clock);
+  return new PostgresBackend(link, archiveDirOf(options), options.clock === systemClock ? undefined : options.clock);
 }
 
 /** A link to a store that exists, brought to this program's format. It throws as {@link openPostgres} does. */

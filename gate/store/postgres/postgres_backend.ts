@@ -10,10 +10,11 @@
 import type { Clock } from "../../../host/clock.ts";
 import type { EvidenceBlock, Head } from "../../model/record.ts";
 import { GATE_ROW, type Kind, type Row } from "../../model/rows.ts";
+import { readEvidence } from "../archive/read_evidence.ts";
 import type { Backend, Changes, EvidenceFilter, Source } from "../backend.ts";
 import { requireCurrentVersion } from "../migrations.ts";
 import { PostgresLink } from "./link.ts";
-import { readEvidence, readRows } from "./reports.ts";
+import { readBlockAfter, readBlocks, readRows } from "./reports.ts";
 import { RowCache, sharedChanges } from "./row_cache.ts";
 import type { PostgresSession, Statement } from "./session.ts";
 import * as sql from "./statements.ts";
@@ -26,6 +27,7 @@ export class PostgresBackend implements Backend {
   readonly #link: PostgresLink;
   /** Reports have a connection of their own, so that they run beside transactions and outside them. */
   readonly #reportLink: PostgresLink;
+  readonly #archiveDir: string;
   readonly #clock: Clock | undefined;
   readonly #cache = new RowCache();
   /** The session that filled the cache. Another may reach a restored server, where a version means something else. */
@@ -34,7 +36,8 @@ export class PostgresBackend implements Backend {
   #head: Head | undefined;
 
   /** The time is the database's, unless a `clock` is given. */
-  constructor(link: PostgresLink, clock?: Clock) {
+  constructor(link: PostgresLink, archiveDir: string, clock?: Clock) {
+    this.#archiveDir = archiveDir;
     this.#link = link;
     this.#reportLink = new PostgresLink(link.address);
     this.#clock = clock;
@@ -53,7 +56,13 @@ export class PostgresBackend implements Backend {
   }
 
   evidence(filter: EvidenceFilter = {}): AsyncGenerator<EvidenceBlock> {
-    return readEvidence(this.#reportLink, filter);
+    const link = this.#reportLink;
+    return readEvidence({
+      archiveDir: this.#archiveDir,
+      rows: (kind) => this.rows(kind),
+      blocks: (agentIds, seq) => readBlocks(link, agentIds, seq),
+      blockAfter: (seq) => readBlockAfter(link, seq),
+    }, filter);
   }
 
   async close(): Promise<void> {
@@ -84,9 +93,10 @@ export class PostgresBackend implements Backend {
       sql.readStanding({ version: cache.version, seenSeq: seen?.seq ?? 0 }),
     );
     // The driver cannot know a statement's columns.
-    const [format, nowMs, last, seenCid, gateJson, version, changesJson] = columns as sql.StandingColumns;
+    const [format, nowMs, last, seenCid, gateJson, version, changesJson, isSeenArchived] =
+      columns as sql.StandingColumns;
     requireCurrentVersion("postgres", format);
-    if (seen !== undefined && seenCid !== seen.cid) {
+    if (seen !== undefined && seenCid !== seen.cid && !isSeenArchived) {
       throw new Error(
         `it has lost record ${seen.seq}, so a kill may have been undone; repeat what was lost, then restart this process`,
       );

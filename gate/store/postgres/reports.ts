@@ -1,7 +1,6 @@
 // Reading for reports, a page at a time and outside any transaction.
 import { type EvidenceBlock, toBlock } from "../../model/record.ts";
 import { type Kind, parseRow, type Row } from "../../model/rows.ts";
-import type { EvidenceFilter } from "../backend.ts";
 import type { PostgresLink } from "./link.ts";
 import type { ResultRows, Statement } from "./session.ts";
 import { isStorable } from "./statements.ts";
@@ -32,9 +31,19 @@ export async function* readRows<K extends Kind>(link: PostgresLink, kind: K): As
   }
 }
 
-/** Evidence in order, up to the head at the time of the call. */
-export async function* readEvidence(link: PostgresLink, filter: EvidenceFilter): AsyncGenerator<EvidenceBlock> {
-  const { agentIds, afterSeq = 0 } = filter;
+/** The first block that ends after a record. */
+export async function readBlockAfter(link: PostgresLink, seq: number): Promise<EvidenceBlock | undefined> {
+  return (await select(link, ["SELECT * FROM evidence WHERE seq > $1::bigint ORDER BY seq LIMIT 1", seq])).map(
+    toBlock,
+  )[0];
+}
+
+/** The live evidence in order, up to the head at the time of the call. */
+export async function* readBlocks(
+  link: PostgresLink,
+  agentIds: readonly string[] | undefined,
+  afterSeq: number,
+): AsyncGenerator<EvidenceBlock> {
   if (agentIds !== undefined) return yield* blocksOf(link, agentIds, afterSeq);
   const headSeq = Number((await select(link, ["SELECT max(seq) FROM evidence"]))[0]?.[0]);
   for (let seq = afterSeq; seq < headSeq;) {
@@ -53,9 +62,11 @@ async function* blocksOf(
   const seqs = Float64Array.from(Array.isArray(found) ? found : []).sort();
   for (let at = 0; at < seqs.length;) {
     const page = await select(link, [BLOCKS_AMONG, [...seqs.subarray(at, at + PAGE_ROWS)]]);
-    if (page.length === 0) throw new Error(`record ${seqs[at]} was deleted while it was being read`);
-    yield* page.map(toBlock);
-    at += page.length;
+    const blocks = page.map(toBlock);
+    yield* blocks;
+    // Some may have been archived meanwhile, which the caller finds out.
+    const last = blocks.at(-1);
+    at = last === undefined ? at + PAGE_ROWS : seqs.indexOf(last.seq, at) + 1;
   }
 }
 

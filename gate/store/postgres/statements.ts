@@ -31,7 +31,8 @@ const STANDING = `
     (SELECT cid FROM evidence WHERE seq = $2::bigint),
     (SELECT json FROM state WHERE kind = 'gate' AND id = '${GATE_ROW}'),
     (SELECT max(version) FROM changes)::float8,
-    (SELECT '[' || string_agg(coalesce(rows, 'null'), ',' ORDER BY version) || ']' FROM changes WHERE version > $1::bigint)`;
+    (SELECT '[' || string_agg(coalesce(rows, 'null'), ',' ORDER BY version) || ']' FROM changes WHERE version > $1::bigint),
+    (SELECT min(seq) FROM evidence) > $2::bigint`;
 
 /** The columns that {@link readStanding} gives. */
 export type StandingColumns = readonly [
@@ -42,6 +43,7 @@ export type StandingColumns = readonly [
   gateJson: string | null,
   version: number,
   changesJson: string | null,
+  isSeenArchived: boolean | null,
 ];
 
 /** Reads where the store stands, what has changed since a version, and the cid of a record that was seen earlier. */

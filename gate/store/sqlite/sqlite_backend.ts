@@ -3,8 +3,10 @@ import { type Clock, sleep } from "../../../host/clock.ts";
 import { isBusy } from "../../../host/sqlite.ts";
 import type { EvidenceBlock, Head } from "../../model/record.ts";
 import { type Kind, ownerOf, type Row } from "../../model/rows.ts";
+import { readEvidence } from "../archive/read_evidence.ts";
 import type { Backend, Changes, EvidenceFilter, Source } from "../backend.ts";
 import { requireCurrentVersion } from "../migrations.ts";
+import { archiveDirOf } from "../settings.ts";
 import { Mirror } from "./mirror.ts";
 import { OpenFiles } from "./open_files.ts";
 import { versionOf } from "./schema.ts";
@@ -82,8 +84,14 @@ export class SqliteBackend implements Backend {
     yield* this.#tables.rows(kind);
   }
 
-  async *evidence({ agentIds, afterSeq = 0 }: EvidenceFilter = {}): AsyncGenerator<EvidenceBlock> {
-    yield* agentIds === undefined ? this.#tables.blocksAfter(afterSeq) : this.#tables.blocksOf(agentIds, afterSeq);
+  evidence(filter: EvidenceFilter = {}): AsyncGenerator<EvidenceBlock> {
+    const tables = this.#tables;
+    return readEvidence({
+      archiveDir: archiveDirOf(this.#settings),
+      rows: (kind) => this.rows(kind),
+      blocks: (agentIds, seq) => agentIds === undefined ? tables.blocksAfter(seq) : tables.blocksOf(agentIds, seq),
+      blockAfter: (seq) => tables.blockAfter(seq),
+    }, filter);
   }
 
   firstMislisted(): number | undefined {

@@ -55,6 +55,10 @@ export class SqliteTables {
     }
   }
 
+  blockAfter(seq: number): EvidenceBlock | undefined {
+    return this.#select("SELECT * FROM evidence WHERE seq > ? ORDER BY seq LIMIT 1", seq).map(toBlock)[0];
+  }
+
   *blocksAfter(seq: number): Generator<EvidenceBlock> {
     const sql = `SELECT * FROM evidence WHERE seq > ? AND seq <= ? ORDER BY seq LIMIT ${PAGE_BLOCKS}`;
     const headSeq = this.head()?.seq ?? 0;

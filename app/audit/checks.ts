@@ -1,0 +1,33 @@
+// The place to add a check to the audit: write a function that makes an `AuditCheck`, and list it in `CHECKS`.
+import type { Gate } from "../../gate/admit/gate.ts";
+import type { GateEvent } from "../../gate/model/events.ts";
+import type { Registration } from "../../shuttle/keys/registration.ts";
+import type { Run } from "../../shuttle/model/run.ts";
+
+/** What a check is given. */
+export interface CheckContext {
+  /** Reports a finding. An operator acknowledges it by its text, so that must be the same in every later audit. */
+  onFinding(problem: string): void;
+  /** Whose keys are whose, if the auditor has said. */
+  readonly registrations?: readonly Registration[];
+  /** Set when a bundle is audited, in place of this machine's state. */
+  readonly bundleDir?: string;
+}
+
+/**
+ * One audit's use of a check. Its methods are called in the order below, and its memory must not grow with the calls.
+ * An audit that starts from a signed boundary first sees the earlier events that the boundary keeps (`isLasting`), so
+ * a check must not take the absence of an earlier plain call as a finding.
+ */
+export interface AuditCheck {
+  /** Sees each sound event of the gate's evidence, in order. The audit waits for a promise. */
+  onEvent?(event: GateEvent): void | Promise<void>;
+  /** Runs once the evidence has been read up to record `seq`. The store may have moved on. A bundle has no `gate`. */
+  afterEvidence?(evidence: { storeId: string; seq: number; gate?: Gate }): void | Promise<void>;
+  /** Sees each run of the workflow log. */
+  onRun?(run: Run): void;
+  finish?(): void | Promise<void>;
+}
+
+/** Every check, with the part that its findings are listed under. */
+export const CHECKS: readonly { part: "gate" | "joined"; start(context: CheckContext): AuditCheck }[] = [];

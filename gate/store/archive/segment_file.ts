@@ -1,0 +1,91 @@
+// A segment is two files: NAME.jsonl.gz, with the records, and NAME.json, its signed manifest.
+//
+// A line is stored without its `payload_sha256`, which follows from the rest and would be a third of the file.
+import { Failure, messageOf, unlessMissing } from "../../../host/failure.ts";
+import { gunzipLines } from "../../../host/gzip_lines.ts";
+import { digest } from "../../../seal/sha256.ts";
+import { type EvidenceBlock, type EvidenceRecord, timeOf } from "../../model/record.ts";
+import type { Segment } from "../../model/rows.ts";
+import type { EvidenceFilter } from "../backend.ts";
+
+/** Where the field stands in a line: after `{"cid":"sha256:HEX",`. */
+const FIELD_AT = 81;
+const FIELD_CHARS = 91;
+const PAYLOAD = ',"payload":';
+
+/** A line as a segment stores it. One that could not be rebuilt exactly is kept whole. */
+export function packLine(line: string): string {
+  const packed = line.slice(0, FIELD_AT) + line.slice(FIELD_AT + FIELD_CHARS);
+  return unpackLine(packed) === line ? packed : line;
+}
+
+/** A stored line as it was written. */
+export function unpackLine(line: string): string {
+  if (!line.startsWith('"seq":', FIELD_AT)) return line;
+  const payload = line.slice(line.indexOf(PAYLOAD) + PAYLOAD.length, line.lastIndexOf(',"premises":'));
+  return `${line.slice(0, FIELD_AT)}"payload_sha256":"${digest(payload)}",${line.slice(FIELD_AT)}`;
+}
+
+/**
+ * Reads one of a segment's files, from the directory that it was written to or else from `archiveDir`.
+ * @throws {Failure} `not_found` when it is missing, or is not the file that was written.
+ */
+export function readSegmentFile(
+  segment: Segment,
+  archiveDir: string,
+  part: "records" | "manifest",
+): Uint8Array<ArrayBuffer> {
+  const name = `${segment.name}${part === "records" ? ".jsonl.gz" : ".json"}`;
+  const paths = [...new Set([segment.dir ?? archiveDir, archiveDir])].map((dir) => `${dir}/${name}`);
+  const bad = (path: string | undefined, problem: string): Failure =>
+    new Failure("not_found", `the segment '${path}', of records ${segment.firstSeq} to ${segment.lastSeq}, ${problem}`);
+  for (const path of paths) {
+    let bytes;
+    try {
+      bytes = unlessMissing(() => Deno.readFileSync(path));
+    } catch (error) {
+      throw bad(path, `cannot be read: ${messageOf(error)}`);
+    }
+    if (bytes === undefined) continue;
+    if (digest(bytes) === (part === "records" ? segment.fileDigest : segment.manifestDigest)) return bytes;
+    throw bad(path, "was cut or edited; put back a copy of it");
+  }
+  throw bad(paths[0], "is missing; put it back");
+}
+
+/**
+ * The records of a segment that pass a filter, one in each block.
+ * @throws {Failure} `not_found` as {@link readSegmentFile} does, before it gives any.
+ */
+export async function* readSegment(
+  segment: Segment,
+  archiveDir: string,
+  { agentIds, afterSeq = 0, sinceTs = -Infinity }: EvidenceFilter,
+): AsyncGenerator<EvidenceBlock> {
+  const wanted = agentIds && new Set<string | undefined>(agentIds);
+  if (wanted !== undefined) {
+    const { agents } = JSON.parse(new TextDecoder().decode(readSegmentFile(segment, archiveDir, "manifest")));
+    if (agents?.some((agent: string) => wanted.has(agent)) === false) return;
+  }
+  let [seq, hasBegun] = [segment.firstSeq - 1, false];
+  for await (const lines of gunzipLines(readSegmentFile(segment, archiveDir, "records"))) {
+    for (const line of lines) {
+      const record = tryParse(line);
+      const agentId = record?.payload.agent_id;
+      seq = record?.seq ?? seq + 1;
+      hasBegun ||= seq > afterSeq && !(record && timeOf(record) < sinceTs);
+      if (!hasBegun || wanted?.has(agentId) === false) continue;
+      yield { seq, cid: record?.cid ?? "", agentId, lines: `${unpackLine(line)}\n` };
+    }
+  }
+}
+
+/** Damage that the operator has acknowledged is archived as it is. */
+function tryParse(line: string): EvidenceRecord | undefined {
+  try {
+    const record: EvidenceRecord = JSON.parse(line);
+    return record.payload ? record : undefined;
+  } catch {
+    return undefined;
+  }
+}
