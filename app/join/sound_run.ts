@@ -3,8 +3,10 @@ import type { RunPlace } from "../../gate/controls/bindings.ts";
 import { type ApprovalMove, moveDigestOf } from "../../gate/controls/moves.ts";
 import type { SoundRun } from "../../gate/decide/bound_run.ts";
 import { unlessMissing } from "../../host/failure.ts";
+import { fieldsAfter, NO_FIELDS } from "../../shuttle/model/fields.ts";
 import type { TransitionRecord } from "../../shuttle/model/record.ts";
 import { isFinished, type Run } from "../../shuttle/model/run.ts";
+import { findEdge } from "../../shuttle/model/workflow.ts";
 
 /** Where a log is. */
 export type LogPlace = Pick<RunPlace, "host" | "logDir">;
@@ -19,14 +21,18 @@ export function runPlace({ id, startHash = "" }: Run, stateDir: string): RunPlac
   return { run: id, start: startHash, ...logPlace(stateDir) };
 }
 
-/** What a person approves: a step with its data, taken as the record after `position` others. */
+/** What a person approves: a step with its data, taken after `position` records, and the fields that the run then has. */
 export function approvalMove(
   run: Run,
   position: number,
   { step, from, to, data }: Pick<TransitionRecord, "step" | "from" | "to" | "data">,
 ): ApprovalMove {
-  const previous = run.trail[position - 1]?.hash;
-  return { run: run.id, workflow: run.workflow?.name, position, previous, step, from, to, data };
+  const { workflow } = run;
+  const { hash: previous, fields: before = NO_FIELDS } = run.trail[position - 1] ?? {};
+  const move = { run: run.id, workflow: workflow?.name, position, previous, step, from, to, data };
+  return workflow?.fieldNames.size
+    ? { ...move, fields: fieldsAfter(before, findEdge(workflow, from, step), data) }
+    : move;
 }
 
 /** The steps of a run that say they were approved. */

@@ -16,12 +16,16 @@ export interface RunState {
   readonly window: string | null;
   readonly entered_at: string;
   readonly last_at: string;
+  /** What its steps have set. Present for a sound run of a workflow that has fields. */
+  readonly fields?: Readonly<JsonObject>;
   /** The steps that can be taken now, with what restricts each. */
   readonly next: readonly {
     readonly step: string;
     readonly to: string;
     readonly by?: readonly string[];
     readonly not_by?: readonly string[];
+    readonly sets?: readonly string[];
+    readonly confirms?: readonly string[];
     readonly after?: string;
     readonly approval?: true;
   }[];
@@ -39,7 +43,7 @@ export interface Step extends Signer {
   readonly from?: string;
   /** A retry with the same key succeeds and writes nothing. */
   readonly once?: string;
-  /** Evidence to seal with the step. */
+  /** Evidence to seal with the step, with any fields that it sets or confirms. */
   readonly data?: Json;
   /** How long to wait for a person, if the step needs one. After that it is refused as `needs_human`. */
   readonly waitSecs?: number;

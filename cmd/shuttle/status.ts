@@ -1,5 +1,6 @@
 import { Failure } from "../../host/failure.ts";
 import { print, printable, printJson, printJsonArray, write } from "../../host/output.ts";
+import { describeFields } from "../../shuttle/model/fields.ts";
 import { describeDamage } from "../../shuttle/model/run.ts";
 import { listRuns, type RunSummary, summaryOf, unreadableLines } from "../../shuttle/runs/list_runs.ts";
 import { readRun } from "../../shuttle/runs/read_run.ts";
@@ -48,9 +49,12 @@ async function statusOf(id: string, values: { requireExistingKeys: boolean; serv
 }
 
 function showOne(status: RunStatus, json: boolean): string[] {
-  const { run: id, workflow, state, terminal: finished, cancelled, damage, events } = status;
+  const { run: id, workflow, state, terminal: finished, cancelled, damage, events, fields = {} } = status;
   if (json) printJson(status);
-  else print(`${line({ id, workflow, finished }, state)}\t${events} events`);
+  else {
+    print(`${line({ id, workflow, finished }, state)}\t${events} events`);
+    for (const field of describeFields(fields)) print(`  ${printable(field)}`);
+  }
   return problemsOf({ id, cancelled, damage: damage ?? undefined });
 }
 

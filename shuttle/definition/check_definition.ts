@@ -7,6 +7,7 @@ import { type NameKind, nameProblem, quotedList } from "../model/names.ts";
 import type { DefineRecord } from "../model/record.ts";
 import { checkValue } from "../model/record_value.ts";
 import { toWorkflow, type Workflow } from "../model/workflow.ts";
+import { checkFieldLists, checkFields, checkStateRules, type ReadRules } from "./check_fields.ts";
 
 /** A definition as it was written. `locate` gives the file, line and column of a part. */
 export interface DefinitionSource {
@@ -46,12 +47,24 @@ export function checkDefinition(source: DefinitionSource): { record: DefineRecor
   checkSpellings(workflow, breach);
   checkEdges(workflow, breach);
   checkStates(workflow, breach);
+  checkFields(workflow, breach);
 
   const warnings: string[] = [];
   const warn: Say = (path, what) => warnings.push(placed(path, `warning: ${what}`));
   warnOfKeys(value, warn);
   warnOfShape(workflow, warn);
   return { record, warnings };
+}
+
+/**
+ * Checks the rules of a definition that `checkDefinition` has passed.
+ * @throws {Failure} `bad_definition` at the first breach.
+ */
+export function checkRulesOf(record: DefineRecord, source: DefinitionSource, readRules: ReadRules): Promise<void> {
+  return checkStateRules(toWorkflow(record), readRules, (path, what) => {
+    const place = source.locate ? `${source.locate(path)}: ` : "";
+    throw new Failure("bad_definition", `${place}definition '${record.name}': ${what}`);
+  });
 }
 
 function isText(value: unknown): value is string {
@@ -80,6 +93,7 @@ function checkTransition(edge: Json, path: JsonPath, breach: Refuse): void {
     if (isGiven(edge[key]) && !isMet) breach([...path, key], `step '${step}' ${what}`);
   };
   checkNameAt([...path, "step"], ["step", step], breach);
+  checkFieldLists(edge, path, breach);
   for (const end of ["from", "to"]) checkNameAt([...path, end], ["state", edge[end]], breach);
   const { title, labels = [] } = isObject(seed) ? seed : {};
   need("seed", isText(title), "seed needs a non-empty 'title'");
@@ -156,7 +170,20 @@ function checkStates(workflow: Workflow, breach: Refuse): void {
 }
 
 const DEFINITION_KEYS = ["name", "initial", "terminal", "transitions", "states", "description", "type", "at"];
-const EDGE_KEYS = ["step", "from", "to", "seed", "on_abandon", "by", "not_by", "after", "approval", "description"];
+const EDGE_KEYS = [
+  "step",
+  "from",
+  "to",
+  "seed",
+  "on_abandon",
+  "by",
+  "not_by",
+  "after",
+  "approval",
+  "sets",
+  "confirms",
+  "description",
+];
 
 function warnOfKeys(definition: JsonObject, warn: Say): void {
   const check = (object: Json | undefined, path: JsonPath, known: readonly string[]): void => {
@@ -172,7 +199,7 @@ function warnOfKeys(definition: JsonObject, warn: Say): void {
     if (isObject(edge)) check(edge.seed, ["transitions", at, "seed"], ["title", "labels"]);
   }
   for (const [state, grant] of isObject(states) ? Object.entries(states) : []) {
-    check(grant, ["states", state], ["tools", "description"]);
+    check(grant, ["states", state], ["tools", "rules", "description"]);
   }
 }
 

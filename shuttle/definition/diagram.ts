@@ -1,7 +1,8 @@
+import { describeFields } from "../model/fields.ts";
 import type { Run } from "../model/run.ts";
 import type { Edge, Workflow } from "../model/workflow.ts";
 
-/** Draws a workflow as a Mermaid state diagram. With a run, it marks the states visited and the present one. */
+/** Draws a workflow as a Mermaid state diagram. With a run, it marks where that has been and is, and its fields. */
 export function diagram(workflow: Workflow, run?: Run): string {
   const { initial, edges, terminal } = workflow;
   const states = [...new Set([initial, ...edges.flatMap(({ from, to }) => [from, to]), ...terminal])];
@@ -18,17 +19,20 @@ export function diagram(workflow: Workflow, run?: Run): string {
     lines.push("classDef visited fill:#d7e8f7,color:#000", "classDef current fill:#ffe08a,color:#000,stroke-width:3px");
     if (visited.length > 0) lines.push(`class ${visited.join(",")} visited`);
     lines.push(`class ${ids.get(run.state)} current`);
-    if (run.cancelled !== undefined) lines.push(`note right of ${ids.get(run.state)}: cancelled here`);
+    const notes = [...run.cancelled === undefined ? [] : ["cancelled here"], ...describeFields(run.fields)];
+    if (notes.length > 0) lines.push(`note right of ${ids.get(run.state)}: ${label(notes.join(", "))}`);
   }
   return ["stateDiagram-v2", ...lines].join("\n  ");
 }
 
 /** A step with what restricts it, in a few words. */
-export function describeEdge({ step, seed, by, notBy, after, approval }: Edge): string {
+export function describeEdge({ step, seed, by, notBy, sets, confirms, after, approval }: Edge): string {
   const notes = [
     seed && "seed",
     by && `by ${by.join(" or ")}`,
     notBy && `not by who signed ${notBy.join(" or ")}`,
+    sets && `sets ${sets.join(" and ")}`,
+    confirms && `confirms ${confirms.join(" and ")}`,
     after && `after ${after.text}`,
     approval && "approval",
   ].filter(Boolean);

@@ -1,6 +1,7 @@
 // The state machine. Writers and readers alike put each record through `ruleBreach`, then `applyRecord`.
 import { matches } from "../../host/pattern.ts";
 import type { JsonObject } from "../../seal/json.ts";
+import { dataBreach, type Fields, fieldsAfter, NO_FIELDS } from "./fields.ts";
 import { quotedList } from "./names.ts";
 import { isRunRecord, type RunRecord, type Seal, type StartRecord, type TransitionRecord } from "./record.ts";
 import { windowOf } from "./times.ts";
@@ -22,6 +23,7 @@ export interface Run {
   startHash?: string;
   window?: string;
   state: string;
+  fields: Fields;
   /** When it came into `state` from another one. */
   enteredAt: string;
   /** The time of its last record. */
@@ -43,11 +45,12 @@ export interface Run {
   trail: TrailEntry[];
 }
 
-/** One record in a run's chain, and the state that it left the run in. */
+/** One record in a run's chain, and the state and fields that it left the run with. */
 export interface TrailEntry {
   hash: string;
   state: string;
-  /** The step, if it matters who took it or a person had to approve it. */
+  fields: Fields;
+  /** The step, if it matters who took it, a person had to approve it, or it set a field. */
   guarded?: { record: TransitionRecord; edge: Edge };
 }
 
@@ -58,6 +61,7 @@ export function emptyRun(id: string, workflow: Workflow | undefined): Run {
     id,
     workflow,
     state: "",
+    fields: NO_FIELDS,
     enteredAt: "",
     lastAt: "",
     head: null,
@@ -131,12 +135,12 @@ function moveBreach(run: Run, workflow: Workflow, record: TransitionRecord): str
   const edge = findEdge(workflow, from, step);
   if (edge === undefined || isFinished(run)) return stepBreach(run, step);
   if (to !== edge.to) return `step '${step}' leads to '${edge.to}', not to '${to}'`;
-  if (seal === undefined && (isRestricted(edge) || edge.approval)) return `step '${step}' counts only when sealed`;
+  if (seal === undefined && (isGuarded(edge) || edge.confirms)) return `step '${step}' counts only when sealed`;
   if (seal !== undefined && record.window !== run.window) {
     return `its window is '${record.window}', but the run started in ${run.window}`;
   }
   if (edge.approval && typeof record.admission !== "string") return `step '${step}' was taken without its approval`;
-  return signerBreach(run, edge, { agent: record.agent, key: seal?.key });
+  return signerBreach(run, edge, { agent: record.agent, key: seal?.key }) ?? dataBreach(run.fields, edge, record.data);
 }
 
 /** Moves a run on by a record that `ruleBreach` let pass. */
@@ -151,6 +155,7 @@ export function applyRecord(run: Run, record: RunRecord): void {
     run.start = record;
     run.window = windowOf(record.at);
     run.transitions = 0;
+    run.fields = NO_FIELDS;
     run.visits.clear();
     run.taken.clear();
   } else {
@@ -160,6 +165,7 @@ export function applyRecord(run: Run, record: RunRecord): void {
     if (record.seal !== undefined) taken.keys.add(record.seal.key);
     run.taken.set(record.step, taken);
     run.transitions++;
+    run.fields = fieldsAfter(run.fields, run.workflow && findEdge(run.workflow, record.from, record.step), record.data);
   }
   const state = record.type === "start" ? run.workflow?.initial ?? "" : record.to;
   if (record.type === "start" || state !== run.state) run.enteredAt = record.at;
@@ -178,13 +184,18 @@ export function linkRecord(run: Run, record: JsonObject, hash: string): void {
   if (record.seal === undefined) run.unsealed++;
   run.records++;
   run.head = hash;
-  if (run.workflow?.gated) run.trail.push({ hash, state: run.state, guarded: guardedStep(run.workflow, record) });
+  const { workflow, state, fields } = run;
+  if (workflow?.gated) run.trail.push({ hash, state, fields, guarded: guardedStep(workflow, record) });
 }
 
 function guardedStep(workflow: Workflow, record: JsonObject): TrailEntry["guarded"] {
   if (!isRunRecord(record) || record.type !== "transition") return undefined;
   const edge = findEdge(workflow, record.from, record.step);
-  return edge !== undefined && (isRestricted(edge) || edge.approval) ? { record, edge } : undefined;
+  return edge !== undefined && isGuarded(edge) ? { record, edge } : undefined;
+}
+
+function isGuarded(edge: Edge): boolean {
+  return isRestricted(edge) || edge.approval || edge.sets !== undefined;
 }
 
 /** One line that names a damaged run and what is wrong with it. */

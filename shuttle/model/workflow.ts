@@ -14,6 +14,10 @@ export interface Edge {
   by?: string[];
   /** Steps whose signers in this run may not take it. */
   notBy?: string[];
+  /** The fields that it takes from its data. */
+  sets?: string[];
+  /** The fields that its data must repeat. */
+  confirms?: string[];
   after?: { text: string; secs: number };
   approval: boolean;
 }
@@ -31,6 +35,10 @@ export interface Workflow {
   edgesFrom: ReadonlyMap<string, readonly Edge[]>;
   /** The tools that a bound agent holds in each state. */
   tools: ReadonlyMap<string, readonly string[]>;
+  /** The `rules` of each state that has any, as they were written. The gate reads them. */
+  rules: ReadonlyMap<string, Json>;
+  /** The fields that its steps set. */
+  fieldNames: ReadonlySet<string>;
   /** Whether it uses `states` or `approval`, so that its runs move only through a gate. */
   gated: boolean;
 }
@@ -39,8 +47,10 @@ export interface Workflow {
 export function toWorkflow(record: DefineRecord): Workflow {
   const edges = listOf(record.transitions).filter(isObject).map(toEdge);
   const tools = new Map<string, string[]>();
+  const rules = new Map<string, Json>();
   for (const [state, grant] of Object.entries(isObject(record.states) ? record.states : {})) {
     if (isObject(grant) && grant.tools !== undefined) tools.set(state, texts(grant.tools));
+    if (isObject(grant) && listOf(grant.rules).length > 0) rules.set(state, grant.rules ?? null);
   }
   return {
     name: record.name,
@@ -51,17 +61,21 @@ export function toWorkflow(record: DefineRecord): Workflow {
     edges,
     edgesFrom: Map.groupBy(edges, (edge) => edge.from),
     tools,
+    rules,
+    fieldNames: new Set(edges.flatMap((edge) => edge.sets ?? [])),
     gated: tools.size > 0 || edges.some((edge) => edge.approval),
   };
 }
 
-function toEdge({ step, from, to, seed, on_abandon, by, not_by, after, approval }: JsonObject): Edge {
+function toEdge({ step, from, to, seed, on_abandon, sets, confirms, by, not_by, after, approval }: JsonObject): Edge {
   const edge: Edge = { step: textOf(step), from: textOf(from), to: textOf(to), approval: approval === true };
   const secs = parseDurationSecs(textOf(after));
   if (isObject(seed)) edge.seed = { title: textOf(seed.title), labels: texts(seed.labels) };
   if (typeof on_abandon === "string") edge.onAbandon = on_abandon;
   if (by !== undefined && by !== null) edge.by = texts(by);
   if (not_by !== undefined && not_by !== null) edge.notBy = texts(not_by);
+  if (listOf(sets).length > 0) edge.sets = texts(sets);
+  if (listOf(confirms).length > 0) edge.confirms = texts(confirms);
   if (secs !== undefined) edge.after = { text: textOf(after), secs };
   return edge;
 }

@@ -4,6 +4,7 @@ import type { SigningKey } from "../../seal/ed25519.ts";
 import { canonical, type Json, type JsonObject } from "../../seal/json.ts";
 import { signingKey } from "../keys/signing_key.ts";
 import type { Log } from "../log/log.ts";
+import { dataBreach } from "../model/fields.ts";
 import { checkName } from "../model/names.ts";
 import { isRunRecord, type RunRecord, type TransitionRecord } from "../model/record.ts";
 import { checkValue } from "../model/record_value.ts";
@@ -148,7 +149,7 @@ function recordBase(run: Run, signer: { agent: string; at: string }) {
   return { run: run.id, definition: run.start?.definition ?? "", window, ...signer };
 }
 
-function chooseEdge(run: Run, { step, from, reconciled }: AdvanceRequest): Edge {
+function chooseEdge(run: Run, { step, from, data, reconciled }: AdvanceRequest): Edge {
   if (reconciled !== undefined && reconciled.head !== run.head) {
     throw new Failure("conflict", `run '${run.id}' has moved on since it was examined`);
   }
@@ -158,6 +159,8 @@ function chooseEdge(run: Run, { step, from, reconciled }: AdvanceRequest): Edge 
   const breach = rules.stepBreach(run, step);
   const edge = run.workflow && findEdge(run.workflow, run.state, step);
   if (breach !== undefined || edge === undefined) throw new Failure("illegal_step", breach ?? "");
+  const wrongData = dataBreach(run.fields, edge, data);
+  if (wrongData !== undefined) throw new Failure("illegal_step", `run '${run.id}': ${wrongData}`);
   return edge;
 }
 

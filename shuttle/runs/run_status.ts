@@ -1,4 +1,5 @@
 import type { Clock } from "../../host/clock.ts";
+import { type Fields, fieldsOf } from "../model/fields.ts";
 import { parseTimeMs } from "../model/times.ts";
 import type { Shuttle } from "../shuttle.ts";
 import type { RunSummary } from "./list_runs.ts";
@@ -9,6 +10,8 @@ export interface NextStep {
   to: string;
   by?: string[];
   not_by?: string[];
+  sets?: string[];
+  confirms?: string[];
   after?: string;
   seed?: { title: string; labels: string[] };
   approval?: true;
@@ -27,6 +30,8 @@ export interface RunStatus {
   window: string | null;
   entered_at: string;
   last_at: string;
+  /** Present for a sound run of a workflow that has fields. */
+  fields?: Fields;
   next: NextStep[];
 }
 
@@ -51,8 +56,9 @@ export function runStatus({ log }: Shuttle, run: RunSummary): RunStatus {
     window: run.window,
     entered_at: run.enteredAt,
     last_at: run.lastAt,
-    next: edges.map(({ step, to, by, notBy, after, seed, approval }) => {
-      return { step, to, by, not_by: notBy, after: after?.text, seed, approval: approval || undefined };
+    ...version?.fieldNames.size && !run.damage ? { fields: fieldsOf(version, log.entriesOf(run.id)) } : {},
+    next: edges.map(({ step, to, by, notBy, sets, confirms, after, seed, approval }) => {
+      return { step, to, by, not_by: notBy, sets, confirms, after: after?.text, seed, approval: approval || undefined };
     }),
   };
 }
