@@ -15,3 +15,15 @@ export function matches(pattern: string, name: string): boolean {
   }
   return at <= name.length - tail.length;
 }
+
+/** Whether some name fits both patterns. With a star in each, only their ends can disagree. */
+export function overlap(one: string, other: string): boolean {
+  if (!one.includes("*") || !other.includes("*")) return matches(one, other) || matches(other, one);
+  const ends = (pattern: string): [string, string] => [
+    pattern.slice(0, pattern.indexOf("*")),
+    pattern.slice(pattern.lastIndexOf("*") + 1),
+  ];
+  const [[head, tail], [otherHead, otherTail]] = [ends(one), ends(other)];
+  return (head.startsWith(otherHead) || otherHead.startsWith(head)) &&
+    (tail.endsWith(otherTail) || otherTail.endsWith(tail));
+}

@@ -6,6 +6,7 @@ import { ensure, issue, renew, type RootOptions } from "../../gate/controls/leas
 import { settleReview } from "../../gate/controls/reviews.ts";
 import { type PolicyChange, setPolicy } from "../../gate/controls/set_policy.ts";
 import { reportSpend } from "../../gate/controls/spend.ts";
+import { requireSameCase } from "../../gate/controls/require_same_case.ts";
 import { clip, kill, pause, resume, setHalted } from "../../gate/controls/stop.ts";
 import { leaseStatuses } from "../../gate/evidence/status.ts";
 import { unknownCalls } from "../../gate/evidence/tracked_calls.ts";
@@ -62,7 +63,11 @@ export function controlsOver(gate: Gate, env: Env): Controls {
       return { spentUsd: Number(formatMoney(spent)), capped };
     },
     pause: (agentId) => run((ledger) => pause(ledger, agentId)),
-    clip: (agentId, tool) => run((ledger) => clip(ledger, agentId, tool)),
+    clip: (agentId, tool) =>
+      run((ledger) => {
+        requireSameCase(ledger, agentId, ["the clip", [tool]]);
+        clip(ledger, agentId, tool);
+      }),
     resume: (agentId) => run((ledger) => resume(ledger, agentId)),
     kill: (agentId) => run((ledger) => kill(ledger, agentId)),
     halt: () => run((ledger) => setHalted(ledger, true)),

@@ -1,4 +1,5 @@
 import { requireExact } from "../../gate/controls/grants.ts";
+import { requireSameCase } from "../../gate/controls/require_same_case.ts";
 import { print } from "../../host/output.ts";
 import { text, toggle } from "../flags.ts";
 import { verb } from "../verb.ts";
@@ -11,7 +12,10 @@ export default verb({
   async run(values, { name }) {
     const { agent, tool } = values;
     const required = !values.allowLegacy;
-    await control(values, (ledger) => requireExact(ledger, agent, { tool, required }));
+    await control(values, (ledger) => {
+      if (required) requireSameCase(ledger, agent, ["the requirement", [tool]]);
+      requireExact(ledger, agent, { tool, required });
+    });
     print(`${name} exact requirement agent=${agent} tool=${tool} required=${required}`);
   },
 });

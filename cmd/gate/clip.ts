@@ -1,3 +1,4 @@
+import { requireSameCase } from "../../gate/controls/require_same_case.ts";
 import { clip } from "../../gate/controls/stop.ts";
 import { print } from "../../host/output.ts";
 import { text } from "../flags.ts";
@@ -10,7 +11,10 @@ export default verb({
   flags: agentFlags,
   args: { tool: text("TOOL", "The tool") },
   async run(values, { name }) {
-    await control(values, (ledger) => clip(ledger, values.agent, values.tool));
+    await control(values, (ledger) => {
+      requireSameCase(ledger, values.agent, ["the clip", [values.tool]]);
+      clip(ledger, values.agent, values.tool);
+    });
     print(`${name} clipped ${values.agent} ${values.tool}`);
   },
 });

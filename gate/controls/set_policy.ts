@@ -6,6 +6,7 @@ import type { Rule } from "../model/rule.ts";
 import { isPattern, requireToken } from "../model/token.ts";
 import type { Ledger } from "../store/ledger.ts";
 import { requireLease } from "../store/lineage.ts";
+import { requirePolicyCase } from "./require_same_case.ts";
 
 /** The parts of an agent's policy to replace. What is absent stays, and `null` unsets. */
 export interface PolicyChange {
@@ -25,7 +26,8 @@ export function rulesIdOf(rules: readonly Rule[]): string | undefined {
 
 /**
  * Replaces the named parts of an agent's policy.
- * @throws {Failure} `not_found` for an unknown agent or a bad list item, `killed`, or `bad_request` for a bad cap.
+ * @throws {Failure} `not_found` for an unknown agent or a bad list item, `killed`, or `bad_request` for a bad cap or
+ * a restriction in the wrong case.
  */
 export function setPolicy(ledger: Ledger, agentId: string, change: PolicyChange): void {
   const { tools, dest, offlineTools, irreversible, spendCapUsd, idleSecs, rules } = change;
@@ -43,6 +45,7 @@ export function setPolicy(ledger: Ledger, agentId: string, change: PolicyChange)
   }
   if (rules && rulesId) ledger.put("rules", { id: rulesId, rules });
   ledger.put("lease", lease);
+  if (tools || irreversible || rules) requirePolicyCase(ledger, agentId);
   ledger.record("policy", {
     agent_id: agentId,
     state: "set",

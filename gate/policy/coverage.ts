@@ -1,4 +1,4 @@
-import { matches } from "../../host/pattern.ts";
+import { matches, overlap } from "../../host/pattern.ts";
 import { suggest } from "../../host/suggest.ts";
 import type { AgentEntry } from "./policy_schema.ts";
 
@@ -46,16 +46,4 @@ export function coverage(agents: ReadonlyMap<string, AgentEntry>, agentId: strin
       ),
     ],
   };
-}
-
-/** Whether some name fits both patterns. With a star in each, only their ends can disagree. */
-function overlap(one: string, other: string): boolean {
-  if (!one.includes("*") || !other.includes("*")) return matches(one, other) || matches(other, one);
-  const ends = (pattern: string): [string, string] => [
-    pattern.slice(0, pattern.indexOf("*")),
-    pattern.slice(pattern.lastIndexOf("*") + 1),
-  ];
-  const [[head, tail], [otherHead, otherTail]] = [ends(one), ends(other)];
-  return (head.startsWith(otherHead) || otherHead.startsWith(head)) &&
-    (tail.endsWith(otherTail) || otherTail.endsWith(tail));
 }

@@ -1,6 +1,7 @@
 import { Failure } from "../../../host/failure.ts";
 import { isObject, type Json, type JsonObject } from "../../../seal/json.ts";
 import { MAX_DESTINATIONS } from "../../model/call.ts";
+import { isHost, NOT_A_HOST } from "../../model/destination.ts";
 import { host } from "../../policy/host.ts";
 import { foldCase } from "./frame.ts";
 
@@ -16,8 +17,6 @@ const WEB_URL = new RegExp(`^(${WEB_SCHEMES.map((scheme) => [...scheme].join("[\
 const NO_HOST = /^($|[.#?]|\/(?![/\\])|(about|blob|data|urn):|file:(?![/\\]{2}[^/\\])|[a-z][a-z\d+.-]*:\/\/\/)/i;
 /** More than any scheme, user, password and host together. */
 const MAX_START_CHARS = 4096;
-/** Stands for a host that cannot be read, and matches no pattern but `*`. */
-const NOT_A_HOST = "(not a host)";
 
 /**
  * Finds every host that a call's arguments name, and the spend that they state.
@@ -78,7 +77,7 @@ function readings(url: string): string[] {
     const authority = /^[^:]*:\/\/([^/]*)/.exec(start)?.[1] ?? "";
     const split = authority.slice(authority.lastIndexOf("@") + 1).replace(/:\d*$/, "").toLowerCase();
     const names = [URL.parse(start)?.hostname ?? "", split].filter(Boolean);
-    return names.length > 0 ? names.map(bare) : [NOT_A_HOST];
+    return names.length > 0 ? names.map((name) => isHost(name) ? bare(name) : NOT_A_HOST) : [NOT_A_HOST];
   }
 }
 

@@ -19,6 +19,7 @@ Deno.test("readArguments() finds every host, DeadBolt's keys first", () => {
       [{ url: "https://a.test\\@b.test/" }, ["a.test", "b.test"]],
       [{ to: "\u0001ht\ttp:a.test", or: "https:\\\\b.test" }, ["b.test", "a.test"]],
       [{ url: `${" ".repeat(20_000)}https://a.test/${"x".repeat(20_000)}` }, ["a.test"]],
+      [{ url: "postgres://app:secret#@db/x", host: "admin:secret" }, ["(not a host)"]],
       [{ url: "https://" }, ["(not a host)"]],
     ]
   ) assert.deepEqual(readArguments(args).dest, dest, JSON.stringify(args).slice(0, 200));

@@ -15,11 +15,19 @@ const HABITS: [RegExp, string][] = [
   [/\b(and|or|not)\b/i, "write &&, || and ! for and, or and not"],
 ];
 
+/** A comment, or a string in any of CEL's kinds of quote. */
+const COMMENT_OR_STRING = /\/\/.*|("""|'''|"|')(?:\\.|[^\\])*?\1/g;
+/** A character that looks like a plain space, or like nothing. Those that join or style an emoji are meant. */
+const HIDDEN =
+  /(?!(?<=\p{Extended_Pictographic}\ufe0f?)(\u200d|\ufe0f))(?![ \t\r\n])[\p{Z}\p{Cc}\p{Default_Ignorable_Code_Point}]/u;
+
 /** Says what is wrong with a rule's expression, or gives nothing. */
 export function checkExpression({ environment }: Language, kind: ExpressionKind, source: string): string | undefined {
   if (source.trim() === "") return "is empty; write an expression, or leave the key out";
   const { valid, type = "dyn", error } = environment.check(source);
   if (valid) {
+    const hidden = describeHidden(source);
+    if (hidden !== undefined) return hidden;
     if (/\bwithin\([\w.]+, *['"][^/]/.test(source)) return "must give within() its root in full, starting with /";
     if (kind === "cost") return /^(dyn|int|double)$/.test(type) ? undefined : `must give a number, not a ${type}`;
     return /^(dyn|bool)$/.test(type) ? undefined : `must give true or false, not a value of type ${type}`;
@@ -28,6 +36,20 @@ export function checkExpression({ environment }: Language, kind: ExpressionKind,
   const where = error.range === undefined ? "" : ` at character ${error.range.start + 1}`;
   const functions = environment.getDefinitions().functions.map((definition) => definition.name);
   return `is not valid CEL${where}: ${error.summary}${advise(error, source, functions)}`;
+}
+
+/** Text pasted from a document can hold such a character, and the string then matches nothing that was meant. */
+function describeHidden(source: string): string | undefined {
+  for (const { 0: text, 1: quote, index } of source.matchAll(COMMENT_OR_STRING)) {
+    const found = quote === undefined ? null : HIDDEN.exec(text);
+    if (found === null) continue;
+    const hex = (found[0].codePointAt(0) ?? 0).toString(16).padStart(4, "0");
+    const what = /\p{Z}/u.test(found[0]) ? "a no-break or other special space" : "an invisible character";
+    const escape = hex.length > 4 ? `\\U${hex.padStart(8, "0")}` : `\\u${hex}`;
+    return `has U+${hex.toUpperCase()}, ${what}, in a string at character ${index + found.index + 1}; ` +
+      `type the text again, or write ${escape} if you mean it`;
+  }
+  return undefined;
 }
 
 function advise(error: ParseError | CelTypeError, source: string, functions: string[]): string {

@@ -18,6 +18,7 @@ const ARGUMENTS: JsonObject = { n: 1, text: "1", key: 1, Key: 1 };
 const PROBES: readonly Probe[] = [
   { patch: "strict equality", source: "args.n == args.text", failsWith: "wrong type" },
   { patch: "strict membership", source: "args.n in ['1']", failsWith: "wrong type" },
+  { patch: "the correction of functions", source: "int(tool)", failsWith: "invalid value" },
   { patch: "the check of names' case", source: "args.key", failsWith: "differs only in case" },
   { patch: "linear-time matches()", source: "tool.matches(tool)", failsWith: "quoted string" },
   // Only the evaluation of the inner nodes can take this over the limit.

@@ -4,6 +4,7 @@ import { within } from "../../effects/within.ts";
 import type { RuleCall } from "../../model/rule.ts";
 import { host } from "../host.ts";
 import { checkPatches } from "./check_patches.ts";
+import { attachConformance } from "./conform.ts";
 import { attachMeter, type Evaluator, Meter } from "./meter.ts";
 import { attachStrictEquality } from "./strict_equality.ts";
 import { withMaps } from "./with_maps.ts";
@@ -110,6 +111,7 @@ function meteredMacro({ args: [body] }: { args: [ASTNode] }): object {
     evaluate(evaluator: Evaluator, _macro: unknown, context: unknown): unknown {
       if (evaluator !== meteredEvaluator) {
         attachStrictEquality(meteredEvaluator = evaluator);
+        attachConformance(evaluator);
         attachMeter(evaluator, () => active.meter);
       }
       return evaluator.run(body, context);
