@@ -1,6 +1,7 @@
 import type { Admitter } from "../gate/model/call.ts";
 import type { GateSettings } from "../gate/store/settings.ts";
 import { Failure } from "../host/failure.ts";
+import { credentialFromEnv } from "../host/gate_variables.ts";
 
 /**
  * The gate as an agent's side reaches it: through the sidecar at an address, with the environment's secret, or else
@@ -19,8 +20,8 @@ export async function openAdmitter(
     if (options.isBusy) await client.usePipelines();
     return client;
   }
-  if (Deno.env.has("DEADBOLT_ADMISSION_TOKEN")) {
-    throw new Failure("bad_request", "DEADBOLT_ADMISSION_TOKEN is set, and only a sidecar takes it; add --serve-sock");
+  if (credentialFromEnv() !== undefined) {
+    throw new Failure("bad_request", "HEDDLE_ADMISSION_TOKEN is set, and only a sidecar takes it; add --serve-sock");
   }
   return await (await import("./open_gate.ts")).openGate(settings);
 }

@@ -13,7 +13,7 @@ export default verb({
   details: "It changes nothing. Run it as the user, and with the variables, that do the real work. Exit 1 on a FAIL.",
   examples: ["doctor", "doctor --serve-sock 127.0.0.1:9782 --json"],
   flags: {
-    serveSock: optional(text("ADDRESS", "The sidecar to ask, in place of DEADBOLT_SOCK or the default socket")),
+    serveSock: optional(text("ADDRESS", "The sidecar to ask, in place of HEDDLE_SOCK or the default socket")),
     json: jsonFlag,
   },
   async run({ serveSock, json }) {

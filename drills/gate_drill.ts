@@ -72,7 +72,7 @@ function dispatcher(stage: Stage, { client }: Sidecar): Dispatch {
 
 async function startSidecar(stage: Stage): Promise<Sidecar> {
   const token = randomHex(32);
-  const child = stage.spawn("gate serve --bind 127.0.0.1:0 --lease-ttl-secs 3600", { DEADBOLT_TOKEN: token });
+  const child = stage.spawn("gate serve --bind 127.0.0.1:0 --lease-ttl-secs 3600", { HEDDLE_TOKEN: token });
   const stop = (): Promise<void> => child[Symbol.asyncDispose]();
   const timer = setTimeout(stop, START_TIMEOUT_MS);
   const { value: line = "" } = await child.stdout.pipeThrough(new TextDecoderStream()).getReader().read();

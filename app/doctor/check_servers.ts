@@ -2,6 +2,7 @@ import { defaultAddress, parseAddress } from "../../gate/adapters/sidecar/addres
 import { secretFromEnv, SidecarClient } from "../../gate/adapters/sidecar/sidecar_client.ts";
 import { sleep } from "../../host/clock.ts";
 import { Failure } from "../../host/failure.ts";
+import { gateVariable } from "../../host/gate_variables.ts";
 import { quipuClient } from "../../quipu/server/quipu_client.ts";
 import { chooseDestination, EMBEDDED, embeddedDir } from "../../shuttle/graph/destination.ts";
 import { settingsFrom } from "../../shuttle/shuttle.ts";
@@ -9,7 +10,7 @@ import { ANSWER_MS, exists, failure, passed, type Patient, quoted, type Sign, wa
 
 /** Asks the sidecar that is named, or whose socket is in the default place, whether it knows us. */
 export async function* checkSidecar({ env, sidecar }: Patient): AsyncGenerator<Sign> {
-  const named = sidecar ?? env("DEADBOLT_SOCK");
+  const named = sidecar ?? gateVariable("SOCK", env);
   const where = named ?? defaultAddress(env);
   const address = parseAddress(where);
   if (named === undefined && !("path" in address && exists(address.path))) {
@@ -24,10 +25,10 @@ export async function* checkSidecar({ env, sidecar }: Patient): AsyncGenerator<S
   const at = `the sidecar at ${where}`;
   if (code === "not_found" && isAnonymous) {
     yield warning(`${at} takes anyone for the operator`, "restart it without --legacy-unauthenticated-unix");
-  } else if (code === "not_found") yield passed(`${at} takes DEADBOLT_TOKEN`);
+  } else if (code === "not_found") yield passed(`${at} takes HEDDLE_TOKEN`);
   else if (code === "forbidden" || (code === "unauthorized" && isAnonymous)) yield passed(`${at} answers`);
   else if (code === "unauthorized") {
-    yield failure(`${at} refuses DEADBOLT_TOKEN`, "use the token that it was started with, or its operator.token");
+    yield failure(`${at} refuses HEDDLE_TOKEN`, "use the token that it was started with, or its operator.token");
   } else {
     const mend = `start it: heddle gate serve --bind ${quoted(where)}`;
     yield failure(message || `something other than a sidecar answers at ${where}`, mend);

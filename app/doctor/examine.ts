@@ -16,7 +16,7 @@ const CHECKS: Record<string, [check: Check, mend: string]> = {
   store: [checkStore, "mend that cause; until then every call is denied. A damaged file needs `heddle gate restore`"],
   log: [checkLog, "make runs.jsonl readable, or restore it from a backup"],
   keys: [checkKeys, "restore that file, or replace the key with `heddle keys rotate AGENT`"],
-  sidecar: [checkSidecar, "correct --serve-sock or DEADBOLT_SOCK"],
+  sidecar: [checkSidecar, "correct --serve-sock or HEDDLE_SOCK"],
   hooks: [checkHooks, "run `heddle gate hook install` again"],
   sd: [checkSd, "mend the log first"],
   quipu: [checkQuipu, "correct QUIPU_SERVER, or the token"],

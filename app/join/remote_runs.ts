@@ -2,11 +2,11 @@
 import { defaultAddress, parseAddress } from "../../gate/adapters/sidecar/address.ts";
 import { secretFromEnv, SidecarClient } from "../../gate/adapters/sidecar/sidecar_client.ts";
 import { Failure } from "../../host/failure.ts";
-import { processEnv } from "../../host/paths.ts";
+import { gateVariable } from "../../host/gate_variables.ts";
 import type { Advanced, AdvanceRequest } from "../../shuttle/runs/move_run.ts";
 import type { RunStatus } from "../../shuttle/runs/run_status.ts";
 
-/** Which sidecar: the one named, else that of `DEADBOLT_SOCK`, else the default one. */
+/** Which sidecar: the one named, else that of `HEDDLE_SOCK`, else the default one. */
 export interface Remote {
   serveSock?: string;
   waitSecs?: number;
@@ -35,7 +35,7 @@ export function remoteStatus(run: string, remote: Remote): Promise<RunStatus> {
 }
 
 async function post<T>(path: string, body: object, { serveSock, waitSecs }: Remote): Promise<T> {
-  const address = parseAddress(serveSock ?? processEnv("DEADBOLT_SOCK") ?? defaultAddress());
+  const address = parseAddress(serveSock ?? gateVariable("SOCK") ?? defaultAddress());
   const client = new SidecarClient(address, secretFromEnv());
   try {
     // The route of that path gives this shape, which is only printed.

@@ -118,5 +118,5 @@ function peerOf(address: string): NetConnectOpts {
   const [, host, port] = /^(?:http:\/\/)?(127\.0\.0\.1|\[::1\]|::1):(\d{1,5})\/?$/.exec(address) ?? [];
   if (host !== undefined) return { host: host === "127.0.0.1" ? host : "::1", port: Number(port), noDelay: true };
   if (address.includes("/") ? !address.includes("://") : !address.includes(":")) return { path: address };
-  throw new Error("DEADBOLT_SOCK must be a socket path, 127.0.0.1:PORT or [::1]:PORT");
+  throw new Error("HEDDLE_SOCK must be a socket path, 127.0.0.1:PORT or [::1]:PORT");
 }

@@ -19,7 +19,7 @@ export interface Reply {
 
 /** The sidecar's address, as the environment gives it now. */
 export function sockPath(): string {
-  const given = process.env.DEADBOLT_SOCK;
+  const given = process.env.HEDDLE_SOCK || process.env.DEADBOLT_SOCK;
   if (!given && process.platform === "win32") return "127.0.0.1:9782";
   const address = given ||
     `${process.env.HEDDLE_HOME ? `${process.env.HEDDLE_HOME}/gate` : "~/.deadbolt"}/deadbolt.sock`;
@@ -71,8 +71,8 @@ function messageOf(path: string, body: object | undefined): string {
 
 /** One secret is sent. A credential wins over the operator's token whenever it is defined, even as empty. */
 function secretLine(): string {
-  const credential = process.env.DEADBOLT_ADMISSION_TOKEN;
-  const secret = (credential ?? (process.env.DEADBOLT_TOKEN || undefined))?.trim();
+  const credential = process.env.HEDDLE_ADMISSION_TOKEN ?? process.env.DEADBOLT_ADMISSION_TOKEN;
+  const secret = (credential ?? (process.env.HEDDLE_TOKEN || process.env.DEADBOLT_TOKEN || undefined))?.trim();
   if (secret === undefined) return "";
   if (/[\r\n]/.test(secret)) throw new Error("the secret holds a line break");
   return `x-deadbolt-${credential === undefined ? "token" : "admission"}: ${secret}\r\n`;

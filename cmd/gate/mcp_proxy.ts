@@ -11,6 +11,7 @@ import { parseAddress } from "../../gate/adapters/sidecar/address.ts";
 import { requireToken } from "../../gate/model/token.ts";
 import { Failure } from "../../host/failure.ts";
 import { startServiceLog } from "../../host/failure_log.ts";
+import { gateVariable } from "../../host/gate_variables.ts";
 import { print, printable } from "../../host/output.ts";
 import { absolute, defaultDir, expandHome, processEnv } from "../../host/paths.ts";
 import { stopSignal } from "../../host/process_group.ts";
@@ -61,7 +62,7 @@ export default verb({
     if (url === undefined && headers !== undefined) throw new UsageError("--headers goes with --url");
     const server = flags.name ?? serverName(url ?? argv);
     requireToken("server name", server);
-    const grantsPath = processEnv("DEADBOLT_ACTION_GRANTS");
+    const grantsPath = gateVariable("ACTION_GRANTS");
     const grants = grantsPath === undefined ? undefined : readGrantsFile(grantsPath);
     const connect = await connectTo(url ?? argv, headers);
     const asDeadbolt = program === "deadbolt";

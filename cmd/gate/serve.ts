@@ -1,6 +1,7 @@
 import { serve } from "../../app/serve.ts";
 import { defaultAddress, formatAddress, parseAddress } from "../../gate/adapters/sidecar/address.ts";
 import { tokenFromFile } from "../../gate/adapters/sidecar/operator_token.ts";
+import { gateVariable } from "../../host/gate_variables.ts";
 import { print } from "../../host/output.ts";
 import { parentOf } from "../../host/paths.ts";
 import { stopSignal } from "../../host/process_group.ts";
@@ -10,7 +11,7 @@ import { leaseFlags, openGateFor } from "./common.ts";
 
 export default verb({
   brief: "Run the sidecar: the gate over HTTP, on a Unix socket or a loopback port",
-  details: "The operator's token is DEADBOLT_TOKEN. Without it, one is kept in a file in the state directory.",
+  details: "The operator's token is HEDDLE_TOKEN. Without it, one is kept in a file in the state directory.",
   examples: ["serve", "serve --bind 127.0.0.1:9782", "serve --bind /run/heddle/gate.sock --any-user"],
   flags: {
     bind: optional(text("ADDRESS", "A socket path, 127.0.0.1:PORT or [::1]:PORT")),
@@ -25,7 +26,7 @@ export default verb({
     }
     const address = parseAddress(values.bind ?? defaultAddress());
     await using gate = await openGateFor(values);
-    const given = Deno.env.get("DEADBOLT_TOKEN")?.trim() || undefined;
+    const given = gateVariable("TOKEN")?.trim() || undefined;
     const anonymous = values.legacyUnauthenticatedUnix && "path" in address;
     const tokenPath = given !== undefined || anonymous ? undefined : `${parentOf(gate.settings.dbPath)}/operator.token`;
     const token = tokenPath === undefined ? given : tokenFromFile(tokenPath);

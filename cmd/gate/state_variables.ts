@@ -1,6 +1,7 @@
+import { namesOf } from "../../host/gate_variables.ts";
 import { absolute, expandHome, processEnv } from "../../host/paths.ts";
 
-const GATE_VARIABLES = ["HEDDLE_HOME", "DEADBOLT_DB", "DEADBOLT_EVENTS", "HEDDLE_WITNESS"];
+const GATE_VARIABLES = ["HEDDLE_HOME", ...namesOf("DB"), ...namesOf("EVENTS"), "HEDDLE_WITNESS"];
 
 /**
  * The variables that say where the gate's state is, and any `more`, as far as they are set and with absolute paths.

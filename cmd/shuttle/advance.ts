@@ -11,7 +11,7 @@ const wait = duration("How long to wait for a person, if the step needs one; 1h 
 export default verb({
   brief: "Take one step of a run, and sign it",
   details: "A step with `approval: true` is refused until a person approves it; run the same line again, or --wait.\n" +
-    "With a credential in DEADBOLT_ADMISSION_TOKEN, the sidecar takes the step and signs it.",
+    "With a credential in HEDDLE_ADMISSION_TOKEN, the sidecar takes the step and signs it.",
   examples: [
     "advance bug-17 --step claim --agent alice",
     `advance bug-17 --step finish --agent ci --from claimed --once job-812 --data '{"commit": "4f2a"}'`,

@@ -1,5 +1,6 @@
 import { openShuttle } from "../../app/open_shuttle.ts";
 import { Failure } from "../../host/failure.ts";
+import { credentialFromEnv } from "../../host/gate_variables.ts";
 import { printable } from "../../host/output.ts";
 import { progress } from "../../host/progress.ts";
 import { isWorthClosing } from "../../shuttle/log/log_index.ts";
@@ -29,11 +30,11 @@ export function openShuttleFor({ requireExistingKeys }: { requireExistingKeys: b
 }
 
 /** The `--serve-sock` of the verbs that a sidecar can serve. */
-export const sidecarFlag = optional(text("ADDRESS", "The sidecar to ask; with a credential, DEADBOLT_SOCK by default"));
+export const sidecarFlag = optional(text("ADDRESS", "The sidecar to ask; with a credential, HEDDLE_SOCK by default"));
 
 /** Whether the run is in a sidecar's log: one is named, or the environment holds a credential, which only a sidecar takes. */
 export function isRemote({ serveSock }: { serveSock?: string } = {}): boolean {
-  return serveSock !== undefined || Deno.env.has("DEADBOLT_ADMISSION_TOKEN");
+  return serveSock !== undefined || credentialFromEnv() !== undefined;
 }
 
 /**
@@ -42,7 +43,7 @@ export function isRemote({ serveSock }: { serveSock?: string } = {}): boolean {
  */
 export function openToSign(values: { requireExistingKeys: boolean }): Shuttle {
   if (!isRemote()) return openShuttleFor(values);
-  const what = "DEADBOLT_ADMISSION_TOKEN is set, and a credential can only `advance` a run or ask for its `status`";
+  const what = "HEDDLE_ADMISSION_TOKEN is set, and a credential can only `advance` a run or ask for its `status`";
   throw new Failure("forbidden", `${what}; run this as the sidecar's user, without it`);
 }
 

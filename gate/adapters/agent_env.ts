@@ -1,6 +1,6 @@
 /** Variables that would give a gated process the gate's secrets, or lead it to the gate's state. */
 const WITHHELD =
-  /^(DEADBOLT_(TOKEN|ADMISSION_TOKEN|ACTION_GRANTS|DB|EVENTS|SOCK)|HEDDLE_(HOME|MCP_TOKEN|STORE|WITNESS)|QUIPU_AUTH_TOKEN(_FILE)?)$/i;
+  /^((HEDDLE|DEADBOLT)_(TOKEN|ADMISSION_TOKEN|ACTION_GRANTS|DB|EVENTS|SOCK)|HEDDLE_(HOME|MCP_TOKEN|STORE|WITNESS)|QUIPU_AUTH_TOKEN(_FILE)?)$/i;
 
 /** This process's environment, less what a process behind the gate must not have. */
 export function agentEnv(): Record<string, string> {

@@ -36,7 +36,7 @@ export async function copyStore(settings: GateSettings, url: string): Promise<Co
   const { dbPath } = settings;
   const { name } = parseStoreUrl(url);
   if (!unlessMissing(() => Deno.statSync(dbPath))?.size) {
-    throw new Failure("not_found", `there is no store '${dbPath}' to copy; name it in DEADBOLT_DB`);
+    throw new Failure("not_found", `there is no store '${dbPath}' to copy; name it in HEDDLE_DB`);
   }
   const moved = movedTo(dbPath);
   if (moved !== undefined && moved !== name) {

@@ -1,5 +1,6 @@
 import { type Clock, systemClock } from "../../host/clock.ts";
 import { Failure } from "../../host/failure.ts";
+import { type GateVariable, gateVariable } from "../../host/gate_variables.ts";
 import { defaultDir, type Env, expandHome, parentOf, processEnv } from "../../host/paths.ts";
 import { isPattern } from "../model/token.ts";
 import { parseStoreUrl } from "./postgres/parse_store_url.ts";
@@ -26,8 +27,8 @@ export interface GateSettings {
  * @throws {Failure} `bad_request` when a variable cannot be used.
  */
 export function gateSettings(given: Partial<GateSettings> = {}, env: Env = processEnv): GateSettings {
-  const path = (variable: string, name: string): string =>
-    expandHome(env(variable) ?? `${defaultDir("gate", env)}/${name}`, env);
+  const path = (variable: GateVariable, name: string): string =>
+    expandHome(gateVariable(variable, env) ?? `${defaultDir("gate", env)}/${name}`, env);
   const witness = env("HEDDLE_WITNESS");
   const defaultTools = given.defaultTools ?? env("HEDDLE_DEFAULT_TOOLS")?.split(",").map((tool) => tool.trim());
   if (defaultTools?.every(isPattern) === false) {
@@ -36,8 +37,8 @@ export function gateSettings(given: Partial<GateSettings> = {}, env: Env = proce
   return {
     ...given,
     storeUrl: (given.storeUrl ?? (given.dbPath === undefined ? env("HEDDLE_STORE") : "")) || undefined,
-    dbPath: given.dbPath ?? path("DEADBOLT_DB", "deadbolt.db"),
-    eventsPath: given.eventsPath ?? path("DEADBOLT_EVENTS", "deadbolt-events.jsonl"),
+    dbPath: given.dbPath ?? path("DB", "deadbolt.db"),
+    eventsPath: given.eventsPath ?? path("EVENTS", "deadbolt-events.jsonl"),
     witnessPath: given.witnessPath ??
       (witness === "1" ? `${defaultDir("gate", env)}/deadbolt-witness.db` : witness && expandHome(witness, env)),
     idleSecs: given.idleSecs ?? DEFAULT_IDLE_SECS,

@@ -142,7 +142,7 @@ test("a secret goes to no address but a literal loopback one, and cannot add a h
   withStandIn((socket) => socket.write(http(ALLOW)), async (seen) => {
     const address = process.env.DEADBOLT_SOCK;
     process.env.DEADBOLT_SOCK = `https://${address}`;
-    assert.match((await client.dispatch("a", "t", never)).decision.reason, /DEADBOLT_SOCK must be/);
+    assert.match((await client.dispatch("a", "t", never)).decision.reason, /HEDDLE_SOCK must be/);
     Object.assign(process.env, { DEADBOLT_SOCK: `http://${address}`, DEADBOLT_ADMISSION_TOKEN: "x\r\nmore: y" });
     assert.equal((await client.dispatch("a", "t", never)).executed, false);
     assert.deepEqual(seen.requests, []);

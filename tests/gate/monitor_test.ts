@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { sandbox } from "../sandbox.ts";
 import { evidenceText } from "../test_store.ts";
-import { addAgent, readUntil, scrape, startSidecar, TOKEN } from "./sidecar.ts";
+import { addAgent, readUntil, scrape, startSidecar } from "./sidecar.ts";
 
 Deno.test("/metrics counts verdicts by code, their time, commits and pending reviews", async () => {
   await using box = sandbox();
@@ -46,7 +46,6 @@ Deno.test("without the token, /healthz says one word, and /metrics nothing", asy
   }];
   const replies = await Promise.all(strangers.map((headers) => sidecar.get("/metrics", headers)));
   assert.deepEqual(replies.map(({ status }) => status), [401, 401, 403]);
-  assert.equal((await sidecar.get("/status", { Authorization: `Bearer ${TOKEN}` })).status, 401);
   assert.equal(evidenceText(box), before);
 });
 

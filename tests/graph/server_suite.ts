@@ -1,6 +1,9 @@
 import assert from "node:assert/strict";
-import { host, OPEN_DATASET, post, WINDOW } from "./world.ts";
 import { TURTLE_PREFIXES, WORKFLOW_SHAPES } from "../../bench/shacl_shapes.ts";
+import { LATER_TERMS } from "../../quipu/vocabulary.ts";
+import { ROOT } from "../sandbox.ts";
+import { quipuStandIn } from "./quipu_stand_in.ts";
+import { host, OPEN_DATASET, post, WINDOW } from "./world.ts";
 
 const EVENTS = "SELECT ?event { ?event aegis:inRun ?run } ORDER BY STR(?event)";
 const NO_DROPPING = `${WORKFLOW_SHAPES}
@@ -18,6 +21,35 @@ async function labels(server, month) {
 
 /** What holds of the stand-in and of the real server, and has no counterpart in the embedded graph. */
 export function serverSuite(name, start) {
+  Deno.test(`${name}: queries give the same rows for w3id terms, and for facts stated in both vocabularies`, async () => {
+    await using source = await quipuStandIn();
+    await using a = await host(source);
+    await a.register("alice");
+    await a.play("bug-1", "claim note release", { at: "2026-08-03T10:00:00Z" });
+    await a.play("bug-2", "claim:bob finish:bob", { at: "2026-08-03T11:00:00Z" });
+    await a.ok("export");
+    const examples = `${ROOT}/examples/queries`;
+    const queries = [
+      ...[...Deno.readDirSync(examples)].map((file) => Deno.readTextFileSync(`${examples}/${file.name}`)),
+      "SELECT (COUNT(*) AS ?n) { [] a aegis:TransitionEvent ; aegis:inRun [ a aegis:WorkflowRun ] }",
+      "SELECT DISTINCT ?workflow { ?event aegis:inRun/aegis:runOf ?workflow }",
+    ];
+    const expected = [];
+    for (const query of queries) expected.push(await a.rows(query));
+
+    await using server = await start({ shapes: null });
+    await using reader = await host(server, { bare: true });
+    const graphs = source.store.query("SELECT DISTINCT ?g { GRAPH ?g { ?s ?p ?o } }").map((row) => row.get("g"));
+    for (const graph of graphs) await post(server, "/graph/create", { graph: graph.value });
+    for (const spell of [(iri) => LATER_TERMS.get(iri) ?? iri, (iri) => iri]) {
+      for (const graph of graphs) {
+        const triples = source.store.dump({ format: "nt", from_graph_name: graph });
+        await post(server, "/knot", { graph: graph.value, turtle: triples.replace(/(?<=<)http[^>]*/g, spell) });
+      }
+      for (const [at, query] of queries.entries()) assert.deepEqual(await reader.rows(query), expected[at], query);
+    }
+  });
+
   Deno.test(`${name}: a record that the shapes refuse is quarantined alone, and --retry sends it later`, async () => {
     await using server = await start({ shapes: NO_DROPPING });
     await using a = await host(server);

@@ -197,3 +197,12 @@ Deno.test("DeadBolt's Python client works against our sidecar, on a socket and o
     assert.deepEqual(result, { code: 0, stdout: "", stderr: "" });
   }
 });
+
+Deno.test("our proxy says so when its sidecar is DeadBolt's", async () => {
+  await using box = sandbox();
+  await using _theirs = await side(box, "deadbolt");
+  const input = `${JSON.stringify({ jsonrpc: "2.0", id: 1, method: "tools/call", params: { name: "x" } })}\n`;
+  const line = `gate mcp-proxy --agent a --serve-sock ${box.dir}/gate.sock -- cat`;
+  const { stdout, stderr } = await box.run(line, { input, env: { HEDDLE_TOKEN: TOKEN } });
+  assert.match(stdout + stderr, /is DeadBolt's.*heddle gate serve/);
+});

@@ -104,10 +104,10 @@ Deno.test("doctor asks the sidecar whether it knows the token", async () => {
   await using box = sandbox();
   const sidecar = await startSidecar(box, { bind: `${box.dir}/.deadbolt/deadbolt.sock` });
   assert.match(await doctor(box, "sidecar"), /^ok: .* answers$/);
-  assert.match(await doctor(box, "sidecar", { env: { DEADBOLT_TOKEN: TOKEN } }), /^ok: .* takes DEADBOLT_TOKEN$/);
+  assert.match(await doctor(box, "sidecar", { env: { DEADBOLT_TOKEN: TOKEN } }), /^ok: .* takes HEDDLE_TOKEN$/);
   assert.match(
     await doctor(box, "sidecar", { env: { DEADBOLT_TOKEN: "other" } }),
-    /^failure: .* refuses DEADBOLT_TOKEN/,
+    /^failure: .* refuses HEDDLE_TOKEN/,
   );
   await sidecar.stop("SIGKILL");
   await box.ok("gate status");

@@ -18,7 +18,7 @@ _VERBS: dict[str, tuple[Callable[..., object], list[str], list[str]]] = {
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Runs one verb."""
-    parser = argparse.ArgumentParser(description="Ask the sidecar at DEADBOLT_SOCK. It exits 0 on a denial too.")
+    parser = argparse.ArgumentParser(description="Ask the sidecar at HEDDLE_SOCK. It exits 0 on a denial too.")
     verbs = parser.add_subparsers(dest="verb", required=True)
     for name, (function, required, optional) in _VERBS.items():
         verb = verbs.add_parser(name, help=function.__doc__)

@@ -113,7 +113,7 @@ def peer_of(address: str) -> str | tuple[str, int]:
     if loopback and int(loopback[2]) < 65_536:
         return loopback[1].strip("[]"), int(loopback[2])
     if "://" in address or (":" in address and "/" not in address) or not hasattr(socket, "AF_UNIX"):
-        raise ValueError("DEADBOLT_SOCK must be a socket path, 127.0.0.1:PORT or [::1]:PORT")
+        raise ValueError("HEDDLE_SOCK must be a socket path, 127.0.0.1:PORT or [::1]:PORT")
     return address
 
 

@@ -28,7 +28,7 @@ class Reply(NamedTuple):
 
 def sock_path() -> str:
     """The sidecar's address, as the environment gives it now."""
-    address = os.environ.get("DEADBOLT_SOCK")
+    address = os.environ.get("HEDDLE_SOCK") or os.environ.get("DEADBOLT_SOCK")
     if not address:
         home = os.environ.get("HEDDLE_HOME")
         in_home = f"{home}/gate/deadbolt.sock" if home else "~/.deadbolt/deadbolt.sock"
@@ -141,9 +141,9 @@ def _secret_line(supervisor: str | None) -> str:
     """One secret is sent. A credential wins over the operator's token whenever it is defined, even as empty."""
     name, secret = "supervisor", supervisor
     if secret is None:
-        name, secret = "admission", os.environ.get("DEADBOLT_ADMISSION_TOKEN")
+        name, secret = "admission", os.environ.get("HEDDLE_ADMISSION_TOKEN", os.environ.get("DEADBOLT_ADMISSION_TOKEN"))
     if secret is None:
-        name, secret = "token", os.environ.get("DEADBOLT_TOKEN") or None
+        name, secret = "token", os.environ.get("HEDDLE_TOKEN") or os.environ.get("DEADBOLT_TOKEN") or None
     if secret is None:
         return ""
     if _CONTROL.search(secret := secret.strip()):

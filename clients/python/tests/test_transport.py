@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import os
 import socketserver
 import threading
 
@@ -83,7 +84,7 @@ def test_an_allow_that_nobody_asked_for_answers_no_later_call(stand_in):
 def test_a_secret_goes_to_no_address_but_a_literal_loopback_one_and_cannot_add_a_header(stand_in, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setenv("DEADBOLT_SOCK", f"https://{client.sock_path()}")
-        assert "DEADBOLT_SOCK must be" in client.admit_call("a", "t")["reason"]
+        assert "HEDDLE_SOCK must be" in client.admit_call("a", "t")["reason"]
     monkeypatch.setenv("DEADBOLT_ADMISSION_TOKEN", "x\r\nmore: y")
     assert (codes(), stand_in.requests) == (["store_unavailable"] * 2, [])
     monkeypatch.setenv("DEADBOLT_ADMISSION_TOKEN", "narrow\n")
@@ -91,3 +92,13 @@ def test_a_secret_goes_to_no_address_but_a_literal_loopback_one_and_cannot_add_a
     client.renew_supervised("a", "own")
     secrets = [[line for line in request.splitlines() if b"x-deadbolt" in line] for request in stand_in.requests]
     assert secrets == [[b"x-deadbolt-admission: narrow"], [b"x-deadbolt-supervisor: own"]]
+
+
+def test_heddle_variables_win_over_deadbolt_ones(gate, monkeypatch):
+    gate.allow("t")
+    for name, value in [("SOCK", client.sock_path()), ("TOKEN", os.environ["DEADBOLT_TOKEN"])]:
+        monkeypatch.setenv(f"HEDDLE_{name}", value)
+        monkeypatch.setenv(f"DEADBOLT_{name}", "wrong")
+    assert client.admit("a", "t") == {"decision": "allow"}
+    monkeypatch.setenv("HEDDLE_ADMISSION_TOKEN", "")
+    assert client.admit("a", "t")["code"] == "unauthorized"

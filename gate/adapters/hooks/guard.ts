@@ -1,4 +1,5 @@
 // The built-in guard reads what a call spells out. It stops an agent that reaches for the gate, not one that hides it.
+import { namesOf } from "../../../host/gate_variables.ts";
 import type { Env } from "../../../host/paths.ts";
 import { isObject, type Json, type JsonObject } from "../../../seal/json.ts";
 import { MAX_PATH_CHARS } from "../../effects/within.ts";
@@ -21,7 +22,7 @@ const WORKFLOW_VERBS = ["keys", "define"];
 /** The verbs that sign with the key of whichever agent is named. */
 const SIGNING_VERBS = ["start", "advance", "cancel", "reconcile", "import-run"];
 /** Variables that make whoever reads them an operator. The agent's shell has them if its hook does. */
-const SECRET_VARIABLES = ["HEDDLE_STORE", "DEADBOLT_TOKEN"];
+const SECRET_VARIABLES = ["HEDDLE_STORE", ...namesOf("TOKEN")];
 /** A command that prints every variable. */
 const PRINTS_VARIABLES = /(^|[;&|(\n]) *(set|(env|printenv|export|declare)( +-\w+)?) *($|[;&|)>\n])|\/environ\b/;
 

@@ -9,7 +9,14 @@ import { bearerOf, hasFormOf } from "../../controls/credentials.ts";
 import { type Handler, MAX_REQUEST_BYTES, refusal, type Reply, type Request, type RequestHead } from "./http.ts";
 import type { Route, Routes } from "./route.ts";
 
-const SECRET_HEADERS = ["x-deadbolt-token", "x-deadbolt-admission", "x-deadbolt-supervisor"];
+/** The kinds of secret that a caller can present. */
+type SecretKind = "token" | "admission" | "supervisor";
+
+const DEADBOLT_HEADERS = new Map<string, SecretKind>([
+  ["x-deadbolt-token", "token"],
+  ["x-deadbolt-admission", "admission"],
+  ["x-deadbolt-supervisor", "supervisor"],
+]);
 
 /** What a sidecar serves, and to whom. */
 export interface HandlerOptions {
@@ -38,9 +45,9 @@ export function gateHandler(gate: Gate, options: HandlerOptions): Handler {
   async function serve(request: Request): Promise<Reply> {
     const { route, pathId } = find(request);
     if (route?.access === "anyone") return await route.handle(stranger, request, { operator: false, pathId });
-    const [header, secret] = secretOf(request, route);
-    if (header === "x-deadbolt-admission" || header === "x-deadbolt-supervisor") {
-      const supervisor = header === "x-deadbolt-supervisor";
+    const [kind, secret] = secretOf(request);
+    if (kind === "admission" || kind === "supervisor") {
+      const supervisor = kind === "supervisor";
       if (route === undefined || route.access === "operator" || !admitsCredential(route, { supervisor, secret })) {
         throw new Failure("forbidden", "a credential of that kind cannot use this route");
       }
@@ -50,9 +57,11 @@ export function gateHandler(gate: Gate, options: HandlerOptions): Handler {
       return await route.handle(view, request, { operator: false, pathId });
     }
     const known = token === undefined
-      ? header === undefined && !await gate.read((ledger) => ledger.gate.credentialIssued)
+      ? kind === undefined && !await gate.read((ledger) => ledger.gate.credentialIssued)
       : equals(token, Buffer.from(secret));
-    if (!known) throw new Failure("unauthorized", "send the operator's token in X-Deadbolt-Token, or a credential");
+    if (!known) {
+      throw new Failure("unauthorized", "send the operator's token or a credential, as Authorization: Bearer");
+    }
     if (route === undefined || route.access === "supervisor") throw new Failure("not_found", "there is no such route");
     return await route.handle(operator, request, { operator: true, pathId });
   }
@@ -77,17 +86,25 @@ function refuse(error: unknown): Reply {
   return refusal(code, message);
 }
 
-function secretOf({ headers }: RequestHead, route?: Route): [header: string | undefined, secret: string] {
-  let found: [string, string] | undefined;
+/** The caller's secret. Beside one of DeadBolt's headers, `Authorization` is ignored, since it may be for a proxy. */
+function secretOf({ headers }: RequestHead): [kind: SecretKind | undefined, secret: string] {
+  const named: [SecretKind, string][] = [];
+  const bearers: [SecretKind, string][] = [];
   for (let at = 0; at < headers.length; at += 2) {
-    const name = headers[at] ?? "";
-    const isBearer = route?.takesBearer && name === "authorization";
-    if (!isBearer && !SECRET_HEADERS.includes(name)) continue;
-    if (found !== undefined) throw new Failure("unauthorized", "send one secret, once");
-    const value = headers[at + 1] ?? "";
-    found = [name, isBearer ? value.replace(/^Bearer +/i, "") : value];
+    const [name, value] = [headers[at] ?? "", headers[at + 1] ?? ""];
+    const kind = DEADBOLT_HEADERS.get(name);
+    if (kind !== undefined) named.push([kind, value]);
+    else if (name === "authorization") bearers.push(withKind(value.replace(/^Bearer +/i, "")));
   }
-  return found ?? [undefined, ""];
+  const found = named.length > 0 ? named : bearers;
+  if (found.length > 1) throw new Failure("unauthorized", "send one secret, once");
+  return found[0] ?? [undefined, ""];
+}
+
+/** A credential's form shows its kind. Anything else can only be the operator's token. */
+function withKind(secret: string): [SecretKind, string] {
+  if (hasFormOf("admission", secret) || hasFormOf("lineage", secret)) return ["admission", secret];
+  return [hasFormOf("supervisor", secret) ? "supervisor" : "token", secret];
 }
 
 function admitsCredential({ access }: Route, { supervisor, secret }: { supervisor: boolean; secret: string }): boolean {

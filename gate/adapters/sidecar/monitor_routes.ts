@@ -21,7 +21,6 @@ export function monitorRoutes(gate: Gate): Routes {
     },
     "GET /metrics": {
       access: "operator",
-      takesBearer: true,
       handle: async () => ({ status: 200, body: await scrape(), contentType: "text/plain; version=0.0.4" }),
     },
   };

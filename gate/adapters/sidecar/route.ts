@@ -9,8 +9,6 @@ import type { Reply, Request } from "./http.ts";
 export type Route = OperatorRoute | AgentRoute;
 
 interface RouteOptions {
-  /** Whether the operator's token may also come as `Authorization: Bearer`, which is all that some scrapers can send. */
-  readonly takesBearer?: boolean;
   /** The most bytes in a request, where that is more than usual. */
   readonly maxBytes?: number;
 }

@@ -1,5 +1,6 @@
 import { Failure, FAILURE_CODES, messageOf } from "../../../host/failure.ts";
 import { logRecovery, reportOutage } from "../../../host/failure_log.ts";
+import { credentialFromEnv, gateVariable } from "../../../host/gate_variables.ts";
 import { hasInexactNumber, isObject, type JsonObject } from "../../../seal/json.ts";
 import { denyFor } from "../../admit/deny_for.ts";
 import type {
@@ -29,8 +30,8 @@ export type Secret = { readonly credential: string } | { readonly token: string 
 
 /** The secret that the environment gives. A credential wins whenever it is defined, even as empty. */
 export function secretFromEnv(): Secret {
-  const credential = Deno.env.get("DEADBOLT_ADMISSION_TOKEN");
-  return credential === undefined ? { token: Deno.env.get("DEADBOLT_TOKEN") } : { credential };
+  const credential = credentialFromEnv();
+  return credential === undefined ? { token: gateVariable("TOKEN") } : { credential };
 }
 
 /** A way to send requests that are answered at once. */
@@ -138,6 +139,13 @@ export class SidecarClient implements Admitter {
     }
     logRecovery({ isWriting: false });
     if (response.status === 200 && isObject(reply) && reply.ok !== false) return reply;
+    // Heddle gives a reason with every refusal. DeadBolt gives none, and refuses the routes that it does not have.
+    if (response.reason === undefined && (response.status === 403 || response.status === 404)) {
+      const what = `the sidecar at '${
+        formatAddress(this.#address)
+      }' is DeadBolt's or another program's, and lacks Heddle's routes`;
+      throw new Failure("store_unavailable", `${what}; stop it, and run \`heddle gate serve\` in its place`);
+    }
     const code = FAILURE_CODES.find((known) => isObject(reply) && reply.code === known) ?? "store_unavailable";
     const reason = isObject(reply) && typeof reply.reason === "string" ? reply.reason : response.reason;
     throw new Failure(code, reason ?? `the sidecar answered ${response.status}`);
