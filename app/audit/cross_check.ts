@@ -23,7 +23,7 @@ type SaysNothingOfRuns =
   | ("tool_attempt" | "purpose_exceeded" | "call_outcome" | "spend" | "move_deny")
   | ("lease" | "supervisor_renew" | "policy" | "policy_apply" | "bind" | "unbind")
   | ("pause" | "resume" | "clip" | "kill" | "halt" | "unhalt")
-  | ("approve" | "review_open" | "review_lapse" | "migration" | "restore");
+  | ("approve" | "review_open" | "review_lapse" | "migration" | "restore" | "journal_forget");
 
 /** The calls that were allowed at one record of a run. */
 interface Use {

@@ -67,6 +67,7 @@ const CATEGORIES: Record<Exclude<EventKind, "decision">, Event["kind"]> = {
   unbind: "control",
   run_head: "control",
   run_cancel: "control",
+  journal_forget: "control",
   migration: "control",
   restore: "control",
 };

@@ -2,6 +2,7 @@
 import { Failure } from "../../host/failure.ts";
 import { sha256Hex } from "../../seal/sha256.ts";
 import { displaceCall } from "../controls/calls.ts";
+import { journalCall } from "../controls/journal_call.ts";
 import { refuseUnpinned } from "../controls/pins.ts";
 import { dropReview, findReview, openReview } from "../controls/reviews.ts";
 import { charge, chargeReported } from "../controls/spend.ts";
@@ -162,6 +163,7 @@ function commitAllow(
     cost_usd: cost === ZERO ? undefined : formatMoney(cost),
     dest: recordedDestination(call),
     displaced_to: displacedTo,
+    journal: journalCall(ledger, call),
     outcome: "allow",
     review_id: reviewId,
     run_heads: runHeads,
@@ -199,6 +201,7 @@ function recordDenial(
     agent_id,
     tool,
     dest,
+    journal: journalCall(ledger, call),
     outcome: "deny" as const,
     code,
     rule,

@@ -1,6 +1,6 @@
 import type { Bearer } from "../controls/credentials.ts";
 import type { RunReader } from "../decide/bound_run.ts";
-import type { Reports } from "../store/backend.ts";
+import type { Erasure, Reports } from "../store/backend.ts";
 import type { GateSettings } from "../store/settings.ts";
 import type { Operation, Store, StoreReader } from "../store/store.ts";
 import { AgentGate, type GateParts } from "./agent_gate.ts";
@@ -71,6 +71,11 @@ export class Gate extends AgentGate implements StoreReader {
   /** Runs an operation on the current state, and drops what it changes. */
   read<T>(operation: Operation<T>): Promise<T> {
     return this.#parts.store.read(operation);
+  }
+
+  /** Erases some journal entries, and counts them. */
+  erase(erasure: Erasure): Promise<number> {
+    return this.#parts.store.erase(erasure);
   }
 
   /** Sets the observer of every caller's verdicts and commits. */

@@ -1,5 +1,6 @@
 import { canonical } from "../../seal/json.ts";
 import { digest } from "../../seal/sha256.ts";
+import type { JournalPolicy } from "../model/journal.ts";
 import { endOf, nextExpiry } from "../model/lease.ts";
 import { formatMoney, toMoney } from "../model/money.ts";
 import type { Rule } from "../model/rule.ts";
@@ -16,6 +17,7 @@ export interface PolicyChange {
   irreversible?: string[] | null;
   spendCapUsd?: number | null;
   idleSecs?: number | "none";
+  journal?: JournalPolicy | null;
   rules?: Rule[];
 }
 
@@ -30,20 +32,21 @@ export function rulesIdOf(rules: readonly Rule[]): string | undefined {
  * a restriction in the wrong case.
  */
 export function setPolicy(ledger: Ledger, agentId: string, change: PolicyChange): void {
-  const { tools, dest, offlineTools, irreversible, spendCapUsd, idleSecs, rules } = change;
+  const { tools, dest, offlineTools, irreversible, spendCapUsd, idleSecs, journal, rules } = change;
   for (const list of [tools, dest, offlineTools, irreversible]) {
     for (const item of list ?? []) requireToken("the list item", item, isPattern);
   }
   const spendCap = typeof spendCapUsd === "number" ? toMoney(spendCapUsd) : spendCapUsd;
   const rulesId = rules && (rulesIdOf(rules) ?? null);
   const lease = { ...requireLease(ledger, agentId, "unkilled"), updatedAt: ledger.now };
-  const named = Object.entries({ tools, dest, offlineTools, irreversible, spendCap, idleSecs, rulesId });
+  const named = Object.entries({ tools, dest, offlineTools, irreversible, spendCap, idleSecs, journal, rulesId });
   for (const [field, value] of named) if (value !== undefined) Object.assign(lease, { [field]: value ?? undefined });
   if (idleSecs !== undefined && endOf(lease, ledger.now) === undefined) {
     const expiresAt = nextExpiry(lease, ledger);
     lease.expiresAt = lease.supervisionRoot === undefined ? expiresAt : Math.min(expiresAt, lease.expiresAt);
   }
   if (rules && rulesId) ledger.put("rules", { id: rulesId, rules });
+  if (journal && !ledger.gate.hasJournal) ledger.put("gate", { ...ledger.gate, hasJournal: true });
   ledger.put("lease", lease);
   if (tools || irreversible || rules) requirePolicyCase(ledger, agentId);
   ledger.record("policy", {
@@ -55,6 +58,7 @@ export function setPolicy(ledger: Ledger, agentId: string, change: PolicyChange)
     irreversible,
     spend_cap: spendCap && formatMoney(spendCap),
     idle_secs: idleSecs,
+    journal: journal ? { keep_secs: journal.keepSecs, mask: journal.mask } : journal,
     rules_digest: rulesId,
     rules: rules && canonical(rules),
   });

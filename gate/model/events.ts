@@ -54,6 +54,8 @@ const PAYLOADS = {
     /** The new id of an earlier call that had the same key and no outcome yet. */
     displaced_to: maybeText,
     cost_usd: maybeText,
+    /** The digest of the call's journal entry, which is salted. */
+    journal: maybeText,
     run_heads: v.optional(texts),
   }),
   call_outcome: agentEvent({ call_id: text, tool: text, result: text }),
@@ -79,6 +81,7 @@ const PAYLOADS = {
     irreversible: v.nullish(texts),
     spend_cap: v.nullish(text),
     idle_secs: idleSecs,
+    journal: v.nullish(v.object({ keep_secs: number, mask: v.optional(texts) })),
     rules_digest: v.nullish(text),
     /** The rules as canonical JSON. */
     rules: maybeText,
@@ -124,6 +127,12 @@ const PAYLOADS = {
   move_deny: agentEvent({ verb: text, run: maybeText, code: text, rule: text }),
 
   // The store itself
+  journal_forget: storeEvent({
+    entries: number,
+    agent: maybeText,
+    before: v.optional(number),
+    call: v.optional(number),
+  }),
   migration: storeEvent({ migrated_digest: text, store_id: text }),
   restore: storeEvent({ replayed: number }),
 };

@@ -19,6 +19,8 @@ const gate = v.object({
   halted: v.boolean(),
   /** Once true, an anonymous socket gives no operator rights. */
   credentialIssued: v.boolean(),
+  /** Whether any agent has ever kept a journal, so that there may be entries to expire. */
+  hasJournal: v.optional(v.literal(true)),
 });
 
 const lease = v.object({
@@ -41,6 +43,8 @@ const lease = v.object({
   dest: v.optional(texts),
   offlineTools: v.optional(texts),
   irreversible: v.optional(texts),
+  /** How long its calls and its descendants' stay in the journal, and the names of further fields to mask. */
+  journal: v.optional(v.object({ keepSecs: time, mask: v.optional(texts) })),
   /** The id of its `rules` row. */
   rulesId: v.optional(text),
   /** The id of its `binding` row. */

@@ -10,7 +10,7 @@ import type { Ledger } from "../store/ledger.ts";
 import { requireLease } from "../store/lineage.ts";
 import type { ParsedPolicy } from "./parse_policy.ts";
 import type { AgentEntry, PolicyFile } from "./policy_schema.ts";
-import { secsOf, storedAgent, toRules } from "./stored_agent.ts";
+import { secsOf, storedAgent, toJournal, toRules } from "./stored_agent.ts";
 
 /** What applying a file did to one agent. */
 export interface AgentResult {
@@ -118,6 +118,7 @@ function toChange(entry: AgentEntry, lease: Lease): PolicyChange {
     offlineTools: entry.offline_tools ?? null,
     irreversible: entry.irreversible ?? null,
     spendCapUsd: entry.spend_cap ?? null,
+    journal: entry.journal === undefined ? null : toJournal(entry.journal),
     rules: toRules(entry.rules ?? []),
   };
 }

@@ -83,6 +83,11 @@ const rule = fields({
   ),
 });
 
+const journal = fields({
+  keep: duration,
+  mask: optional(listOf(text), "Names of fields whose values are masked, besides the usual secrets"),
+});
+
 const agent = fields({
   parent: optional(name, "The agent whose limits also bind this one"),
   idle: optional(
@@ -96,6 +101,11 @@ const agent = fields({
   spend_cap: optional(
     v.pipe(v.number(USD), v.finite(USD), v.minValue(0, USD)),
     "The dollars that the agent and its descendants may spend in all",
+  ),
+  journal: optional(
+    // A union gives no precise message, so only the JSON Schema, which is made with no input, uses one.
+    v.lazy((input) => input === undefined ? v.union([duration, journal]) : isObject(input) ? journal : duration),
+    'How long to keep the arguments of its calls and its descendants\': "30d", or { "keep": "30d", "mask": ["FIELD"] }',
   ),
   rules: optional(listOf(rule), "Restrictions on calls. Their order does not matter, and the strictest wins"),
 });

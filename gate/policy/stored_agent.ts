@@ -1,5 +1,6 @@
 // An agent's policy in the two forms it has: as a file spells it, and as the store holds it.
 import { parseDurationSecs } from "../../host/clock.ts";
+import type { JournalPolicy } from "../model/journal.ts";
 import { formatMoney } from "../model/money.ts";
 import type { Lease } from "../model/rows.ts";
 import type { Rule } from "../model/rule.ts";
@@ -19,6 +20,7 @@ export function storedAgent(ledger: Ledger, lease: Lease): AgentEntry {
     offline_tools: offlineTools,
     irreversible,
     spend_cap: spendCap === undefined ? undefined : Number(formatMoney(spendCap)),
+    journal: lease.journal && toJournalEntry(lease.journal),
     rules: rulesId === undefined ? undefined : ledger.get("rules", rulesId)?.rules.map(toEntry),
   };
 }
@@ -40,6 +42,16 @@ export function secsOf(duration: string): number {
 
 function toEntry({ limit, ...rest }: Rule): RuleEntry {
   return limit === undefined ? rest : { ...rest, limit: { calls: limit.calls, per: formatDuration(limit.perSecs) } };
+}
+
+/** A file's `journal` in its stored form. */
+export function toJournal(journal: NonNullable<AgentEntry["journal"]>): JournalPolicy {
+  if (typeof journal === "string") return { keepSecs: secsOf(journal) };
+  return { keepSecs: secsOf(journal.keep), mask: journal.mask };
+}
+
+function toJournalEntry({ keepSecs, mask }: JournalPolicy): AgentEntry["journal"] {
+  return mask === undefined ? formatDuration(keepSecs) : { keep: formatDuration(keepSecs), mask };
 }
 
 function formatDuration(secs: number): string {

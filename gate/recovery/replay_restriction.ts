@@ -100,6 +100,7 @@ export function replayRestriction(ledger: Ledger, event: GateEvent, unsettled: S
     case "purpose_exceeded":
     case "move_deny":
     case "policy_apply":
+    case "journal_forget":
     case "migration":
     case "restore":
       return;

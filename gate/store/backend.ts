@@ -1,4 +1,5 @@
 // All that a database has to do for the gate. No rule lives behind this interface.
+import type { JournalRow } from "../model/journal.ts";
 import type { EvidenceBlock, Head } from "../model/record.ts";
 import type { Kind, Row, Segment } from "../model/rows.ts";
 
@@ -26,6 +27,7 @@ export interface RowChange {
 export interface Changes {
   readonly rows: readonly RowChange[];
   readonly evidence: readonly EvidenceBlock[];
+  readonly journal?: readonly JournalRow[];
 }
 
 /** Which evidence to read. */
@@ -34,11 +36,29 @@ export interface EvidenceFilter {
   agentIds?: readonly string[];
   /** Only blocks that end after this record. The first may begin before it. */
   afterSeq?: number;
+  /** Stops at the block that holds this record. The blocks up to it are read at once, so keep the range short. */
+  throughSeq?: number;
+  /** With `throughSeq`, lets the reader skip a block that holds none of these texts, in any case of their letters. */
+  containing?: readonly string[];
   /** Starts at the first record of this Unix second or later, without reading those before it. */
   sinceTs?: number;
   /** Hears of a segment that is missing or changed, which is then skipped. Without this, the read fails. */
   onBadSegment?(segment: Segment, problem: string): void;
 }
+
+/** Which journal entries to read, by the seqs of their decisions. */
+export interface JournalFilter {
+  afterSeq?: number;
+  throughSeq?: number;
+  /** Lets the reader skip an entry that lacks this text, in any case of its letters. */
+  containing?: string;
+}
+
+/** The most journal entries that one transaction erases, so that admissions do not wait long. */
+export const MAX_ERASED = 2048;
+
+/** Which journal entries to erase: those named, or those that have expired by a time. */
+export type Erasure = { readonly seqs: readonly number[] } | { readonly expiredBy: number };
 
 /** Reading for reports, outside any transaction and in bounded memory. */
 export interface Reports {
@@ -46,6 +66,8 @@ export interface Reports {
   rows<K extends Kind>(kind: K): AsyncIterable<Row<K>>;
   /** Evidence in order, from archive segments and then the live store, up to the head at the time of the call. */
   evidence(filter?: EvidenceFilter): AsyncIterable<EvidenceBlock>;
+  /** The journal entries that have not been erased, in order. Some may have expired. */
+  journal(filter?: JournalFilter): AsyncIterable<JournalRow>;
   /** Where evidence is listed by agent in a table that could be edited: the first block that it has wrong, if any. */
   firstMislisted?(): number | undefined;
 }
@@ -56,5 +78,7 @@ export interface Backend extends Reports {
   commit(change: (source: Source) => Changes): Promise<void>;
   /** Runs `look` on a consistent view that holds every commit that has returned, in any process. */
   snapshot(look: (source: Source) => void): Promise<void>;
+  /** Erases up to {@link MAX_ERASED} journal entries, and counts them. */
+  erase(erasure: Erasure): Promise<number>;
   close(): Promise<void>;
 }

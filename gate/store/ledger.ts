@@ -1,5 +1,6 @@
 import { Failure } from "../../host/failure.ts";
 import type { EventKind, PayloadOf } from "../model/events.ts";
+import type { JournalRow } from "../model/journal.ts";
 import type { Moment } from "../model/lease.ts";
 import { type EvidenceBlock, genesis, hashRecord, type Head, type Payload } from "../model/record.ts";
 import { GATE_ROW, type Kind, ownerOf, type Row } from "../model/rows.ts";
@@ -17,6 +18,7 @@ export class Ledger implements Moment {
   /** The ids of the rows that have been put, by kind and owner. */
   readonly #putIds = new Map<string, Set<string>>();
   readonly #records: EvidenceBlock[] = [];
+  readonly #journal: JournalRow[] = [];
   readonly #undo: (() => void)[] = [];
 
   constructor(source: Source, idleSecs: number) {
@@ -82,6 +84,12 @@ export class Ledger implements Moment {
     return block;
   }
 
+  /** Adds an entry to the journal. */
+  journal(row: JournalRow): void {
+    this.#journal.push(row);
+    this.#undo.push(() => this.#journal.pop());
+  }
+
   /** Runs one request. If it throws, or `keep` is false, the next request sees none of its changes. */
   attempt<T>(request: (ledger: Ledger) => T, keep: boolean): T {
     const recordCount = this.#records.length;
@@ -109,7 +117,7 @@ export class Ledger implements Moment {
       if (last === undefined || last.agentId !== record.agentId) evidence.push(record);
       else evidence[evidence.length - 1] = { ...record, lines: last.lines + record.lines };
     }
-    return { rows, evidence };
+    return { rows, evidence, journal: this.#journal };
   }
 
   #set(kind: Kind, id: string, row: Row | undefined): void {

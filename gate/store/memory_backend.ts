@@ -49,6 +49,12 @@ export class MemoryBackend implements Backend {
 
   async *evidence(): AsyncGenerator<EvidenceBlock> {}
 
+  async *journal(): AsyncGenerator<never> {}
+
+  erase(): Promise<number> {
+    return Promise.resolve(0);
+  }
+
   close(): Promise<void> {
     return Promise.resolve();
   }

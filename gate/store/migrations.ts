@@ -18,6 +18,18 @@ const MIGRATIONS: readonly Migration[] = [
   // A pin may lack the text of its definitions. A running Heddle 0.1 does not look at a SQLite store's version again,
   // but it reads this column whenever another process has committed, so the new name stops it.
   { sqlite: ["ALTER TABLE evidence RENAME COLUMN cid TO last_cid"], postgres: [] },
+  // The journal.
+  {
+    sqlite: [
+      "CREATE TABLE journal (seq INTEGER PRIMARY KEY, agent_id TEXT NOT NULL, expires_at INTEGER NOT NULL, json NOT NULL)",
+      "CREATE INDEX journal_by_expiry ON journal (expires_at) WHERE typeof(json) = 'text'",
+    ],
+    postgres: [
+      "CREATE TABLE journal (seq bigint PRIMARY KEY, agent_id text NOT NULL, expires_at bigint NOT NULL, json text NOT NULL)",
+      "CREATE INDEX journal_by_expiry ON journal (expires_at)",
+      "ALTER TABLE journal ALTER json SET STORAGE EXTERNAL",
+    ],
+  },
 ];
 
 /** The version number of the format that this program reads and writes. */

@@ -1,7 +1,8 @@
 import { sleep } from "../../host/clock.ts";
 import { Failure, isBug, messageOf } from "../../host/failure.ts";
 import { logRecovery, reportFailure, reportOutage } from "../../host/failure_log.ts";
-import type { Backend, Changes, Reports, Source } from "./backend.ts";
+import { GATE_ROW } from "../model/rows.ts";
+import { type Backend, type Changes, type Erasure, MAX_ERASED, type Reports, type Source } from "./backend.ts";
 import { Ledger } from "./ledger.ts";
 
 const MAX_BATCH = 512;
@@ -12,6 +13,8 @@ const HANDOVER_MS = 2;
 const MAX_QUEUED = 65_536;
 /** How long a write that nobody waits for may wait for a commit to share. */
 const DEFER_MS = 50;
+/** How often a process that writes erases the journal entries that have expired. */
+const EXPIRY_MS = 10_000;
 /** Loading setImmediate costs 7 ms, and a short-lived verb has no other requests to gather. */
 const BATCHES_WITHOUT_GATHERING = 4;
 
@@ -61,6 +64,10 @@ export class Store implements StoreReader {
   #due = 0;
   #batches = 0;
   #closed = false;
+  /** The store's time at the last commit, if it has a journal, and when that was last cleared of expired entries. */
+  #journalMs: number | undefined;
+  #expiredMs = -Infinity;
+  readonly #erasures: (() => Promise<void>)[] = [];
   /** Told the number of requests in each commit. */
   onCommit: ((size: number) => void) | undefined;
 
@@ -89,6 +96,16 @@ export class Store implements StoreReader {
     const result = this.#enqueue(operation, { actor: "", writes: false, scheduling });
     this.#wake();
     return result;
+  }
+
+  /** Erases up to {@link MAX_ERASED} journal entries between two commits, and counts them. */
+  erase(erasure: Erasure): Promise<number> {
+    return new Promise((resolve, reject) => {
+      if (this.#closed) throw new Failure("store_unavailable", "the gate has been closed");
+      this.#erasures.push(() => this.#backend.erase(erasure).then(resolve, (error) => reject(asStoreFailure(error))));
+      // An empty read starts the queue, after which the erasure has its turn.
+      this.read(() => {}).catch(() => {});
+    });
   }
 
   /** Finishes what is queued, then lets go of the database. */
@@ -139,6 +156,8 @@ export class Store implements StoreReader {
       const jobs = this.#queue.splice(0, MAX_BATCH);
       this.#due -= jobs.length;
       const { count, isSlow } = await this.#runBatch(jobs);
+      if (this.#journalMs !== undefined) await this.#expireJournal(this.#journalMs);
+      for (let erase; (erase = this.#erasures.shift()) !== undefined;) await erase();
       isBehind = isSlow;
       if (!isSlow) continue;
       this.#queue.unshift(...jobs.slice(count));
@@ -152,6 +171,14 @@ export class Store implements StoreReader {
   #moveBack(isMoved: (job: Job) => boolean): void {
     this.#queue = this.#queue.filter((job) => !isMoved(job)).concat(this.#queue.filter(isMoved));
     this.#due = this.#queue.length;
+  }
+
+  /** Callers have had their answers by now. What a failure leaves is erased the next time. */
+  async #expireJournal(nowMs: number): Promise<void> {
+    if (Math.abs(nowMs - this.#expiredMs) < EXPIRY_MS) return;
+    const erased = await this.#backend.erase({ expiredBy: Math.floor(nowMs / 1000) })
+      .catch((error) => void reportFailure(asStoreFailure(error)));
+    if (erased !== MAX_ERASED) this.#expiredMs = nowMs;
   }
 
   #commitDeferred(): void {
@@ -175,6 +202,7 @@ export class Store implements StoreReader {
         nowMs += job.tookMs;
         if (nowMs - startMs > MAX_BATCH_MS) [count, isSlow] = [index + 1, true];
       }
+      this.#journalMs = isWriting && ledger.get("gate", GATE_ROW)?.hasJournal ? source.nowMs : undefined;
       return ledger.changes();
     };
     const isWriting = jobs.some((job) => job.writes);

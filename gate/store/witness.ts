@@ -42,6 +42,8 @@ export function withWitness(backend: Backend, paths: { witnessPath: string; othe
     rows: (kind) => backend.rows(kind),
     evidence: (filter) => backend.evidence(filter),
     firstMislisted: () => backend.firstMislisted?.(),
+    journal: (filter) => backend.journal(filter),
+    erase: (erasure) => backend.erase(erasure),
     snapshot: (look) => backend.snapshot(look),
     async commit(change): Promise<void> {
       await backend.commit(change);

@@ -4,6 +4,9 @@ import { type EvidenceBlock, firstSeqOf, timeOfBlock } from "../../model/record.
 import type { Segment } from "../../model/rows.ts";
 import type { EvidenceFilter, Reports } from "../backend.ts";
 
+/** A filter with both its ends. */
+export type EvidenceRange = EvidenceFilter & { afterSeq: number; throughSeq: number };
+
 /** The evidence that a database still holds. Its last record is never archived. */
 export interface LiveEvidence extends Pick<Reports, "rows"> {
   /** Where segments are kept unless they name another directory. */
@@ -12,6 +15,8 @@ export interface LiveEvidence extends Pick<Reports, "rows"> {
     agentIds: readonly string[] | undefined,
     afterSeq: number,
   ): AsyncIterable<EvidenceBlock> | Iterable<EvidenceBlock>;
+  /** The blocks in a short range. */
+  blocksIn(range: EvidenceRange): Promise<EvidenceBlock[]> | EvidenceBlock[];
   /** The first block that ends after a record. */
   blockAfter(seq: number): Promise<EvidenceBlock | undefined> | EvidenceBlock | undefined;
 }
@@ -21,8 +26,9 @@ export interface LiveEvidence extends Pick<Reports, "rows"> {
  * @throws {Failure} `not_found` at a segment that is missing or changed, unless the filter has `onBadSegment`.
  */
 export async function* readEvidence(live: LiveEvidence, filter: EvidenceFilter): AsyncGenerator<EvidenceBlock> {
-  const { agentIds, sinceTs } = filter;
+  const { agentIds, sinceTs, throughSeq } = filter;
   let afterSeq = Math.max(filter.afterSeq ?? 0, sinceTs === undefined ? 0 : await lastSeqBefore(live, sinceTs));
+  if (throughSeq !== undefined) return yield* readRange(live, { ...filter, afterSeq, throughSeq });
   if (agentIds !== undefined) return yield* readAgents(live, { ...filter, afterSeq });
   // Whatever the table lacks was archived, whether long ago or while this was reading.
   for await (const block of live.blocks(undefined, afterSeq)) {
@@ -31,6 +37,15 @@ export async function* readEvidence(live: LiveEvidence, filter: EvidenceFilter):
     afterSeq = block.seq;
     yield block;
   }
+}
+
+/** The table is read first, so that whatever is archived meanwhile is found in its segment. */
+async function* readRange(live: LiveEvidence, range: EvidenceRange): AsyncGenerator<EvidenceBlock> {
+  const blocks = await live.blocksIn(range);
+  const [first] = blocks;
+  const beforeSeq = Math.min(first === undefined ? Infinity : firstSeqOf(first), range.throughSeq + 1);
+  if (beforeSeq > range.afterSeq + 1) yield* readArchived(live, range, beforeSeq);
+  yield* blocks;
 }
 
 async function* readAgents(

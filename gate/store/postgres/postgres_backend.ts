@@ -8,13 +8,15 @@
 // | After the write is sent       | Has all of it or none | Is denied; an approval or a budget may be used up |
 // | And an older store comes back | May have lost kills   | Is denied until this process is restarted         |
 import type { Clock } from "../../../host/clock.ts";
+import type { JournalRow } from "../../model/journal.ts";
 import type { EvidenceBlock, Head } from "../../model/record.ts";
 import { GATE_ROW, type Kind, type Row } from "../../model/rows.ts";
 import { readEvidence } from "../archive/read_evidence.ts";
-import type { Backend, Changes, EvidenceFilter, Source } from "../backend.ts";
+import type { Backend, Changes, Erasure, EvidenceFilter, JournalFilter, Source } from "../backend.ts";
 import { requireCurrentVersion } from "../migrations.ts";
+import { eraseJournal, readJournal, writeJournal } from "./journal_table.ts";
 import { PostgresLink } from "./link.ts";
-import { readBlockAfter, readBlocks, readRows } from "./reports.ts";
+import { readBlockAfter, readBlocks, readBlocksIn, readRows } from "./reports.ts";
 import { RowCache, sharedChanges } from "./row_cache.ts";
 import type { PostgresSession, Statement } from "./session.ts";
 import * as sql from "./statements.ts";
@@ -61,8 +63,17 @@ export class PostgresBackend implements Backend {
       archiveDir: this.#archiveDir,
       rows: (kind) => this.rows(kind),
       blocks: (agentIds, seq) => readBlocks(link, agentIds, seq),
+      blocksIn: (range) => readBlocksIn(link, range),
       blockAfter: (seq) => readBlockAfter(link, seq),
     }, filter);
+  }
+
+  journal(filter: JournalFilter = {}): AsyncGenerator<JournalRow> {
+    return readJournal(this.#reportLink, filter);
+  }
+
+  erase(erasure: Erasure): Promise<number> {
+    return eraseJournal(this.#link, erasure);
   }
 
   async close(): Promise<void> {
@@ -127,13 +138,14 @@ export class PostgresBackend implements Backend {
     throw new Error(`a request was still asking for more rows after ${MAX_RUNS} fetches`);
   }
 
-  async #write(session: PostgresSession, { rows, evidence }: Changes): Promise<void> {
+  async #write(session: PostgresSession, { rows, evidence, journal = [] }: Changes): Promise<void> {
     const cache = this.#cache;
     const stored = rows.map(sql.toStored);
     const version = (cache.version ?? 0) + 1;
     const statements: Statement[] = [];
     if (stored.length > 0) statements.push(sql.writeRows(stored), sql.noteChanges(version, sharedChanges(stored)));
     if (evidence.length > 0) statements.push(sql.writeEvidence(evidence));
+    if (journal.length > 0) statements.push(writeJournal(journal));
     await session.allowFor(rows.length + evidence.length);
     await session.run(...statements, sql.COMMIT).catch((error: Error) => {
       throw statements.length === 0 ? error : new Error(`${error.message}; the change may or may not have been made`);

@@ -1,6 +1,7 @@
 // Reading for reports, a page at a time and outside any transaction.
 import { type EvidenceBlock, toBlock } from "../../model/record.ts";
 import { type Kind, parseRow, type Row } from "../../model/rows.ts";
+import type { EvidenceRange } from "../archive/read_evidence.ts";
 import type { PostgresLink } from "./link.ts";
 import type { ResultRows, Statement } from "./session.ts";
 import { isStorable } from "./statements.ts";
@@ -9,7 +10,7 @@ const PAGE_ROWS = 1024;
 const PAGE_BYTES = 4 << 20;
 
 /** Cuts a query's rows off once the text in one column has filled a page. It is measured without being read. */
-function pageOf(query: string, { key, text }: { key: string; text: string }): string {
+export function pageOf(query: string, { key, text }: { key: string; text: string }): string {
   return `SELECT * FROM (
     SELECT *, sum(octet_length(${text})) OVER (ORDER BY ${key}) - octet_length(${text}) AS bytes_before
     FROM (${query} ORDER BY ${key} LIMIT ${PAGE_ROWS}) candidates) page
@@ -36,6 +37,20 @@ export async function readBlockAfter(link: PostgresLink, seq: number): Promise<E
   return (await select(link, ["SELECT * FROM evidence WHERE seq > $1::bigint ORDER BY seq LIMIT 1", seq])).map(
     toBlock,
   )[0];
+}
+
+/** The blocks in a short range. */
+export async function readBlocksIn(link: PostgresLink, range: EvidenceRange): Promise<EvidenceBlock[]> {
+  const { afterSeq, throughSeq, agentIds, containing = [""] } = range;
+  const last = "coalesce((SELECT min(seq) FROM evidence WHERE seq >= $2::bigint), $2::bigint)";
+  const isIn = `seq > $1::bigint AND seq <= ${last} AND lines ILIKE ANY ($3::text[])`;
+  const values = [afterSeq, throughSeq, containing.map((text) => `%${text.replaceAll("\\", "_")}%`)];
+  const ofAgents = `SELECT blocks.* FROM unnest($4::text[]) agent,
+    LATERAL (SELECT * FROM evidence WHERE agent_id = agent AND ${isIn} OFFSET 0) blocks ORDER BY seq`;
+  const statement: Statement = agentIds === undefined
+    ? [`SELECT * FROM evidence WHERE ${isIn} ORDER BY seq`, ...values]
+    : [ofAgents, ...values, [...new Set(agentIds)].filter(isStorable)];
+  return (await select(link, statement)).map(toBlock);
 }
 
 /** The live evidence in order, up to the head at the time of the call. */
@@ -70,6 +85,7 @@ async function* blocksOf(
   }
 }
 
-function select(link: PostgresLink, statement: Statement): Promise<ResultRows> {
+/** Runs one statement by itself. */
+export function select(link: PostgresLink, statement: Statement): Promise<ResultRows> {
   return link.use((session) => session.run(statement));
 }

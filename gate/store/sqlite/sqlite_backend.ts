@@ -1,12 +1,14 @@
 import type { DatabaseSync } from "node:sqlite";
 import { type Clock, sleep } from "../../../host/clock.ts";
 import { isBusy } from "../../../host/sqlite.ts";
+import type { JournalRow } from "../../model/journal.ts";
 import type { EvidenceBlock, Head } from "../../model/record.ts";
 import { type Kind, ownerOf, type Row } from "../../model/rows.ts";
 import { readEvidence } from "../archive/read_evidence.ts";
-import type { Backend, Changes, EvidenceFilter, Source } from "../backend.ts";
+import type { Backend, Changes, Erasure, EvidenceFilter, JournalFilter, Source } from "../backend.ts";
 import { requireCurrentVersion } from "../migrations.ts";
 import { archiveDirOf } from "../settings.ts";
+import { eraseEntries, findErasable, readJournal } from "./journal_table.ts";
 import { Mirror } from "./mirror.ts";
 import { OpenFiles } from "./open_files.ts";
 import { versionOf } from "./schema.ts";
@@ -90,8 +92,25 @@ export class SqliteBackend implements Backend {
       archiveDir: archiveDirOf(this.#settings),
       rows: (kind) => this.rows(kind),
       blocks: (agentIds, seq) => agentIds === undefined ? tables.blocksAfter(seq) : tables.blocksOf(agentIds, seq),
+      blocksIn: (range) => tables.blocksIn(range),
       blockAfter: (seq) => tables.blockAfter(seq),
     }, filter);
+  }
+
+  async *journal(filter: JournalFilter = {}): AsyncGenerator<JournalRow> {
+    yield* readJournal(this.#tables, filter);
+  }
+
+  async erase(erasure: Erasure): Promise<number> {
+    const seqs = findErasable(this.#tables, erasure);
+    if (seqs.length === 0) return 0;
+    await this.#lock.withLock(() =>
+      whenNotBusy(() => {
+        this.#transact("BEGIN IMMEDIATE", () => eraseEntries(this.#tables, seqs));
+        this.#emptyWriteAheadLog();
+      })
+    );
+    return seqs.length;
   }
 
   firstMislisted(): number | undefined {

@@ -1,6 +1,7 @@
 import type { DatabaseSync, StatementSync } from "node:sqlite";
 import { type EvidenceBlock, type Head, toBlock } from "../../model/record.ts";
 import { type Kind, ownerOf, parseRow, type Row } from "../../model/rows.ts";
+import type { EvidenceRange } from "../archive/read_evidence.ts";
 import type { Changes } from "../backend.ts";
 
 const PAGE_ROWS = 256;
@@ -30,49 +31,60 @@ export class SqliteTables {
 
   /** A number that changes whenever another connection commits. */
   dataVersion(): number {
-    return Number(this.#select("PRAGMA data_version")[0]?.[0]);
+    return Number(this.select("PRAGMA data_version")[0]?.[0]);
   }
 
   head(): Head | undefined {
-    const [last] = this.#select("SELECT seq, last_cid FROM evidence ORDER BY seq DESC LIMIT 1");
+    const [last] = this.select("SELECT seq, last_cid FROM evidence ORDER BY seq DESC LIMIT 1");
     return last && { seq: Number(last[0]), cid: String(last[1]) };
   }
 
   row<K extends Kind>(kind: K, id: string): Row<K> | undefined {
-    const [found] = this.#select("SELECT json FROM state WHERE kind = ? AND id = ?", kind, id);
+    const [found] = this.select("SELECT json FROM state WHERE kind = ? AND id = ?", kind, id);
     return found && parseRow(kind, id, String(found[0]));
   }
 
   ownedIds(kind: Kind, owner: string): string[] {
     const sql = "SELECT id FROM state INDEXED BY state_by_owner WHERE kind = ? AND owner = ? ORDER BY id";
-    return this.#select(sql, kind, owner).map(([id]) => String(id));
+    return this.select(sql, kind, owner).map(([id]) => String(id));
   }
 
   *rows<K extends Kind>(kind: K): Generator<Row<K>> {
     const sql = `SELECT id, json FROM state WHERE kind = ? AND id > ? ORDER BY id LIMIT ${PAGE_ROWS}`;
-    for (let after = "", page; (page = this.#select(sql, kind, after)).length > 0;) {
+    for (let after = "", page; (page = this.select(sql, kind, after)).length > 0;) {
       for (const [id, json] of page) yield parseRow(kind, after = String(id), String(json));
     }
   }
 
   blockAfter(seq: number): EvidenceBlock | undefined {
-    return this.#select("SELECT * FROM evidence WHERE seq > ? ORDER BY seq LIMIT 1", seq).map(toBlock)[0];
+    return this.select("SELECT * FROM evidence WHERE seq > ? ORDER BY seq LIMIT 1", seq).map(toBlock)[0];
   }
 
   *blocksAfter(seq: number): Generator<EvidenceBlock> {
     const sql = `SELECT * FROM evidence WHERE seq > ? AND seq <= ? ORDER BY seq LIMIT ${PAGE_BLOCKS}`;
     const headSeq = this.head()?.seq ?? 0;
-    for (let page; (page = this.#select(sql, seq, headSeq).map(toBlock)).length > 0; seq = page.at(-1)?.seq ?? seq) {
+    for (let page; (page = this.select(sql, seq, headSeq).map(toBlock)).length > 0; seq = page.at(-1)?.seq ?? seq) {
       yield* page;
     }
+  }
+
+  blocksIn({ afterSeq, throughSeq, agentIds, containing = [] }: EvidenceRange): EvidenceBlock[] {
+    const last = Number(this.select("SELECT min(seq) FROM evidence WHERE seq >= ?", throughSeq)[0]?.[0] ?? throughSeq);
+    const ofAgents = "agent_id IN (SELECT value FROM json_each(?3)) AND seq <= ?2";
+    const listed = `SELECT seq FROM evidence_by_agent WHERE seq > ?1 AND ${ofAgents}
+      UNION ALL SELECT seq FROM evidence WHERE seq > max(?1, ${LISTED_SEQ}) AND ${ofAgents}`;
+    const where = agentIds === undefined ? "seq > ?1 AND seq <= ?2 AND ?3 = ''" : `seq IN (${listed})`;
+    const holds = containing.map((_, at) => `lines LIKE ?${at + 4}`).join(" OR ") || "true";
+    const values = [afterSeq, last, JSON.stringify(agentIds) ?? "", ...containing.map((text) => `%${text}%`)];
+    return this.select(`SELECT * FROM evidence WHERE ${where} AND (${holds}) ORDER BY seq`, ...values).map(toBlock);
   }
 
   *blocksOf(agentIds: readonly string[], afterSeq: number): Generator<EvidenceBlock> {
     const sql = `WITH agents AS (SELECT value FROM json_each(?)) SELECT json_group_array(seq) FROM (
       SELECT seq FROM evidence_by_agent WHERE agent_id IN agents UNION ALL
       SELECT seq FROM evidence WHERE seq > ${LISTED_SEQ} AND agent_id IN agents) WHERE seq > ?`;
-    const seqs = Float64Array.from(JSON.parse(String(this.#select(sql, JSON.stringify(agentIds), afterSeq)[0]?.[0])));
-    for (const seq of seqs.sort()) yield* this.#select("SELECT * FROM evidence WHERE seq = ?", seq).map(toBlock);
+    const seqs = Float64Array.from(JSON.parse(String(this.select(sql, JSON.stringify(agentIds), afterSeq)[0]?.[0])));
+    for (const seq of seqs.sort()) yield* this.select("SELECT * FROM evidence WHERE seq = ?", seq).map(toBlock);
   }
 
   firstMislisted(): number | undefined {
@@ -82,11 +94,11 @@ export class SqliteTables {
       UNION ALL SELECT seq FROM evidence_by_agent listed
         WHERE seq > ${LISTED_SEQ} OR NOT EXISTS (SELECT 1 FROM evidence WHERE ${isSame})
       ORDER BY seq LIMIT 1`;
-    const [first] = this.#select(sql);
+    const [first] = this.select(sql);
     return first && Number(first[0]);
   }
 
-  write({ rows, evidence }: Changes): void {
+  write({ rows, evidence, journal = [] }: Changes): void {
     for (const { kind, id, row } of rows) {
       if (row === undefined) this.run("DELETE FROM state WHERE kind = ? AND id = ?", kind, id);
       else {
@@ -96,10 +108,13 @@ export class SqliteTables {
       }
     }
     if (evidence.length > 0) this.#append(evidence);
+    for (const { seq, agentId, expiresAt, json } of journal) {
+      this.run("INSERT INTO journal VALUES (?, ?, ?, ?)", seq, agentId, expiresAt, json);
+    }
   }
 
   #append(blocks: readonly EvidenceBlock[]): void {
-    const listedSeq = Number(this.#select(`SELECT ${LISTED_SEQ}`)[0]?.[0]);
+    const listedSeq = Number(this.select(`SELECT ${LISTED_SEQ}`)[0]?.[0]);
     for (const { seq, agentId, cid, lines } of blocks) {
       this.run("INSERT INTO evidence VALUES (?, ?, ?, ?)", seq, agentId ?? null, cid, lines);
     }
@@ -109,7 +124,8 @@ export class SqliteTables {
     this.run(sql, listedSeq);
   }
 
-  #select(sql: string, ...values: (string | number)[]): unknown[][] {
+  /** Runs a query, and gives each row as its columns. */
+  select(sql: string, ...values: (string | number)[]): unknown[][] {
     return this.#prepare(sql).all(...values).map(Object.values);
   }
 

@@ -1,0 +1,175 @@
+// The journal holds what each call said. Evidence holds only an entry's digest, which confirms nothing once the entry
+// and its salt are erased.
+import { hasInexactNumber, type Json, type JsonObject, parseExact } from "../../seal/json.ts";
+import { digest, randomHex } from "../../seal/sha256.ts";
+import { type Call, destinationsOf } from "./call.ts";
+import { type EffectName, effectNames } from "./effect.ts";
+import { findSecrets, isSecretName } from "./find_secrets.ts";
+import type { Lease } from "./rows.ts";
+
+/** What stands in the place of a secret. */
+export const MASK = "[masked]";
+/** The most characters that are kept of one value. */
+export const MAX_VALUE_CHARS = 8192;
+/** About the most characters that are kept of one call. */
+export const MAX_ENTRY_CHARS = 65_536;
+/** How far past a cut the text is searched, so that a secret that lies across the cut is still recognised. */
+const LOOKAHEAD_CHARS = 4096;
+/** What is kept of a value once the entry is full, so that long values cannot push a short one out. */
+const MIN_VALUE_CHARS = 256;
+const MAX_NAME_CHARS = 256;
+const MAX_VALUES = 2048;
+const MAX_NOTES = 64;
+const MAX_DESCRIPTIONS = 8;
+const SALT_BYTES = 16;
+
+/** How long an agent's calls are kept, and the names of further fields to mask. */
+export type JournalPolicy = NonNullable<Lease["journal"]>;
+
+/** What one call said. */
+export interface JournalEntry {
+  readonly salt: string;
+  readonly args?: JsonObject;
+  readonly cwd?: string;
+  readonly dest?: string[];
+  readonly mcp?: true;
+  readonly effects?: EffectName[];
+  /** The effects in words. They quote the arguments, so they are left out when anything was masked. */
+  readonly does?: string[];
+  /** The paths of the values in which something was masked, such as `args.headers.Authorization`. */
+  readonly masked?: string[];
+  /** The values that were cut. Each digest is of the salt followed by the whole value: its text, or else its JSON. */
+  readonly cut?: { path: string; length: number; digest: string }[];
+}
+
+/** An entry as it is stored, under the seq of its decision. */
+export interface JournalRow {
+  readonly seq: number;
+  readonly agentId: string;
+  readonly expiresAt: number;
+  /** The entry as JSON. The decision holds the digest of this text. */
+  readonly json: string;
+}
+
+/** The journal policy over an agent: the nearest lease's time, and every lease's fields. None keeps no journal. */
+export function journalPolicyOf(lineage: readonly Lease[]): JournalPolicy | undefined {
+  let policy: JournalPolicy | undefined;
+  for (const { journal } of lineage) {
+    if (policy === undefined) policy = journal;
+    else if (journal?.mask !== undefined) policy = { ...policy, mask: [...policy.mask ?? [], ...journal.mask] };
+  }
+  return policy;
+}
+
+/** Whether an entry has the call exactly as it was made, so that rules can be evaluated on it again. */
+export function isWhole({ masked, cut }: JournalEntry): boolean {
+  return masked === undefined && cut === undefined;
+}
+
+/** Makes a call's entry, as JSON, with its secrets masked and its long values cut. */
+export function writeEntry(call: Call, policy: JournalPolicy): string {
+  const { arguments: args, exactArguments, cwd, effects = [] } = call;
+  const salt = nextSalt();
+  const scrubber = new Scrubber(salt, policy.mask ?? []);
+  const exact = exactArguments && hasInexactNumber(args) ? parseExact(exactArguments()) : args;
+  return JSON.stringify({
+    salt,
+    cwd: cwd && scrubber.scrub(cwd, "cwd"),
+    args: exact && scrubber.scrub(exact, "args"),
+    dest: call.dest && scrubber.scrub(destinationsOf(call), "dest"),
+    mcp: call.mcp || undefined,
+    effects: effects.length > 0 ? effectNames(effects) : undefined,
+    does: effects.length > 0 && scrubber.masked === undefined
+      ? new Scrubber(salt, []).scrub(effects.slice(0, MAX_DESCRIPTIONS).map(({ does }) => does), "does")
+      : undefined,
+    masked: scrubber.masked,
+    cut: scrubber.cut,
+  });
+}
+
+let salts = "";
+
+/** Asking the system for each salt would cost as much as the rest of an entry. */
+function nextSalt(): string {
+  if (salts === "") salts = randomHex(SALT_BYTES * 256);
+  const salt = salts.slice(0, SALT_BYTES * 2);
+  salts = salts.slice(SALT_BYTES * 2);
+  return salt;
+}
+
+/** Copies the values of one call, and notes what it masks and cuts. */
+class Scrubber {
+  masked: JournalEntry["masked"];
+  cut: JournalEntry["cut"];
+  readonly #salt: string;
+  readonly #fields: readonly string[];
+  #charsLeft = MAX_ENTRY_CHARS;
+  #valuesLeft = MAX_VALUES;
+
+  constructor(salt: string, fields: readonly string[]) {
+    this.#salt = salt;
+    this.#fields = fields;
+  }
+
+  scrub(value: unknown, path: string, isSecret = false): unknown {
+    this.#valuesLeft--;
+    // The runtime has JSON.isRawJSON, and the compiler does not know it yet.
+    const isLeaf = typeof value !== "object" || value === null || Reflect.get(JSON, "isRawJSON")(value);
+    if (isLeaf && isSecret && value !== null && value !== undefined && typeof value !== "boolean") {
+      this.#noteMasked(path);
+      return MASK;
+    }
+    if (isLeaf) return typeof value === "string" ? this.#text(value, path, MAX_VALUE_CHARS) : value;
+    const isList = Array.isArray(value);
+    // With no prototype, a member named `__proto__` is a member like any other.
+    const copy = isList ? [] : Object.create(null);
+    // A list may be a command's words, and an object one header or variable: `{ name: "API_TOKEN", value: "…" }`.
+    let label: Json | undefined = isList ? undefined : Reflect.get(value, "name") ?? Reflect.get(value, "key");
+    for (const key of isList ? value.keys() : Object.keys(value)) {
+      if (this.#valuesLeft <= 0) {
+        this.#noteCut(path, JSON.stringify(value));
+        break;
+      }
+      const member = Reflect.get(value, key);
+      const name = typeof key === "string" ? this.#text(key, path, MAX_NAME_CHARS) : key;
+      const isLabelled = (isList || key === "value") && typeof label === "string" && this.#isSecret(label);
+      copy[name] = this.scrub(
+        member,
+        `${path}.${name}`,
+        isSecret || isLabelled || (!isList && this.#isSecret(`${key}`)),
+      );
+      if (isList) label = typeof member === "string" && /^--?[\w-]+$/.test(member) ? member : undefined;
+    }
+    return copy;
+  }
+
+  #isSecret(name: string): boolean {
+    if (name.length > MAX_NAME_CHARS) return false;
+    return isSecretName(name) || this.#fields.some((field) => field.toLowerCase() === name.toLowerCase());
+  }
+
+  #text(text: string, path: string, maxChars: number): string {
+    const end = Math.min(text.length, maxChars, Math.max(this.#charsLeft, MIN_VALUE_CHARS));
+    this.#charsLeft -= end;
+    let [kept, at] = ["", 0];
+    for (const [from, to] of findSecrets(text.slice(0, end + LOOKAHEAD_CHARS))) {
+      if (from >= end) break;
+      if (from > at || kept === "") kept += text.slice(at, from) + MASK;
+      at = Math.max(at, to);
+    }
+    if (kept !== "") this.#noteMasked(path);
+    kept += text.slice(at, end);
+    if (end === text.length) return kept;
+    this.#noteCut(path, text);
+    return `${kept}…`;
+  }
+
+  #noteMasked(path: string): void {
+    if ((this.masked ??= []).length < MAX_NOTES) this.masked.push(path.slice(0, MAX_NAME_CHARS));
+  }
+
+  #noteCut(path: string, whole: string): void {
+    if ((this.cut ??= []).length >= MAX_NOTES) return;
+    this.cut.push({ path: path.slice(0, MAX_NAME_CHARS), length: whole.length, digest: digest(this.#salt + whole) });
+  }
+}
