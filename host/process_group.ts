@@ -28,8 +28,8 @@ export async function endGroup(child: { pid: number; status: Promise<unknown> },
   await child.status;
 }
 
-/** Tells whether the group still had a member. */
-function signalGroup(leaderPid: number, signal: Deno.Signal): boolean {
+/** Signals a group, and tells whether it still had a member. */
+export function signalGroup(leaderPid: number, signal: Deno.Signal): boolean {
   try {
     Deno.kill(-leaderPid, signal);
     return true;

@@ -4,7 +4,7 @@ import { parentOf } from "../host/paths.ts";
 
 const DEBIAN_DIR = "/usr/lib/postgresql";
 /** PostgreSQL refuses to run as root, which CI may be. */
-const NOBODY = { uid: 65_534, gid: 65_534 };
+export const NOBODY = { uid: 65_534, gid: 65_534 };
 
 /** It holds characters that a URL has to encode. */
 export const PASSWORD = "s3cret/p@ss#word";
@@ -72,7 +72,8 @@ export async function startPostgres(settings: string[] = []): Promise<PostgresSe
   return server;
 }
 
-function freePort(): number {
+/** A loopback port that nothing listens on now. */
+export function freePort(): number {
   using listener = Deno.listen({ hostname: "127.0.0.1", port: 0 });
   return listener.addr.port;
 }

@@ -1,5 +1,6 @@
 import { sleep } from "../../host/clock.ts";
 import { Failure, messageOf } from "../../host/failure.ts";
+import { guardGroup } from "../../host/guard_group.ts";
 import { endGroup, spawnGroup } from "../../host/process_group.ts";
 import { refuseLostTool } from "../admit/lost_tool.ts";
 import type { Admitter, Call, HoldOptions } from "../model/call.ts";
@@ -15,7 +16,7 @@ export type ExecResult = { denial: Denial; ran: boolean } | { denial?: undefined
 
 /**
  * Admits a command, runs it in its own process group, and ends that group once the agent may no longer use the tool.
- * Rules see it as `args.argv`. While it runs, the agent counts as active.
+ * Rules see it as `args.argv`. While it runs, the agent counts as active. It runs only while this process watches it.
  * @throws {Failure} `bad_request` when it cannot be started.
  */
 export async function exec(
@@ -36,10 +37,12 @@ export async function exec(
     await report("error");
     throw new Failure("bad_request", `cannot start '${argv[0]}': ${messageOf(error)}`);
   }
+  await using guard = guardGroup(child.pid, { graceMs: GRACE_MS, needsBeats: true });
   const done = new AbortController();
+  const signal = AbortSignal.any([done.signal, ...options.signal ? [options.signal] : []]);
   const denial = await Promise.race([
     child.status.then(() => undefined),
-    untilStopped(gate, call, AbortSignal.any([done.signal, ...options.signal ? [options.signal] : []])),
+    untilStopped(gate, call, { signal, onAllowed: guard.beat }),
   ]);
   done.abort();
   // What the command left running could not be stopped by a later kill, so it ends here too.
@@ -52,11 +55,12 @@ export async function exec(
 async function untilStopped(
   gate: Admitter,
   { agentId, tool }: Pick<Call, "agentId" | "tool">,
-  signal: AbortSignal,
+  { signal, onAllowed }: { signal: AbortSignal; onAllowed: () => void },
 ): Promise<Denial | undefined> {
   for (await sleep(POLL_MS, signal); !signal.aborted; await sleep(POLL_MS, signal)) {
     const denial = await refuseLostTool(gate, { agentId, tool }, { active: true, isPaidFor: true });
     if (denial !== undefined) return denial;
+    onAllowed();
   }
   return undefined;
 }

@@ -10,10 +10,10 @@ const exec = (
   script,
   ...flags
 ) => ["gate", "exec", "--agent", "a", "--tool", "run", ...flags, "--", "sh", "-c", script];
-const isRunning = (pid) =>
-  /^[^Z]/.test(
-    new TextDecoder().decode(new Deno.Command("ps", { args: ["-o", "stat=", "-p", pid] }).outputSync().stdout),
-  );
+const NO_CORE = ["sh", "-c", 'ulimit -c 0; exec "$@"', "sh"];
+const stateOf = (pid) =>
+  new TextDecoder().decode(new Deno.Command("ps", { args: ["-o", "stat=", "-p", pid] }).outputSync().stdout).trim();
+const isRunning = (pid) => /^[^Z]/.test(stateOf(pid));
 
 Deno.test("exec passes on the streams and the exit code, and none of the gate's variables", async () => {
   await using box = sandbox({ DEADBOLT_TOKEN: TOKEN, MINE: "kept" });
@@ -79,4 +79,36 @@ Deno.test("a command whose own cost reached the cap may finish, but not past a p
     const { denial } = await execThrough(gate, command, { signal: withdraw.signal });
     assert.deepEqual([denial?.code, looks], [code, code === undefined ? 4 : 2]);
   }
+});
+
+/** Starts a command that ignores SIGTERM, and gives its wrapper and its pid. */
+async function startStubborn(box) {
+  await addAgent(box, "a");
+  const child = box.spawn(exec("trap '' TERM; sleep 0.3; echo $$; exec sleep 60"), { under: NO_CORE });
+  return [child, (await readUntil(child.stdout, /(\d+)\n/))[1]];
+}
+
+for (const signal of ["SIGKILL", "SIGQUIT"]) {
+  Deno.test(`a command ends when its wrapper dies of ${signal}`, async () => {
+    await using box = sandbox();
+    const [child, pid] = await startStubborn(box);
+    child.kill(signal);
+    await eventually(() => !isRunning(pid));
+  });
+}
+
+Deno.test("a command is suspended while its wrapper is, and a kill meanwhile ends it on resuming", async () => {
+  await using box = sandbox();
+  const [child, pid] = await startStubborn(box);
+  // The system drops SIGTSTP in an orphaned group, which a test runner's may be. The effect is the same.
+  child.kill("SIGSTOP");
+  await eventually(() => stateOf(pid).startsWith("T"));
+  child.kill("SIGCONT");
+  await eventually(() => stateOf(pid).startsWith("S"));
+  child.kill("SIGSTOP");
+  await eventually(() => stateOf(pid).startsWith("T"));
+  await box.ok("gate kill --agent a");
+  child.kill("SIGCONT");
+  assert.equal((await child.status).code, 1);
+  assert.ok(!isRunning(pid));
 });

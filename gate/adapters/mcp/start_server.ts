@@ -1,6 +1,7 @@
-import { type ChildProcess, spawn, type StdioOptions } from "node:child_process";
+import { spawn } from "node:child_process";
 import { withTimeout } from "../../../host/clock.ts";
 import { Failure, messageOf } from "../../../host/failure.ts";
+import { guardGroup } from "../../../host/guard_group.ts";
 import { IS_WINDOWS } from "../../../host/paths.ts";
 import { endGroup } from "../../../host/process_group.ts";
 import { agentEnv } from "../agent_env.ts";
@@ -24,7 +25,8 @@ export function startServer([program = "", ...args]: readonly string[], receive:
   const status = new Promise<string | number | null>((resolve) =>
     child.on("exit", (code, signal) => resolve(signal ?? code))
   );
-  const guard = IS_WINDOWS ? undefined : guardGroup(pid);
+  // Some hosts kill the proxy outright, half a second after asking it to stop.
+  const guard = guardGroup(pid, { graceMs: GRACE_MS });
   const writer = new LineWriter(child.stdin);
   const closing = Promise.withResolvers<void>();
   let fault: Error | undefined;
@@ -40,7 +42,7 @@ export function startServer([program = "", ...args]: readonly string[], receive:
     const ownStatus = await withTimeout(GRACE_MS, status);
     // What it started goes too, even when it has gone by itself.
     await endGroup({ pid, status }, GRACE_MS);
-    guard?.kill("SIGKILL");
+    await guard[Symbol.asyncDispose]();
     await withTimeout(GRACE_MS, relayed);
     child.stdout.destroy();
     if (fault !== undefined || !ownStatus) return fault;
@@ -55,15 +57,4 @@ export function startServer([program = "", ...args]: readonly string[], receive:
       await ended;
     },
   };
-}
-
-/** Ends the server's group if this process is killed outright, as some hosts do half a second after asking it to stop. */
-function guardGroup(leaderPid: number): ChildProcess {
-  const script = 'read -r _; kill -s TERM -- "-$0" && sleep 1; kill -s KILL -- "-$0"';
-  const stdio = ["pipe", "ignore", "ignore"] satisfies StdioOptions;
-  // A system with no shell goes without.
-  return spawn("/bin/sh", ["-c", script, String(leaderPid)], { env: agentEnv(), detached: true, stdio }).on(
-    "error",
-    () => {},
-  );
 }

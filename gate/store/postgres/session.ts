@@ -23,6 +23,8 @@ const SETTINGS = {
   jit: "off",
 };
 
+const STANDBY = "it is a standby, which may not have the latest kill";
+
 const TEXT_OID = 25;
 const TEXT_ARRAY_OID = 1009;
 
@@ -37,10 +39,14 @@ export class LockTimeout extends Error {}
 /** The rows that a statement gave, each as its columns. */
 export type ResultRows = readonly (readonly unknown[])[];
 
+const DESCRIBE = "SELECT pg_is_in_recovery(), current_setting('server_encoding'), pg_backend_pid()";
+
 const SET_UP = `
-  SELECT pg_is_in_recovery(), current_setting('server_encoding'),
-    (SELECT count(set_config(key, value, false)) FROM json_each_text($1::json)),
-    CASE current_setting('synchronous_commit') WHEN 'off' THEN set_config('synchronous_commit', 'on', false) END`;
+  SELECT (SELECT count(set_config(key, value, $2::boolean)) FROM json_each_text($1::json)),
+    CASE current_setting('synchronous_commit') WHEN 'off' THEN set_config('synchronous_commit', 'on', $2::boolean) END`;
+
+// A pooler can move to a standby while we stay connected. The cast fails, and its message names the cause.
+const REFUSE_STANDBY = `SELECT (CASE WHEN pg_is_in_recovery() THEN '${STANDBY}' END)::integer`;
 
 // The server's own limit on silence does not run in the middle of a round trip.
 const END_STALLED_HOLDER = `
@@ -56,11 +62,20 @@ const EXPLANATIONS: Record<string, string> = {
   SSL_NOT_SUPPORTED: "it offers no TLS; turn that on, or accept the risk with sslmode=disable",
 };
 
-/** One connection to the server. Its first failure ends it, and with it any transaction, so none is ever resumed. */
+/**
+ * One connection to the server. Its first failure ends it, and with it any transaction, so none is ever resumed.
+ *
+ * A pooler may give each transaction to another server process, which other gates use too. Behind one, nothing is kept
+ * on the server: each transaction sets its own schema and limits, and no statement is prepared.
+ */
 export class PostgresSession {
   readonly #pool: postgres.Sql;
   #connection: postgres.ReservedSql | undefined;
   #bulkMs = 0;
+  #isDirect = false;
+  /** What each transaction must begin with. */
+  #preamble: Statement[] = [];
+  #isInTransaction = false;
   /** Whether it has ended, from either side. */
   isOver = false;
   /** How many round trips have succeeded. */
@@ -80,6 +95,10 @@ export class PostgresSession {
       onnotice() {},
       onclose: () => this.isOver ||= this.#connection !== undefined,
     });
+    // Left unsaid, this would be taken from NODE_TLS_REJECT_UNAUTHORIZED.
+    const { ssl } = this.#pool.options;
+    const checked = typeof ssl === "object" ? ssl : ssl === "verify-full" ? {} : undefined;
+    if (checked) Object.assign(this.#pool.options, { ssl: { rejectUnauthorized: true, ...checked } });
     // PGPASSWORD is some other program's, and child processes inherit it. The password file still counts.
     if (!address.hasPassword) Object.assign(this.#pool.options, { pass: "" });
   }
@@ -88,27 +107,43 @@ export class PostgresSession {
   static async open(address: StoreAddress): Promise<PostgresSession> {
     const session = new PostgresSession(address);
     session.#connection = await session.#inTime(session.#pool.reserve());
+    const described = await session.#send([[DESCRIBE]]);
+    const [isStandby, encoding, serverPid] = described[0]?.[0] ?? [];
+    if (isStandby || encoding !== "UTF8") {
+      await session.close();
+      throw new Error(isStandby ? STANDBY : "its encoding must be UTF8");
+    }
+    // A pooler makes up the process id that it announces, since it must route requests to cancel.
+    session.#isDirect = described[0]?.state.pid === serverPid;
     const settings = JSON.stringify({ ...SETTINGS, search_path: `"${address.schema}"` });
-    const [isStandby, encoding] = (await session.run([SET_UP, settings]))[0] ?? [];
-    if (!isStandby && encoding === "UTF8") return session;
-    await session.close();
-    throw new Error(isStandby ? "it is a standby, which may not have the latest kill" : "its encoding must be UTF8");
+    if (session.#isDirect) await session.run([SET_UP, settings, "false"]);
+    else session.#preamble = [[SET_UP, settings, "true"], [REFUSE_STANDBY]];
+    return session;
   }
 
   /** Runs statements in one round trip, stopping at the first that fails, and gives the rows of the last. */
   async run(...statements: Statement[]): Promise<ResultRows> {
+    if (this.#isDirect) return (await this.#send(statements)).at(-1) ?? [];
+    // One round trip with no BEGIN is one transaction too.
+    const begins = statements[0]?.[0].startsWith("BEGIN") ?? false;
+    const all = this.#isInTransaction ? statements : statements.toSpliced(begins ? 1 : 0, 0, ...this.#preamble);
+    this.#isInTransaction = (this.#isInTransaction || begins) && statements.at(-1)?.[0] !== "COMMIT";
+    return (await this.#send(all)).at(-1) ?? [];
+  }
+
+  async #send(statements: Statement[]): Promise<postgres.RowList<unknown[][]>[]> {
     const connection = this.#connection;
     if (connection === undefined || this.isOver) throw new Error("the connection was lost");
     // Left to itself, the driver would spend a round trip on asking for the types.
     const typed = (value: Value | Value[]) => connection.typed(value, Array.isArray(value) ? TEXT_ARRAY_OID : TEXT_OID);
     const queries = statements.map(([sql, ...values]) =>
-      connection.unsafe<unknown[][]>(sql, values.map(typed), { prepare: true, simple: false })
+      connection.unsafe<unknown[][]>(sql, values.map(typed), { prepare: this.#isDirect, simple: false })
     );
     // This changes the query in place, to give its rows as lists.
     queries.at(-1)?.values();
     const results = await this.#inTime(connection.batch(queries));
     this.answerCount++;
-    return results.at(-1) ?? [];
+    return results;
   }
 
   /** Gives both sides more time, for the rest of a transaction that turns out to handle this many rows. */

@@ -90,7 +90,10 @@ Deno.test("TLS settings in the URL are honoured", async () => {
   await using server = await startPostgres();
   await using box = sandbox();
   const by = (host, query) =>
-    tryStore(box, `${server.url.replace("127.0.0.1", host)}?${query}`, { PGSSLMODE: "disable" });
+    tryStore(box, `${server.url.replace("127.0.0.1", host)}?${query}`, {
+      PGSSLMODE: "disable",
+      NODE_TLS_REJECT_UNAUTHORIZED: "0",
+    });
   assert.match(await by("localhost", "sslmode=require"), /offers no TLS/);
 
   for (const name of ["ca", "stranger"]) certify(box.dir, name, { subject: name });
