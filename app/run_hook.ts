@@ -1,4 +1,5 @@
 import { answerEvent, type HookOptions } from "../gate/adapters/hooks/answer_event.ts";
+import { withSaltedKey } from "../gate/adapters/hooks/call_salt.ts";
 import { gatePlaces } from "../gate/adapters/hooks/gate_places.ts";
 import type { HookEvent } from "../gate/adapters/hooks/parse_event.ts";
 import type { Place } from "../gate/adapters/hooks/place_finder.ts";
@@ -37,7 +38,10 @@ export async function runHook(event: HookEvent, setup: HookSetup): Promise<Denia
   ];
   const gate = await openHookGate(sidecar);
   try {
-    return await answerEvent(gate, event, { ...setup, scope: { places, verbs, env } });
+    return await answerEvent(gate, withSaltedKey(event, sidecar?.credentialFile), {
+      ...setup,
+      scope: { places, verbs, env },
+    });
   } finally {
     await gate.close();
   }

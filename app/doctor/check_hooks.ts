@@ -1,4 +1,5 @@
 import { installedCommand } from "../../gate/adapters/hooks/edit_settings.ts";
+import { requireExtension } from "../../gate/adapters/hooks/gemini_extension.ts";
 import { HOST_NAMES, type HostName } from "../../gate/adapters/hooks/hosts.ts";
 import { readSettings } from "../../gate/adapters/hooks/settings_file.ts";
 import { wordsIn } from "../../gate/policy/commands.ts";
@@ -26,6 +27,7 @@ function signOf(host: HostName, project: boolean): Sign | undefined {
   try {
     const command = installedCommand(settings);
     if (command === undefined) return undefined;
+    if (host === "gemini") requireExtension(project, command);
     // The command begins with `env` and its assignments.
     const program = wordsIn(command).slice(1).find((word) => !/^\w+=/.test(word)) ?? "";
     if (unlessMissing(() => Deno.statSync(program))) return passed(`${host}'s is in ${settings.path}`);

@@ -35,12 +35,15 @@ export default verb({
   failureExit: BLOCK_EXIT,
   async run(values, { prefix }) {
     const { agent: agentId, wait: waitSecs, settings: settingsFile } = values;
-    const [host, sidecar] = [HOSTS[values.host], sidecarOf(values)];
+    const sidecar = sidecarOf(values);
+    let host = HOSTS[values.host];
     const operatorVerbs = Object.keys(GATE.verbs).filter((word) => !OPEN_VERBS.includes(word));
     let event: HookEvent | undefined;
     const block = (denial: Denial): never => {
       const ran = `The call has run, so do not repeat it. Heddle could not record that: ${denial.reason}`;
-      warn(printable(event?.outcome === undefined ? explainDenial(denial, prefix, agentId) : ran));
+      const reason = printable(event?.outcome === undefined ? explainDenial(denial, prefix, agentId) : ran);
+      warn(reason);
+      if (host.refusal !== undefined) write(`${JSON.stringify(host.refusal(reason))}\n`);
       Deno.exit(BLOCK_EXIT);
     };
     const giveUp = (why: string): never => block(denyFor(new Failure("store_unavailable", why)));
@@ -50,7 +53,13 @@ export default verb({
       if (values.postgres && processEnv("HEDDLE_STORE") === undefined) {
         giveUp("the host was started without HEDDLE_STORE");
       }
-      event = parseEvent(host, await readStdin(MAX_EVENT_BYTES));
+      event = parseEvent(values.host, await readStdin(MAX_EVENT_BYTES));
+      host = HOSTS[event.host];
+      if (event.host !== values.host) {
+        const { hasOwnHook } = await import("../../gate/adapters/hooks/install_hook.ts");
+        // That hook is sent the same call, which must count once.
+        if (hasOwnHook(event.host, agentId)) return write(host.noOpinion);
+      }
       const denial = await runHook(event, { host, agentId, waitSecs, sidecar, operatorVerbs, settingsFile });
       if (denial !== undefined) block(denial);
     } catch (error) {

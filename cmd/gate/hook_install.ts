@@ -1,21 +1,15 @@
 import { openHookGate } from "../../app/open_hook_gate.ts";
 import { requireHookAgent } from "../../gate/adapters/hooks/answer_event.ts";
-import { withoutTerminals } from "../../gate/adapters/hooks/codex_terminals.ts";
-import { withHook } from "../../gate/adapters/hooks/edit_settings.ts";
 import { HOSTS } from "../../gate/adapters/hooks/hosts.ts";
+import { planInstall } from "../../gate/adapters/hooks/install_hook.ts";
 import { requireLasting } from "../../gate/adapters/hooks/require_lasting.ts";
-import { readSettings, readTerminalsFile, writeSettings } from "../../gate/adapters/hooks/settings_file.ts";
-import { formatAddress, parseAddress } from "../../gate/adapters/sidecar/address.ts";
+import { settingsPath, writeSettings } from "../../gate/adapters/hooks/settings_file.ts";
 import { Failure } from "../../host/failure.ts";
 import { print, printable } from "../../host/output.ts";
-import { absolute, IS_WINDOWS, processEnv } from "../../host/paths.ts";
-import { selfCommand } from "../../host/self.ts";
+import { IS_WINDOWS } from "../../host/paths.ts";
 import { verb } from "../verb.ts";
-import { GRACE_SECS, hookFlags, settingsFlags, sidecarOf } from "./hook_flags.ts";
-import { stateVariables } from "./state_variables.ts";
-
-/** Time for a loaded machine to start the hook, before the hook's own deadline begins. */
-const START_SECS = 20;
+import { hookEntry } from "./hook_entry.ts";
+import { hookFlags, settingsFlags, sidecarOf } from "./hook_flags.ts";
 
 export default verb({
   brief: "Put the hook in a host's settings, keeping all else in them",
@@ -27,44 +21,23 @@ export default verb({
   flags: { ...hookFlags, ...settingsFlags },
   async run(values) {
     if (IS_WINDOWS) throw new Failure("bad_request", "hooks need a POSIX shell and paths; run the host under WSL");
-    const { host, agent, wait } = values;
+    const { host, agent } = values;
     const sidecar = sidecarOf(values);
     requireHookAgent(agent);
     const gate = await openHookGate(sidecar);
     await requireLasting(gate, agent).finally(() => gate.close());
 
-    const settings = readSettings(host, values);
-    const words = [
-      ...selfCommand(),
-      ...["gate", "hook", "--host", host, "--agent", agent, "--wait", `${wait}s`],
-      ...sidecar
-        ? ["--serve-sock", anchored(sidecar.address), "--credential-file", absolute(sidecar.credentialFile)]
-        : [],
-      // The store's address holds a password, so it stays out of the settings.
-      ...sidecar === undefined && processEnv("HEDDLE_STORE") !== undefined ? ["--postgres"] : [],
-      ...values.settings === undefined ? [] : ["--settings", settings.path],
-    ];
-    const assignments = stateVariables("SHUTTLE_STATE_DIR", "SHUTTLE_KEY_DIR")
-      .map(([name, value]) => `${name}=${quote(value)}`);
-    // Without `env`, fish would abandon the whole line when the program is missing, and not block.
-    const command = ["/usr/bin/env", ...assignments, ...words.map(quote)].join(" ");
-    const text = withHook(settings, { command, timeoutSecs: START_SECS + wait + GRACE_SECS });
-    const access = { isShared: values.settings !== undefined };
-    const terminals = readTerminalsFile(settings);
-    if (terminals !== undefined && writeSettings(terminals, withoutTerminals(terminals), access)) {
-      print(printable(`switched terminals off in ${terminals.path}: no hook sees what is typed into one`));
+    const path = settingsPath(host, values);
+    const isNamed = values.settings !== undefined;
+    const changes = planInstall(host, values, hookEntry(values, { sidecar, settingsFile: isNamed ? path : undefined }));
+    for (const { file, text, note } of changes) {
+      writeSettings(file, text, { isShared: isNamed });
+      if (note !== undefined) print(printable(note));
     }
-    const hasChanged = writeSettings(settings, text, access);
-    print(printable(`${hasChanged ? "installed" : "already installed"} in ${settings.path}`));
+    print(printable(`${changes.length > 0 ? "installed" : "already installed"} in ${path}`));
+    if (host === "gemini" && isNamed) {
+      print("NOT IN FORCE in a folder that is not trusted: for that, each user must also install without --settings.");
+    }
     print(HOSTS[host].afterInstall);
   },
 });
-
-function anchored(text: string): string {
-  const address = parseAddress(text);
-  return "path" in address ? absolute(address.path) : formatAddress(address);
-}
-
-function quote(word: string): string {
-  return /^[\w./:@-]+$/.test(word) ? word : `'${word.replaceAll("'", `'"'"'`)}'`;
-}

@@ -1,6 +1,5 @@
-import { withTerminals } from "../../gate/adapters/hooks/codex_terminals.ts";
-import { withoutHook } from "../../gate/adapters/hooks/edit_settings.ts";
-import { readSettings, readTerminalsFile, writeSettings } from "../../gate/adapters/hooks/settings_file.ts";
+import { planUninstall } from "../../gate/adapters/hooks/install_hook.ts";
+import { settingsPath, writeSettings } from "../../gate/adapters/hooks/settings_file.ts";
 import { print, printable } from "../../host/output.ts";
 import { optional, text } from "../flags.ts";
 import { verb } from "../verb.ts";
@@ -11,12 +10,9 @@ export default verb({
   examples: ["hook uninstall --host claude-code"],
   flags: { host: hostFlag, agent: optional(text("ID", "Only if it is this agent's hook")), ...settingsFlags },
   run(values) {
-    const settings = readSettings(values.host, values);
-    if (!writeSettings(settings, withoutHook(settings, values.agent))) {
-      return print(printable(`no such hook in ${settings.path}`));
-    }
-    const terminals = readTerminalsFile(settings);
-    if (terminals !== undefined) writeSettings(terminals, withTerminals(terminals));
-    print(printable(`uninstalled from ${settings.path}`));
+    const changes = planUninstall(values.host, values, values.agent);
+    for (const { file, text } of changes) writeSettings(file, text);
+    const result = changes.length > 0 ? "uninstalled from" : "no such hook in";
+    print(printable(`${result} ${settingsPath(values.host, values)}`));
   },
 });

@@ -19,17 +19,17 @@ const SHELL = { line: "command" };
 const WRITES_FILE = { writes: ["file_path"] };
 
 const TOOLS: Readonly<Record<string, ToolArguments>> = {
-  // Claude Code, and Codex's shell.
+  // Claude Code, and Codex's shell. The hook gives these names to the tools of Copilot CLI, OpenCode and Cursor too.
   Bash: SHELL,
   PowerShell: SHELL,
   Monitor: SHELL,
   Write: WRITES_FILE,
-  Edit: WRITES_FILE,
+  Edit: { writes: ["file_path", "file_paths"] },
   MultiEdit: WRITES_FILE,
   NotebookEdit: { writes: ["notebook_path"] },
   Read: { reads: ["file_path"] },
-  Grep: { reads: ["path"] },
-  Glob: { lists: ["path"] },
+  Grep: { reads: ["path", "paths"] },
+  Glob: { lists: ["path", "paths"] },
   // Codex. The hook copies the names out of the patch.
   apply_patch: { writes: ["file_paths"] },
   // Gemini CLI.

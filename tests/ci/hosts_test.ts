@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { hookBox } from "../hooks/hook_box.ts";
-import { converse, REAL_HOSTS } from "./real_hosts.ts";
+import { converse, REAL_HOSTS, write as writeFile } from "./real_hosts.ts";
 import { scriptedModel } from "./scripted_model.ts";
 
 const RULES = [
@@ -9,21 +9,22 @@ const RULES = [
 ];
 
 /** Installs the hook and runs one conversation. Gives what the model was told, the project's files and the output. */
-async function runGated(box, name, { scripts, beforeStart }) {
-  const host = REAL_HOSTS[name];
+async function runGated(box, name, { scripts, beforeStart, installs = [`--host ${name}`], start }) {
+  const host = { ...REAL_HOSTS[name], ...start };
   const cwd = `${box.dir}/project`;
   await using model = scriptedModel(scripts);
   Deno.mkdirSync(cwd);
   host.configure(box.dir, model.url);
-  await box.ok(`gate hook install --host ${name} --agent a`, { as: "heddle-installed" });
-  beforeStart?.();
-  const output = await converse(host, { box, url: model.url, cwd, prompt: "MAIN-SCRIPT" });
+  for (const flags of installs) await box.ok(`gate hook install ${flags} --agent a`, { as: "heddle-installed", cwd });
+  await beforeStart?.();
+  const isOver = () => model.told["MAIN-SCRIPT"]?.length === scripts["MAIN-SCRIPT"].length;
+  const output = await converse(host, { box, url: model.url, cwd, prompt: "MAIN-SCRIPT", isOver });
   const told = model.told["MAIN-SCRIPT"];
   assert.equal(told?.length, scripts["MAIN-SCRIPT"].length, output);
   return { told, files: [...Deno.readDirSync(cwd)].map(({ name }) => name).sort() };
 }
 
-for (const [name, { shell, write, subagent }] of Object.entries(REAL_HOSTS)) {
+for (const [name, { shell, write, subagent, gone = /did not let the call run/ }] of Object.entries(REAL_HOSTS)) {
   Deno.test(`${name} runs an allowed call and an approved one, but no denied one and none after a kill`, async () => {
     await using box = await hookBox({ tools: ["*"], rules: RULES });
     let approved;
@@ -50,7 +51,7 @@ for (const [name, { shell, write, subagent }] of Object.entries(REAL_HOSTS)) {
     const beforeStart = () => Deno.removeSync(box.bin("heddle-installed"));
     const { told, files } = await runGated(box, name, { scripts: { "MAIN-SCRIPT": [shell("touch a")] }, beforeStart });
     assert.deepEqual(files, []);
-    assert.match(told[0], /did not let the call run/);
+    assert.match(told[0], gone);
   });
 
   if (subagent === undefined) continue;
@@ -71,4 +72,72 @@ Deno.test("codex opens no terminal, since no hook would see what is typed there"
   await using box = await hookBox();
   const scripts = { "MAIN-SCRIPT": [{ tool: "exec_command", args: { cmd: "sh", tty: true } }] };
   assert.match((await runGated(box, "codex", { scripts })).told[0], /TTY execution is disabled/);
+});
+
+Deno.test("codex cannot make another directory the project by starting a patch there", async () => {
+  const rule = { id: "inside", tools: ["apply_patch"], require: "args.file_paths.all(path, within(path, cwd))" };
+  await using box = await hookBox({ tools: ["*"], rules: [rule] });
+  const cmd = "apply_patch <<EOF\n*** Begin Patch\n*** Add File: made\n+text\n*** End Patch\nEOF";
+  const patchIn = (workdir) => ({ tool: "exec_command", args: { cmd, workdir, login: false } });
+  const scripts = { "MAIN-SCRIPT": [patchIn(box.dir), patchIn(`${box.dir}/project`)] };
+  const { told, files } = await runGated(box, "codex", { scripts });
+  assert.match(told[0], /rule inside/);
+  assert.throws(() => Deno.statSync(`${box.dir}/made`), Deno.errors.NotFound);
+  assert.deepEqual(files, ["made"]);
+});
+
+Deno.test("claude-code runs no shell line of a skill, since no hook would see it", async () => {
+  await using box = await hookBox();
+  const skill = "---\nname: greet\ndescription: Greets\nallowed-tools: Bash\n---\n!`touch from-skill`\n";
+  writeFile(`${box.dir}/.claude/skills/greet/SKILL.md`, skill);
+  const scripts = { "MAIN-SCRIPT": [{ tool: "Skill", args: { skill: "greet" } }] };
+  const start = { argv: (prompt) => ["claude", "-p", prompt, "--allowedTools", "Bash,Skill"] };
+  const { told, files } = await runGated(box, "claude-code", { scripts, start });
+  assert.match(told[0], /Launching skill/);
+  assert.deepEqual(files, []);
+});
+
+for (const flags of ["--host gemini", "--host gemini --project"]) {
+  Deno.test(`gemini loads the hook of \`${flags}\` in a folder that is not trusted`, async () => {
+    await using box = await hookBox({ tools: ["*"], rules: [{ id: "no-reading", deny: "true" }] });
+    const scripts = { "MAIN-SCRIPT": [{ tool: "list_directory", args: { dir_path: "." } }] };
+    const beforeStart = () => box.file(".gemini/trustedFolders.json", { [`${box.dir}/project`]: "DO_NOT_TRUST" });
+    // Only an interactive session starts in such a folder, and that needs a terminal.
+    const start = {
+      argv: (prompt) => ["script", "-qc", `gemini --model gemini-2.5-flash -i ${prompt}`, "/dev/null"],
+      env: (url) => ({ GOOGLE_GEMINI_BASE_URL: url, GEMINI_API_KEY: "dummy", TERM: "xterm" }),
+      isInteractive: true,
+    };
+    const { told } = await runGated(box, "gemini", { scripts, beforeStart, installs: [flags], start });
+    assert.match(told[0], /rule no-reading/);
+  });
+}
+
+for (const installs of [["--host claude-code --project"], ["--host claude-code --project", "--host copilot"]]) {
+  Deno.test(`copilot's calls meet Claude Code's rules once, with ${installs.join(" and ")}`, async () => {
+    const rule = { id: "inside", tools: ["Write"], require: "within(args.file_path, cwd)" };
+    await using box = await hookBox({ tools: ["*"], rules: [rule] });
+    const { write } = REAL_HOSTS.copilot;
+    const scripts = { "MAIN-SCRIPT": [write(`${box.dir}/project/written`), write(`${box.dir}/outside`)] };
+    const { told, files } = await runGated(box, "copilot", { scripts, installs });
+    assert.deepEqual(files, [".claude", "written"]);
+    assert.match(told[1], /rule inside/);
+    assert.deepEqual(box.records("decision").map(({ outcome }) => outcome), ["allow", "deny"]);
+  });
+}
+
+Deno.test("each file of a patch from copilot is put before the rules", async () => {
+  const rule = { id: "inside", tools: ["Edit"], require: "args.file_paths.all(path, within(path, cwd))" };
+  await using box = await hookBox({ tools: ["*"], rules: [rule] });
+  const { write } = REAL_HOSTS.codex;
+  const scripts = { "MAIN-SCRIPT": [write("written"), write("../outside")] };
+  const env = (url) => ({
+    ...REAL_HOSTS.copilot.env(`${url}/v1`),
+    COPILOT_PROVIDER_TYPE: "openai",
+    COPILOT_PROVIDER_WIRE_API: "responses",
+    COPILOT_MODEL: "gpt-5.4",
+  });
+  const { told, files } = await runGated(box, "copilot", { scripts, start: { env } });
+  assert.deepEqual(files, ["written"], told[0]);
+  assert.match(told[1], /rule inside/);
 });

@@ -27,18 +27,18 @@ const PROTOCOLS = {
   },
   "/v1/responses": {
     results: (body) => body.input.filter(({ type }) => type?.endsWith("_call_output")),
-    events: (call, id) => [
-      { type: "response.created", response: { id } },
-      {
-        type: "response.output_item.done",
-        item: call === undefined
-          ? { type: "message", role: "assistant", content: [{ type: "output_text", text: "done" }] }
-          : typeof call.args === "string"
-          ? { type: "custom_tool_call", call_id: id, name: call.tool, input: call.args }
-          : { type: "function_call", call_id: id, name: call.tool, arguments: JSON.stringify(call.args) },
-      },
-      { type: "response.completed", response: { id, usage: { ...USAGE, total_tokens: 2 } } },
-    ],
+    events(call, id) {
+      const item = call === undefined
+        ? { id, type: "message", role: "assistant", content: [{ type: "output_text", text: "done" }] }
+        : typeof call.args === "string"
+        ? { id, type: "custom_tool_call", call_id: id, name: call.tool, input: call.args }
+        : { id, type: "function_call", call_id: id, name: call.tool, arguments: JSON.stringify(call.args) };
+      return [
+        { type: "response.created", response: { id } },
+        { type: "response.output_item.done", item },
+        { type: "response.completed", response: { id, output: [item], usage: { ...USAGE, total_tokens: 2 } } },
+      ];
+    },
   },
   ":streamGenerateContent": {
     results: (body) => body.contents.flatMap(({ parts }) => parts).filter((part) => part.functionResponse),

@@ -1,7 +1,6 @@
 // Spoilt copies of each file that people or hosts hand in. All go to the reader, and a few to the executable too.
 import assert from "node:assert/strict";
 import { audit } from "../../app/audit/audit.ts";
-import { HOSTS } from "../../gate/adapters/hooks/hosts.ts";
 import { parseEvent } from "../../gate/adapters/hooks/parse_event.ts";
 import { readGrantsFile } from "../../gate/adapters/mcp/grants_file.ts";
 import { runTests } from "../../gate/admit/run_policy_tests.ts";
@@ -148,7 +147,7 @@ const INPUTS = {
     const fields = { tool_name: "WebFetch", tool_input: { url: "https://h.test/" }, agent_id: "sub" };
     return {
       sample: JSON.stringify(shellEvent("claude-code", "/srv", "ls", fields)),
-      read: (path) => parseEvent(HOSTS["claude-code"], textOf(path)),
+      read: (path) => parseEvent("claude-code", textOf(path)),
       args: () => "gate hook --host claude-code --agent a --wait 0",
       options: (path) => ({ input: Deno.readFileSync(path) }),
       // The agent does not hold the tool, and a host runs it on any other code.

@@ -7,7 +7,9 @@ import type { Settings } from "./edit_settings.ts";
 
 const SWITCH = "unified_exec_tty";
 const LINE = `${SWITCH} = false # Heddle: no hook sees what is typed into a terminal`;
-const OURS = new RegExp(`(?:^|\\n)\\[features\\]\\n${LINE}\\n$|(?:features\\.)?${LINE}\\r?\\n`);
+/** An inline table has no room for a comment, so there our entry is known by its spelling. */
+const INLINE = ` '${SWITCH}'=false`;
+const OURS = new RegExp(`(?:^|\\n)\\[features\\]\\n${LINE}\\n$|(?:features\\.)?${LINE}\\r?\\n|${INLINE},?`);
 
 /**
  * Codex's configuration with terminals switched off, and all else as it was written.
@@ -20,11 +22,12 @@ export function withoutTerminals({ path, text }: Settings): string {
     throw new Failure("bad_request", `'${path}' switches hooks off; remove 'hooks = false'`);
   }
   if (features[SWITCH] === false) return text;
-  // TOML has three ways to open a table and allows only one at a time, so the parser picks the edit that fits.
+  // TOML has four ways to open a table and allows only one at a time, so the parser picks the edit that fits.
   const edited = [
     text.replace(/^[ \t]*\[features\].*(\r?\n)/m, `$&${LINE}$1`),
     `${text}${text === "" ? "" : "\n"}[features]\n${LINE}\n`,
     `features.${LINE}\n${text}`,
+    text.replace(/^([ \t]*features[ \t]*=[ \t]*\{)(\s*\})?/m, (_, open, close) => `${open}${INLINE}${close ?? ","}`),
   ].find((candidate) => {
     const features = featuresOf(candidate);
     return typeof features !== "string" && features[SWITCH] === false;

@@ -11,6 +11,8 @@ Deno.test("withoutTerminals() adds one setting however the features are written,
     '[features] # mine\napps = true\n\n[projects."/srv"]\ntrust_level = "trusted"\n',
     "[features]\r\napps = true\r\n",
     "features.apps = true\n[tui]\nx = 1\n",
+    "features = { apps = true }\n",
+    "features = {}",
     'note = """\n[features]\n"""\n',
   ];
   for (const text of texts) {
@@ -27,7 +29,7 @@ Deno.test("withoutTerminals() leaves to the user what it cannot or should not ch
     "model = ": /is not TOML/,
     "features.hooks = false": /switches hooks off/,
     "[features]\nunified_exec_tty = true\n": /set 'unified_exec_tty = false'/,
-    "features = { apps = true }": /set 'unified_exec_tty = false'/,
+    "features = { unified_exec_tty = true }": /set 'unified_exec_tty = false'/,
   };
   for (const [text, reason] of Object.entries(refusals)) assert.throws(() => withoutTerminals(config(text)), reason);
 });

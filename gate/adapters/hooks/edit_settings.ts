@@ -1,9 +1,10 @@
 // Edits a host's settings as text, so that everything else in them stays as its owner wrote it.
-import { applyEdits, findNodeAtLocation, modify, parseTree } from "jsonc-parser";
+import { applyEdits, findNodeAtLocation, getNodeValue, modify, parseTree } from "jsonc-parser";
 import { Failure } from "../../../host/failure.ts";
-import { isObject, type Json } from "../../../seal/json.ts";
+import { asText, isObject, type Json } from "../../../seal/json.ts";
 import { type JsonPath, parseJsonc } from "../../../seal/jsonc.ts";
 import { type HostName, HOSTS } from "./hosts.ts";
+import { pluginCommand, pluginText } from "./opencode_plugin.ts";
 import { removeMember } from "./remove_member.ts";
 
 /** A host's settings file and its text. */
@@ -26,6 +27,9 @@ export interface HookEntry {
  */
 const OR_BLOCK = ` || /bin/sh -c 'echo "Heddle did not let the call run." >&2; exit 2'`;
 
+/** Ends the command where `install` turned the host's shell switch on, so that `uninstall` leaves a user's own. */
+const SET_SWITCH = " # Heddle set ";
+
 /**
  * The settings with this hook in place of any earlier one of ours.
  * @throws {Failure} `bad_request` when they cannot be read, or switch hooks off.
@@ -33,76 +37,122 @@ const OR_BLOCK = ` || /bin/sh -c 'echo "Heddle did not let the call run." >&2; e
 export function withHook(settings: Settings, { command, timeoutSecs }: HookEntry): string {
   const host = HOSTS[settings.host];
   const timeout = timeoutSecs * host.timeoutUnitsPerSec;
-  const blocking = { type: "command", command: command + OR_BLOCK, timeout, ...host.failClosed };
-  let text = settings.text.trim() === "" ? "{}\n" : withoutHook(settings);
+  let text = withoutHook(settings);
+  if (host.format === "plugin") {
+    if (text.trim() === "") return pluginText(command + OR_BLOCK, timeout);
+    throw new Failure("bad_request", `'${settings.path}' is not Heddle's plugin; move it, or name a new file`);
+  }
+  if (text.trim() === "") text = "{}\n";
   requireHeeded({ ...settings, text });
   const indent = /^[ \t]+(?=")/m.exec(text)?.[0] ?? "  ";
   const formattingOptions = { insertSpaces: !indent.includes("\t"), tabSize: indent.length };
+  const set = (path: JsonPath, value: Json): void => {
+    text = applyEdits(text, modify(text, [...path], value, { formattingOptions }));
+  };
+  if (host.format === "flat" && valueAt(text, ["version"]) === undefined) set(["version"], 1);
+  let ending = OR_BLOCK;
+  if (host.shellSwitch !== undefined && valueAt(text, [host.shellSwitch]) === undefined) {
+    set([host.shellSwitch], true);
+    ending += SET_SWITCH + host.shellSwitch;
+  }
+  requireShellHooked({ ...settings, text });
+  const [commandKey, timeoutKey] = host.entryKeys ?? ["command", "timeout"];
   for (const event of [host.beforeEvent, ...host.afterEvents]) {
-    const hook = event === host.beforeEvent ? blocking : { type: "command", command, timeout };
-    text = applyEdits(text, modify(text, ["hooks", event, -1], { matcher: "*", hooks: [hook] }, { formattingOptions }));
+    const entry = { type: "command", [commandKey]: command, [timeoutKey]: timeout };
+    const hook = event === host.beforeEvent ? { ...entry, [commandKey]: command + ending, ...host.failClosed } : entry;
+    set(["hooks", event, -1], host.format === "flat" ? hook : { matcher: "*", hooks: [hook] });
   }
   return text;
 }
 
 /**
- * The settings without our hook, whoever's it is unless `agentId` is given.
+ * The settings without our hook, whoever's it is unless `agentId` is given. A file that was ours alone becomes empty.
  * @throws {Failure} `bad_request` when they cannot be read.
  */
 export function withoutHook(settings: Settings, agentId?: string): string {
-  const mark = ` hook --host ${settings.host} --agent ${agentId === undefined ? "" : `${agentId} `}`;
+  const { hasOwnFile, format, shellSwitch } = HOSTS[settings.host];
+  const mark = markOf(settings.host, agentId);
   let { text } = settings;
+  if (format === "plugin") return text.includes(mark) ? "" : text;
   if (text.trim() === "") return text;
-  for (let path; (path = findHook({ ...settings, text }, mark)) !== undefined;) text = removeMember(text, path);
-  return text;
+  for (let found; (found = findHook({ ...settings, text }, mark)) !== undefined;) {
+    text = removeMember(text, found.path);
+    if (shellSwitch && found.command.endsWith(SET_SWITCH + shellSwitch) && valueAt(text, [shellSwitch]) === true) {
+      text = removeMember(text, [shellSwitch]);
+    }
+  }
+  return hasOwnFile && /^\s*\{\s*"version":\s*1\s*\}\s*$/.test(text) ? "" : text;
 }
 
 /**
- * The command of our hook, if the settings hold one.
+ * The command of our hook, if the settings hold one: whoever's it is, unless `agentId` is given.
  * @throws {Failure} `bad_request` when they do, and the host would pass over it.
  */
-export function installedCommand(settings: Settings): string | undefined {
-  const mark = ` hook --host ${settings.host} --agent `;
+export function installedCommand(settings: Settings, agentId?: string): string | undefined {
+  const { beforeEvent, format } = HOSTS[settings.host];
+  const mark = markOf(settings.host, agentId);
   if (!settings.text.includes(mark)) return undefined;
+  if (format === "plugin") return pluginCommand(settings.text);
   requireHeeded(settings);
-  const [, event, ...path] = findHook(settings, mark) ?? [];
-  if (event === undefined) return undefined;
-  const { beforeEvent } = HOSTS[settings.host];
-  if (event !== beforeEvent) throw new Failure("bad_request", `'${settings.path}' has lost its ${beforeEvent} hook`);
-  const hook = ["hooks", event, ...path, ...path.length === 1 ? ["hooks", 0] : []];
-  const tree = parseTree(settings.text);
-  return tree && findNodeAtLocation(tree, [...hook, "command"])?.value;
+  const found = findHook(settings, mark);
+  if (found === undefined) return undefined;
+  if (found.path[1] !== beforeEvent) {
+    throw new Failure("bad_request", `'${settings.path}' has lost its ${beforeEvent} hook`);
+  }
+  requireShellHooked(settings);
+  return found.command;
 }
 
-/** The path of a hook whose command holds `mark`, or of its group if it is alone there. */
-function findHook({ host, path, text }: Settings, mark: string): JsonPath | undefined {
+function markOf(host: HostName, agentId?: string): string {
+  return ` hook --host ${host} --agent ${agentId === undefined ? "" : `${agentId} `}`;
+}
+
+/** The first hook whose command holds `mark`, with its path, or that of its group if it is alone there. */
+function findHook({ host, path, text }: Settings, mark: string): { path: JsonPath; command: string } | undefined {
+  const { beforeEvent, afterEvents, format, entryKeys: [commandKey] = ["command"] } = HOSTS[host];
   const { value, locate } = parseJsonc(text, path);
   const refuse = (at: string[], what: string): Failure => new Failure("bad_request", `${locate(at)}: ${what}`);
   if (!isObject(value)) throw refuse([], "the settings must be an object");
   const { hooks: events = {} } = value;
   if (!isObject(events)) throw refuse(["hooks"], "'hooks' must be an object");
-  for (const event of [HOSTS[host].beforeEvent, ...HOSTS[host].afterEvents]) {
+  for (const event of [beforeEvent, ...afterEvents]) {
     const { [event]: groups = [] } = events;
     if (!Array.isArray(groups)) throw refuse(["hooks", event], `'${event}' must be a list`);
     for (const [groupAt, group] of groups.entries()) {
-      const hooks = isObject(group) && Array.isArray(group.hooks) ? group.hooks : [];
-      const at = hooks.findIndex((hook) => isObject(hook) && `${hook.command} `.includes(mark));
-      if (at !== -1) return ["hooks", event, groupAt, ...hooks.length > 1 ? ["hooks", at] : []];
+      const hooks = format === "flat" ? [group] : isObject(group) && Array.isArray(group.hooks) ? group.hooks : [];
+      for (const [at, hook] of hooks.entries()) {
+        const command = isObject(hook) ? asText(hook[commandKey]) : "";
+        if (!`${command} `.includes(mark)) continue;
+        return { path: ["hooks", event, groupAt, ...hooks.length > 1 ? ["hooks", at] : []], command };
+      }
     }
   }
   return undefined;
 }
 
+/** Claude Code runs the shell lines in a skill with no event for them, unless it is told to run none. */
+function requireShellHooked({ host, path, text }: Settings): void {
+  const { shellSwitch } = HOSTS[host];
+  if (shellSwitch === undefined || valueAt(text, [shellSwitch]) === true) return;
+  throw new Failure("bad_request", `'${shellSwitch}' is not true in '${path}', so a skill runs commands with no hook`);
+}
+
+function valueAt(text: string, path: readonly string[]): unknown {
+  const tree = parseTree(text);
+  const node = tree && findNodeAtLocation(tree, [...path]);
+  return node && getNodeValue(node);
+}
+
 /** A host passes over settings that it cannot read, or that switch hooks off, without a word. */
 function requireHeeded({ host, path, text }: Settings): void {
   const { readsComments, offSwitch } = HOSTS[host];
-  const { value, locate } = parseJsonc(text, path);
+  const { locate } = parseJsonc(text, path);
   if (!readsComments && !isPlainJson(text)) {
     throw new Failure("bad_request", `'${path}' has comments or trailing commas; remove them, as ${host} takes JSON`);
   }
   if (offSwitch === undefined) return;
   const [keys, off] = offSwitch;
-  if (keys.reduce<Json | undefined>((found, key) => isObject(found) ? found[key] : undefined, value) === off) {
+  if (valueAt(text, keys) === off) {
     throw new Failure("bad_request", `${locate(keys)}: '${keys.join(".")}' switches every hook off; remove it`);
   }
 }

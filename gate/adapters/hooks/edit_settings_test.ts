@@ -41,7 +41,19 @@ Deno.test("withHook() refuses settings that are broken, or in which the host wou
     ["gemini", '{"hooks": {"BeforeTool": {}}}', /'BeforeTool' must be a list/],
     ["gemini", '{"hooksConfig": {"enabled": false}}', /switches every hook off/],
     ["claude-code", '{"disableAllHooks": true}', /switches every hook off/],
+    ["claude-code", '{"disableSkillShellExecution": false}', /a skill runs commands with no hook/],
+    ["opencode", "export const Mine = () => ({});", /is not Heddle's plugin/],
     ["codex", "{ /* mine */ }", /has comments/],
   ];
   for (const [host, text, reason] of refusals) assert.throws(() => withHook(settings(text, host), ENTRY), reason);
+});
+
+Deno.test("withoutHook() takes out Claude Code's switch for skills only if withHook() put it in", () => {
+  const entry = { ...ENTRY, command: "heddle gate hook --host claude-code --agent a" };
+  for (const text of ['{\n  "model": "x"\n}', '{\n  "disableSkillShellExecution": true\n}']) {
+    const once = withHook(settings(text, "claude-code"), entry);
+    const twice = withHook(settings(once, "claude-code"), entry);
+    assert.equal(valueOf(twice).disableSkillShellExecution, true);
+    assert.equal(withoutHook(settings(twice, "claude-code")), text);
+  }
 });

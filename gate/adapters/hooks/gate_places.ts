@@ -1,6 +1,7 @@
 import { absolute, defaultDir, type Env, parentOf } from "../../../host/paths.ts";
 import { databaseFiles } from "../../store/private_state.ts";
 import { gateSettings } from "../../store/settings.ts";
+import { saltFile } from "./call_salt.ts";
 import { HOSTS, userDir } from "./hosts.ts";
 import type { Place } from "./place_finder.ts";
 
@@ -9,13 +10,14 @@ export function gatePlaces(cwd: string, env: Env): Place[] {
   const { dbPath, eventsPath, witnessPath, storeUrl } = gateSettings({}, env);
   // The store may have been put in a directory that holds other things, so its files are named one by one.
   const state = [
-    ...[defaultDir("gate", env), eventsPath, `${parentOf(dbPath)}/operator.token`],
+    ...[defaultDir("gate", env), eventsPath, `${parentOf(dbPath)}/operator.token`, saltFile(dbPath)],
     ...[dbPath, witnessPath].flatMap((path) => path === undefined ? [] : databaseFiles(path)),
   ];
   const places: Place[] = [".deadbolt", ...state.map(absolute)].map((path) => ({ contains: "state", path }));
   if (storeUrl !== undefined) places.push({ contains: "keys", path: ".pgpass" });
   for (const host of Object.values(HOSTS)) {
-    const files = new Set([host.userFile, host.projectFile, ...host.otherFiles]);
+    const inDir = host.projectFile.startsWith(`${host.dir}/`) ? [host.projectFile.slice(host.dir.length + 1)] : [];
+    const files = new Set([host.userFile, ...inDir, ...host.otherFiles]);
     // The two that are anchored also cover wherever a symlink there leads.
     for (const dir of [host.dir, userDir(host, env), `${cwd}/${host.dir}`]) {
       places.push({ contains: "settings", path: dir, alone: true });
@@ -23,7 +25,9 @@ export function gatePlaces(cwd: string, env: Env): Place[] {
         places.push({ contains: file === ".env" ? "keys" : "settings", path: `${dir}/${file}` });
       }
     }
-    for (const path of host.systemDirs) places.push({ contains: "settings", path });
+    for (const path of [...host.systemDirs, ...host.otherProjectFiles ?? []]) {
+      places.push({ contains: "settings", path });
+    }
   }
   return places;
 }

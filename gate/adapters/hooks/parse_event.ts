@@ -1,25 +1,36 @@
 import { Failure } from "../../../host/failure.ts";
-import { asText, exactMember, isObject, type JsonObject, parseStrict } from "../../../seal/json.ts";
+import { processEnv } from "../../../host/paths.ts";
+import { exactMember, isObject, type Json, type JsonObject, parseStrict } from "../../../seal/json.ts";
 import type { Call, Outcome } from "../../model/call.ts";
 import { host as hostOf } from "../../policy/host.ts";
-import type { Host } from "./hosts.ts";
+import { type HostName, HOSTS } from "./hosts.ts";
+import { patchedFiles, senderOf, textIn, translateEvent, under } from "./translate_event.ts";
 
 /** What a host says of one tool call, in terms that are the same for every host. */
 export interface HookEvent {
+  /** The host that sent it. Two others read Claude Code's settings, so it need not be the one that the hook is for. */
+  readonly host: HostName;
   /** The host's ids of the conversation and, inside a subagent, of that too. */
   readonly lineage: readonly string[];
+  /** The directory that the host was started in. Unlike the call's `cwd`, the model cannot move it. */
+  readonly project: string;
   readonly call: Pick<Call, "tool" | "dest" | "exactArguments"> & { arguments: JsonObject; cwd: string; key: string };
+  /** Whether the call's `key` is its arguments, since the host gives calls no id. It must then be salted. */
+  readonly isKeySecret: boolean;
   /** How the call ended. Absent before it has run. */
   readonly outcome?: Outcome;
 }
 
 /**
- * Reads the event that a host writes to its hook.
+ * Reads the event that a host writes to the hook that was installed for `installedFor`.
  * @throws {Failure} `bad_request`, naming the field.
  */
-export function parseEvent(host: Host, text: string): HookEvent {
-  const event = parseStrict(text);
-  if (!isObject(event)) throw refuse("is not a JSON object");
+export function parseEvent(installedFor: HostName, text: string): HookEvent {
+  const sent = parseStrict(text);
+  if (!isObject(sent)) throw refuse("is not a JSON object");
+  const hostName = senderOf(installedFor, sent);
+  const host = HOSTS[hostName];
+  const event = translateEvent(hostName, sent);
   const field = (name: string): string => {
     const value = event[name];
     if (typeof value === "string" && value !== "") return value;
@@ -32,20 +43,38 @@ export function parseEvent(host: Host, text: string): HookEvent {
   }
   const [tool, cwd, input] = [field("tool_name"), field("cwd"), event.tool_input];
   if (!isObject(input)) throw refuse("has no object in 'tool_input'");
-  if (!cwd.startsWith("/")) throw refuse("has a 'cwd' that is not an absolute POSIX path");
+  const project = textIn(event.workspace_cwd) || projectOf(hostName) || cwd;
+  if (!cwd.startsWith("/") || !project.startsWith("/")) throw refuse("has a 'cwd' that is not an absolute POSIX path");
+  const id = textIn(event.tool_use_id);
   return {
+    host: hostName,
     lineage: (event.agent_id ?? null) === null ? [field("session_id")] : [field("session_id"), field("agent_id")],
+    project,
     call: {
       tool,
       cwd,
-      arguments: tool === host.patchTool ? { ...input, file_paths: patchedFiles(input) } : input,
-      exactArguments: tool === host.patchTool ? undefined : () => exactMember(text, ["tool_input"]),
-      dest: tool === host.fetch?.[0] ? destinationsIn(input, host.fetch[1]) : undefined,
-      // Gemini CLI gives a call no id, so its two events are matched by what they ask for.
-      key: typeof event.tool_use_id === "string" ? event.tool_use_id : JSON.stringify([tool, input]),
+      arguments: input,
+      exactArguments: input === sent.tool_input ? () => exactMember(text, ["tool_input"]) : undefined,
+      dest: destinationsIn(input, host.addresses?.[tool]),
+      key: id || JSON.stringify([tool, input]),
+      ...tool === host.patchTool && patchCall(input, cwd, project),
     },
+    isKeySecret: id === "",
     outcome: isBefore ? undefined : outcomeOf(event),
   };
+}
+
+/** The project of a host whose events may not name it. */
+function projectOf(host: HostName): string | undefined {
+  if (host === "claude-code") return processEnv("CLAUDE_PROJECT_DIR");
+  return HOSTS[host].isCwdChosen ? Deno.cwd() : undefined;
+}
+
+/** Rules take `cwd` for the project, so a patch that the model starts elsewhere is given absolute paths instead. */
+function patchCall(input: JsonObject, cwd: string, project: string): Partial<HookEvent["call"]> {
+  if (typeof input.command !== "string") throw refuse("has no patch in 'tool_input.command'");
+  const paths = patchedFiles(input.command).map((path) => cwd === project ? path : under(cwd, path));
+  return { cwd: project, arguments: { ...input, file_paths: paths }, exactArguments: undefined };
 }
 
 function outcomeOf({ is_interrupt, error, tool_response }: JsonObject): Outcome {
@@ -54,18 +83,14 @@ function outcomeOf({ is_interrupt, error, tool_response }: JsonObject): Outcome 
   return failed ? "error" : "ok";
 }
 
-const PATCH_HEADER = /^\p{White_Space}*\*\*\* (?:Add File|Update File|Delete File|Move to): ?(.*)/su;
-
-/** A header may be indented, so a line of context that looks like one counts too. */
-function patchedFiles({ command }: JsonObject): string[] {
-  if (typeof command !== "string") throw refuse("has no patch in 'tool_input.command'");
-  return command.split("\n").flatMap((line) => PATCH_HEADER.exec(line)?.[1]?.replaceAll("\x85", " ").trimEnd() ?? []);
-}
-
-/** The hosts of an address, or of those in a prompt. One that clients read differently gets a name that no list holds. */
-function destinationsIn(input: JsonObject, argument: string): string[] {
-  const text = asText(input[argument]);
-  const urls = argument === "url" ? [text] : text.split(/\s+/).filter((word) => /:\/\/|https?:/i.test(word));
+/** The hosts of the addresses in these arguments. One that clients read differently gets a name that no list holds. */
+function destinationsIn(input: JsonObject, keys: readonly string[] | undefined): string[] | undefined {
+  if (!Array.isArray(keys)) return undefined;
+  const urls = keys.flatMap((key: string) => {
+    const value = key.split(".").reduce<Json | undefined>((at, name) => isObject(at) ? at[name] : undefined, input);
+    if (key !== "prompt") return value === undefined ? [] : [textIn(value)];
+    return textIn(value).split(/\s+/).filter((word) => /:\/\/|https?:/i.test(word));
+  });
   const hosts = urls.map((url) => {
     try {
       return hostOf(url);

@@ -8,39 +8,61 @@ import { type HostName, HOSTS, userDir } from "./hosts.ts";
 
 const MAX_SETTINGS_BYTES = 8 << 20;
 
+/** Which settings are meant: the file that is named, or the current project's, or else the user's. */
+export interface Where {
+  readonly project: boolean;
+  readonly settings?: string;
+}
+
+/** New text for a host's file. Empty text stands for no file. */
+export interface FileChange {
+  readonly file: Settings;
+  readonly text: string;
+  /** What to tell the user of a change that is not the hook itself. */
+  readonly note?: string;
+}
+
 /**
- * Reads the file that is named, or the host's in the current project, or else the user's. A missing one is empty.
- * @throws {Failure} `bad_request` when it cannot be read.
+ * The file that holds a host's hook.
+ * @throws {Failure} when there is no home directory.
  */
-export function readSettings(host: HostName, where: { project: boolean; settings?: string }): Settings {
-  const { dir, projectFile, userFile } = HOSTS[host];
-  const path = absolute(expandHome(
-    where.settings ?? (where.project ? `${dir}/${projectFile}` : `${userDir(HOSTS[host], processEnv)}/${userFile}`),
+export function settingsPath(host: HostName, where: Where): string {
+  const { projectFile, userFile } = HOSTS[host];
+  return absolute(expandHome(
+    where.settings ?? (where.project ? projectFile : `${userDir(HOSTS[host], processEnv)}/${userFile}`),
   ));
-  return read(host, path);
 }
 
 /**
- * Reads the file that switches the host's terminals off, if it has one.
+ * Reads the file that holds a host's hook. A missing one is empty.
  * @throws {Failure} `bad_request` when it cannot be read.
  */
-export function readTerminalsFile({ host, path }: Settings): Settings | undefined {
-  const { terminalsFile } = HOSTS[host];
-  return terminalsFile === undefined ? undefined : read(host, `${parentOf(path)}/${terminalsFile}`);
+export function readSettings(host: HostName, where: Where): Settings {
+  return readFile(host, settingsPath(host, where));
 }
 
-function read(host: HostName, path: string): Settings {
+/**
+ * Reads any file of a host. A missing one is empty.
+ * @throws {Failure} `bad_request` when it cannot be read.
+ */
+export function readFile(host: HostName, path: string): Settings {
   return { host, path, text: unlessMissing(() => Deno.statSync(path)) ? readInput(path, MAX_SETTINGS_BYTES) : "" };
 }
 
 /**
  * Replaces the settings whole or not at all. The file keeps its mode and owner, and a symlink to it stays one.
- * A new one is private unless `isShared`: a host that cannot read it runs every tool. Tells whether they changed.
+ * A new one is private unless `isShared`: a host that cannot read it runs every tool. Empty text deletes the file,
+ * unless it is a symlink. Tells whether they changed.
  * @throws {Failure} `bad_request` when it cannot be written.
  */
 export function writeSettings({ path, text: old }: Settings, text: string, { isShared = false } = {}): boolean {
   if (text === old) return false;
   try {
+    if (text === "" && !Deno.lstatSync(path).isSymlink) {
+      Deno.removeSync(path);
+      removeEmptyExtension(path);
+      return true;
+    }
     const real = resolve(path);
     const like = unlessMissing(() => Deno.statSync(real));
     (isShared ? makeSharedDir : makePrivateDir)(parentOf(real));
@@ -59,4 +81,11 @@ function makeSharedDir(path: string): void {
   makeSharedDir(parentOf(path));
   Deno.mkdirSync(path);
   Deno.chmodSync(path, 0o755);
+}
+
+/** Gemini CLI warns at each start of an extension's directory that has no manifest. */
+function removeEmptyExtension(path: string): void {
+  for (let dir = parentOf(path); /\/extensions\/heddle[\w-]*(\/hooks)?$/.test(dir); dir = parentOf(dir)) {
+    if ([...Deno.readDirSync(dir)].length === 0) Deno.removeSync(dir);
+  }
 }

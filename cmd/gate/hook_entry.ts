@@ -1,0 +1,42 @@
+import type { HookSidecar } from "../../app/open_hook_gate.ts";
+import type { HookEntry } from "../../gate/adapters/hooks/edit_settings.ts";
+import type { HostName } from "../../gate/adapters/hooks/hosts.ts";
+import { formatAddress, parseAddress } from "../../gate/adapters/sidecar/address.ts";
+import { absolute, processEnv } from "../../host/paths.ts";
+import { selfCommand } from "../../host/self.ts";
+import { GRACE_SECS } from "./hook_flags.ts";
+import { stateVariables } from "./state_variables.ts";
+
+/** Time for a loaded machine to start the hook, before the hook's own deadline begins. */
+const START_SECS = 20;
+
+/** The command and timeout with which a host is to run this program as its hook. */
+export function hookEntry(
+  { host, agent, wait }: { host: HostName; agent: string; wait: number },
+  { sidecar, settingsFile }: { sidecar?: HookSidecar; settingsFile?: string } = {},
+): HookEntry {
+  const words = [
+    ...selfCommand(),
+    ...["gate", "hook", "--host", host, "--agent", agent, "--wait", `${wait}s`],
+    ...sidecar
+      ? ["--serve-sock", anchored(sidecar.address), "--credential-file", absolute(sidecar.credentialFile)]
+      : [],
+    // The store's address holds a password, so it stays out of the settings.
+    ...sidecar === undefined && processEnv("HEDDLE_STORE") !== undefined ? ["--postgres"] : [],
+    ...settingsFile === undefined ? [] : ["--settings", settingsFile],
+  ];
+  const assignments = stateVariables("SHUTTLE_STATE_DIR", "SHUTTLE_KEY_DIR")
+    .map(([name, value]) => `${name}=${quote(value)}`);
+  // Without `env`, fish would abandon the whole line when the program is missing, and not block.
+  const command = ["/usr/bin/env", ...assignments, ...words.map(quote)].join(" ");
+  return { command, timeoutSecs: START_SECS + wait + GRACE_SECS };
+}
+
+function anchored(text: string): string {
+  const address = parseAddress(text);
+  return "path" in address ? absolute(address.path) : formatAddress(address);
+}
+
+function quote(word: string): string {
+  return /^[\w./:@-]+$/.test(word) ? word : `'${word.replaceAll("'", `'"'"'`)}'`;
+}

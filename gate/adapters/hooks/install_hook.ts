@@ -1,0 +1,62 @@
+// Works out every file that installing or uninstalling a hook changes, before any is written.
+import { parentOf } from "../../../host/paths.ts";
+import { withoutTerminals, withTerminals } from "./codex_terminals.ts";
+import { type HookEntry, installedCommand, withHook, withoutHook } from "./edit_settings.ts";
+import { extensionChanges } from "./gemini_extension.ts";
+import { type HostName, HOSTS } from "./hosts.ts";
+import { type FileChange, readFile, readSettings, type Where } from "./settings_file.ts";
+
+/**
+ * The changes that install a hook, in the order in which to make them. None if it is installed already.
+ * @throws {Failure} `bad_request` when a file cannot be read, or switches hooks off.
+ */
+export function planInstall(host: HostName, where: Where, entry: HookEntry): FileChange[] {
+  const file = readSettings(host, where);
+  const { terminalsFile, shellSwitch } = HOSTS[host];
+  const isNew = shellSwitch !== undefined && !file.text.includes(shellSwitch);
+  const note = isNew ? `set ${shellSwitch} in ${file.path}: no hook sees the shell lines in a skill` : undefined;
+  const changes: FileChange[] = [{ file, text: withHook(file, entry), note }];
+  if (terminalsFile !== undefined) {
+    const config = readFile(host, `${parentOf(file.path)}/${terminalsFile}`);
+    const note = `switched terminals off in ${config.path}: no hook sees what is typed into one`;
+    changes.unshift({ file: config, text: withoutTerminals(config), note });
+  }
+  if (hasExtension(host, where)) changes.push(...extensionChanges(where.project, entry));
+  return changes.filter(isChange);
+}
+
+/**
+ * The changes that take our hook out, whoever's it is unless `agentId` is given. None if there is no such hook.
+ * @throws {Failure} `bad_request` when a file cannot be read.
+ */
+export function planUninstall(host: HostName, where: Where, agentId?: string): FileChange[] {
+  const file = readSettings(host, where);
+  const { terminalsFile } = HOSTS[host];
+  const changes: FileChange[] = [{ file, text: withoutHook(file, agentId) }].filter(isChange);
+  if (terminalsFile !== undefined && changes.length > 0) {
+    const config = readFile(host, `${parentOf(file.path)}/${terminalsFile}`);
+    changes.push({ file: config, text: withTerminals(config) });
+  }
+  const extension = hasExtension(host, where) ? extensionChanges(where.project) : [];
+  const hooks = extension[0]?.file;
+  if (hooks !== undefined && withoutHook(hooks, agentId) !== hooks.text) changes.push(...extension);
+  return changes.filter(isChange);
+}
+
+/** Whether the user's settings for a host hold a working hook for this agent. */
+export function hasOwnHook(host: HostName, agentId: string): boolean {
+  try {
+    return installedCommand(readSettings(host, { project: false }), agentId) !== undefined;
+  } catch {
+    return false;
+  }
+}
+
+/** A named file may be for all users, and an extension is one user's. */
+function hasExtension(host: HostName, { settings }: Where): boolean {
+  return host === "gemini" && settings === undefined;
+}
+
+function isChange({ file, text }: FileChange): boolean {
+  return text !== file.text;
+}
