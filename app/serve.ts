@@ -1,4 +1,5 @@
 import type { Address } from "../gate/adapters/sidecar/address.ts";
+import { approverRoutes } from "../gate/adapters/sidecar/approver_routes.ts";
 import { CALL_ROUTES } from "../gate/adapters/sidecar/call_routes.ts";
 import { DEADBOLT_ROUTES } from "../gate/adapters/sidecar/deadbolt_routes.ts";
 import { gateHandler } from "../gate/adapters/sidecar/handler.ts";
@@ -27,6 +28,7 @@ export async function serve(
   const routes = {
     ...DEADBOLT_ROUTES,
     ...CALL_ROUTES,
+    ...approverRoutes(gate),
     ...runRoutes(() => shuttle ??= openShuttle()),
     ...monitorRoutes(gate),
   };

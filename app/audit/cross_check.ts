@@ -138,8 +138,9 @@ export class CrossCheck {
   }
 
   #noteApproval({ cid, kind, payload }: GateEvent): void {
-    if (kind === "review_approve") this.#approvedReviews.add(payload.review_id);
-    else if (kind === "review_deny") this.#approvedReviews.delete(payload.review_id);
+    if (kind === "review_approve" && (payload.state ?? "approved") === "approved") {
+      this.#approvedReviews.add(payload.review_id);
+    } else if (kind === "review_deny") this.#approvedReviews.delete(payload.review_id);
     else if (kind === "move_admit" && this.#approvedReviews.delete(payload.review_id)) {
       this.#admissions.set(cid, payload.move_digest);
     }

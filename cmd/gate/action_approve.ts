@@ -1,10 +1,11 @@
-import { approveAction } from "../../gate/controls/grants.ts";
+import { actionSubject, approveAction } from "../../gate/controls/grants.ts";
 import { MAX_ENVELOPE_BYTES, parseEnvelope } from "../../gate/model/exact_action.ts";
 import { print } from "../../host/output.ts";
 import { readInput } from "../../host/read_input.ts";
 import { text } from "../flags.ts";
 import { verb } from "../verb.ts";
-import { control, gateFlags } from "./common.ts";
+import { signApprovals, signerFlags } from "./approver.ts";
+import { gateFlags, openGateFor } from "./common.ts";
 
 export default verb({
   brief: "Approve one exact action, and allow its tool for exact actions only",
@@ -12,12 +13,15 @@ export default verb({
   flags: {
     file: text("FILE", "The action's envelope"),
     fingerprint: text("DIGEST", "The fingerprint that `action inspect` showed"),
+    ...signerFlags,
     ...gateFlags,
   },
   async run(values, { name }) {
     const { file, fingerprint } = values;
     const envelope = parseEnvelope(readInput(file, MAX_ENVELOPE_BYTES));
-    await control(values, (ledger) => approveAction(ledger, envelope, fingerprint));
+    await using gate = await openGateFor(values);
+    const [verified] = await signApprovals(gate, values.as, [actionSubject(envelope, fingerprint)]);
+    await gate.control((ledger) => approveAction(ledger, envelope, fingerprint, verified));
     const { agent_id, tool, nonce } = envelope;
     print(`${name} action approved agent=${agent_id} tool=${tool} nonce=${nonce} fingerprint=${fingerprint}`);
   },

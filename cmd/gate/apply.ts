@@ -30,11 +30,19 @@ export default verb({
       return { ...applied, stored: storedAgents(ledger, ids) };
     };
     await using gate = await openGateFor(values);
-    const { digest, notifyChanged, stored, ...applied } = await (dryRun ? gate.read(apply) : gate.control(apply));
+    const { digest, notifyChanged, approverChanges, stored, ...applied } =
+      await (dryRun ? gate.read(apply) : gate.control(apply));
     const agents = applied.agents.map((agent) => ({ ...agent, ...coverage(stored, agent.id) }));
     for (const warning of agents.flatMap(({ warnings }) => warnings)) warn(`warning: ${warning}`);
     if (json) {
-      return printJson({ applied: !dryRun, digest, tests: tests.length, notify_changed: notifyChanged, agents });
+      return printJson({
+        applied: !dryRun,
+        digest,
+        tests: tests.length,
+        notify_changed: notifyChanged,
+        approver_changes: approverChanges,
+        agents,
+      });
     }
     await printLines([
       ...agents.flatMap((agent) => [
@@ -42,6 +50,7 @@ export default verb({
         ...agent.changes.map((change) => `  ${change}`),
         ...(agent.result === "skipped" ? [] : coverageLines(agent)),
       ]),
+      ...approverChanges,
       ...(notifyChanged ? [printable(`notify: ${JSON.stringify(policy.file.notify) ?? "unset"}`)] : []),
       `${dryRun ? "dry run, nothing stored" : `applied ${digest}`}; tests passed: ${tests.length}`,
     ]);

@@ -1,20 +1,31 @@
 import { describeReview } from "../../gate/reviews/describe_review.ts";
-import { pendingReviews } from "../../gate/reviews/pending_reviews.ts";
+import { reviewsAt } from "../../gate/reviews/desk.ts";
+import { listedReview } from "../../gate/reviews/pending_reviews.ts";
 import { hint, print, printJsonArray } from "../../host/output.ts";
-import { jsonFlag, optional, text } from "../flags.ts";
+import { jsonFlag, optional, text, toggle } from "../flags.ts";
 import { verb } from "../verb.ts";
-import { gateFlags, openGateFor } from "./common.ts";
+import { deskFlags, openDesk } from "./approver.ts";
 
 export default verb({
   brief: "List the calls that wait for a person, with their arguments",
   examples: ["pending", "pending --agent coder --json"],
-  flags: { agent: optional(text("ID", "Only this agent's calls")), json: jsonFlag, ...gateFlags },
+  flags: {
+    agent: optional(text("ID", "Only this agent's calls")),
+    all: toggle("Also list the approvals and denials that are still in force"),
+    json: jsonFlag,
+    ...deskFlags,
+  },
   async run(values, { prefix }) {
     const { agent, json } = values;
-    await using gate = await openGateFor(values);
-    if (json) return await printJsonArray(pendingReviews(gate, agent));
+    await using opened = await openDesk(values);
+    const reviews = reviewsAt(opened.desk, { agent, answered: values.all });
+    if (json) {
+      return await printJsonArray(async function* () {
+        for await (const review of reviews) yield listedReview(review);
+      }());
+    }
     let count = 0;
-    for await (const review of pendingReviews(gate, agent)) {
+    for await (const review of reviews) {
       print(`${count++ > 0 ? "\n" : ""}${describeReview(review)}`);
     }
     if (count === 0) print("no call is waiting for a person");

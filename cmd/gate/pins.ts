@@ -2,6 +2,7 @@ import { acceptOffers, difference, pinReports } from "../../gate/adapters/mcp/pi
 import { hint, print, printable, printJsonArray } from "../../host/output.ts";
 import { jsonFlag, list, optional, text } from "../flags.ts";
 import { UsageError, verb } from "../verb.ts";
+import { signApprovals, signerFlags } from "./approver.ts";
 import { gateFlags, openGateFor } from "./common.ts";
 
 const LOST_TEXT = "Its text was lost in a restore. It is shown once the server lists its tools again.";
@@ -13,15 +14,18 @@ export default verb({
     agent: optional(text("ID", "Only this agent's tools")),
     accept: optional(list("Accept the definitions that were shown with these ids")),
     json: jsonFlag,
+    ...signerFlags,
     ...gateFlags,
   },
   async run(values, { prefix }) {
     const { agent, accept, json } = values;
-    if (accept !== undefined && (json || agent !== undefined)) throw new UsageError("--accept takes no other flag");
+    if (accept !== undefined && (json || agent !== undefined)) {
+      throw new UsageError("--accept takes no other flag but --as");
+    }
     await using gate = await openGateFor(values);
     if (json) return await printJsonArray(pinReports(gate, agent));
     if (accept !== undefined) {
-      for (const pin of await acceptOffers(gate, accept)) {
+      for (const pin of await acceptOffers(gate, accept, (subjects) => signApprovals(gate, values.as, subjects))) {
         print(`accepted ${pin.tool} of ${pin.server} for ${pin.agentId}`);
       }
       return;

@@ -1,19 +1,23 @@
-import { approveTool } from "../../gate/controls/grants.ts";
+import { approveTool, toolSubject } from "../../gate/controls/grants.ts";
 import { resume } from "../../gate/controls/stop.ts";
 import { print } from "../../host/output.ts";
 import { optional, text } from "../flags.ts";
 import { verb } from "../verb.ts";
+import { signApprovals, signerFlags } from "./approver.ts";
 import { agentFlags, openGateFor } from "./common.ts";
 
 export default verb({
   brief: "Lift an agent's pause and clips, or revive a lease that expired while idle",
   examples: ["resume --agent worker"],
-  flags: { ...agentFlags, approve: optional(text("TOOL", "Then approve one use of this tool")) },
+  flags: { ...agentFlags, approve: optional(text("TOOL", "Then approve one use of this tool")), ...signerFlags },
   async run(values, { name }) {
     const { agent, approve } = values;
     await using gate = await openGateFor(values);
     await gate.control((ledger) => resume(ledger, agent));
-    if (approve !== undefined) await gate.control((ledger) => approveTool(ledger, agent, approve));
+    if (approve !== undefined) {
+      const [verified] = await signApprovals(gate, values.as, [toolSubject(agent, approve)]);
+      await gate.control((ledger) => approveTool(ledger, agent, approve, verified));
+    }
     print(`${name} resumed ${agent}${approve === undefined ? "" : ` approve ${approve}`}`);
   },
 });

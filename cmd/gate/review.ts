@@ -3,19 +3,20 @@ import { Failure } from "../../host/failure.ts";
 import { write } from "../../host/output.ts";
 import { optional, text } from "../flags.ts";
 import { verb } from "../verb.ts";
-import { gateFlags, openGateFor } from "./common.ts";
+import { deskFlags, openDesk } from "./approver.ts";
 
 export default verb({
   brief: "Go through the calls that wait for a person, and stay for new ones",
-  examples: ["review", "review --agent coder"],
-  flags: { agent: optional(text("ID", "Only this agent's calls")), ...gateFlags },
+  examples: ["review", "review --agent coder", "review --as ann --serve-sock /run/heddle/gate.sock"],
+  flags: { agent: optional(text("ID", "Only this agent's calls")), ...deskFlags },
   async run(values, { prefix }) {
     const { agent } = values;
     if (!Deno.stdin.isTerminal()) {
       const advice = `a script can use \`${prefix} pending --json\`, \`approve ID\` and \`deny ID\``;
       throw new Failure("bad_request", `review needs a person at a terminal; ${advice}`);
     }
-    await using gate = await openGateFor(values);
-    await inbox(gate, { input: Deno.stdin.readable.pipeThrough(new TextDecoderStream()), write }, agent);
+    await using opened = await openDesk(values);
+    const terminal = { input: Deno.stdin.readable.pipeThrough(new TextDecoderStream()), write };
+    await inbox(opened.desk, terminal, { holder: opened.holder, agent });
   },
 });

@@ -1,3 +1,4 @@
+import { approversByName } from "../../gate/controls/approvers.ts";
 import { coverage } from "../../gate/policy/coverage.ts";
 import { livePolicy } from "../../gate/policy/live_policy.ts";
 import type { AgentEntry, RuleEntry } from "../../gate/policy/policy_schema.ts";
@@ -17,11 +18,13 @@ export default verb({
     const { agent, json } = values;
     await using gate = await openGateFor(values);
     const { applied, agents } = await livePolicy(gate, agent);
-    if (json) return printJson({ version: 1, agents: Object.fromEntries(agents), notify: applied?.notify });
+    const approvers = approversByName(applied?.approvers);
+    if (json) return printJson({ version: 1, approvers, agents: Object.fromEntries(agents), notify: applied?.notify });
     const lines = [
       applied
         ? `policy ${applied.digest}, applied ${isoSecond(applied.appliedAt * 1000)}`
         : "no policy file is applied",
+      ...Object.entries(approvers ?? {}).map(([name, keys]) => `approver ${name}: ${keys.join(", ")}`),
       ...(applied?.notify ? [`notify: ${JSON.stringify(applied.notify)}`] : []),
       ...[...agents].flatMap((
         [id, entry],

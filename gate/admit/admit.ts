@@ -1,10 +1,11 @@
 // Carries a call through the store: gathers the facts, lets decide() rule, and writes what follows with its evidence.
 import { Failure } from "../../host/failure.ts";
 import { sha256Hex } from "../../seal/sha256.ts";
+import { approversOf } from "../controls/approvers.ts";
 import { displaceCall } from "../controls/calls.ts";
 import { journalCall } from "../controls/journal_call.ts";
 import { refuseUnpinned } from "../controls/pins.ts";
-import { dropReview, findReview, openReview } from "../controls/reviews.ts";
+import { dropReview, findReview, hasChangedSince, lapseReview, openReview } from "../controls/reviews.ts";
 import { charge, chargeReported } from "../controls/spend.ts";
 import { BINDING_RULE } from "../decide/bound_run.ts";
 import {
@@ -58,15 +59,28 @@ export function admit(ledger: Ledger, prepared: Prepared, asker: "operator" | "c
   }
   const { agentId, tool, guarded, spendUsd } = call;
   const claimed = spendUsd === undefined || asker === "operator" ? undefined : toMoney(spendUsd);
-  const request = { agentId, tool, dests: destinationsOf(call), mcp: !!call.mcp, fingerprint, guarded, claimed };
+  const limits = { isPriced: !!spendUsd, discards: call.effects?.some(({ name }) => name === "discard") };
+  const request = {
+    agentId,
+    tool,
+    dests: destinationsOf(call),
+    mcp: !!call.mcp,
+    fingerprint,
+    guarded,
+    claimed,
+    ...limits,
+  };
   const decision = decide(callFacts(ledger, agent, prepared), request);
   for (const lease of decision.leases.values()) ledger.put("lease", lease);
+  if (decision.voids !== undefined) lapseReview(ledger, decision.voids);
   const runHeads = noteRuns(ledger, agent.runs);
   if (decision.denial === undefined) {
     return { verdict: commitAllow(ledger, prepared, { uses: decision.uses, runHeads }) };
   }
 
-  const opened = decision.asksReview && call.tracked ? openReview(ledger, call, decision.denial) : undefined;
+  const opened = decision.asksReview && call.tracked
+    ? openReview(ledger, call, decision.denial, decision.asksReview)
+    : undefined;
   const denial = opened?.denial ?? decision.denial;
   return {
     verdict: { ...denial, evidenceId: recordDenial(ledger, call, { denial, runHeads }) },
@@ -136,7 +150,12 @@ function callFacts(ledger: Ledger, { moment, halted, lineage, runs }: AgentFacts
   const presented = call.grant && ledger.get("grant", grantId(call.agentId, call.grant.nonce));
   const grant = presented && !hasLapsed(ledger, "grant", presented) ? presented : undefined;
   const unpinned = call.definition && refuseUnpinned(ledger, call, call.definition);
-  return { moment, halted, lineage, runs, rules, rates, grant, unpinned, review: () => findReview(ledger, call) };
+  return {
+    ...{ moment, halted, lineage, runs, rules, rates, grant, unpinned },
+    review: () => findReview(ledger, call),
+    approvers: () => approversOf(ledger),
+    hasChangedSince: (review) => hasChangedSince(ledger, review, call),
+  };
 }
 
 function commitAllow(
@@ -145,10 +164,10 @@ function commitAllow(
   { uses, runHeads }: Pick<Decision, "uses"> & { runHeads?: string[] },
 ): Verdict {
   const { agentId: agent_id, tool } = call;
-  const { cost = ZERO, rates = [], grant, review } = uses ?? {};
+  const { cost = ZERO, rates = [], grant, review, approvedBy } = uses ?? {};
   for (const rate of rates) ledger.put("rate", rate);
   if (cost !== ZERO) charge(ledger, agent_id, cost);
-  if (review !== undefined) dropReview(ledger, review);
+  if (review !== undefined && review.lastsUnder === undefined) dropReview(ledger, review);
   if (grant !== undefined && call.grant !== undefined) {
     ledger.put("grant", { ...grant, usedAt: ledger.now });
     ledger.record("action_consume", { agent_id, tool, nonce: call.grant.nonce, fingerprint: grant.fingerprint });
@@ -158,6 +177,7 @@ function commitAllow(
   const reviewId = review?.state === "approved" ? review.id : undefined;
   const { cid } = ledger.record("decision", {
     agent_id,
+    approved_by: approvedBy,
     call_id: callId,
     code: "ok",
     cost_usd: cost === ZERO ? undefined : formatMoney(cost),

@@ -1,5 +1,7 @@
 // Keeps a call that needs a person waiting, until an answer or anything else may have changed its verdict.
 import { sleep } from "../../host/clock.ts";
+import { approversOf } from "../controls/approvers.ts";
+import { useOneShot } from "../decide/permission.ts";
 import type { Admitter, Call, HoldOptions } from "../model/call.ts";
 import type { Denial, Verdict } from "../model/verdict.ts";
 import type { Ledger } from "../store/ledger.ts";
@@ -75,5 +77,6 @@ async function awaitChange(denial: Denial, { call, deadlineMs, signal, gate, rea
 function isUnanswered(ledger: Ledger, { agentId, tool }: Call, { reviewId = "", rule }: Denial): boolean {
   const review = ledger.get("review", reviewId);
   if (review?.state !== "pending" || ledger.now >= review.expiresAt) return false;
-  return rule !== "gate:irreversible" || !ledger.get("lease", agentId)?.approvals.includes(tool);
+  const lease = rule === "gate:irreversible" ? ledger.get("lease", agentId) : undefined;
+  return lease === undefined || useOneShot(lease, tool, approversOf(ledger)) === undefined;
 }

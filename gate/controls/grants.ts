@@ -1,32 +1,54 @@
 // Approvals given ahead of a call: one-shots for a tool, and grants for an exact action.
 import { Failure } from "../../host/failure.ts";
 import { type Envelope, fingerprintOf } from "../model/exact_action.ts";
+import { countedNames } from "../model/quorum.ts";
 import { grantId, type Lease } from "../model/rows.ts";
+import type { Subject } from "../model/statement.ts";
 import { requireToken } from "../model/token.ts";
+import type { Verified } from "../model/verified.ts";
 import type { Ledger } from "../store/ledger.ts";
 import { lineageOf, requireLease } from "../store/lineage.ts";
+import { acceptAnswer, approversOf } from "./approvers.ts";
 
 const MAX_GRANT_SECS = 86_400;
+
+/** What an approver signs to approve one use of a tool. */
+export function toolSubject(agent: string, tool: string): Subject {
+  return { kind: "tool", id: "", agent, tool, digest: "" };
+}
+
+/** What an approver signs to approve an exact action. */
+export function actionSubject(
+  { agent_id, tool, nonce }: Pick<Envelope, "agent_id" | "tool" | "nonce">,
+  fingerprint: string,
+): Subject {
+  return { kind: "action", id: nonce, agent: agent_id, tool, digest: fingerprint };
+}
 
 /**
  * Lets an agent use an irreversible tool once, with any arguments. Approvals do not stack.
  * @throws {Failure} `not_found`, `killed`, or `bad_request` when the tool is for exact actions only.
  */
-export function approveTool(ledger: Ledger, agentId: string, tool: string): void {
+export function approveTool(ledger: Ledger, agentId: string, tool: string, verified?: Verified): void {
   requireToken("tool", tool);
   const lease = requireLease(ledger, agentId, "unkilled");
   if (lineageOf(ledger, agentId).some(({ exactTools }) => exactTools.includes(tool))) {
     throw new Failure("bad_request", `'${tool}' is for exact actions only; use \`action approve\``);
   }
-  ledger.put("lease", { ...lease, approvals: [...new Set(lease.approvals).add(tool)], updatedAt: ledger.now });
-  ledger.record("approve", { agent_id: agentId, tool });
+  const { signer, signed } = acceptAnswer(ledger, { ...toolSubject(agentId, tool), approved: true }, verified);
+  const others = lease.approvalSigners?.filter((earlier) => earlier.tool !== tool);
+  const approvalSigners = signer === undefined ? others : [...others ?? [], { ...signer, tool }];
+  const approvals = [...new Set(lease.approvals).add(tool)];
+  ledger.put("lease", { ...lease, approvals, approvalSigners, updatedAt: ledger.now });
+  ledger.record("approve", { agent_id: agentId, tool, signed });
 }
 
 /**
- * Grants one exact action, and makes its tool one for exact actions only.
+ * Grants one exact action, and makes its tool one for exact actions only. More approvers can sign an unused grant,
+ * which a rule with a quorum needs.
  * @throws {Failure} `fingerprint_mismatch` when it is not what the person saw; `not_found`, `killed` or `bad_request`.
  */
-export function approveAction(ledger: Ledger, envelope: Envelope, fingerprint: string): void {
+export function approveAction(ledger: Ledger, envelope: Envelope, fingerprint: string, verified?: Verified): void {
   const { agent_id, tool, nonce, expires_at } = envelope;
   if (fingerprintOf(envelope) !== fingerprint) {
     throw new Failure("fingerprint_mismatch", "the action is not the one with that fingerprint; inspect it again");
@@ -36,12 +58,27 @@ export function approveAction(ledger: Ledger, envelope: Envelope, fingerprint: s
   }
   const lease = requireLease(ledger, agent_id, "live");
   const id = grantId(agent_id, nonce);
-  if (ledger.get("grant", id) !== undefined) {
+  const { signer, signed } = acceptAnswer(
+    ledger,
+    { ...actionSubject(envelope, fingerprint), approved: true },
+    verified,
+  );
+  const earlier = ledger.get("grant", id);
+  const isOpen = earlier?.fingerprint === fingerprint &&
+    (earlier.usedAt ?? earlier.revokedAt ?? earlier.lapsed) === undefined;
+  const isNewSigner = signer && !countedNames(earlier?.signers, approversOf(ledger)).includes(signer.approver);
+  if (earlier !== undefined && !(isOpen && isNewSigner)) {
     throw new Failure("bad_request", `agent '${agent_id}' has used the nonce '${nonce}' before; prepare a new action`);
   }
-  ledger.put("grant", { id, tool, fingerprint, expiresAt: expires_at });
+  ledger.put("grant", {
+    id,
+    tool,
+    fingerprint,
+    expiresAt: expires_at,
+    signers: signer && [...earlier?.signers ?? [], signer],
+  });
   ledger.put("lease", withExactTool(lease, tool, true));
-  ledger.record("action_approve", { agent_id, tool, nonce, fingerprint, expires_at });
+  ledger.record("action_approve", { agent_id, tool, nonce, fingerprint, expires_at, signed });
 }
 
 /**

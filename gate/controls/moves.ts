@@ -4,13 +4,17 @@ import { canonical, type JsonObject } from "../../seal/json.ts";
 import { digest } from "../../seal/sha256.ts";
 import { type SoundRun, verifyAgainstKnownHead } from "../decide/bound_run.ts";
 import { refuseHalted, refusePaused } from "../decide/decide.ts";
+import { approvedBy, denierOf, isCurrent, type ReviewTerms } from "../decide/permission.ts";
+import type { Call } from "../model/call.ts";
 import { endOf } from "../model/lease.ts";
+import { needsOf } from "../model/quorum.ts";
 import type { Review } from "../model/rows.ts";
 import { type Denial, deny, type Verdict } from "../model/verdict.ts";
 import type { Ledger } from "../store/ledger.ts";
 import { lineageOf } from "../store/lineage.ts";
+import { approversOf } from "./approvers.ts";
 import { knownRun, noteCancel, noteRun, type RunPlace } from "./bindings.ts";
-import { dropReview, findReview, openReview } from "./reviews.ts";
+import { dropReview, findReview, lapseReview, openReview } from "./reviews.ts";
 
 /** What a move's review gives as its tool. No tool can be called this, so no call's approval can pass for a move's. */
 const MOVE_TOOL = "heddle advance";
@@ -31,6 +35,10 @@ export interface MoveRequest {
   readonly place: RunPlace;
   readonly facts: SoundRun;
   readonly move?: ApprovalMove;
+  /** Who must approve it, where the workflow says. */
+  readonly approvers?: { by?: string[]; quorum?: number };
+  /** The public key that will sign the step. */
+  readonly key?: string;
 }
 
 /** A run just after a move. */
@@ -46,6 +54,11 @@ export interface RunReport {
 /** Names a move by an agent. */
 export function moveDigestOf(agentId: string, move: ApprovalMove): string {
   return digest(canonical([agentId, move]));
+}
+
+/** A move as the call that its review is of. */
+export function moveCall(agentId: string, move: ApprovalMove): Call {
+  return { agentId, tool: MOVE_TOOL, arguments: move, tracked: true };
 }
 
 /** Why an agent may not move runs now, if that is so; the refusal goes into evidence. An agent needs no lease. */
@@ -81,7 +94,7 @@ export function admitMove(ledger: Ledger, request: MoveRequest): { verdict: Verd
   const { problem } = verifyAgainstKnownHead({ facts, known: knownRun(ledger, place.start) });
   if (problem !== undefined) throw new Failure("log_corrupt", `run '${place.run}': ${problem}; \`cancel\` ends it`);
   noteRun(ledger, place, facts);
-  return move && admitApproved(ledger, { agentId, start: place.start, move });
+  return move && admitApproved(ledger, { agentId, start: place.start, move, terms: termsOf(ledger, request) });
 }
 
 /** Remembers how far one of this gate's runs has come, so that cutting off its new record restores no old state. */
@@ -98,30 +111,47 @@ export function reportMove(ledger: Ledger, { storeId, place, facts, isDamaged, i
  */
 function admitApproved(
   ledger: Ledger,
-  { agentId, start, move }: { agentId: string; start: string; move: ApprovalMove },
+  { agentId, start, move, terms }: { agentId: string; start: string; move: ApprovalMove; terms: ReviewTerms },
 ): { verdict: Verdict; opened?: Review } {
   const known = knownRun(ledger, start);
   const moveDigest = moveDigestOf(agentId, move);
   const earlier = known.admitted[moveDigest];
-  if (earlier !== undefined) return { verdict: { decision: "allow", evidenceId: earlier } };
+  if (earlier !== undefined) {
+    return { verdict: { decision: "allow", evidenceId: earlier, approvedBy: known.approvedBy?.[moveDigest] } };
+  }
 
-  const call = { agentId, tool: MOVE_TOOL, arguments: move, tracked: true };
+  const call = moveCall(agentId, move);
+  const approvers = approversOf(ledger);
   const review = findReview(ledger, call);
   const denial = deny("needs_human", "gate:approval", `a person must approve step '${move.step}' of run '${move.run}'`);
-  if (review === undefined) {
-    const opened = openReview(ledger, call, denial);
+  if (review === undefined || !isCurrent(review, terms, approvers)) {
+    if (review !== undefined) lapseReview(ledger, review);
+    const opened = openReview(ledger, call, denial, terms);
     return { verdict: opened.denial, opened: opened.review };
   }
   const { id: reviewId, state, answer } = review;
   if (state === "pending") return { verdict: { ...denial, reviewId, reviewState: state } };
   if (state === "denied") {
-    const reason = `a person denied step '${move.step}' of run '${move.run}'${answer ? `: ${answer}` : ""}`;
+    const reason = `${denierOf(review)} denied step '${move.step}' of run '${move.run}'${answer ? `: ${answer}` : ""}`;
     return { verdict: { ...denial, reason, reviewId, reviewState: state } };
   }
   dropReview(ledger, review);
   const { run, step, position } = move;
   const payload = { agent_id: agentId, run, start, step, position, move_digest: moveDigest, review_id: reviewId };
-  const { cid: evidenceId } = ledger.record("move_admit", payload);
-  ledger.put("run", { ...known, admitted: { ...known.admitted, [moveDigest]: evidenceId } });
-  return { verdict: { decision: "allow", evidenceId, reviewId } };
+  const names = approvedBy(review, approvers);
+  const signed = names && { approved_by: names, salt: review.salt };
+  const { cid: evidenceId } = ledger.record("move_admit", { ...payload, ...signed });
+  ledger.put("run", {
+    ...known,
+    admitted: { ...known.admitted, [moveDigest]: evidenceId },
+    approvedBy: names ? { ...known.approvedBy, [moveDigest]: names } : known.approvedBy,
+  });
+  return { verdict: { decision: "allow", evidenceId, reviewId, approvedBy: names } };
+}
+
+/** A step is the own step of its agent, of that agent's ancestors, and of any approver whose key signs it. */
+function termsOf(ledger: Ledger, { agentId, key, approvers = {} }: MoveRequest): ReviewTerms {
+  const keyHolders = approversOf(ledger)?.filter((listed) => listed.key === key).map(({ approver }) => approver) ?? [];
+  const askers = [...new Set([agentId, ...lineageOf(ledger, agentId).map(({ id }) => id), ...keyHolders])];
+  return { needs: needsOf([approvers]), once: "it is a workflow step", askers };
 }

@@ -6,9 +6,12 @@ import type { Definition, Sighting } from "../model/call.ts";
 import type { GateEvent } from "../model/events.ts";
 import { endOf } from "../model/lease.ts";
 import type { Row } from "../model/rows.ts";
+import type { Subject } from "../model/statement.ts";
 import { isToken, TOKEN_GRAMMAR } from "../model/token.ts";
 import { type Denial, deny } from "../model/verdict.ts";
+import type { Verified } from "../model/verified.ts";
 import type { Ledger } from "../store/ledger.ts";
+import { acceptAnswer } from "./approvers.ts";
 
 /** The most servers that one agent can have pins for. */
 const MAX_PINNED_SERVERS = 256;
@@ -80,11 +83,19 @@ function requireRoom(ledger: Ledger, agentId: string): void {
   );
 }
 
+/** What an approver signs to accept a tool's definition. */
+export function pinSubject(
+  { agentId, server, tool }: Pick<Row<"pin">, "agentId" | "server" | "tool">,
+  digest: string,
+): Subject {
+  return { kind: "pin", id: server, agent: agentId, tool, digest };
+}
+
 /**
  * Makes a withheld definition the pinned one. The offer's id changes with its text, so this accepts what was shown.
  * @throws {Failure} `not_found` when the offer has been accepted or replaced.
  */
-export function acceptOffer(ledger: Ledger, pinId: string, offerId: string): Row<"pin"> {
+export function acceptOffer(ledger: Ledger, pinId: string, offerId: string, verified?: Verified): Row<"pin"> {
   const pin = ledger.get("pin", pinId);
   if (pin?.offered?.id !== offerId) {
     throw new Failure("not_found", `no withheld definition has the id '${offerId}'; it may have changed again`);
@@ -93,11 +104,12 @@ export function acceptOffer(ledger: Ledger, pinId: string, offerId: string): Row
     const advice = "have the server list its tools, then read it";
     throw new Failure("bad_request", `the text of '${offerId}' was lost in a restore; ${advice}`);
   }
+  const { signed } = acceptAnswer(ledger, { ...pinSubject(pin, pin.offered.digest), approved: true }, verified);
   const accepted = { ...pin, accepted: { digest: pin.offered.digest, json: pin.offered.json }, offered: undefined };
   const server = ledger.get("pinnedServer", `${pin.agentId} ${pin.server}`);
   if (server) ledger.put("pinnedServer", { ...server, chars: server.chars + charsOf(accepted) - charsOf(pin) });
   ledger.put("pin", accepted);
-  recordPin(ledger, "pin_accept", pin, pin.offered.digest);
+  ledger.record("pin_accept", { ...pinEvidence(pin, pin.offered.digest), signed });
   return accepted;
 }
 
@@ -164,7 +176,7 @@ function sight(
   if (digest === pin.offered?.digest) return { ...pin, offered: { ...pin.offered, json } };
   if (digest === last?.digest) return { ...pin, accepted: { digest, json } };
   const isPinned = isFirstSight || digest === pin.accepted?.digest;
-  recordPin(ledger, isPinned ? "pin_set" : "pin_withhold", pin, digest);
+  ledger.record(isPinned ? "pin_set" : "pin_withhold", pinEvidence(pin, digest));
   if (isPinned) return { ...pin, accepted: { digest, json }, offered: undefined };
   return { ...pin, offered: { id: newOfferId(), digest, json } };
 }
@@ -181,11 +193,6 @@ function charsOf({ accepted, offered }: Row<"pin">): number {
   return (accepted?.json?.length ?? 0) + (offered?.json?.length ?? 0);
 }
 
-function recordPin(
-  ledger: Ledger,
-  kind: PinEvent["kind"],
-  { agentId, server, tool }: Row<"pin">,
-  digest: string,
-): void {
-  ledger.record(kind, { agent_id: agentId, server, tool, definition_digest: digest });
+function pinEvidence({ agentId, server, tool }: Row<"pin">, digest: string): PinEvent["payload"] {
+  return { agent_id: agentId, server, tool, definition_digest: digest };
 }

@@ -2,20 +2,30 @@
 import { Failure } from "../../host/failure.ts";
 import { canonical, hasInexactNumber, type Json } from "../../seal/json.ts";
 import { digest, randomHex, sha256Hex } from "../../seal/sha256.ts";
+import type { ReviewTerms } from "../decide/permission.ts";
 import { type Call, destinationsOf } from "../model/call.ts";
-import type { EventKind } from "../model/events.ts";
+import { describeEffect } from "../model/effect.ts";
+import type { PayloadOf } from "../model/events.ts";
 import { POLICY_ROW, type Review } from "../model/rows.ts";
+import { actionText } from "../model/statement.ts";
 import type { Denial } from "../model/verdict.ts";
 import type { Ledger } from "../store/ledger.ts";
 import { lineageOf } from "../store/lineage.ts";
 import { hasReviewRoom } from "./review_room.ts";
 
-/** How long a review, and the answer to it, lasts from when it was opened. */
+/** How long a review, and the answer to it, lasts from when it was opened, unless its rule sets a deadline. */
 export const REVIEW_SECS = 3600;
 
-const described = new WeakMap<Call, { argumentsJson: string; hash: string }>();
+interface Description {
+  argumentsJson: string;
+  /** The incidental arguments that the call has. */
+  incidental: string[];
+  hash: string;
+}
 
-/** The live review of exactly this agent, tool, destination, directory and arguments. */
+const described = new WeakMap<Call, Description>();
+
+/** The live review of exactly this agent, tool, destination, directory and arguments, apart from incidental ones. */
 export function findReview(ledger: Ledger, call: Call): Review | undefined {
   if (!call.tracked) return undefined;
   return ledger.owned("review", call.agentId).find((review) =>
@@ -24,16 +34,23 @@ export function findReview(ledger: Ledger, call: Call): Review | undefined {
 }
 
 /** Puts a call before a person, if the queue of its agent's root has room. Gives the denial that its caller should get. */
-export function openReview(ledger: Ledger, call: Call, denial: Denial): { denial: Denial; review?: Review } {
+export function openReview(
+  ledger: Ledger,
+  call: Call,
+  denial: Denial,
+  terms: ReviewTerms,
+): { denial: Denial; review?: Review } {
   const { agentId, tool, cwd } = call;
-  const { argumentsJson } = describe(call);
+  const { argumentsJson, incidental } = describe(call);
+  const { needs, askers, once, deadlineSecs = REVIEW_SECS } = terms;
+  const effects = call.effects?.map(describeEffect);
   const lineage = lineageOf(ledger, agentId);
   const rootId = lineage.at(-1)?.id ?? agentId;
   dropLapsedReviews(ledger, agentId);
   const queued = ledger.get("reviewQueue", rootId)?.reviewIds.flatMap((id) => ledger.get("review", id) ?? []) ?? [];
   const pending = dropLapsed(ledger, queued).filter(({ state }) => state === "pending");
   const dest = destinationsOf(call).join(",") || undefined;
-  const heldChars = argumentsJson.length + (dest?.length ?? 0) + (cwd?.length ?? 0);
+  const heldChars = argumentsJson.length + (dest?.length ?? 0) + (cwd?.length ?? 0) + (effects?.join("").length ?? 0);
   if (!hasReviewRoom(ledger, lineage, { pending, heldChars })) {
     const reason = `agent '${agentId}' has no room left in the review queue of '${rootId}'; too many calls are waiting`;
     return { denial: { ...denial, reason } };
@@ -42,36 +59,42 @@ export function openReview(ledger: Ledger, call: Call, denial: Denial): { denial
   const review: Review = {
     ...{ id: `r-${randomHex(6)}`, agentId, tool, dest, cwd, heldChars },
     ...{ rule: denial.rule, reason: denial.reason, salt, callDigest: saltedDigest(salt, call) },
+    ...{ needs: needs.length > 0 ? needs : undefined, askers, once, dests: [...destinationsOf(call)] },
+    repeats: once === undefined ? effectsDigest(salt, call) : undefined,
     rulesIds: lineage.flatMap(({ rulesId }) => rulesId ?? []),
     openedSeq: ledger.head.seq + 1,
     createdAt: ledger.now,
-    expiresAt: ledger.now + REVIEW_SECS,
+    expiresAt: ledger.now + deadlineSecs,
     state: "pending",
   };
   ledger.put("review", review);
-  ledger.put("reviewArguments", { id: review.id, json: argumentsJson });
+  ledger.put("reviewArguments", { id: review.id, json: argumentsJson, incidental, effects });
   ledger.put("reviewQueue", { id: rootId, reviewIds: [...pending, review].map(({ id }) => id) });
-  recordReview(ledger, "review_open", review);
+  ledger.record("review_open", reviewEvidence(ledger, review));
   return { denial: { ...denial, reviewId: review.id, reviewState: "pending" }, review };
 }
 
-/**
- * Gives a person's answer to a pending review, and erases its arguments. An unused approval can still be denied.
- * @throws {Failure} `not_found` when it is unknown, used or lapsed; `bad_request` when it has been answered.
- */
-export function settleReview(ledger: Ledger, id: string, answer: { approved: boolean; reason?: string }): Review {
-  const review = ledger.get("review", id);
-  if (review === undefined || ledger.now >= review.expiresAt) {
-    throw new Failure("not_found", `there is no review '${id}'; it may have been used, or have lapsed`);
-  }
-  if (review.state === "denied" || (review.state === "approved" && answer.approved)) {
-    throw new Failure("bad_request", `review '${id}' has already been ${review.state}`);
-  }
-  const settled: Review = { ...review, state: answer.approved ? "approved" : "denied", answer: answer.reason };
-  ledger.put("review", settled);
-  ledger.delete("reviewArguments", id);
-  recordReview(ledger, answer.approved ? "review_approve" : "review_deny", settled);
-  return settled;
+export { settleReview } from "./settle_review.ts";
+
+/** The digest of all the policy over an agent. An approval of repeats is void once it differs. */
+export function policyStamp(ledger: Ledger, agentId: string): string {
+  const file = ledger.get("policy", POLICY_ROW);
+  const leases = lineageOf(ledger, agentId).map((lease) => {
+    const { tools, dest, offlineTools, irreversible, spendCap, rulesId, bindingId } = lease;
+    return [tools, dest, offlineTools, irreversible, spendCap, rulesId, bindingId];
+  });
+  return digest(JSON.stringify([file?.digest, file?.appliedAt, leases]));
+}
+
+/** Whether the policy or a call's effects differ from those that an approval of its repeats was given for. */
+export function hasChangedSince(ledger: Ledger, review: Review, call: Call): boolean {
+  return review.lastsUnder !== policyStamp(ledger, call.agentId) || review.repeats !== effectsDigest(review.salt, call);
+}
+
+/** Ends a review before its deadline, because it no longer counts. */
+export function lapseReview(ledger: Ledger, review: Review): void {
+  dropReview(ledger, review);
+  ledger.record("review_lapse", reviewEvidence(ledger, review));
 }
 
 /** Deletes an agent's reviews that are past their deadline. */
@@ -83,8 +106,8 @@ export function dropLapsedReviews(ledger: Ledger, agentId: string): void {
 function dropLapsed(ledger: Ledger, reviews: readonly Review[]): Review[] {
   return reviews.filter((review) => {
     if (ledger.now < review.expiresAt) return true;
-    dropReview(ledger, review);
-    if (review.state === "pending") recordReview(ledger, "review_lapse", review);
+    if (review.state === "pending") lapseReview(ledger, review);
+    else dropReview(ledger, review);
     return false;
   });
 }
@@ -95,30 +118,33 @@ export function dropReview(ledger: Ledger, review: Review): void {
   if (review.state === "pending") ledger.delete("reviewArguments", review.id);
 }
 
-function recordReview(ledger: Ledger, kind: Extract<EventKind, `review_${string}`>, review: Review): void {
-  const { id, agentId, tool, rule, rulesIds, callDigest, expiresAt, answer } = review;
-  const policyDigest = ledger.get("policy", POLICY_ROW)?.digest;
-  const binding = {
-    call_digest: callDigest,
-    policy_digest: policyDigest,
-    rules_digests: rulesIds,
-    expires_at: expiresAt,
+/** What each record about a review says of it. */
+export function reviewEvidence(ledger: Ledger, review: Review): PayloadOf<"review_open"> {
+  const { id, agentId, tool, rule, rulesIds, callDigest, expiresAt, needs } = review;
+  return {
+    ...{ agent_id: agentId, review_id: id, tool, rule, needs, call_digest: callDigest, expires_at: expiresAt },
+    ...{ policy_digest: ledger.get("policy", POLICY_ROW)?.digest, rules_digests: rulesIds },
   };
-  ledger.record(kind, { agent_id: agentId, review_id: id, tool, rule, reason: answer, ...binding });
 }
 
-/** The salt stays out of evidence, so that short arguments cannot be guessed from their digest. */
-function saltedDigest(salt: string, call: Call): string {
+/** The digest of a call's action. Its salt stays out of evidence, so that short arguments cannot be guessed. */
+export function saltedDigest(salt: string, call: Call): string {
   return digest(salt + describe(call).hash);
 }
 
-function describe(call: Call): { argumentsJson: string; hash: string } {
+function effectsDigest(salt: string, { effects = [] }: Call): string {
+  return digest(salt + effects.map(({ name, targets }) => JSON.stringify([name, targets.toSorted()])).sort().join());
+}
+
+function describe(call: Call): Description {
   let description = described.get(call);
   if (description === undefined) {
     const { agentId, tool, cwd = null, arguments: args = null, exactArguments } = call;
     const argumentsJson = exactArguments && hasInexactNumber(args) ? exactArguments() : canonicalArguments(args);
-    const hash = sha256Hex(JSON.stringify([agentId, tool, destinationsOf(call), cwd]) + argumentsJson);
-    described.set(call, description = { argumentsJson, hash });
+    const incidental = call.incidental?.filter((name) => Object.hasOwn(args ?? {}, name)) ?? [];
+    const action = { agent_id: agentId, tool, dests: destinationsOf(call), cwd, arguments_json: argumentsJson };
+    const hash = sha256Hex(actionText({ ...action, incidental }));
+    described.set(call, description = { argumentsJson, incidental, hash });
   }
   return description;
 }

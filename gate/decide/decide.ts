@@ -2,11 +2,13 @@
 import { type Guarded, refuseGuarded } from "../model/guarded.ts";
 import { endOf, isSound, type Moment, nextExpiry } from "../model/lease.ts";
 import { add, exceeds, formatMoney, type Money, toMoney, ZERO } from "../model/money.ts";
+import type { Approvers } from "../model/quorum.ts";
 import type { Lease, Review, Row } from "../model/rows.ts";
 import type { RuleFacts } from "../model/rule.ts";
 import { type Denial, deny } from "../model/verdict.ts";
 import { type BoundRun, refuseByRun } from "./bound_run.ts";
-import { lists, refuseDestinations, refuseTool } from "./permits.ts";
+import { findPermission, type ReviewTerms, type UsedApproval } from "./permission.ts";
+import { refuseDestinations, refuseTool } from "./permits.ts";
 import { countCall, rateId } from "./rate.ts";
 
 /** The rule of a denial by a spend cap that has been reached. */
@@ -24,6 +26,10 @@ export interface DecisionRequest {
   readonly guarded?: Guarded;
   /** Spend that a credential, and not an operator, reports with the call. */
   readonly claimed?: Money;
+  /** Whether the caller reports spend with the call. */
+  readonly isPriced?: boolean;
+  /** Whether the call has the effect `discard`. */
+  readonly discards?: boolean;
 }
 
 /** What is known about an agent, whatever it asks for. */
@@ -48,6 +54,10 @@ export interface Facts extends AgentFacts {
   readonly unpinned?: Denial;
   /** Finds the live review of this very call. It is asked only when a person is needed, as it hashes the arguments. */
   readonly review: () => Review | undefined;
+  /** Reads the approvers' keys. It too is asked only when a person is needed. */
+  readonly approvers: () => Approvers;
+  /** Whether the policy or the call's effects differ from those that an approval of repeats was given for. */
+  readonly hasChangedSince: (review: Review) => boolean;
 }
 
 /** The verdict, with all that follows from it. */
@@ -56,10 +66,12 @@ export interface Decision {
   denial?: Denial;
   /** Leases that changed, whatever the verdict: one that slid, lapsed, or was paused by its cap. */
   leases: Map<string, Lease>;
-  /** Whether a person could approve this very call. */
-  asksReview?: boolean;
+  /** Set when a person could approve this very call. */
+  asksReview?: ReviewTerms;
+  /** A review of this call that no longer counts. */
+  voids?: Review;
   /** What an allow uses up. */
-  uses?: { cost: Money; rates: Row<"rate">[]; grant?: Row<"grant">; review?: Review };
+  uses?: { cost: Money; rates: Row<"rate">[] } & UsedApproval;
 }
 
 /** Rules on a call. The first check that fails decides. */
@@ -230,35 +242,14 @@ function refuseOverspend(
   return deny("spend_cap", by.rule, by.reason ?? reason);
 }
 
-/** Finds the one approval that a call needs, if it needs any: a grant, a review, or a one-shot. */
+/** Takes the approval that a call needs, if it needs any. */
 function usePermission(facts: Facts, request: DecisionRequest, decision: Decision): Denial | undefined {
-  const { lineage, grant, moment } = facts;
-  const { tool, fingerprint } = request;
-  const [own] = lineage;
-  const { uses } = decision;
-  if (own === undefined || uses === undefined) return noLease(request.agentId);
-  if (fingerprint !== undefined) {
-    const usable = grant?.fingerprint === fingerprint && moment.now < grant.expiresAt &&
-      grant.usedAt === undefined && grant.revokedAt === undefined;
-    if (!usable) return deny("needs_human", "gate:exact", "this exact action has no unused, unexpired approval");
-    return void (uses.grant = grant);
-  }
-  const asking = facts.rules.find((rules) => rules?.reviews[0])?.reviews[0];
-  if (asking === undefined && !lineage.some((lease) => lists(lease.irreversible, tool))) return undefined;
-  const rule = asking?.rule ?? "gate:irreversible";
-  const review = facts.review();
-  if (review?.state === "approved") return void (uses.review = review);
-  if (review?.state === "denied") {
-    const reason = `a person denied this call${review.answer ? `: ${review.answer}` : ""}`;
-    return { ...deny("needs_human", rule, reason), reviewId: review.id, reviewState: "denied" };
-  }
-  if (asking === undefined && own.approvals.includes(tool)) {
-    change(decision, own, { approvals: own.approvals.filter((approved) => approved !== tool) });
-    // The call's own pending review goes with it, or approving that later would run it twice.
-    return void (uses.review = review);
-  }
-  const denial = deny("needs_human", rule, asking?.reason ?? `a person must approve this call of '${tool}'`);
-  if (review !== undefined) return { ...denial, reviewId: review.id, reviewState: "pending" };
-  decision.asksReview = true;
+  const [own] = facts.lineage;
+  if (own === undefined || decision.uses === undefined) return noLease(request.agentId);
+  const { uses, denial, asks, voids } = findPermission(facts, request, own);
+  Object.assign(decision.uses, uses);
+  if (uses?.oneShot !== undefined) change(decision, own, uses.oneShot);
+  decision.asksReview = asks;
+  decision.voids = voids;
   return denial;
 }

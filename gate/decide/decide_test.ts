@@ -21,6 +21,7 @@ function decideWith({ own, parent, rules, parentRules, review, request, ...facts
     rates: new Map(),
     grant: undefined,
     review: () => review,
+    approvers: () => undefined,
     ...facts,
   }, { agentId: "a", tool: "pay", dests: [], mcp: false, ...request });
 }
@@ -133,7 +134,7 @@ const CHANGES = {
     ["rm"],
   ],
   "uses up nothing on a denial": [{ rules: { ...ASKS, ...ONCE_A_MINUTE, ...costs(1) } }, ({ uses }) => uses, undefined],
-  "asks for a review when there is none": [{ rules: ASKS }, ({ asksReview }) => asksReview, true],
+  "asks for a review when there is none": [{ rules: ASKS }, ({ asksReview }) => asksReview.needs, []],
   "asks for no second review": [
     { rules: ASKS, review: { state: "pending" } },
     ({ asksReview }) => asksReview,

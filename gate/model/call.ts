@@ -18,6 +18,8 @@ export interface Call {
   readonly arguments?: JsonObject;
   /** The arguments as JSON text with every number as it was sent. It is asked for only when one is past 2^53. */
   readonly exactArguments?: () => string;
+  /** The arguments that do not change what the call does, such as a description. An approval ignores them. */
+  readonly incidental?: readonly string[];
   /** The directory that relative paths in the arguments start from. */
   readonly cwd?: string;
   /** Whether the call comes through MCP, where only the agent's own tools list grants. */

@@ -22,6 +22,15 @@ function agentEvent<const E extends v.ObjectEntries>(entries: E) {
   return v.object({ ...STAMP, agent_id: text, ...entries });
 }
 
+const signature = v.object({ approver: text, key: text, seq: number, signature: text });
+/** On an answer that an approver signed. With the record's other fields, it gives the statement: see `statementOf`. */
+const SIGNED = { signed: v.optional(signature) };
+/** On the use of an approval: the approvers whose signatures counted. */
+const APPROVED_BY = { approved_by: v.optional(texts) };
+
+/** An approver's signature, as evidence holds it. */
+export type Signature = v.InferOutput<typeof signature>;
+
 const RUN_PLACE = { run: text, start: text, host: text, log_dir: text };
 const toolEvent = agentEvent({ tool: text });
 const credentialIssue = agentEvent({ credential_id: text, expires_at: number, scope: maybeText });
@@ -36,6 +45,14 @@ const reviewEvent = agentEvent({
   policy_digest: maybeText,
   rules_digests: texts,
   expires_at: number,
+  needs: v.optional(v.array(v.object({ by: v.optional(texts), quorum: number }))),
+});
+const answerEvent = agentEvent({
+  ...reviewEvent.entries,
+  ...SIGNED,
+  /** The review's state after this answer. It stays `pending` until enough people have signed. */
+  state: v.optional(v.picklist(["pending", "approved", "denied"])),
+  for_secs: v.optional(number),
 });
 
 const PAYLOADS = {
@@ -50,6 +67,7 @@ const PAYLOADS = {
     rule: maybeText,
     reason: maybeText,
     review_id: maybeText,
+    ...APPROVED_BY,
     call_id: maybeText,
     /** The new id of an earlier call that had the same key and no outcome yet. */
     displaced_to: maybeText,
@@ -86,7 +104,11 @@ const PAYLOADS = {
     /** The rules as canonical JSON. */
     rules: maybeText,
   }),
-  policy_apply: storeEvent({ policy_digest: text, agents: texts }),
+  policy_apply: storeEvent({
+    policy_digest: text,
+    agents: texts,
+    approvers: v.optional(v.array(v.object({ approver: text, key: text }))),
+  }),
 
   // Stopping
   pause: agentEvent({ state: text }),
@@ -103,27 +125,37 @@ const PAYLOADS = {
   supervisor_credential_revoke: credentialRevoke,
 
   // Approvals
-  approve: toolEvent,
+  approve: agentEvent({ tool: text, ...SIGNED }),
   action_requirement: agentEvent({ tool: text, required: v.boolean() }),
-  action_approve: agentEvent({ tool: text, nonce: text, fingerprint: text, expires_at: number }),
+  action_approve: agentEvent({ tool: text, nonce: text, fingerprint: text, expires_at: number, ...SIGNED }),
   action_consume: agentEvent({ tool: text, nonce: text, fingerprint: text }),
   action_revoke: agentEvent({ nonce: text }),
   review_open: reviewEvent,
-  review_approve: reviewEvent,
-  review_deny: reviewEvent,
+  review_approve: answerEvent,
+  review_deny: answerEvent,
   review_lapse: reviewEvent,
 
   // MCP tool definitions
   pin_set: pinEvent,
   pin_withhold: pinEvent,
-  pin_accept: pinEvent,
+  pin_accept: agentEvent({ ...pinEvent.entries, ...SIGNED }),
 
   // Workflow runs
   bind: agentEvent({ ...RUN_PLACE, records: number, signers: v.array(v.object({ agent: text, key: text })) }),
   unbind: agentEvent({ run: text }),
   run_head: storeEvent({ ...RUN_PLACE, records: number, head: text, state: text }),
   run_cancel: storeEvent(RUN_PLACE),
-  move_admit: agentEvent({ run: text, start: text, step: text, position: number, move_digest: text, review_id: text }),
+  move_admit: agentEvent({
+    run: text,
+    start: text,
+    step: text,
+    position: number,
+    move_digest: text,
+    review_id: text,
+    ...APPROVED_BY,
+    /** The salt of the review, with which an audit ties the signatures to the step in the log. */
+    salt: maybeText,
+  }),
   move_deny: agentEvent({ verb: text, run: maybeText, code: text, rule: text }),
 
   // The store itself

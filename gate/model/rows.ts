@@ -12,6 +12,9 @@ const money = v.pipe(text, v.regex(/^(0|[1-9]\d*)$/));
 /** Set once a call has been refused for this row's expiry, so that a clock set back does not revive it. */
 const lapsed = v.optional(v.literal(true));
 
+/** An approver's key: see `Signer`. */
+const signer = v.object({ approver: text, key: text, at: time });
+
 /** The one row about the store itself. Its id is {@link GATE_ROW}. */
 const gate = v.object({
   id: text,
@@ -54,6 +57,8 @@ const lease = v.object({
   exactTools: texts,
   /** Tools that hold a one-shot approval. */
   approvals: texts,
+  /** Who signed those approvals. */
+  approvalSigners: v.optional(v.array(v.object({ ...signer.entries, tool: text }))),
   spendCap: v.optional(money),
   spent: money,
   /** What it and all its descendants have spent, kept here so that no admission has to add it up. */
@@ -70,6 +75,9 @@ const rules = v.object({
     require: v.optional(text),
     deny: v.optional(text),
     review: v.optional(text),
+    by: v.optional(texts),
+    quorum: v.optional(time),
+    deadlineSecs: v.optional(time),
     cost: v.optional(text),
     limit: v.optional(v.object({ calls: time, perSecs: time })),
   })),
@@ -84,7 +92,12 @@ const policy = v.object({
   /** The agents whose idle time the file set, which goes back to the default when the file stops doing so. */
   idleAgentIds: texts,
   notify: v.optional(texts),
+  /** Once this is set, even to nobody, no approval counts without a signature. */
+  approvers: v.optional(v.array(signer)),
 });
+
+/** How many answers a person has signed, so that none counts twice. The id is their name. It outlasts their keys. */
+const approver = v.object({ id: text, lastSeq: time });
 
 /** The calls counted against one lease's `limit` rule: pairs of a time in ms and a count, oldest first. */
 const rate = v.object({
@@ -100,6 +113,7 @@ const grant = v.object({
   tool: text,
   fingerprint: text,
   expiresAt: time,
+  signers: v.optional(v.array(signer)),
   usedAt: v.optional(time),
   revokedAt: v.optional(time),
   lapsed,
@@ -137,10 +151,37 @@ const review = v.object({
   state: v.picklist(["pending", "approved", "denied"]),
   /** What the person who denied it said. */
   answer: v.optional(text),
+  /** Each destination. `dest` joins them with commas. */
+  dests: v.optional(texts),
+  /** Who must approve it, beyond any one approver. */
+  needs: v.optional(v.array(v.object({ by: v.optional(texts), quorum: time }))),
+  /** The names of whoever asked for a step, who cannot approve it. */
+  askers: v.optional(texts),
+  /** Each person's latest answer. `by` is the approver, or the actor if it is unsigned. */
+  answers: v.optional(v.array(v.object({
+    by: text,
+    signer: v.optional(signer),
+    approved: v.boolean(),
+    reason: v.optional(text),
+    forSecs: v.optional(time),
+  }))),
+  /** Set if an approval may cover repeats: the digest of the effects that each repeat must have. */
+  repeats: v.optional(text),
+  /** Why an approval may not cover repeats. */
+  once: v.optional(text),
+  /** Set while an approval covers repeats: the digest of the policy that it was given under. */
+  lastsUnder: v.optional(text),
 });
 
 /** The arguments of a pending review, as JSON text, under the review's id. */
-const reviewArguments = v.object({ id: text, json: text });
+const reviewArguments = v.object({
+  id: text,
+  json: text,
+  /** The arguments that are no part of the action. */
+  incidental: v.optional(texts),
+  /** What the call would do, in sentences. */
+  effects: v.optional(texts),
+});
 
 /** The reviews under one root that were pending when the last of them opened. The id is the root's. */
 const reviewQueue = v.object({ id: text, reviewIds: texts });
@@ -194,6 +235,8 @@ const run = v.object({
   head: text,
   /** The evidence id of each move that a person approved, by the move's digest. */
   admitted: v.record(text, text),
+  /** The approvers who signed each of those moves. */
+  approvedBy: v.optional(v.record(text, texts)),
   /** Set when it was cancelled while it failed verification, so that no known head includes the cancel. */
   cancelled: v.optional(v.boolean()),
 });
@@ -218,6 +261,7 @@ const segment = v.object({
 });
 
 const SCHEMAS = {
+  approver,
   segment,
   binding,
   run,

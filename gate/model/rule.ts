@@ -10,6 +10,12 @@ export interface Rule {
   require?: string;
   deny?: string;
   review?: string;
+  /** The approvers who may answer its reviews; any of them when absent. */
+  by?: string[];
+  /** How many of them must approve; one when absent. */
+  quorum?: number;
+  /** How long its reviews stay open. */
+  deadlineSecs?: number;
   cost?: string;
   limit?: { calls: number; perSecs: number };
 }
@@ -27,7 +33,7 @@ export interface RuleCall {
 /** What one agent's rules say of one call. Each list is in the order of the rules' ids. */
 export interface RuleFacts {
   denial?: { rule: string; code: "purpose_exceeded" | "spend_cap"; reason?: string };
-  reviews: { rule: string; reason?: string }[];
+  reviews: ({ rule: string } & Pick<Rule, "reason" | "by" | "quorum" | "deadlineSecs">)[];
   costs: { rule: string; usd: number; reason?: string }[];
   limits: { rule: string; calls: number; perSecs: number; reason?: string }[];
 }

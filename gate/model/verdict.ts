@@ -12,6 +12,8 @@ export interface Allow {
   readonly callId?: string;
   /** The approved review that this call used up. */
   readonly reviewId?: string;
+  /** For a workflow step, the approvers who signed it. */
+  readonly approvedBy?: string[];
 }
 
 /** The call must not run. */

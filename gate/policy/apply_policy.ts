@@ -1,6 +1,7 @@
 import { Failure } from "../../host/failure.ts";
 import { canonical } from "../../seal/json.ts";
 import { digest } from "../../seal/sha256.ts";
+import { approverChanges, listApprovers } from "../controls/approvers.ts";
 import { ensure, registerChild } from "../controls/leases.ts";
 import { type PolicyChange, rulesIdOf, setPolicy } from "../controls/set_policy.ts";
 import { endOf } from "../model/lease.ts";
@@ -28,6 +29,8 @@ export interface Applied {
   digest: string;
   agents: AgentResult[];
   notifyChanged: boolean;
+  /** Each change to the approvers, in a few words. */
+  approverChanges: string[];
 }
 
 /**
@@ -56,17 +59,26 @@ export function applyPolicy(ledger: Ledger, policy: ParsedPolicy): Applied {
 
   const agentIds = Object.keys(entries);
   const row = { id: POLICY_ROW, digest: digestOf(policy.file), appliedAt: ledger.now, agentIds, notify };
-  if (row.digest !== last?.digest) {
-    ledger.put("policy", { ...row, idleAgentIds: agentIds.filter((id) => entries[id]?.idle !== undefined) });
-    ledger.record("policy_apply", { policy_digest: row.digest, agents: agentIds });
+  const approvers = listApprovers(ledger, policy.file.approvers);
+  const changes = approverChanges(last?.approvers, approvers);
+  // A restore can take approvers away and leave the digest.
+  if (row.digest !== last?.digest || changes.length > 0) {
+    ledger.put("policy", { ...row, approvers, idleAgentIds: agentIds.filter((id) => entries[id]?.idle !== undefined) });
+    const keys = approvers?.map(({ approver, key }) => ({ approver, key }));
+    ledger.record("policy_apply", { policy_digest: row.digest, agents: agentIds, approvers: keys });
   }
-  return { digest: row.digest, agents, notifyChanged: canonical(notify ?? []) !== canonical(last?.notify ?? []) };
+  return {
+    digest: row.digest,
+    agents,
+    approverChanges: changes,
+    notifyChanged: canonical(notify ?? []) !== canonical(last?.notify ?? []),
+  };
 }
 
 /** Comments, layout, tests and the order of keys and rules change no verdict, so they change no digest. */
-function digestOf({ agents, notify }: PolicyFile): string {
+function digestOf({ agents, approvers, notify }: PolicyFile): string {
   const meant = Object.entries(agents).map(([id, entry]) => [id, { ...entry, rules: toRules(entry.rules ?? []) }]);
-  return digest(canonical({ agents: Object.fromEntries(meant), notify }));
+  return digest(canonical({ agents: Object.fromEntries(meant), approvers, notify }));
 }
 
 function parentsFirst({ agents }: PolicyFile): [string, AgentEntry][] {

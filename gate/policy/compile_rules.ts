@@ -85,7 +85,10 @@ export async function compileRules(
 /** Joins what rules that have refused nothing so far say with what they say of one more destination. */
 function stricter(known: RuleFacts, next: RuleFacts): RuleFacts {
   const total = ({ costs }: RuleFacts): number => costs.reduce((sum, { usd }) => sum + usd, 0);
-  const reviews = known.reviews.length > 0 ? known.reviews : next.reviews;
+  const reviews = [
+    ...known.reviews,
+    ...next.reviews.filter(({ rule }) => !known.reviews.some((it) => it.rule === rule)),
+  ];
   return next.denial ? next : { ...known, reviews, costs: (total(next) > total(known) ? next : known).costs };
 }
 
@@ -104,7 +107,8 @@ function note(facts: RuleFacts, { rule, kind }: Check, value: unknown): boolean 
   }
   if (typeof value !== "boolean") throw new Failure("rule_error", "its value is neither true nor false");
   if (kind !== "review") return value === (kind === "require");
-  if (value) facts.reviews.push(cite(rule));
+  const { by, quorum, deadlineSecs } = rule;
+  if (value) facts.reviews.push({ ...cite(rule), ...(by ?? quorum ?? deadlineSecs) && { by, quorum, deadlineSecs } });
   return true;
 }
 

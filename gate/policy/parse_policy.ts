@@ -4,6 +4,7 @@ import { readInput } from "../../host/read_input.ts";
 import { suggest } from "../../host/suggest.ts";
 import { isObject } from "../../seal/json.ts";
 import { type JsoncDocument, type JsonPath, parseJsonc } from "../../seal/jsonc.ts";
+import { approverMistakes } from "./approver_mistakes.ts";
 import { checkExpression } from "./cel/check_expression.ts";
 import { type Language, loadExpressions } from "./cel/load_expressions.ts";
 import { EXPRESSION_KINDS } from "./compile_rules.ts";
@@ -19,7 +20,8 @@ export interface ParsedPolicy {
   locate: JsoncDocument["locate"];
 }
 
-interface Mistake {
+/** Something wrong in a policy file, and where. `what` completes a sentence about the key at `path`. */
+export interface Mistake {
   path: JsonPath;
   what: string;
 }
@@ -49,6 +51,7 @@ export async function parsePolicy(text: string, fileName: string): Promise<Parse
   const mistakes = [
     ...agents.flatMap(([id, agent]) => [...ruleMistakes(id, agent, language)]),
     ...parentMistakes(new Map(agents)),
+    ...await approverMistakes(file),
     ...testMistakes(file),
   ];
   if (mistakes.length > 0) throw refuse(mistakes, locate);

@@ -10,6 +10,8 @@ export const POLICY_VERSION = 1;
 const MAX_EXPRESSION_CHARS = 16_384;
 const MAX_REASON_CHARS = 500;
 const MAX_LIMIT_CALLS = 1_000_000;
+const MAX_QUORUM = 100;
+const MAX_DEADLINE_SECS = 30 * 86_400;
 const MAX_REPEAT = 10_000;
 const OBJECT = "must be an object, in { }";
 const DURATION = 'a duration such as "90s", "15m", "1h" or "7d"';
@@ -56,6 +58,19 @@ const duration = v.pipe(
 const IDLE = `must be "none" or ${DURATION}`;
 const USD = "must be a number of dollars, 0 or more";
 
+function byName<S extends v.GenericSchema>(what: string, entry: S) {
+  return v.pipe(
+    v.any(),
+    v.check((entries) => isObject(entries), OBJECT),
+    v.check(
+      (entries) => !["__proto__", "constructor", "prototype"].some((key) => Object.hasOwn(entries, key)),
+      // Valibot would drop such an entry without a word.
+      `cannot hold ${what} named __proto__, constructor or prototype`,
+    ),
+    v.record(name, entry),
+  );
+}
+
 const rule = fields({
   id: v.pipe(
     name,
@@ -73,6 +88,15 @@ const rule = fields({
   require: optional(expression, "CEL: the call is denied when this is false"),
   deny: optional(expression, "CEL: the call is denied when this is true"),
   review: optional(expression, "CEL: when this is true, a person must approve these very arguments"),
+  by: optional(
+    v.pipe(listOf(name), v.minLength(1, "is empty, so nobody could approve; leave it out to let any approver")),
+    "The approvers who may answer this rule's reviews; any of them when absent",
+  ),
+  quorum: optional(count(MAX_QUORUM), "How many different approvers must approve; one when absent"),
+  deadline: optional(
+    v.pipe(duration, v.check((input) => (parseDurationSecs(input) ?? 0) <= MAX_DEADLINE_SECS, "can be at most 30d")),
+    "How long this rule's reviews stay open, and their answers last; 1h when absent",
+  ),
   cost: optional(expression, "CEL: the dollars that the call takes from spend_cap"),
   limit: optional(
     fields({
@@ -128,16 +152,10 @@ const test = fields({
 export const POLICY_SCHEMA = fields({
   $schema: optional(text, "Where an editor finds this schema"),
   version: optional(v.literal(POLICY_VERSION, `must be ${POLICY_VERSION}`), "The version of the format"),
-  agents: v.pipe(
-    v.any(),
-    v.check((agents) => isObject(agents), OBJECT),
-    v.check(
-      (agents) => !["__proto__", "constructor", "prototype"].some((key) => Object.hasOwn(agents, key)),
-      // Valibot would drop such an entry without a word.
-      "cannot hold an agent named __proto__, constructor or prototype",
-    ),
-    v.record(name, agent),
-    v.description("What each agent may do, by its id"),
+  agents: v.pipe(byName("an agent", agent), v.description("What each agent may do, by its id")),
+  approvers: optional(
+    byName("an approver", listOf(text)),
+    "The people who sign approvals, each with a list of public keys. Once it is set, no unsigned approval counts",
   ),
   notify: optional(
     v.pipe(

@@ -27,9 +27,11 @@ export function storedAgent(ledger: Ledger, lease: Lease): AgentEntry {
 
 /** A file's rules in their stored form, sorted so that their order does not change their digest. */
 export function toRules(entries: readonly RuleEntry[]): Rule[] {
-  const rules = entries.map(({ limit, ...rest }) =>
-    limit === undefined ? rest : { ...rest, limit: { calls: limit.calls, perSecs: secsOf(limit.per) } }
-  );
+  const rules = entries.map(({ limit, deadline, ...rest }) => ({
+    ...rest,
+    ...limit && { limit: { calls: limit.calls, perSecs: secsOf(limit.per) } },
+    ...deadline && { deadlineSecs: secsOf(deadline) },
+  }));
   return rules.sort((one, other) => one.id < other.id ? -1 : 1);
 }
 
@@ -40,8 +42,12 @@ export function secsOf(duration: string): number {
   return secs;
 }
 
-function toEntry({ limit, ...rest }: Rule): RuleEntry {
-  return limit === undefined ? rest : { ...rest, limit: { calls: limit.calls, per: formatDuration(limit.perSecs) } };
+function toEntry({ limit, deadlineSecs, ...rest }: Rule): RuleEntry {
+  return {
+    ...rest,
+    ...limit && { limit: { calls: limit.calls, per: formatDuration(limit.perSecs) } },
+    ...deadlineSecs && { deadline: formatDuration(deadlineSecs) },
+  };
 }
 
 /** A file's `journal` in its stored form. */

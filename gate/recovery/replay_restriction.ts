@@ -10,7 +10,10 @@
 // | A pinned or withheld tool                | Is pinned or withheld again, by its digest                |
 // | An accepted tool definition              | Is withheld, and the one that it replaced is dropped      |
 // | resume, unhalt, unbind, approve, renewal | Is dropped                                                |
+// | A signature                              | Stays used                                                |
+// | A list of approvers                      | Requires signatures, and removes the keys that it lacks   |
 // | A change of policy                       | Pauses that agent, for the operator to set it up again    |
+import { keepApprovers } from "../controls/approvers.ts";
 import { bindingOf, knownRun, putBinding } from "../controls/bindings.ts";
 import { displaceCall } from "../controls/calls.ts";
 import { requireExact } from "../controls/grants.ts";
@@ -31,6 +34,9 @@ export function replayRestriction(ledger: Ledger, event: GateEvent, unsettled: S
   const ifLive = (replay: (lease: Lease) => unknown): void => {
     if (lease !== undefined && lease.state !== "killed") replay(lease);
   };
+  if ("signed" in payload && payload.signed) {
+    ledger.put("approver", { id: payload.signed.approver, lastSeq: payload.signed.seq });
+  }
   switch (kind) {
     case "halt":
       return setHalted(ledger, true);
@@ -45,6 +51,8 @@ export function replayRestriction(ledger: Ledger, event: GateEvent, unsettled: S
       return void unsettled.add(payload.agent_id);
     case "policy":
       return ifLive(({ id }) => unsettled.add(id));
+    case "policy_apply":
+      return keepApprovers(ledger, payload.approvers);
     case "decision":
       return ifLive((lease) => replayDecision(ledger, lease, payload));
     case "call_outcome":
@@ -99,7 +107,6 @@ export function replayRestriction(ledger: Ledger, event: GateEvent, unsettled: S
     case "tool_attempt":
     case "purpose_exceeded":
     case "move_deny":
-    case "policy_apply":
     case "journal_forget":
     case "migration":
     case "restore":

@@ -1,14 +1,16 @@
-import { sleep } from "../../host/clock.ts";
+import { parseDurationSecs, sleep } from "../../host/clock.ts";
 import { Failure } from "../../host/failure.ts";
-import type { Gate } from "../admit/gate.ts";
-import { settleReview } from "../controls/reviews.ts";
-import { describeReview } from "./describe_review.ts";
-import { pendingIds, type PendingReview, pendingReview } from "./pending_reviews.ts";
+import { printable } from "../../host/output.ts";
+import type { Answer } from "../model/statement.ts";
+import { describeAnswered, describeReview } from "./describe_review.ts";
+import type { Desk } from "./desk.ts";
+import type { ShownReview } from "./shown_review.ts";
+import { answerShown, type KeyHolder } from "./sign_answers.ts";
 
 const POLL_MS = 200;
 /** Long enough for lines that were typed ahead to arrive, and be dropped. */
 const DRAIN_MS = 100;
-const CHOICES = "a approves, d [reason] denies, s skips, q quits";
+const OTHER_CHOICES = "d [reason] denies, s skips, q quits";
 
 /** The person's side of the inbox. */
 export interface Terminal {
@@ -16,45 +18,63 @@ export interface Terminal {
   write(text: string): void;
 }
 
-/** Shows each pending review in turn, and new ones as they come, until the person quits. */
-export async function inbox(gate: Gate, terminal: Terminal, agentId?: string): Promise<void> {
+/** Whose inbox it is, and which agent's calls it shows. */
+export interface InboxOptions {
+  readonly holder?: KeyHolder;
+  readonly agent?: string;
+}
+
+/** Shows each pending review that this person can answer, and new ones as they come, until the person quits. */
+export async function inbox(desk: Desk, terminal: Terminal, { holder, agent }: InboxOptions): Promise<void> {
   const keyboard = new Keyboard(terminal.input);
   const seen = new Set<string>();
   for (let isIdle = false; !keyboard.hasQuit;) {
-    const ids = (await pendingIds(gate, agentId)).filter((id) => !seen.has(id));
+    const ids = (await desk.ids({ agent })).filter((id) => !seen.has(id));
     const [id] = ids;
     if (id === undefined && !isIdle) terminal.write("Nothing new to review. Waiting for calls; q quits.\n");
     isIdle = id === undefined;
     await sleep(isIdle ? POLL_MS : DRAIN_MS);
-    const review = id === undefined ? undefined : await gate.read((ledger) => pendingReview(ledger, id));
-    if (review === undefined || keyboard.hasQuit) continue;
-    seen.add(review.id);
+    if (id === undefined || keyboard.hasQuit) continue;
+    seen.add(id);
+    const review = await desk.review(id);
+    if (review?.state !== "pending" || (holder !== undefined && !awaits(review, holder.approver))) continue;
     terminal.write(`\n${describeReview(review)}\n`);
-    const answer = await ask(keyboard, terminal, `${review.id} (${review.tool}, 1 of ${ids.length}): ${CHOICES} > `);
-    if (answer !== undefined) terminal.write(`${await settle(gate, review, answer)}\n`);
+    const choices = `a approves, ${review.once === null ? "f 1h for an hour, " : ""}${OTHER_CHOICES}`;
+    const answer = await ask(keyboard, terminal, `${id} (${review.tool}, 1 of ${ids.length}): ${choices} > `, review);
+    if (answer !== undefined) terminal.write(`${printable(await settle(desk, review, { answer, holder }))}\n`);
   }
 }
 
-interface Answer {
-  approved: boolean;
-  reason?: string;
+function awaits({ answers, needed }: ShownReview, approver: string): boolean {
+  return !answers.some(({ by }) => by === approver) && needed.some(({ by }) => by?.includes(approver) ?? true);
 }
 
-async function ask(keyboard: Keyboard, terminal: Terminal, question: string): Promise<Answer | undefined> {
+async function ask(
+  keyboard: Keyboard,
+  terminal: Terminal,
+  question: string,
+  { once }: ShownReview,
+): Promise<Answer | undefined> {
   for (;;) {
     terminal.write(question);
     const line = await keyboard.nextLine();
     if (line === undefined || /^(s|skip)$/i.test(line)) return undefined;
-    if (/^(a|approve|y|yes)$/i.test(line)) return { approved: true };
-    const denial = /^(?:d|deny|n|no)(?:\s+(.+))?$/i.exec(line);
-    if (denial !== null) return { approved: false, reason: denial[1] };
+    // A reason needs a colon, since a sentence such as "a bad idea" must not approve.
+    const [isApproval, why] = /^(?:a|approve|y|yes)(?::\s*(.+))?$/i.exec(line) ?? [];
+    if (isApproval) return { approved: true, reason: why };
+    const [isDenial, whyNot] = /^(?:d|deny|n|no)(?:\s+(.+))?$/i.exec(line) ?? [];
+    if (isDenial) return { approved: false, reason: whyNot };
+    const [, duration = "", reason] = /^(?:f|for)\s+(\w+)(?::\s*(.+))?$/i.exec(line) ?? [];
+    const for_secs = parseDurationSecs(duration);
+    if (for_secs !== undefined && once === null) return { approved: true, reason, for_secs };
+    if (for_secs !== undefined) terminal.write(`It can only be approved once, since ${printable(once ?? "")}.\n`);
   }
 }
 
 /** A review that was settled elsewhere keeps its prompt, so that an answer can never land on the next one. */
-async function settle(gate: Gate, { id }: PendingReview, answer: Answer): Promise<string> {
+async function settle(desk: Desk, review: ShownReview, given: Parameters<typeof answerShown>[2]): Promise<string> {
   try {
-    return `${(await gate.control((ledger) => settleReview(ledger, id, answer))).state} ${id}`;
+    return (await answerShown(desk, [review], given)).map((result) => describeAnswered(result, given.answer)).join();
   } catch (error) {
     if (error instanceof Failure && error.code !== "store_unavailable") return error.message;
     throw error;

@@ -1,30 +1,26 @@
 import { parseExact } from "../../seal/json.ts";
 import type { Gate } from "../admit/gate.ts";
 import type { Ledger } from "../store/ledger.ts";
+import { type ShownReview, shownReview } from "./shown_review.ts";
 import { sweepReviews } from "./sweep_reviews.ts";
 
 /** A call that waits for a person, as `pending --json` and `notify` give it. */
-export interface PendingReview {
-  id: string;
-  agent_id: string;
-  tool: string;
+export interface PendingReview extends Omit<ShownReview, "arguments_json"> {
+  /** The destinations, joined with commas. */
   dest: string | null;
-  cwd: string | null;
   /** For `JSON.stringify`, which spells each number as the caller did. Null when the call came with none. */
   arguments: unknown;
-  rule: string;
-  reason: string;
-  /** With it, whoever keeps this object can show that evidence's `call_digest` is of this call. */
-  salt: string;
-  created_at: number;
-  expires_at: number;
 }
 
-/** The ids of the pending reviews, oldest first. On the way, it erases those that have lapsed. */
-export async function pendingIds(gate: Gate, agentId?: string): Promise<string[]> {
+/** The ids of the pending reviews, or with `answered` of all, oldest first. It first erases those that have lapsed. */
+export async function pendingIds(
+  gate: Gate,
+  agentId?: string,
+  { answered }: { answered?: boolean } = {},
+): Promise<string[]> {
   await sweepReviews(gate);
   return (await Array.fromAsync(gate.reports.rows("review")))
-    .filter((review) => review.state === "pending")
+    .filter((review) => answered || review.state === "pending")
     .filter((review) => agentId === undefined || review.agentId === agentId)
     .sort((one, other) => one.openedSeq - other.openedSeq)
     .map(({ id }) => id);
@@ -40,10 +36,12 @@ export async function* pendingReviews(gate: Gate, agentId?: string): AsyncGenera
 
 /** One review with its arguments, unless it has been settled. */
 export function pendingReview(ledger: Ledger, id: string): PendingReview | undefined {
-  const review = ledger.get("review", id);
-  const held = ledger.get("reviewArguments", id);
-  if (review?.state !== "pending" || held === undefined) return undefined;
-  const { agentId, tool, dest = null, cwd = null, rule, reason, salt, createdAt, expiresAt } = review;
-  const call = { agent_id: agentId, tool, dest, cwd, arguments: parseExact(held.json) };
-  return { id, ...call, rule, reason, salt, created_at: createdAt, expires_at: expiresAt };
+  const review = shownReview(ledger, id);
+  return review?.state === "pending" ? listedReview(review) : undefined;
+}
+
+/** A review in the form that `pending --json` and `notify` give. */
+export function listedReview(review: ShownReview): PendingReview {
+  const { arguments_json, ...rest } = review;
+  return { ...rest, dest: review.dests.join(",") || null, arguments: parseExact(arguments_json ?? "null") };
 }

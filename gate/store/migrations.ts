@@ -30,6 +30,8 @@ const MIGRATIONS: readonly Migration[] = [
       "ALTER TABLE journal ALTER json SET STORAGE EXTERNAL",
     ],
   },
+  // Approvers, and their signatures on reviews, grants and leases.
+  { sqlite: [], postgres: [] },
 ];
 
 /** The version number of the format that this program reads and writes. */

@@ -1,8 +1,10 @@
 import { Failure } from "../../../host/failure.ts";
 import { isObject, type Json } from "../../../seal/json.ts";
 import type { Gate } from "../../admit/gate.ts";
-import { acceptOffer } from "../../controls/pins.ts";
+import { acceptOffer, pinSubject } from "../../controls/pins.ts";
 import type { Row } from "../../model/rows.ts";
+import type { Subject } from "../../model/statement.ts";
+import type { Verified } from "../../model/verified.ts";
 
 /** One tool of one server, as an operator sees it. */
 export interface PinReport {
@@ -30,15 +32,23 @@ export async function* pinReports(gate: Gate, onlyAgent: string | undefined): As
 }
 
 /**
- * Accepts the withheld definitions that have these ids: all of them, or none.
+ * Accepts the withheld definitions that have these ids: all of them, or none. `sign` returns a signature for each.
  * @throws {Failure} `not_found` for an id that nothing has any more.
  */
-export async function acceptOffers(gate: Gate, offerIds: readonly string[]): Promise<Row<"pin">[]> {
+export async function acceptOffers(
+  gate: Gate,
+  offerIds: readonly string[],
+  sign?: (subjects: Subject[]) => Promise<Verified[]>,
+): Promise<Row<"pin">[]> {
   if (offerIds.length === 0) throw new Failure("bad_request", "give the id of a withheld definition");
-  const pinIds = new Map<string | undefined, string>();
-  for await (const { id, offered } of gate.reports.rows("pin")) pinIds.set(offered?.id, id);
+  const offers = new Map<string, { pinId: string; subject: Subject }>();
+  for await (const pin of gate.reports.rows("pin")) {
+    if (pin.offered) offers.set(pin.offered.id, { pinId: pin.id, subject: pinSubject(pin, pin.offered.digest) });
+  }
+  const ids = [...new Set(offerIds)];
+  const signatures = await sign?.(ids.flatMap((id) => offers.get(id)?.subject ?? []));
   return await gate.control((ledger) =>
-    [...new Set(offerIds)].map((id) => acceptOffer(ledger, pinIds.get(id) ?? "", id))
+    ids.map((id, at) => acceptOffer(ledger, offers.get(id)?.pinId ?? "", id, signatures?.[at]))
   );
 }
 

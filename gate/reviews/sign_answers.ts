@@ -1,0 +1,49 @@
+// The signer's side of an approval, for a person whose key is a file.
+import { sleep } from "../../host/clock.ts";
+import { Failure } from "../../host/failure.ts";
+import type { SigningKey } from "../../seal/ed25519.ts";
+import {
+  type Answer,
+  reviewStatement,
+  type SignedStatement,
+  type Statement,
+  statementText,
+} from "../model/statement.ts";
+import type { Answered, Desk } from "./desk.ts";
+import type { ShownReview } from "./shown_review.ts";
+
+/** How often to sign again when the same person answers something else at the same moment. */
+const MAX_ATTEMPTS = 20;
+const MAX_BACKOFF_MS = 50;
+
+/** An approver with their private key. */
+export interface KeyHolder {
+  readonly approver: string;
+  readonly key: SigningKey;
+}
+
+/** Signs a statement. */
+export async function signStatement(statement: Statement, key: SigningKey): Promise<SignedStatement> {
+  return { statement, key: key.publicKey, signature: await key.sign(statementText(statement)) };
+}
+
+/** Gives one answer to reviews that the person has been shown: to all of them, or to none. It is signed by `holder`. */
+export async function answerShown(
+  desk: Desk,
+  reviews: readonly ShownReview[],
+  { answer, holder }: { answer: Answer; holder: KeyHolder | undefined },
+): Promise<Answered[]> {
+  if (holder === undefined) return await desk.submit(reviews.map(({ id }) => ({ id, ...answer })));
+  for (let attempt = 1;; attempt++) {
+    const { store, seq } = await desk.turn();
+    const statements = reviews.map((review, at) =>
+      reviewStatement(review, answer, { store, approver: holder.approver, seq: seq + at })
+    );
+    try {
+      return await desk.submit(await Promise.all(statements.map((statement) => signStatement(statement, holder.key))));
+    } catch (error) {
+      if (!(error instanceof Failure && error.code === "conflict" && attempt < MAX_ATTEMPTS)) throw error;
+      await sleep(Math.random() * MAX_BACKOFF_MS);
+    }
+  }
+}
