@@ -16,16 +16,31 @@ export function readLines(path: string, { finished = false } = {}): Generator<st
 function* linesUpTo(path: string, size: number, finished: boolean): Generator<string, undefined> {
   if (size === 0) return;
   using file = Deno.openSync(path);
+  yield* linesBetween(file, 0, size, { finished, name: `'${path}'` });
+}
+
+/** As {@link readLines}, for the bytes of an open file from `start` up to `end`. */
+export function* linesBetween(
+  file: Deno.FsFile,
+  start: number,
+  end: number,
+  { finished = false, name = "a file" } = {},
+): Generator<string, undefined> {
+  file.seekSync(start, Deno.SeekMode.Start);
   const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
   const chunk = new Uint8Array(CHUNK_BYTES);
   let partial = "";
-  for (let left = size, count; left > 0 && (count = file.readSync(chunk.subarray(0, left))) !== null; left -= count) {
+  for (
+    let left = end - start, count;
+    left > 0 && (count = file.readSync(chunk.subarray(0, left))) !== null;
+    left -= count
+  ) {
     const lines = decoder.decode(chunk.subarray(0, count), { stream: true }).split("\n");
     lines[0] = partial + lines[0];
     partial = lines.pop() ?? "";
     yield* lines;
     if (partial.length > MAX_LINE_BYTES) {
-      throw new Failure("too_large", `'${path}' has a line longer than ${MAX_LINE_BYTES} bytes`);
+      throw new Failure("too_large", `${name} has a line longer than ${MAX_LINE_BYTES} bytes`);
     }
   }
   if (finished && partial !== "") yield partial;

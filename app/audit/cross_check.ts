@@ -17,6 +17,7 @@ export interface JoinAudit {
 
 /** The events that the log cannot confirm or contradict. A new kind does not compile until it is handled or listed. */
 type SaysNothingOfRuns =
+  | ("state" | "archive" | "archive_detach" | "prune" | "acknowledge")
   | `${"" | "supervisor_"}credential_${"issue" | "revoke"}`
   | `action_${"requirement" | "approve" | "consume" | "revoke"}`
   | `pin_${"set" | "withhold" | "accept"}`

@@ -27,7 +27,7 @@ const HEARING_SECS = 2;
 const CID_CHARS = 19;
 const MAX_DETAIL_CHARS = 600;
 /** Fields that have a column of their own, or that only a verifier reads. */
-const UNSHOWN = /^(agent_id|ts|prev|outcome|tool|run_heads|start|.*_digests?)$/;
+const UNSHOWN = /^(agent_id|ts|prev|rows|outcome|tool|run_heads|start|.*_digests?)$/;
 
 /** The filter that shows each kind of record. */
 const CATEGORIES: Record<Exclude<EventKind, "decision">, Event["kind"]> = {
@@ -70,6 +70,11 @@ const CATEGORIES: Record<Exclude<EventKind, "decision">, Event["kind"]> = {
   journal_forget: "control",
   migration: "control",
   restore: "control",
+  state: "control",
+  archive: "control",
+  archive_detach: "control",
+  prune: "control",
+  acknowledge: "control",
 };
 
 interface Step extends Event {
@@ -99,7 +104,7 @@ export async function* timeline(gate: Gate, found: Case): AsyncGenerator<Event> 
       yield* show(unheard.get(start)?.slice(heard.get(start), records) ?? []);
       states.set(payload.head, `run ${payload.run} in ${payload.state}`);
       if (starts.has(start)) heard.set(start, records);
-    } else if (kind !== "tool_attempt" && kind !== "run_cancel") {
+    } else if (kind !== "tool_attempt" && kind !== "state" && kind !== "run_cancel") {
       const { agent_id: agentId } = payload;
       const isOfStep = "review_id" in payload && reviews.has(payload.review_id);
       if (agentId !== undefined && !own.has(agentId) && !above.has(agentId) && !isOfStep) continue;

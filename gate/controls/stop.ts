@@ -15,8 +15,14 @@ export function pause(ledger: Ledger, agentId: string): void {
 /** Takes one tool from an agent and its descendants until {@link resume}. */
 export function clip(ledger: Ledger, agentId: string, tool: string): void {
   requireToken("tool", tool);
+  // The record notes the clip, and the clip then names the record.
+  putClip(ledger, agentId, { tool });
+  putClip(ledger, agentId, { tool, cid: ledger.record("clip", { agent_id: agentId, tool }).cid });
+}
+
+/** Stores a clip, with no evidence. */
+export function putClip(ledger: Ledger, agentId: string, { tool, cid }: { tool: string; cid?: string }): void {
   const lease = requireLease(ledger, agentId, "unkilled");
-  const { cid } = ledger.record("clip", { agent_id: agentId, tool });
   const at = lease.clips.findIndex((clip) => clip.tool === tool);
   const clips = at === -1 ? [...lease.clips, { tool, cid }] : lease.clips.with(at, { tool, cid });
   ledger.put("lease", { ...lease, clips, updatedAt: ledger.now });

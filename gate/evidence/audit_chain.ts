@@ -1,5 +1,12 @@
+import { sha256Hex } from "../../seal/sha256.ts";
 import { eventOf, type GateEvent } from "../model/events.ts";
 import { type EvidenceRecord, foldMigrated, genesis, hashRecord, type Head, withTime } from "../model/record.ts";
+
+/** One thing wrong with a chain. */
+export interface ChainFinding {
+  seq: number;
+  problem: string;
+}
 
 /** What an audit of the gate's evidence found. */
 export interface ChainAudit {
@@ -9,8 +16,8 @@ export interface ChainAudit {
   migrated: number;
   /** The last sound record. */
   head: Head;
-  /** The first thing wrong. Nothing after it is judged. */
-  finding?: { seq: number; problem: string };
+  /** The first thing wrong that was not excused. Nothing after it is judged. */
+  finding?: ChainFinding;
 }
 
 type Visited = string | undefined | void;
@@ -18,62 +25,105 @@ type Visited = string | undefined | void;
 /** What the history is held against. */
 export interface ChainOptions {
   storeId: string;
-  /** Heads that were seen earlier, such as a checkpoint's. Each must still be in the chain. */
+  /** The record that the lines follow, if they do not start at the first. */
+  from?: Head;
+  /** Heads that were seen earlier, such as a checkpoint's. Each that is not before `from` must still be in the chain. */
   anchors?: readonly Head[];
   /** Sees each record that is sound so far, and may return a problem. Only one of DeadBolt's can lack an `event`. */
   visit?: (record: EvidenceRecord, line: string, event: GateEvent | undefined) => Visited | Promise<Visited>;
+  /** Tells whether to go on past a finding. `identity` is the same in every audit, and differs for any other damage. */
+  excuse?(finding: ChainFinding, identity: string): boolean;
 }
 
 /** Recomputes a chain from its lines, in bounded memory, and names the first bad record. */
 export async function auditChain(
   lines: AsyncIterable<string> | Iterable<string>,
-  { storeId, anchors = [], visit }: ChainOptions,
+  { storeId, from, anchors = [], visit, excuse }: ChainOptions,
 ): Promise<ChainAudit> {
-  const audit: ChainAudit = { records: 0, migrated: 0, head: genesis(storeId) };
-  const found = (seq: number, problem: string): ChainAudit => ({ ...audit, finding: { seq, problem } });
+  const audit: ChainAudit = { records: 0, migrated: 0, head: from ?? genesis(storeId) };
+  const stops = (finding: ChainFinding | undefined, identity: () => string): boolean => {
+    if (finding !== undefined && !excuse?.(finding, identity())) audit.finding = finding;
+    return audit.finding !== undefined;
+  };
+  const losesAnchor = (anchor: Head, seq: number, problem: string): boolean =>
+    stops({ seq, problem }, () => `checkpoint ${anchor.seq} ${anchor.cid}`);
   const anchorsAt = Map.groupBy(anchors, ({ seq }) => seq);
-  const earliest = anchors.reduce((least, { seq }) => Math.min(least, seq), Infinity);
-  let migratedSum = "";
+  const leavesAnchors = ({ seq, cid }: Head): boolean | undefined =>
+    anchorsAt.get(seq)?.some((anchor) => anchor.cid !== cid && losesAnchor(anchor, seq, REWRITTEN));
+  const links = new Links(storeId, { isAtStart: from === undefined, anchors });
+  if (from !== undefined && leavesAnchors(from)) return audit;
+
   for await (const line of lines) {
+    const { head } = audit;
+    const here = (): string => `${head.cid} ${sha256Hex(line)}`;
     const record = readRecord(line);
-    if (typeof record === "string") return found(audit.head.seq + 1, record);
-    const { seq, cid, kind, payload } = record;
-    const migrating = audit.migrated === audit.records;
-    if (record.ts !== undefined) {
-      if (!migrating || seq <= audit.head.seq) return found(seq, "is out of place");
-      // A migrated record links to nothing, so any history could stand before it. Every anchor is from a later time.
-      if (seq >= earliest) return found(seq, "claims to be DeadBolt's, but is not: the history was rewritten");
-      migratedSum = foldMigrated(migratedSum, `${line}\n`);
-      audit.migrated++;
-    } else if (seq !== audit.head.seq + 1) {
-      return found(audit.head.seq + 1, `is missing or out of order: record ${seq} stands in its place`);
-    } else if (payload.prev !== audit.head.cid) {
-      return found(seq, seq === 1 ? "belongs to another store" : "does not link to the record before it");
-    } else if (migrating && audit.migrated > 0) {
-      const vouches = kind === "migration" && payload.migrated_digest === migratedSum && payload.store_id === storeId;
-      if (!vouches) return found(seq, "does not vouch for the migrated records before it, so one of them was changed");
+    if (typeof record === "string") {
+      if (stops({ seq: head.seq + 1, problem: record }, here)) return audit;
+      audit.head = { seq: head.seq + 1, cid: /^\{"cid":"([^"]*)"/.exec(line)?.[1] ?? "" };
+      continue;
     }
-    if (anchorsAt.get(seq)?.some((anchor) => anchor.cid !== cid)) {
-      return found(seq, "is not the one that was seen earlier: the history up to here was rewritten");
-    }
+    const { seq, cid } = record;
+    if (stops(links.check(record, line, head), here) || leavesAnchors(record)) return audit;
     const event = eventOf(record);
-    if (event === undefined && record.ts === undefined) {
-      return found(seq, "is not an event that this program knows; if a newer Heddle wrote it, upgrade");
-    }
-    const visited = visit?.(record, line, event);
+    const visited = event === undefined && record.ts === undefined ? UNKNOWN : visit?.(record, line, event);
     const problem = visited instanceof Promise ? await visited : visited;
-    if (typeof problem === "string") return found(seq, problem);
+    if (typeof problem === "string" && stops({ seq, problem }, () => `${here()} ${problem}`)) return audit;
+    if (record.ts !== undefined) audit.migrated++;
     audit.records++;
     audit.head = { seq, cid };
   }
   const next = audit.head.seq + 1;
-  if (audit.migrated > 0 && audit.migrated === audit.records) {
-    return found(next, "is missing: nothing vouches for the migrated records");
+  if (links.awaitsMigration) {
+    return { ...audit, finding: { seq: next, problem: "is missing: nothing vouches for the migrated records" } };
   }
-  const furthest = anchors.reduce((most, { seq }) => Math.max(most, seq), 0);
-  return furthest < next
-    ? audit
-    : found(next, `is missing: the history was cut off, and once reached record ${furthest}`);
+  anchors.filter(({ seq }) => seq >= next).sort((one, other) => other.seq - one.seq).some((anchor) =>
+    losesAnchor(anchor, next, `is missing: the history was cut off, and once reached record ${anchor.seq}`)
+  );
+  return audit;
+}
+
+const REWRITTEN = "is not the one that was seen earlier: the history up to here was rewritten";
+const UNKNOWN = "is not an event that this program knows; if a newer Heddle wrote it, upgrade";
+
+/** Checks that each record follows the one before it. */
+class Links {
+  readonly #storeId: string;
+  readonly #earliestAnchor: number;
+  /** The digest of DeadBolt's records, for as long as there have been no others. */
+  #migratedSum: string | undefined;
+
+  constructor(storeId: string, { isAtStart, anchors }: { isAtStart: boolean; anchors: readonly Head[] }) {
+    this.#storeId = storeId;
+    this.#earliestAnchor = anchors.reduce((least, { seq }) => Math.min(least, seq), Infinity);
+    this.#migratedSum = isAtStart ? "" : undefined;
+  }
+
+  /** Whether the last record was one of DeadBolt's. */
+  get awaitsMigration(): boolean {
+    return !!this.#migratedSum;
+  }
+
+  check({ seq, kind, payload, ts }: EvidenceRecord, line: string, head: Head): ChainFinding | undefined {
+    const sum = this.#migratedSum;
+    if (ts !== undefined) {
+      if (sum === undefined || seq <= head.seq) return { seq, problem: "is out of place" };
+      this.#migratedSum = foldMigrated(sum, `${line}\n`);
+      // A migrated record links to nothing, so any history could stand before it. Every anchor is from a later time.
+      const problem = "claims to be DeadBolt's, but is not: the history was rewritten";
+      return seq >= this.#earliestAnchor ? { seq, problem } : undefined;
+    }
+    this.#migratedSum = undefined;
+    if (seq !== head.seq + 1) {
+      return { seq: head.seq + 1, problem: `is missing or out of order: record ${seq} stands in its place` };
+    }
+    if (payload.prev !== head.cid) {
+      return { seq, problem: seq === 1 ? "belongs to another store" : "does not link to the record before it" };
+    }
+    if (!sum || (kind === "migration" && payload.migrated_digest === sum && payload.store_id === this.#storeId)) {
+      return undefined;
+    }
+    return { seq, problem: "does not vouch for the migrated records before it, so one of them was changed" };
+  }
 }
 
 /** Gives the record only if the line is, byte for byte, what its content hashes to; otherwise the problem. */

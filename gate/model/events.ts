@@ -9,8 +9,11 @@ const number = v.number();
 const maybeText = v.optional(text);
 const idleSecs = v.optional(v.union([number, v.picklist(["none", "process"])]));
 
-/** The ledger adds these to every payload. Records that were migrated from DeadBolt lack them. */
-const STAMP = { actor: maybeText, prev: maybeText, ts: v.optional(number) };
+/** Changes to rows that grant authority: see authority.ts. */
+const rowNotes = v.array(v.strictTuple([text, v.nullable(text), v.nullable(text)]));
+
+/** The ledger adds these to every payload, and `rows` where there are any. Records that were migrated from DeadBolt lack them. */
+const STAMP = { actor: maybeText, prev: maybeText, ts: v.optional(number), rows: v.optional(rowNotes) };
 
 /** The payload of a record about the whole store. */
 function storeEvent<const E extends v.ObjectEntries>(entries: E) {
@@ -167,6 +170,16 @@ const PAYLOADS = {
   }),
   migration: storeEvent({ migrated_digest: text, store_id: text }),
   restore: storeEvent({ replayed: number }),
+  /** Carries `rows` that no other record does. */
+  state: storeEvent({}),
+  archive: storeEvent({
+    ...{ first_seq: number, last_seq: number, head: text, last_ts: number },
+    ...{ name: text, dir: maybeText, file_digest: text, manifest_digest: text },
+  }),
+  archive_detach: storeEvent({ through_seq: number }),
+  /** Rows that had ended were deleted. */
+  prune: storeEvent({ removed_n: number }),
+  acknowledge: storeEvent({ finding: text, problem: text, reason: text, key: text, signature: text }),
 };
 
 /** A kind of evidence record. */

@@ -337,6 +337,12 @@ export function parseRow<K extends Kind>(kind: K, id: string, json: string): Row
   throw new Failure("store_unavailable", `the stored ${kind} '${id}' is damaged; restore the store from a backup`);
 }
 
+/** A row as it would be read back once stored, or nothing if it could not be. */
+export function asStored(kind: Kind, row: Row): Row | undefined {
+  const result = v.safeParse(SCHEMAS[kind], row);
+  return result.success ? result.output : undefined;
+}
+
 /** The id of the row that holds an agent's grant. */
 export function grantId(agentId: string, nonce: string): string {
   return `${agentId} ${nonce}`;

@@ -2,21 +2,22 @@ import { DatabaseSync } from "node:sqlite";
 import { Failure, messageOf, unlessMissing } from "../../host/failure.ts";
 import { parentOf } from "../../host/paths.ts";
 import { syncDir } from "../../host/private_files.ts";
-import { readLines } from "../../host/read_lines.ts";
 import { inTransaction, openDatabase } from "../../host/sqlite.ts";
 import { auditChain, type ChainOptions } from "../evidence/audit_chain.ts";
-import { type EvidenceRecord, timeOf } from "../model/record.ts";
+import { type EvidenceRecord, type Head, seqOfLine, timeOf } from "../model/record.ts";
 import { GATE_ROW } from "../model/rows.ts";
+import { stateRecords } from "../store/baseline.ts";
 import { Ledger } from "../store/ledger.ts";
-import { requireKnownVersion } from "../store/migrations.ts";
+import { isUnnoted, requireKnownVersion } from "../store/migrations.ts";
 import { databaseFiles, requirePrivateState } from "../store/private_state.ts";
 import type { GateSettings } from "../store/settings.ts";
 import { alone, copyDatabase, copyTag } from "../store/sqlite/exclusive.ts";
 import { ERASE_REVIEWS, migrateTables, versionOf } from "../store/sqlite/schema.ts";
-import type { SqliteSettings } from "../store/sqlite/sqlite_backend.ts";
 import { SqliteTables } from "../store/sqlite/sqlite_tables.ts";
 import { WriteLock } from "../store/sqlite/write_lock.ts";
+import { evidenceFrom } from "./later_evidence.ts";
 import { closeGap, replayRestriction } from "./replay_restriction.ts";
+import { RestoredNotes } from "./restored_notes.ts";
 
 /** What a restore did. */
 export interface Restored {
@@ -60,8 +61,9 @@ export async function restore(settings: GateSettings, from: { path: string; acto
   undo.defer(() => unlessMissing(() => Deno.removeSync(draft)));
   return await lock.withLock(async () => {
     const replacedSeq = onReplaced(dbPath, lastSeqOf)?.result ?? 0;
-    copyBackup(from.path, draft);
-    const restored = await rollForward(draft, settings, { actor: from.actor, replacedSeq });
+    const version = copyBackup(from.path, draft);
+    const known = { actor: from.actor, replacedSeq, version, mirrored: lock.readMirrored() };
+    const restored = await rollForward(draft, settings, known);
     const fate = onReplaced(dbPath, (db) => db.exec(ERASE_REVIEWS)) ? "replaced" : "damaged";
     const aside = `${dbPath}.${fate}-${copyTag(clock)}`;
     for (const suffix of ["-wal", "-shm", "-journal", ""]) {
@@ -98,8 +100,8 @@ function lastSeqOf(db: DatabaseSync): number {
   return Number(db.prepare("SELECT max(seq) AS seq FROM evidence").get()?.seq);
 }
 
-/** Copies a backup, and brings the copy to the current format. */
-function copyBackup(path: string, draft: string): void {
+/** Copies a backup, and brings the copy to the current format. Gives the format that it had. */
+function copyBackup(path: string, draft: string): number {
   try {
     using db = new DatabaseSync(path, { readOnly: true });
     const version = versionOf(db);
@@ -107,6 +109,8 @@ function copyBackup(path: string, draft: string): void {
     copyDatabase(db, draft);
     using copy = new DatabaseSync(draft);
     inTransaction(copy, () => migrateTables(copy, version));
+    copy.exec(ERASE_REVIEWS);
+    return version;
   } catch (error) {
     throw new Failure("bad_request", `cannot restore from '${path}': ${messageOf(error)}`);
   }
@@ -114,14 +118,17 @@ function copyBackup(path: string, draft: string): void {
 
 async function rollForward(
   draft: string,
-  { eventsPath, clock }: SqliteSettings,
-  { actor, replacedSeq }: { actor: string; replacedSeq: number },
+  settings: GateSettings,
+  { actor, replacedSeq, version, mirrored }: { actor: string; replacedSeq: number; version: number; mirrored?: Head },
 ): Promise<Restored> {
+  const { eventsPath, clock } = settings;
   using db = new DatabaseSync(draft);
   const tables = new SqliteTables(db);
   const backupHead = tables.head();
+  const backupSeq = backupHead?.seq ?? 0;
+  const notes = new RestoredNotes(tables, { isUnnoted: backupSeq > 0 && isUnnoted("sqlite", version) });
   const paused = new Set<string>();
-  // A record is replayed as its own actor at its own time, so that a clip gets the cid that it has in the chain.
+  // A record is replayed as its own actor, at its own time.
   const apply = <T>(change: (ledger: Ledger) => T, replayed?: EvidenceRecord): T => {
     const source = {
       nowMs: replayed === undefined ? clock() : timeOf(replayed) * 1000,
@@ -132,30 +139,44 @@ async function rollForward(
     const ledger = new Ledger(source, 0);
     ledger.actor = String(replayed?.payload.actor ?? actor);
     const result = change(ledger);
-    tables.write(replayed === undefined ? ledger.changes() : { ...ledger.changes(), evidence: [] });
+    const changes = ledger.changes();
+    notes.onChanges(changes.rows);
+    tables.write(replayed === undefined ? changes : { ...changes, evidence: [] });
     return result;
   };
   const visit: ChainOptions["visit"] = (record, line, event) => {
     const { seq, cid, payload } = record;
-    if (seq === backupHead?.seq && cid !== backupHead.cid) return "is not the one in the backup";
-    if (seq <= (backupHead?.seq ?? 0)) return undefined;
+    notes.onNotes(event?.payload.rows);
     if (event !== undefined) apply((ledger) => replayRestriction(ledger, event, paused), record);
     tables.write({ rows: [], evidence: [{ seq, cid, agentId: payload.agent_id, lines: `${line}\n` }] });
     return undefined;
   };
   db.exec("BEGIN");
   const storeId = tables.row("gate", GATE_ROW)?.storeId ?? "";
-  const { head, records, finding } = await auditChain(readLines(eventsPath), { storeId, visit });
-  const gained = head.seq - (backupHead?.seq ?? 0);
-  if (finding !== undefined) {
-    throw new Failure(
-      "bad_request",
-      `record ${finding.seq} in '${eventsPath}' ${finding.problem}; move that file away to restore without it`,
-    );
+  const refusal = (seq: number, problem: string): Failure => {
+    const rotated = problem.startsWith("is missing") ? "put its rotated files beside it (NAME.1, NAME.2.gz), or " : "";
+    const advice = `${rotated}move that file away to restore without it`;
+    return new Failure("bad_request", `record ${seq} in '${eventsPath}' ${problem}; ${advice}`);
+  };
+  let reachesBackup = false;
+  async function* later(): AsyncGenerator<string> {
+    for await (const line of evidenceFrom(backupSeq, settings)) {
+      const isInBackup = !reachesBackup && seqOfLine(line) === backupSeq;
+      reachesBackup = true;
+      if (!isInBackup) yield line;
+      else if (!line.startsWith(`{"cid":"${backupHead?.cid}"`)) {
+        throw refusal(backupSeq, "is not the one in the backup");
+      }
+    }
   }
+  const { head, finding } = await auditChain(later(), { storeId, from: backupHead, visit });
+  if (finding !== undefined) throw refusal(finding.seq, finding.problem);
+  tables.write({ rows: [], evidence: [...stateRecords(notes.finish(), head, Math.floor(clock() / 1000))] });
+  // An empty file may just have been rotated, or may have been lost.
+  const isLost = !unlessMissing(() => Deno.statSync(eventsPath))?.size && mirrored?.cid !== head.cid;
   // A file that ends before the backup or the replaced store does cannot say all that has happened.
-  const hasGap = gained < 0 || records === 0 || head.seq < replacedSeq;
-  const replayed = Math.max(0, gained);
+  const hasGap = !reachesBackup || isLost || head.seq < replacedSeq;
+  const replayed = head.seq - backupSeq;
   const left = apply((ledger) => ({
     paused: closeGap(ledger, { replayed, halted: hasGap, paused }),
     halted: ledger.gate.halted,

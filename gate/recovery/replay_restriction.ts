@@ -19,8 +19,9 @@ import { displaceCall } from "../controls/calls.ts";
 import { requireExact } from "../controls/grants.ts";
 import { restorePin } from "../controls/pins.ts";
 import { dropReview } from "../controls/reviews.ts";
+import { detachSegments, toSegment } from "../controls/segments.ts";
 import { charge } from "../controls/spend.ts";
-import { clip, kill, pause, setHalted } from "../controls/stop.ts";
+import { kill, pause, putClip, setHalted } from "../controls/stop.ts";
 import type { GateEvent, PayloadOf } from "../model/events.ts";
 import { blankLease } from "../model/lease.ts";
 import { toMoney } from "../model/money.ts";
@@ -45,7 +46,7 @@ export function replayRestriction(ledger: Ledger, event: GateEvent, unsettled: S
     case "pause":
       return ifLive(({ id }) => pause(ledger, id));
     case "clip":
-      return ifLive(({ id }) => clip(ledger, id, payload.tool));
+      return ifLive(({ id }) => putClip(ledger, id, { tool: payload.tool, cid: event.cid }));
     case "lease":
       if (lease === undefined) putBareLease(ledger, payload);
       return void unsettled.add(payload.agent_id);
@@ -90,6 +91,10 @@ export function replayRestriction(ledger: Ledger, event: GateEvent, unsettled: S
       const known = knownRun(ledger, payload.start);
       return ledger.put("run", { ...known, admitted: { ...known.admitted, [payload.move_digest]: event.cid } });
     }
+    case "archive":
+      return ledger.put("segment", toSegment(payload));
+    case "archive_detach":
+      return detachSegments(ledger, payload.through_seq);
     // These give something.
     case "resume":
     case "unhalt":
@@ -110,6 +115,9 @@ export function replayRestriction(ledger: Ledger, event: GateEvent, unsettled: S
     case "journal_forget":
     case "migration":
     case "restore":
+    case "state":
+    case "prune":
+    case "acknowledge":
       return;
     default:
       return kind satisfies never;

@@ -12,6 +12,8 @@ export interface Source {
   /** The last evidence record, if there is one. */
   head(): Head | undefined;
   row<K extends Kind>(kind: K, id: string): Row<K> | undefined;
+  /** As `row`, for a row that is about to be written. Its id may be a random one, which no fetch would ever find. */
+  prior?<K extends Kind>(kind: K, id: string): Row<K> | undefined;
   /** The ids of the rows that have this owner, in order. */
   ownedIds(kind: Kind, owner: string): readonly string[];
 }
@@ -60,16 +62,25 @@ export const MAX_ERASED = 2048;
 /** Which journal entries to erase: those named, or those that have expired by a time. */
 export type Erasure = { readonly seqs: readonly number[] } | { readonly expiredBy: number };
 
+/** A row as the database holds it, unchecked. */
+export interface StoredText {
+  readonly id: string;
+  readonly owner: string | undefined;
+  readonly json: string;
+}
+
 /** Reading for reports, outside any transaction and in bounded memory. */
 export interface Reports {
   /** Every row of a kind, in order of id. */
   rows<K extends Kind>(kind: K): AsyncIterable<Row<K>>;
+  /** The same, for an audit, which must get past a damaged row. */
+  storedRows(kind: Kind): AsyncIterable<StoredText> | Iterable<StoredText>;
   /** Evidence in order, from archive segments and then the live store, up to the head at the time of the call. */
   evidence(filter?: EvidenceFilter): AsyncIterable<EvidenceBlock>;
   /** The journal entries that have not been erased, in order. Some may have expired. */
   journal(filter?: JournalFilter): AsyncIterable<JournalRow>;
   /** Where evidence is listed by agent in a table that could be edited: the first block that it has wrong, if any. */
-  firstMislisted?(): number | undefined;
+  firstMislisted?(afterSeq: number): number | undefined;
 }
 
 /** A database under the gate. One call of `commit` or `snapshot` runs at a time. */

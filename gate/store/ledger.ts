@@ -1,10 +1,12 @@
 import { Failure } from "../../host/failure.ts";
+import { DAMAGED, isChecked, type RowNote } from "../model/authority.ts";
 import type { EventKind, PayloadOf } from "../model/events.ts";
 import type { JournalRow } from "../model/journal.ts";
 import type { Moment } from "../model/lease.ts";
 import { type EvidenceBlock, genesis, hashRecord, type Head, type Payload } from "../model/record.ts";
 import { GATE_ROW, type Kind, ownerOf, type Row } from "../model/rows.ts";
 import type { Changes, RowChange, Source } from "./backend.ts";
+import { type Prior, UnnotedRows } from "./unnoted_rows.ts";
 
 /** The store as a batch of requests sees it: what is committed, under the changes of the requests so far. */
 export class Ledger implements Moment {
@@ -20,6 +22,10 @@ export class Ledger implements Moment {
   readonly #records: EvidenceBlock[] = [];
   readonly #journal: JournalRow[] = [];
   readonly #undo: (() => void)[] = [];
+  readonly #unnoted = new UnnotedRows((kind, id) => {
+    const changed = this.#changed.get(kind);
+    return changed?.has(id) ? changed.get(id) : this.#prior(kind, id);
+  });
 
   constructor(source: Source, idleSecs: number) {
     this.#source = source;
@@ -71,17 +77,12 @@ export class Ledger implements Moment {
     this.#set(kind, id, undefined);
   }
 
-  /** Adds a record to the chain: observed, or inferred from `premises`. It fills in `actor`, `ts` and `prev`. */
+  /**
+   * Adds a record to the chain: observed, or inferred from `premises`. It fills in `actor`, `ts` and `prev`, and in
+   * `rows` the changes to authority so far. So put rows first: later changes cost a `state` record of their own.
+   */
   record<K extends EventKind>(kind: K, fields: PayloadOf<K>, premises: string[] = []): Head {
-    const { seq: lastSeq, cid: prev } = this.head;
-    const payload: Payload = fields;
-    payload.actor = this.actor;
-    payload.prev = prev;
-    payload.ts = this.now;
-    const { cid, line } = hashRecord({ seq: lastSeq + 1, kind, payload, premises });
-    const block = { seq: lastSeq + 1, cid, agentId: payload.agent_id, lines: line };
-    this.#records.push(block);
-    return block;
+    return this.#append(kind, fields, { premises, rows: this.#unnoted.take() });
   }
 
   /** Adds an entry to the journal. */
@@ -104,11 +105,14 @@ export class Ledger implements Moment {
         this.#records.length = recordCount;
         for (const undo of this.#undo.reverse()) undo();
       }
+      this.#unnoted.endRequest({ isKept: kept });
+      this.#noteRest();
     }
   }
 
   /** Everything to commit. */
   changes(): Changes {
+    this.#noteRest();
     const rows: RowChange[] = [];
     for (const [kind, changed] of this.#changed) for (const [id, row] of changed) rows.push({ kind, id, row });
     const evidence: EvidenceBlock[] = [];
@@ -120,10 +124,37 @@ export class Ledger implements Moment {
     return { rows, evidence, journal: this.#journal };
   }
 
+  #append(kind: EventKind, payload: Payload, { premises, rows }: { premises: string[]; rows?: RowNote[] }): Head {
+    const { seq: lastSeq, cid: prev } = this.head;
+    payload.actor = this.actor;
+    payload.prev = prev;
+    payload.ts = this.now;
+    if (rows !== undefined) payload.rows = rows;
+    const { cid, line } = hashRecord({ seq: lastSeq + 1, kind, payload, premises });
+    const block = { seq: lastSeq + 1, cid, agentId: payload.agent_id, lines: line };
+    this.#records.push(block);
+    return block;
+  }
+
+  #noteRest(): void {
+    for (let rows; (rows = this.#unnoted.take()) !== undefined;) this.#append("state", {}, { premises: [], rows });
+  }
+
+  /** A damaged row can still be replaced. */
+  #prior(kind: Kind, id: string): Prior {
+    try {
+      return this.#source.prior === undefined ? this.#source.row(kind, id) : this.#source.prior(kind, id);
+    } catch (error) {
+      if (error instanceof Failure) return DAMAGED;
+      throw error;
+    }
+  }
+
   #set(kind: Kind, id: string, row: Row | undefined): void {
     const changed = this.#changed.get(kind) ?? new Map<string, Row | undefined>();
     this.#changed.set(kind, changed);
     const before = changed.get(id);
+    if (isChecked(kind)) this.#unnoted.add({ kind, id, before: changed.has(id) ? before : this.#prior(kind, id) }, row);
     this.#undo.push(changed.has(id) ? () => changed.set(id, before) : () => changed.delete(id));
     changed.set(id, row);
     const owner = row && ownerOf(kind, row);

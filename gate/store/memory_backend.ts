@@ -1,7 +1,7 @@
 import type { Clock } from "../../host/clock.ts";
 import type { EvidenceBlock } from "../model/record.ts";
 import { type Kind, newGateRow, ownerOf, type Row } from "../model/rows.ts";
-import type { Backend, Changes, RowChange, Source } from "./backend.ts";
+import type { Backend, Changes, RowChange, Source, StoredText } from "./backend.ts";
 
 /** A store that keeps no evidence and nothing on disk, for trying a policy out. */
 export class MemoryBackend implements Backend {
@@ -45,6 +45,10 @@ export class MemoryBackend implements Backend {
 
   async *rows<K extends Kind>(kind: K): AsyncGenerator<Row<K>> {
     yield* this.#sorted(kind);
+  }
+
+  storedRows(kind: Kind): StoredText[] {
+    return this.#sorted(kind).map((row) => ({ id: row.id, owner: ownerOf(kind, row), json: JSON.stringify(row) }));
   }
 
   async *evidence(): AsyncGenerator<EvidenceBlock> {}

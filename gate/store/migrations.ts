@@ -14,6 +14,9 @@ export type Migration = Readonly<Record<Dialect, readonly string[]>>;
 /** The version number of the first format. In SQLite, DeadBolt uses 0 and 1 and refuses anything higher. */
 export const FIRST_VERSION: Readonly<Record<Dialect, number>> = { sqlite: 100, postgres: 1 };
 
+/** Changes to rows are noted in evidence from here on, and evidence can be archived. */
+const NOTE_ROWS: Migration = { sqlite: [], postgres: [] };
+
 const MIGRATIONS: readonly Migration[] = [
   // A pin may lack the text of its definitions. A running Heddle 0.1 does not look at a SQLite store's version again,
   // but it reads this column whenever another process has committed, so the new name stops it.
@@ -32,6 +35,7 @@ const MIGRATIONS: readonly Migration[] = [
   },
   // Approvers, and their signatures on reviews, grants and leases.
   { sqlite: [], postgres: [] },
+  NOTE_ROWS,
 ];
 
 /** The version number of the format that this program reads and writes. */
@@ -46,6 +50,11 @@ export function currentVersion(dialect: Dialect): number {
 export function migrationStatements(dialect: Dialect, version: number): string[] {
   requireKnownVersion(dialect, version);
   return MIGRATIONS.slice(version - FIRST_VERSION[dialect]).flatMap((step) => step[dialect]);
+}
+
+/** Whether a store of this format has rows that its evidence never noted. See baseline.ts. */
+export function isUnnoted(dialect: Dialect, version: number): boolean {
+  return version - FIRST_VERSION[dialect] <= MIGRATIONS.indexOf(NOTE_ROWS);
 }
 
 /**

@@ -40,8 +40,9 @@ export function withWitness(backend: Backend, paths: { witnessPath: string; othe
 
   return {
     rows: (kind) => backend.rows(kind),
+    storedRows: (kind) => backend.storedRows(kind),
     evidence: (filter) => backend.evidence(filter),
-    firstMislisted: () => backend.firstMislisted?.(),
+    firstMislisted: (afterSeq) => backend.firstMislisted?.(afterSeq),
     journal: (filter) => backend.journal(filter),
     erase: (erasure) => backend.erase(erasure),
     snapshot: (look) => backend.snapshot(look),

@@ -12,11 +12,11 @@ import type { JournalRow } from "../../model/journal.ts";
 import type { EvidenceBlock, Head } from "../../model/record.ts";
 import { GATE_ROW, type Kind, type Row } from "../../model/rows.ts";
 import { readEvidence } from "../archive/read_evidence.ts";
-import type { Backend, Changes, Erasure, EvidenceFilter, JournalFilter, Source } from "../backend.ts";
+import type { Backend, Changes, Erasure, EvidenceFilter, JournalFilter, Source, StoredText } from "../backend.ts";
 import { requireCurrentVersion } from "../migrations.ts";
 import { eraseJournal, readJournal, writeJournal } from "./journal_table.ts";
 import { PostgresLink } from "./link.ts";
-import { readBlockAfter, readBlocks, readBlocksIn, readRows } from "./reports.ts";
+import { readBlockAfter, readBlocks, readBlocksIn, readRows, readStoredRows } from "./reports.ts";
 import { RowCache, sharedChanges } from "./row_cache.ts";
 import type { PostgresSession, Statement } from "./session.ts";
 import * as sql from "./statements.ts";
@@ -55,6 +55,10 @@ export class PostgresBackend implements Backend {
 
   rows<K extends Kind>(kind: K): AsyncGenerator<Row<K>> {
     return readRows(this.#reportLink, kind);
+  }
+
+  storedRows(kind: Kind): AsyncGenerator<StoredText> {
+    return readStoredRows((statement) => this.#reportLink.use((session) => session.run(statement)), kind);
   }
 
   evidence(filter: EvidenceFilter = {}): AsyncGenerator<EvidenceBlock> {
@@ -119,6 +123,7 @@ export class PostgresBackend implements Backend {
       nowMs: this.#clock?.() ?? nowMs,
       head: () => head,
       row: (kind, id) => cache.row(kind, id),
+      prior: (kind, id) => cache.prior(kind, id),
       ownedIds: (kind, owner) => cache.ownedIds(kind, owner),
     };
   }

@@ -2,6 +2,7 @@
 import { type EvidenceBlock, toBlock } from "../../model/record.ts";
 import { type Kind, parseRow, type Row } from "../../model/rows.ts";
 import type { EvidenceRange } from "../archive/read_evidence.ts";
+import type { StoredText } from "../backend.ts";
 import type { PostgresLink } from "./link.ts";
 import type { ResultRows, Statement } from "./session.ts";
 import { isStorable } from "./statements.ts";
@@ -18,7 +19,10 @@ export function pageOf(query: string, { key, text }: { key: string; text: string
 }
 
 const BY_SEQ = { key: "seq", text: "lines" };
-const ROWS = pageOf("SELECT id, json FROM state WHERE kind = $1::text AND id > $2::text", { key: "id", text: "json" });
+const ROWS = pageOf("SELECT id, json, owner FROM state WHERE kind = $1::text AND id > $2::text", {
+  key: "id",
+  text: "json",
+});
 const BLOCKS_BETWEEN = pageOf("SELECT * FROM evidence WHERE seq > $1::bigint AND seq <= $2::bigint", BY_SEQ);
 const BLOCKS_AMONG = pageOf("SELECT * FROM evidence WHERE seq = ANY ($1::bigint[])", BY_SEQ);
 const SEQS_OF = `
@@ -27,8 +31,20 @@ const SEQS_OF = `
 
 /** Every row of a kind, in order of id. */
 export async function* readRows<K extends Kind>(link: PostgresLink, kind: K): AsyncGenerator<Row<K>> {
-  for (let after = "", page; (page = await select(link, [ROWS, kind, after])).length > 0;) {
-    for (const [id, json] of page) yield parseRow(kind, after = String(id), String(json));
+  for await (const { id, json } of readStoredRows((statement) => select(link, statement), kind)) {
+    yield parseRow(kind, id, json);
+  }
+}
+
+/** The same, unchecked, through any way of running a statement. */
+export async function* readStoredRows(
+  run: (statement: Statement) => Promise<ResultRows>,
+  kind: Kind,
+): AsyncGenerator<StoredText> {
+  for (let after = "", page; (page = await run([ROWS, kind, after])).length > 0;) {
+    for (const [id, json, owner] of page) {
+      yield { id: after = String(id), json: String(json), owner: owner?.toString() };
+    }
   }
 }
 

@@ -30,6 +30,8 @@ export class RowCache {
   readonly #owned = new Map<string, Set<string>>();
   readonly #missedRows = new Map<string, Key>();
   readonly #missedOwners = new Map<string, Key>();
+  readonly #missedPriors = new Map<string, Key>();
+  #hasFetchedPriors = false;
   readonly #unkeptIds = new Set<string>();
   #chars = 0;
 
@@ -42,6 +44,14 @@ export class RowCache {
     return (entry.row ??= parseRow(kind, id, entry.json)) as Row<K>;
   }
 
+  /** As `row`, but a miss is fetched only once in a transaction: an id that is new in each run belongs to no row. */
+  prior<K extends Kind>(kind: K, id: string): Row<K> | undefined {
+    const key = `${kind} ${id}`;
+    if (this.#entries.has(key)) return this.row(kind, id);
+    if (isStorable(id)) this.#missedPriors.set(key, [kind, id]);
+    return undefined;
+  }
+
   ownedIds(kind: Kind, owner: string): string[] {
     const key = `${kind} ${owner}`;
     const ids = this.#owned.get(key);
@@ -51,8 +61,14 @@ export class RowCache {
 
   /** What has been missed since the last call, if anything. */
   takeMisses(): Misses | undefined {
-    if (this.#missedRows.size + this.#missedOwners.size === 0) return undefined;
-    const misses = { rows: [...this.#missedRows.values()], owners: [...this.#missedOwners.values()] };
+    const isComplete = this.#missedRows.size + this.#missedOwners.size === 0;
+    const isDone = isComplete && (this.#missedPriors.size === 0 || this.#hasFetchedPriors);
+    // Only a run that missed nothing else has shown every row that will be written.
+    this.#hasFetchedPriors = isComplete && !isDone;
+    const rows = isDone ? [] : [...this.#missedRows.values(), ...this.#missedPriors.values()];
+    this.#missedPriors.clear();
+    if (isDone) return undefined;
+    const misses = { rows, owners: [...this.#missedOwners.values()] };
     this.#missedRows.clear();
     this.#missedOwners.clear();
     return misses;
@@ -98,6 +114,7 @@ export class RowCache {
     this.#owned.clear();
     this.#chars = 0;
     this.takeMisses();
+    this.#hasFetchedPriors = false;
   }
 
   #set(kind: Kind, id: string, entry: Entry): void {

@@ -1,7 +1,19 @@
+import { CHECKED_KINDS, type RowNote } from "../../model/authority.ts";
 import { newGateRow } from "../../model/rows.ts";
-import { currentVersion, FIRST_VERSION, migrationStatements } from "../migrations.ts";
+import { baselineNote, stateRecords } from "../baseline.ts";
+import { currentVersion, FIRST_VERSION, isUnnoted, migrationStatements } from "../migrations.ts";
+import { readStoredRows } from "./reports.ts";
 import type { PostgresSession, Statement } from "./session.ts";
-import { BEGIN, COMMIT, LOCK, toStored, writeRows } from "./statements.ts";
+import {
+  BEGIN,
+  COMMIT,
+  LOCK,
+  readStanding,
+  type StandingColumns,
+  toStored,
+  writeEvidence,
+  writeRows,
+} from "./statements.ts";
 
 const FIRST_TABLES = [
   // Writers take turns by locking this table. It rarely changes, so no vacuum competes for that lock.
@@ -49,7 +61,26 @@ export async function createStore(session: PostgresSession, schema: string): Pro
  */
 export async function migrateStore(session: PostgresSession): Promise<void> {
   if (await versionAfter(session) === currentVersion("postgres")) return;
-  await session.run(...migration(await versionAfter(session, BEGIN, LOCK)), COMMIT);
+  const version = await versionAfter(session, BEGIN, LOCK);
+  await session.run(...migration(version));
+  if (isUnnoted("postgres", version)) await recordBaseline(session);
+  await session.run(COMMIT);
+}
+
+/** Notes every row in evidence, unless the store is unused. */
+async function recordBaseline(session: PostgresSession): Promise<void> {
+  // The driver cannot know a statement's columns.
+  const [, nowMs, last] = (await session.run(readStanding({ version: undefined, seenSeq: 0 })))[0] as StandingColumns;
+  if (last === null) return;
+  const notes: RowNote[] = [];
+  for (const kind of CHECKED_KINDS) {
+    for await (const row of readStoredRows((statement) => session.run(statement), kind)) {
+      notes.push(baselineNote(kind, row));
+    }
+  }
+  for (const block of stateRecords(notes, { seq: Number(last[0]), cid: last[1] }, Math.floor(nowMs / 1000))) {
+    await session.run(writeEvidence([block]));
+  }
 }
 
 /** Runs any statements that are given, then reads the store's format. */

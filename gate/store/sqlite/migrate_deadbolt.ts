@@ -8,6 +8,7 @@ import { canonical } from "../../../seal/json.ts";
 import { blankLease } from "../../model/lease.ts";
 import { foldMigrated, genesis, hashRecord, type Head, withTime } from "../../model/record.ts";
 import { type Kind, type Lease, newGateRow, type Row } from "../../model/rows.ts";
+import { recordBaseline } from "../baseline.ts";
 import { readCredentials, readDeadboltEvents, readGrants, readLeases, tablesOf } from "./deadbolt_rows.ts";
 import { alone, copyDatabase, copyTag } from "./exclusive.ts";
 import { createTables } from "./schema.ts";
@@ -91,5 +92,6 @@ function convert(
   ]];
   const rows = groups.flatMap(([kind, rows]) => rows.map((row) => ({ kind, id: row.id, row })));
   tables.write({ rows, evidence: [{ seq, cid, agentId: undefined, lines: line }] });
+  recordBaseline(tables, now);
   for (const table of ALL_TABLES) db.exec(`DROP TABLE IF EXISTS ${table}`);
 }

@@ -3,7 +3,8 @@
 // | The file ends with                    | Which means                     | So                                  |
 // |---------------------------------------|---------------------------------|-------------------------------------|
 // | The table's last record               | All is well                     | Append                              |
-// | An earlier record, or nothing         | A crash, or the file was moved  | Catch up from the table             |
+// | An earlier record                     | A crash                         | Catch up from the table             |
+// | Nothing                               | It was rotated                  | Go on from where the old one ended  |
 // | Part of a line                        | A crash                         | Cut it off, then as above           |
 // | A record that the table does not have | An older or another store       | Refuse: kills may have been undone  |
 // | Something else                        | The wrong file                  | Refuse, and leave it alone          |
@@ -11,7 +12,8 @@ import { DirWatch } from "../../../host/dir_watch.ts";
 import { Failure, unlessMissing } from "../../../host/failure.ts";
 import { openPrivate, writeAll } from "../../../host/private_files.ts";
 import { MAX_LINE_BYTES } from "../../../host/read_lines.ts";
-import type { EvidenceBlock } from "../../model/record.ts";
+import { type EvidenceBlock, type Head, seqOfLine } from "../../model/record.ts";
+import type { WriteLock } from "./write_lock.ts";
 
 /** How much one commit copies of a file that is far behind, so that admissions do not wait for all of it. */
 const MAX_CATCH_UP_CHARS = 16 << 20;
@@ -23,11 +25,13 @@ const LINE_START = '{"cid":"';
 export class Mirror {
   readonly #path: string;
   readonly #dir: DirWatch;
+  readonly #lock: WriteLock;
   #file: Deno.FsFile | undefined;
   /** What the file was like when it was last seen to end with record `seq`. */
   #level = { inode: -1, size: -1, seq: -1 };
 
-  constructor(path: string) {
+  constructor(path: string, lock: WriteLock) {
+    this.#lock = lock;
     this.#path = path;
     this.#dir = new DirWatch(path);
   }
@@ -40,13 +44,14 @@ export class Mirror {
     if (this.#level.seq === headSeq && this.#isAsLeft()) return true;
     const file = this.#reopen();
     const last = this.#lastRecord(file);
-    this.#level = { inode: file.statSync().ino ?? 0, size: file.seekSync(0, Deno.SeekMode.End), seq: last?.seq ?? 0 };
+    const seq = last?.seq ?? this.#rotatedSeq(blocksAfter);
+    this.#level = { inode: file.statSync().ino ?? 0, size: file.seekSync(0, Deno.SeekMode.End), seq };
     let overlap = last?.line;
     let copiedChars = 0;
-    for (const block of blocksAfter(this.#level.seq - 1)) {
+    for (const block of blocksAfter(last === undefined ? seq : seq - 1)) {
       const at = overlap === undefined ? 0 : block.lines.indexOf(overlap);
       if (at === -1) break;
-      this.#write(block.lines.slice(at + (overlap?.length ?? 0)), block.seq);
+      this.#write(block.lines.slice(at + (overlap?.length ?? 0)), block);
       overlap = undefined;
       if ((copiedChars += block.lines.length) > MAX_CATCH_UP_CHARS) break;
     }
@@ -63,7 +68,7 @@ export class Mirror {
   append(blocks: readonly EvidenceBlock[]): void {
     const last = blocks.at(-1);
     try {
-      if (last !== undefined) this.#write(blocks.map((block) => block.lines).join(""), last.seq);
+      if (last !== undefined) this.#write(blocks.map((block) => block.lines).join(""), last);
     } catch {
       this.#level.seq = -1;
     }
@@ -72,6 +77,14 @@ export class Mirror {
   close(): void {
     this.#file?.close();
     this.#file = undefined;
+  }
+
+  /** Where the file before this one ended, or 0 if that is unknown or was in another history. */
+  #rotatedSeq(blocksAfter: (seq: number) => Iterable<EvidenceBlock>): number {
+    const mirrored = this.#lock.readMirrored();
+    if (mirrored === undefined) return 0;
+    const [block] = blocksAfter(mirrored.seq - 1);
+    return block?.cid === mirrored.cid ? block.seq : 0;
   }
 
   #isAsLeft(): boolean {
@@ -85,16 +98,17 @@ export class Mirror {
     return this.#file = openPrivate(this.#path, { read: true, append: true });
   }
 
-  #write(lines: string, seq: number): void {
+  #write(lines: string, last: Head): void {
     const bytes = encoder.encode(lines);
     writeAll(this.#file ?? this.#reopen(), bytes);
-    this.#level = { inode: this.#level.inode, size: this.#level.size + bytes.length, seq };
+    this.#level = { inode: this.#level.inode, size: this.#level.size + bytes.length, seq: last.seq };
+    if (bytes.length > 0) this.#lock.writeMirrored(last);
   }
 
   #lastRecord(file: Deno.FsFile): { line: string; seq: number } | undefined {
     const size = file.seekSync(0, Deno.SeekMode.End);
     const { line, torn } = readTail(file, size) ?? this.#refuseForeign();
-    const seq = /^\{"cid":"[^"]+","payload_sha256":"[^"]+","seq":(\d+),/.exec(line)?.[1];
+    const seq = seqOfLine(line);
     // A power cut can leave zeros where the end of the file should be.
     const [tornStart = ""] = new TextDecoder().decode(torn.subarray(0, LINE_START.length)).split("\0");
     if ((line !== "" && seq === undefined) || !LINE_START.startsWith(tornStart)) this.#refuseForeign();

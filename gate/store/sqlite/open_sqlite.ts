@@ -4,7 +4,7 @@ import { hint, printable } from "../../../host/output.ts";
 import { inTransaction, openDatabase } from "../../../host/sqlite.ts";
 import { newGateRow } from "../../model/rows.ts";
 import type { Backend } from "../backend.ts";
-import { currentVersion, requireKnownVersion } from "../migrations.ts";
+import { currentVersion, isUnnoted, requireKnownVersion } from "../migrations.ts";
 import { databaseFiles, requirePrivateState } from "../private_state.ts";
 import { createTables, ERASE_REVIEWS, migrateTables, versionOf } from "./schema.ts";
 import { SqliteBackend, type SqliteSettings } from "./sqlite_backend.ts";
@@ -89,6 +89,10 @@ async function migrate(db: DatabaseSync, { dbPath, clock }: SqliteSettings, vers
   const { copyDatabase, copyTag } = await import("./exclusive.ts");
   const backupPath = `${dbPath}.format-${version}-${copyTag(clock)}.bak`;
   copyDatabase(db, backupPath, ERASE_REVIEWS);
-  inTransaction(db, () => migrateTables(db, version));
+  const { recordBaseline } = await import("../baseline.ts");
+  inTransaction(db, () => {
+    migrateTables(db, version);
+    if (isUnnoted("sqlite", version)) recordBaseline(new SqliteTables(db), Math.floor(clock() / 1000));
+  });
   hint(printable(`Upgraded the store to format ${currentVersion("sqlite")}. A backup is in ${backupPath}`));
 }

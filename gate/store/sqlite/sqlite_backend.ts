@@ -5,7 +5,7 @@ import type { JournalRow } from "../../model/journal.ts";
 import type { EvidenceBlock, Head } from "../../model/record.ts";
 import { type Kind, ownerOf, type Row } from "../../model/rows.ts";
 import { readEvidence } from "../archive/read_evidence.ts";
-import type { Backend, Changes, Erasure, EvidenceFilter, JournalFilter, Source } from "../backend.ts";
+import type { Backend, Changes, Erasure, EvidenceFilter, JournalFilter, Source, StoredText } from "../backend.ts";
 import { requireCurrentVersion } from "../migrations.ts";
 import { archiveDirOf } from "../settings.ts";
 import { eraseEntries, findErasable, readJournal } from "./journal_table.ts";
@@ -49,7 +49,7 @@ export class SqliteBackend implements Backend {
     this.#lock = lock;
     this.#settings = settings;
     this.#tables = new SqliteTables(db);
-    this.#mirror = new Mirror(settings.eventsPath);
+    this.#mirror = new Mirror(settings.eventsPath, lock);
     this.#tables.dataVersion();
     this.#files = new OpenFiles(settings.dbPath);
     // SQLite's own wait would block the event loop.
@@ -86,6 +86,10 @@ export class SqliteBackend implements Backend {
     yield* this.#tables.rows(kind);
   }
 
+  storedRows(kind: Kind): Iterable<StoredText> {
+    return this.#tables.storedRows(kind);
+  }
+
   evidence(filter: EvidenceFilter = {}): AsyncGenerator<EvidenceBlock> {
     const tables = this.#tables;
     return readEvidence({
@@ -113,8 +117,8 @@ export class SqliteBackend implements Backend {
     return seqs.length;
   }
 
-  firstMislisted(): number | undefined {
-    return this.#tables.firstMislisted();
+  firstMislisted(afterSeq: number): number | undefined {
+    return this.#tables.firstMislisted(afterSeq);
   }
 
   close(): Promise<void> {

@@ -12,8 +12,6 @@ function sql(t, statements) {
 const tableText = async (t) => (await Array.fromAsync(t.gate.reports.evidence())).map(({ lines }) => lines).join("");
 
 const CRASHES = {
-  "is missing": (path) => Deno.removeSync(path),
-  "is empty": (path) => Deno.truncateSync(path),
   "ends in the middle of a line": (path) => Deno.truncateSync(path, Deno.statSync(path).size - 30),
   "ends in the middle of a commit": (path) =>
     Deno.writeTextFileSync(path, Deno.readTextFileSync(path).replace(/.*\n$/, "")),
@@ -28,6 +26,23 @@ for (const [state, damage] of Object.entries(CRASHES)) {
     damage(t.settings.eventsPath);
     assert.equal(await t.ask("a", "x"), "allow");
     assert.equal(Deno.readTextFileSync(t.settings.eventsPath), await tableText(t));
+  });
+}
+
+const ROTATIONS = {
+  "moved away": (path) => Deno.renameSync(path, `${path}.1`),
+  "copied and emptied": (path) => (Deno.copyFileSync(path, `${path}.1`), Deno.truncateSync(path)),
+};
+
+for (const [how, rotate] of Object.entries(ROTATIONS)) {
+  Deno.test(`a JSONL file that is ${how} is followed by one with only the later records`, async () => {
+    await using t = await testGate({ storeUrl: "" });
+    const { eventsPath } = t.settings;
+    await t.add("a");
+    rotate(eventsPath);
+    await (await t.open()).admit({ agentId: "a", tool: "x" });
+    assert.equal(await t.ask("a", "x"), "allow");
+    assert.equal(Deno.readTextFileSync(`${eventsPath}.1`) + Deno.readTextFileSync(eventsPath), await tableText(t));
   });
 }
 

@@ -2,7 +2,7 @@ import type { DatabaseSync, StatementSync } from "node:sqlite";
 import { type EvidenceBlock, type Head, toBlock } from "../../model/record.ts";
 import { type Kind, ownerOf, parseRow, type Row } from "../../model/rows.ts";
 import type { EvidenceRange } from "../archive/read_evidence.ts";
-import type { Changes } from "../backend.ts";
+import type { Changes, StoredText } from "../backend.ts";
 
 const PAGE_ROWS = 256;
 /** Blocks can be large, so fewer are read at a time. */
@@ -40,8 +40,13 @@ export class SqliteTables {
   }
 
   row<K extends Kind>(kind: K, id: string): Row<K> | undefined {
+    const json = this.rowJson(kind, id);
+    return json === undefined ? undefined : parseRow(kind, id, json);
+  }
+
+  rowJson(kind: Kind, id: string): string | undefined {
     const [found] = this.select("SELECT json FROM state WHERE kind = ? AND id = ?", kind, id);
-    return found && parseRow(kind, id, String(found[0]));
+    return found && String(found[0]);
   }
 
   ownedIds(kind: Kind, owner: string): string[] {
@@ -50,9 +55,15 @@ export class SqliteTables {
   }
 
   *rows<K extends Kind>(kind: K): Generator<Row<K>> {
-    const sql = `SELECT id, json FROM state WHERE kind = ? AND id > ? ORDER BY id LIMIT ${PAGE_ROWS}`;
+    for (const { id, json } of this.storedRows(kind)) yield parseRow(kind, id, json);
+  }
+
+  *storedRows(kind: Kind): Generator<StoredText> {
+    const sql = `SELECT id, json, owner FROM state WHERE kind = ? AND id > ? ORDER BY id LIMIT ${PAGE_ROWS}`;
     for (let after = "", page; (page = this.select(sql, kind, after)).length > 0;) {
-      for (const [id, json] of page) yield parseRow(kind, after = String(id), String(json));
+      for (const [id, json, owner] of page) {
+        yield { id: after = String(id), json: String(json), owner: owner?.toString() };
+      }
     }
   }
 
@@ -87,14 +98,14 @@ export class SqliteTables {
     for (const seq of seqs.sort()) yield* this.select("SELECT * FROM evidence WHERE seq = ?", seq).map(toBlock);
   }
 
-  firstMislisted(): number | undefined {
+  firstMislisted(afterSeq: number): number | undefined {
     const isSame = "listed.seq = evidence.seq AND listed.agent_id = evidence.agent_id";
-    const sql = `SELECT seq FROM evidence WHERE seq <= ${LISTED_SEQ} AND agent_id IS NOT NULL
+    const sql = `SELECT seq FROM evidence WHERE seq > ?1 AND seq <= ${LISTED_SEQ} AND agent_id IS NOT NULL
         AND NOT EXISTS (SELECT 1 FROM evidence_by_agent listed WHERE ${isSame})
       UNION ALL SELECT seq FROM evidence_by_agent listed
-        WHERE seq > ${LISTED_SEQ} OR NOT EXISTS (SELECT 1 FROM evidence WHERE ${isSame})
+        WHERE seq > ?1 AND (seq > ${LISTED_SEQ} OR NOT EXISTS (SELECT 1 FROM evidence WHERE ${isSame}))
       ORDER BY seq LIMIT 1`;
-    const [first] = this.select(sql);
+    const [first] = this.select(sql, afterSeq);
     return first && Number(first[0]);
   }
 

@@ -1,9 +1,11 @@
 import { DirWatch } from "../../../host/dir_watch.ts";
 import { Failure, unlessMissing } from "../../../host/failure.ts";
-import { openPrivate } from "../../../host/private_files.ts";
+import { openPrivate, writeAll } from "../../../host/private_files.ts";
+import type { Head } from "../../model/record.ts";
 
 /** How long a writer waits for another before it gives up. */
 export const LOCK_TIMEOUT_MS = 5000;
+const MIRRORED_BYTES = 96;
 
 /**
  * The lock that writers to one SQLite store take in turn. SQLite's own would do for the table, but its waiters poll,
@@ -21,7 +23,7 @@ export class WriteLock {
   constructor(path: string) {
     this.#path = path;
     this.#dir = new DirWatch(path);
-    this.#file = openPrivate(path, { write: true });
+    this.#file = openPrivate(path, { read: true, write: true });
     this.#inode = this.#file.statSync().ino;
   }
 
@@ -39,6 +41,21 @@ export class WriteLock {
     }
   }
 
+  /** The last record that was copied to the JSONL file, if that is known. The caller holds the lock. */
+  readMirrored(): Head | undefined {
+    const bytes = new Uint8Array(MIRRORED_BYTES);
+    this.#file.seekSync(0, Deno.SeekMode.Start);
+    this.#file.readSync(bytes);
+    const [, seq, cid] = /^(\d+) (\S+) /.exec(new TextDecoder().decode(bytes)) ?? [];
+    return cid === undefined ? undefined : { seq: Number(seq), cid };
+  }
+
+  /** Keeps that in the lock's file, which every writer has open anyway. Losing it only makes a new JSONL file longer. */
+  writeMirrored({ seq, cid }: Head): void {
+    this.#file.seekSync(0, Deno.SeekMode.Start);
+    writeAll(this.#file, `${seq} ${cid}`.padEnd(MIRRORED_BYTES));
+  }
+
   close(): void {
     this.#file.close();
   }
@@ -46,7 +63,7 @@ export class WriteLock {
   /** People delete lock files that look stale, and a lock on a deleted file keeps nobody out. */
   #followPath(): void {
     if (this.#dir.confirm(() => unlessMissing(() => Deno.statSync(this.#path))?.ino === this.#inode)) return;
-    const file = openPrivate(this.#path, { write: true });
+    const file = openPrivate(this.#path, { read: true, write: true });
     this.#file.close();
     [this.#file, this.#inode] = [file, file.statSync().ino];
   }

@@ -1,0 +1,120 @@
+// Checks the stored state against the evidence. See model/authority.ts for what is noted, and why that is enough.
+import { Failure } from "../../host/failure.ts";
+import { CHECKED_KINDS, DAMAGED, digestStored, rowDigest, rowKey, splitRowKey } from "../model/authority.ts";
+import { eventsOf, type GateEvent } from "../model/events.ts";
+import { GATE_ROW, grantId, type Kind, ownerOf, type Row } from "../model/rows.ts";
+import { firstGateDigest } from "../store/baseline.ts";
+import type { Ledger } from "../store/ledger.ts";
+import type { StoreReader } from "../store/store.ts";
+
+/** Hears of a problem. `identity` tells it from any other, where its words alone would not. */
+export type OnProblem = (problem: string, identity?: string) => void;
+
+const ROWS_PER_READ = 1024;
+
+/** One audit of the state. Its memory grows with the rows, not with the records. */
+export class StateCheck {
+  /** For each row, `DIGEST SEQ`: what it should be, and the record that says so. */
+  readonly expected: Map<string, string> = new Map();
+  /** Rows that were ended for good before the store noted any, with the record that ended each. */
+  readonly ended: Map<string, string> = new Map();
+  readonly #onProblem: OnProblem;
+  #hasNotes: boolean;
+
+  /** `isResumed` says that the two maps will be filled from a boundary. */
+  constructor(storeId: string, onProblem: OnProblem, isResumed = false) {
+    this.#onProblem = onProblem;
+    this.#hasNotes = isResumed;
+    this.expected.set(rowKey("gate", GATE_ROW), `${firstGateDigest(storeId)} 0`);
+  }
+
+  /** Takes in the next event. */
+  onEvent(event: GateEvent): void {
+    const { seq, kind, payload: { rows } } = event;
+    this.#hasNotes ||= rows !== undefined;
+    if (!this.#hasNotes) this.#noteEnding(event);
+    // A backup holds no reviews.
+    if (kind === "restore") {
+      for (const key of this.expected.keys()) if (key.startsWith("review ")) this.expected.delete(key);
+    }
+    for (const [key, before, after] of rows ?? []) {
+      this.#compare(key, before);
+      if (after !== null) this.expected.set(key, `${after} ${seq}`);
+      else this.expected.delete(key), this.ended.delete(key);
+    }
+  }
+
+  /** Compares a store's rows with the events up to `seq`, and with any that it gains meanwhile. It ends the check. */
+  async compareWith(store: StoreReader, seq: number): Promise<void> {
+    const unseen = new Set(this.expected.keys());
+    const suspects: { kind: Kind; id: string }[] = [];
+    for (const kind of CHECKED_KINDS) {
+      for await (const stored of store.reports.storedRows(kind)) {
+        const { id, owner } = stored;
+        const key = rowKey(kind, id);
+        const { digest, row } = digestStored(kind, id, stored.json);
+        unseen.delete(key);
+        if (digest === DAMAGED) this.#onProblem(`the stored ${kind} '${id}' is damaged`);
+        else if (!this.expected.get(key)?.startsWith(`${digest} `)) suspects.push({ kind, id });
+        else if (row !== undefined) this.#checkEnding(kind, row);
+        if (row !== undefined && ownerOf(kind, row) !== owner) {
+          this.#onProblem(`the stored ${kind} '${id}' is filed under the wrong owner, which hides it from controls`);
+        }
+      }
+    }
+    for (const { kind: name, id } of unseen.values().map(splitRowKey)) {
+      const kind = CHECKED_KINDS.find((kind) => kind === name);
+      if (kind !== undefined) suspects.push({ kind, id });
+    }
+    // The scan is not one moment, so each suspect is read again together with the head that it should agree with.
+    for (let at = 0; at < suspects.length; at += ROWS_PER_READ) {
+      const some = suspects.slice(at, at + ROWS_PER_READ);
+      const now = await store.read((ledger) => ({ ...ledger.head, digests: some.map((row) => digestIn(ledger, row)) }));
+      for await (const event of eventsOf(store.reports.evidence({ afterSeq: seq }))) {
+        if (event.seq > now.seq) break;
+        if (event.seq > seq) this.onEvent(event);
+      }
+      seq = now.seq;
+      some.forEach(({ kind, id }, index) => this.#compare(rowKey(kind, id), now.digests[index] ?? null));
+    }
+  }
+
+  #compare(key: string, found: string | null): void {
+    const expected = this.expected.get(key);
+    if (expected === undefined ? found === null : expected.startsWith(`${found} `)) return;
+    const { kind, id } = splitRowKey(key);
+    const what = expected === undefined ? "added" : found === null ? "deleted" : "changed";
+    const when = expected === undefined ? "" : `, after record ${expected.split(" ")[1]}`;
+    this.#onProblem(`the stored ${kind} '${id}' was ${what} outside the gate${when}`, `${key} ${expected} ${found}`);
+  }
+
+  /** An upgrade notes rows as they stand, but what can never be undone can still be checked. */
+  #noteEnding({ seq, kind, payload }: GateEvent): void {
+    const end = (row: Kind, id: string): unknown => this.ended.set(rowKey(row, id), String(seq));
+    if (kind === "kill") end("lease", payload.agent_id);
+    else if (kind === "action_consume" || kind === "action_revoke") {
+      end("grant", grantId(payload.agent_id, payload.nonce));
+    } else if (kind === "credential_revoke" || kind === "supervisor_credential_revoke") {
+      end("credential", payload.credential_id);
+    }
+  }
+
+  #checkEnding(kind: Kind, row: Row): void {
+    const seq = this.ended.get(rowKey(kind, row.id));
+    if (seq === undefined) return;
+    const hasEnded = Reflect.get(row, "state") === "killed" ||
+      (Reflect.get(row, "revokedAt") ?? Reflect.get(row, "usedAt"));
+    if (!hasEnded) {
+      this.#onProblem(`the stored ${kind} '${row.id}' is in force, though record ${seq} ended it for good`);
+    }
+  }
+}
+
+function digestIn(ledger: Ledger, { kind, id }: { kind: Kind; id: string }): string | null {
+  try {
+    return rowDigest(kind, ledger.get(kind, id));
+  } catch (error) {
+    if (error instanceof Failure) return DAMAGED;
+    throw error;
+  }
+}
