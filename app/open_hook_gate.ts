@@ -3,6 +3,7 @@ import type { Admitter } from "../gate/model/call.ts";
 import { gateSettings } from "../gate/store/settings.ts";
 import { Failure, unlessMissing } from "../host/failure.ts";
 import { readInput } from "../host/read_input.ts";
+import { skipSystemCertificates } from "../host/runtime_variables.ts";
 import { openGate } from "./open_gate.ts";
 
 const MAX_CREDENTIAL_BYTES = 1024;
@@ -30,6 +31,7 @@ export async function openHookGate(sidecar: HookSidecar | undefined): Promise<Ad
     const advice = "an operator makes one with `credential issue --scope lineage`";
     throw new Failure("bad_request", `'${sidecar.credentialFile}' holds no lineage credential; ${advice}`);
   }
+  skipSystemCertificates();
   const { parseAddress } = await import("../gate/adapters/sidecar/address.ts");
   const { SidecarClient } = await import("../gate/adapters/sidecar/sidecar_client.ts");
   return new SidecarClient(parseAddress(sidecar.address), { credential });

@@ -1,5 +1,6 @@
 import { sleep } from "./clock.ts";
 import { IS_WINDOWS } from "./paths.ts";
+import { givenEnv } from "./runtime_variables.ts";
 
 const POLL_MS = 10;
 
@@ -9,7 +10,7 @@ const POLL_MS = 10;
  */
 export function spawnGroup(argv: readonly string[], options: Deno.CommandOptions): Deno.ChildProcess {
   const [program = "", ...args] = argv;
-  const { HEDDLE_STORE: _, ...env } = { ...options.clearEnv ? {} : Deno.env.toObject(), ...options.env };
+  const { HEDDLE_STORE: _, ...env } = { ...options.clearEnv ? {} : givenEnv(), ...options.env };
   return new Deno.Command(program, { ...options, args, env, clearEnv: true, detached: !IS_WINDOWS }).spawn();
 }
 

@@ -38,7 +38,7 @@ if [ ! -x "$runtime" ] || [ ! -f "$dir/lib/main.js" ]; then
   echo "\${0##*/}: the program that this launcher starts is missing; ${advice}" >&2
   exit 2
 fi
-# The environment must not load code into the gate. The program hands these on to what it starts.
+# The environment must not change what the gate does. The program hands these on to what it starts.
 ${saves.join("\n")}
 unset ${RUNTIME_VARIABLES.join(" ")}
 export DENO_NO_UPDATE_CHECK=1
