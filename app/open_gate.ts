@@ -39,7 +39,7 @@ export async function openGate(
   return gate;
 }
 
-/** Loads the workflow engine when the first bound agent calls. */
+/** Loads the workflow engine when the first call needs a run. */
 function lazyRunReader(): Pick<GateOptions, "readRun" | "onClose"> {
   let reader: BoundRunReader | undefined;
   const load = async (): Promise<BoundRunReader> => {
@@ -47,7 +47,7 @@ function lazyRunReader(): Pick<GateOptions, "readRun" | "onClose"> {
     return reader ??= new BoundRunReader();
   };
   return {
-    readRun: (binding) => reader?.read(binding) ?? load().then((loaded) => loaded.read(binding)),
+    readRun: (tie, run) => reader?.read(tie, run) ?? load().then((loaded) => loaded.read(tie, run)),
     onClose: () => reader?.[Symbol.dispose](),
   };
 }

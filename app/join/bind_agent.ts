@@ -1,15 +1,12 @@
 import type { Gate } from "../../gate/admit/gate.ts";
 import { bind } from "../../gate/controls/bindings.ts";
 import { Failure } from "../../host/failure.ts";
-import { matches } from "../../host/pattern.ts";
-import { listKeys } from "../../shuttle/keys/manage_keys.ts";
 import { registeredKeysOf, type Registration } from "../../shuttle/keys/registration.ts";
-import { OPERATOR } from "../../shuttle/keys/signing_key.ts";
-import { describeDamage, type Run } from "../../shuttle/model/run.ts";
-import { type Edge, isRestricted, type Workflow } from "../../shuttle/model/workflow.ts";
+import { describeDamage } from "../../shuttle/model/run.ts";
 import { loadRun, logContext, readRun } from "../../shuttle/runs/read_run.ts";
 import type { Shuttle } from "../../shuttle/shuttle.ts";
 import { signerProblem } from "./bound_run_reader.ts";
+import { keylessSteps, signersFor, trustedKeys } from "./signers.ts";
 import { runPlace, soundRun } from "./sound_run.ts";
 
 /** Whom to bind to what. */
@@ -38,7 +35,7 @@ export async function bindAgent(gate: Gate, shuttle: Shuttle, request: BindReque
   const { log, settings: { stateDir, namespace } } = shuttle;
   const refuse = (why: string): Failure => new Failure("bad_request", `cannot bind to run '${request.run}': ${why}`);
   await readRun(shuttle, request.run);
-  const keys = request.registrations ?? (await listKeys(shuttle)).filter((key) => key.hasPrivateKey || key.isConfirmed);
+  const keys = await trustedKeys(shuttle, request.registrations);
   // Under the lock, the gate cannot hear of a move that this reading lacks.
   return await log.locked(async () => {
     const run = await loadRun(log, request.run, { ...logContext(log), remembered: undefined });
@@ -53,7 +50,7 @@ export async function bindAgent(gate: Gate, shuttle: Shuttle, request: BindReque
     const problem = signerProblem(run, 0, (position) => keysAt(seqs[position]));
     if (problem !== undefined) throw refuse(`${problem}; if it is theirs, name it with --keys`);
 
-    const signers = signersFor(workflow, keysAt());
+    const signers = signersFor(workflow, keysAt(), namespace);
     const terms = { ...runPlace(run, stateDir), agentId: request.agentId, records: run.records, signers };
     const facts = soundRun(run);
     await gate.control((ledger) => {
@@ -63,25 +60,6 @@ export async function bindAgent(gate: Gate, shuttle: Shuttle, request: BindReque
       bind(ledger, terms, facts);
     });
     const tools = facts.hasEnded ? [] : [...facts.tools.get(run.state) ?? []];
-    return { state: facts.state, tools, signers, warnings: keylessSteps(run, signers) };
+    return { state: facts.state, tools, signers, warnings: keylessSteps(workflow, signers, "bind") };
   });
-}
-
-function signersFor({ edges }: Workflow, keys: readonly Registration[]): Bound["signers"] {
-  const restricted = edges.filter(isRestricted);
-  return keys.filter(({ agent }) => agent !== OPERATOR && restricted.some((edge) => mayTake(edge, agent)))
-    .map(({ agent, key }) => ({ agent, key }));
-}
-
-function keylessSteps({ workflow }: Run, signers: Bound["signers"]): string[] {
-  const keyless = workflow?.edges.filter((edge) =>
-    isRestricted(edge) && !signers.some(({ agent }) => mayTake(edge, agent))
-  );
-  return [...new Set(keyless?.map(({ step }) => step))].map((step) =>
-    `nobody who may take step '${step}' has a key yet; bind again after \`keys init\`, or that step will grant nothing`
-  );
-}
-
-function mayTake({ by = ["*"] }: Edge, agent: string): boolean {
-  return by.some((pattern) => matches(pattern, agent));
 }

@@ -1,67 +1,58 @@
-import type { RunFacts } from "../../gate/decide/bound_run.ts";
-import type { Row } from "../../gate/model/rows.ts";
+import { isPin, type RunFacts, type Tie } from "../../gate/decide/bound_run.ts";
 import { messageOf } from "../../host/failure.ts";
 import { Log } from "../../shuttle/log/log.ts";
 import type { Run } from "../../shuttle/model/run.ts";
 import { isRestricted } from "../../shuttle/model/workflow.ts";
-import { verifiedRuns } from "../../shuttle/runs/verified_runs.ts";
+import { VerifiedRuns } from "../../shuttle/runs/verified_runs.ts";
 import { soundRun } from "./sound_run.ts";
-
-type Binding = Row<"binding">;
 
 /** How long an admission waits for a writer of the log, which may be the very agent that is being judged. */
 const READ_TIMEOUT_MS = 5000;
-const MAX_WATCHED = 10_000;
 
-/** One binding's run, as it was when its log had this stamp. */
+/** One log, with a look at it that has not yet begun. */
 interface Watch {
   readonly log: Log;
-  readonly readRun: ReturnType<typeof verifiedRuns>;
-  last?: { stamp: string; facts: Promise<RunFacts> };
+  readonly runs: VerifiedRuns<RunFacts>;
+  next?: Promise<void>;
 }
 
-/** Reads the runs that agents are bound to. While a log is unchanged, an answer costs one `stat`. */
+/** Reads the runs that agents are bound to or that their calls name. While a log is unchanged, that costs one `stat`. */
 export class BoundRunReader implements Disposable {
   readonly #host = Deno.hostname();
-  readonly #logs = new Map<string, Log>();
   readonly #watches = new Map<string, Watch>();
 
-  /** What a binding's log says of its run now. It never rejects. */
-  async read(binding: Binding): Promise<RunFacts> {
-    if (binding.host !== this.#host) {
-      return { problem: `its log is on host '${binding.host}', and this gate is on '${this.#host}'` };
+  /** What a tie's log says of a run now. It never rejects. */
+  async read(tie: Tie, id: string): Promise<RunFacts> {
+    if (tie.host !== this.#host) {
+      return { problem: `its log is on host '${tie.host}', and this gate is on '${this.#host}'` };
     }
-    const watch = this.#watch(binding);
-    const { log } = watch;
+    const watch = this.#watch(tie.logDir);
+    const { log, runs } = watch;
     try {
-      if (!log.isCurrent()) await inTime(log.refresh());
-      if (watch.last?.stamp !== log.stamp) {
-        const facts = inTime(watch.readRun(binding.run)).then((run) => ({
-          ...factsOf(run, binding),
-          isCancelled: run?.cancelled !== undefined && run.startHash === binding.start,
-        }));
-        watch.last = { stamp: log.stamp, facts };
-      }
-      return await watch.last.facts;
+      // Calls that come together share one look at the log, which begins after the last of them has come.
+      await (watch.next ??= Promise.resolve().then(() => {
+        watch.next = undefined;
+        return log.isCurrent() ? undefined : inTime(log.refresh());
+      }));
+      const facts = runs.cached(tie.id, id) ?? await runs.read(tie.id, id, (run) => factsOf(log, run, tie));
+      if (facts !== undefined) return facts;
+      return isPin(tie)
+        ? { problem: "no run has that id", isMisnamed: true }
+        : { problem: "it is no longer in its log" };
     } catch (error) {
-      watch.last = undefined;
       return { problem: `its log cannot be read: ${messageOf(error)}` };
     }
   }
 
   [Symbol.dispose](): void {
-    for (const log of this.#logs.values()) log[Symbol.dispose]();
+    for (const { log } of this.#watches.values()) log[Symbol.dispose]();
   }
 
-  #watch({ id, logDir }: Binding): Watch {
-    let watch = this.#watches.get(id);
-    if (watch === undefined) {
-      if (this.#watches.size >= MAX_WATCHED) this.#watches.clear();
-      const log = this.#logs.get(logDir) ?? new Log(logDir);
-      this.#logs.set(logDir, log);
-      this.#watches.set(id, watch = { log, readRun: verifiedRuns({ log }) });
-    }
-    return watch;
+  #watch(logDir: string): Watch {
+    return this.#watches.getOrInsertComputed(logDir, () => {
+      const log = new Log(logDir);
+      return { log, runs: new VerifiedRuns(log) };
+    });
   }
 }
 
@@ -69,7 +60,7 @@ export class BoundRunReader implements Disposable {
 export function signerProblem(
   run: Run,
   from: number,
-  signersAt: (position: number) => Binding["signers"],
+  signersAt: (position: number) => Tie["signers"],
 ): string | undefined {
   for (const [position, { guarded }] of run.trail.entries().drop(from)) {
     if (guarded === undefined || !isRestricted(guarded.edge)) continue;
@@ -80,11 +71,31 @@ export function signerProblem(
   return undefined;
 }
 
-function factsOf(run: Run | undefined, binding: Binding): RunFacts {
-  if (run === undefined) return { problem: "it is no longer in its log" };
-  if (run.damage !== undefined) return { problem: `it is damaged: ${run.damage.reason}` };
-  const problem = signerProblem(run, binding.records, () => binding.signers);
-  return problem === undefined ? soundRun(run) : { problem };
+function factsOf(log: Log, run: Run, tie: Tie): RunFacts {
+  const seqs = Array.from(log.entriesOf(run.id), ({ seq }) => seq);
+  const signersAt = (position: number): Tie["signers"] =>
+    tie.signers.filter(({ retiredAtSeq = Infinity }) =>
+      (seqs[position] ?? Infinity) < retiredAtSeq || retiredAtSeq === Infinity
+    );
+  const problem = run.damage === undefined
+    ? signerProblem(run, isPin(tie) ? 0 : tie.records, signersAt)
+    : `it is damaged: ${run.damage.reason}`;
+  const stray = isPin(tie) && run.damage === undefined ? strayFromPin(run, tie) : undefined;
+  if (stray !== undefined) return { problem: stray, isMisnamed: true };
+  return {
+    ...problem === undefined ? soundRun(run) : { problem },
+    start: run.startHash,
+    isCancelled: run.cancelled !== undefined,
+  };
+}
+
+function strayFromPin({ id, workflow, start }: Run, pin: Extract<Tie, { runFrom: string }>): string | undefined {
+  if (workflow?.name !== pin.name) return `run '${id}' is of workflow '${workflow?.name}'`;
+  if (workflow.digest !== pin.definition) {
+    return `run '${id}' follows another version of it than the one pinned; start a new run, or have the policy applied again`;
+  }
+  // Another gate keeps its own counts, so a run that both honoured would have its limits twice.
+  return start?.gate === pin.storeId ? undefined : `run '${id}' was started under another gate`;
 }
 
 /** `withTimeout` would load setTimeout, which costs a hook a tenth of its time. */

@@ -6,10 +6,13 @@ import { unlessMissing } from "../../host/failure.ts";
 import { fieldsAfter, NO_FIELDS } from "../../shuttle/model/fields.ts";
 import type { TransitionRecord } from "../../shuttle/model/record.ts";
 import { isFinished, type Run } from "../../shuttle/model/run.ts";
-import { findEdge } from "../../shuttle/model/workflow.ts";
+import { findEdge, type Workflow } from "../../shuttle/model/workflow.ts";
+import { stateTerms } from "./state_terms.ts";
 
 /** Where a log is. */
 export type LogPlace = Pick<RunPlace, "host" | "logDir">;
+
+const toolsByWorkflow = new WeakMap<Workflow, SoundRun["tools"]>();
 
 /** The place of a state directory on this machine, however its path was spelt. */
 export function logPlace(stateDir: string): LogPlace {
@@ -51,8 +54,18 @@ export function soundRun(run: Run): SoundRun {
   return {
     state: run.cancelled === undefined ? run.state : "cancelled",
     hasEnded: isFinished(run),
-    trail,
+    trail: trail.map(({ hash }) => ({ hash })),
     approvals: approvalsOf(run),
-    tools: new Map(workflow?.tools.entries().filter(([state]) => !workflow.terminal.has(state))),
+    tools: workflow === undefined ? new Map() : openTools(workflow),
+    terms: workflow && stateTerms(workflow, trail),
   };
+}
+
+/** The tools of each state in which a run can be open. */
+export function openTools(workflow: Workflow): SoundRun["tools"] {
+  const { tools, terminal } = workflow;
+  return toolsByWorkflow.getOrInsertComputed(
+    workflow,
+    () => new Map(tools.entries().filter(([state]) => !terminal.has(state))),
+  );
 }

@@ -3,10 +3,10 @@ import type { Gate } from "../../gate/admit/gate.ts";
 import { unbind } from "../../gate/controls/bindings.ts";
 import { approveAction, approveTool, revokeAction } from "../../gate/controls/grants.ts";
 import { ensure, issue, renew, type RootOptions } from "../../gate/controls/leases.ts";
+import { requireSameCase } from "../../gate/controls/require_same_case.ts";
 import { settleReview } from "../../gate/controls/reviews.ts";
 import { type PolicyChange, setPolicy } from "../../gate/controls/set_policy.ts";
 import { reportSpend } from "../../gate/controls/spend.ts";
-import { requireSameCase } from "../../gate/controls/require_same_case.ts";
 import { clip, kill, pause, resume, setHalted } from "../../gate/controls/stop.ts";
 import { leaseStatuses } from "../../gate/evidence/status.ts";
 import { unknownCalls } from "../../gate/evidence/tracked_calls.ts";
@@ -51,7 +51,7 @@ export function controlsOver(gate: Gate, env: Env): Controls {
     renew: (agentId) => run((ledger) => renew(ledger, agentId)),
     registerChild: (parentId, childId, swarmTaskId) => gate.registerChild({ parentId, childId, swarmTaskId }),
     policy: (agentId, fields) => run((ledger) => setPolicy(ledger, agentId, changeOf(fields))),
-    apply: (path) => apply(gate, path),
+    apply: (path) => apply(gate, path, env),
     async bind(agentId, runId) {
       const { bindAgent } = await import("../join/bind_agent.ts");
       using shuttle = (await import("../open_shuttle.ts")).openShuttle({ env });
@@ -84,11 +84,11 @@ export function controlsOver(gate: Gate, env: Env): Controls {
   };
 }
 
-async function apply(gate: Gate, path: string): ReturnType<Controls["apply"]> {
-  const { readPolicy } = await import("../../gate/policy/parse_policy.ts");
+async function apply(gate: Gate, path: string, env: Env): ReturnType<Controls["apply"]> {
+  const { loadPolicy } = await import("../load_policy.ts");
   const { runTests } = await import("../../gate/admit/run_policy_tests.ts");
   const { applyPolicy } = await import("../../gate/policy/apply_policy.ts");
-  const policy = await readPolicy(path);
+  const policy = await loadPolicy(path, { env });
   const failure = (await runTests(policy)).find(({ passed }) => !passed);
   if (failure !== undefined) {
     throw new Failure("bad_request", `${failure.where}: this test fails, so nothing was applied; see \`gate test\``);

@@ -1,12 +1,13 @@
+import { loadPolicy } from "../../app/load_policy.ts";
 import { runTests } from "../../gate/admit/run_policy_tests.ts";
 import { applyPolicy } from "../../gate/policy/apply_policy.ts";
 import { coverage } from "../../gate/policy/coverage.ts";
 import { storedAgents } from "../../gate/policy/live_policy.ts";
-import { readPolicy } from "../../gate/policy/parse_policy.ts";
 import type { Ledger } from "../../gate/store/ledger.ts";
 import { Failure } from "../../host/failure.ts";
 import { printable, printJson, printLines, warn } from "../../host/output.ts";
-import { jsonFlag, text, toggle } from "../flags.ts";
+import { jsonFlag, optional, text, toggle } from "../flags.ts";
+import { readKeys } from "../read_keys.ts";
 import { verb } from "../verb.ts";
 import { leaseFlags, openGateFor } from "./common.ts";
 import { coverageLines, failureLine } from "./policy_text.ts";
@@ -15,11 +16,16 @@ export default verb({
   brief: "Check a policy file, run its tests, and put it in force",
   details: "It creates missing leases, revives none, and empties the tools of an agent that was taken out of the file.",
   examples: ["apply heddle-policy.jsonc", "apply heddle-policy.jsonc --dry-run"],
-  flags: { dryRun: toggle("Show what would change, and store nothing"), json: jsonFlag, ...leaseFlags },
+  flags: {
+    dryRun: toggle("Show what would change, and store nothing"),
+    keys: optional(text("FILE", "The public keys to pin for workflows, in place of the key directory's")),
+    json: jsonFlag,
+    ...leaseFlags,
+  },
   args: { file: text("FILE", "The policy file") },
   async run(values) {
     const { file, dryRun, json } = values;
-    const policy = await readPolicy(file);
+    const policy = await loadPolicy(file, { registrations: await readKeys(values.keys) });
     const tests = await runTests(policy);
     const failures = tests.filter(({ passed }) => !passed).map(failureLine);
     if (failures.length > 0) throw new Failure("bad_request", [...failures, "nothing was applied"].join("\n"));
@@ -33,7 +39,7 @@ export default verb({
     const { digest, notifyChanged, approverChanges, stored, ...applied } =
       await (dryRun ? gate.read(apply) : gate.control(apply));
     const agents = applied.agents.map((agent) => ({ ...agent, ...coverage(stored, agent.id) }));
-    for (const warning of agents.flatMap(({ warnings }) => warnings)) warn(`warning: ${warning}`);
+    for (const warning of [policy, ...agents].flatMap(({ warnings }) => warnings)) warn(`warning: ${warning}`);
     if (json) {
       return printJson({
         applied: !dryRun,

@@ -3,7 +3,7 @@ import { denyFor } from "../../gate/admit/deny_for.ts";
 import { print, printJson } from "../../host/output.ts";
 import { exactMember, isObject, type JsonObject, parseStrict } from "../../seal/json.ts";
 import { jsonFlag, optional, type Parameter, text, toggle } from "../flags.ts";
-import { verb } from "../verb.ts";
+import { UsageError, verb } from "../verb.ts";
 import { gateFlags, openGateFor } from "./common.ts";
 import { verdictLine } from "./policy_text.ts";
 
@@ -20,23 +20,32 @@ const argumentsFlag: Parameter<{ value: JsonObject; text: string }> = {
 export default verb({
   brief: "Give the verdict that a call would get now: exit 0 for allow, 1 for deny",
   details: "It spends nothing, uses no approval and records nothing.",
-  examples: [`check --agent coder --tool write_file --args '{"path": "/etc/hosts"}'`],
+  examples: [
+    `check --agent coder --tool write_file --args '{"path": "/etc/hosts"}'`,
+    `check --agent coder --tool deploy --args '{"release": "r", "digest": "aa"}' --state approved --fields '{"digest": "aa"}'`,
+  ],
   flags: {
     agent: text("ID", "The agent"),
     tool: text("TOOL", "The tool"),
     args: optional(argumentsFlag),
     dest: optional(text("HOST", "The call's destination")),
     cwd: optional(text("DIR", "The directory that relative paths in the arguments start from")),
+    state: optional(text("STATE", "Suppose that the call's run is in this state")),
+    fields: optional({ ...argumentsFlag, brief: "With --state, that run's fields, taken as vouched for" }),
     mcp: toggle("Judge it as a call through MCP, where only the agent's own tools list grants"),
     json: jsonFlag,
     ...gateFlags,
   },
   async run(values) {
-    const { agent, tool, args, dest, cwd, mcp, json } = values;
+    const { agent, tool, args, dest, cwd, mcp, json, state, fields } = values;
+    if (fields !== undefined && state === undefined) throw new UsageError("--fields needs --state");
+    const readRun = state === undefined
+      ? undefined
+      : (await import("../../app/join/suppose_run.ts")).supposingReader({ state, fields: fields?.value });
     const sent = args && { arguments: args.value, exactArguments: () => exactMember(args.text, []) };
     const verdict = await openGateFor(values).then(async (opened) => {
       await using gate = opened;
-      return await gate.check({ agentId: agent, tool, dest, cwd, mcp, tracked: true, ...sent });
+      return await gate.check({ agentId: agent, tool, dest, cwd, mcp, tracked: true, ...sent }, readRun);
     }, denyFor);
     if (json) printJson({ decision: verdict.decision, code: "ok", ...verdictToWire(verdict) });
     else print(verdictLine(verdict));

@@ -2,6 +2,7 @@
 import { Failure } from "../../host/failure.ts";
 import { sha256Hex } from "../../seal/sha256.ts";
 import { approversOf } from "../controls/approvers.ts";
+import { countVisits } from "../controls/bindings.ts";
 import { displaceCall } from "../controls/calls.ts";
 import { journalCall } from "../controls/journal_call.ts";
 import { refuseUnpinned } from "../controls/pins.ts";
@@ -28,7 +29,8 @@ import type { Denial, Verdict } from "../model/verdict.ts";
 import { hasLapsed } from "../store/has_lapsed.ts";
 import type { Ledger } from "../store/ledger.ts";
 import { lineageOf } from "../store/lineage.ts";
-import { boundRuns, noteRuns, type ReadRuns, type WantedRun, wantedRuns } from "./run_facts.ts";
+import type { ReadRuns } from "./read_runs.ts";
+import { boundRuns, noteRuns, type RunEvidence, type WantedRuns, wantedRuns } from "./run_facts.ts";
 
 /** A call, with the facts about it that needed I/O and so were worked out before the lock was taken. */
 export interface Prepared {
@@ -42,7 +44,7 @@ export interface Prepared {
 /** What facts must be worked out for before an agent's request can be answered. Nothing has been changed. */
 export interface Missing {
   readonly rules: readonly Row<"rules">[];
-  readonly runs: readonly WantedRun[];
+  readonly runs: WantedRuns;
 }
 
 /** A verdict and any review that it opened; or what is missing. */
@@ -55,7 +57,7 @@ export function admit(ledger: Ledger, prepared: Prepared, asker: "operator" | "c
   const agent = agentFacts(ledger, lineage, prepared.runs);
   if (agent === undefined || lineage.some(({ rulesId }) => rulesId !== undefined && !prepared.rules.has(rulesId))) {
     const rules = lineage.flatMap(({ rulesId }) => rulesId === undefined ? [] : rulesRow(ledger, rulesId));
-    return { rules, runs: wantedRuns(ledger, lineage) };
+    return { rules, runs: wantedRuns(ledger, lineage, prepared.runs) };
   }
   const { agentId, tool, guarded, spendUsd } = call;
   const claimed = spendUsd === undefined || asker === "operator" ? undefined : toMoney(spendUsd);
@@ -73,9 +75,9 @@ export function admit(ledger: Ledger, prepared: Prepared, asker: "operator" | "c
   const decision = decide(callFacts(ledger, agent, prepared), request);
   for (const lease of decision.leases.values()) ledger.put("lease", lease);
   if (decision.voids !== undefined) lapseReview(ledger, decision.voids);
-  const runHeads = noteRuns(ledger, agent.runs);
+  const runs = noteRuns(ledger, agent.runs, decision.denial === undefined);
   if (decision.denial === undefined) {
-    return { verdict: commitAllow(ledger, prepared, { uses: decision.uses, runHeads }) };
+    return { verdict: commitAllow(ledger, prepared, { uses: decision.uses, runs }) };
   }
 
   const opened = decision.asksReview && call.tracked
@@ -83,17 +85,17 @@ export function admit(ledger: Ledger, prepared: Prepared, asker: "operator" | "c
     : undefined;
   const denial = opened?.denial ?? decision.denial;
   return {
-    verdict: { ...denial, evidenceId: recordDenial(ledger, call, { denial, runHeads }) },
+    verdict: { ...denial, evidenceId: recordDenial(ledger, call, { denial, runs }) },
     opened: opened?.review,
   };
 }
 
 /** Tells where an agent stands, inside a transaction; or which runs must be read first. */
-export function standing(ledger: Ledger, query: StandingQuery, runs: ReadRuns): Standing | WantedRun[] {
+export function standing(ledger: Ledger, query: StandingQuery, runs: ReadRuns): Standing | WantedRuns {
   const { agentId, tools = [], definitions, mcp = false, active = false } = query;
   const lineage = lineageOf(ledger, agentId);
   const facts = agentFacts(ledger, lineage, runs);
-  if (facts === undefined) return wantedRuns(ledger, lineage);
+  if (facts === undefined) return wantedRuns(ledger, lineage, runs);
   noteRuns(ledger, facts.runs);
   const { denial, leases } = decideStanding(facts, { agentId, active, mcp });
   for (const lease of leases.values()) ledger.put("lease", lease);
@@ -136,16 +138,19 @@ function rulesRow(ledger: Ledger, rulesId: string): Row<"rules"> {
 function callFacts(ledger: Ledger, { moment, halted, lineage, runs }: AgentFacts, prepared: Prepared): Facts {
   const { call } = prepared;
   const rates = new Map<string, Row<"rate">>();
-  const rules = lineage.map((lease) => {
-    const said = lease.rulesId === undefined ? undefined : prepared.rules.get(lease.rulesId);
+  const rules = lineage.map(({ rulesId }) => rulesId === undefined ? undefined : prepared.rules.get(rulesId));
+  for (const { ruled } of runs) if (ruled !== undefined) rules.push(ruled.said);
+  rules.forEach((said, level) => {
     for (const { rule, perSecs } of said?.limits ?? []) {
-      const stored = ledger.get("rate", rateId(lease.id, rule));
+      const stored = ledger.get(
+        "rate",
+        rateId(said?.counter?.agentId ?? lineage[level]?.id ?? "", rule, said?.counter?.scope),
+      );
       if (stored === undefined) continue;
       const rate = followClockBack(stored, perSecs, ledger.nowMs);
       if (rate !== stored) ledger.put("rate", rate);
       rates.set(rate.id, rate);
     }
-    return said;
   });
   const presented = call.grant && ledger.get("grant", grantId(call.agentId, call.grant.nonce));
   const grant = presented && !hasLapsed(ledger, "grant", presented) ? presented : undefined;
@@ -161,11 +166,12 @@ function callFacts(ledger: Ledger, { moment, halted, lineage, runs }: AgentFacts
 function commitAllow(
   ledger: Ledger,
   { call }: Prepared,
-  { uses, runHeads }: Pick<Decision, "uses"> & { runHeads?: string[] },
+  { uses, runs }: Pick<Decision, "uses"> & { runs?: RunEvidence },
 ): Verdict {
   const { agentId: agent_id, tool } = call;
   const { cost = ZERO, rates = [], grant, review, approvedBy } = uses ?? {};
   for (const rate of rates) ledger.put("rate", rate);
+  countVisits(ledger, runs?.runs);
   if (cost !== ZERO) charge(ledger, agent_id, cost);
   if (review !== undefined && review.lastsUnder === undefined) dropReview(ledger, review);
   if (grant !== undefined && call.grant !== undefined) {
@@ -186,7 +192,8 @@ function commitAllow(
     journal: journalCall(ledger, call),
     outcome: "allow",
     review_id: reviewId,
-    run_heads: runHeads,
+    run_heads: runs?.run_heads,
+    runs: runs?.runs,
     tool,
   });
   if (callId !== undefined) ledger.put("call", { id: callId, agentId: agent_id, tool, admittedAt: ledger.now });
@@ -206,7 +213,7 @@ function claimCallId(ledger: Ledger, call: Call, seq: number): { callId?: string
 function recordDenial(
   ledger: Ledger,
   call: Call,
-  { denial, runHeads }: { denial: Denial; runHeads?: string[] },
+  { denial, runs }: { denial: Denial; runs?: RunEvidence },
 ): string {
   const { code, rule, reason, reviewId } = denial;
   const { agentId: agent_id, tool } = call;
@@ -226,7 +233,8 @@ function recordDenial(
     code,
     rule,
     review_id: reviewId,
-    run_heads: runHeads,
+    run_heads: runs?.run_heads,
+    runs: runs?.runs,
   };
   const isPlain = rule.startsWith("gate:") && rule !== BINDING_RULE;
   return ledger.record("decision", isPlain ? payload : { ...payload, reason }).cid;

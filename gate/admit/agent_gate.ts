@@ -4,6 +4,7 @@ import { authorise, authoriseChild, authorisePins, type Bearer } from "../contro
 import { registerChild, renew } from "../controls/leases.ts";
 import { admitMove, type Mover, type MoveRequest, refuseMover, reportMove, type RunReport } from "../controls/moves.ts";
 import { pinTools } from "../controls/pins.ts";
+import type { RunReader } from "../decide/bound_run.ts";
 import {
   type Admitter,
   type Call,
@@ -25,6 +26,7 @@ import { type Admission, admit, isKeyed, standing } from "./admit.ts";
 import { denyFor } from "./deny_for.ts";
 import { type HeldCalls, isPending } from "./held_calls.ts";
 import type { Preparer } from "./prepare.ts";
+import type { Reading } from "./read_runs.ts";
 import { NO_RUNS } from "./run_facts.ts";
 
 /** How many times in a row a call's policy or run may change under it before it is denied. */
@@ -90,9 +92,9 @@ export class AgentGate implements Admitter {
     return verdict;
   }
 
-  /** The verdict that {@link admit} would give now. It spends nothing and records nothing. */
-  async check(call: Call): Promise<Verdict> {
-    const verdict = await this.#judge(call, { dry: true }).catch(denyFor);
+  /** The verdict that {@link admit} would give now. It spends nothing and records nothing. `readRun` stands in for the log. */
+  async check(call: Call, readRun?: RunReader): Promise<Verdict> {
+    const verdict = await this.#judge(call, { dry: true, readRun }).catch(denyFor);
     return verdict.decision === "allow" ? { decision: "allow" } : deny(verdict.code, verdict.rule, verdict.reason);
   }
 
@@ -124,12 +126,14 @@ export class AgentGate implements Admitter {
     const { preparer } = this.#parts;
     try {
       if (!this.#isProven(agentId)) await (active ? this.#writeFor(agentId, nothing) : this.#readFor(agentId, nothing));
+      let seen: Reading["seen"];
       for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
-        const runs = await preparer.readRuns(agentId) ?? NO_RUNS;
+        const runs = await preparer.runs.read(agentId, { seen }) ?? NO_RUNS;
         const look = (ledger: Ledger): ReturnType<typeof standing> => standing(ledger, query, runs);
         const found = await (active ? this.#writeFor(agentId, look) : this.#readFor(agentId, look));
-        if (!Array.isArray(found)) return found;
-        preparer.learnRuns(agentId, found);
+        if (!("ties" in found)) return found;
+        preparer.runs.learn(agentId, found.ties);
+        seen = found.seen;
       }
       throw keptChanging(agentId);
     } catch (error) {
@@ -234,7 +238,10 @@ export class AgentGate implements Admitter {
     return "actor" in this.#caller || this.#parts.proven.has(`${this.#caller.secretHash} ${agentId}`);
   }
 
-  async #judge(call: Call, { dry, signal }: { dry: boolean; signal?: AbortSignal }): Promise<Verdict> {
+  async #judge(
+    call: Call,
+    { dry, signal, readRun }: { dry: boolean; signal?: AbortSignal; readRun?: RunReader },
+  ): Promise<Verdict> {
     const { agentId } = call;
     const { preparer, onReview } = this.#parts;
     if (!isToken(agentId)) return deny("no_lease", "gate:lease", `an agent id must be ${TOKEN_GRAMMAR}`);
@@ -242,16 +249,19 @@ export class AgentGate implements Admitter {
     if (!isToken(call.tool)) return deny("no_lease", "gate:tool_name", `a tool name must be ${TOKEN_GRAMMAR}`);
     if (!this.#isProven(agentId)) await (dry ? this.#readFor(agentId, nothing) : this.#writeFor(agentId, nothing));
     const fingerprint = call.grant && fingerprintOf(envelopeOf(call));
+    let seen: Reading["seen"];
     for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
-      const reading = preparer.readRuns(agentId);
+      const reading = preparer.runs.read(agentId, { call, seen, readRun });
       const prepared = preparer.prepare(call, fingerprint, reading === undefined ? NO_RUNS : await reading);
       const judge = (ledger: Ledger): Admission => {
         if (signal?.aborted) throw new Failure("bad_request", "the caller withdrew the call");
         return admit(ledger, prepared, "actor" in this.#caller ? "operator" : "credential");
       };
       const admission = await (dry ? this.#readFor(agentId, judge) : this.#writeFor(agentId, judge));
-      if (admission.verdict === undefined) await preparer.learn(call, admission);
-      else {
+      if (admission.verdict === undefined) {
+        seen = admission.runs.seen;
+        await preparer.learn(call, admission);
+      } else {
         if (admission.opened !== undefined && !dry) await onReview?.(admission.opened);
         return admission.verdict;
       }

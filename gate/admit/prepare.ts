@@ -2,7 +2,7 @@ import type { RunReader } from "../decide/bound_run.ts";
 import { type Call, destinationsOf } from "../model/call.ts";
 import { covers, type Rule, type RuleCall, type RuleFacts } from "../model/rule.ts";
 import type { Missing, Prepared } from "./admit.ts";
-import type { ReadRuns, WantedRun } from "./run_facts.ts";
+import { judgeRuns, type ReadRuns, RunsReader } from "./read_runs.ts";
 
 const MAX_REMEMBERED = 10_000;
 
@@ -20,39 +20,19 @@ export class Preparer {
   readonly #compiled = new Map<string, Judge>();
   /** The rules that were last seen over each agent: all of them, or those that cover `onlyTool`. */
   readonly #judges = new Map<string, { judges: Map<string, Judge>; onlyTool: string | undefined }>();
-  /** The bindings that were last seen over each bound agent, and a reading of them that has not yet begun. */
-  readonly #bindings = new Map<string, { wanted: readonly WantedRun[]; next?: Promise<ReadRuns> }>();
   #hasLearnt = false;
-  readonly #readRun: RunReader;
+  readonly runs: RunsReader;
 
-  constructor(readRun: RunReader = () => Promise.resolve({ problem: "this gate cannot read workflow logs" })) {
-    this.#readRun = readRun;
+  constructor(readRun?: RunReader) {
+    this.runs = new RunsReader(readRun);
   }
 
-  /**
-   * Reads the runs that an agent is bound to. An unbound agent has nothing to wait for. Calls that come together share
-   * one reading, which begins after the last of them has come.
-   */
-  readRuns(agentId: string): Promise<ReadRuns> | undefined {
-    const bound = this.#bindings.get(agentId);
-    if (bound === undefined) return undefined;
-    return bound.next ??= Promise.resolve().then(() => {
-      bound.next = undefined;
-      return Promise.all(bound.wanted.map(async (run) => ({ ...run, facts: await this.#readRun(run.binding) })));
-    });
-  }
-
-  learnRuns(agentId: string, wanted: readonly WantedRun[]): void {
-    if (this.#bindings.size > MAX_REMEMBERED) this.#bindings.clear();
-    if (wanted.length === 0) this.#bindings.delete(agentId);
-    else this.#bindings.set(agentId, { wanted });
-  }
-
-  prepare(call: Call, fingerprint: string | undefined, runs: ReadRuns): Prepared {
+  prepare(call: Call, fingerprint: string | undefined, read: ReadRuns): Prepared {
     const { agentId, tool, arguments: args, cwd } = call;
+    const seen = { agentId, tool, dests: destinationsOf(call), args, cwd };
+    const runs = judgeRuns(read, seen);
     const known = this.#judges.get(agentId);
     if (known === undefined || (known.onlyTool ?? tool) !== tool) return { call, fingerprint, rules: NO_RULES, runs };
-    const seen = { agentId, tool, dests: destinationsOf(call), args, cwd };
     const rules = new Map<string, RuleFacts>();
     for (const [rulesId, judge] of known.judges) {
       const facts = judge(seen);
@@ -62,7 +42,7 @@ export class Preparer {
   }
 
   async learn({ agentId, tool }: Call, missing: Missing): Promise<void> {
-    this.learnRuns(agentId, missing.runs);
+    this.runs.learn(agentId, missing.runs.ties);
     if (missing.rules.length === 0) return void this.#judges.delete(agentId);
     // Many processes make one call, and should load only the libraries that the rules over its tool need.
     const onlyTool = this.#hasLearnt ? undefined : tool;

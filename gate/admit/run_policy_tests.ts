@@ -1,3 +1,6 @@
+import { Failure } from "../../host/failure.ts";
+import { isPin, type RunFacts } from "../decide/bound_run.ts";
+import { lists } from "../decide/permits.ts";
 import type { Verdict } from "../model/verdict.ts";
 import { applyPolicy } from "../policy/apply_policy.ts";
 import type { ParsedPolicy } from "../policy/parse_policy.ts";
@@ -16,6 +19,8 @@ export interface TestResult {
   passed: boolean;
 }
 
+const NO_RUN: RunFacts = { problem: "the test gives no `run`", isMisnamed: true };
+
 /** Runs a file's tests through the real decision. Each starts from a new store in memory that holds only the file. */
 export async function runTests(policy: ParsedPolicy): Promise<TestResult[]> {
   const { tests = [] } = policy.file;
@@ -23,13 +28,17 @@ export async function runTests(policy: ParsedPolicy): Promise<TestResult[]> {
   const startMs = Date.now();
   const settings = { dbPath: "", eventsPath: "", idleSecs: DEFAULT_IDLE_SECS, clock: () => startMs };
   const backend = new MemoryBackend(settings.clock);
-  await using gate = Gate.over(new Store(backend, settings.idleSecs), settings);
+  let supposed = new Map<string, RunFacts>();
+  await using gate = Gate.over(new Store(backend, settings.idleSecs), settings, {
+    readRun: (tie) => Promise.resolve(supposed.get(isPin(tie) ? tie.name : "") ?? NO_RUN),
+  });
   await gate.control((ledger) => applyPolicy(ledger, policy));
 
   const results: TestResult[] = [];
   for (const [index, test] of tests.entries()) {
     const { agent: agentId, tool, dest, args, cwd, repeat = 1 } = test;
     const call = { agentId, tool, dest, arguments: args, cwd };
+    supposed = supposedRuns(policy, test, index);
     const verdict = await backend.undoing(async () => {
       for (let made = 1; made < repeat; made++) await gate.admit(call);
       return await gate.check(call);
@@ -37,6 +46,26 @@ export async function runTests(policy: ParsedPolicy): Promise<TestResult[]> {
     results.push({ where: policy.locate(["tests", index]), test, verdict, passed: meets(verdict, test) });
   }
   return results;
+}
+
+/** The test's run, as one of each workflow that its tool needs. A `run` that nothing reads is a mistake. */
+function supposedRuns(policy: ParsedPolicy, { agent, tool, run }: PolicyTest, index: number): Map<string, RunFacts> {
+  const runs = new Map<string, RunFacts>();
+  if (run === undefined) return runs;
+  const { file: { agents }, workflows } = policy;
+  try {
+    for (let entry = agents[agent]; entry !== undefined; entry = agents[entry.parent ?? ""]) {
+      for (const { name, tools } of entry.workflows ?? []) {
+        const found = lists(tools, tool) ? workflows?.get(name) : undefined;
+        if (found !== undefined) runs.set(name, found.suppose(run));
+      }
+    }
+    if (runs.size > 0) return runs;
+    throw new Failure("bad_request", `no entry of 'workflows' holds '${tool}' to a run for agent '${agent}'`);
+  } catch (error) {
+    if (!(error instanceof Failure)) throw error;
+    throw new Failure("bad_request", `${policy.locate(["tests", index, "run"])}: ${error.message}`);
+  }
 }
 
 function meets(verdict: Verdict, { expect, rule }: PolicyTest): boolean {

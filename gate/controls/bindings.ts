@@ -3,6 +3,8 @@ import { Failure } from "../../host/failure.ts";
 import { canonical } from "../../seal/json.ts";
 import { digest } from "../../seal/sha256.ts";
 import { type SoundRun, verifyAgainstKnownHead } from "../decide/bound_run.ts";
+import { withCall } from "../decide/state_rules.ts";
+import type { PayloadOf } from "../model/events.ts";
 import type { Lease, Row } from "../model/rows.ts";
 import type { Ledger } from "../store/ledger.ts";
 import { requireLease } from "../store/lineage.ts";
@@ -78,4 +80,13 @@ export function noteRun(ledger: Ledger, place: RunPlace, { trail, state }: Pick<
 export function noteCancel(ledger: Ledger, { run, start, host, logDir }: RunPlace): void {
   ledger.put("run", { ...knownRun(ledger, start), cancelled: true });
   ledger.record("run_cancel", { run, start, host, log_dir: logDir });
+}
+
+/** Counts an allowed call against the limits for one visit that its decision names. */
+export function countVisits(ledger: Ledger, runs: PayloadOf<"decision">["runs"] = []): void {
+  for (const { state, counted } of runs) {
+    if (counted === undefined) continue;
+    const known = knownRun(ledger, counted.start);
+    ledger.put("run", { ...known, calls: withCall(known.calls ?? [], { state, ...counted }) });
+  }
 }

@@ -8,6 +8,7 @@ import { isPattern, requireToken } from "../model/token.ts";
 import type { Ledger } from "../store/ledger.ts";
 import { requireLease } from "../store/lineage.ts";
 import { requirePolicyCase } from "./require_same_case.ts";
+import type { WorkflowPin } from "./workflow_pins.ts";
 
 /** The parts of an agent's policy to replace. What is absent stays, and `null` unsets. */
 export interface PolicyChange {
@@ -19,11 +20,17 @@ export interface PolicyChange {
   idleSecs?: number | "none";
   journal?: JournalPolicy | null;
   rules?: Rule[];
+  workflows?: WorkflowPin[];
 }
 
 /** The id under which rules are stored; none for no rules. */
 export function rulesIdOf(rules: readonly Rule[]): string | undefined {
   return rules.length === 0 ? undefined : digest(canonical(rules));
+}
+
+/** The ids under which pins are stored; `null` for no pins. */
+export function workflowIdsOf(workflows: readonly WorkflowPin[]): string[] | null {
+  return workflows.length === 0 ? null : workflows.map(({ id }) => id);
 }
 
 /**
@@ -32,14 +39,25 @@ export function rulesIdOf(rules: readonly Rule[]): string | undefined {
  * a restriction in the wrong case.
  */
 export function setPolicy(ledger: Ledger, agentId: string, change: PolicyChange): void {
-  const { tools, dest, offlineTools, irreversible, spendCapUsd, idleSecs, journal, rules } = change;
+  const { tools, dest, offlineTools, irreversible, spendCapUsd, idleSecs, journal, rules, workflows } = change;
   for (const list of [tools, dest, offlineTools, irreversible]) {
     for (const item of list ?? []) requireToken("the list item", item, isPattern);
   }
   const spendCap = typeof spendCapUsd === "number" ? toMoney(spendCapUsd) : spendCapUsd;
   const rulesId = rules && (rulesIdOf(rules) ?? null);
+  const workflowIds = workflows && workflowIdsOf(workflows);
   const lease = { ...requireLease(ledger, agentId, "unkilled"), updatedAt: ledger.now };
-  const named = Object.entries({ tools, dest, offlineTools, irreversible, spendCap, idleSecs, journal, rulesId });
+  const named = Object.entries({
+    tools,
+    dest,
+    offlineTools,
+    irreversible,
+    spendCap,
+    idleSecs,
+    journal,
+    rulesId,
+    workflowIds,
+  });
   for (const [field, value] of named) if (value !== undefined) Object.assign(lease, { [field]: value ?? undefined });
   if (idleSecs !== undefined && endOf(lease, ledger.now) === undefined) {
     const expiresAt = nextExpiry(lease, ledger);
@@ -47,6 +65,7 @@ export function setPolicy(ledger: Ledger, agentId: string, change: PolicyChange)
   }
   if (rules && rulesId) ledger.put("rules", { id: rulesId, rules });
   if (journal && !ledger.gate.hasJournal) ledger.put("gate", { ...ledger.gate, hasJournal: true });
+  for (const pin of workflows ?? []) ledger.put("workflow", pin);
   ledger.put("lease", lease);
   if (tools || irreversible || rules) requirePolicyCase(ledger, agentId);
   ledger.record("policy", {
@@ -61,5 +80,6 @@ export function setPolicy(ledger: Ledger, agentId: string, change: PolicyChange)
     journal: journal ? { keep_secs: journal.keepSecs, mask: journal.mask } : journal,
     rules_digest: rulesId,
     rules: rules && canonical(rules),
+    workflows: workflows && canonical(workflows),
   });
 }

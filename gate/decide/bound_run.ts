@@ -1,7 +1,8 @@
-// What a run lets a bound agent do. The run comes in as facts, and is held against what the gate itself remembers.
+// What a run lets an agent do. The run comes in as facts, and is held against what the gate itself remembers.
 import type { Row } from "../model/rows.ts";
 import { type Denial, deny } from "../model/verdict.ts";
 import { lists } from "./permits.ts";
+import { refuseUnvouched, type RuledCall, type StateTerms } from "./state_rules.ts";
 
 /** The rule of a denial by the state of a sound run. */
 export const RUN_RULE = "gate:run";
@@ -9,6 +10,9 @@ export const RUN_RULE = "gate:run";
 export const BINDING_RULE = "gate:binding";
 
 const MAX_NAMED_STATES = 8;
+
+/** What ties an agent to runs: a binding to one run, or a pin on a workflow whose runs its calls name. */
+export type Tie = Row<"binding"> | Row<"workflow">;
 
 /** A run whose seals hold, as it was just read from its log. */
 export interface SoundRun {
@@ -21,23 +25,43 @@ export interface SoundRun {
   readonly approvals: readonly { readonly moveDigest: string; readonly evidenceId: string }[];
   /** The tools of each state in which the run can be open. */
   readonly tools: ReadonlyMap<string, readonly string[]>;
+  /** Set when its state has rules. */
+  readonly terms?: StateTerms;
 }
 
-/** What a log says of a run, or why it says nothing that can be used; and whether it holds that very run's cancel. */
-export type RunFacts = (SoundRun | { readonly problem: string }) & { readonly isCancelled?: boolean };
+/** What a log says of a run, or why it says nothing that can be used. */
+export type RunFacts = (SoundRun | { readonly problem: string }) & {
+  /** The hash of its first record. */
+  readonly start?: string;
+  readonly isCancelled?: boolean;
+  /** The problem is the caller's: it named no run that the pin covers. */
+  readonly isMisnamed?: boolean;
+  /** The run is made up, to try out a policy. */
+  readonly isSupposed?: boolean;
+};
 
-/** Reads a bound run afresh. It never rejects. */
-export type RunReader = (binding: Row<"binding">) => Promise<RunFacts>;
+/** Reads a run afresh, and holds it to a tie. A fault of the log is a `problem`, not a rejection. */
+export type RunReader = (tie: Tie, run: string) => Promise<RunFacts>;
 
-/** One binding over an agent: what its log says now, and what the gate remembers of the run. */
+/** One run over a call: what its log says now, and what the gate remembers of it. */
 export interface BoundRun {
-  readonly binding: Row<"binding">;
+  /** The agent whose tie it is: the caller or an ancestor. */
+  readonly agentId: string;
+  readonly tie: Tie;
+  readonly run: string;
   readonly facts: RunFacts;
   readonly known: Row<"run">;
+  /** Set when the run's state has rules. */
+  readonly ruled?: RuledCall;
+}
+
+/** Whether a tie is a pin on a workflow. */
+export function isPin(tie: Tie): tie is Row<"workflow"> {
+  return "runFrom" in tie;
 }
 
 /** The run of a binding, if it is the one that the gate knows and has only grown since; otherwise what is wrong. */
-export function verifyAgainstKnownHead({ facts, known }: Omit<BoundRun, "binding">): RunFacts {
+export function verifyAgainstKnownHead({ facts, known }: Pick<BoundRun, "facts" | "known">): RunFacts {
   if (facts.problem !== undefined) return facts;
   const { trail, approvals } = facts;
   if (trail[0]?.hash !== known.id) return { problem: "another run has taken its id" };
@@ -55,20 +79,29 @@ export function verifyAgainstKnownHead({ facts, known }: Omit<BoundRun, "binding
 /** Why a run withholds a tool from the agents bound to it; with no tool, why it withholds all. */
 export function refuseByRun(bound: BoundRun, tool?: string): Denial | undefined {
   const facts = verifyAgainstKnownHead(bound);
-  const { agentId, run } = bound.binding;
-  if (facts.problem !== undefined) {
-    const reason = `agent '${agentId}' is bound to run '${run}', which grants nothing: ${facts.problem}`;
-    return deny("store_unavailable", BINDING_RULE, reason);
-  }
+  const { run, ruled } = bound;
+  if (facts.problem !== undefined) return refuseUnusable(bound, facts.problem, tool);
   const { state, hasEnded, tools } = facts;
   if (hasEnded) return deny("purpose_exceeded", RUN_RULE, `run '${run}' has ended, in state '${state}'`);
   const grantsTool = (granted: readonly string[] = []): boolean =>
     tool === undefined ? granted.length > 0 : lists(granted, tool);
-  if (grantsTool(tools.get(state))) return undefined;
+  if (grantsTool(tools.get(state))) return ruled && refuseUnvouched(ruled);
   const needed = [...tools].filter(([, granted]) => grantsTool(granted)).slice(0, MAX_NAMED_STATES);
   const what = tool === undefined ? "any tool" : `'${tool}'`;
   const reason = needed.length === 0
     ? `no state of run '${run}' grants ${what}`
     : `${what} needs run '${run}' in state ${needed.map(([name]) => `'${name}'`).join(" or ")}; it is in '${state}'`;
   return deny("purpose_exceeded", RUN_RULE, reason);
+}
+
+/** A name that is no run's is one of the call's arguments, so it is not quoted. */
+function refuseUnusable({ agentId, tie, run, facts }: BoundRun, problem: string, tool?: string): Denial {
+  if (!isPin(tie)) {
+    const reason = `agent '${agentId}' is bound to run '${run}', which grants nothing: ${problem}`;
+    return deny("store_unavailable", BINDING_RULE, reason);
+  }
+  const reason = `'${tool}' needs the id of a run of workflow '${tie.name}' in ${tie.runFrom}: ${problem}`;
+  return facts.isMisnamed
+    ? deny("purpose_exceeded", RUN_RULE, reason)
+    : deny("store_unavailable", BINDING_RULE, reason);
 }

@@ -10,6 +10,7 @@ import { type BoundRun, refuseByRun } from "./bound_run.ts";
 import { findPermission, type ReviewTerms, type UsedApproval } from "./permission.ts";
 import { refuseDestinations, refuseTool } from "./permits.ts";
 import { countCall, rateId } from "./rate.ts";
+import { refuseOverLimit } from "./state_rules.ts";
 
 /** The rule of a denial by a spend cap that has been reached. */
 export const CAP_RULE = "gate:spend_cap";
@@ -38,13 +39,13 @@ export interface AgentFacts {
   readonly halted: boolean;
   /** The agent's lease and its ancestors, nearest first. Empty when it has none. */
   readonly lineage: readonly Lease[];
-  /** The runs that those leases are bound to. */
+  /** The runs that those leases are bound to, and those that the call names. */
   readonly runs: readonly BoundRun[];
 }
 
 /** What is known about one call. */
 export interface Facts extends AgentFacts {
-  /** What each lease's rules say about the call, in the order of `lineage`. */
+  /** What each lease's rules say about the call, in the order of `lineage`; then the rules of each run's state. */
   readonly rules: readonly (RuleFacts | undefined)[];
   /** The counts of the `limit` rules in `rules` that have any, by id. */
   readonly rates: ReadonlyMap<string, Row<"rate">>;
@@ -88,7 +89,8 @@ export function decide(facts: Facts, request: DecisionRequest): Decision {
     slide(own, facts.moment, decision) ?? refuseHalted(facts) ??
     firstOf(ancestors, refuseLists) ?? refusePausedOrCapped(own) ?? refuseLists(own) ??
     refuseByRuns(facts, tool) ?? facts.unpinned ?? refuseGuarded(request.guarded) ??
-    firstOf(facts.rules, refuseByRule) ?? reserve(facts, decision) ?? refuseClaim(facts, request, decision) ??
+    firstOf(facts.rules, refuseByRule) ?? firstOf(facts.runs, refuseSpentVisit) ?? reserve(facts, decision) ??
+    refuseClaim(facts, request, decision) ??
     usePermission(facts, request, decision);
   if (decision.denial !== undefined) decision.uses = undefined;
   const capped = decision.denial?.rule === CAP_RULE ? ancestors.find(isAtCap) ?? own : undefined;
@@ -127,6 +129,10 @@ export function refuseMissingTool(
 
 function refuseByRuns({ runs }: AgentFacts, tool?: string): Denial | undefined {
   return runs.length === 0 ? undefined : firstOf(runs, (run) => refuseByRun(run, tool));
+}
+
+function refuseSpentVisit({ ruled, known }: BoundRun): Denial | undefined {
+  return ruled && refuseOverLimit(ruled, known.calls);
 }
 
 function firstOf<T>(items: readonly T[], refuse: (item: T) => Denial | undefined): Denial | undefined {
@@ -208,15 +214,17 @@ function refuseByRule(rules: RuleFacts | undefined): Denial | undefined {
 function reserve({ lineage, rules, rates, moment }: Facts, decision: Decision): Denial | undefined {
   const uses: Decision["uses"] = decision.uses = { cost: ZERO, rates: [] };
   let costRule: RuleFacts["costs"][number] | undefined;
-  for (const [level, lease] of lineage.entries()) {
-    const { costs, limits } = rules[level] ?? { costs: [], limits: [] };
+  for (const [level, said] of rules.entries()) {
+    if (said === undefined) continue;
+    const { costs, limits, counter } = said;
+    const agentId = counter?.agentId ?? lineage[level]?.id ?? "";
     // Leases that each put a price on the call describe one cost, so the highest counts.
     const cost = costs.reduce((sum, { usd }) => add(sum, toMoney(usd)), ZERO);
     if (exceeds(cost, uses.cost)) [uses.cost, costRule] = [cost, costs.find(({ usd }) => usd > 0)];
     for (const limit of limits) {
-      const id = rateId(lease.id, limit.rule);
+      const id = rateId(agentId, limit.rule, counter?.scope);
       const counted = countCall(rates.get(id) ?? { id, calls: [] }, limit, moment.nowMs);
-      const reason = limit.reason ?? `agent '${lease.id}' may make ${limit.calls} such calls in ${limit.perSecs} s`;
+      const reason = limit.reason ?? `agent '${agentId}' may make ${limit.calls} such calls in ${limit.perSecs} s`;
       if (counted === undefined) return deny("rate_limited", limit.rule, reason);
       uses.rates.push(counted);
     }

@@ -28,8 +28,15 @@ function decideWith({ own, parent, rules, parentRules, review, request, ...facts
 
 function boundTo(state, known = {}) {
   const facts = { state, hasEnded: false, trail: [{ hash: "h" }], approvals: [], tools: new Map([["open", ["pay"]]]) };
-  const binding = { agentId: "a", run: "r" };
-  return { runs: [{ binding, facts, known: { id: "h", records: 1, head: "h", admitted: {}, ...known } }] };
+  return {
+    runs: [{
+      agentId: "a",
+      tie: {},
+      run: "r",
+      facts,
+      known: { id: "h", records: 1, head: "h", admitted: {}, ...known },
+    }],
+  };
 }
 
 const AT_CAP = { spendCap: toMoney(1), subtreeSpent: toMoney(1) };

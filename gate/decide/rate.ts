@@ -9,9 +9,9 @@ const MAX_DISPLACED = 4 * EXACT_ENTRIES;
 
 type Entry = [timeMs: number, count: number];
 
-/** The id of the row that counts calls against one lease's rule. */
-export function rateId(agentId: string, ruleId: string): string {
-  return `${agentId} ${ruleId}`;
+/** The id of the row that counts calls against one lease's rule, or against that of a workflow's state in `scope`. */
+export function rateId(agentId: string, ruleId: string, scope?: string): string {
+  return scope === undefined ? `${agentId} ${ruleId}` : `${agentId} ${ruleId} ${scope}`;
 }
 
 /** The row with one more call in it, or `undefined` when the limit has been reached. */

@@ -26,6 +26,7 @@ const AUTHORITY: { readonly [K in Kind]: Exceptions<K> | "none" } = {
   rules: {},
   policy: {},
   binding: {},
+  workflow: {},
   run: {},
   grant: { lapsed: unchecked },
   credential: { lapsed: unchecked },

@@ -35,6 +35,14 @@ const APPROVED_BY = { approved_by: v.optional(texts) };
 export type Signature = v.InferOutput<typeof signature>;
 
 const RUN_PLACE = { run: text, start: text, host: text, log_dir: text };
+const runUse = v.object({
+  run: text,
+  state: text,
+  /** The digest of the state's rules. */
+  rules: maybeText,
+  /** The limits for one visit that an allowed call was counted against, with the run's start and the visit. */
+  counted: v.optional(v.object({ start: text, visit: number, rules: texts })),
+});
 const toolEvent = agentEvent({ tool: text });
 const credentialIssue = agentEvent({ credential_id: text, expires_at: number, scope: maybeText });
 const credentialRevoke = agentEvent({ credential_id: text, scope: maybeText });
@@ -78,6 +86,8 @@ const PAYLOADS = {
     /** The digest of the call's journal entry, which is salted. */
     journal: maybeText,
     run_heads: v.optional(texts),
+    /** What each of `run_heads` stands for, in the same order. */
+    runs: v.optional(v.array(runUse)),
   }),
   call_outcome: agentEvent({ call_id: text, tool: text, result: text }),
   spend: agentEvent({ usd: text, budget_paused: v.optional(texts) }),
@@ -106,6 +116,8 @@ const PAYLOADS = {
     rules_digest: v.nullish(text),
     /** The rules as canonical JSON. */
     rules: maybeText,
+    /** The pinned workflows as canonical JSON. */
+    workflows: maybeText,
   }),
   policy_apply: storeEvent({
     policy_digest: text,

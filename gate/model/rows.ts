@@ -52,6 +52,8 @@ const lease = v.object({
   rulesId: v.optional(text),
   /** The id of its `binding` row. */
   bindingId: v.optional(text),
+  /** The ids of its `workflow` rows. */
+  workflowIds: v.optional(texts),
   clips: v.array(v.object({ tool: text, cid: v.optional(text) })),
   /** Tools that only an exact action may use. */
   exactTools: texts,
@@ -213,6 +215,9 @@ const pin = v.object({
   offered: v.optional(v.object({ id: text, digest: text, json: v.optional(text) })),
 });
 
+/** A key with `retiredAtSeq` counts only for records before that place in the log. */
+const signers = v.array(v.object({ agent: text, key: text, retiredAtSeq: v.optional(time) }));
+
 /** An agent's tie to a workflow run. The id is its digest, so a row never changes. */
 const binding = v.object({
   id: text,
@@ -225,7 +230,24 @@ const binding = v.object({
   /** How many records the run had when it was bound. Their signers were checked then. */
   records: time,
   /** The only keys that count for its later restricted steps. */
-  signers: v.array(v.object({ agent: text, key: text })),
+  signers,
+});
+
+/** Tools that are held only through a run of one version of a workflow. The id is its digest, so a row never changes. */
+const workflow = v.object({
+  id: text,
+  name: text,
+  tools: texts,
+  /** The CEL expression that gives the id of a call's run. */
+  runFrom: text,
+  /** The digest of the definition that a run must follow. */
+  definition: text,
+  /** The gate that a run must have been started under. */
+  storeId: text,
+  host: text,
+  logDir: text,
+  /** The only keys that count for a run's restricted steps. */
+  signers,
 });
 
 /** The furthest that the gate has seen a run come. The id is the hash of the run's first record. */
@@ -239,6 +261,8 @@ const run = v.object({
   approvedBy: v.optional(v.record(text, texts)),
   /** Set when it was cancelled while it failed verification, so that no known head includes the cancel. */
   cancelled: v.optional(v.boolean()),
+  /** The calls allowed under each limit for one visit. `visit` is the position of the step that began the visit. */
+  calls: v.optional(v.array(v.object({ state: text, visit: time, rule: text, count: time }))),
 });
 
 /** Records that were moved to an archive file. The id is `lastSeq`, padded so that ids sort in order. */
@@ -264,6 +288,7 @@ const SCHEMAS = {
   approver,
   segment,
   binding,
+  workflow,
   run,
   gate,
   pinnedServer,

@@ -28,6 +28,8 @@ export interface RuleCall {
   dests: readonly string[];
   args: JsonObject | undefined;
   cwd: string | undefined;
+  /** The fields of its run, for the rules of a workflow's state. */
+  run?: JsonObject;
 }
 
 /** What one agent's rules say of one call. Each list is in the order of the rules' ids. */
@@ -36,6 +38,8 @@ export interface RuleFacts {
   reviews: ({ rule: string } & Pick<Rule, "reason" | "by" | "quorum" | "deadlineSecs">)[];
   costs: { rule: string; usd: number; reason?: string }[];
   limits: { rule: string; calls: number; perSecs: number; reason?: string }[];
+  /** Set for the rules of a workflow's state: whose calls `limits` count, and the workflow and state. */
+  counter?: { agentId: string; scope: string };
 }
 
 /** Whether a rule has a say in calls of `tool`. */

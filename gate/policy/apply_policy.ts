@@ -3,7 +3,8 @@ import { canonical } from "../../seal/json.ts";
 import { digest } from "../../seal/sha256.ts";
 import { approverChanges, listApprovers } from "../controls/approvers.ts";
 import { ensure, registerChild } from "../controls/leases.ts";
-import { type PolicyChange, rulesIdOf, setPolicy } from "../controls/set_policy.ts";
+import { type PolicyChange, rulesIdOf, setPolicy, workflowIdsOf } from "../controls/set_policy.ts";
+import { pinChanges, type WorkflowPin, workflowPin, workflowPinsOf } from "../controls/workflow_pins.ts";
 import { endOf } from "../model/lease.ts";
 import { toMoney } from "../model/money.ts";
 import { type Lease, POLICY_ROW } from "../model/rows.ts";
@@ -48,8 +49,11 @@ export function applyPolicy(ledger: Ledger, policy: ParsedPolicy): Applied {
     if (lease === undefined || lease.state === "killed") return skipped(id);
     if (entry.parent !== undefined && entry.parent !== lease.parentId) throw wrongParent(lease, where());
     const idleSecs = idleOf(entry) ?? (hadIdle.has(id) ? defaultIdle(ledger, lease) : undefined);
-    const outcome = update(ledger, lease, { ...toChange(entry, lease), idleSecs });
-    return existing === undefined ? { ...outcome, result: "created" as const, changes: [] } : outcome;
+    const workflows = entry.workflows || lease.workflowIds ? pinsOf(ledger, entry, policy) : undefined;
+    const outcome = update(ledger, lease, { ...toChange(entry, lease), workflows, idleSecs });
+    return existing === undefined
+      ? { ...outcome, result: "created" as const, changes: pinChanges([], workflows ?? []) }
+      : outcome;
   });
   for (const id of last?.agentIds ?? []) {
     const lease = Object.hasOwn(entries, id) ? undefined : ledger.get("lease", id);
@@ -135,17 +139,31 @@ function toChange(entry: AgentEntry, lease: Lease): PolicyChange {
   };
 }
 
+function pinsOf(ledger: Ledger, entry: AgentEntry, { workflows }: ParsedPolicy): WorkflowPin[] {
+  return (entry.workflows ?? []).map(({ name, tools, run }) => {
+    const pin = workflows?.get(name)?.pin;
+    if (pin === undefined) throw new Error(`workflow '${name}' was not looked up before the policy was applied`);
+    return workflowPin({ name, tools, runFrom: run, storeId: ledger.gate.storeId, ...pin });
+  });
+}
+
 function update(ledger: Ledger, lease: Lease, change: PolicyChange): AgentResult {
   const { id } = lease;
   if (!isInForce(lease, change)) setPolicy(ledger, id, change);
   const changes = differences(storedAgent(ledger, lease), storedAgent(ledger, requireLease(ledger, id)));
+  changes.push(...pinChanges(workflowPinsOf(ledger, lease), change.workflows ?? []));
   return { id, result: changes.length > 0 ? "changed" : "unchanged", changes, stopped: whyStopped(ledger, lease) };
 }
 
 /** Setting a policy again would add evidence and move the lease's expiry. */
-function isInForce(lease: Lease, { spendCapUsd, rules, ...lists }: PolicyChange): boolean {
+function isInForce(lease: Lease, { spendCapUsd, rules, workflows, ...lists }: PolicyChange): boolean {
   const spendCap = typeof spendCapUsd === "number" ? toMoney(spendCapUsd) : spendCapUsd;
-  const wanted = { ...lists, spendCap, rulesId: rules && (rulesIdOf(rules) ?? null) };
+  const wanted = {
+    ...lists,
+    spendCap,
+    rulesId: rules && (rulesIdOf(rules) ?? null),
+    workflowIds: workflows && workflowIdsOf(workflows),
+  };
   return Object.entries(wanted).every(([field, value]) =>
     value === undefined || canonical(value) === canonical(Reflect.get(lease, field) ?? null)
   );

@@ -19,8 +19,12 @@ export function coverage(agents: ReadonlyMap<string, AgentEntry>, agentId: strin
   const lists = [...lineage.values()].flatMap(({ tools }) => tools === undefined ? [] : [tools]);
   const [granted = []] = lists;
   const isGranted = (pattern: string): boolean => lists.every((list) => list.some((tool) => overlap(tool, pattern)));
-  const rules = [...lineage].flatMap(([id, { rules = [], irreversible }]) =>
-    [...rules, ...(irreversible ? [{ id: "gate:irreversible", tools: irreversible }] : [])].map((rule) => ({
+  const rules = [...lineage].flatMap(([id, { rules = [], irreversible, workflows = [] }]) =>
+    [
+      ...rules,
+      ...(irreversible ? [{ id: "gate:irreversible", tools: irreversible }] : []),
+      ...workflows.map(({ name, tools }) => ({ id: `a run of ${name}`, tools })),
+    ].map((rule) => ({
       name: id === agentId ? rule.id : `${rule.id} of ${id}`,
       patterns: rule.tools ?? ["*"],
       isOwn: id === agentId,
@@ -41,6 +45,7 @@ export function coverage(agents: ReadonlyMap<string, AgentEntry>, agentId: strin
     })),
     warnings: [
       ...ungranted("tools", lineage.get(agentId)?.tools ?? []),
+      ...lineage.get(agentId)?.workflows?.flatMap(({ name, tools }) => ungranted(`workflow ${name}`, tools)) ?? [],
       ...rules.flatMap(({ name, patterns, isOwn }) =>
         isOwn && rows.size > 0 ? ungranted(`rule ${name}`, patterns) : []
       ),

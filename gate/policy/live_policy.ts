@@ -20,7 +20,7 @@ export async function livePolicy(store: StoreReader, agentId?: string): Promise<
   const ids = agentId === undefined ? [] : [agentId];
   for await (const lease of agentId === undefined ? store.reports.rows("lease") : []) {
     const { tools, defaultTools, dest, irreversible, spendCap, rulesId } = lease;
-    const hasPolicy = tools ?? defaultTools ?? dest ?? irreversible ?? spendCap ?? rulesId;
+    const hasPolicy = tools ?? defaultTools ?? dest ?? irreversible ?? spendCap ?? rulesId ?? lease.workflowIds;
     if (hasPolicy !== undefined && lease.state !== "killed") ids.push(lease.id);
   }
   return await store.read((ledger) => {

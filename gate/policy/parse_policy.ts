@@ -1,14 +1,25 @@
 import * as v from "valibot";
 import { Failure } from "../../host/failure.ts";
+import { overlap } from "../../host/pattern.ts";
 import { readInput } from "../../host/read_input.ts";
 import { suggest } from "../../host/suggest.ts";
 import { isObject } from "../../seal/json.ts";
 import { type JsoncDocument, type JsonPath, parseJsonc } from "../../seal/jsonc.ts";
+import type { WorkflowPin } from "../controls/workflow_pins.ts";
+import type { RunFacts } from "../decide/bound_run.ts";
 import { approverMistakes } from "./approver_mistakes.ts";
 import { checkExpression } from "./cel/check_expression.ts";
 import { type Language, loadExpressions } from "./cel/load_expressions.ts";
+import { runReads } from "./cel/run_reads.ts";
 import { EXPRESSION_KINDS } from "./compile_rules.ts";
-import { type AgentEntry, POLICY_SCHEMA, POLICY_VERSION, type PolicyFile } from "./policy_schema.ts";
+import {
+  type AgentEntry,
+  POLICY_SCHEMA,
+  POLICY_VERSION,
+  type PolicyFile,
+  type PolicyTest,
+  type RuleEntry,
+} from "./policy_schema.ts";
 
 /** Room for tens of thousands of rules. */
 const MAX_POLICY_BYTES = 8 << 20;
@@ -18,6 +29,16 @@ const MAX_MISTAKES_SHOWN = 20;
 export interface ParsedPolicy {
   file: PolicyFile;
   locate: JsoncDocument["locate"];
+  /** The workflows that it names, once they have been looked up. */
+  workflows?: ReadonlyMap<string, FoundWorkflow>;
+}
+
+/** A workflow that a policy names. */
+export interface FoundWorkflow {
+  /** What applying the policy pins. */
+  pin: Pick<WorkflowPin, "definition" | "host" | "logDir" | "signers">;
+  /** Makes up a run of it. It throws a `Failure` for a state or a field that the workflow lacks. */
+  suppose(run: NonNullable<PolicyTest["run"]>): RunFacts;
 }
 
 /** Something wrong in a policy file, and where. `what` completes a sentence about the key at `path`. */
@@ -46,10 +67,16 @@ export async function parsePolicy(text: string, fileName: string): Promise<Parse
 
   const file = result.output;
   const agents = Object.entries(file.agents);
-  const rules = agents.flatMap(([, agent]) => agent.rules ?? []);
-  const language = await loadExpressions(rules.flatMap((rule) => EXPRESSION_KINDS.map((kind) => rule[kind] ?? "")));
+  const language = await loadExpressions(
+    agents.flatMap((
+      [, { rules = [], workflows = [] }],
+    ) => [...rules.flatMap(expressionsOf), ...workflows.map(({ run }) => run)]),
+  );
   const mistakes = [
-    ...agents.flatMap(([id, agent]) => [...ruleMistakes(id, agent, language)]),
+    ...agents.flatMap(([id, { rules = [], workflows = [] }]) => [
+      ...under(["agents", id, "rules"], ruleMistakes(rules, language, "policy")),
+      ...under(["agents", id, "workflows"], workflowMistakes(workflows, language)),
+    ]),
     ...parentMistakes(new Map(agents)),
     ...await approverMistakes(file),
     ...testMistakes(file),
@@ -58,23 +85,62 @@ export async function parsePolicy(text: string, fileName: string): Promise<Parse
   return { file, locate };
 }
 
-function toMistake({ path, message }: v.BaseIssue<unknown>): Mistake {
+/** The expressions of a rule. */
+export function expressionsOf(rule: RuleEntry): string[] {
+  return EXPRESSION_KINDS.map((kind) => rule[kind]).filter((source) => typeof source === "string");
+}
+
+function under(base: JsonPath, mistakes: Iterable<Mistake>): Mistake[] {
+  return Array.from(mistakes, ({ path, what }) => ({ path: [...base, ...path], what }));
+}
+
+/** The mistake that the schema has found. */
+export function toMistake({ path, message }: v.BaseIssue<unknown>): Mistake {
   return { path: path?.map(({ key }) => typeof key === "number" ? key : String(key)) ?? [], what: message };
 }
 
-function* ruleMistakes(agentId: string, { rules = [] }: AgentEntry, language: Language): Generator<Mistake> {
+/** The mistakes in a list of rules, in a policy file or in a workflow's state. Their paths start inside the list. */
+export function* ruleMistakes(
+  rules: readonly RuleEntry[],
+  language: Language,
+  place: "policy" | "state",
+): Generator<Mistake> {
   const ids = new Set<string>();
   for (const [index, rule] of rules.entries()) {
-    const path = ["agents", agentId, "rules", index];
+    const path = [index];
     if (ids.has(rule.id)) yield { path: [...path, "id"], what: `repeats '${rule.id}'; give each rule its own id` };
     ids.add(rule.id);
     if (rule.limit === undefined && EXPRESSION_KINDS.every((kind) => rule[kind] === undefined)) {
       yield { path, what: "does nothing; give it one of require, deny, review, cost and limit" };
     }
     for (const kind of EXPRESSION_KINDS) {
-      const what = rule[kind] === undefined ? undefined : checkExpression(language, kind, rule[kind]);
+      const what = rule[kind] === undefined
+        ? undefined
+        : checkExpression(language, kind, rule[kind]) ?? checkRunUse(language, rule[kind], place);
       if (what !== undefined) yield { path: [...path, kind], what };
     }
+  }
+}
+
+function checkRunUse(language: Language, source: string, place: "policy" | "state"): string | undefined {
+  const { fields, isOpaque, isRebound } = runReads(language, source);
+  if (place === "state") return isOpaque ? "must name each field that it reads, as in run.digest" : undefined;
+  const readsRun = (isOpaque || fields.size > 0) && !isRebound;
+  return readsRun ? "reads run, which only the rules of a workflow's state have" : undefined;
+}
+
+function* workflowMistakes(workflows: NonNullable<AgentEntry["workflows"]>, language: Language): Generator<Mistake> {
+  for (const [index, { tools, run }] of workflows.entries()) {
+    const what = checkExpression(language, "run", run) ?? checkRunUse(language, run, "policy");
+    if (what !== undefined) yield { path: [index, "run"], what };
+    const earlier = workflows.slice(0, index).find((other) =>
+      other.tools.some((one) => tools.some((tool) => overlap(one, tool)))
+    );
+    if (earlier === undefined) continue;
+    yield {
+      path: [index, "tools"],
+      what: `overlaps the tools of workflow '${earlier.name}'; give each tool one entry`,
+    };
   }
 }
 
@@ -108,10 +174,15 @@ function* testMistakes({ agents, tests = [] }: PolicyFile): Generator<Mistake> {
 
 function refuse(mistakes: Mistake[], locate: JsoncDocument["locate"]): Failure {
   const lines = mistakes.slice(0, MAX_MISTAKES_SHOWN).map(({ path, what }) =>
-    `${locate(path)}: ${subject(path)} ${what}`
+    `${locate(path)}: ${describeMistake(path, what)}`
   );
   if (mistakes.length > lines.length) lines.push(`and ${mistakes.length - lines.length} more`);
   return new Failure("bad_request", lines.join("\n"));
+}
+
+/** Says what is wrong, starting with the key that it is wrong in. */
+export function describeMistake(path: JsonPath, what: string): string {
+  return `${subject(path)} ${what}`;
 }
 
 function subject(path: JsonPath): string {

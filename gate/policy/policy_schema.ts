@@ -112,6 +112,19 @@ const journal = fields({
   mask: optional(listOf(text), "Names of fields whose values are masked, besides the usual secrets"),
 });
 
+/** A list of rules, in a policy file or in a workflow's state. */
+export const RULES_SCHEMA = listOf(rule);
+
+const workflow = fields({
+  name: v.pipe(text, v.description("A defined workflow. Applying the file pins its newest version")),
+  tools: v.pipe(
+    listOf(pattern),
+    v.minLength(1, "is empty, so no call would need a run"),
+    v.description("The tools that the agent may use only through a run of it"),
+  ),
+  run: v.pipe(expression, v.description('CEL: the id of the call\'s run, such as "args.release"')),
+});
+
 const agent = fields({
   parent: optional(name, "The agent whose limits also bind this one"),
   idle: optional(
@@ -131,7 +144,8 @@ const agent = fields({
     v.lazy((input) => input === undefined ? v.union([duration, journal]) : isObject(input) ? journal : duration),
     'How long to keep the arguments of its calls and its descendants\': "30d", or { "keep": "30d", "mask": ["FIELD"] }',
   ),
-  rules: optional(listOf(rule), "Restrictions on calls. Their order does not matter, and the strictest wins"),
+  workflows: optional(listOf(workflow), "Tools whose every call must name a run that allows it"),
+  rules: optional(RULES_SCHEMA, "Restrictions on calls. Their order does not matter, and the strictest wins"),
 });
 
 const test = fields({
@@ -140,6 +154,10 @@ const test = fields({
   dest: optional(text, "The call's destination"),
   args: optional(v.custom<JsonObject>(isObject, OBJECT), "The call's arguments"),
   cwd: optional(text, "The directory that the call is made in"),
+  run: optional(
+    fields({ state: text, fields: v.optional(v.custom<JsonObject>(isObject, OBJECT)) }),
+    "The state and the vouched fields of the run that the call names",
+  ),
   repeat: optional(count(MAX_REPEAT), "Makes the call this many times, and checks the last verdict"),
   expect: v.picklist(
     EXPECTATIONS,

@@ -1,5 +1,6 @@
 // An agent's policy in the two forms it has: as a file spells it, and as the store holds it.
 import { parseDurationSecs } from "../../host/clock.ts";
+import { workflowPinsOf } from "../controls/workflow_pins.ts";
 import type { JournalPolicy } from "../model/journal.ts";
 import { formatMoney } from "../model/money.ts";
 import type { Lease } from "../model/rows.ts";
@@ -21,6 +22,8 @@ export function storedAgent(ledger: Ledger, lease: Lease): AgentEntry {
     irreversible,
     spend_cap: spendCap === undefined ? undefined : Number(formatMoney(spendCap)),
     journal: lease.journal && toJournalEntry(lease.journal),
+    workflows: lease.workflowIds &&
+      workflowPinsOf(ledger, lease).map(({ name, tools, runFrom }) => ({ name, tools, run: runFrom })),
     rules: rulesId === undefined ? undefined : ledger.get("rules", rulesId)?.rules.map(toEntry),
   };
 }

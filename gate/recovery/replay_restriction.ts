@@ -4,6 +4,7 @@
 // |------------------------------------------|-----------------------------------------------------------|
 // | kill, pause, clip, halt, a revocation    | Is applied again                                          |
 // | An allow, a consumed grant, spend        | Uses up the approval or grant, and is charged again       |
+// | An allow under a limit for one visit     | Is counted against that visit again                       |
 // | A new lease, grant or credential         | Comes back unusable, so that its id or nonce stays taken  |
 // | bind                                     | Is applied again; and pauses an agent that it moves       |
 // | A run's head or cancel, an admitted move | Is remembered again, so that the run still verifies       |
@@ -14,7 +15,7 @@
 // | A list of approvers                      | Requires signatures, and removes the keys that it lacks   |
 // | A change of policy                       | Pauses that agent, for the operator to set it up again    |
 import { keepApprovers } from "../controls/approvers.ts";
-import { bindingOf, knownRun, putBinding } from "../controls/bindings.ts";
+import { bindingOf, countVisits, knownRun, putBinding } from "../controls/bindings.ts";
 import { displaceCall } from "../controls/calls.ts";
 import { requireExact } from "../controls/grants.ts";
 import { restorePin } from "../controls/pins.ts";
@@ -55,6 +56,8 @@ export function replayRestriction(ledger: Ledger, event: GateEvent, unsettled: S
     case "policy_apply":
       return keepApprovers(ledger, payload.approvers);
     case "decision":
+      // A visit's calls are the run's, whatever has become of the agent.
+      countVisits(ledger, payload.runs);
       return ifLive((lease) => replayDecision(ledger, lease, payload));
     case "call_outcome":
       return ledger.delete("call", payload.call_id);

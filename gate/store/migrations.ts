@@ -36,6 +36,8 @@ const MIGRATIONS: readonly Migration[] = [
   // Approvers, and their signatures on reviews, grants and leases.
   { sqlite: [], postgres: [] },
   NOTE_ROWS,
+  // The `workflow` row, a lease's `workflowIds` and a run's `calls`.
+  { sqlite: [], postgres: [] },
 ];
 
 /** The version number of the format that this program reads and writes. */

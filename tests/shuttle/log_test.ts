@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { DatabaseSync } from "node:sqlite";
 import { advanceRun, cancelRun } from "../../shuttle/runs/move_run.ts";
 import { readRun } from "../../shuttle/runs/read_run.ts";
-import { verifiedRuns } from "../../shuttle/runs/verified_runs.ts";
+import { VerifiedRuns } from "../../shuttle/runs/verified_runs.ts";
 import { eventually } from "../sandbox.ts";
 import { TICKET, unsealed, workflowBox } from "./fixtures.ts";
 
@@ -162,10 +162,12 @@ Deno.test("an edit that keeps the log's size and time is seen by the very next s
   assert.equal((await box.run("status")).stdout, "r\tticket\tdamaged\topen\n");
 });
 
-Deno.test("verifiedRuns() sees each write of another process at once, and a shortened run with no index", async () => {
+Deno.test("VerifiedRuns sees each write of another process at once, and a shortened run with no index", async () => {
   await using box = await workflowBox(TICKET);
   await box.play("ticket", "r");
-  const read = verifiedRuns(box.open());
+  const { log } = box.open();
+  const runs = new VerifiedRuns(log);
+  const read = (id) => log.refresh().then(() => runs.cached("", id) ?? runs.read("", id, (run) => run));
   assert.equal(await read("r"), await read("r"));
   assert.equal(await read("nope"), undefined);
   await box.ok("advance r --step claim --agent alice");

@@ -22,13 +22,18 @@ const HIDDEN =
   /(?!(?<=\p{Extended_Pictographic}\ufe0f?)(\u200d|\ufe0f))(?![ \t\r\n])[\p{Z}\p{Cc}\p{Default_Ignorable_Code_Point}]/u;
 
 /** Says what is wrong with a rule's expression, or gives nothing. */
-export function checkExpression({ environment }: Language, kind: ExpressionKind, source: string): string | undefined {
+export function checkExpression(
+  { environment }: Language,
+  kind: ExpressionKind | "run",
+  source: string,
+): string | undefined {
   if (source.trim() === "") return "is empty; write an expression, or leave the key out";
   const { valid, type = "dyn", error } = environment.check(source);
   if (valid) {
     const hidden = describeHidden(source);
     if (hidden !== undefined) return hidden;
     if (/\bwithin\([\w.]+, *['"][^/]/.test(source)) return "must give within() its root in full, starting with /";
+    if (kind === "run") return /^(dyn|string)$/.test(type) ? undefined : `must give a run's id as text, not a ${type}`;
     if (kind === "cost") return /^(dyn|int|double)$/.test(type) ? undefined : `must give a number, not a ${type}`;
     return /^(dyn|bool)$/.test(type) ? undefined : `must give true or false, not a value of type ${type}`;
   }

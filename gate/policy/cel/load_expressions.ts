@@ -11,7 +11,14 @@ import { withMaps } from "./with_maps.ts";
 
 /** One call as expressions see it, with what they have spent on it. */
 export interface CallScope {
-  variables: { agent: string; tool: string; dest: string | undefined; cwd: string | undefined; args: unknown };
+  variables: {
+    agent: string;
+    tool: string;
+    dest: string | undefined;
+    cwd: string | undefined;
+    args: unknown;
+    run: unknown;
+  };
   meter: Meter;
   /** Set when a pattern was reached, and the engine for it had not been loaded. */
   lacksRegex?: true;
@@ -65,6 +72,7 @@ export async function loadExpressions(sources: readonly string[], { withRegex = 
 function createEnvironment(): Environment {
   const environment = new Environment({ homogeneousAggregateLiterals: false, enableOptionalTypes: true })
     .registerVariable("args", "map")
+    .registerVariable("run", "map")
     .registerFunction("within(string, string): bool", (path, root) => within(path, root, active.variables.cwd), SYNC)
     .registerFunction("host(string): string", host, SYNC)
     .registerFunction("commands(string): list<list<string>>", (text) => shell.commands(text), SYNC)
@@ -141,6 +149,9 @@ function explain({ code, node }: EvaluationError): string {
   return `${code.replaceAll("_", " ")} in ${part}`;
 }
 
-function scopeOf({ agentId, tool, cwd, args }: RuleCall): CallScope {
-  return { variables: { agent: agentId, tool, dest: undefined, cwd, args: withMaps(args) }, meter: new Meter() };
+function scopeOf({ agentId, tool, cwd, args, run }: RuleCall): CallScope {
+  return {
+    variables: { agent: agentId, tool, dest: undefined, cwd, args: withMaps(args), run: withMaps(run) },
+    meter: new Meter(),
+  };
 }

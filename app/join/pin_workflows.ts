@@ -1,0 +1,70 @@
+// Looks up the workflows that a policy file names, so that applying it can pin their definitions and keys.
+import type { FoundWorkflow, ParsedPolicy } from "../../gate/policy/parse_policy.ts";
+import { Failure } from "../../host/failure.ts";
+import type { Env } from "../../host/paths.ts";
+import { overlap } from "../../host/pattern.ts";
+import { readInput } from "../../host/read_input.ts";
+import { suggest } from "../../host/suggest.ts";
+import { type JsonPath, parseJsonc } from "../../seal/jsonc.ts";
+import { checkDefinition, checkRulesOf } from "../../shuttle/definition/check_definition.ts";
+import type { Registration } from "../../shuttle/keys/registration.ts";
+import { MAX_VALUE_BYTES } from "../../shuttle/model/record_value.ts";
+import { toWorkflow, type Workflow } from "../../shuttle/model/workflow.ts";
+import { openShuttle } from "../open_shuttle.ts";
+import { readRules } from "./read_rules.ts";
+import { keylessSteps, signersFor, trustedKeys } from "./signers.ts";
+import { logPlace, openTools } from "./sound_run.ts";
+import { supposeRun } from "./suppose_run.ts";
+
+/** Where the workflows and keys come from. */
+export interface PinOptions {
+  env?: Env;
+  /** Whose keys are whose. By default, the keys in the key directory are trusted. */
+  registrations?: readonly Registration[];
+  /** Definition files that stand in for the log's, when the policy is only tested. */
+  drafts?: readonly string[];
+}
+
+/**
+ * Gives a policy with the newest version of each workflow that it names, and warns of steps that nobody can sign.
+ * @throws {Failure} `bad_request` for a workflow that is not defined, or none of whose states grants a listed tool.
+ */
+export async function pinWorkflows(
+  policy: ParsedPolicy,
+  { env, registrations, drafts = [] }: PinOptions = {},
+): Promise<ParsedPolicy & { warnings: string[] }> {
+  using shuttle = openShuttle({ env });
+  const { log, settings } = shuttle;
+  await log.refresh();
+  const drafted = await Promise.all(drafts.map(readDraft));
+  const keys = await trustedKeys(shuttle, registrations);
+  const workflows = new Map<string, FoundWorkflow>();
+  const warnings: string[] = [];
+  for (const [agentId, agent] of Object.entries(policy.file.agents)) {
+    for (const [at, { name, tools }] of agent.workflows?.entries() ?? []) {
+      const refuse = (path: JsonPath, what: string): Failure =>
+        new Failure("bad_request", `${policy.locate(["agents", agentId, "workflows", at, ...path])}: ${what}`);
+      const draft = drafted.find((each) => each.name === name);
+      const workflow = draft ?? log.versions.newest(name);
+      if (workflow === undefined) throw refuse(["name"], `unknown workflow '${name}'; run \`define\` first`);
+      const granted = [...openTools(workflow).values()].flat();
+      const stray = tools.find((tool) => !granted.some((other) => overlap(tool, other)));
+      if (stray !== undefined) {
+        throw refuse(["tools"], `no state of workflow '${name}' grants '${stray}'${suggest(stray, granted)}`);
+      }
+      if (workflows.has(name)) continue;
+      const signers = signersFor(workflow, keys, settings.namespace);
+      const pin = { definition: workflow.digest, ...logPlace(settings.stateDir), signers };
+      workflows.set(name, { pin, suppose: (run) => supposeRun(workflow, run) });
+      warnings.push(...keylessSteps(workflow, signers, "apply"));
+    }
+  }
+  return { ...policy, workflows, warnings };
+}
+
+async function readDraft(path: string): Promise<Workflow> {
+  const source = parseJsonc(readInput(path, MAX_VALUE_BYTES), path);
+  const { record } = checkDefinition(source);
+  await checkRulesOf(record, source, readRules);
+  return toWorkflow(record);
+}
