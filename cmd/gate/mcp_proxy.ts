@@ -15,9 +15,10 @@ import { gateVariable } from "../../host/gate_variables.ts";
 import { print, printable } from "../../host/output.ts";
 import { absolute, defaultDir, expandHome, processEnv } from "../../host/paths.ts";
 import { stopSignal } from "../../host/process_group.ts";
-import { optional, type Parameter, text } from "../flags.ts";
+import { optional, text } from "../flags.ts";
 import { UsageError, verb } from "../verb.ts";
 import { agentFlags, holdTime } from "./common.ts";
+import { httpUrl } from "./http_url.ts";
 
 /** A little under the 60 s after which the official clients give up. */
 const DEFAULT_WAIT_SECS = 55;
@@ -25,16 +26,6 @@ const DEFAULT_WAIT_SECS = 55;
 const waitFlag = holdTime(
   `How long to hold a call that needs a person, or 0 (${DEFAULT_WAIT_SECS}s by default; 0 as deadbolt)`,
 );
-
-const urlFlag: Parameter<URL> = {
-  placeholder: "URL",
-  brief: "Gate the Streamable HTTP server at this URL, in place of a command",
-  parse(input) {
-    const url = URL.parse(input);
-    if (url === null || !/^https?:$/.test(url.protocol)) throw new Error("expected an http:// or https:// URL");
-    return url;
-  },
-};
 
 export default verb({
   brief: "Put the gate before an MCP server",
@@ -48,7 +39,7 @@ export default verb({
     ...agentFlags,
     serveSock: optional(text("ADDRESS", "Ask this sidecar, not the store")),
     wait: optional(waitFlag),
-    url: optional(urlFlag),
+    url: optional(httpUrl("Gate the Streamable HTTP server at this URL, in place of a command")),
     headers: optional(text("FILE", "Send these headers to the URL, one 'Name: value' a line")),
     listen: optional(text("ADDRESS", "Serve Streamable HTTP on this loopback address")),
     name: optional(text("NAME", "The name that the server's tools are pinned under")),

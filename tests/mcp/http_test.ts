@@ -91,7 +91,7 @@ Deno.test("--url keeps a legacy session, resumes a broken stream, and reports fa
     if (body.id === 1) return Response.json(opening, { headers: { "mcp-session-id": "s1" } });
     if (body.id === 2) return events("id: e1\nretry: 10\ndata:\n\n");
     if (body.id === 3) return events(": nothing\n\n");
-    if (body.id === 4) return Response.redirect(`${server.url}/elsewhere`, 307);
+    if (body.id === 4) return Response.redirect(server.url.replace("127.0.0.1", "localhost"), 307);
     if (body.id === 5) return Response.json(rpc({ id: null, error: { code: -32022, message: "no" } }), { status: 400 });
     return new Response(null, { status: 202 });
   });
@@ -103,7 +103,7 @@ Deno.test("--url keeps a legacy session, resumes a broken stream, and reports fa
   await client.next();
   assert.deepEqual(await call(2), rpc({ id: 2, result: {} }));
   assert.match((await call(3)).error.message, /it hung up/);
-  assert.match((await call(4)).error.message, /answered 307/);
+  assert.match((await call(4)).error.message, /answered 307; it redirects to http:..localhost/);
   assert.deepEqual(await call(5), rpc({ id: 5, error: { code: -32022, message: "no" } }));
   await client.close();
   assert.equal((await child.status).code, 0);
@@ -122,4 +122,76 @@ Deno.test("--listen records a modern call that has no id, and forwards none of i
   assert.equal((await post(proxy.url, { ...modernCall("read"), id: undefined })).status, 202);
   assert.deepEqual(box.records("decision").map(({ rule }) => rule), ["gate:guard:id"]);
   assert.deepEqual(server.seen, []);
+});
+
+/** Sends one request through a stdio proxy before this URL, and gives the answer. */
+async function askThrough(box, url, request) {
+  const child = box.spawn(["gate", "mcp-proxy", "--agent", "a", "--url", url]);
+  const client = lineEnd({ readable: child.stdout, writable: child.stdin });
+  await client.send({ id: 1, ...request });
+  return await client.next();
+}
+
+Deno.test("--url follows a redirect within the origin, but not for ever", async () => {
+  await using box = await proxyBox();
+  using server = serveHere(async (request) => {
+    const { pathname } = new URL(request.url);
+    if (pathname === "/mcp/") return Response.json(rpc({ id: (await request.json()).id, result: {} }));
+    return new Response(null, { status: 307, headers: { location: pathname === "/mcp" ? "/mcp/" : pathname } });
+  });
+  assert.deepEqual(await askThrough(box, server.url, { method: "ping" }), rpc({ id: 1, result: {} }));
+  assert.match((await askThrough(box, `${server.url}/loop`, { method: "ping" })).error.message, /answered 307$/);
+});
+
+Deno.test("--url names a legacy SSE server as such", async () => {
+  await using box = await proxyBox();
+  using server = remote(({ method }) =>
+    method === "GET" ? events("event: endpoint\ndata: /messages?id=1\n\n") : new Response(null, { status: 405 })
+  );
+  const { error } = await askThrough(box, server.url, { method: "initialize", params: {} });
+  assert.match(error.message, /is a legacy HTTP\+SSE server/);
+});
+
+Deno.test("an event that is not UTF-8 does not end its stream", async () => {
+  await using box = await proxyBox();
+  const answer = rpc({ id: 1, result: { text: "café" } });
+  using server = remote(() =>
+    events(new Blob(["data: ", Uint8Array.of(0xe9), `\n\ndata: ${JSON.stringify(answer)}\n\n`]))
+  );
+  assert.deepEqual(await askThrough(box, server.url, { method: "ping" }), answer);
+});
+
+Deno.test("--listen answers 400 to a protocol version that does not exist", async () => {
+  await using box = await proxyBox();
+  using server = remote(({ body }) => Response.json(rpc({ id: body?.id, result: {} })));
+  await using proxy = await listeningProxy(box, ["--url", server.url]);
+  const opened = await post(proxy.url, rpc({ id: 1, method: "initialize", params: {} }));
+  await opened.text();
+  for (const [version, status] of [["2025-06-18", 200], ["1999-01-01", 400], ["2025-13-99", 400], ["latest", 400]]) {
+    const headers = { "mcp-session-id": opened.headers.get("mcp-session-id"), "mcp-protocol-version": version };
+    const response = await post(proxy.url, rpc({ id: 2, method: "ping" }), { headers });
+    await response.text();
+    assert.equal(response.status, status, version);
+  }
+});
+
+Deno.test("--listen answers 400 when an Mcp-Param header and its argument disagree", async () => {
+  await using box = await proxyBox();
+  const properties = { region: { "x-mcp-header": "Region" }, count: { "x-mcp-header": "Count" } };
+  const result = { tools: [{ name: "read", inputSchema: { properties } }] };
+  using server = serveHere(async (request) => Response.json(rpc({ id: (await request.json()).id, result })));
+  await using proxy = await listeningProxy(box, ["--url", server.url]);
+  await (await post(proxy.url, rpc({ id: 1, method: "tools/list", params: { _meta: MODERN } }))).text();
+  for (
+    const [args, headers, status] of [
+      [{ region: "é", count: 2 }, { "mcp-param-region": "=?base64?w6k=?=", "mcp-param-count": "2.0" }, 200],
+      [{ region: null }, {}, 200],
+      [{ region: "eu" }, { "mcp-param-region": "us" }, 400],
+      [{ region: "eu" }, {}, 400],
+      [{}, { "mcp-param-region": "us" }, 400],
+    ]
+  ) {
+    const response = await post(proxy.url, modernCall("read", args), { headers });
+    assert.equal(response.status, status, await response.text());
+  }
 });

@@ -89,7 +89,6 @@ Deno.test("what cannot work is refused with its cause, and starts nothing", asyn
       /line 1 of \S+ must be a header/,
     ],
     [["--listen", "0.0.0.0:0", ...touch], {}, /bind_refused/],
-    [["--", "cat"], { input: new Uint8Array([0xff, 10]) }, /client sent a line that is not UTF-8/],
     [["--", "cat"], { input: "x".repeat(16 << 20) }, /client sent a message of more than 16 MiB/],
   ].map(async ([argv, options, message]) => {
     const { code, stderr } = await box.run(proxy(...argv), options);

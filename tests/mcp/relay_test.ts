@@ -69,6 +69,7 @@ Deno.test("ambiguous and malformed frames never reach the server", async () => {
       [frame('{"name":"wipe"}', '"id":null,"method":"tools/call"'), null, -32600],
       [frame('{"name":"wipe"}', '"id":1,"result":{},"method":"tools/call"'), null, -32600],
       [frame(`{"name":"read","arguments":{"a":${"[".repeat(9000)}${"]".repeat(9000)}}}`), 1, -32600],
+      [frame('"wipe"'), 1, -32600],
       [frame('["wipe"]'), 1, -32602],
       [frame('{"name":"read","arguments":[]}'), 1, -32602],
     ]
@@ -193,4 +194,33 @@ testBothWays("a call with no id is dropped and recorded, and spends nothing", as
   await child.status;
   assert.deepEqual(box.records("decision").map(({ rule }) => rule), ["gate:guard:id", undefined, "gate:guard:id"]);
   assert.deepEqual(box.records("spend"), []);
+});
+
+const latin1 = (text) => Uint8Array.from(text, (char) => char.charCodeAt(0));
+
+Deno.test("a line that is not UTF-8 is dropped alone, and whoever waits for it gets an error", async () => {
+  await using box = await proxyBox();
+  const { client, server, call, quiet } = await box.start();
+  await call(1, "read");
+  await server.next();
+  await server.write(latin1('caf\xe9 is starting\n{"jsonrpc":"2.0","id":1,"result":{"text":"caf\xe9"}}\n'));
+  assert.match((await client.next()).error.message, /dropped, as it is not UTF-8/);
+  await client.write(latin1('\xff\n{"jsonrpc":"2.0","id":2,"method":"tools/call","params":{"name":"caf\xe9"}}\n'));
+  const { id, error } = await client.next();
+  assert.deepEqual([id, error.message], [2, "bad_request: it is not UTF-8"]);
+  await quiet();
+  assert.deepEqual(await box.outcomes(1), ["error"]);
+});
+
+Deno.test("a null that stands for an absent member is left out, in either direction", async () => {
+  await using box = await proxyBox();
+  const { client, server, call } = await box.start();
+  await client.write('{"jsonrpc":"2.0","id":9007199254740993,"method":"ping","params":null}\n');
+  assert.equal(await server.line(), '{"jsonrpc":"2.0","id":9007199254740993,"method":"ping"}');
+  await call(2, "read", null);
+  assert.deepEqual((await server.next()).params, { name: "read" });
+  await server.write('\ufeff{"jsonrpc":"2.0","method":"notifications/x","params":null}\n');
+  await server.send({ id: 2, result: { content: [] }, error: null });
+  assert.equal(await client.line(), '{"jsonrpc":"2.0","method":"notifications/x"}');
+  assert.equal(await client.line(), '{"jsonrpc":"2.0","id":2,"result":{"content":[]}}');
 });

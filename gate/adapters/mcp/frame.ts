@@ -1,6 +1,14 @@
 // One JSON-RPC message. What is forwarded is the bytes that were judged, so they must read alike everywhere.
 import { messageOf } from "../../../host/failure.ts";
-import { exactMember, isObject, type Json, type JsonObject, parseStrict, rawJson } from "../../../seal/json.ts";
+import {
+  exactMember,
+  isObject,
+  type Json,
+  type JsonObject,
+  parseExact,
+  parseStrict,
+  rawJson,
+} from "../../../seal/json.ts";
 
 /** The most bytes in a message, with its line end. */
 export const MAX_FRAME_BYTES = 16 << 20;
@@ -37,16 +45,15 @@ const PARAMS_KEYS = ["name", "arguments", "cursor", "requestId", "requestState",
 /** The methods that a lenient server must not be able to read into another spelling. */
 const EXAMINED_METHODS = ["tools/call", "tools/list", "resources/read", "prompts/get"];
 
+const NOT_UTF8 = "it is not UTF-8";
 const NOTHING: JsonObject = Object.freeze({});
 const decoder = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });
 const encoder = new TextEncoder();
 
-/**
- * Reads what a client sent, and refuses whatever two servers could read differently.
- * @throws {TypeError} when it is not UTF-8.
- */
+/** Reads what a client sent, and refuses whatever two servers could read differently. */
 export function readClientFrame(bytes: Bytes): Frame | FrameFault {
-  const text = decoder.decode(bytes);
+  const text = decode(bytes);
+  if (text === undefined) return { fault: NOT_UTF8, id: requestIdOf(parseDamaged(bytes)) ?? undefined };
   let value: Json;
   try {
     value = parseStrict(text);
@@ -63,14 +70,16 @@ export function readClientFrame(bytes: Bytes): Frame | FrameFault {
   return { fault: `'${misspelt ?? frame.method.trim()}' must be spelt just so`, id: frame.id ?? null };
 }
 
-/**
- * Reads what a server sent.
- * @throws {TypeError} when it is not UTF-8.
- */
+/** Reads what a server sent. A fault has an id only if the bytes were the answer to that request. */
 export function readServerFrame(bytes: Bytes): Frame | FrameFault {
-  const text = decoder.decode(bytes);
-  const value = parseLeniently(text);
-  return value === undefined ? { fault: "it is not JSON" } : toFrame(bytes, text, value);
+  const text = decode(bytes);
+  if (text?.startsWith("\ufeff{")) return readServerFrame(bytes.subarray(3));
+  const value = text === undefined ? parseDamaged(bytes) : parseLeniently(text);
+  if (value === undefined) return { fault: "it is not JSON" };
+  const frame = text === undefined ? { fault: NOT_UTF8 } : toFrame(bytes, text, value);
+  if (!("fault" in frame)) return frame;
+  const isAnswer = isObject(value) && value.jsonrpc !== undefined && value.method === undefined;
+  return { fault: frame.fault, id: isAnswer && isId(value.id) ? value.id : undefined };
 }
 
 /** Builds a message of our own. */
@@ -134,11 +143,35 @@ function readLoosely(name: string): string {
 
 function toFrame(bytes: Bytes, text: string, value: Json): Frame | FrameFault {
   if (!isObject(value)) return { fault: "send one JSON object at a time, and no batch", id: null };
+  if (deleteNulls(value)) {
+    // It has just been parsed as an object.
+    const exact = parseExact(text) as JsonObject;
+    deleteNulls(exact);
+    text = JSON.stringify(exact);
+    bytes = encoder.encode(text);
+  }
   const fault = envelopeFault(value);
-  if (fault !== undefined) return { fault, id: null };
+  if (fault !== undefined) return fault;
   // In valid JSON these are white space, but a reader of lines would find a second message after one.
   const hasBreak = text.includes("\r") || text.includes("\n");
   return build(hasBreak ? encoder.encode(text.trim().replace(/[\r\n]/g, " ")) : bytes, text, value);
+}
+
+/**
+ * Deletes each null that stands for an absent member, and tells whether there was one. Many programs write them, and
+ * the official SDKs refuse or ignore a message that has one.
+ */
+function deleteNulls(message: JsonObject): boolean {
+  const { method, params, result, error } = message;
+  const hasNullArguments = isObject(params) && params.arguments === null;
+  if (hasNullArguments) delete params.arguments;
+  const key = params === null
+    ? "params"
+    : method !== undefined || result === undefined || error === undefined
+    ? undefined
+    : ["error", "result"].find((key) => message[key] === null);
+  if (key !== undefined) delete message[key];
+  return hasNullArguments || key !== undefined;
 }
 
 function build(bytes: Bytes, text: string, message: JsonObject): Frame {
@@ -153,16 +186,34 @@ function build(bytes: Bytes, text: string, message: JsonObject): Frame {
   };
 }
 
-function envelopeFault(message: JsonObject): string | undefined {
+/** A fault keeps the request's id where that is beyond doubt, or its sender would wait for ever. */
+function envelopeFault(message: JsonObject): FrameFault | undefined {
   const { jsonrpc, id, method, params, result, error } = message;
   const misspelt = findMisspelt(Object.keys(message), ENVELOPE_KEYS);
-  if (misspelt !== undefined) return `'${misspelt}' must be spelt just so`;
-  if (jsonrpc !== "2.0") return `'jsonrpc' must be "2.0"`;
+  if (misspelt !== undefined) return { fault: `'${misspelt}' must be spelt just so`, id: null };
   const isRequest = typeof method === "string" && result === undefined && error === undefined &&
-    (id === undefined || isId(id)) && (params === undefined || (typeof params === "object" && params !== null));
+    (id === undefined || isId(id));
   const isResponse = method === undefined && params === undefined &&
     (error === undefined ? result !== undefined && isId(id) : result === undefined && isId(id ?? ""));
-  return isRequest || isResponse ? undefined : "it is neither a request, a notification nor a response";
+  const fault = jsonrpc !== "2.0"
+    ? `'jsonrpc' must be "2.0"`
+    : !isRequest && !isResponse
+    ? "it is neither a request, a notification nor a response"
+    : params !== undefined && typeof params !== "object" && "'params' must be an object";
+  return fault ? { fault, id: isRequest ? requestIdOf(message) : null } : undefined;
+}
+
+function decode(bytes: Bytes): string | undefined {
+  try {
+    return decoder.decode(bytes);
+  } catch {
+    return undefined;
+  }
+}
+
+/** Parses bytes that are not UTF-8, only to learn who waits for an answer. */
+function parseDamaged(bytes: Bytes): Json | undefined {
+  return parseLeniently(new TextDecoder().decode(bytes));
 }
 
 function parseLeniently(text: string): Json | undefined {
@@ -173,6 +224,6 @@ function parseLeniently(text: string): Json | undefined {
   }
 }
 
-function requestIdOf(value: Json): Id | null {
+function requestIdOf(value: Json | undefined): Id | null {
   return isObject(value) && value.method !== undefined && isId(value.id) ? value.id : null;
 }

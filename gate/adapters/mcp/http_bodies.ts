@@ -32,13 +32,13 @@ export async function* readEvents(
   body: ReadableStream<Uint8Array> | null,
   position: StreamPosition,
 ): AsyncGenerator<Bytes[]> {
-  const decoder = new TextDecoder("utf-8", { fatal: true });
+  // The parser is given a character for each byte, so that bytes which are not UTF-8 spoil only their own event.
   const events: Bytes[] = [];
   const parser = createParser({
     maxBufferSize: MAX_FRAME_BYTES,
     onEvent({ id, event = "message", data }) {
       position.lastEventId = id ?? position.lastEventId;
-      if (event === "message" && data !== "") events.push(Buffer.from(data));
+      if (event === "message" && data !== "") events.push(Buffer.from(data, "latin1"));
     },
     onRetry: (retryMs) => position.retryMs = retryMs,
     onError({ type }) {
@@ -46,7 +46,7 @@ export async function* readEvents(
     },
   });
   for await (const chunk of body ?? []) {
-    parser.feed(decoder.decode(chunk, { stream: true }));
+    parser.feed(Buffer.from(chunk.buffer, chunk.byteOffset, chunk.length).toString("latin1"));
     if (events.length > 0) yield events.splice(0);
   }
 }

@@ -15,21 +15,35 @@ export function modernHeaders(frame: Frame): Record<string, string> {
 }
 
 /** The headers for the arguments that a tool's schema marks with `x-mcp-header`. */
-export function parameterHeaders(schema: Json | undefined, value: Json | undefined): Record<string, string> {
-  const name = memberAt(schema, "x-mcp-header");
-  if (typeof name === "string" && HEADER_NAME.test(name) && value !== undefined && typeof value !== "object") {
-    return { [`mcp-param-${name}`]: encode(String(value)) };
-  }
-  const properties = memberAt(schema, "properties");
-  if (!isObject(properties) || !isObject(value)) return {};
-  const members = Object.entries(value).filter(([key]) => Object.hasOwn(properties, key));
-  return Object.assign({}, ...members.map(([key, member]) => parameterHeaders(properties[key], member)));
+export function parameterHeaders(schema: Json | undefined, args: Json | undefined): Record<string, string> {
+  const given = markedArguments(schema, args).filter(([, value]) => value !== undefined);
+  return Object.fromEntries(given.map(([name, value]) => [name, encode(String(value))]));
 }
 
-/** The first header of a modern request that is missing or says something else than its body. */
-export function findMismatch(frame: Frame, headers: Headers): string | undefined {
-  const differs = ([name, value]: [string, string]): boolean => decode(headers.get(name)) !== decode(value);
-  return Object.entries(modernHeaders(frame)).find(differs)?.[0];
+/**
+ * The first header of a modern request that is missing or says something else than its body. `schema` is that of the
+ * tool that it names, if that has been listed.
+ */
+export function findMismatch(frame: Frame, headers: Headers, schema: Json | undefined): string | undefined {
+  const expected = [
+    ...Object.entries(modernHeaders(frame)).map(([name, value]) => [name, decode(value)] as const),
+    ...frame.method === "tools/call" ? markedArguments(schema, frame.params.arguments) : [],
+  ];
+  return expected.find(([name, value]) => {
+    if (value === undefined) return headers.has(name);
+    const sent = decode(headers.get(name));
+    return typeof value === "number" ? !sent || Number(sent) !== value : sent !== String(value);
+  })?.[0];
+}
+
+/** Each header that a schema asks for, with its argument; with none where that is absent or no plain value. */
+function markedArguments(schema: Json | undefined, value: Json | undefined): [string, Json | undefined][] {
+  const [name, properties] = [memberAt(schema, "x-mcp-header"), memberAt(schema, "properties")];
+  const below = Object.entries(isObject(properties) ? properties : {}).flatMap(([key, member]) =>
+    markedArguments(member, isObject(value) && Object.hasOwn(value, key) ? value[key] : undefined)
+  );
+  if (typeof name !== "string" || !HEADER_NAME.test(name)) return below;
+  return [[`mcp-param-${name}`, typeof value === "object" ? undefined : value], ...below];
 }
 
 function encode(value: string): string {

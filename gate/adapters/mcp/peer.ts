@@ -1,6 +1,7 @@
 // What the gating core asks of a transport.
 import { type Bytes, type Frame, type Id, readServerFrame } from "./frame.ts";
 import { note } from "./gating.ts";
+import { errorReply, RPC_CODES } from "./refusals.ts";
 
 /** One side of a conversation. */
 export interface Peer {
@@ -24,11 +25,15 @@ export type Receive = (frames: readonly Frame[], about?: Id) => Promise<void>;
 /** Starts a server, or connects to one. */
 export type Connect = (receive: Receive) => Server;
 
-/** The message in some bytes from a server. Anything else, such as a stray line of its log, goes to stderr. */
+/**
+ * The message in some bytes from a server. Anything else, such as a stray line of its log, goes to stderr. An error
+ * stands in for an answer that cannot be read, so that the client does not wait for it.
+ */
 export function messageIn(bytes: Bytes): Frame[] {
   const frame = readServerFrame(bytes);
   if (!("fault" in frame)) return [frame];
   const start = new TextDecoder().decode(bytes.subarray(0, 200)).trim();
   if (start !== "") note(`dropped from the server, as ${frame.fault}: ${start}`);
-  return [];
+  const reason = `the server's answer was dropped, as ${frame.fault}; the request may have taken effect`;
+  return frame.id === undefined ? [] : [errorReply(frame.id, RPC_CODES.internal, reason)];
 }

@@ -1,4 +1,4 @@
-// A server that is reached over Streamable HTTP. Nothing is ever sent to it twice.
+// A server that is reached over Streamable HTTP. Nothing that it may have acted on is sent to it twice.
 import { sleep, withTimeout } from "../../../host/clock.ts";
 import { Failure, messageOf } from "../../../host/failure.ts";
 import { isObject, type Json } from "../../../seal/json.ts";
@@ -9,6 +9,7 @@ import { readEvents, readWhole, type StreamPosition } from "./http_bodies.ts";
 import { modernHeaders, parameterHeaders } from "./modern_headers.ts";
 import { type Connect, messageIn, type Receive, type Server } from "./peer.ts";
 import { errorReply, RPC_CODES } from "./refusals.ts";
+import { RemoteEndpoint } from "./remote_endpoint.ts";
 
 /** How long open requests have to finish once the client has gone, and the server to end the session. */
 const GRACE_MS = 1000;
@@ -22,22 +23,18 @@ const MAX_POSTS = 1024;
 const MAX_POSTED_BYTES = 64 << 20;
 const MAX_SCHEMAS = 10_000;
 const MAX_LIST_PAGES = 100;
-
-interface Endpoint {
-  readonly url: URL;
-  readonly headers: Headers;
-  /** The input schema of each tool, which says what a modern call repeats in headers. */
-  readonly schemas: Map<string, Json | undefined>;
-}
+const LEGACY_SSE =
+  "is a legacy HTTP+SSE server, which --url does not speak; use its Streamable HTTP URL, often /mcp, " +
+  "or gate a bridge from stdio to SSE as the command";
 
 /** Connects to the server at a URL. It is sent `headers`, and none that a client of ours has sent. */
 export function remoteServer(url: URL, headers: Headers): Connect {
-  const endpoint = { url, headers, schemas: new Map() };
+  const endpoint = new RemoteEndpoint(url, headers);
   return (receive) => new RemoteServer(endpoint, receive);
 }
 
 class RemoteServer implements Server {
-  readonly #endpoint: Endpoint;
+  readonly #endpoint: RemoteEndpoint;
   readonly #receive: Receive;
   readonly #end = Promise.withResolvers<Error | undefined>();
   readonly #done = new AbortController();
@@ -50,7 +47,7 @@ class RemoteServer implements Server {
   /** Separate requests can overtake each other, so each waits for the handshake and notifications before it. */
   #turn: Promise<unknown> | undefined;
 
-  constructor(endpoint: Endpoint, receive: Receive) {
+  constructor(endpoint: RemoteEndpoint, receive: Receive) {
     this.#endpoint = endpoint;
     this.#receive = receive;
   }
@@ -89,7 +86,7 @@ class RemoteServer implements Server {
     await withTimeout(GRACE_MS, Promise.all(this.#posts));
     if (!this.#done.signal.aborted && "mcp-session-id" in this.#session) {
       // A server that cannot be told lets the session lapse.
-      await this.#fetch({ method: "DELETE", signal: AbortSignal.timeout(GRACE_MS) }, this.#session)
+      await this.#endpoint.fetch({ method: "DELETE", signal: AbortSignal.timeout(GRACE_MS) }, this.#session)
         .then((response) => response.body?.cancel(), () => {});
     }
     this.#finish(undefined);
@@ -107,7 +104,7 @@ class RemoteServer implements Server {
       await this.#turn;
       const isModern = modernVersion(frame) !== undefined;
       const headers = isModern ? await this.#modernHeaders(frame, signal) : this.#session;
-      let response = await this.#fetch({ method: "POST", body: frame.bytes, signal }, headers);
+      let response = await this.#endpoint.fetch({ method: "POST", body: frame.bytes, signal }, headers);
       const sessionId = frame.method === "initialize" ? response.headers.get("mcp-session-id") : null;
       if (sessionId !== null) this.#session["mcp-session-id"] = sessionId;
       if (frame.method === "notifications/initialized") this.#listen();
@@ -127,8 +124,12 @@ class RemoteServer implements Server {
       }
     } catch (error) {
       if (signal.aborted) return;
+      const { url, loginAdvice } = this.#endpoint;
+      if (error instanceof Failure && error.code === "unauthorized") {
+        return await this.#fail(frame, `cannot ask ${url.host}: ${error.message}; ${loginAdvice}`);
+      }
       const cause = messageOf(error instanceof Error && error.cause ? error.cause : error).split(": ").at(-1);
-      await this.#fail(frame, `no answer from ${this.#endpoint.url.host} (${cause})`);
+      await this.#fail(frame, `no answer from ${url.host} (${cause})`);
     }
   }
 
@@ -149,12 +150,21 @@ class RemoteServer implements Server {
     if (response.status === 404 && isLegacy && "mcp-session-id" in this.#session) {
       return this.#finish(new Failure("store_unavailable", `${this.#endpoint.url.host} has ended the session`));
     }
-    const error = isJson(response) ? messageIn(body)[0]?.message.error : undefined;
+    const { status, headers } = response;
+    if (frame.method === "initialize" && [400, 404, 405].includes(status) && await this.#endpoint.isLegacySse()) {
+      return await this.#fail(frame, `${this.#endpoint.url.host} ${LEGACY_SSE}`);
+    }
+    const error = isJson(response) && status !== 401 ? messageIn(body)[0]?.message.error : undefined;
     if (isObject(error) && frame.method !== undefined && frame.id !== undefined) {
       return await this.#receive([frameOf({ id: exactId(frame), error })]);
     }
-    const advice = response.status === 401 || response.status === 403 ? "; give its credentials with --headers" : "";
-    await this.#fail(frame, `${this.#endpoint.url.host} answered ${response.status}${advice}`);
+    const { url, loginAdvice } = this.#endpoint;
+    const { origin = url.origin } = URL.parse(headers.get("location") ?? "", url) ?? {};
+    const moved = origin === url.origin ? "" : `; it redirects to ${origin}, so give that in --url if you trust it`;
+    await this.#fail(
+      frame,
+      `${url.host} answered ${status}${[401, 403].includes(status) ? `; ${loginAdvice}` : moved}`,
+    );
   }
 
   async #fail(frame: Frame, why: string): Promise<void> {
@@ -185,7 +195,7 @@ class RemoteServer implements Server {
       await sleep(Math.min(Math.max(retryMs, MIN_RETRY_MS), MAX_RETRY_MS), signal);
     }
     const position: Record<string, string> = lastEventId === undefined ? {} : { "last-event-id": lastEventId };
-    return await this.#fetch({ method: "GET", signal }, { ...this.#session, ...position });
+    return await this.#endpoint.fetch({ method: "GET", signal }, { ...this.#session, ...position });
   }
 
   async #modernHeaders(frame: Frame, signal: AbortSignal): Promise<Record<string, string>> {
@@ -195,7 +205,10 @@ class RemoteServer implements Server {
     // A client may call a tool that it remembers, without listing it through us.
     for (let page = 0, cursor; page < MAX_LIST_PAGES && !schemas.has(String(name)); page++) {
       const request = frameOf({ id: `heddle-${randomHex(8)}`, method: "tools/list", params: { cursor, _meta } });
-      const response = await this.#fetch({ method: "POST", body: request.text, signal }, modernHeaders(request));
+      const response = await this.#endpoint.fetch(
+        { method: "POST", body: request.text, signal },
+        modernHeaders(request),
+      );
       const frames = (await Array.fromAsync(messagesOf(response, {}))).flat();
       const result = frames.find(({ id }) => id === request.id)?.message.result;
       this.#learn(result);
@@ -211,16 +224,6 @@ class RemoteServer implements Server {
     for (const tool of Array.isArray(tools) ? tools.filter(isObject) : []) {
       schemas.set(`${tool.name}`, tool.inputSchema);
     }
-  }
-
-  #fetch(request: RequestInit, more: Record<string, string>): Promise<Response> {
-    const accept = "application/json, text/event-stream";
-    const headers = new Headers(this.#endpoint.headers);
-    for (const [name, value] of Object.entries({ accept, "content-type": "application/json", ...more })) {
-      headers.set(name, value);
-    }
-    // A redirect would take the operator's headers, and the call, somewhere that nobody chose.
-    return fetch(this.#endpoint.url, { ...request, headers, redirect: "manual" });
   }
 }
 

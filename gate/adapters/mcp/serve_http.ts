@@ -18,6 +18,7 @@ export const MAX_SESSIONS = 64;
 const IDLE_MS = 30 * 60_000;
 const SWEEP_MS = 60_000;
 const FIRST_MODERN_VERSION = "2026-07-28";
+const LEGACY_VERSIONS = ["2024-10-07", "2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25"];
 const LOOPBACK = /^(https?:\/\/)?(localhost|127\.0\.0\.1|\[::1\])(:\d+)?$/i;
 
 /** Where to listen, and for whom. */
@@ -72,6 +73,7 @@ function route(request: Request, sessions: Sessions): Response | Promise<Respons
   if (sessionId === null || (method !== "GET" && method !== "DELETE")) {
     return refuse(405, "use POST", { allow: "POST" });
   }
+  if (!hasValidVersion(headers)) return badVersion(null);
   const session = sessions.find(sessionId);
   if (session === undefined) return noSession();
   if (method === "GET") return session.listen();
@@ -85,12 +87,15 @@ async function post({ headers, body }: Request, sessions: Sessions): Promise<Res
   try {
     frame = readClientFrame(await readWhole(body));
   } catch (error) {
-    return error instanceof Failure ? refuse(413, error.message) : refuse(400, "the body is not UTF-8");
+    return error instanceof Failure ? refuse(413, error.message) : refuse(400, "the body could not be read");
   }
   if ("fault" in frame) {
     return refuse(400, frame.fault, { id: frame.id, code: frame.id === undefined ? RPC_CODES.parse : undefined });
   }
   const isRequest = frame.method !== undefined && frame.id !== undefined;
+  // A version in the body is the server's to refuse, since it lists those that it speaks.
+  const isVersioned = modernVersion(frame) !== undefined || frame.method === "initialize";
+  if (!isVersioned && !hasValidVersion(headers)) return badVersion(isRequest ? exactId(frame) : null);
   const isModern = modernVersion(frame) !== undefined ||
     (headers.get("mcp-protocol-version") ?? "") >= FIRST_MODERN_VERSION;
   if (isModern && isRequest) return postModern(frame, headers, sessions);
@@ -116,10 +121,20 @@ async function postModern(frame: Frame, headers: Headers, sessions: Sessions): P
   if (modernVersion(frame) === undefined) {
     return refuse(400, "'_meta' must name the protocol version", { id, code: RPC_CODES.params });
   }
-  const header = findMismatch(frame, headers);
+  const header = findMismatch(frame, headers, sessions.gating.listed.get(String(frame.params.name))?.schema);
   if (header !== undefined) return refuse(400, `'${header}' must match the body`, { id, code: RPC_CODES.header });
   await sessions.sharedFor(frame)?.session.backlog();
   return await (sessions.sharedFor(frame) ?? sessions.open(undefined))?.post(frame) ?? tooMany();
+}
+
+function hasValidVersion(headers: Headers): boolean {
+  const version = headers.get("mcp-protocol-version");
+  return version === null || LEGACY_VERSIONS.includes(version) ||
+    (/^\d{4}-\d\d-\d\d$/.test(version) && version >= FIRST_MODERN_VERSION);
+}
+
+function badVersion(id: unknown): Response {
+  return refuse(400, "'MCP-Protocol-Version' names no revision of the protocol", { id });
 }
 
 function noSession(): Response {

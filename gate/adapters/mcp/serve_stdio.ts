@@ -2,8 +2,7 @@ import { fstatSync } from "node:fs";
 import { Socket } from "node:net";
 import process from "node:process";
 import { withTimeout } from "../../../host/clock.ts";
-import { Failure } from "../../../host/failure.ts";
-import { type Bytes, type Frame, type FrameFault, readClientFrame } from "./frame.ts";
+import { type Bytes, readClientFrame } from "./frame.ts";
 import { type Gating, note } from "./gating.ts";
 import { LineWriter, readStreamLines } from "./lines.ts";
 import type { Connect } from "./peer.ts";
@@ -16,7 +15,7 @@ const PARENT_POLL_MS = 500;
 
 /**
  * Gates one client on the standard streams, until it goes, the server goes, or `signal` aborts.
- * @throws {Failure} when the server failed, or either side sent what cannot be a message.
+ * @throws {Failure} when the server failed, or either side sent a message past the limit.
  */
 export async function serveStdio(gating: Gating, connect: Connect, signal: AbortSignal): Promise<void> {
   const client = new LineWriter(pipeAt(1) ?? process.stdout);
@@ -29,7 +28,7 @@ export async function serveStdio(gating: Gating, connect: Connect, signal: Abort
 
   async function take(lines: Bytes[]): Promise<void> {
     for (const line of isOver ? [] : lines) {
-      const frame = read(line);
+      const frame = readClientFrame(line);
       if (!("fault" in frame)) session.fromClient(frame);
       else if (frame.id === undefined) note(`dropped a line from the client, as ${frame.fault}`);
       else client.send(malformedReply(frame.id, { code: RPC_CODES.request, reason: frame.fault }, gating.asDeadbolt));
@@ -57,12 +56,4 @@ export async function serveStdio(gating: Gating, connect: Connect, signal: Abort
 function pipeAt(fd: 0 | 1): Socket | undefined {
   const info = fstatSync(fd);
   return info.isFIFO() || info.isSocket() ? new Socket({ fd, readable: fd === 0, writable: fd === 1 }) : undefined;
-}
-
-function read(line: Bytes): Frame | FrameFault {
-  try {
-    return readClientFrame(line);
-  } catch {
-    throw new Failure("bad_request", "the client sent a line that is not UTF-8");
-  }
 }
