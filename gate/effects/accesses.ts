@@ -1,0 +1,120 @@
+// Which files a command touches, and how, by the tables of file tools.
+import { type FileEntry, LOCAL_URL, type Role } from "./programs/entries.ts";
+import { FILE_TOOLS } from "./programs/files.ts";
+import { GIT_FILES } from "./programs/git.ts";
+import { splitArguments } from "./split_arguments.ts";
+import { baseName, type Command, has, isOneOf, lookUp } from "./words.ts";
+
+/** What is done to one file. */
+export interface Access {
+  readonly role: Exclude<Role, "text" | "pattern" | "sed" | "awk" | "form">;
+  /** As it is written: it may be relative, a glob, or partly unknown. */
+  readonly path: string;
+  /** Where it is copied, moved or sent. */
+  readonly to?: string;
+}
+
+/** What a command does with its arguments. */
+export interface Usage {
+  readonly accesses: readonly Access[];
+  /** The arguments whose use is not known. */
+  readonly opaque: readonly string[];
+}
+
+type Argument = { readonly role: Role; readonly path: string };
+
+const TABLE: readonly FileEntry[] = [...FILE_TOOLS, ...GIT_FILES];
+const FIRST_ONLY = "pattern|sed|awk";
+const REMOTE = /^([a-z\d]+:\/\/|[^/:]+:)/i;
+/** Flags whose value is prose or a filter, in whichever program. */
+const PROSE_FLAG = /^(-m|--(message|body|title|description|reason|grep|prompt|exclude|ignore)(-[a-z]+)?)(=|$)/;
+/** The commands of sed that open a file or run a line, at the start of a command or after `s///`. */
+const SED_OPENS = /(?:^|[;{\n/|#,$\d])[gip ]{0,4}[wWrRe] +([^\n]+)/g;
+const AWK_OPENS = /system|getline|[>|] *["a-z(]|unlink|open|rename|`/i;
+
+/** What a command does with its arguments. Of a program that is in no table, nothing is known. */
+export function usageOf(command: Command): Usage {
+  const [match] = lookUp(TABLE, spelledOut(command));
+  if (match === undefined) return { accesses: [], opaque: withoutProse(command.args) };
+  const sorted = sortArguments(match.entry, match.rest);
+  const opaque = sorted.flatMap(({ role, path: script }) => {
+    if (role === "sed") return Array.from(script.matchAll(SED_OPENS), ([, target = ""]) => target);
+    return role === "awk" && AWK_OPENS.test(script) ? [script] : [];
+  });
+  return { accesses: toAccesses(command, sorted), opaque };
+}
+
+/** Arguments without those that are only a message. */
+export function withoutProse(args: readonly string[]): string[] {
+  const followsProseFlag = (at: number): boolean => PROSE_FLAG.exec(args[at - 1] ?? "")?.at(-1) === "";
+  return args.filter((word, at) => !PROSE_FLAG.test(word) && !followsProseFlag(at));
+}
+
+/** Gives the two programs that spell flags without a dash the usual form. */
+function spelledOut(command: Command): Command {
+  const { program, args } = command;
+  if (program === "dd") return { program, args: args.map((word) => `--${word}`) };
+  return program === "tar" && /^[a-z]/i.test(args[0] ?? "") ? { program, args: args.with(0, `-${args[0]}`) } : command;
+}
+
+function sortArguments(entry: FileEntry, args: readonly string[]): Argument[] {
+  const flags = Object.entries(entry.values ?? {}) as [Role, string][];
+  const roleOf = (flag: string): Role | undefined => flags.find(([, names]) => isOneOf(flag, names))?.[0];
+  const { operands, values } = splitArguments(args, { takesValue: (flag) => roleOf(flag) !== undefined });
+  const given = values.map(([flag, path]) => ({ role: roleOf(flag) ?? "use", path }));
+  const isGiven = (wanted: string): boolean => given.some(({ role }) => isOneOf(role, wanted));
+  const roles = entry.operands.split(" ").filter((role) =>
+    !(isOneOf(role, FIRST_ONLY) && isGiven(FIRST_ONLY)) && !(role === "into" && isGiven("into"))
+  );
+  const repeats = roles.findIndex((role) => role.endsWith("..."));
+  const roleAt = (at: number): string | undefined => {
+    if (repeats < 0 || at <= repeats) return roles[at];
+    return at === operands.length - 1 ? roles.at(-1) : roles[repeats];
+  };
+  return [
+    ...operands.map((path, at) => ({ role: (roleAt(at)?.replace("...", "") ?? "name") as Role, path })),
+    ...given,
+    ...entry.implied === undefined || isGiven(entry.implied) ? [] : [{ role: entry.implied, path: "." }],
+  ];
+}
+
+function toAccesses(command: Command, sorted: readonly Argument[]): Access[] {
+  const into = sorted.findLast(({ role }) => role === "into")?.path;
+  const to = into ?? sorted.find(({ role }) => role === "write")?.path;
+  const isUpload = into !== undefined && REMOTE.test(into);
+  const isLocalServer = has(command, `${LOCAL_URL}|--unix-socket|:*`);
+  const keepsExisting = has(command, "-n|--no-clobber|--ignore-existing");
+  return sorted.flatMap(({ role, path }): Access[] => {
+    switch (role) {
+      case "text":
+      case "pattern":
+      case "sed":
+      case "awk":
+        return [];
+      case "form": {
+        const file = /^(?:[^=@:]*=)?[@<]([^;]+)/.exec(path)?.[1] ?? /^[\w-]+@([./~].*)/.exec(path)?.[1];
+        return file === undefined ? [] : [{ role: isLocalServer ? "use" : "send", path: file }];
+      }
+      case "send":
+        return [{ role: isLocalServer ? "use" : "send", path }];
+      case "into": {
+        if (isUpload) return [];
+        const prunes = command.program === "rsync" && has(command, "--delete*");
+        return [{ role, path }, ...prunes ? [{ role: "wipe", path: `${path}/*` } as const] : []];
+      }
+      case "copy":
+      case "move":
+      case "name": {
+        if (isUpload) return REMOTE.test(path) ? [] : [{ role: isLocalServer ? "use" : "send", path, to }];
+        if (into === undefined) return [{ role, path, to }];
+        if (into === "/dev/null") return [{ role: role === "move" ? "delete" : "use", path }];
+        // Whether the destination is a file or a directory, one of these is what is replaced.
+        const replaced = path === "/dev/null" ? "empty" : keepsExisting ? "name" : "write";
+        const written = [into, `${into}/${baseName(path)}`].map((path): Access => ({ role: replaced, path }));
+        return REMOTE.test(path) ? written : [{ role, path, to }, ...written];
+      }
+      default:
+        return path === "-" ? [] : [{ role, path }];
+    }
+  });
+}

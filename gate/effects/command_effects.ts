@@ -1,0 +1,101 @@
+// The effects of the commands in a shell line, by the tables of programs.
+import type { Effect } from "../model/effect.ts";
+import { gitLosses } from "./git_losses.ts";
+import { CLOUDS } from "./programs/clouds.ts";
+import { CONTAINERS } from "./programs/containers.ts";
+import { DATABASES } from "./programs/databases.ts";
+import type { ProgramEntry } from "./programs/entries.ts";
+import { SYSTEM } from "./programs/files.ts";
+import { GIT } from "./programs/git.ts";
+import { PACKAGES } from "./programs/packages.ts";
+import { gitDirOf, rootOf, type Surroundings, zoneOf } from "./project.ts";
+import { pathIn, type Reading, type Run } from "./shell/reading.ts";
+import { findDeletion } from "./statements.ts";
+import { listed } from "./wording.ts";
+import { has, isFlag, isOneOf, isRehearsal, lookUp, type Match, UNKNOWN } from "./words.ts";
+
+/** Every program that Heddle knows to have an effect. */
+export const PROGRAMS: readonly ProgramEntry[] = [GIT, SYSTEM, DATABASES, CONTAINERS, CLOUDS, PACKAGES].flat();
+
+const MAX_WORDS_SHOWN = 6;
+
+/** What the commands of a line would do, by the entries of `table`. */
+export async function commandEffects(
+  reading: Reading,
+  around: Surroundings,
+  table: readonly ProgramEntry[],
+): Promise<Effect[]> {
+  const effects: Effect[] = [];
+  /** The directories in which the line has already stashed its changes. */
+  const stashed = new Set<string>();
+  for (const run of reading.runs) {
+    if (isRehearsal(run)) continue;
+    const dir = pathIn(run, ".");
+    if (run.program === "git" && run.args[0] === "stash") {
+      if (run.args.slice(1).every((word) => isOneOf(word, "push|save|-u|-q|--include-untracked"))) stashed.add(dir);
+      else stashed.delete(dir);
+    }
+    const found = new Set<string>();
+    for (const match of lookUp(table, run)) {
+      const { effect: name, loses } = match.entry;
+      if (found.has(name) || !applies(match.entry, run) || loses === "changes" && stashed.has(dir)) continue;
+      const effect = await effectOf(match, run, reading, around);
+      if (effect === undefined) continue;
+      found.add(name);
+      effects.push(effect);
+    }
+  }
+  return effects;
+}
+
+function applies({ effect }: ProgramEntry, { place, feeds }: Run): boolean {
+  // A token that goes straight into another command's arguments is not shown.
+  if (effect === "secret") return feeds !== "word" && feeds !== "variables";
+  return place !== "container" || !isOneOf(effect, "root|outside|discard");
+}
+
+async function effectOf(
+  { entry, rest }: Match<ProgramEntry>,
+  run: Run,
+  { files }: Reading,
+  around: Surroundings,
+): Promise<Effect | undefined> {
+  const { effect: name, does, safer, loses, speaks } = entry;
+  const operands = rest.filter((word) => !isFlag(word));
+  if (loses !== undefined) {
+    const each = await Promise.all(run.dirs.map((dir) => gitLosses(loses, { ...run, dirs: [dir] }, rest, around.disk)));
+    const isScratch = zoneOf(around.disk.real(`${pathIn(run, ".")}/x`), around) === "scratch";
+    if (isScratch && run.dirs.length === 1 || each.every((lost) => lost?.length === 0)) return undefined;
+    const targets = each.flatMap((lost) => lost ?? []);
+    const what = listed(targets, around, isOneOf(loses, "stash|branch") ? "like it" : "file").replace(/its$/, "it");
+    const joint = isOneOf(loses, "changes|paths|worktree") ? " in" : ":";
+    return { name, targets, does: targets.length === 0 ? does : `${does}${joint} ${what}`, safer };
+  }
+  if (speaks !== undefined) {
+    if (isThrowaway(run, around)) return undefined;
+    const scripts = run.args.flatMap((word) => files.get(pathIn(run, word)) ?? []);
+    const statement = findDeletion(speaks, [...rest, run.input ?? "", ...scripts]);
+    return statement === undefined
+      ? undefined
+      : { name, targets: [statement], does: `${does} with ${statement}`, safer };
+  }
+  const subcommands = run.args.slice(0, run.args.length - rest.length).filter((word) => !isFlag(word));
+  const words = [run.program, ...subcommands, ...operands].map((word) => word.split(/\s/, 1).join());
+  const shown = [...words.slice(0, MAX_WORDS_SHOWN), ...words.length > MAX_WORDS_SHOWN ? [UNKNOWN] : []].join(" ");
+  return { name, targets: [...operands, ...branchOf(run, around)], does: `${does} (${shown})`, safer };
+}
+
+/** Whether a SQL client works on a database in memory or in the temporary directory. */
+function isThrowaway(run: Run, around: Surroundings): boolean {
+  if (!isOneOf(run.program, "sqlite3|sqlite|duckdb")) return false;
+  const isScratch = (word: string): boolean =>
+    /^\S+\.(db|sqlite3?|duckdb)$/.test(word) && zoneOf(around.disk.real(pathIn(run, word)), around) === "scratch";
+  return has(run, ":memory:|-readonly") || run.args.some(isScratch);
+}
+
+/** A push acts on the current branch without naming it. */
+function branchOf(run: Run, { disk }: Surroundings): string[] {
+  const root = run.program === "git" && run.args[0] === "push" ? rootOf(pathIn(run, "."), disk) : undefined;
+  const head = root === undefined ? undefined : disk.head(`${gitDirOf(root, disk)}/HEAD`);
+  return /^ref: (.+)/.exec(head ?? "")?.slice(1) ?? [];
+}

@@ -1,0 +1,167 @@
+// The effects of what a command or a file tool does to files.
+import { parentOf } from "../../host/paths.ts";
+import type { Effect, EffectName } from "../model/effect.ts";
+import type { Access } from "./accesses.ts";
+import { isSecret } from "./is_secret.ts";
+import { DATA_FILES, SHIPPED_DIRS } from "./programs/file_names.ts";
+import { isStream, isUnder, rootOf, type Surroundings, zoneOf } from "./project.ts";
+import { anchor, type Run } from "./shell/reading.ts";
+import { MAX_PATH_CHARS, normalize } from "./within.ts";
+import { listed } from "./wording.ts";
+import { baseName, isOneOf, UNKNOWN } from "./words.ts";
+import { filesUnder, isOutput, isPrecious, selects, type Unsaved, unsavedIn } from "./work_tree.ts";
+
+/** An effect on one file. Those with the same verb are told together. */
+interface Touch {
+  readonly name: EffectName;
+  /** The description, with `%` for the files. */
+  readonly does: string;
+  readonly path: string;
+  readonly safer?: string;
+}
+
+type Role = Access["role"];
+
+const REMOVES = "delete|wipe|empty";
+const VERBS: Partial<Record<Role, string>> = {
+  ...{ append: "changes", edit: "changes", write: "writes", into: "writes to" },
+  ...{ empty: "empties", move: "moves", delete: "deletes", wipe: "deletes" },
+};
+const SHOWS: Partial<Record<Role, string>> = { read: "reads", copy: "copies", commit: "commits", send: "sends" };
+const DEVICE = /^\/dev\/(sd|hd|vd|xvd|nvme|mmcblk|r?disk|mapper\/|md\d)/;
+/** Files in `.git` that hold no work. */
+const GIT_DISPOSABLE = "*.lock|hooks*|info/*|*_HEAD|*_MSG|*_EDITMSG|gc.log|rebase-*|config";
+
+/** What some commands would do to files. `newTrees` are the work trees that they add to the project. */
+export async function fileEffects(
+  runs: readonly Pick<Run, "program" | "accesses" | "dirs" | "place" | "feeds">[],
+  around: Surroundings,
+  newTrees: readonly string[] = [],
+): Promise<Effect[]> {
+  const touches: Touch[] = [];
+  const seen = new Set<string>();
+  const trees = new Map<string, Promise<Unsaved[] | undefined>>();
+  const unsaved = (root: string) => trees.getOrInsertComputed(root, () => unsavedIn(root, around.disk));
+  const tested = new Set<string>();
+  for (const { program, accesses, dirs, place, feeds } of runs) {
+    if (isOneOf(program, "test|[")) accesses.forEach(({ path }) => tested.add(path));
+    for (const access of accesses) {
+      if (access.role === "use" || access.role === "name" || access.path === "") continue;
+      for (const dir of dirs) {
+        const [{ role }, path] = [access, locate(access, dir, around)];
+        const to = access.to === undefined ? undefined : anchor(access.to, dir);
+        const key = [role, path, to, place, feeds].join("\0");
+        if (seen.has(key) || isStream(path)) continue;
+        seen.add(key);
+        // Settings that are only loaded into variables are not shown to anyone.
+        const isLoaded = feeds === "variables" && role === "read";
+        // As in `[ -f .env ] || cp .env.example .env`.
+        const isOnlyCreated = role === "write" && tested.has(access.path);
+        if (!isLoaded && !isOnlyCreated) touches.push(...leaks({ role, path, to }, around));
+        if (place === "remote" && role === "wipe" && !isOutput(path)) {
+          touches.push({ name: "destroy", does: "deletes % on another machine or in a container", path });
+        }
+        if (place !== undefined || VERBS[role] === undefined || newTrees.some((root) => isUnder(path, root))) continue;
+        for (const touch of await changes({ role, path }, around, unsaved)) touches.push(touch);
+      }
+    }
+  }
+  return [...Map.groupBy(touches, ({ does }) => does).values()].flatMap((group) => {
+    const targets = [...new Set(group.map(({ path }) => path))];
+    const known = targets.filter((path) => !path.startsWith(UNKNOWN));
+    return group.slice(0, 1).map(({ name, does, safer }) => ({
+      name,
+      targets: known,
+      does: does.replace("%", () => listed(targets, around)),
+      safer,
+    }));
+  });
+}
+
+/** The absolute path of an access. An unknown part could be any name, so it becomes a star where it is not the whole. */
+function locate({ role, path }: Access, dir: string, { disk }: Surroundings): string {
+  const isUnknown = /^[\uE000\uE001*]+(\/|$)/.test(path) && path.startsWith(UNKNOWN);
+  if (isUnknown) return path;
+  const full = anchor(path.replace(/[\uE000\uE001]+/g, "*"), dir);
+  if (full.startsWith(UNKNOWN)) return full;
+  if (full.length > MAX_PATH_CHARS || isStream(full)) return normalize(full);
+  // Deleting or moving a symlink leaves what it points to.
+  const keepsLink = isOneOf(role, "delete|wipe|move") && !/(\/|\/\.\.?)$/.test(full);
+  return keepsLink ? normalize(`${disk.real(parentOf(full))}/${baseName(full)}`) : disk.real(full);
+}
+
+function leaks({ role, path, to }: Access, around: Surroundings): Touch[] {
+  const sent: Touch[] = role === "send" ? [{ name: "publish", does: "uploads %", path }] : [];
+  const isThere = around.disk.isBlind || around.disk.kind(path) !== undefined;
+  const verb = SHOWS[role] ?? (isOneOf(role, "write|edit|empty") && isThere ? "overwrites" : undefined);
+  if (verb === undefined || !isSecret(path, around)) return sent;
+  if (role === "copy" && to !== undefined) {
+    // A backup beside it, or a copy for another work tree, is as well hidden as the original.
+    const copy = around.disk.real(around.disk.kind(to) === "dir" ? `${to}/${baseName(path)}` : to);
+    const staysPut = parentOf(copy) === parentOf(path) ||
+      [path, copy].every((it) => zoneOf(it, around) === "project") && !isOneOf(baseName(parentOf(copy)), SHIPPED_DIRS);
+    if (staysPut && baseName(copy).startsWith(baseName(path)) && isSecret(copy, around)) return sent;
+  }
+  return [{ name: "secret", does: `${verb} the secrets in %`, path }, ...sent];
+}
+
+async function changes(
+  { role, path }: Access,
+  around: Surroundings,
+  unsaved: (root: string) => Promise<Unsaved[] | undefined>,
+): Promise<Touch[]> {
+  const { disk, project } = around;
+  const removes = isOneOf(role, REMOVES);
+  if (path.startsWith(UNKNOWN)) {
+    const isNamed = !/[\uE000\uE001*/.]$/.test(path) && (role !== "wipe" || isOutput(baseName(path)));
+    const does = "deletes files whose names are not known until it runs";
+    return removes && role !== "empty" && !isNamed ? [{ name: "discard", does, path }] : [];
+  }
+  if (DEVICE.test(path)) return [{ name: "destroy", does: "overwrites the disk %", path }];
+  const zone = zoneOf(role === "into" || role === "write" && disk.kind(path) === "dir" ? `${path}/x` : path, around);
+  if (zone === "scratch") return [];
+  if (zone === "outside") return [{ name: "outside", does: `${VERBS[role]} %, outside the project`, path }];
+
+  const inGit = /\/\.git(?:\/(.*))?$/.exec(path);
+  if (inGit !== null && !isOutput(path.slice(project.length, inGit.index))) {
+    const [, part = ""] = inGit;
+    if (!isOneOf(part, GIT_DISPOSABLE)) return [{ name: "discard", does: `${VERBS[role]} Git's own data in %`, path }];
+    const installs = isOneOf(part, "hooks*|config") && !removes && role !== "move";
+    return installs ? [{ name: "outside", does: "changes %, from which Git runs programs later", path }] : [];
+  }
+  const replacesData = role === "write" && isOneOf(baseName(path), DATA_FILES);
+  if (!removes && !replacesData) return [];
+  const lost = await lostTo({ role, path }, around, unsaved);
+  const does = `${role === "write" ? "overwrites" : VERBS[role]} %, which Git cannot bring back`;
+  return lost.map((path) => ({ name: "discard", does, path }));
+}
+
+/** The unsaved work that removing a path in the project would lose. */
+async function lostTo(
+  { role, path }: Access,
+  { disk, project }: Surroundings,
+  unsaved: (root: string) => Promise<Unsaved[] | undefined>,
+): Promise<string[]> {
+  const deep = role === "wipe";
+  const glob = disk.kind(path) === undefined ? path.search(/[*?[]/) : -1;
+  const fixed = glob < 0 ? path : parentOf(path.slice(0, glob + 1));
+  const isByName = glob < 0 && disk.kind(path) !== "dir";
+  const isDisposable = isOutput(path.slice(project.length));
+  if (disk.isBlind) return isPrecious(path) || (deep || path.endsWith("/*")) && !isDisposable ? [path] : [];
+  if (disk.kind(fixed) === undefined || !deep && disk.kind(path) === "dir") return [];
+  // A tracked directory may have a name such as `bin`, so only the commonest case is spared the question to Git.
+  if (/\/(node_modules|__pycache__)(\/|$)/.test(path)) return [];
+  const root = rootOf(fixed, disk);
+  const isClone = root !== undefined && root !== project && isOutput(root.slice(project.length));
+  if (isClone) return [];
+  const files = root === undefined
+    ? (isByName ? [path] : filesUnder(fixed, disk)).filter((path) => !isOutput(path.slice(project.length)))
+      .map((path): Unsaved => ({ path, state: "untracked" }))
+    : await unsaved(root);
+  if (files === undefined) return isDisposable ? [] : [path];
+  const lost = files.filter((file) =>
+    selects(path, file.path, deep) && !(isByName && file.state === "untracked" && !isPrecious(file.path))
+  );
+  const hasHistory = disk.kind(`${root}/.git`) === "dir" && selects(path, `${root}/.git/HEAD`, deep);
+  return [...hasHistory ? [`${root}/.git`] : [], ...lost.map((file) => file.path)];
+}

@@ -1,0 +1,91 @@
+// The forms of the tables in this folder.
+import type { EffectName } from "../../model/effect.ts";
+import type { CommandPattern } from "../words.ts";
+
+/** What a Git command throws away. It has its effect only if the repository has some. */
+export type Loss = "changes" | "paths" | "untracked" | "stash" | "branch" | "worktree";
+
+/** A language in which a database client is given statements. */
+export type Language = "sql" | "redis" | "mongo" | "orm";
+
+/** Commands that have an effect. For each effect, the first entry that fits counts. */
+export interface ProgramEntry extends CommandPattern {
+  readonly effect: EffectName;
+  /** Completes "It ...". */
+  readonly does: string;
+  readonly safer?: string;
+  readonly loses?: Loss;
+  /** It has the effect only if one of its statements deletes data. */
+  readonly speaks?: Language;
+}
+
+/** What a program does with one of its arguments. */
+export type Role =
+  /** Not a file. */
+  | "text"
+  /** Text, that as the first operand is absent if a flag has given it. */
+  | "pattern"
+  /** Like a pattern, but a script in sed's language or awk's. */
+  | "sed"
+  | "awk"
+  /** A form field or request body, which names a file after `@`. */
+  | "form"
+  /** Looks at a file, but shows nothing of its contents. */
+  | "use"
+  | "read"
+  | "copy"
+  | "commit"
+  | "send"
+  /** May change it, but loses nothing: `mkdir`, or the target of a link. */
+  | "name"
+  /** Where copied or moved files go. */
+  | "into"
+  | "append"
+  | "edit"
+  | "write"
+  | "empty"
+  | "move"
+  | "delete"
+  /** Deletes it with all that is in it. */
+  | "wipe";
+
+/** Commands whose every argument is understood. The first entry that fits counts. */
+export interface FileEntry extends CommandPattern {
+  /** The role of each operand, with `...` after the one that repeats. */
+  readonly operands: string;
+  /** The flags that take a value, by that value's role. */
+  readonly values?: Readonly<Partial<Record<Role, string>>>;
+  /** Its role in the current directory, when no argument has that role. */
+  readonly implied?: Role;
+}
+
+/** Commands that run another command. The first entry that fits counts. */
+export interface WrapperEntry extends CommandPattern {
+  /** The flags that take a value. */
+  readonly valued?: string;
+  /** Flags that take none, though `valued` fits them. */
+  readonly switches?: string;
+  /** How many operands stand before the command. */
+  readonly skip?: number;
+  /** Whether the command stands after `--`. */
+  readonly afterDashes?: boolean;
+  /** Whether the command's words are joined and given to a shell. */
+  readonly joins?: boolean;
+  /** The flags whose value is a shell line. */
+  readonly line?: string;
+  /** The flags whose value is the directory to run in. */
+  readonly dir?: string;
+  /** Where the command runs, if not on this machine. A `container` is thrown away afterwards. */
+  readonly place?: "remote" | "container";
+}
+
+/** Makes the entries of one effect from rows of a `run` pattern, what it does, and any other fields. */
+export function entries(
+  effect: EffectName,
+  rows: readonly (readonly [run: string, does: string, more?: Partial<ProgramEntry>])[],
+): ProgramEntry[] {
+  return rows.map(([run, does, more]) => ({ run, effect, does, ...more }));
+}
+
+/** Arguments that name this machine as the server. */
+export const LOCAL_URL = "localhost*|127.0.0.1*|*//localhost*|*//127.0.0.1*|*//0.0.0.0*|*//[::1]*";

@@ -1,0 +1,66 @@
+// A one-liner in Python, JavaScript, Ruby, Perl or PHP is not parsed. Only calls on a literal string are recognised.
+import type { Access } from "./accesses.ts";
+
+/** What a piece of code plainly does. */
+export interface CodeUse {
+  readonly accesses: readonly Access[];
+  /** The shell lines that it runs. */
+  readonly lines: readonly string[];
+  /** Its string literals that could be a path or a word of a command. */
+  readonly names: readonly string[];
+  /** Whether it has any call that could change a file or start a program. */
+  readonly mayChange: boolean;
+}
+
+const STRING = /"([^"\n]*)"|'([^'\n]*)'|`([^`\n]*)`/g;
+const STARTS_PROGRAM = /system|subprocess|exec|spawn|popen|passthru|`|%x|\bqx/i;
+const CHANGES_FILE =
+  /write|dump\(|remove|unlink|\brm|rename|move|copy|replace|trunc|chmod|link|delete|touch|mkdir|inplace|save|put_|append|shutil|\bO_|["'][wax>][bt+>]?["' ]|r\+/i;
+
+const ROLES: Readonly<Record<string, Access["role"]>> = {
+  ...{ rmtree: "wipe", rmSync: "wipe", rmdirSync: "wipe", rm_rf: "wipe", rm_r: "wipe", removeSync: "wipe" },
+  ...{ remove: "delete", unlink: "delete", unlinkSync: "delete" },
+  ...{ writeFileSync: "write", writeFile: "write", file_put_contents: "write", appendFileSync: "append" },
+  ...{ readFileSync: "read", file_get_contents: "read", read: "read" },
+};
+const RUNNERS = new Set(["system", "execSync", "exec", "popen", "run", "call", "check_call", "check_output", "Popen"]);
+/** A known name, any helpers such as `expanduser(` around its first argument, that argument, and what follows. */
+const CALL = new RegExp(
+  `\\b(open|Path|${[...Object.keys(ROLES), ...RUNNERS].join("|")}) ?\\((?:[\\w.]{1,24}\\(){0,2}\\[?\\s?` +
+    `(["'])([^"'\\n]{1,400})\\2(?=([^\\n]{0,80}))`,
+  "g",
+);
+
+/** Finds what code does to files by name, and the shell lines that it runs. */
+export function readCode(code: string, home: string): CodeUse {
+  const startsProgram = STARTS_PROGRAM.test(code);
+  const accesses: Access[] = [];
+  const lines: string[] = [];
+  for (const [whole, name = "", , text = "", after = ""] of code.matchAll(CALL)) {
+    if (RUNNERS.has(name) && /os\.(system|popen)|subprocess|child_process|^system/.test(code)) {
+      const others = whole.includes("[") ? stringsIn(after.split("]", 1).join()) : [];
+      lines.push([text, ...others].join(" "));
+    }
+    const role = roleOf(name, after);
+    // With a `+` after it, the literal is only the start of a path.
+    if (role !== undefined && !/^ ?\+/.test(after)) accesses.push({ role, path: text.replace(/^~(?=\/|$)/, home) });
+  }
+  const names = stringsIn(code).filter((text) => startsProgram || !text.includes(" ") || /^[~/.]/.test(text));
+  return { accesses, lines, names, mayChange: startsProgram || CHANGES_FILE.test(code) };
+}
+
+function roleOf(name: string, after: string): Access["role"] | undefined {
+  if (name === "open") {
+    const mode = /^\)*, *(?:mode=)?["'](\w)/.exec(after)?.[1];
+    return mode === "w" ? "write" : mode === "a" ? "append" : "read";
+  }
+  if (name !== "Path") return ROLES[name];
+  const method = /^\)(?:\.expanduser\(\))?\.(read|write|unlink)/.exec(after)?.[1];
+  return method === "unlink" ? "delete" : method as "read" | "write" | undefined;
+}
+
+/** A quote of one kind may stand inside a string of another, so strings are searched again. */
+function stringsIn(code: string): string[] {
+  const outer = Array.from(code.matchAll(STRING), (found) => found[1] ?? found[2] ?? found[3] ?? "");
+  return outer.flatMap((text) => [text, ...stringsIn(text)]);
+}

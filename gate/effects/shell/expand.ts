@@ -1,0 +1,114 @@
+// Turns a word of the parse tree into the words that a program would be given. Globs stay as they are.
+import type { ParameterExpansionPart, ParsedScript, SyntaxNode, Word, WordPart } from "unbash";
+import { UNKNOWN } from "../words.ts";
+import { FIELD } from "./reading.ts";
+
+/** What expansion needs of the shell around it. */
+export interface Scope {
+  readonly home: string;
+  /** A variable's value, and whether the line itself has set it. */
+  variable(name: string): { value: string; isOwn: boolean };
+  /** Reads a substitution, and gives what it prints. */
+  substitute(script: ParsedScript | undefined): string;
+  /** Gives the name of a file that holds `text`. */
+  fileOf(text: string): string;
+  /** Reads any substitutions inside a node whose own value is not worked out. */
+  skim(node: SyntaxNode): void;
+  /** Counts text against the line's limit. */
+  spend(text: string): string;
+}
+
+/** The arguments that a word becomes. */
+export function expandWord(word: Word, scope: Scope): string[] {
+  const text = expand(word, scope, true);
+  const hasQuotes = word.parts?.some(({ type }) => type.endsWith("Quoted")) && !text.includes(FIELD);
+  const hasBraces = word.parts?.some(({ type }) => type === "BraceExpansion");
+  const words = (hasBraces ? expandBraces(text, scope) : [text]).flatMap((each) => each.split(FIELD));
+  return words.filter((each) => hasQuotes || each !== "").map(scope.spend);
+}
+
+/** The value of a word that is not split, as in an assignment. */
+export function expandText(word: Word | undefined, scope: Scope): string {
+  return word === undefined ? "" : expand(word, scope, false).replaceAll(FIELD, " ");
+}
+
+/** The text of a here-document's parts. */
+export function expandParts(parts: readonly WordPart[], scope: Scope, splits = false): string {
+  return parts.map((part) => scope.spend(expandPart(part, scope, splits))).join("");
+}
+
+function expand({ text, value, parts }: Word, scope: Scope, splits: boolean): string {
+  const expanded = parts === undefined ? value : expandParts(parts, scope, splits);
+  const tilde = /^(\w+=)?~([\w-]*)(?=\/|$)/.exec(text);
+  if (tilde === null) return expanded;
+  const [whole, name = "", user] = tilde;
+  return name + (user ? `${scope.home}/../${user}` : scope.home) + expanded.slice(whole.length);
+}
+
+function expandPart(part: WordPart, scope: Scope, splits: boolean): string {
+  const split = (text: string): string => splits ? text.replace(/\s+/g, FIELD) : text;
+  switch (part.type) {
+    case "Literal":
+    case "SingleQuoted":
+    case "AnsiCQuoted":
+    case "Glob":
+      return part.value;
+    case "DoubleQuoted":
+    case "LocaleString":
+      return expandParts(part.parts, scope);
+    case "SimpleExpansion":
+    case "ParameterExpansion": {
+      const { value, isOwn } = scope.variable(part.type === "SimpleExpansion" ? part.text.slice(1) : part.parameter);
+      const text = part.type === "SimpleExpansion" ? value : operate(part, value, scope);
+      return isOwn ? split(text) : text;
+    }
+    case "CommandExpansion":
+      return split(scope.substitute(part.script).trimEnd());
+    case "ProcessSubstitution":
+      return scope.fileOf(scope.substitute(part.script));
+    case "BraceExpansion":
+      return part.parts === undefined ? part.text : `{${expandParts(part.parts, scope)}}`;
+    case "ExtendedGlob":
+      scope.skim(part);
+      return "*";
+    case "ArithmeticExpansion":
+      scope.skim(part);
+      return "0";
+  }
+}
+
+function operate(part: ParameterExpansionPart, value: string, scope: Scope): string {
+  const { operation, prefix, index } = part;
+  if (index !== undefined) scope.skim(index);
+  if (operation === undefined) return prefix === undefined ? value : UNKNOWN;
+  if (operation.type === "Default") {
+    const other = expandText(operation.operand, scope);
+    if (operation.operator.endsWith("?")) return value;
+    return operation.operator.endsWith("+") || value === "" || value === UNKNOWN && other !== "" ? other : value;
+  }
+  if (operation.type !== "Remove") {
+    scope.skim(operation);
+    return UNKNOWN;
+  }
+  // The usual forms have one star, at the end that is cut off.
+  const { operator } = operation;
+  const pattern = expandText(operation.operand, scope);
+  const isSuffix = operator.startsWith("%");
+  const mark = pattern.replace(isSuffix ? /\*$/ : /^\*/, "");
+  if (/[*?[]/.test(mark)) return UNKNOWN;
+  const takesLast = isSuffix === (mark === pattern || operator.length === 1);
+  const at = takesLast ? value.lastIndexOf(mark) : value.indexOf(mark);
+  if (at < 0 || mark === pattern && !(isSuffix ? value.endsWith(mark) : at === 0)) return value;
+  return isSuffix ? value.slice(0, at) : value.slice(at + mark.length);
+}
+
+/** A range stands for its two ends, which is enough to tell where the names lie. */
+function expandBraces(text: string, scope: Scope): string[] {
+  for (const { 0: whole, 1: inner = "", index } of text.matchAll(/\{([^{}]*)\}/g)) {
+    const items = inner.includes(",") ? inner.split(",") : inner.split("..", 2);
+    if (items.length < 2) continue;
+    const [before, after] = [text.slice(0, index), text.slice(index + whole.length)];
+    return items.flatMap((item) => expandBraces(scope.spend(before + item + after), scope));
+  }
+  return [text];
+}
