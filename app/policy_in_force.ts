@@ -3,6 +3,7 @@ import { storedAgents } from "../gate/policy/live_policy.ts";
 import type { Kept } from "../gate/policy/starter.ts";
 import { processEnv } from "../host/paths.ts";
 import { gateFinder } from "./join/guard_moves.ts";
+import { leaseOf } from "../gate/store/lineage.ts";
 
 /**
  * What applying a file about `agentId` alone would undo: that agent's own policy, if `isTaken`, and the rest of the
@@ -14,7 +15,7 @@ export async function policyInForce(agentId: string): Promise<Kept & { isTaken: 
   if (gate === undefined) return { agents: [], isTaken: false };
   return await gate.read((ledger) => {
     const { agentIds = [], notify } = ledger.get("policy", POLICY_ROW) ?? {};
-    const unkilled = agentIds.filter((id) => (ledger.get("lease", id)?.state ?? "killed") !== "killed");
+    const unkilled = agentIds.filter((id) => (leaseOf(ledger, id)?.state ?? "killed") !== "killed");
     const agents = [...storedAgents(ledger, unkilled)].filter(([id]) => id !== agentId);
     return { agents, notify, isTaken: ledger.get("lease", agentId)?.tools !== undefined };
   });

@@ -2,12 +2,13 @@ import * as v from "valibot";
 import type { Gate } from "../../gate/admit/gate.ts";
 import { unbind } from "../../gate/controls/bindings.ts";
 import { approveAction, approveTool, revokeAction } from "../../gate/controls/grants.ts";
+import { killAgent } from "../../gate/controls/kill_agent.ts";
 import { ensure, issue, renew, type RootOptions } from "../../gate/controls/leases.ts";
 import { requireSameCase } from "../../gate/controls/require_same_case.ts";
 import { settleReview } from "../../gate/controls/reviews.ts";
 import { type PolicyChange, setPolicy } from "../../gate/controls/set_policy.ts";
 import { reportSpend } from "../../gate/controls/spend.ts";
-import { clip, kill, pause, resume, setHalted } from "../../gate/controls/stop.ts";
+import { clip, pause, resume, setHalted } from "../../gate/controls/stop.ts";
 import { leaseStatuses } from "../../gate/evidence/status.ts";
 import { unknownCalls } from "../../gate/evidence/tracked_calls.ts";
 import { checkEnvelope } from "../../gate/model/exact_action.ts";
@@ -69,7 +70,7 @@ export function controlsOver(gate: Gate, env: Env): Controls {
         clip(ledger, agentId, tool);
       }),
     resume: (agentId) => run((ledger) => resume(ledger, agentId)),
-    kill: (agentId) => run((ledger) => kill(ledger, agentId)),
+    kill: async (agentId) => void await killAgent(gate, agentId),
     halt: () => run((ledger) => setHalted(ledger, true)),
     unhalt: () => run((ledger) => setHalted(ledger, false)),
     approve: (reviewId) => run((ledger) => settleReview(ledger, reviewId, { approved: true })),

@@ -1,14 +1,15 @@
-import { kill } from "../../gate/controls/stop.ts";
+import { killAgent } from "../../gate/controls/kill_agent.ts";
 import { print } from "../../host/output.ts";
 import { verb } from "../verb.ts";
-import { agentFlags, control } from "./common.ts";
+import { agentFlags, openGateFor } from "./common.ts";
 
 export default verb({
   brief: "Stop an agent and all its descendants for good",
   examples: ["kill --agent worker"],
   flags: agentFlags,
   async run(values, { name }) {
-    const { revoked, swarm } = await control(values, (ledger) => kill(ledger, values.agent));
+    await using gate = await openGateFor(values);
+    const { revoked, swarm } = await killAgent(gate, values.agent);
     print(`${name} killed ${values.agent} revoked=${revoked} swarm=${swarm}`);
   },
 });

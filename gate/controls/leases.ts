@@ -6,7 +6,10 @@ import { blankLease, endOf, MAX_LINEAGE, nextExpiry } from "../model/lease.ts";
 import { type Lease, NEVER } from "../model/rows.ts";
 import { requireToken } from "../model/token.ts";
 import type { Ledger } from "../store/ledger.ts";
-import { lineageOf, requireLease, subtreeOf } from "../store/lineage.ts";
+import { leaseOf, lineageOf, requireLease, subtreeOf } from "../store/lineage.ts";
+
+/** The most descendants of a supervised root. Each renewal rewrites them all under the write lock. */
+export const MAX_SUPERVISED = 10_000;
 
 /** How a new root lease lives. */
 export interface RootOptions {
@@ -22,7 +25,7 @@ export interface RootOptions {
 /** Creates a root lease, unless the id exists in any state. Gives the lease either way. */
 export function ensure(ledger: Ledger, agentId: string, options: RootOptions = {}): Lease {
   requireToken("agent id", agentId);
-  return ledger.get("lease", agentId) ?? issue(ledger, agentId, options);
+  return leaseOf(ledger, agentId) ?? issue(ledger, agentId, options);
 }
 
 /**
@@ -59,7 +62,7 @@ export function registerChild(ledger: Ledger, { parentId, childId, swarmTaskId }
   requireToken("agent id", parentId);
   requireToken("agent id", childId);
   if (swarmTaskId !== undefined) requireToken("swarm task id", swarmTaskId);
-  const existing = ledger.get("lease", childId);
+  const existing = leaseOf(ledger, childId);
   if (existing?.parentId === parentId) return existing.state === "active" && endOf(existing, ledger.now) === undefined;
   if (existing !== undefined || childId === parentId) {
     throw new Failure("bad_request", `agent '${childId}' cannot become a child of '${parentId}'; choose a new id`);
@@ -70,6 +73,7 @@ export function registerChild(ledger: Ledger, { parentId, childId, swarmTaskId }
     throw new Failure("bad_request", `a lineage may be at most ${MAX_LINEAGE} leases deep`);
   }
   const { idleSecs = ledger.idleSecs, deadlineAt, supervisionRoot } = parent ?? {};
+  if (supervisionRoot !== undefined) countSupervised(ledger, supervisionRoot);
   const live = parent !== undefined && endOf(parent, ledger.now) === undefined;
   const latest = !live ? 0 : supervisionRoot === undefined ? NEVER : parent.expiresAt;
   const child: Lease = {
@@ -82,6 +86,15 @@ export function registerChild(ledger: Ledger, { parentId, childId, swarmTaskId }
   const inherited = { parent_id: parentId, swarm_task_id: swarmTaskId ?? "-", hard_deadline_at: deadlineAt ?? null };
   ledger.record("lease", { ...describe(child), ...inherited });
   return live;
+}
+
+function countSupervised(ledger: Ledger, rootId: string): void {
+  const root = ledger.get("lease", rootId);
+  const { descendantCount = 0 } = root ?? {};
+  if (descendantCount >= MAX_SUPERVISED) {
+    throw new Failure("bad_request", `supervised agent '${rootId}' may have at most ${MAX_SUPERVISED} descendants`);
+  }
+  if (root !== undefined) ledger.put("lease", { ...root, descendantCount: descendantCount + 1 });
 }
 
 /**

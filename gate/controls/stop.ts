@@ -3,7 +3,7 @@ import { Failure } from "../../host/failure.ts";
 import { endOf, nextExpiry } from "../model/lease.ts";
 import { requireToken } from "../model/token.ts";
 import type { Ledger } from "../store/ledger.ts";
-import { requireLease, subtreeOf } from "../store/lineage.ts";
+import { lineageOf, requireLease, subtreeOf } from "../store/lineage.ts";
 import { dropReview } from "./reviews.ts";
 
 /** Denies every call of an agent and its descendants until {@link resume}. */
@@ -57,6 +57,17 @@ export function kill(ledger: Ledger, agentId: string): { revoked: number; swarm:
   const swarm = subtree.filter((lease) => lease.swarmTaskId !== undefined).length;
   ledger.record("kill", { agent_id: agentId, revoked_n: subtree.length, swarm_n: swarm });
   return { revoked: subtree.length, swarm };
+}
+
+/** Ends an agent for good without reading its descendants, which count as killed through it. */
+export function killTop(ledger: Ledger, agentId: string): void {
+  const top = requireLease(ledger, agentId);
+  for (const id of ledger.get("reviewQueue", lineageOf(ledger, agentId).at(-1)?.id ?? agentId)?.reviewIds ?? []) {
+    const review = ledger.get("review", id);
+    if (review && lineageOf(ledger, review.agentId).some((lease) => lease.id === agentId)) dropReview(ledger, review);
+  }
+  if (top.state !== "killed") ledger.put("lease", { ...top, state: "killed", expiresAt: 0, updatedAt: ledger.now });
+  ledger.record("kill", { agent_id: agentId });
 }
 
 /** Pauses every agent, those made later too, or lifts that. Each agent's own pause is left as it is. */

@@ -2,6 +2,9 @@ import type { Gate } from "../admit/gate.ts";
 import { endOf } from "../model/lease.ts";
 import type { Lease } from "../model/rows.ts";
 import { requireToken } from "../model/token.ts";
+import { leaseOf, under } from "../store/lineage.ts";
+
+const MAX_REMEMBERED_PARENTS = 10_000;
 
 /** One lease as `status` shows it. */
 export interface LeaseStatus {
@@ -24,9 +27,16 @@ export async function* leaseStatuses(gate: Gate, agentId?: string): AsyncGenerat
   const { named, ...time } = await gate.read((ledger) => ({
     now: ledger.now,
     halted: ledger.gate.halted,
-    named: agentId === undefined ? undefined : ledger.get("lease", agentId),
+    named: agentId === undefined ? undefined : leaseOf(ledger, agentId),
   }));
-  for await (const lease of agentId === undefined ? gate.reports.rows("lease") : [named ?? []].flat()) {
+  const parents = new Map<string, Lease | undefined>();
+  for await (const stored of agentId === undefined ? gate.reports.rows("lease") : [named ?? []].flat()) {
+    const { parentId } = stored;
+    if (parentId !== undefined && !parents.has(parentId)) {
+      if (parents.size >= MAX_REMEMBERED_PARENTS) parents.clear();
+      parents.set(parentId, await gate.read((ledger) => leaseOf(ledger, parentId)));
+    }
+    const lease = parentId === undefined ? stored : under(parents.get(parentId), stored);
     const binding = lease.bindingId && await gate.read((ledger) => ledger.get("binding", lease.bindingId ?? ""));
     yield binding ? { ...statusOf(lease, time), run: binding.run } : statusOf(lease, time);
   }

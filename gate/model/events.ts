@@ -129,7 +129,8 @@ const PAYLOADS = {
   pause: agentEvent({ state: text }),
   resume: agentEvent({ state: text }),
   clip: toolEvent,
-  kill: agentEvent({ revoked_n: number, swarm_n: number }),
+  /** The counts are absent when there were too many descendants to read under the lock. */
+  kill: agentEvent({ revoked_n: v.optional(number), swarm_n: v.optional(number) }),
   halt: storeEvent({}),
   unhalt: storeEvent({}),
 

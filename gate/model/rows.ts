@@ -40,6 +40,8 @@ const lease = v.object({
   lapsed: v.optional(v.picklist(["lease_expired", "deadline_exceeded"])),
   /** The root whose supervisor alone renews this lease. Without one, each admission does. */
   supervisionRoot: v.optional(text),
+  /** How many descendants have been registered under it, if it is a supervised root. */
+  descendantCount: v.optional(time),
   tools: v.optional(texts),
   /** Stands for `tools` while that is unset, but does not open MCP. */
   defaultTools: v.optional(texts),

@@ -9,7 +9,7 @@ import { endOf } from "../model/lease.ts";
 import { toMoney } from "../model/money.ts";
 import { type Lease, POLICY_ROW } from "../model/rows.ts";
 import type { Ledger } from "../store/ledger.ts";
-import { requireLease } from "../store/lineage.ts";
+import { leaseOf, requireLease } from "../store/lineage.ts";
 import type { ParsedPolicy } from "./parse_policy.ts";
 import type { AgentEntry, PolicyFile } from "./policy_schema.ts";
 import { secsOf, storedAgent, toJournal, toRules } from "./stored_agent.ts";
@@ -43,7 +43,7 @@ export function applyPolicy(ledger: Ledger, policy: ParsedPolicy): Applied {
   const last = ledger.get("policy", POLICY_ROW);
   const hadIdle = new Set(last?.idleAgentIds);
   const agents = parentsFirst(policy.file).map(([id, entry]) => {
-    const existing = ledger.get("lease", id);
+    const existing = leaseOf(ledger, id);
     const where = (): string => policy.locate(["agents", id, "parent"]);
     const lease = existing ?? create(ledger, [id, entry], where);
     if (lease === undefined || lease.state === "killed") return skipped(id);
@@ -56,7 +56,7 @@ export function applyPolicy(ledger: Ledger, policy: ParsedPolicy): Applied {
       : outcome;
   });
   for (const id of last?.agentIds ?? []) {
-    const lease = Object.hasOwn(entries, id) ? undefined : ledger.get("lease", id);
+    const lease = Object.hasOwn(entries, id) ? undefined : leaseOf(ledger, id);
     if (lease === undefined || lease.state === "killed") continue;
     agents.push({ ...update(ledger, lease, { tools: [] }), result: "removed", stopped: undefined });
   }
@@ -95,7 +95,7 @@ function parentsFirst({ agents }: PolicyFile): [string, AgentEntry][] {
 /** Gives nothing under a killed parent. The child of one that has only run out would be stored killed for good. */
 function create(ledger: Ledger, [id, entry]: [string, AgentEntry], where: () => string): Lease | undefined {
   if (entry.parent === undefined) return ensure(ledger, id, { idleSecs: idleOf(entry) });
-  const parent = ledger.get("lease", entry.parent);
+  const parent = leaseOf(ledger, entry.parent);
   if (parent === undefined || parent.state === "killed") return undefined;
   if (endOf(parent, ledger.now) !== undefined) {
     const what = `the lease of '${parent.id}' has ended, so '${id}' cannot be created under it; resume it first`;

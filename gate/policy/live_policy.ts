@@ -1,6 +1,6 @@
 import { POLICY_ROW, type Row } from "../model/rows.ts";
 import type { Ledger } from "../store/ledger.ts";
-import { lineageOf, requireLease } from "../store/lineage.ts";
+import { leaseOf, lineageOf, requireLease } from "../store/lineage.ts";
 import type { StoreReader } from "../store/store.ts";
 import type { AgentEntry } from "./policy_schema.ts";
 import { storedAgent } from "./stored_agent.ts";
@@ -26,7 +26,7 @@ export async function livePolicy(store: StoreReader, agentId?: string): Promise<
   return await store.read((ledger) => {
     const applied = ledger.get("policy", POLICY_ROW);
     const named = agentId === undefined ? applied?.agentIds ?? [] : [];
-    const unkilled = named.filter((id) => (ledger.get("lease", id)?.state ?? "killed") !== "killed");
+    const unkilled = named.filter((id) => (leaseOf(ledger, id)?.state ?? "killed") !== "killed");
     return { applied, agents: storedAgents(ledger, [...unkilled, ...ids]) };
   });
 }

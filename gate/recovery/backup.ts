@@ -12,12 +12,15 @@ import { isUnnoted, requireKnownVersion } from "../store/migrations.ts";
 import { databaseFiles, requirePrivateState } from "../store/private_state.ts";
 import type { GateSettings } from "../store/settings.ts";
 import { alone, copyDatabase, copyTag } from "../store/sqlite/exclusive.ts";
-import { ERASE_REVIEWS, migrateTables, versionOf } from "../store/sqlite/schema.ts";
+import { ERASE_REVIEWS, migrateTables, PRIVATE_ROWS, versionOf } from "../store/sqlite/schema.ts";
 import { SqliteTables } from "../store/sqlite/sqlite_tables.ts";
+import { emptyLog } from "../store/sqlite/write_ahead_log.ts";
 import { WriteLock } from "../store/sqlite/write_lock.ts";
 import { evidenceFrom } from "./later_evidence.ts";
 import { closeGap, replayRestriction } from "./replay_restriction.ts";
 import { RestoredNotes } from "./restored_notes.ts";
+
+const LOG_WAIT_MS = 200;
 
 /** What a restore did. */
 export interface Restored {
@@ -39,10 +42,14 @@ export function backup(settings: GateSettings, path: string): void {
   requireSqlite(settings, "back it up with pg_dump or the server's own archiving");
   using db = openDatabase(settings.dbPath, { durable: true });
   try {
-    copyDatabase(db, path, ERASE_REVIEWS);
+    copyDatabase(db, path, PRIVATE_ROWS);
   } catch (error) {
     const why = error instanceof Deno.errors.AlreadyExists ? "it exists; choose a new name" : messageOf(error);
     throw new Failure("bad_request", `cannot back up to '${path}': ${why}`);
+  } finally {
+    // While this was reading, nobody could empty the log of what they erased. Writers wait as long as this does.
+    db.exec(`PRAGMA busy_timeout = ${LOG_WAIT_MS}`);
+    emptyLog(db);
   }
 }
 

@@ -69,10 +69,18 @@ export interface StoredText {
   readonly json: string;
 }
 
+/** How many leases a subtree has, its top included, and how many of them have a swarm task. */
+export interface Subtree {
+  readonly leases: number;
+  readonly swarm: number;
+}
+
 /** Reading for reports, outside any transaction and in bounded memory. */
 export interface Reports {
   /** Every row of a kind, in order of id. */
   rows<K extends Kind>(kind: K): AsyncIterable<Row<K>>;
+  /** Counts a lease and its descendants, stopping at `limit`. */
+  countSubtree(agentId: string, limit?: number): Promise<Subtree>;
   /** The same, for an audit, which must get past a damaged row. */
   storedRows(kind: Kind): AsyncIterable<StoredText> | Iterable<StoredText>;
   /** Evidence in order, from archive segments and then the live store, up to the head at the time of the call. */

@@ -1,3 +1,4 @@
+// A kill of many descendants rewrites only the top lease. These functions give all below it as killed too.
 import { Failure } from "../../host/failure.ts";
 import { endOf, MAX_LINEAGE } from "../model/lease.ts";
 import type { Lease } from "../model/rows.ts";
@@ -11,7 +12,21 @@ export function lineageOf(ledger: Ledger, agentId: string): Lease[] {
     lineage.push(lease);
     lease = lease.parentId === undefined ? undefined : ledger.get("lease", lease.parentId);
   }
-  return lineage;
+  const killedAt = lineage.findLastIndex(({ state }) => state === "killed");
+  return killedAt < 1
+    ? lineage
+    : lineage.map((lease, level) => level < killedAt ? under(lineage[killedAt], lease) : lease);
+}
+
+/** A lease as it stands under its ancestors. */
+export function leaseOf(ledger: Ledger, agentId: string): Lease | undefined {
+  return lineageOf(ledger, agentId)[0];
+}
+
+/** A stored lease as it stands under an ancestor: killed along with it, if that was killed. */
+export function under(ancestor: Lease | undefined, lease: Lease): Lease {
+  if (ancestor?.state !== "killed" || lease.state === "killed") return lease;
+  return { ...lease, state: "killed", expiresAt: 0, updatedAt: ancestor.updatedAt };
 }
 
 /** A lease and all its descendants, breadth first. */
@@ -19,7 +34,7 @@ export function subtreeOf(ledger: Ledger, top: Lease): Lease[] {
   const subtree = [top];
   // Each lease has one parent, so only the top can come round again.
   for (const lease of subtree) {
-    for (const child of ledger.owned("lease", lease.id)) if (child.id !== top.id) subtree.push(child);
+    for (const child of ledger.owned("lease", lease.id)) if (child.id !== top.id) subtree.push(under(lease, child));
   }
   return subtree;
 }
@@ -30,7 +45,7 @@ export function subtreeOf(ledger: Ledger, top: Lease): Lease[] {
  */
 export function requireLease(ledger: Ledger, agentId: string, need?: "unkilled" | "live"): Lease {
   requireToken("agent id", agentId);
-  const lease = ledger.get("lease", agentId);
+  const lease = leaseOf(ledger, agentId);
   if (lease === undefined) throw new Failure("not_found", `there is no agent '${agentId}'; create it with \`ensure\``);
   const end = endOf(lease, ledger.now);
   if (need !== undefined && end === "killed") {

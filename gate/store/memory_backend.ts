@@ -1,7 +1,7 @@
 import type { Clock } from "../../host/clock.ts";
 import type { EvidenceBlock } from "../model/record.ts";
 import { type Kind, newGateRow, ownerOf, type Row } from "../model/rows.ts";
-import type { Backend, Changes, RowChange, Source, StoredText } from "./backend.ts";
+import type { Backend, Changes, RowChange, Source, StoredText, Subtree } from "./backend.ts";
 
 /** A store that keeps no evidence and nothing on disk, for trying a policy out. */
 export class MemoryBackend implements Backend {
@@ -57,6 +57,14 @@ export class MemoryBackend implements Backend {
 
   erase(): Promise<number> {
     return Promise.resolve(0);
+  }
+
+  countSubtree(agentId: string, limit = Infinity): Promise<Subtree> {
+    const children = Map.groupBy(this.#table("lease").values(), ({ parentId }) => parentId);
+    const found = [this.#table("lease").get(agentId) ?? []].flat();
+    for (const { id } of found) found.push(...children.get(id) ?? []);
+    const counted = found.slice(0, limit);
+    return Promise.resolve({ leases: counted.length, swarm: counted.filter((lease) => lease.swarmTaskId).length });
   }
 
   close(): Promise<void> {

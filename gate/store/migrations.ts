@@ -38,6 +38,8 @@ const MIGRATIONS: readonly Migration[] = [
   NOTE_ROWS,
   // The `workflow` row, a lease's `workflowIds` and a run's `calls`.
   { sqlite: [], postgres: [] },
+  // A lease counts as killed when an ancestor is, and a supervised root counts its descendants.
+  { sqlite: [], postgres: [] },
 ];
 
 /** The version number of the format that this program reads and writes. */

@@ -45,6 +45,7 @@ export function withWitness(backend: Backend, paths: { witnessPath: string; othe
     firstMislisted: (afterSeq) => backend.firstMislisted?.(afterSeq),
     journal: (filter) => backend.journal(filter),
     erase: (erasure) => backend.erase(erasure),
+    countSubtree: (agentId, limit) => backend.countSubtree(agentId, limit),
     snapshot: (look) => backend.snapshot(look),
     async commit(change): Promise<void> {
       await backend.commit(change);

@@ -12,11 +12,20 @@ import type { JournalRow } from "../../model/journal.ts";
 import type { EvidenceBlock, Head } from "../../model/record.ts";
 import { GATE_ROW, type Kind, type Row } from "../../model/rows.ts";
 import { readEvidence } from "../archive/read_evidence.ts";
-import type { Backend, Changes, Erasure, EvidenceFilter, JournalFilter, Source, StoredText } from "../backend.ts";
+import type {
+  Backend,
+  Changes,
+  Erasure,
+  EvidenceFilter,
+  JournalFilter,
+  Source,
+  StoredText,
+  Subtree,
+} from "../backend.ts";
 import { requireCurrentVersion } from "../migrations.ts";
 import { eraseJournal, readJournal, writeJournal } from "./journal_table.ts";
 import { PostgresLink } from "./link.ts";
-import { readBlockAfter, readBlocks, readBlocksIn, readRows, readStoredRows } from "./reports.ts";
+import { countSubtree, readBlockAfter, readBlocks, readBlocksIn, readRows, readStoredRows } from "./reports.ts";
 import { RowCache, sharedChanges } from "./row_cache.ts";
 import type { PostgresSession, Statement } from "./session.ts";
 import * as sql from "./statements.ts";
@@ -78,6 +87,10 @@ export class PostgresBackend implements Backend {
 
   erase(erasure: Erasure): Promise<number> {
     return eraseJournal(this.#link, erasure);
+  }
+
+  countSubtree(agentId: string, limit?: number): Promise<Subtree> {
+    return countSubtree(this.#reportLink, agentId, limit);
   }
 
   async close(): Promise<void> {

@@ -2,7 +2,7 @@
 import { type EvidenceBlock, toBlock } from "../../model/record.ts";
 import { type Kind, parseRow, type Row } from "../../model/rows.ts";
 import type { EvidenceRange } from "../archive/read_evidence.ts";
-import type { StoredText } from "../backend.ts";
+import type { StoredText, Subtree } from "../backend.ts";
 import type { PostgresLink } from "./link.ts";
 import type { ResultRows, Statement } from "./session.ts";
 import { isStorable } from "./statements.ts";
@@ -104,4 +104,20 @@ async function* blocksOf(
 /** Runs one statement by itself. */
 export function select(link: PostgresLink, statement: Statement): Promise<ResultRows> {
   return link.use((session) => session.run(statement));
+}
+
+// Each lease has one parent, so only the top can come round again.
+const COUNT_SUBTREE = `
+  WITH RECURSIVE below(id, is_swarm) AS (
+    SELECT id, json LIKE '%"swarmTaskId":%' FROM state WHERE kind = 'lease' AND id = $1::text
+    UNION ALL SELECT child.* FROM below, LATERAL (
+      SELECT id, json LIKE '%"swarmTaskId":%' FROM state WHERE kind = 'lease' AND owner = below.id AND id <> $1::text
+      OFFSET 0) child)
+  SELECT count(*), count(*) FILTER (WHERE is_swarm) FROM (SELECT * FROM below LIMIT $2::bigint) counted`;
+
+/** Counts a lease and its descendants, stopping at `limit`. */
+export async function countSubtree(link: PostgresLink, agentId: string, limit?: number): Promise<Subtree> {
+  const [leases = 0, swarm = 0] =
+    isStorable(agentId) && (await select(link, [COUNT_SUBTREE, agentId, limit ?? null]))[0] || [];
+  return { leases: Number(leases), swarm: Number(swarm) };
 }

@@ -4,6 +4,7 @@ import { Failure } from "../../../host/failure.ts";
 import { parentOf } from "../../../host/paths.ts";
 import { createPrivate, syncDir } from "../../../host/private_files.ts";
 import { isBusy } from "../../../host/sqlite.ts";
+import { LOCK_TIMEOUT_MS } from "./write_lock.ts";
 
 /**
  * Runs `work` while no other process has the database open, or can open it.
@@ -26,24 +27,39 @@ export function alone<T>(db: DatabaseSync, purpose: string, work: () => T): T {
 }
 
 /**
- * Writes a consistent, synced 0600 copy of a database, on which the statements `trim` are run first.
+ * Writes a consistent, synced 0600 copy of a database. With `leaveOut`, it lacks the rows that meet the
+ * condition under their table's name. They are never written, so an interruption leaves none of them behind either.
  * @throws {Deno.errors.AlreadyExists} when `path` is taken.
  */
-export function copyDatabase(db: DatabaseSync, path: string, trim?: string): void {
+export function copyDatabase(db: DatabaseSync, path: string, leaveOut?: Readonly<Record<string, string>>): void {
   const draft = `${path}.${crypto.randomUUID()}.tmp`;
   using file = createPrivate(draft);
   try {
-    db.prepare("VACUUM INTO ?").run(draft);
-    if (trim !== undefined) {
-      using copy = new DatabaseSync(draft);
-      copy.exec(trim);
-    }
+    if (leaveOut === undefined) db.prepare("VACUUM INTO ?").run(draft);
+    else copyRows(db, draft, leaveOut);
     file.syncSync();
     Deno.linkSync(draft, path);
   } finally {
     Deno.removeSync(draft);
   }
   syncDir(parentOf(path));
+}
+
+function copyRows(db: DatabaseSync, draft: string, leaveOut: Readonly<Record<string, string>>): void {
+  using copy = new DatabaseSync(draft, { timeout: LOCK_TIMEOUT_MS });
+  const pragma = (name: string): string => `PRAGMA ${name} = ${db.prepare(`PRAGMA ${name}`).get()?.[name]}`;
+  copy.exec(`${pragma("page_size")}; ${pragma("auto_vacuum")}; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF`);
+  copy.prepare("ATTACH ? AS source").run(db.location());
+  copy.exec("BEGIN");
+  const schema =
+    "SELECT type, name, sql FROM source.sqlite_schema WHERE name NOT GLOB 'sqlite_*' ORDER BY type <> 'table'";
+  for (const { type, name, sql } of copy.prepare(schema).all()) {
+    copy.exec(String(sql));
+    if (type !== "table") continue;
+    const unwanted = leaveOut[String(name)];
+    copy.exec(`INSERT INTO main."${name}" SELECT * FROM source."${name}" ${unwanted ? `WHERE NOT (${unwanted})` : ""}`);
+  }
+  copy.exec(`PRAGMA user_version = ${copy.prepare("PRAGMA source.user_version").get()?.user_version}; COMMIT`);
 }
 
 /** The time and process id that make the name of a kept copy unique. */

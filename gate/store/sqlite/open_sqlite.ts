@@ -6,7 +6,7 @@ import { newGateRow } from "../../model/rows.ts";
 import type { Backend } from "../backend.ts";
 import { currentVersion, isUnnoted, requireKnownVersion } from "../migrations.ts";
 import { databaseFiles, requirePrivateState } from "../private_state.ts";
-import { createTables, ERASE_REVIEWS, migrateTables, versionOf } from "./schema.ts";
+import { createTables, migrateTables, PRIVATE_ROWS, versionOf } from "./schema.ts";
 import { SqliteBackend, type SqliteSettings } from "./sqlite_backend.ts";
 import { SqliteTables } from "./sqlite_tables.ts";
 import { WriteLock } from "./write_lock.ts";
@@ -88,7 +88,7 @@ async function migrate(db: DatabaseSync, { dbPath, clock }: SqliteSettings, vers
   requireKnownVersion("sqlite", version);
   const { copyDatabase, copyTag } = await import("./exclusive.ts");
   const backupPath = `${dbPath}.format-${version}-${copyTag(clock)}.bak`;
-  copyDatabase(db, backupPath, ERASE_REVIEWS);
+  copyDatabase(db, backupPath, PRIVATE_ROWS);
   const { recordBaseline } = await import("../baseline.ts");
   inTransaction(db, () => {
     migrateTables(db, version);

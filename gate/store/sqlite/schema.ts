@@ -8,8 +8,11 @@ const FIRST_TABLES = `
   CREATE TABLE evidence (seq INTEGER PRIMARY KEY, agent_id TEXT, cid TEXT NOT NULL, lines TEXT NOT NULL);
   CREATE TABLE evidence_by_agent (agent_id TEXT, seq INTEGER, PRIMARY KEY (agent_id, seq)) WITHOUT ROWID`;
 
+/** The rows of each table that hold what calls said, and so stay out of a copy, where nothing would ever erase them. */
+export const PRIVATE_ROWS = { state: "kind IN ('review', 'reviewArguments')", journal: "true" } as const;
+
 /** Takes reviews out of a database that is not in service, where nothing would ever erase their arguments. */
-export const ERASE_REVIEWS = "PRAGMA secure_delete = ON; DELETE FROM state WHERE kind IN ('review', 'reviewArguments')";
+export const ERASE_REVIEWS = `PRAGMA secure_delete = ON; DELETE FROM state WHERE ${PRIVATE_ROWS.state}`;
 
 /** The format that a database says it has. */
 export function versionOf(db: DatabaseSync): number {

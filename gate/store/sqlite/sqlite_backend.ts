@@ -5,7 +5,16 @@ import type { JournalRow } from "../../model/journal.ts";
 import type { EvidenceBlock, Head } from "../../model/record.ts";
 import { type Kind, ownerOf, type Row } from "../../model/rows.ts";
 import { readEvidence } from "../archive/read_evidence.ts";
-import type { Backend, Changes, Erasure, EvidenceFilter, JournalFilter, Source, StoredText } from "../backend.ts";
+import type {
+  Backend,
+  Changes,
+  Erasure,
+  EvidenceFilter,
+  JournalFilter,
+  Source,
+  StoredText,
+  Subtree,
+} from "../backend.ts";
 import { requireCurrentVersion } from "../migrations.ts";
 import { archiveDirOf } from "../settings.ts";
 import { eraseEntries, findErasable, readJournal } from "./journal_table.ts";
@@ -13,6 +22,7 @@ import { Mirror } from "./mirror.ts";
 import { OpenFiles } from "./open_files.ts";
 import { versionOf } from "./schema.ts";
 import { SqliteTables } from "./sqlite_tables.ts";
+import { emptyLog, ErasureNote } from "./write_ahead_log.ts";
 import { LOCK_TIMEOUT_MS, type WriteLock } from "./write_lock.ts";
 
 const MAX_CACHED_READS = 20_000;
@@ -41,8 +51,7 @@ export class SqliteBackend implements Backend {
   readonly #owned = new Map<string, readonly string[]>();
   #head: Head | undefined;
   #dataVersion = -1;
-  /** Whether the write-ahead log may still hold the arguments of a settled review. */
-  #logHasErased = false;
+  readonly #erasures: ErasureNote;
 
   constructor(db: DatabaseSync, lock: WriteLock, settings: SqliteSettings) {
     this.#db = db;
@@ -50,6 +59,7 @@ export class SqliteBackend implements Backend {
     this.#settings = settings;
     this.#tables = new SqliteTables(db);
     this.#mirror = new Mirror(settings.eventsPath, lock);
+    this.#erasures = new ErasureNote(settings.dbPath);
     this.#tables.dataVersion();
     this.#files = new OpenFiles(settings.dbPath);
     // SQLite's own wait would block the event loop.
@@ -63,18 +73,22 @@ export class SqliteBackend implements Backend {
         const changes = this.#transact("BEGIN IMMEDIATE", (source) => {
           level = this.followMirror(this.#head);
           const changes = change(source);
+          if (changes.rows.some(({ kind, row }) => kind === "reviewArguments" && !row)) this.#erasures.add();
           this.#tables.write(changes);
           return changes;
         });
         this.#remember(changes);
         if (level) this.#mirror.append(changes.evidence);
-        if (this.#logHasErased) this.#emptyWriteAheadLog();
+        this.#erasures.settle(this.#db, { isLocked: true });
       })
     );
   }
 
   snapshot(look: (source: Source) => void): Promise<void> {
-    return whenNotBusy(() => this.#transact("BEGIN", look));
+    return whenNotBusy(() => {
+      this.#transact("BEGIN", look);
+      this.#erasures.settle(this.#db, { isLocked: false });
+    });
   }
 
   /** Copies missing records to the JSONL file, and tells whether it is now level. The caller holds the lock. */
@@ -110,8 +124,9 @@ export class SqliteBackend implements Backend {
     if (seqs.length === 0) return 0;
     await this.#lock.withLock(() =>
       whenNotBusy(() => {
+        this.#erasures.add();
         this.#transact("BEGIN IMMEDIATE", () => eraseEntries(this.#tables, seqs));
-        this.#emptyWriteAheadLog();
+        this.#erasures.settle(this.#db, { isLocked: true });
       })
     );
     return seqs.length;
@@ -119,6 +134,10 @@ export class SqliteBackend implements Backend {
 
   firstMislisted(afterSeq: number): number | undefined {
     return this.#tables.firstMislisted(afterSeq);
+  }
+
+  countSubtree(agentId: string, limit?: number): Promise<Subtree> {
+    return Promise.try(() => this.#tables.countSubtree(agentId, limit));
   }
 
   close(): Promise<void> {
@@ -130,7 +149,7 @@ export class SqliteBackend implements Backend {
   }
 
   #transact<T>(begin: string, work: (source: Source) => T): T {
-    this.#files.requireSame(() => this.#emptyWriteAheadLog());
+    this.#files.requireSame(() => emptyLog(this.#db));
     this.#tables.run(begin);
     try {
       const result = work(this.#source());
@@ -147,6 +166,7 @@ export class SqliteBackend implements Backend {
     const dataVersion = this.#tables.dataVersion();
     if (dataVersion !== this.#dataVersion || this.#rows.size + this.#owned.size > MAX_CACHED_READS) {
       requireCurrentVersion("sqlite", versionOf(this.#db));
+      this.#erasures.refresh();
       this.#rows.clear();
       this.#owned.clear();
       this.#head = this.#tables.head();
@@ -166,23 +186,14 @@ export class SqliteBackend implements Backend {
 
   #remember({ rows, evidence }: Changes): void {
     for (const { kind, id, row } of rows) {
-      if (kind === "reviewArguments") this.#logHasErased ||= row === undefined;
-      else if (row === undefined) this.#rows.delete(`${kind} ${id}`);
+      if (kind === "reviewArguments") continue;
+      if (row === undefined) this.#rows.delete(`${kind} ${id}`);
       else this.#rows.set(`${kind} ${id}`, row);
       // The id of a deleted row may stay in a list, where it finds nothing.
       if (row !== undefined) this.#owned.delete(`${kind} ${ownerOf(kind, row)}`);
     }
     const last = evidence.at(-1);
     if (last !== undefined) this.#head = { seq: last.seq, cid: last.cid };
-  }
-
-  /** A reader can hold this up, in which case the next commit tries again. */
-  #emptyWriteAheadLog(): void {
-    try {
-      this.#logHasErased = this.#db.prepare("PRAGMA wal_checkpoint(TRUNCATE)").get()?.busy !== 0;
-    } catch {
-      // The commit stands, whatever became of this.
-    }
   }
 }
 

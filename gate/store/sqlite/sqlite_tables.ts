@@ -2,7 +2,7 @@ import type { DatabaseSync, StatementSync } from "node:sqlite";
 import { type EvidenceBlock, type Head, toBlock } from "../../model/record.ts";
 import { type Kind, ownerOf, parseRow, type Row } from "../../model/rows.ts";
 import type { EvidenceRange } from "../archive/read_evidence.ts";
-import type { Changes, StoredText } from "../backend.ts";
+import type { Changes, StoredText, Subtree } from "../backend.ts";
 
 const PAGE_ROWS = 256;
 /** Blocks can be large, so fewer are read at a time. */
@@ -52,6 +52,17 @@ export class SqliteTables {
   ownedIds(kind: Kind, owner: string): string[] {
     const sql = "SELECT id FROM state INDEXED BY state_by_owner WHERE kind = ? AND owner = ? ORDER BY id";
     return this.select(sql, kind, owner).map(([id]) => String(id));
+  }
+
+  countSubtree(agentId: string, limit = -1): Subtree {
+    // Each lease has one parent, so only the top can come round again.
+    const sql = `WITH RECURSIVE below(id) AS (
+        SELECT ?1 UNION ALL SELECT state.id FROM below, state INDEXED BY state_by_owner
+        WHERE kind = 'lease' AND owner = below.id AND state.id <> ?1 LIMIT ?2)
+      SELECT count(*), count(nullif(instr(json, '"swarmTaskId":'), 0))
+      FROM below CROSS JOIN state WHERE kind = 'lease' AND state.id = below.id`;
+    const [leases, swarm] = this.select(sql, agentId, limit)[0] ?? [];
+    return { leases: Number(leases), swarm: Number(swarm) };
   }
 
   *rows<K extends Kind>(kind: K): Generator<Row<K>> {
