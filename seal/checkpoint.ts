@@ -12,6 +12,8 @@ export type Checkpoint = {
   at: string;
   gate: ChainHead | null;
   workflows: ChainHead | null;
+  /** Absent from those of 0.1.0, which alone can show that an unsigned definition is from before they were signed. */
+  definitions?: "signed";
   key: string;
   signature: string;
 };
@@ -28,7 +30,7 @@ export async function signCheckpoint(
   facts: Pick<Checkpoint, "at" | "gate" | "workflows">,
   key: SigningKey,
 ): Promise<Checkpoint> {
-  const statement = { type: TYPE, version: VERSION, ...facts, key: key.publicKey } as const;
+  const statement = { type: TYPE, version: VERSION, ...facts, definitions: "signed", key: key.publicKey } as const;
   return { ...statement, signature: await key.sign(message(statement)) };
 }
 

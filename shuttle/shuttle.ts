@@ -50,8 +50,8 @@ export interface Shuttle extends Disposable {
   readonly guard?: Guard;
   /** Throws when an agent may not begin an import or a pass of `reconcile`. */
   readonly checkAgent?: (agent: string, verb: "import-run" | "reconcile") => Promise<void>;
-  /** Told of a gated run once its new record is durable. It runs under the log's lock, and must not reject. */
-  readonly onMoved?: (run: Run, agent: string) => Promise<void>;
+  /** Told of a gated run once its new record is durable, under the log's lock. It gives false in place of rejecting. */
+  readonly onMoved?: (run: Run, agent: string) => Promise<boolean>;
   /** Throws when no run may start in a window (`YYYY-MM`). It runs under the log's lock. */
   readonly checkWindow?: (window: string) => void;
   readonly progress?: ShowProgress;

@@ -47,6 +47,8 @@ const MAX_FINDINGS = 200;
 /** Where the two histories are read from: the live state, or a bundle. */
 export interface Histories {
   stateDir: string;
+  /** Absent for a bundle, which this machine's keys say nothing of. */
+  keyDir?: string;
   namespace: string;
   /** Where the log was when the gate read it. */
   place: LogPlace;
@@ -65,9 +67,9 @@ export interface Histories {
  */
 export function audit(options: AuditOptions = {}): Promise<Audit> {
   const { env = processEnv } = options;
-  const { stateDir, namespace } = settingsFrom(env);
+  const { stateDir, keyDir, namespace } = settingsFrom(env);
   return auditHistories({
-    ...{ stateDir, namespace, place: logPlace(stateDir) },
+    ...{ stateDir, keyDir, namespace, place: logPlace(stateDir) },
     auditEvidence: (checks) => auditEvidence({ ...checks, env }),
     evidenceAfter: (seq) => evidenceAfter(env, seq),
   }, options);
@@ -76,7 +78,7 @@ export function audit(options: AuditOptions = {}): Promise<Audit> {
 /** Audits each history by itself, against the checkpoints, and against the other. */
 export async function auditHistories(histories: Histories, options: AuditOptions): Promise<Audit> {
   const { registrations, progress } = options;
-  const { stateDir, namespace, place, ends } = histories;
+  const { stateDir, keyDir, namespace, place, ends } = histories;
   const findings: Finding[] = [];
   let findingCount = 0;
   const reporter = (part: Finding["part"]) => (problem: string): void => {
@@ -111,7 +113,9 @@ export async function auditHistories(histories: Histories, options: AuditOptions
     for (const check of more) check.onRun?.(run);
     options.visitRun?.(run, entries);
   };
-  const workflows = await auditLog(stateDir, { ...checks("workflows"), namespace, registrations, visit });
+  const oldAnchors = checkpoints.flatMap((saved) => saved.definitions === undefined && saved.workflows || []);
+  const trust = { registrations, keyDir, oldAnchors };
+  const workflows = await auditLog(stateDir, { ...checks("workflows"), namespace, ...trust, visit });
   const later = (): AsyncIterable<GateEvent> => histories.evidenceAfter(gate?.records ?? 0);
   const joined = await crossCheck.finish(place, { storeId: gate?.id, later });
   for (const check of more) await check.finish?.();
@@ -127,17 +131,21 @@ export async function auditHistories(histories: Histories, options: AuditOptions
       `there is nothing to audit: no gate store, and no records in ${stateDir}/runs.jsonl`,
     );
   }
-  const result = findingCount > 0 ? "failed" : registrations === undefined ? "consistent" : "verified";
+  const isVouched = registrations !== undefined && !workflows?.unvouched;
+  const result = findingCount > 0 ? "failed" : isVouched ? "verified" : "consistent";
   return { result, gate, workflows, joined, findings, findingCount };
 }
 
 async function soundCheckpoints(options: AuditOptions, onFinding: (problem: string) => void): Promise<Checkpoint[]> {
   const sound: Checkpoint[] = [];
   for (const checkpoint of options.checkpoints ?? []) {
-    const isOperators = options.registrations?.some(({ agent, key }) => agent === OPERATOR && key === checkpoint.key);
+    const signer = options.registrations?.filter(({ agent, key }) => agent === OPERATOR && key === checkpoint.key);
+    const records = checkpoint.workflows?.records ?? 0;
     const name = `the checkpoint of ${checkpoint.at}`;
     if (!await isCheckpointValid(checkpoint)) onFinding(`${name} does not verify: it was edited`);
-    else if (isOperators === false) {
+    else if (signer?.some(({ retiredAtSeq = Infinity }) => retiredAtSeq < records)) {
+      onFinding(`${name} is signed by a key of the operator that had been retired by then`);
+    } else if (signer?.length === 0) {
       onFinding(
         `${name} is signed by a key that is not given for '${OPERATOR}'; \`keys init ${OPERATOR}\` prints theirs`,
       );

@@ -12,9 +12,10 @@ import { readLines } from "../../host/read_lines.ts";
 import { type Checkpoint, parseCheckpoints, signCheckpoint } from "../../seal/checkpoint.ts";
 import { verifySignature } from "../../seal/ed25519.ts";
 import { canonical, isObject, parseStrict } from "../../seal/json.ts";
+import { upgradeLog } from "../../shuttle/keys/adopt.ts";
 import { listKeys } from "../../shuttle/keys/manage_keys.ts";
+import { operatorKey } from "../../shuttle/keys/operator.ts";
 import { keyList } from "../../shuttle/keys/registration.ts";
-import { operatorKey } from "../../shuttle/keys/signing_key.ts";
 import { gateFinder } from "../join/guard_moves.ts";
 import { logPlace } from "../join/sound_run.ts";
 import { openShuttle } from "../open_shuttle.ts";
@@ -59,13 +60,14 @@ export async function writeBundle(
   if (existing !== undefined && (!existing.isDirectory || [...Deno.readDirSync(dir)].length > 0)) {
     throw new Failure("bad_request", `'${dir}' is not an empty directory; name a new one`);
   }
-  refuseFindings(await audit(options), { what: "no bundle was written", force: options.force });
   using shuttle = openShuttle(options);
+  await upgradeLog(shuttle);
+  refuseFindings(await audit(options), { what: "no bundle was written", force: options.force });
   using finder = gateFinder(env);
-  const { log, settings: { keyDir, stateDir, namespace } } = shuttle;
+  const { log, settings: { stateDir, namespace } } = shuttle;
   const gate = await finder.find();
   const heads = await currentHeads(log, gate);
-  const key = await operatorKey(keyDir);
+  const key = await operatorKey(shuttle.settings);
   const checkpoint = await signCheckpoint({ at: isoSecond(shuttle.clock()), ...heads }, key);
 
   makePrivateDir(dir);

@@ -8,6 +8,7 @@ export function describeAudit({ result, gate, workflows, joined, findings, findi
     count(workflows.runs, "run"),
     `${workflows.unsealed} unsealed`,
     workflows.unsigned > 0 && `${workflows.unsigned} of those unsigned`,
+    workflows.adopted > 0 && `${workflows.adopted} adopted from before the operator signed`,
   ];
   const joinFacts = joined && [
     count(joined.runs, "run"),
@@ -17,7 +18,9 @@ export function describeAudit({ result, gate, workflows, joined, findings, findi
   ];
   const verdicts = {
     verified: "verified",
-    consistent: "consistent; signers unchecked (give --keys FILE to check them)",
+    consistent: workflows?.unvouched
+      ? `consistent; definitions and rotations unchecked: ${workflows.unvouched} (add what \`keys init heddle/operator\` prints to --keys)`
+      : "consistent; signers unchecked (give --keys FILE to check them)",
     failed: `FAILED: ${count(findingCount, "finding")}`,
   };
   return [

@@ -5,11 +5,11 @@ import type { Env } from "../../host/paths.ts";
 import { writePrivate } from "../../host/private_files.ts";
 import { addStatement, readStatements } from "../../quipu/server/statements.ts";
 import { type Checkpoint, parseCheckpoints, signCheckpoint } from "../../seal/checkpoint.ts";
-import { readKeyFile } from "../../seal/key_file.ts";
 import { sha256Hex } from "../../seal/sha256.ts";
 import { chooseDestination } from "../../shuttle/graph/destination.ts";
+import { operatorKey, operatorKeysOf } from "../../shuttle/keys/operator.ts";
 import type { Registration } from "../../shuttle/keys/registration.ts";
-import { keyPath, OPERATOR, operatorKey } from "../../shuttle/keys/signing_key.ts";
+import { OPERATOR } from "../../shuttle/keys/signing_key.ts";
 import { settingsFrom, type Shuttle } from "../../shuttle/shuttle.ts";
 import { gateFinder } from "../join/guard_moves.ts";
 import { currentHeads } from "./current_heads.ts";
@@ -30,14 +30,13 @@ export async function witness(
   shuttle: Shuttle,
   { url, env, again }: { url: string; env: Env; again?: boolean },
 ): Promise<Checkpoint | undefined> {
-  const { stateDir, keyDir, requireExistingKeys: strict } = shuttle.settings;
+  const { stateDir } = shuttle.settings;
   using finder = gateFinder(env);
   const heads = await currentHeads(shuttle.log, await finder.find());
   const [path, news] = [`${stateDir}/${LAST_SENT_FILE}`, sha256Hex(JSON.stringify([url, heads]))];
   const isSent = !again && unlessMissing(() => Deno.readTextFileSync(path)) === news;
   if (isSent || heads.workflows === null) return undefined;
-  const key = await (strict ? readKeyFile(keyPath(keyDir, OPERATOR), { strict }) : operatorKey(keyDir));
-  if (key === undefined) throw new Failure("no_key", `there is no key to sign it; run \`keys init ${OPERATOR}\``);
+  const key = await operatorKey(shuttle.settings);
   const checkpoint = await signCheckpoint({ at: isoSecond(shuttle.clock()), ...heads }, key);
   const text = JSON.stringify(checkpoint);
   await addStatement({ url, graph: GRAPH, env }, {
@@ -58,8 +57,7 @@ export async function witnessed(
   { env, registrations }: { env: Env; registrations?: readonly Registration[] },
 ): Promise<Checkpoint[]> {
   const url = chooseDestination({ to: server, env, stateDir: "" });
-  const keys = registrations?.filter(({ agent }) => agent === OPERATOR).map(({ key }) => key) ??
-    [(await readKeyFile(keyPath(settingsFrom(env).keyDir, OPERATOR)))?.publicKey ?? []].flat();
+  const keys = await operatorKeysOf(settingsFrom(env), registrations);
   const texts = await Promise.all(keys.map((key) => readStatements({ url, graph: GRAPH, env }, prefixOf(key))));
   const checkpoints = texts.flat().flatMap((text) => parseCheckpoints(text, `a checkpoint at ${url}`));
   if (checkpoints.length > 0) return checkpoints;

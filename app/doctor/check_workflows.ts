@@ -1,5 +1,6 @@
 import { isPublicKey } from "../../seal/ed25519.ts";
 import { listKeys } from "../../shuttle/keys/manage_keys.ts";
+import { localRoots } from "../../shuttle/keys/operator.ts";
 import { keyPath, keysInUse, OPERATOR } from "../../shuttle/keys/signing_key.ts";
 import { Log } from "../../shuttle/log/log.ts";
 import { auditLog } from "../../shuttle/runs/audit_log.ts";
@@ -11,9 +12,14 @@ const MAX_LOG_FINDINGS = 5;
 
 /** Audits the workflow log. */
 export async function* checkLog({ env, progress }: Patient): AsyncGenerator<Sign> {
-  const { stateDir, namespace } = settingsFrom(env);
+  const { stateDir, keyDir, namespace } = settingsFrom(env);
   const findings: string[] = [];
-  const audit = await auditLog(stateDir, { namespace, progress, onFinding: (finding) => findings.push(finding) });
+  const audit = await auditLog(stateDir, {
+    namespace,
+    keyDir,
+    progress,
+    onFinding: (finding) => findings.push(finding),
+  });
   for (const finding of findings.slice(0, MAX_LOG_FINDINGS)) {
     yield failure(
       finding,
@@ -32,10 +38,10 @@ export async function* checkLog({ env, progress }: Patient): AsyncGenerator<Sign
 /** Holds the key directory against the keys that the log knows. */
 export async function* checkKeys({ env }: Patient): AsyncGenerator<Sign> {
   const settings = settingsFrom(env);
-  using log = new Log(settings.stateDir, { readOnly: true });
+  using log = new Log(settings.stateDir, { readOnly: true, roots: () => localRoots(settings) });
   const known = (await listKeys({ log, settings })).filter(({ agent }) => agent !== OPERATOR);
   // An agent that has signed only with shuttle has no public key in the log.
-  const signers = log.index.all<{ agent: string }>("SELECT DISTINCT agent FROM signers");
+  const signers = log.index.all<{ agent: string }>("SELECT DISTINCT agent FROM signers WHERE agent != ?", OPERATOR);
   const agents = new Set([...known, ...signers].map(({ agent }) => agent));
   const keysOf = Map.groupBy(known, ({ agent }) => agent);
   let usable = 0;

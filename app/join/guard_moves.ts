@@ -33,7 +33,8 @@ export function guardMoves(stateDir: string, findGate: () => Promise<AgentGate |
       }),
     checkAgent: async (agent, verb) => void await ask((gate, { checkMover }) => checkMover(gate, { agent, verb })),
     // The move stands whatever becomes of this, and the gate learns of it at the next admission.
-    onMoved: (run, agent) => ask((gate, { reportMove }) => reportMove(gate, agent, { run, stateDir })).catch(() => {}),
+    onMoved: (run, agent) =>
+      ask((gate, { reportMove }) => reportMove(gate, agent, { run, stateDir })).then(() => true, () => false),
   };
 }
 

@@ -1,15 +1,18 @@
 import { rotateKey } from "../../shuttle/keys/manage_keys.ts";
+import { toggle } from "../flags.ts";
 import { verb } from "../verb.ts";
 import { openShuttleFor } from "./common.ts";
 import { newKeyParameters, printNewKey } from "./new_key.ts";
 
 export default verb({
   brief: "Replace an agent's key, a lost one too, and print the new registration",
-  details: "The old key still counts for the records that are in the log now, and for no later one.",
-  examples: ["keys rotate alice >> keys.ttl"],
-  ...newKeyParameters,
+  details: "The old key still counts for the records that are in the log now, and for no later one.\n" +
+    "The operator's key signs the rotation. To replace that key itself, name heddle/operator.",
+  examples: ["keys rotate alice >> keys.ttl", "keys rotate heddle/operator >> keys.ttl"],
+  args: newKeyParameters.args,
+  flags: { ...newKeyParameters.flags, lost: toggle("Replace the operator's key without the old one") },
   async run(values) {
     using shuttle = openShuttleFor(values);
-    printNewKey(await rotateKey(shuttle, values.agent), { ...shuttle.settings, workflow: values.workflow });
+    printNewKey(await rotateKey(shuttle, values.agent, values), { ...shuttle.settings, workflow: values.workflow });
   },
 });

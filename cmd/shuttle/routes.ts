@@ -24,6 +24,7 @@ export const SHUTTLE: Group = {
     keys: {
       brief: "Make, list and replace the keys that agents sign with",
       verbs: {
+        adopt: () => import("./keys_adopt.ts"),
         init: () => import("./keys_init.ts"),
         list: () => import("./keys_list.ts"),
         register: () => import("./keys_register.ts"),

@@ -1,13 +1,15 @@
 import { parseDurationSecs } from "../../host/clock.ts";
 import { Failure } from "../../host/failure.ts";
 import { suggest } from "../../host/suggest.ts";
-import { isObject, type Json, type JsonObject } from "../../seal/json.ts";
+import { isObject, type Json } from "../../seal/json.ts";
 import type { JsonPath } from "../../seal/jsonc.ts";
 import { type NameKind, nameProblem, quotedList } from "../model/names.ts";
 import type { DefineRecord } from "../model/record.ts";
 import { checkValue } from "../model/record_value.ts";
+import { definitionSeal } from "../model/seal_record.ts";
 import { toWorkflow, type Workflow } from "../model/workflow.ts";
 import { checkFieldLists, checkFields, checkStateRules, type ReadRules } from "./check_fields.ts";
+import { checkKeys } from "./check_keys.ts";
 
 /** A definition as it was written. `locate` gives the file, line and column of a part. */
 export interface DefinitionSource {
@@ -42,16 +44,20 @@ export function checkDefinition(source: DefinitionSource): { record: DefineRecor
   terminal.forEach((state, at) => checkNameAt(["terminal", at], ["state", state], breach));
   transitions.forEach((edge, at) => checkTransition(edge, ["transitions", at], breach));
   checkValue(title, value);
-  const record: DefineRecord = { ...value, type: "define", name };
+  // A record that is copied out of a log brings its seal, which holds only there.
+  const { seal, ...fields } = value;
+  if (seal !== undefined && !definitionSeal(value)) {
+    breach(["seal"], "'seal' is where the operator signs; use 'x-seal'");
+  }
+  const warnings: string[] = [];
+  const warn: Say = (path, what) => warnings.push(placed(path, `warning: ${what}`));
+  checkKeys(fields, { breach, warn });
+  const record: DefineRecord = { ...fields, type: "define", name };
   const workflow = toWorkflow(record);
   checkSpellings(workflow, breach);
   checkEdges(workflow, breach);
   checkStates(workflow, breach);
   checkFields(workflow, breach);
-
-  const warnings: string[] = [];
-  const warn: Say = (path, what) => warnings.push(placed(path, `warning: ${what}`));
-  warnOfKeys(value, warn);
   warnOfShape(workflow, warn);
   return { record, warnings };
 }
@@ -166,40 +172,6 @@ function checkStates(workflow: Workflow, breach: Refuse): void {
     if (!known.has(state)) breach(["states", state], `'${state}' is no state of it${suggest(state, known)}`);
     if (isObject(grant) && Array.isArray(grant.tools) && grant.tools.every(isText)) continue;
     breach(["states", state], `state '${state}' needs a 'tools' list, which may be empty`);
-  }
-}
-
-const DEFINITION_KEYS = ["name", "initial", "terminal", "transitions", "states", "description", "type", "at"];
-const EDGE_KEYS = [
-  "step",
-  "from",
-  "to",
-  "seed",
-  "on_abandon",
-  "by",
-  "not_by",
-  "after",
-  "approval",
-  "sets",
-  "confirms",
-  "description",
-];
-
-function warnOfKeys(definition: JsonObject, warn: Say): void {
-  const check = (object: Json | undefined, path: JsonPath, known: readonly string[]): void => {
-    for (const key of isObject(object) ? Object.keys(object) : []) {
-      if (known.includes(key) || /^(x-|\$|_)/.test(key)) continue;
-      warn([...path, key], `the key '${key}' has no effect here${suggest(key, known)}`);
-    }
-  };
-  const { transitions, states } = definition;
-  check(definition, [], DEFINITION_KEYS);
-  for (const [at, edge] of Array.isArray(transitions) ? transitions.entries() : []) {
-    check(edge, ["transitions", at], EDGE_KEYS);
-    if (isObject(edge)) check(edge.seed, ["transitions", at, "seed"], ["title", "labels"]);
-  }
-  for (const [state, grant] of isObject(states) ? Object.entries(states) : []) {
-    check(grant, ["states", state], ["tools", "rules", "description"]);
   }
 }
 

@@ -30,7 +30,7 @@ Deno.test("checkDefinition() refuses each breach, saying which", () => {
     [withEdge({ after: 24 }), /must be a duration/],
     [withEdge({ approval: "true" }), /true or false/],
     [{ ...BASE, states: { b: { tools: [] } } }, /'b' is no state/],
-    [{ ...BASE, states: { a: { tool: ["x"] } } }, /needs a 'tools' list/],
+    [{ ...BASE, states: { a: { grants: ["x"] } } }, /needs a 'tools' list/],
   ];
   for (const [value, why] of cases) assert.throws(() => checkDefinition({ value }), why);
 });

@@ -1,20 +1,26 @@
+import { writeUpgraded } from "../keys/adopt.ts";
 import { recordTime } from "../model/times.ts";
 import type { Shuttle } from "../shuttle.ts";
 import { checkDefinition, type DefinitionSource } from "./check_definition.ts";
+import { sealDefinition } from "./vouch.ts";
 
 /**
- * Checks a definition and records it as the newest version of its workflow. Runs in flight keep theirs.
- * @throws {Failure} `bad_definition`, having written nothing.
+ * Checks a definition, seals it with the operator's key and records it as the newest version of its workflow.
+ * Runs in flight keep theirs.
+ * @throws {Failure} `bad_definition`, or `no_key` when it needs a seal and cannot have one, having written nothing.
  */
 export async function defineWorkflow(
-  { log, clock }: Shuttle,
+  shuttle: Shuttle,
   source: DefinitionSource,
   options: { at?: string } = {},
 ): Promise<{ name: string; seq: number; version: number; warnings: string[] }> {
+  const { log, clock } = shuttle;
   const { record, warnings } = checkDefinition(source);
   const at = recordTime(options.at, clock);
-  return await log.locked(async () => {
-    const seq = await log.append({ ...record, at });
+  return await writeUpgraded(shuttle, async () => {
+    const dated = { ...record, at };
+    await sealDefinition(shuttle, dated, log.head());
+    const seq = await log.append(dated);
     return { name: record.name, seq, version: log.versions.count(record.name), warnings };
   });
 }

@@ -64,9 +64,8 @@ export async function exportLog(shuttle: Shuttle, target: Target, options: Expor
   const tally = new Tally(ledger, options.strict ?? false);
   const courier = new Courier(graph, windows, namespace);
   const check = await signatureCheck(shuttle, graph);
-  const resending = Boolean(options.all || options.retry);
   const onRefused = (entry: CheckedEntry, reason: string): void => tally.refuse(entry, reason);
-  const sender = new Sender({ shuttle, graph, courier, check, resending, upstreamPosition, onRefused });
+  const sender = new Sender({ shuttle, graph, courier, check, upstreamPosition, onRefused });
   const total = log.head().records;
   using bar = shuttle.progress?.("exporting", total);
   const checked = mapAhead(toSend(log, ledger, options), SIGNATURES_IN_FLIGHT, async (item: Item) => {

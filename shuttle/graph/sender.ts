@@ -17,11 +17,14 @@ import { windowOf } from "../model/times.ts";
 import { toWorkflow } from "../model/workflow.ts";
 import type { Shuttle } from "../shuttle.ts";
 import { type Courier, type Declaration, type Parcel, validTime } from "./courier.ts";
+import { findFork } from "./find_fork.ts";
 import { monthOfRecord, runRecordNodes } from "./record_nodes.ts";
 import type { SignatureCheck } from "./signature_check.ts";
 
 /** How many runs, and how many of their events, are remembered from one chunk to the next. */
 const MAX_REMEMBERED = 20_000;
+
+const FORKED = "the graph holds other steps of this run, from another copy of the log";
 
 /** A record, with what is wrong with its signature. */
 export interface CheckedEntry extends Entry {
@@ -34,8 +37,6 @@ export interface SenderParts {
   graph: Graph;
   courier: Courier;
   check: SignatureCheck;
-  /** Whether records may have been sent before, by a program that spells them otherwise or under another seq. */
-  resending: boolean;
   /** The records before this seq may have been sent by shuttle. */
   upstreamPosition: number;
   onRefused(entry: CheckedEntry, reason: string): void;
@@ -43,13 +44,14 @@ export interface SenderParts {
 
 /** How a run's start in the log stands with the graph. The run's other records go only where it went. */
 interface Claim {
+  run: string;
   iri: string;
   month: string;
   refusal?: string;
   /** Whether the graph knew the run before this export. */
   wasThere?: boolean;
-  /** Its events in the graph, where those have to be looked at first. */
-  there?: { events: Nodes; lines: Set<string> };
+  /** Its events in the graph, and the seq from which this log tells another story of it. */
+  there?: { events: Nodes; lines: Set<string>; forkSeq: number };
 }
 
 type Start = CheckedEntry & { record: StartRecord };
@@ -122,7 +124,7 @@ export class Sender {
     const month = start && windowOf(start.record.at);
     this.#claims.delete(record.run);
     if (start === undefined || month === undefined) return undefined;
-    const claim = { iri: runIri(this.#namespace, record.run), month };
+    const claim = { run: record.run, iri: runIri(this.#namespace, record.run), month };
     this.#claims.set(record.run, claim);
     this.#remembered++;
     unsettled.push({ claim, start });
@@ -186,15 +188,16 @@ export class Sender {
   }
 
   async #lookAtEvents(claims: ReadonlySet<Claim>): Promise<void> {
-    const { graph, courier, resending } = this.#parts;
-    const unseen = [...claims].filter(({ wasThere, refusal, there, month }) =>
-      wasThere && refusal === undefined && there === undefined && (resending || courier.isFrozen(month))
+    const { graph } = this.#parts;
+    const unseen = [...claims].filter(({ wasThere, refusal, there }) =>
+      wasThere && refusal === undefined && there === undefined
     );
     if (unseen.length === 0) return;
     const runs = await graph.readRuns(unseen.map((claim) => claim.iri));
     for (const claim of unseen) {
       const events: Nodes = runs.get(claim.iri)?.events ?? new Map();
-      claim.there = { events, lines: new Set(events.values().flatMap((facts) => facts.value ?? [])) };
+      const lines = new Set(events.values().flatMap((facts) => facts.value ?? []));
+      claim.there = { events, lines, forkSeq: findFork(this.#parts.shuttle.log.entriesOf(claim.run), lines) };
       this.#remembered += events.size;
     }
   }
@@ -210,7 +213,8 @@ export class Sender {
         there.signature?.every((hex) => hex === record.signature));
     const refusal = entry.fault ??
       (record.type === "start" ? claim.refusal : claim.refusal && `its run's start was refused: ${claim.refusal}`) ??
-      (isTaken ? "the graph holds another event at its place in the log" : undefined);
+      (isTaken ? "the graph holds another event at its place in the log" : undefined) ??
+      (!isThere && entry.seq >= (claim.there?.forkSeq ?? Infinity) ? FORKED : undefined);
     if (refusal !== undefined) onRefused(entry, refusal);
     if (refusal !== undefined || record.type === "start" || isThere) return [];
     // An event from shuttle 0.3 lacks its record, which is worth adding where that can be done.

@@ -1,5 +1,6 @@
 import type { Graph } from "../../quipu/graph.ts";
 import { IDENTITY_GRAPH } from "../../quipu/windows.ts";
+import { Authority } from "../keys/authority.ts";
 import { listKeys } from "../keys/manage_keys.ts";
 import type { Registration } from "../keys/registration.ts";
 import type { RunRecord } from "../model/record.ts";
@@ -17,7 +18,15 @@ export type SignatureCheck = (record: RunRecord, seq: number) => Promise<string 
 export async function signatureCheck(shuttle: Shuttle, graph: Graph): Promise<SignatureCheck> {
   const { namespace, keyDir } = shuttle.settings;
   const rotated = logContext(shuttle.log).keysOf;
-  const local = byAgent((await listKeys(shuttle)).filter((key) => key.hasPrivateKey || key.retiredAtSeq !== undefined));
+  const known = await listKeys(shuttle);
+  // Where only the log says who the operator is, its rotations prove nothing against a key that is held here.
+  const { isRooted } = new Authority(shuttle.log);
+  const held = new Set(isRooted ? [] : known.filter((key) => key.hasPrivateKey).map(({ agent }) => agent));
+  const local = byAgent(
+    known.filter((key) =>
+      key.hasPrivateKey || (held.has(key.agent) ? key.isConfirmed : key.retiredAtSeq !== undefined)
+    ),
+  );
   let registered: Promise<Map<string, string[]>> | undefined;
 
   async function faultUnder(
@@ -29,7 +38,9 @@ export async function signatureCheck(shuttle: Shuttle, graph: Graph): Promise<Si
   }
 
   return async (record, seq) => {
-    const only = rotated(record, seq);
+    const only = rotated(record, seq)?.filter((key) =>
+      !held.has(record.agent) || local.get(record.agent)?.includes(key)
+    );
     const keys = only ?? local.get(record.agent);
     if (record.seal !== undefined) return await faultUnder(keys, record, seq);
     const fault = await faultUnder(keys ?? [], record, seq);

@@ -1,74 +1,88 @@
 import { Failure, unlessMissing } from "../../host/failure.ts";
+import { parentOf } from "../../host/paths.ts";
 import { makePrivateDir, writePrivate } from "../../host/private_files.ts";
 import { importSigningKey, isPublicKey, privateKeyPem } from "../../seal/ed25519.ts";
 import { readKeyFile } from "../../seal/key_file.ts";
 import { randomHex } from "../../seal/sha256.ts";
-import type { Log } from "../log/log.ts";
 import { byCodePoint } from "../model/encode_line.ts";
+import { sealKeyRecord } from "../model/key_record.ts";
 import { checkName } from "../model/names.ts";
-import { sealRecord } from "../model/seal_record.ts";
 import { recordTime } from "../model/times.ts";
 import type { Shuttle } from "../shuttle.ts";
+import { upgradeLog, writeUpgraded } from "./adopt.ts";
+import { Authority } from "./authority.ts";
+import { lastUsedOperator, logOperatorKey, rememberOperator } from "./operator.ts";
 import type { NewKey, Registration } from "./registration.ts";
 import { readRotations } from "./rotations.ts";
-import { keyPath, keysInUse, OPERATOR, operatorKey, refuseOtherCase, signingKey } from "./signing_key.ts";
+import { agentOfKeyFile, keyPath, keysInUse, OPERATOR, refuseOtherCase, signingKey } from "./signing_key.ts";
 
 /** Gives an agent's key, making it if the agent has none and has never signed. */
 export async function initKey(shuttle: Shuttle, agent: string): Promise<NewKey> {
-  if (agent === OPERATOR) return { agent, key: (await operatorKey(shuttle.settings.keyDir)).publicKey };
-  await shuttle.log.refresh();
-  const { publicKey: key } = await signingKey(shuttle, agent);
-  const seq = readRotations(shuttle.log).get(agent)?.at(-1)?.seq;
-  return { agent, key, rotation: seq === undefined ? undefined : { seq, retires: retiredBy(shuttle.log, seq) } };
+  const { log } = shuttle;
+  await log.refresh();
+  const { publicKey: key } = await (agent === OPERATOR ? logOperatorKey(shuttle) : signingKey(shuttle, agent));
+  if (agent === OPERATOR) await upgradeLog(shuttle);
+  const last = readRotations(log).get(agent)?.at(-1);
+  return { agent, key, rotation: last?.key === key ? { seq: last.seq, retires: last.retires } : undefined };
 }
 
 /**
- * Gives an agent a new key, and records that from here on no other counts. The old key is not needed.
- * @throws {Failure} `not_found` when the agent has no key and has never signed.
+ * Gives an agent a new key, and records over the operator's signature that from here on no other counts. The agent's old
+ * key is not needed. Nor is the operator's, for its own rotation, if it is `lost`.
+ * @throws {Failure} `not_found` when the agent has no key and has never signed; `no_key` without the operator's.
  */
-export function rotateKey(shuttle: Shuttle, agent: string): Promise<NewKey> {
-  const { log, settings: { keyDir, requireExistingKeys } } = shuttle;
-  checkName("agent", agent);
+export function rotateKey(shuttle: Shuttle, agent: string, { lost = false } = {}): Promise<NewKey> {
+  const { log, settings } = shuttle;
+  const { keyDir, requireExistingKeys } = settings;
+  const isOperator = agent === OPERATOR;
+  if (!isOperator) checkName("agent", agent);
+  if (lost && !isOperator) throw new Failure("bad_request", `--lost is for '${OPERATOR}'; an agent needs no old key`);
   if (requireExistingKeys) throw new Failure("bad_request", "a rotation makes a key: drop --require-existing-keys");
-  return log.locked(async () => {
+  return writeUpgraded(shuttle, async () => {
     const path = keyPath(keyDir, agent);
     // A file that is no longer a key is one more way to lose one.
     const old = await readKeyFile(path).catch(() => undefined);
-    const inUse = keysInUse(log, agent);
+    const inUse = isOperator ? operatorsToRetire(shuttle) : keysInUse(log, agent);
     const hasFile = unlessMissing(() => Deno.lstatSync(path)) !== undefined;
     if (!hasFile && inUse.length === 0) {
       throw new Failure("not_found", `'${agent}' has no key to rotate; make one with \`keys init ${agent}\``);
     }
     if (old !== undefined) refuseOtherCase(path);
+    const operator = lost ? undefined : await logOperatorKey(shuttle);
     const pem = privateKeyPem();
     const key = await importSigningKey(pem, "the new key");
-    const { records: position, head: previous } = log.head();
     const retires = [...new Set([...inUse, old?.publicKey])].filter(isPublicKey);
     const record = { type: "key", agent, at: recordTime(undefined, shuttle.clock), retires };
     // Sealed at the log's own length and head, so that nothing can be slipped in before it.
-    await sealRecord(record, key, { position, previous, definition: null }).signed;
+    await sealKeyRecord(record, { key, operator }, log.head());
     // The file goes first. After a crash here the agent is refused until someone rotates again, and nothing is lost.
-    makePrivateDir(keyDir);
+    makePrivateDir(parentOf(path));
     if (hasFile) Deno.linkSync(path, `${path}.retired-${randomHex(4)}`);
     writePrivate(path, pem, { replace: true });
+    if (isOperator) rememberOperator(settings, key.publicKey);
     return { agent, key: key.publicKey, rotation: { seq: await log.append(record), retires } };
   });
 }
 
-function retiredBy(log: Log, seq: number): string[] {
-  const retires = log.entryAt(seq)?.record.retires;
-  return Array.isArray(retires) ? retires.filter(isPublicKey) : [];
+/** With the whole key directory lost, only the state directory can say which keys were the operator's. */
+function operatorsToRetire({ log, settings }: Shuttle): string[] {
+  const known = new Authority(log).liveKeys();
+  return known.length > 0 ? known : lastUsedOperator(settings);
 }
 
 /** The keys that rotations have set aside in the key directory. A file that is no longer a key gives none. */
 async function retiredKeys(keyDir: string): Promise<Registration[]> {
   const kept: Registration[] = [];
-  for (const { name } of unlessMissing(() => [...Deno.readDirSync(keyDir)]) ?? []) {
-    const agent = /^(.+)\.pk8\.retired-\w+$/.exec(name)?.[1];
-    const old = agent && await readKeyFile(`${keyDir}/${name}`).catch(() => undefined);
-    if (agent && old) kept.push({ agent, key: old.publicKey });
+  for (const name of [...namesIn(keyDir), ...namesIn(`${keyDir}/heddle`).map((name) => `heddle/${name}`)]) {
+    const stem = /^(.+)\.pk8\.retired-\w+$/.exec(name)?.[1];
+    const old = stem && await readKeyFile(`${keyDir}/${name}`).catch(() => undefined);
+    if (stem && old) kept.push({ agent: agentOfKeyFile(stem), key: old.publicKey });
   }
   return kept;
+}
+
+function namesIn(dir: string): string[] {
+  return unlessMissing(() => Array.from(Deno.readDirSync(dir), ({ name }) => name)) ?? [];
 }
 
 /** A public key that this machine knows of. Only a person can say that it is the agent's. */
@@ -92,8 +106,8 @@ export async function listKeys({ log, settings: { keyDir } }: Pick<Shuttle, "log
   for (const { agent, key } of signers) entry(agent, key);
   const successors = new Map<KnownKey, KnownKey>();
   for (const [agent, rotations] of readRotations(log)) {
-    for (const { seq, key } of rotations) {
-      const olds = retiredBy(log, seq).map((old) => entry(agent, old));
+    for (const { seq, key, retires } of rotations) {
+      const olds = retires.map((old) => entry(agent, old));
       const successor = entry(agent, key);
       for (const old of olds) {
         old.retiredAtSeq ??= seq;
@@ -101,8 +115,8 @@ export async function listKeys({ log, settings: { keyDir } }: Pick<Shuttle, "log
       }
     }
   }
-  const files = unlessMissing(() => [...Deno.readDirSync(keyDir)]) ?? [];
-  for (const agent of [...files.flatMap(({ name }) => /^(.+)\.pk8$/.exec(name)?.[1] ?? []), OPERATOR]) {
+  const stems = namesIn(keyDir).flatMap((name) => /^(.+)\.pk8$/.exec(name)?.[1] ?? []);
+  for (const agent of [...stems.map(agentOfKeyFile), OPERATOR]) {
     const held = await readKeyFile(keyPath(keyDir, agent));
     if (held !== undefined) entry(agent, held.publicKey).hasPrivateKey = true;
   }
@@ -112,7 +126,7 @@ export async function listKeys({ log, settings: { keyDir } }: Pick<Shuttle, "log
 }
 
 /**
- * Anyone who can write to the log can put a key in it, and the next rotation retires that one too. So a retirement is
+ * Anyone who can write to the log can sign in it as an agent, and the next rotation retires that one too. So a retirement is
  * confirmed only if the old key was set aside here, and its successor is held or is confirmed in turn.
  */
 function confirmRetired(successors: ReadonlyMap<KnownKey, KnownKey>, kept: readonly Registration[]): void {

@@ -2,21 +2,24 @@ import { Failure } from "../../host/failure.ts";
 import type { SigningKey } from "../../seal/ed25519.ts";
 import { ensureKeyFile, readKeyFile } from "../../seal/key_file.ts";
 import type { Log } from "../log/log.ts";
+import { OPERATOR } from "../model/key_record.ts";
 import { checkName } from "../model/names.ts";
 import type { Shuttle } from "../shuttle.ts";
 import { readRotations } from "./rotations.ts";
 
-/** The name of the key that signs checkpoints. No agent can be called this. */
-export const OPERATOR = "heddle/operator";
+export { OPERATOR };
+
+/** Stands for `/` in the name of a key file. No agent's name can hold it, so no two agents share a file. */
+const SLASH = "^";
 
 /** Where an agent's private key is kept. */
 export function keyPath(keyDir: string, agent: string): string {
-  return `${keyDir}/${agent}.pk8`;
+  return `${keyDir}/${agent === OPERATOR ? agent : agent.replaceAll("/", SLASH)}.pk8`;
 }
 
-/** The key that signs checkpoints, made on first use. */
-export function operatorKey(keyDir: string): Promise<SigningKey> {
-  return ensureKeyFile(keyPath(keyDir, OPERATOR));
+/** The agent whose key file has this name, less its suffix. */
+export function agentOfKeyFile(stem: string): string {
+  return stem.replaceAll(SLASH, "/");
 }
 
 /** The keys that an agent may sign with now, by the log. `""` stands for one that signed without a seal. */

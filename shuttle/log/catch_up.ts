@@ -1,7 +1,9 @@
 import type { Progress } from "../../host/progress.ts";
 import { isObject, type JsonObject } from "../../seal/json.ts";
 import { sha256Hex } from "../../seal/sha256.ts";
+import { OPERATOR } from "../model/key_record.ts";
 import { isDefineRecord, runOf, UNREADABLE } from "../model/record.ts";
+import { definitionSeal } from "../model/seal_record.ts";
 import { type LogIndex, readNote, writeNote } from "./log_index.ts";
 import { type Line, parseLine, scanLines } from "./scan_lines.ts";
 import { noteDefine } from "./versions.ts";
@@ -43,9 +45,15 @@ export interface LogSource {
   progress?: Progress;
 }
 
-/** Brings the index level with the log, building it again if what it had indexed is no longer there. */
-export function catchUp(index: LogIndex, source: LogSource): void {
-  if (!source.onlyAppended && !isIntact(index, source)) forgetLines(index);
+/** About 3 ms of work. */
+const SLICE_LINES = 256;
+
+/**
+ * Brings the index level with the log, building it again if what it had indexed is no longer there. It yields after each
+ * slice of lines, so that the caller can let other work run.
+ */
+export function* catchUp(index: LogIndex, source: LogSource): Generator<void> {
+  if (!source.onlyAppended && !(yield* isIntact(index, source))) forgetLines(index);
   const end = indexedEnd(index);
   const seen: Seen = { signers: new Set(), defined: new Set() };
   let { records: seq, head } = end;
@@ -57,12 +65,16 @@ export function catchUp(index: LogIndex, source: LogSource): void {
     index.run("INSERT INTO lines VALUES (?, ?, ?, ?, ?, unhex(?))", ...place, run ?? null, head);
     if (record.type === UNREADABLE && run === undefined) index.run("INSERT INTO unreadable VALUES (?)", seq);
     noteRecord(index, { seq: seq++, record }, seen);
+    if (seq % SLICE_LINES === 0) yield;
   }
-  index.run(
-    `INSERT INTO runs (id) SELECT run FROM lines NOT INDEXED WHERE seq >= ? AND run IS NOT NULL
-     ON CONFLICT DO UPDATE SET fresh = 0 WHERE fresh = 1`,
-    end.records,
-  );
+  for (let from = end.records; from < seq; from += SLICE_LINES) {
+    if (from > end.records) yield;
+    index.run(
+      `INSERT INTO runs (id) SELECT run FROM lines NOT INDEXED WHERE seq >= ?1 AND seq < ?1 + ${SLICE_LINES}
+       AND run IS NOT NULL ON CONFLICT DO UPDATE SET fresh = 0 WHERE fresh = 1`,
+      from,
+    );
+  }
   // A new version can change how an unsealed run replays.
   if (seen.defined.size > 0) {
     index.run(
@@ -87,7 +99,7 @@ function* linesOf({ file, size, progress }: LogSource, range: { from: number; nu
   }
 }
 
-function isIntact(index: LogIndex, source: LogSource): boolean {
+function* isIntact(index: LogIndex, source: LogSource): Generator<void, boolean> {
   const end = indexedEnd(index);
   if (end.records === 0) return true;
   let { records, head } = LOG_START;
@@ -96,7 +108,8 @@ function isIntact(index: LogIndex, source: LogSource): boolean {
   for (const line of linesOf(source, { from: 0 })) {
     head = nextHead(head, line.text);
     offsets += line.offset;
-    if (++records < end.records) continue;
+    if (++records % SLICE_LINES === 0) yield;
+    if (records < end.records) continue;
     const indexed = index.get<{ offsets: number }>("SELECT total(offset) AS offsets FROM lines");
     return head === end.head && line.offset + line.length === end.offset && offsets === indexed?.offsets;
   }
@@ -125,11 +138,10 @@ interface Seen {
 }
 
 function noteRecord(index: LogIndex, { seq, record }: { seq: number; record: JsonObject }, seen: Seen): void {
-  if (isDefineRecord(record)) {
-    if (noteDefine(index, seq, record)) seen.defined.add(record.name);
-    return;
-  }
-  const { agent, seal, signature } = record;
+  if (isDefineRecord(record) && noteDefine(index, seq, record)) seen.defined.add(record.name);
+  const { agent, seal, signature }: JsonObject = isDefineRecord(record)
+    ? { agent: OPERATOR, seal: definitionSeal(record) }
+    : record;
   const key = isObject(seal) && typeof seal.key === "string" ? seal.key : "";
   if (record.type === "key") {
     index.run("INSERT INTO rotations VALUES (?, ?, ?, NULL)", seq, typeof agent === "string" ? agent : "", key);

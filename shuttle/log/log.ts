@@ -1,14 +1,14 @@
 import { Failure, unlessMissing } from "../../host/failure.ts";
-import { lockFile } from "../../host/file_lock.ts";
 import { makePrivateDir } from "../../host/private_files.ts";
 import type { Progress } from "../../host/progress.ts";
 import type { JsonObject } from "../../seal/json.ts";
 import { encodeLine } from "../model/encode_line.ts";
+import { type KeyRecord, NO_ROOTS, readKeyRecord, type TrustRoots } from "../model/key_record.ts";
 import type { Entry } from "../model/record.ts";
-import { isSealValid } from "../model/seal_record.ts";
 import { appendLines, finishBatch, pendingPath, sizeBeforeBatch, stageBatch, type Tail } from "./append.ts";
 import { catchUp, indexedEnd, LOG_START, type LogHead, nextHead, passesThrough } from "./catch_up.ts";
 import { deleteIndex, INDEX_FILE, isCorruptIndex, type LogIndex, openIndex, readNote, writeNote } from "./log_index.ts";
+import { isWriteDenied, LogLock } from "./log_lock.ts";
 import { parseLine, readRecord, scanLines } from "./scan_lines.ts";
 import { Versions } from "./versions.ts";
 
@@ -19,6 +19,16 @@ export type ShowProgress = (label: string, total: number) => Progress;
 export interface LogEntry extends Entry {
   text: string;
   head: string;
+}
+
+/** How a log is opened. */
+export interface LogOptions {
+  /** Touch nothing in the directory, and build an index in place of trusting the one there. */
+  readOnly?: boolean;
+  progress?: ShowProgress;
+  lockTimeoutMs?: number;
+  /** What is known of the operator from outside the log. */
+  roots?: () => TrustRoots;
 }
 
 type Place = { seq: number; offset: number; length: number };
@@ -34,7 +44,9 @@ const isAbsent = (path: string): boolean => unlessMissing(() => Deno.statSync(pa
  */
 export class Log implements Disposable {
   readonly path: string;
+  readonly roots: () => TrustRoots;
   readonly #dir: string;
+  readonly #fileLock: LogLock;
   readonly #progress: ShowProgress | undefined;
   #readOnly: boolean;
   /** Whether it was refused the lock, and so cannot finish a batch. It then sees none of one; an audit sees every line. */
@@ -46,11 +58,14 @@ export class Log implements Disposable {
   #stamp = "";
   #queue: Promise<unknown> = Promise.resolve();
   #versions: Versions | undefined;
+  /** The `key` records, by the log's hash at each, and the stamp at which they were listed. */
+  #keys = { stamp: "", checked: new Map<string, KeyRecord | undefined>() };
 
-  /** With `readOnly` it touches nothing in `dir`, and builds its own index in place of trusting the one there. */
-  constructor(dir: string, options: { readOnly?: boolean; progress?: ShowProgress } = {}) {
+  constructor(dir: string, options: LogOptions = {}) {
     this.path = `${dir}/runs.jsonl`;
+    this.roots = options.roots ?? (() => NO_ROOTS);
     this.#dir = dir;
+    this.#fileLock = new LogLock(dir, options.lockTimeoutMs);
     this.#progress = options.progress;
     this.#readOnly = options.readOnly ?? false;
   }
@@ -63,6 +78,11 @@ export class Log implements Disposable {
   /** The workflows' definitions, as of the last `refresh()`. */
   get versions(): Versions {
     return this.#versions ??= new Versions(this.index, (seq) => this.entryAt(seq)?.record);
+  }
+
+  /** The `key` records whose seals hold, as of the last `refresh()`. This process has checked each one itself. */
+  get keyRecords(): KeyRecord[] {
+    return [...this.#keys.checked.values()].filter((record) => record !== undefined);
   }
 
   /** Changes whenever the log has, as of the last `refresh()`. */
@@ -78,13 +98,18 @@ export class Log implements Disposable {
   /** Takes in whatever has been written since. It waits for the lock only if the index is behind. */
   async refresh(): Promise<void> {
     if (!this.isCurrent() && !this.#adoptIndex()) await this.locked(() => {}, { create: false });
+    while (this.#keys.stamp !== this.#stamp && this.#stamp !== "") await this.#checkKeyRecords();
   }
 
-  /** Runs `work` as the only writer, on a log that is mended and indexed. */
+  /**
+   * Runs `work` as the only writer, on a log that is mended and indexed.
+   * @throws {Failure} `log_unwritable` when another process holds the lock and does nothing.
+   */
   locked<T>(work: () => T | Promise<T>, options = { create: true }): Promise<T> {
+    const askedAtMs = performance.now();
     const result = this.#queue.then(async () => {
       if (options.create) makePrivateDir(this.#dir);
-      using lock = await this.#lock(options.create);
+      using lock = await this.#lock(options.create, askedAtMs);
       if (lock !== undefined) finishBatch(this.path);
       try {
         await this.#level(lock !== undefined);
@@ -94,6 +119,7 @@ export class Log implements Disposable {
         deleteIndex(this.#indexPath);
         await this.#level(true);
       }
+      await this.#checkKeyRecords();
       return await work();
     });
     this.#queue = result.catch(() => {});
@@ -198,13 +224,12 @@ export class Log implements Disposable {
   }
 
   /** A reader goes without where there is no log yet, or where it may not write. */
-  async #lock(isWriter: boolean): Promise<Disposable | undefined> {
+  async #lock(isWriter: boolean, askedAtMs: number): Promise<Disposable | undefined> {
     if (!isWriter && (this.#readOnly || [this.path, this.#indexPath].every(isAbsent))) return undefined;
     try {
-      return await lockFile(`${this.#dir}/runs.lock`);
+      return await this.#fileLock.take(askedAtMs);
     } catch (error) {
-      const isDenied = error instanceof Deno.errors.PermissionDenied || /read-only/i.test(String(error));
-      if (isWriter || !isDenied) throw error;
+      if (isWriter || !isWriteDenied(error)) throw error;
       this.#readOnly = this.#isDenied = true;
       this.#closeIndex();
       return undefined;
@@ -237,7 +262,7 @@ export class Log implements Disposable {
   #closeIndex(): void {
     this.#index?.[Symbol.dispose]();
     this.#index = this.#indexInode = this.#versions = undefined;
-    this.#stamp = "";
+    this.#stamp = this.#keys.stamp = "";
   }
 
   #moveTo(stamp: string): void {
@@ -252,34 +277,49 @@ export class Log implements Disposable {
     if (isShared) this.#openSharedIndex();
     const { stamp } = this.#stat();
     if (readNote(this.index, "stamp") === stamp) return this.#moveTo(stamp);
-    await this.#catchUp({ onlyAppended: false });
+    // Others in this process, such as a sidecar's admissions, get their turn between slices. A connection of its own
+    // keeps the half-built index from them.
+    using builder = isShared ? openIndex(this.#indexPath) : undefined;
+    for (const _slice of this.#catchUp(builder ?? this.index, { onlyAppended: false })) {
+      if (isShared) await new Promise((resolve) => setImmediate(resolve));
+    }
   }
 
   /** The write is durable by now, and a cache that cannot follow must not turn it into a failure. */
   async #indexOwnWrite(alongside?: () => void): Promise<void> {
-    await this.#catchUp({ onlyAppended: true, alongside }).catch(() => this.#stamp = "");
+    try {
+      Array.from(this.#catchUp(this.index, { onlyAppended: true, alongside }));
+      await this.#checkKeyRecords();
+    } catch {
+      this.#stamp = "";
+    }
   }
 
-  async #catchUp({ onlyAppended, alongside }: { onlyAppended: boolean; alongside?: () => void }): Promise<void> {
-    const { index } = this;
-    const { stamp, size } = this.#stat();
+  *#catchUp(index: LogIndex, options: { onlyAppended: boolean; alongside?: () => void }): Generator<void> {
+    const { onlyAppended, alongside } = options;
+    const { stamp, size: fullSize } = this.#stat();
+    const size = this.#isDenied ? sizeBeforeBatch(this.path, fullSize) : fullSize;
     using file = unlessMissing(() => Deno.openSync(this.path));
     using progress = this.#progress?.("indexing", size);
-    const rotations = index.transaction(() => {
-      catchUp(index, { file, size: this.#isDenied ? sizeBeforeBatch(this.path, size) : size, onlyAppended, progress });
+    yield* index.slicedTransaction(function* () {
+      yield* catchUp(index, { file, size, onlyAppended, progress });
       alongside?.();
-      const unchecked = index.all<Place>(
-        "SELECT seq, offset, length FROM rotations CROSS JOIN lines USING (seq) WHERE sound IS NULL",
-      );
-      writeNote(index, "stamp", unchecked.length === 0 ? stamp : "");
-      return unchecked;
+      writeNote(index, "stamp", stamp);
     });
-    this.#moveTo(`${stamp} unchecked`);
-    for (const place of rotations) {
-      const isSound = await isSealValid(this.#read(place).record);
-      index.run("UPDATE rotations SET sound = ? WHERE seq = ?", Number(isSound), place.seq);
-    }
-    if (rotations.length > 0) writeNote(index, "stamp", stamp);
-    this.#stamp = stamp;
+    this.#moveTo(stamp);
+  }
+
+  async #checkKeyRecords(): Promise<void> {
+    const stamp = this.#stamp;
+    const { checked } = this.#keys;
+    if (this.#keys.stamp === stamp) return;
+    const sql =
+      "SELECT seq, offset, length, hex(head) AS head FROM rotations CROSS JOIN lines USING (seq) ORDER BY seq";
+    const records = await Promise.all(
+      this.index.all<Place & { head: string }>(sql).map(async ({ head, ...place }) =>
+        [head, checked.has(head) ? checked.get(head) : await readKeyRecord(this.#read(place))] as const
+      ),
+    );
+    if (stamp === this.#stamp) this.#keys = { stamp, checked: new Map(records) };
   }
 }

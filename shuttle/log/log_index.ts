@@ -9,6 +9,8 @@ export interface LogIndex extends Disposable {
   all<T>(sql: string, ...values: SQLInputValue[]): T[];
   run(sql: string, ...values: SQLInputValue[]): void;
   transaction<T>(work: () => T): T;
+  /** A transaction that stays open while its work yields. */
+  slicedTransaction(work: () => Generator<void>): Generator<void>;
 }
 
 /** The name of the index in the state directory. */
@@ -30,7 +32,7 @@ const SCHEMA = `
   CREATE TABLE IF NOT EXISTS unreadable (seq INTEGER PRIMARY KEY);
   -- The key of an agent that has signed without a seal is ''.
   CREATE TABLE IF NOT EXISTS signers (agent TEXT, key TEXT, seq INT, PRIMARY KEY (agent, key)) WITHOUT ROWID;
-  -- sound is null until the record's seal has been checked.
+  -- sound is not used: each process checks these records itself.
   CREATE TABLE IF NOT EXISTS rotations (seq INTEGER PRIMARY KEY, agent TEXT, key TEXT, sound INT);
   -- records and head outlive a rebuild. The columns after them sum up the last replay, and hold while fresh is 1.
   CREATE TABLE IF NOT EXISTS runs (
@@ -78,6 +80,15 @@ export function wrapIndex(db: DatabaseSync): LogIndex {
     all: <T>(sql: string, ...values: SQLInputValue[]) => prepared(sql).all(...values) as T[],
     run: (sql, ...values) => void prepared(sql).run(...values),
     transaction: (work) => inTransaction(db, work),
+    *slicedTransaction(work): Generator<void> {
+      db.exec("BEGIN IMMEDIATE");
+      try {
+        yield* work();
+        db.exec("COMMIT");
+      } finally {
+        if (db.isTransaction) db.exec("ROLLBACK");
+      }
+    },
     [Symbol.dispose]: () => db.close(),
   };
 }

@@ -3,16 +3,21 @@ import type { JsonObject } from "../../seal/json.ts";
 import { sha256Hex } from "../../seal/sha256.ts";
 import { encodeLine } from "../model/encode_line.ts";
 import { type DefineRecord, isDefineRecord } from "../model/record.ts";
-import { recordHash } from "../model/seal_record.ts";
+import { definitionSeal, recordHash } from "../model/seal_record.ts";
 import { toWorkflow, type Workflow } from "../model/workflow.ts";
 import type { LogIndex } from "./log_index.ts";
 
 const MAX_CACHED = 1000;
 const LATEST = "FROM defines WHERE name = ? AND seq <= ? ORDER BY seq DESC LIMIT 1";
 
+/** What two records of one version share: all but the time, and of a seal only who made it. */
+export function contentOf(record: DefineRecord): string {
+  return sha256Hex(encodeLine({ ...record, at: null, seal: definitionSeal(record)?.key ?? record.seal }));
+}
+
 /** Indexes a definition, and tells whether it is a new version. */
 export function noteDefine(index: LogIndex, seq: number, record: DefineRecord): boolean {
-  const content = sha256Hex(encodeLine({ ...record, at: null }));
+  const content = contentOf(record);
   const last = index.get<{ content: string; original: number }>(`SELECT content, original ${LATEST}`, record.name, seq);
   const original = last?.content === content ? last.original : seq;
   index.run(
@@ -58,6 +63,21 @@ export class Versions {
     if (digest === undefined) return this.all(name);
     const version = this.withDigest(name, digest);
     return version === undefined ? [] : [version];
+  }
+
+  /** The seqs of a version's first and last records. */
+  placesOf({ name, digest }: Workflow): number[] {
+    const sql = "SELECT seq, original FROM defines INDEXED BY defines_by_digest WHERE name = ? AND digest = ? LIMIT 1";
+    const first = this.#index.get<{ original: number }>(sql, name, digest)?.original ?? -1;
+    const lastSql = "SELECT seq FROM defines WHERE name = ? AND original = ? ORDER BY seq DESC LIMIT 1";
+    const last = this.#index.get<{ seq: number }>(lastSql, name, first)?.seq;
+    return last === undefined ? [] : [...new Set([first, last])];
+  }
+
+  /** The seq of the first record of each version of every workflow, in order. */
+  firstPlaces(): number[] {
+    const sql = "SELECT seq FROM defines WHERE seq = original ORDER BY seq";
+    return this.#index.all<{ seq: number }>(sql).map(({ seq }) => seq);
   }
 
   /** How many versions a workflow has. */

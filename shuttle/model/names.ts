@@ -1,5 +1,6 @@
 import { Failure } from "../../host/failure.ts";
 import { IS_WINDOWS } from "../../host/paths.ts";
+import { OPERATOR } from "./key_record.ts";
 
 /** What a name names. All but a state become part of an IRI. */
 export type NameKind = "workflow" | "run" | "step" | "state" | "agent";
@@ -14,7 +15,8 @@ export function nameProblem(kind: NameKind, name: string): string | undefined {
     return `agent name '${name}' names a key file, which on Windows cannot hold ':', '*' or '?'`;
   }
   if (/^\w[\w.:@-]{0,99}$/.test(name)) return undefined;
-  if (kind === "agent" && /^$|^\.|[/\\]/.test(name)) return `agent name '${name}' is not a safe key filename`;
+  if (kind === "agent" && /(^|\/)(\.|\/|$)|\\/.test(name)) return `agent name '${name}' is not a safe key filename`;
+  if (kind === "agent" && name === OPERATOR) return `'${name}' is the operator's key, and no agent can be called that`;
   if (name === "") return `a ${kind} name cannot be empty`;
   const maxBytes = kind === "agent" ? MAX_AGENT_BYTES : MAX_NAME_BYTES;
   if (new TextEncoder().encode(name).length > maxBytes) {

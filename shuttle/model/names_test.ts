@@ -16,7 +16,9 @@ Deno.test("nameProblem() refuses what could not be signed, listed or exported", 
   for (const name of ["", "a|b", "a\tb", "a\nb", "a b", 'a"b', "a>b", "100%", "a\u202eb", "\ud800", "x".repeat(1025)]) {
     assert.ok(nameProblem("run", name), name);
   }
-  for (const name of ["../x", ".x", "a/b", "é".repeat(91)]) assert.ok(nameProblem("agent", name), name);
+  for (const name of ["../x", ".x", "a/../b", "a//b", "/a", "a/", "a^b", "heddle/operator", "é".repeat(91)]) {
+    assert.ok(nameProblem("agent", name), name);
+  }
   for (const name of ["a|b", "a\n", " a"]) assert.ok(nameProblem("state", name), name);
 });
 

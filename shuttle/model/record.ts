@@ -11,10 +11,12 @@ export type Seal = {
   previous: string | null;
   /** The hash of the `define` record that the run follows; null when a run that has none is cancelled. */
   definition: string | null;
+  /** When it was written, by its writer's clock. Only in runs of a workflow that uses Heddle's keys. */
+  at?: string;
   signature?: string;
 };
 
-/** One version of a workflow. It keeps every key of the file that it came from. */
+/** One version of a workflow. It keeps every key of the file that it came from, and may have the operator's `seal`. */
 export type DefineRecord = JsonObject & { type: "define"; name: string; at?: string };
 
 type RunFields = JsonObject & { run: string; definition: string; agent: string; at: string; seal?: Seal };

@@ -5,6 +5,7 @@ import { dataBreach, type Fields, fieldsAfter, NO_FIELDS } from "./fields.ts";
 import { quotedList } from "./names.ts";
 import { isRunRecord, type RunRecord, type Seal, type StartRecord, type TransitionRecord } from "./record.ts";
 import { windowOf } from "./times.ts";
+import { earlyBreach, isTimed, noteWaits, timeBreach, type Waits } from "./waits.ts";
 import { type Edge, findEdge, isRestricted, type Workflow } from "./workflow.ts";
 
 /** The first thing wrong with a run. `seq` is absent when the fault is a record that is missing. */
@@ -28,6 +29,7 @@ export interface Run {
   enteredAt: string;
   /** The time of its last record. */
   lastAt: string;
+  waits: Waits;
   transitions: number;
   /** All its records, and the hash of the last. */
   records: number;
@@ -39,8 +41,8 @@ export interface Run {
   damage?: Damage;
   /** How often it has come into each state. */
   visits: Map<string, number>;
-  /** For each step, when it was last taken, and by which agents and keys. */
-  taken: Map<string, { at: string; agents: Set<string>; keys: Set<string> }>;
+  /** For each step, the agents and keys that have taken it. */
+  taken: Map<string, { agents: Set<string>; keys: Set<string> }>;
   /** Each of its records, for the gate to hold against what it remembers. Empty unless the workflow is gated. */
   trail: TrailEntry[];
 }
@@ -64,6 +66,7 @@ export function emptyRun(id: string, workflow: Workflow | undefined): Run {
     fields: NO_FIELDS,
     enteredAt: "",
     lastAt: "",
+    waits: { entered: "", looped: new Map() },
     head: null,
     ...counts,
     visits: new Map(),
@@ -115,7 +118,8 @@ export function ruleBreach(run: Run, record: RunRecord): string | undefined {
   if (record.seal !== undefined && record.definition !== run.workflow.name) {
     return `it names workflow '${record.definition}', but the run follows '${run.workflow.name}'`;
   }
-  return record.type === "start" ? startBreach(run, run.workflow, record) : moveBreach(run, run.workflow, record);
+  return timeBreach(run, record) ??
+    (record.type === "start" ? startBreach(run, run.workflow, record) : moveBreach(run, run.workflow, record));
 }
 
 function startBreach(run: Run, workflow: Workflow, record: StartRecord): string | undefined {
@@ -139,6 +143,8 @@ function moveBreach(run: Run, workflow: Workflow, record: TransitionRecord): str
   if (seal !== undefined && record.window !== run.window) {
     return `its window is '${record.window}', but the run started in ${run.window}`;
   }
+  const early = isTimed(run) ? earlyBreach(run, edge, { at: seal?.at, evidence: record.evidence }) : undefined;
+  if (early !== undefined) return early;
   if (edge.approval && typeof record.admission !== "string") return `step '${step}' was taken without its approval`;
   return signerBreach(run, edge, { agent: record.agent, key: seal?.key }) ?? dataBreach(run.fields, edge, record.data);
 }
@@ -151,6 +157,7 @@ export function applyRecord(run: Run, record: RunRecord): void {
     run.window ??= record.window;
     return;
   }
+  if (run.workflow?.hasWaits) noteWaits(run, record);
   if (record.type === "start") {
     run.start = record;
     run.window = windowOf(record.at);
@@ -159,8 +166,7 @@ export function applyRecord(run: Run, record: RunRecord): void {
     run.visits.clear();
     run.taken.clear();
   } else {
-    const taken = run.taken.get(record.step) ?? { at: record.at, agents: new Set(), keys: new Set() };
-    taken.at = record.at;
+    const taken = run.taken.get(record.step) ?? { agents: new Set(), keys: new Set() };
     taken.agents.add(record.agent);
     if (record.seal !== undefined) taken.keys.add(record.seal.key);
     run.taken.set(record.step, taken);
@@ -173,9 +179,10 @@ export function applyRecord(run: Run, record: RunRecord): void {
   run.visits.set(state, (run.visits.get(state) ?? 0) + 1);
 }
 
-/** What the seal of the run's next record must say. */
-export function nextPlace(run: Run): Pick<Seal, "position" | "previous" | "definition"> {
-  return { position: run.records, previous: run.head, definition: run.workflow?.digest ?? null };
+/** What the seal of the run's next record must say, if it is written at the time `now`. */
+export function nextPlace(run: Run, now?: string): Pick<Seal, "position" | "previous" | "definition" | "at"> {
+  const place = { position: run.records, previous: run.head, definition: run.workflow?.digest ?? null };
+  return run.workflow?.isPlain === false ? { ...place, at: now } : place;
 }
 
 /** Counts a record, sound or not, into the run's chain. */

@@ -50,6 +50,12 @@ export function sealShapeProblem(seal: unknown): string | undefined {
   return isObject(seal) && seal.version === SEAL_VERSION && isPublicKey(seal.key) ? undefined : "its seal is malformed";
 }
 
+/** The seal of a definition, valid or not. A definition from before seals may have a key of that name for its own ends. */
+export function definitionSeal({ seal }: JsonObject): Seal | undefined {
+  // Only `isSealValid` is trusted with the other fields.
+  return isObject(seal) && typeof seal.version === "number" && isPublicKey(seal.key) ? seal as Seal : undefined;
+}
+
 /** Whether a record's seal was signed by the key that it names. That says nothing of whose key it is. */
 export async function isSealValid(record: JsonObject): Promise<boolean> {
   if (sealShapeProblem(record.seal) !== undefined) return false;
@@ -75,7 +81,7 @@ export async function signUpstream(record: RunRecord, key: SigningKey, namespace
 export function sealRecord(
   record: JsonObject,
   key: SigningKey,
-  place: Pick<Seal, "position" | "previous" | "definition">,
+  place: Pick<Seal, "position" | "previous" | "definition" | "at">,
 ): { hash: string; signed: Promise<void> } {
   const seal: Seal = { version: SEAL_VERSION, key: key.publicKey, ...place };
   record.seal = seal;

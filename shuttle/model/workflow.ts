@@ -1,5 +1,6 @@
 import { parseDurationSecs } from "../../host/clock.ts";
 import { isObject, type Json, type JsonObject } from "../../seal/json.ts";
+import { usesHeddleKeys } from "./definition_keys.ts";
 import type { DefineRecord } from "./record.ts";
 import { recordHash } from "./seal_record.ts";
 
@@ -41,6 +42,9 @@ export interface Workflow {
   fieldNames: ReadonlySet<string>;
   /** Whether it uses `states` or `approval`, so that its runs move only through a gate. */
   gated: boolean;
+  /** Whether it uses none of Heddle's keys. */
+  isPlain: boolean;
+  hasWaits: boolean;
 }
 
 /** Reads a stored definition. It takes whatever another program may have stored; `checkDefinition` guards new ones. */
@@ -63,6 +67,8 @@ export function toWorkflow(record: DefineRecord): Workflow {
     tools,
     rules,
     fieldNames: new Set(edges.flatMap((edge) => edge.sets ?? [])),
+    isPlain: !usesHeddleKeys(record),
+    hasWaits: edges.some((edge) => edge.after),
     gated: tools.size > 0 || edges.some((edge) => edge.approval),
   };
 }

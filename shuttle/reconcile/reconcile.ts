@@ -3,7 +3,7 @@ import { tryLockFile } from "../../host/file_lock.ts";
 import type { JsonObject } from "../../seal/json.ts";
 import { checkName } from "../model/names.ts";
 import { describeDamage, isFinished, nextEdges, type Run, signerBreach } from "../model/run.ts";
-import { parseTimeMs } from "../model/times.ts";
+import { waitOf } from "../model/waits.ts";
 import type { Edge } from "../model/workflow.ts";
 import { listRuns, unreadableLines } from "../runs/list_runs.ts";
 import { type Advanced, advanceRun } from "../runs/move_run.ts";
@@ -134,22 +134,16 @@ async function* dueBySeed(run: Run, seeds: SeedFinder): AsyncGenerator<Reconcile
   return undefined;
 }
 
-/** A step that loops back does not restart the other waits of its state, only its own. The wait that ended first wins. */
+/** The wait that ended first wins. */
 function* dueByTime(run: Run, nowMs: number): Generator<ReconcileEvent, Due | undefined> {
   let first: Due | undefined;
   let firstMs = nowMs + 1;
   for (const edge of nextEdges(run)) {
     if (edge.after === undefined) continue;
-    const enteredMs = parseTimeMs(run.enteredAt);
-    if (enteredMs === undefined) {
-      yield { kind: "flag", run: run.id, reason: `step '${edge.step}' cannot count from the time '${run.enteredAt}'` };
-      continue;
-    }
-    const loopedAt = edge.to === edge.from ? run.taken.get(edge.step)?.at ?? "" : "";
-    const sinceMs = Math.max(enteredMs, parseTimeMs(loopedAt) ?? -Infinity);
-    if (sinceMs + edge.after.secs * 1000 >= firstMs) continue;
-    firstMs = sinceMs + edge.after.secs * 1000;
-    first = { edge, evidence: { after: edge.after.text, since: sinceMs === enteredMs ? run.enteredAt : loopedAt } };
+    const { since, endsMs } = waitOf(run, edge);
+    if (endsMs === undefined) {
+      yield { kind: "flag", run: run.id, reason: `step '${edge.step}' cannot count from the time '${since}'` };
+    } else if (endsMs < firstMs) [first, firstMs] = [{ edge, evidence: { after: edge.after.text, since } }, endsMs];
   }
   return first;
 }

@@ -1,15 +1,17 @@
 import { mapAhead } from "../../host/map_ahead.ts";
 import type { ChainHead } from "../../seal/checkpoint.ts";
 import { isWeakKey } from "../../seal/is_weak_key.ts";
-import { asText, isObject } from "../../seal/json.ts";
+import { localRoots } from "../keys/operator.ts";
 import { registeredKeysOf, type Registration } from "../keys/registration.ts";
+import { readRotations } from "../keys/rotations.ts";
 import { indexedHeads } from "../log/indexed_heads.ts";
 import { Log, type ShowProgress } from "../log/log.ts";
 import { INDEX_FILE } from "../log/log_index.ts";
+import { NO_ROOTS, OPERATOR, type TrustRoots } from "../model/key_record.ts";
 import { type Entry, isDefineRecord, UNREADABLE } from "../model/record.ts";
 import { type ReplayContext, replayRun } from "../model/replay_run.ts";
 import { describeDamage, type Run } from "../model/run.ts";
-import { isSealValid, sealShapeProblem } from "../model/seal_record.ts";
+import { OperatorAudit } from "./audit_operator.ts";
 import { logContext } from "./read_run.ts";
 
 /** What a log is held against. */
@@ -19,6 +21,10 @@ export interface LogAuditOptions {
   registrations?: readonly Registration[];
   /** Places that the log must still pass through. */
   anchors?: readonly ChainHead[];
+  /** The places of those checkpoints that were signed before definitions were. */
+  oldAnchors?: readonly ChainHead[];
+  /** The key directory that goes with the log, if it is this machine's own. */
+  keyDir?: string;
   progress?: ShowProgress;
   /** Hears of each thing that is wrong. */
   onFinding(finding: string): void;
@@ -33,6 +39,10 @@ export interface LogAudit extends ChainHead {
   unsealed: number;
   /** Of those, the starts that carry no signature either. Counted only with registrations. */
   unsigned: number;
+  /** Unsigned definitions and rotations from before the upgrade, which the operator has accepted. */
+  adopted: number;
+  /** Definitions and rotations that no key given for the operator stands behind. They rule out `verified`. */
+  unvouched: number;
   /** The furthest anchor that it passes through, in records. */
   anchored: number;
 }
@@ -48,17 +58,36 @@ export async function auditLog(stateDir: string, options: LogAuditOptions): Prom
   const { onFinding, anchors = [] } = options;
   // Read first: a writer may move the index on while the log is being scanned.
   const indexed = indexedHeads(stateDir);
-  using log = new Log(stateDir, { readOnly: true, progress: options.progress });
+  const roots = rootsOf(stateDir, options);
+  using log = new Log(stateDir, { readOnly: true, progress: options.progress, roots: () => roots });
   await log.refresh();
   const id = log.entries().take(1).toArray()[0]?.head ?? "";
-  const audit: LogAudit = { id, ...log.head(), runs: 0, unsealed: 0, unsigned: 0, anchored: 0 };
+  const audit: LogAudit = {
+    id,
+    ...log.head(),
+    runs: 0,
+    unsealed: 0,
+    unsigned: 0,
+    adopted: 0,
+    unvouched: 0,
+    anchored: 0,
+  };
   if (audit.records === 0 && anchors.length === 0 && indexed.every(({ records }) => records === 0)) return undefined;
 
-  await auditRuns(log, options, audit);
+  const oldRecords = (options.oldAnchors ?? []).filter((anchor) => log.passesThrough(anchor))
+    .reduce((most, { records }) => Math.max(most, records), 0);
+  const operator = new OperatorAudit(log, { registrations: options.registrations, oldRecords });
+  const visit: LogAuditOptions["visit"] = (run, entries) => {
+    const problem = operator.versionProblem(run, entries);
+    if (problem !== undefined) onFinding(problem);
+    options.visit?.(run, entries);
+  };
+  await auditRuns(log, { ...options, visit }, audit);
   for (const entry of looseRecords(log)) {
-    const problem = await looseProblem(log, entry, options.registrations);
+    const problem = await looseProblem(operator, entry);
     if (problem !== undefined) onFinding(`record ${entry.seq} (${log.locate(entry.seq)}) ${problem}`);
   }
+  Object.assign(audit, { adopted: operator.adopted, unvouched: operator.unvouched });
   auditSigners(log, options);
   const loss = ({ records }: { records: number }): string =>
     records > audit.records
@@ -116,35 +145,31 @@ function* looseRecords(log: Log): Generator<Entry> {
   }
 }
 
-async function looseProblem(
-  log: Log,
-  { seq, record }: Entry,
-  registrations: readonly Registration[] | undefined,
-): Promise<string | undefined> {
-  const { type, seal, agent } = record;
-  if (isDefineRecord(record) || (type === "void" && Object.keys(record).length === 1)) return undefined;
-  if (type === UNREADABLE) return "is not JSON";
-  if (type !== "key") return `is of no known shape (type ${JSON.stringify(type)})`;
-  const rotation = `rotates the key of '${asText(agent)}', but`;
-  if (!isObject(seal) || !await isSealValid(record)) {
-    return `${rotation} ${sealShapeProblem(seal) ?? "its seal does not verify"}`;
-  }
-  if (seal.position !== seq || !log.passesThrough({ records: seq, head: asText(seal.previous) })) {
-    return `${rotation} the log before it is not the one that it sealed`;
-  }
-  const isRegistered = registrations?.some((known) => known.agent === agent && known.key === seal.key) ?? true;
-  return isRegistered ? undefined : `${rotation} the new key is not among the keys given`;
+async function looseProblem(operator: OperatorAudit, entry: Entry): Promise<string | undefined> {
+  const { record } = entry;
+  const { type } = record;
+  if (isDefineRecord(record)) return await operator.definitionProblem(entry);
+  if (type === "key") return operator.rotationProblem(entry);
+  if (type === "void" && Object.keys(record).length === 1) return undefined;
+  return type === UNREADABLE ? "is not JSON" : `is of no known shape (type ${JSON.stringify(type)})`;
+}
+
+/** The keys that are given outrank this machine's, which speaks only for a log that it has written. */
+function rootsOf(stateDir: string, { registrations = [], keyDir }: LogAuditOptions): TrustRoots {
+  const local = keyDir === undefined ? NO_ROOTS : localRoots({ stateDir, keyDir });
+  const given = registrations.filter(({ agent }) => agent === OPERATOR);
+  return { keys: given.length > 0 || !local.isUpgraded ? given : local.keys, isUpgraded: local.isUpgraded };
 }
 
 /** With nobody to say whose key is whose, the log must at least agree with itself. */
-function auditSigners({ index }: Log, { registrations, onFinding }: LogAuditOptions): void {
+function auditSigners(log: Log, { registrations, onFinding }: LogAuditOptions): void {
   if (registrations !== undefined) return;
   const firstKeys = new Set<string>();
-  const sql = `SELECT agent, key, seq, (agent, key) IN (SELECT agent, key FROM rotations WHERE sound) AS rotated
-    FROM signers WHERE key != '' ORDER BY seq`;
-  for (const { agent, key, seq, rotated } of index.all<Registration & { seq: number; rotated: number }>(sql)) {
+  const rotations = readRotations(log);
+  const sql = "SELECT agent, key, seq FROM signers WHERE key != '' ORDER BY seq";
+  for (const { agent, key, seq } of log.index.all<Registration & { seq: number }>(sql)) {
     if (isWeakKey(key)) onFinding(`record ${seq} is sealed for '${agent}' with a weak or invalid key`);
-    if (rotated) continue;
+    if (agent === OPERATOR || rotations.get(agent)?.some((rotation) => rotation.key === key)) continue;
     if (firstKeys.has(agent)) onFinding(`record ${seq} is sealed for '${agent}' with a second key, and no rotation`);
     firstKeys.add(agent);
   }

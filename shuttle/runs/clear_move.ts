@@ -3,7 +3,7 @@ import type { Run } from "../model/run.ts";
 import type { Clearance, Move, Shuttle } from "../shuttle.ts";
 
 /**
- * Puts a move to the guard, and gives the fields that must be sealed with it.
+ * Puts a move to the guard, and gives the fields that must be sealed with it. For a cancel, it gives the gate that spoke.
  * @throws {Failure} whatever the guard throws; `gate_required` when the run needs a gate that has not spoken.
  */
 export async function clearMove(
@@ -17,7 +17,7 @@ export async function clearMove(
   const gated = verb !== "cancel" && run.workflow?.gated === true;
   const place = { run: run.id, workflow, position: run.records, previous: run.head };
   const { gate, admission } = await guard?.({ ...move, ...place, gated, approval }, run) ?? {};
-  if (!gated) return {};
+  if (!gated) return verb === "cancel" ? { gate } : {};
   const refuse = (why: string): Failure => new Failure("gate_required", `run '${run.id}': ${why}`);
   if (gate === undefined) {
     throw refuse(

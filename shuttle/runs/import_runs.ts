@@ -1,13 +1,14 @@
 import { mapAhead } from "../../host/map_ahead.ts";
 import { SIGNATURES_IN_FLIGHT, type SigningKey } from "../../seal/ed25519.ts";
 import { readKeyFile } from "../../seal/key_file.ts";
+import { writeUpgraded } from "../keys/adopt.ts";
 import { keyPath, signingKey } from "../keys/signing_key.ts";
 import { encodeLine } from "../model/encode_line.ts";
 import { checkName } from "../model/names.ts";
 import { linkRecord, nextPlace } from "../model/run.ts";
 import { sealRecord, signUpstream } from "../model/seal_record.ts";
 import type { Shuttle } from "../shuttle.ts";
-import { type ImportRequest, planImport, type Planned } from "./plan_import.ts";
+import { type ImportPlan, type ImportRequest, planImport, type Planned } from "./plan_import.ts";
 import { rememberRun } from "./read_run.ts";
 
 /** The most that one import may hold: about a million records. */
@@ -23,7 +24,7 @@ export async function importRuns(
 ): Promise<{ lineCount: number; warnings: string[] }> {
   const { log, settings } = shuttle;
   checkName("agent", request.agent);
-  return await log.locked(async () => {
+  return await writeUpgraded(shuttle, async () => {
     const held = await readKeyFile(keyPath(settings.keyDir, request.agent), { strict: settings.requireExistingKeys });
     const plan = await planImport(shuttle, request, held?.publicKey);
     await shuttle.checkAgent?.(request.agent, "import-run");
@@ -31,7 +32,7 @@ export async function importRuns(
       const key = await signingKey(shuttle, request.agent, plan.restrictedStep);
       const expected = log.head().records + plan.records.length;
       await log.appendBatch(
-        signedLines(shuttle, plan.records, key),
+        signedLines(shuttle, plan, key),
         () => log.head().records === expected && plan.runs.forEach((run) => rememberRun(log, run)),
       );
     }
@@ -40,7 +41,7 @@ export async function importRuns(
 }
 
 /** Three stages overlap: shuttle's signatures, then the seals that cover them, then the lines. It empties `records`. */
-async function* signedLines(shuttle: Shuttle, records: Planned[], key: SigningKey): AsyncGenerator<string[]> {
+async function* signedLines(shuttle: Shuttle, { records, now }: ImportPlan, key: SigningKey): AsyncGenerator<string[]> {
   const total = records.length;
   using bar = shuttle.progress?.("signing", total);
   const signed = mapAhead(drain(records), 2, async (chunk) => {
@@ -50,7 +51,7 @@ async function* signedLines(shuttle: Shuttle, records: Planned[], key: SigningKe
   yield* mapAhead(signed, 2, async (chunk) => {
     await Promise.all(chunk.map(({ record, run }) => {
       if (run === undefined) return undefined;
-      const { hash, signed } = sealRecord(record, key, nextPlace(run));
+      const { hash, signed } = sealRecord(record, key, nextPlace(run, now));
       linkRecord(run, record, hash);
       return signed;
     }));

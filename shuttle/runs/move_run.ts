@@ -2,6 +2,8 @@
 import { Failure } from "../../host/failure.ts";
 import type { SigningKey } from "../../seal/ed25519.ts";
 import { canonical, type Json, type JsonObject } from "../../seal/json.ts";
+import { requireVouched } from "../definition/vouch.ts";
+import { writeUpgraded } from "../keys/adopt.ts";
 import { signingKey } from "../keys/signing_key.ts";
 import type { Log } from "../log/log.ts";
 import { dataBreach } from "../model/fields.ts";
@@ -12,10 +14,12 @@ import * as rules from "../model/run.ts";
 import type { Run } from "../model/run.ts";
 import { sealRecord, signUpstream } from "../model/seal_record.ts";
 import { recordTime, windowOf } from "../model/times.ts";
+import { earlyBreach } from "../model/waits.ts";
 import { type Edge, findEdge, isRestricted, type Workflow } from "../model/workflow.ts";
 import type { Shuttle } from "../shuttle.ts";
 import { clearMove } from "./clear_move.ts";
 import { rememberRun, requireRun } from "./read_run.ts";
+import { noteUnheardCancel } from "./unheard_cancels.ts";
 
 /** Who does something to which run. `at` is now unless it is given. */
 export interface RunRequest {
@@ -70,10 +74,11 @@ export async function startRun(shuttle: Shuttle, request: RunRequest & { workflo
   const { run: id, agent } = request;
   checkName("run", id);
   checkName("agent", agent);
-  return await log.locked(async () => {
+  return await writeUpgraded(shuttle, async () => {
     const at = recordTime(request.at, shuttle.clock);
     const workflow = requireWorkflow(log, request.workflow);
     if (runExists(log, id)) throw new Failure("conflict", `run '${id}' already exists`);
+    await requireVouched(log, workflow);
     shuttle.checkWindow?.(windowOf(at) ?? "");
     const run = rules.emptyRun(id, workflow);
     const clearance = await clearMove(shuttle, run, { verb: "start", agent });
@@ -93,7 +98,7 @@ export async function advanceRun(shuttle: Shuttle, request: AdvanceRequest): Pro
   checkName("agent", agent);
   if (once === "") throw new Failure("bad_request", "the key of --once cannot be empty");
   if (once !== undefined || data !== undefined) checkValue("the data of a step", { once, data });
-  return await log.locked(async () => {
+  return await writeUpgraded(shuttle, async () => {
     const at = recordTime(request.at, shuttle.clock);
     const run = await requireRun(log, request.run);
     if (run.damage !== undefined && run.cancelled === undefined) {
@@ -106,6 +111,9 @@ export async function advanceRun(shuttle: Shuttle, request: AdvanceRequest): Pro
     if (earlier !== undefined) return outcome(earlier);
 
     const edge = chooseEdge(run, request);
+    // The validator holds only newer runs to their waits, and it speaks after the guard has asked for an approval.
+    const early = earlyBreach(run, edge, { at: recordTime(undefined, shuttle.clock), evidence: reconciled?.evidence });
+    if (early !== undefined) throw new Failure("illegal_step", `run '${run.id}': ${early}`);
     const verb = reconciled === undefined ? "advance" : "reconcile";
     // A restricted step makes no key, and its key is judged before the guard can spend an approval on it.
     const restrictedKey = isRestricted(edge) ? await restrictedSigner(shuttle, { run, edge, agent }) : undefined;
@@ -121,25 +129,34 @@ export async function advanceRun(shuttle: Shuttle, request: AdvanceRequest): Pro
 }
 
 /**
- * Ends a run for good, a stuck or damaged one too.
- * @throws {Failure} when it has ended already.
+ * Ends a run for good, a stuck or damaged one too. For a run that is cancelled already, it tells the run's gate again.
+ * @throws {Failure} `conflict` when it has ended already; `incomplete` when it is cancelled, but its gate has not heard.
  */
 export async function cancelRun(shuttle: Shuttle, request: RunRequest & { reason: string }): Promise<Run> {
   const { agent, reason } = request;
   checkName("agent", agent);
   if (reason.trim() === "") throw new Failure("bad_request", "a cancel needs a reason");
   checkValue("the reason", reason);
-  return await shuttle.log.locked(async () => {
+  return await writeUpgraded(shuttle, async () => {
     const at = recordTime(request.at, shuttle.clock);
     const run = await requireRun(shuttle.log, request.run);
-    if (rules.isFinished(run)) {
+    const isRetry = run.cancelled !== undefined && run.start?.gate !== undefined;
+    if (rules.isFinished(run) && !isRetry) {
       const state = run.cancelled === undefined ? run.state : "cancelled";
       throw new Failure("conflict", `run is terminal ('${state}'); there is nothing to cancel`);
     }
-    await clearMove(shuttle, run, { verb: "cancel", agent });
+    const { gate } = await clearMove(shuttle, run, { verb: "cancel", agent });
     const record: RunRecord = { ...recordBase(run, { agent, at }), type: "cancel", reason };
-    await commit(shuttle, run, { record, key: await signingKey(shuttle, agent) });
-    return run;
+    const isReported = isRetry
+      ? await shuttle.onMoved?.(run, agent)
+      : await commit(shuttle, run, { record, key: await signingKey(shuttle, agent) });
+    if (run.start?.gate === undefined || (isReported !== false && gate === run.start.gate)) return run;
+    noteUnheardCancel(shuttle.settings.keyDir, run);
+    throw new Failure(
+      "incomplete",
+      `run '${run.id}' is cancelled in the log, but its gate, ${run.start.gate}, could not be told. ` +
+        "Run this again once that gate can be reached",
+    );
   });
 }
 
@@ -188,9 +205,10 @@ function findRepeat(log: Log, { run, once, step, agent, data }: AdvanceRequest):
   return undefined;
 }
 
+/** Signs and appends a record. Gives false if the run's gate could not be told of it. */
 async function commit(shuttle: Shuttle, run: Run, { record, key }: { record: RunRecord; key: SigningKey }) {
   await signUpstream(record, key, shuttle.settings.namespace);
-  const { hash, signed } = sealRecord(record, key, rules.nextPlace(run));
+  const { hash, signed } = sealRecord(record, key, rules.nextPlace(run, recordTime(undefined, shuttle.clock)));
   await signed;
   const breach = rules.ruleBreach(run, record);
   if (breach !== undefined) throw new Failure("illegal_step", `run '${run.id}': ${breach}`);
@@ -198,5 +216,5 @@ async function commit(shuttle: Shuttle, run: Run, { record, key }: { record: Run
   rules.linkRecord(run, record, hash);
   await shuttle.log.append(record, () => rememberRun(shuttle.log, run));
   // By its start, since a run that is cancelled may have lost its definition.
-  if (run.start?.gate !== undefined) await shuttle.onMoved?.(run, record.agent);
+  return run.start?.gate === undefined || await shuttle.onMoved?.(run, record.agent) !== false;
 }

@@ -1,6 +1,9 @@
 import { Failure, messageOf } from "../../host/failure.ts";
 import { asText, canonical, isObject, type JsonObject } from "../../seal/json.ts";
 import { checkDefinition } from "../definition/check_definition.ts";
+import { requireVouched, sealDefinition } from "../definition/vouch.ts";
+import { type LogHead, nextHead } from "../log/catch_up.ts";
+import { encodeLine } from "../model/encode_line.ts";
 import { checkName } from "../model/names.ts";
 import { type DefineRecord, isRunRecord, type RunRecord, type Seal } from "../model/record.ts";
 import { checkValue, MAX_VALUE_BYTES, parseRecordable } from "../model/record_value.ts";
@@ -26,6 +29,8 @@ export type Planned = { record: DefineRecord; run?: undefined } | { record: RunR
 export interface ImportPlan {
   /** Every line that is not blank, skipped definitions included. */
   lineCount: number;
+  /** The time of the import, for the seals. */
+  now: string;
   records: Planned[];
   runs: Map<string, Run>;
   defined: Map<string, Workflow>;
@@ -42,6 +47,10 @@ interface Job {
   seal: Seal;
   /** The windows that have been found not to be frozen. */
   openWindows: Set<string>;
+  /** Where the next sealed definition goes. They come first in the batch, so that their places are known. */
+  place: LogHead;
+  /** The workflows whose definitions have been found to be the operator's. */
+  vouched: Set<Workflow>;
 }
 
 /**
@@ -49,9 +58,18 @@ interface Job {
  * @throws {Failure} with the file's name and line, at the first that cannot be imported.
  */
 export async function planImport(shuttle: Shuttle, request: ImportRequest, publicKey = ""): Promise<ImportPlan> {
-  const plan: ImportPlan = { lineCount: 0, records: [], runs: new Map(), defined: new Map(), warnings: new Set() };
-  const seal = { version: SEAL_VERSION, key: publicKey, ...nextPlace(emptyRun("", undefined)) };
-  const job: Job = { shuttle, agent: request.agent, plan, seal, openWindows: new Set() };
+  const now = recordTime(undefined, shuttle.clock);
+  const plan: ImportPlan = { lineCount: 0, now, records: [], runs: new Map(), defined: new Map(), warnings: new Set() };
+  const seal = { version: SEAL_VERSION, key: publicKey, at: now, ...nextPlace(emptyRun("", undefined)) };
+  const job: Job = {
+    shuttle,
+    agent: request.agent,
+    plan,
+    seal,
+    openWindows: new Set(),
+    place: shuttle.log.head(),
+    vouched: new Set(),
+  };
   const lines = request.text.split(/\r\n?|\n/);
   using bar = shuttle.progress?.("checking", lines.length);
   for (const [at, line] of lines.entries()) {
@@ -62,7 +80,7 @@ export async function planImport(shuttle: Shuttle, request: ImportRequest, publi
     bar?.update(at);
     try {
       const input = parseInput(text);
-      if (input.type === "define") planDefine(job, input);
+      if (input.type === "define") await planDefine(job, input);
       else planMove(job, input, plan.runs.get(asText(input.run)) ?? await openRun(job, input));
     } catch (cause) {
       const code = cause instanceof Failure ? cause.code : "bad_request";
@@ -94,10 +112,11 @@ function checkTime({ shuttle }: Job, { at, type }: JsonObject): string {
 }
 
 /** An import never changes a workflow that the log has, since that could lift its restrictions. */
-function planDefine(job: Job, input: JsonObject): void {
+async function planDefine(job: Job, input: JsonObject): Promise<void> {
   const { shuttle: { log }, plan } = job;
   const name = asText(input.name);
-  const isSame = ({ record }: Workflow): boolean => canonical({ ...record, at: 0 }) === canonical({ ...input, at: 0 });
+  const isSame = ({ record }: Workflow): boolean =>
+    canonical({ ...record, at: 0, seal: 0 }) === canonical({ ...input, at: 0, seal: 0 });
   const versions = log.versions.all(name);
   if (versions.length > 0) {
     if (!versions.some(isSame)) {
@@ -110,8 +129,15 @@ function planDefine(job: Job, input: JsonObject): void {
   const { record, warnings } = checkDefinition({ value: input });
   checkTime(job, input);
   warnings.forEach((warning) => plan.warnings.add(warning));
+  // A plain one keeps its place in the file, as with shuttle, unless that is at the front.
+  const front = job.place.records - log.head().records;
+  const isSealed = !toWorkflow(record).isPlain || front === plan.records.length;
+  if (isSealed) {
+    await sealDefinition(job.shuttle, record, job.place);
+    job.place = { records: job.place.records + 1, head: nextHead(job.place.head, encodeLine(record)) };
+  }
   plan.defined.set(name, toWorkflow(record));
-  plan.records.push({ record });
+  plan.records.splice(isSealed ? front : plan.records.length, 0, { record });
 }
 
 async function openRun(job: Job, input: JsonObject): Promise<Run> {
@@ -123,7 +149,10 @@ async function openRun(job: Job, input: JsonObject): Promise<Run> {
     checkName("run", id);
     if (runExists(shuttle.log, id)) throw alreadyExists(id);
     if (typeof definition !== "string") throw new Error("a start needs its workflow's name in 'definition'");
-    run = emptyRun(id, plan.defined.get(definition) ?? requireWorkflow(shuttle.log, definition));
+    const workflow = plan.defined.get(definition) ?? requireWorkflow(shuttle.log, definition);
+    if (!plan.defined.has(definition) && !job.vouched.has(workflow)) await requireVouched(shuttle.log, workflow);
+    job.vouched.add(workflow);
+    run = emptyRun(id, workflow);
   } else {
     run = await requireRun(shuttle.log, id);
     if (run.damage !== undefined) throw new Failure("log_corrupt", describeDamage(id, run.damage));

@@ -68,7 +68,7 @@ class Tally {
       this.#runs.set(asText(id), { terminals: this.#terminals.get(asText(definition)) ?? [], isOpen: true });
     } else if (type === "transition" && run !== undefined) run.isOpen = !run.terminals.includes(to);
     else if (type === "cancel" && run !== undefined) run.isOpen = false;
-    else return type === "rotate";
+    else return type === "key";
     return true;
   }
 

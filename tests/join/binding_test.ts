@@ -276,7 +276,7 @@ for (const [name, spoil] of Object.entries(SPOILINGS)) {
     box.rewrite(spoil);
     box.forgetIndex();
     const away = { HEDDLE_STORE: "", DEADBOLT_DB: `${box.dir}/none.db` };
-    await box.ok("cancel r1 --agent lead --reason tampered", { env: away });
+    assert.equal((await box.run("cancel r1 --agent lead --reason tampered", { env: away })).code, 1);
     for (const tool of ["read", "deploy"]) await box.ask(tool);
     box.rewrite(() => sound);
     box.forgetIndex();

@@ -50,7 +50,11 @@ Deno.test("audit names the first bad record of each kind, with no index and no p
   }
   box.rewrite(() => whole);
   assert.match(await box.ok("audit"), /7 records, 2 runs, 0 unsealed; not anchored.*\nconsistent; signers unchecked/);
-  assert.deepEqual([...Deno.readDirSync(box.stateDir)].map(({ name }) => name).sort(), ["runs.jsonl", "runs.lock"]);
+  assert.deepEqual([...Deno.readDirSync(box.stateDir)].map(({ name }) => name).sort(), [
+    "operator.pub",
+    "runs.jsonl",
+    "runs.lock",
+  ]);
 });
 
 Deno.test("only keys that someone vouches for make a result verified", async () => {

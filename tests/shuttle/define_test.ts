@@ -5,7 +5,7 @@ const SLOPPY = `{
   // Comments and trailing commas are fine.
   "name": "sloppy", "initial": "open", "terminal": ["done"],
   "transitions": [
-    { "step": "finish", "from": "open", "to": "done", "notby": ["finish"] },
+    { "step": "finish", "from": "open", "to": "done", "sead": ["finish"] },
     { "step": "stall", "from": "open", "to": "stuck" },
     { "step": "leave", "from": "island", "to": "done" },
   ],
@@ -17,7 +17,7 @@ Deno.test("define --check warns with line and column, and records nothing", asyn
   const { code, stderr } = await box.run("define --check w.json");
   assert.equal(code, 0);
   assert.deepEqual(stderr.trim().split("\n"), [
-    "w.json:5:55: warning: the key 'notby' has no effect here; did you mean 'not_by'?",
+    "w.json:5:55: warning: the key 'sead' has no effect here; did you mean 'seed'?",
     "w.json:6:40: warning: state 'stuck' is a dead end: no terminal state can be reached from it",
     "w.json:7:24: warning: state 'island' is unreachable from 'open'",
   ]);
@@ -39,5 +39,6 @@ Deno.test("a byte order mark, CRLF and blank lines change nothing in a definitio
   for (const text of [clean, `\ufeff\r\n${clean.replaceAll("\n", "\r\n\r\n")}\r\n`]) {
     await box.ok(["define", box.file("w.json", text), "--at", "2026-08-01"]);
   }
-  assert.equal(box.lines()[0], box.lines()[1]);
+  const [first, second] = box.records().map((record) => ({ ...record, seal: null }));
+  assert.deepEqual(first, second);
 });

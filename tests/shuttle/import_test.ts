@@ -76,7 +76,7 @@ Deno.test("a bad import names its line, and leaves no record and no key", async 
   }
   await box.refuses("import-run /dev/stdin --agent imp", /holds no records/, { input: "\n" });
   assert.equal(box.text(), before);
-  assert.throws(() => Deno.statSync(box.keyDir), Deno.errors.NotFound);
+  assert.deepEqual([...Deno.readDirSync(box.keyDir)].map(({ name }) => name), ["heddle"]);
 });
 
 Deno.test("an import that stopped at any point after it was decided lands whole, and once", async () => {

@@ -35,7 +35,7 @@ Deno.test("--require-existing-keys makes no key, and takes only a private regula
 
 Deno.test("a lost key is not quietly replaced, and after a rotation old records still verify", async () => {
   await using box = await workflowBox(TICKET);
-  const first = await box.ok("keys init alice");
+  const first = await box.ok("keys init heddle/operator") + await box.ok("keys init alice");
   await box.play("ticket", "r", "claim");
   Deno.removeSync(`${box.keyDir}/alice.pk8`);
   const finish = "advance r --step finish --agent alice";
@@ -49,11 +49,11 @@ Deno.test("a lost key is not quietly replaced, and after a rotation old records 
   const second = await box.ok("keys rotate alice");
   await box.ok(finish);
   const subjects = (first + second).match(/<urn:shuttle:registration:.*?>/g);
-  assert.equal(new Set(subjects).size, 2);
+  assert.equal(new Set(subjects).size, 3);
   assert.equal(await box.ok("keys init alice"), second);
   assert.match(
     await box.ok("keys list"),
-    /^alice\t\w{64}\tretired at record 3, by the log alone\nalice\t\w{64}\tactive\n$/,
+    /^alice\t\w{64}\tretired at record 3, by the log alone\nalice\t\w{64}\tactive\nheddle\/operator\t.*\n$/,
   );
   assert.match(await box.ok(["audit", "--keys", box.file("keys.ttl", first + second)]), /\nverified\n$/);
   assert.match(
@@ -97,15 +97,19 @@ Deno.test("keys list tells a rotation that the key directory bears out from one 
   await box.play("ticket", "r");
   await box.ok("keys rotate alice");
   const listed = async () =>
-    JSON.parse(await box.ok("keys list --json")).keys.map((key) => [key.retired_at_seq, key.held, key.confirmed]);
+    JSON.parse(await box.ok("keys list --json")).keys.filter(({ agent }) => agent === "alice").map((
+      key,
+    ) => [key.retired_at_seq, key.held, key.confirmed]);
   assert.deepEqual(await listed(), [[2, false, true], [null, true, true]]);
 
-  // Whoever can write the log can do this, with no key of alice's.
+  // The operator can do this from another key directory, with no key of alice's.
+  Deno.mkdirSync(`${box.dir}/mallory`);
+  Deno.symlinkSync(`${box.keyDir}/heddle`, `${box.dir}/mallory/heddle`);
   await box.ok("keys rotate alice", { env: { SHUTTLE_KEY_DIR: `${box.dir}/mallory` } });
   assert.deepEqual(await listed(), [[2, false, true], [3, true, false], [null, false, false]]);
   await box.ok("keys rotate alice");
   assert.deepEqual(await listed(), [[2, false, false], [3, false, false], [4, false, false], [null, true, true]]);
-  assert.match(await box.ok("keys list"), /\tretired at record 4, by the log alone\n.*\tactive\n$/);
+  assert.match(await box.ok("keys list"), /\tretired at record 4, by the log alone\n.*\tactive\n/);
 });
 
 Deno.test("an agent neither signs with nor rotates the key of one whose name differs only in case", async () => {

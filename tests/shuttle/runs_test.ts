@@ -38,8 +38,8 @@ Deno.test("a run goes from define to its terminal state, in private files", asyn
   assert.equal(await box.ok("status né-1"), "né-1\tticket\tdone\tterminal\t2 events\n");
   for (const dir of [box.stateDir, box.keyDir]) {
     assert.equal(Deno.statSync(dir).mode & 0o777, 0o700);
-    for (const { name } of Deno.readDirSync(dir)) {
-      assert.equal(Deno.statSync(`${dir}/${name}`).mode & 0o777, 0o600, name);
+    for (const { name, isDirectory } of Deno.readDirSync(dir)) {
+      assert.equal(Deno.statSync(`${dir}/${name}`).mode & 0o777, isDirectory ? 0o700 : 0o600, name);
     }
   }
 });
@@ -73,7 +73,7 @@ Deno.test("a refusal writes nothing, and makes no key", async () => {
   await box.refuses("advance nope --step claim --agent eve", /unknown run 'nope'/);
   await box.refuses(["start", "ticket", "a b", "--agent", "eve"], /cannot hold a space/);
   await box.refuses(["start", "ticket", "new", "--agent", "e|ve"], /'\|' separates/);
-  assert.deepEqual([...Deno.readDirSync(box.keyDir)].map(({ name }) => name), ["alice.pk8"]);
+  assert.deepEqual([...Deno.readDirSync(box.keyDir)].map(({ name }) => name).sort(), ["alice.pk8", "heddle"]);
 });
 
 Deno.test("runs in flight keep their version when a workflow is defined again, sealed or not", async () => {
@@ -162,7 +162,8 @@ Deno.test("diagram marks a run's path, and keeps names as text", async () => {
   const odd = 'say "hi" --> <b>; %%';
   const transitions = [{ step: "go", from: "open", to: odd, after: "1h" }, { step: "end", from: odd, to: "done" }];
   await using box = await workflowBox({ ...TICKET, transitions });
-  await box.play("ticket", "r", "go");
+  await box.play("ticket", "r");
+  await advanceRun(box.open({ clock: () => Date.now() + 3_600_000 }), { run: "r", step: "go", agent: "alice" });
   const lines = (await box.ok("diagram ticket --run r")).split(/\n */);
   assert.deepEqual(lines.filter((line) => !line.startsWith("classDef")), [
     "stateDiagram-v2",
@@ -198,5 +199,7 @@ Deno.test("a run that uses states or approval moves only through the gate that i
   assert.deepEqual(asked, { verb: "advance", ...ship, ...place, gated: true, approval: true });
   assert.equal(record.admission, "e1");
   assert.equal((await readRun(box.open(), "r")).start.gate, "g1");
-  await cancelRun(guarded(() => undefined), { run: "stuck", agent: "a", reason: "the gate is gone" });
+  const cancel = cancelRun(guarded(() => undefined), { run: "stuck", agent: "a", reason: "the gate is gone" });
+  await assert.rejects(cancel, /is cancelled in the log, but its gate, g1, could not be told/);
+  assert.equal((await readRun(box.open(), "stuck")).cancelled.reason, "the gate is gone");
 });

@@ -1,0 +1,20 @@
+import { isObject, type JsonObject } from "../../seal/json.ts";
+import { parseLine } from "../log/scan_lines.ts";
+import { encodeLine } from "../model/encode_line.ts";
+import type { Entry } from "../model/record.ts";
+
+const positionOf = ({ seal }: JsonObject): unknown => isObject(seal) ? seal.position : undefined;
+
+/**
+ * The seq of a run's first sealed record whose place in the run is taken, among a graph's `lines`, by another record.
+ * It is `Infinity` where the two agree. Seqs cannot tell, since two copies of a log may number one place differently.
+ */
+export function findFork(entries: Iterable<Entry>, lines: Iterable<string>): number {
+  const there = Map.groupBy(Array.from(lines, parseLine), positionOf);
+  there.delete(undefined);
+  for (const { seq, record } of there.size > 0 ? entries : []) {
+    const others = there.get(positionOf(record));
+    if (others?.every((other) => encodeLine(other) !== encodeLine(record))) return seq;
+  }
+  return Infinity;
+}

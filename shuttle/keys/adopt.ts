@@ -1,0 +1,83 @@
+// Logs from before the operator signed things hold unsigned definitions and rotations. The operator signs a list of them.
+import { Failure, unlessMissing } from "../../host/failure.ts";
+import type { JsonObject } from "../../seal/json.ts";
+import type { Log } from "../log/log.ts";
+import { isWriteDenied } from "../log/log_lock.ts";
+import { usesHeddleKeys } from "../model/definition_keys.ts";
+import { OPERATOR, sealKeyRecord } from "../model/key_record.ts";
+import { type DefineRecord, isDefineRecord } from "../model/record.ts";
+import { definitionSeal, recordHash } from "../model/seal_record.ts";
+import { recordTime } from "../model/times.ts";
+import type { Shuttle } from "../shuttle.ts";
+import { Authority } from "./authority.ts";
+import { isUpgraded, logOperatorKey, markUpgraded } from "./operator.ts";
+
+/** A record that needs the operator's signature and has none. */
+export interface Unsigned {
+  seq: number;
+  hash: string;
+  /** Such as `the definition of 'release'`. */
+  what: string;
+}
+
+/** The versions that need the operator's seal: each that uses Heddle's keys, and each that replaces one that does. */
+export function* guardedVersions(log: Log): Generator<{ seq: number; record: DefineRecord }> {
+  const guarded = new Set<string>();
+  for (const seq of log.versions.firstPlaces()) {
+    const record = log.entryAt(seq)?.record ?? {};
+    if (!isDefineRecord(record)) continue;
+    if (usesHeddleKeys(record)) guarded.add(record.name);
+    if (guarded.has(record.name)) yield { seq, record };
+  }
+}
+
+/** The unsigned records of a refreshed log that no list holds yet. */
+export function unsignedRecords(log: Log): Unsigned[] {
+  const authority = new Authority(log);
+  const definitions = guardedVersions(log).filter(({ record }) => definitionSeal(record) === undefined)
+    .map(({ seq, record }) => ({ seq, hash: recordHash(record, null), what: `the definition of '${record.name}'` }));
+  const rotations = log.keyRecords.filter(({ agent, operator }) => agent !== OPERATOR && operator === undefined)
+    .map(({ seq, hash, agent, key }) => ({ seq, hash, what: `the rotation of '${agent}' to ${key}` }));
+  return [...definitions, ...rotations].filter((record) => authority.standingOfUnsigned(record) !== "adopted")
+    .sort((left, right) => left.seq - right.seq);
+}
+
+/** Signs the list of the unsigned records, if there are any, and gives them. The caller holds the lock. */
+export async function adoptUnsigned(shuttle: Shuttle): Promise<Unsigned[]> {
+  const { log, clock } = shuttle;
+  const unsigned = unsignedRecords(log);
+  if (unsigned.length === 0) return [];
+  const adopts = Object.fromEntries(unsigned.map(({ seq, hash }) => [seq, hash]));
+  const record: JsonObject = { type: "key", agent: OPERATOR, at: recordTime(undefined, clock), retires: [], adopts };
+  await sealKeyRecord(record, { key: await logOperatorKey(shuttle) }, log.head());
+  await log.append(record);
+  return unsigned;
+}
+
+/**
+ * Runs `work` as the log's only writer, having upgraded the log if this is the first write. That happens once: the key
+ * directory remembers it, so a log whose seals are stripped later is not taken for an old one.
+ */
+export function writeUpgraded<T>(shuttle: Shuttle, work: () => T | Promise<T>): Promise<T> {
+  const { log, settings } = shuttle;
+  return log.locked(async () => {
+    if (isUpgraded(settings)) return await work();
+    try {
+      if (new Authority(log).current === undefined) await adoptUnsigned(shuttle);
+      if (!settings.requireExistingKeys || unlessMissing(() => Deno.statSync(settings.keyDir))) markUpgraded(settings);
+    } catch (error) {
+      // A writer without the operator's key leaves the upgrade to one who has it.
+      const lacksKey = error instanceof Failure ? ["no_key", "bad_key"].includes(error.code) : isWriteDenied(error);
+      if (!lacksKey) throw error;
+    }
+    return await work();
+  });
+}
+
+/** Upgrades a log that has records, for a command that writes nothing else to it. */
+export async function upgradeLog(shuttle: Shuttle): Promise<void> {
+  if (isUpgraded(shuttle.settings) || !unlessMissing(() => Deno.statSync(shuttle.log.path))) return;
+  await writeUpgraded(shuttle, () => {}).catch((error) => {
+    if (!isWriteDenied(error)) throw error;
+  });
+}

@@ -1,0 +1,132 @@
+// The operator's key, and what the key directory remembers about it. Whoever can write only the log cannot change that.
+import { Failure, unlessMissing } from "../../host/failure.ts";
+import { absolute, parentOf } from "../../host/paths.ts";
+import { makePrivateDir, writePrivate } from "../../host/private_files.ts";
+import type { SigningKey } from "../../seal/ed25519.ts";
+import { ensureKeyFile, readKeyFile } from "../../seal/key_file.ts";
+import { sha256Hex } from "../../seal/sha256.ts";
+import { isWriteDenied } from "../log/log_lock.ts";
+import { OPERATOR, type TrustRoots } from "../model/key_record.ts";
+import type { Shuttle, ShuttleSettings } from "../shuttle.ts";
+import { Authority } from "./authority.ts";
+import type { Registration } from "./registration.ts";
+
+type Dirs = Pick<ShuttleSettings, "keyDir" | "stateDir">;
+
+/** What to do when the operator's key is missing or wrong. */
+export const RESTORE_OPERATOR = `restore it, or replace it with \`heddle keys rotate ${OPERATOR} --lost\``;
+
+/** Where the operator's private key is kept. */
+export const operatorPath = (keyDir: string): string => `${keyDir}/${OPERATOR}.pk8`;
+/** Every public key that has been the operator's here, one on each line. */
+const trustedPath = (keyDir: string): string => `${keyDir}/${OPERATOR}.pub`;
+/** The last key used with this state. It grants nothing, and shows the loss of a whole key directory. */
+const lastUsedPath = (stateDir: string): string => `${stateDir}/operator.pub`;
+
+/** A log is known by its path both as given and as resolved, so that neither a link nor a respelling makes it new. */
+function upgradeMarks({ keyDir, stateDir }: Dirs): string[] {
+  const paths = new Set([absolute(stateDir), unlessMissing(() => Deno.realPathSync(stateDir)) ?? absolute(stateDir)]);
+  return [...paths].map((path) => `${keyDir}/heddle/upgraded/${sha256Hex(path).slice(0, 32)}`);
+}
+
+/** Reads a file if it can be seen. A reader of the log may be another user, who cannot look into the key directory. */
+export function readUnlessDenied(path: string): string | undefined {
+  try {
+    return Deno.readTextFileSync(path);
+  } catch (error) {
+    const { NotFound, NotADirectory, PermissionDenied } = Deno.errors;
+    if ([NotFound, NotADirectory, PermissionDenied].some((type) => error instanceof type)) return undefined;
+    throw error;
+  }
+}
+
+function readKeys(path: string): string[] {
+  return readUnlessDenied(path)?.replace(/#.*/g, "").toLowerCase().match(/\b[0-9a-f]{64}\b/g) ?? [];
+}
+
+/** Keys may be mounted read-only, and must then still sign. */
+function writeUnlessDenied(path: string, text: string): void {
+  try {
+    makePrivateDir(parentOf(path));
+    writePrivate(path, text, { replace: true });
+  } catch (error) {
+    if (!isWriteDenied(error)) throw error;
+  }
+}
+
+/** Whether this key directory has seen the log upgraded. */
+export function isUpgraded(dirs: Dirs): boolean {
+  return upgradeMarks(dirs).some((path) => readUnlessDenied(path) !== undefined);
+}
+
+/** Remembers that the log has been upgraded. */
+export function markUpgraded(dirs: Dirs): void {
+  for (const path of upgradeMarks(dirs)) writeUnlessDenied(path, `${dirs.stateDir}\n`);
+}
+
+/** What the key directory knows about the operator of a log. */
+export function localRoots(dirs: Dirs): TrustRoots {
+  return { keys: readKeys(trustedPath(dirs.keyDir)).map((key) => ({ key })), isUpgraded: isUpgraded(dirs) };
+}
+
+/** The operator's trusted public keys, retired ones too: those among `registrations`, or else this machine's. */
+export async function operatorKeysOf(
+  { keyDir }: Pick<Dirs, "keyDir">,
+  registrations?: readonly Registration[],
+): Promise<string[]> {
+  if (registrations !== undefined) return registrations.filter(({ agent }) => agent === OPERATOR).map(({ key }) => key);
+  const held = await readKeyFile(operatorPath(keyDir));
+  return [...new Set([...readKeys(trustedPath(keyDir)), ...held ? [held.publicKey] : []])];
+}
+
+/** The operator's key that was last used with a state directory, if any was. */
+export function lastUsedOperator({ stateDir }: Dirs): string[] {
+  return readKeys(lastUsedPath(stateDir)).slice(0, 1);
+}
+
+/** Notes a key as the operator's, in the key directory and beside the log. */
+export function rememberOperator({ keyDir, stateDir }: Dirs, key: string): void {
+  const known = readKeys(trustedPath(keyDir));
+  if (!known.includes(key)) writeUnlessDenied(trustedPath(keyDir), `${[...known, key].join("\n")}\n`);
+  if (readKeys(lastUsedPath(stateDir))[0] !== key) writeUnlessDenied(lastUsedPath(stateDir), `${key}\n`);
+}
+
+/**
+ * Loads the operator's key, or gives `undefined` if there has never been one. `inLog` is the key that the log names.
+ * @throws {Failure} `no_key` when it is lost; `bad_key` when another key is in its place.
+ */
+export async function heldOperatorKey(
+  settings: Dirs & Partial<ShuttleSettings>,
+  inLog?: string,
+): Promise<SigningKey | undefined> {
+  const path = operatorPath(settings.keyDir);
+  const trusted = readKeys(trustedPath(settings.keyDir));
+  const expected = inLog ?? lastUsedOperator(settings)[0] ?? trusted.at(-1);
+  const key = await readKeyFile(path, { strict: settings.requireExistingKeys });
+  if (expected === undefined || expected === key?.publicKey) return key;
+  const what = `the operator's key is ${expected}, but ${path}`;
+  if (key === undefined) throw new Failure("no_key", `${what} is missing; ${RESTORE_OPERATOR}`);
+  // One key directory can serve several logs, and a rotation is recorded in only one of them.
+  if (trusted.includes(expected) && trusted.indexOf(key.publicKey) > trusted.indexOf(expected)) return key;
+  throw new Failure("bad_key", `${what} is another key; ${RESTORE_OPERATOR}`);
+}
+
+/**
+ * The operator's signing key. It is made on first use, and never in place of one that is lost.
+ * @throws {Failure} as {@link heldOperatorKey} does; `no_key` when there is none and none may be made.
+ */
+export async function operatorKey(settings: Dirs & Partial<ShuttleSettings>, inLog?: string): Promise<SigningKey> {
+  const path = operatorPath(settings.keyDir);
+  const held = await heldOperatorKey(settings, inLog);
+  if (held === undefined && settings.requireExistingKeys) {
+    throw new Failure("no_key", `the operator must sign this, and there is no ${path}; run \`keys init ${OPERATOR}\``);
+  }
+  const key = held ?? await ensureKeyFile(path);
+  rememberOperator(settings, key.publicKey);
+  return key;
+}
+
+/** The same key, held against a log that has been refreshed. */
+export function logOperatorKey({ log, settings }: Pick<Shuttle, "log" | "settings">): Promise<SigningKey> {
+  return operatorKey(settings, new Authority(log).current);
+}
