@@ -5,6 +5,7 @@ import { localRoots } from "../shuttle/keys/operator.ts";
 import { Log } from "../shuttle/log/log.ts";
 import { settingsFrom, type Shuttle, type ShuttleSettings } from "../shuttle/shuttle.ts";
 import { gateFinder, guardMoves } from "./join/guard_moves.ts";
+import { readRules } from "./join/read_rules.ts";
 
 /** Settings that win over the environment, and the parts that can be replaced. */
 export type ShuttleOptions =
@@ -23,5 +24,5 @@ export function openShuttle(options: ShuttleOptions = {}): Shuttle {
   const gate = gateFinder(env);
   const guarding = options.guard === undefined ? guardMoves(settings.stateDir, gate.find) : { guard: options.guard };
   const close = (): void => [log, gate].forEach((part) => part[Symbol.dispose]());
-  return { settings, log, clock, ...guarding, checkWindow, progress, [Symbol.dispose]: close };
+  return { settings, log, clock, readRules, ...guarding, checkWindow, progress, [Symbol.dispose]: close };
 }

@@ -58,7 +58,7 @@ export async function* workflowDrill(stage: Stage): AsyncGenerator<Check> {
 async function countValid(log: string, namespace: string): Promise<number> {
   let valid = 0;
   for (const record of log.trim().split("\n").map((line) => JSON.parse(line))) {
-    if (record.seal === undefined) continue;
+    if (record.signature === undefined) continue;
     const signed = [[record.signature, upstreamMessage(record, namespace)], [
       record.seal.signature,
       sealMessage(record),

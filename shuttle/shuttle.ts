@@ -3,6 +3,7 @@ import { defaultDir, type Env, expandHome } from "../host/paths.ts";
 import type { Json } from "../seal/json.ts";
 import type { Log, ShowProgress } from "./log/log.ts";
 import { DEFAULT_NAMESPACE } from "./model/iris.ts";
+import type { ReadRules } from "./model/rule_needs.ts";
 import type { Run } from "./model/run.ts";
 
 /** Where the engine keeps things, and how it names them. */
@@ -47,6 +48,7 @@ export interface Shuttle extends Disposable {
   readonly settings: ShuttleSettings;
   readonly log: Log;
   readonly clock: Clock;
+  readonly readRules: ReadRules;
   readonly guard?: Guard;
   /** Throws when an agent may not begin an import or a pass of `reconcile`. */
   readonly checkAgent?: (agent: string, verb: "import-run" | "reconcile") => Promise<void>;

@@ -1,4 +1,4 @@
-import type { ReadRules } from "../../shuttle/definition/check_fields.ts";
+import type { ReadRules } from "../../shuttle/model/rule_needs.ts";
 
 /** Reads a state's rules for the workflow engine. The rule language is loaded only for a definition that has some. */
 export const readRules: ReadRules = async (rules, tools) =>

@@ -6,9 +6,10 @@ import type { JsonPath } from "../../seal/jsonc.ts";
 import { type NameKind, nameProblem, quotedList } from "../model/names.ts";
 import type { DefineRecord } from "../model/record.ts";
 import { checkValue } from "../model/record_value.ts";
+import type { ReadRules } from "../model/rule_needs.ts";
 import { definitionSeal } from "../model/seal_record.ts";
 import { toWorkflow, type Workflow } from "../model/workflow.ts";
-import { checkFieldLists, checkFields, checkStateRules, type ReadRules } from "./check_fields.ts";
+import { checkFieldLists, checkFields, checkStateRules } from "./check_fields.ts";
 import { checkKeys } from "./check_keys.ts";
 
 /** A definition as it was written. `locate` gives the file, line and column of a part. */

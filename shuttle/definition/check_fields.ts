@@ -2,22 +2,8 @@
 import { suggest } from "../../host/suggest.ts";
 import type { Json, JsonObject } from "../../seal/json.ts";
 import type { JsonPath } from "../../seal/jsonc.ts";
+import type { ReadRules } from "../model/rule_needs.ts";
 import { type Edge, findEdge, isRestricted, type Workflow } from "../model/workflow.ts";
-
-/** What one rule of a state depends on. */
-export interface RuleNeeds {
-  id: string;
-  /** The fields that it reads. */
-  fields: readonly string[];
-  /** Whether it limits the calls of one visit. */
-  limitsVisit: boolean;
-}
-
-/** Reads a state's `rules` in the gate's language. A mistake's path starts inside the list. */
-export type ReadRules = (
-  rules: Json,
-  tools: readonly string[],
-) => Promise<{ needs: RuleNeeds[]; mistakes: { path: JsonPath; what: string }[] }>;
 
 type Refuse = (path: JsonPath, what: string) => never;
 

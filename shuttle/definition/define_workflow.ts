@@ -1,7 +1,7 @@
 import { writeUpgraded } from "../keys/adopt.ts";
 import { recordTime } from "../model/times.ts";
 import type { Shuttle } from "../shuttle.ts";
-import { checkDefinition, type DefinitionSource } from "./check_definition.ts";
+import { checkDefinition, checkRulesOf, type DefinitionSource } from "./check_definition.ts";
 import { sealDefinition } from "./vouch.ts";
 
 /**
@@ -16,6 +16,7 @@ export async function defineWorkflow(
 ): Promise<{ name: string; seq: number; version: number; warnings: string[] }> {
   const { log, clock } = shuttle;
   const { record, warnings } = checkDefinition(source);
+  await checkRulesOf(record, source, shuttle.readRules);
   const at = recordTime(options.at, clock);
   return await writeUpgraded(shuttle, async () => {
     const dated = { ...record, at };
