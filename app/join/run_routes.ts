@@ -9,13 +9,22 @@ import { Failure } from "../../host/failure.ts";
 import { exactMember } from "../../seal/json.ts";
 import { MAX_VALUE_BYTES, parseRecordable } from "../../shuttle/model/record_value.ts";
 import { summaryOf } from "../../shuttle/runs/list_runs.ts";
+import { startRun } from "../../shuttle/runs/move_run.ts";
 import { readRun } from "../../shuttle/runs/read_run.ts";
 import { runStatus } from "../../shuttle/runs/run_status.ts";
 import type { Shuttle } from "../../shuttle/shuttle.ts";
 import { advanceWhenApproved } from "./advance_when_approved.ts";
 import { guardMoves } from "./guard_moves.ts";
+import { pageOfHistory, pageOfRuns } from "./run_pages.ts";
 
 const STATUS = v.strictObject({ run: v.string() });
+const HISTORY = v.strictObject({ run: v.string(), after: v.optional(v.number()) });
+const LIST = v.strictObject({
+  open: v.optional(v.boolean()),
+  workflow: v.optional(v.string()),
+  after: v.optional(v.string()),
+});
+const START = v.strictObject({ workflow: v.string(), run: v.string(), agent_id: v.optional(v.string()) });
 const ADVANCE = v.strictObject({
   run: v.string(),
   step: v.string(),
@@ -38,6 +47,31 @@ export function runRoutes(openEngine: () => Shuttle): Routes {
         return await answer(async () => runStatus(shuttle, summaryOf(await readRun(shuttle, run))));
       },
     },
+    "POST /runs/list": {
+      access: "admission",
+      async handle(gate, request) {
+        const filter = readBody(request, LIST);
+        const agent = await gate.credentialAgent();
+        return await answer(() => pageOfRuns(openEngine(), filter, agent));
+      },
+    },
+    "POST /runs/history": {
+      access: "admission",
+      async handle(gate, request) {
+        const { run, after } = readBody(request, HISTORY);
+        await gate.credentialAgent();
+        return await answer(() => pageOfHistory(openEngine(), run, after));
+      },
+    },
+    "POST /runs/start": {
+      access: "admission",
+      async handle(gate, request) {
+        const { agent_id, ...start } = readBody(request, START);
+        const agent = await signerOf(gate, agent_id);
+        const shuttle = guardedBy(gate, openEngine());
+        return await answer(async () => runStatus(shuttle, summaryOf(await startRun(shuttle, { ...start, agent }))));
+      },
+    },
     "POST /runs/advance": {
       access: "admission",
       maxBytes: MAX_VALUE_BYTES + MAX_REQUEST_BYTES,
@@ -45,8 +79,7 @@ export function runRoutes(openEngine: () => Shuttle): Routes {
         const { agent_id, wait_secs: waitSecs, data: given, ...step } = readBody(request, ADVANCE);
         const agent = await signerOf(gate, agent_id);
         const data = given === undefined ? undefined : parseRecordable(exactMember(request.body, ["data"]));
-        const engine = openEngine();
-        const shuttle = { ...engine, ...guardMoves(engine.settings.stateDir, () => Promise.resolve(gate)) };
+        const shuttle = guardedBy(gate, openEngine());
         return await answer(async () => {
           const hold = { waitSecs, signal: request.gone };
           const { record, terminal, repeated } = await advanceWhenApproved(shuttle, { ...step, agent, data }, hold);
@@ -55,6 +88,11 @@ export function runRoutes(openEngine: () => Shuttle): Routes {
       },
     },
   };
+}
+
+/** The engine, with its moves put to the gate as the caller. */
+function guardedBy(gate: AgentGate, engine: Shuttle): Shuttle {
+  return { ...engine, ...guardMoves(engine.settings.stateDir, () => Promise.resolve(gate)) };
 }
 
 async function signerOf(gate: AgentGate, claimed: string | undefined): Promise<string> {

@@ -13,6 +13,8 @@ export { denialCode, Denied } from "./denied.ts";
 export type { Dispatched } from "./dispatch.ts";
 export { protect, type Protection } from "./protect.ts";
 export { sockPath } from "./request.ts";
+export type { RunState } from "./run_state.ts";
+export * from "./runs.ts";
 
 const dispatcher = dispatcherOver(sidecar);
 

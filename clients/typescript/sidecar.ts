@@ -2,7 +2,8 @@ import { type Channel, type Decision, type DenyCode, failed } from "./call.ts";
 import { copyArguments } from "./copy_arguments.ts";
 import { type Reply, request, tell } from "./request.ts";
 
-const REFUSALS: Record<number, DenyCode> = {
+/** The code of a request that the sidecar turned away, by its status. */
+export const REFUSALS: Record<number, DenyCode> = {
   400: "bad_request",
   401: "unauthorized",
   403: "forbidden",

@@ -43,7 +43,8 @@ export function isRemote({ serveSock }: { serveSock?: string } = {}): boolean {
  */
 export function openToSign(values: { requireExistingKeys: boolean }): Shuttle {
   if (!isRemote()) return openShuttleFor(values);
-  const what = "HEDDLE_ADMISSION_TOKEN is set, and a credential can only `advance` a run or ask for its `status`";
+  const what =
+    "HEDDLE_ADMISSION_TOKEN is set, and a credential can only run `start`, `advance`, `status` and `history`";
   throw new Failure("forbidden", `${what}; run this as the sidecar's user, without it`);
 }
 

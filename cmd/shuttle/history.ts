@@ -1,26 +1,41 @@
 import { Failure } from "../../host/failure.ts";
-import { printable, printJsonArray, printLines } from "../../host/output.ts";
+import { print, printable, printJsonArray, printLines } from "../../host/output.ts";
+import { describeFields } from "../../shuttle/model/fields.ts";
 import { type Entry, isRunRecord, type RunRecord } from "../../shuttle/model/record.ts";
 import { describeDamage } from "../../shuttle/model/run.ts";
 import { readRun } from "../../shuttle/runs/read_run.ts";
 import { jsonFlag, text } from "../flags.ts";
 import { verb } from "../verb.ts";
-import { openShuttleFor, shuttleFlags } from "./common.ts";
+import { isRemote, openShuttleFor, shuttleFlags, sidecarFlag } from "./common.ts";
 
 export default verb({
   brief: "Show each record of a run: who did what, and when",
   details: "The columns are the record's number in the log, its time, its agent, the move, and notes.",
   examples: ["history bug-17", "history bug-17 --json"],
   args: { run: text("RUN", "The run's id") },
-  flags: { ...shuttleFlags, json: jsonFlag },
+  flags: { ...shuttleFlags, json: jsonFlag, serveSock: sidecarFlag },
   async run(values) {
-    using shuttle = openShuttleFor(values);
-    const { id, damage } = await readRun(shuttle, values.run);
-    const entries = Iterator.from(shuttle.log.entriesOf(id));
+    const { run: id } = values;
+    using shuttle = isRemote(values) ? undefined : openShuttleFor(values);
+    const { damage, fields = {}, entries: records } = shuttle
+      ? { ...await readRun(shuttle, id), entries: shuttle.log.entriesOf(id) }
+      : await askSidecar(id, values);
+    const entries = Iterator.from(records);
     await (values.json ? printJsonArray(entries) : printLines(entries.map((entry) => line(entry, damage?.seq))));
     if (damage !== undefined) throw new Failure("log_corrupt", `log corrupt: ${describeDamage(id, damage)}`);
+    const facts = values.json ? [] : describeFields(fields);
+    if (facts.length > 0) print(printable(`fields: ${facts.join(" ")}`));
   },
 });
+
+async function askSidecar(run: string, remote: { serveSock?: string }) {
+  const { remoteHistory, remoteStatus } = await import("../../app/join/remote_runs.ts");
+  return {
+    entries: await remoteHistory(run, remote),
+    fields: (await remoteStatus(run, remote)).fields,
+    damage: undefined,
+  };
+}
 
 function line({ seq, record }: Entry, damagedSeq: number | undefined): string {
   if (!isRunRecord(record)) return `${seq}\t-\t-\tunreadable\tDAMAGED`;

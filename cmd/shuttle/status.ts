@@ -1,8 +1,9 @@
+import { systemClock } from "../../host/clock.ts";
 import { Failure } from "../../host/failure.ts";
 import { print, printable, printJson, printJsonArray, write } from "../../host/output.ts";
 import { describeFields } from "../../shuttle/model/fields.ts";
 import { describeDamage } from "../../shuttle/model/run.ts";
-import { listRuns, type RunSummary, summaryOf, unreadableLines } from "../../shuttle/runs/list_runs.ts";
+import { listRuns, type RunFilter, type RunSummary, summaryOf, unreadableLines } from "../../shuttle/runs/list_runs.ts";
 import { readRun } from "../../shuttle/runs/read_run.ts";
 import { isIdleFor, type RunStatus, runStatus, shownState } from "../../shuttle/runs/run_status.ts";
 import { duration, jsonFlag, optional, text, toggle } from "../flags.ts";
@@ -27,8 +28,8 @@ export default verb({
     if (run !== undefined && (open || workflow !== undefined || olderThan !== undefined)) {
       throw new UsageError("--open, --workflow and --older-than filter the list; leave out RUN");
     }
-    if (run === undefined && isRemote(values)) throw new UsageError("the sidecar tells of one run at a time; name it");
-    const problems = run === undefined ? await showAll(values) : showOne(await statusOf(run, values), json);
+    const list = isRemote(values) ? showOwn : showAll;
+    const problems = run === undefined ? await list(values) : showOne(await statusOf(run, values), json);
     if (problems.length > 0) throw new Failure("log_corrupt", ["log corrupt:", ...problems].join("\n  "));
   },
 });
@@ -56,6 +57,23 @@ function showOne(status: RunStatus, json: boolean): string[] {
     for (const field of describeFields(fields)) print(`  ${printable(field)}`);
   }
   return problemsOf({ id, cancelled, damage: damage ?? undefined });
+}
+
+/** Lists the runs that a credential's agent has signed in. */
+async function showOwn(
+  options: RunFilter & { json: boolean; olderThan?: number; serveSock?: string },
+): Promise<string[]> {
+  const { json, olderThan } = options;
+  const all = await (await import("../../app/join/remote_runs.ts")).remoteRuns(options, options);
+  const runs = all.filter((run) =>
+    olderThan === undefined || isIdleFor({ lastAt: run.last_at }, olderThan, systemClock)
+  );
+  if (json) printJson(runs);
+  else {write(
+      runs.map(({ run: id, workflow, terminal, state }) => `${line({ id, workflow, finished: terminal }, state)}\n`)
+        .join(""),
+    );}
+  return runs.flatMap(({ run: id, cancelled, damage }) => problemsOf({ id, cancelled, damage: damage ?? undefined }));
 }
 
 async function showAll(

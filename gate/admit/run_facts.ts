@@ -2,7 +2,7 @@
 import { bindingOf, knownRun, noteCancel, noteRun } from "../controls/bindings.ts";
 import { workflowPinsOf } from "../controls/workflow_pins.ts";
 import { type BoundRun, isPin, type RunFacts, type Tie, verifyAgainstKnownHead } from "../decide/bound_run.ts";
-import { type RuledCall, visitOf } from "../decide/state_rules.ts";
+import { areNamesRelated, type RuledCall, visitOf } from "../decide/state_rules.ts";
 import type { PayloadOf } from "../model/events.ts";
 import type { Lease, Row } from "../model/rows.ts";
 import type { Ledger } from "../store/ledger.ts";
@@ -96,7 +96,8 @@ function ruledCall(
  */
 function isInside(ledger: Ledger, signer: string, caller: { lineage: readonly Lease[]; agentId: string }): boolean {
   const { lineage, agentId } = caller;
-  return signer.startsWith(`${agentId}/`) || lineage.some(({ id }) => id === signer) ||
+  return signer.startsWith(`${agentId}/`) || areNamesRelated(signer, lineage[0]?.id ?? agentId) ||
+    lineage.some(({ id }) => id === signer) ||
     lineageOf(ledger, signer).some(({ id }) => id === agentId);
 }
 

@@ -97,3 +97,8 @@ export function withCall(
   }
   return next;
 }
+
+/** Whether two agents are the same, or one is named as the other's descendant, like `coder/1` and `coder`. */
+export function areNamesRelated(one: string, other: string): boolean {
+  return one === other || one.startsWith(`${other}/`) || other.startsWith(`${one}/`);
+}

@@ -27,6 +27,8 @@ export interface RunFilter {
   open?: boolean;
   workflow?: string;
   window?: string;
+  /** Only those whose id comes after this one. */
+  after?: string;
   /** Only those that `reconcile` has to look at: at a seed or `after` step, or damaged. */
   waiting?: boolean;
 }
@@ -53,10 +55,10 @@ export async function* listRuns(shuttle: Shuttle, filter: RunFilter = {}): Async
       AND (?4 IS NULL OR window = ?4) AND (NOT ?5 OR waiting OR damage IS NOT NULL)
     ORDER BY id LIMIT ${PAGE_RUNS + 1}`;
   const { open = false, waiting = false, workflow = null, window = null } = filter;
-  for (let from: string | undefined = ""; from !== undefined;) {
+  for (let from: string | undefined = filter.after ?? ""; from !== undefined;) {
     const rows: Row[] = log.index.all<Row>(sql, from, Number(open || waiting), workflow, window, Number(waiting));
     from = rows.splice(PAGE_RUNS)[0]?.id;
-    yield rows.map((row) => ({
+    yield rows.filter(({ id }) => id !== filter.after).map((row) => ({
       ...row,
       finished: row.finished === 1,
       cancelled: row.cancelled === 1,

@@ -64,6 +64,6 @@ export function runStatus({ log }: Shuttle, run: RunSummary): RunStatus {
 }
 
 /** Whether a run's last record is at least this old. A time that cannot be read counts as old, so that it is seen. */
-export function isIdleFor(run: RunSummary, idleSecs: number, clock: Clock): boolean {
+export function isIdleFor(run: Pick<RunSummary, "lastAt">, idleSecs: number, clock: Clock): boolean {
   return (parseTimeMs(run.lastAt) ?? -Infinity) + idleSecs * 1000 <= clock();
 }

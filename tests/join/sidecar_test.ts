@@ -22,7 +22,8 @@ Deno.test("with a credential, advance and status go through the sidecar, which s
     "advance r1 --step review --agent reviewer": /signs only as the agent of a credential, and this one is for 'coder'/,
     "advance r1 --step review --agent coder": /may be taken by reviewer, not by 'coder'/,
     "advance r1 --step hold --agent coder --at 2026-01-01T00:00:00Z": /its own time/,
-    "start ship r2 --agent coder": /a credential can only/,
+    "start ship r2 --agent reviewer": /signs only as the agent of a credential/,
+    "cancel r1 --agent coder --reason x": /a credential can only/,
     "status ü": /unknown run 'ü'/,
   };
   for (const [line, why] of Object.entries(refusals)) await box.refuses(line, why, { env });

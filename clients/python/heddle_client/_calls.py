@@ -13,7 +13,7 @@ MAX_WAIT_SECS = 3600
 
 Outcome = Literal["ok", "error", "cancelled"]
 
-_REFUSALS = {400: "bad_request", 401: "unauthorized", 403: "forbidden", 413: "bad_request"}
+REFUSALS = {400: "bad_request", 401: "unauthorized", 403: "forbidden", 413: "bad_request"}
 
 
 class _Verdict(TypedDict):
@@ -91,4 +91,4 @@ def _decision_of(reply: Reply) -> Decision:
         whole = body.get("decision") == "deny" and all(type(body.get(key)) is str for key in ("code", "rule", "reason"))
     if whole:
         return cast(Decision, body)  # It has just been checked.
-    return failed(_REFUSALS.get(status, "store_unavailable"), reason or "the sidecar's reply is no verdict")
+    return failed(REFUSALS.get(status, "store_unavailable"), reason or "the sidecar's reply is no verdict")
