@@ -38,6 +38,8 @@ const TERMS = {
   verifier: { object: "text" },
   attests: { object: "iri" },
   publicKey: { object: "text" },
+  sets: { namespace: "urn:heddle:", object: "text" },
+  confirms: { namespace: "urn:heddle:", object: "text" },
   retiredAtSeq: { namespace: "urn:heddle:", object: "text" },
 } as const satisfies Record<string, Term>;
 

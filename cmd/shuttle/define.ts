@@ -1,7 +1,8 @@
+import { readRules } from "../../app/join/read_rules.ts";
 import { hint, print, printable, warn } from "../../host/output.ts";
 import { readInput } from "../../host/read_input.ts";
 import { parseJsonc } from "../../seal/jsonc.ts";
-import { checkDefinition } from "../../shuttle/definition/check_definition.ts";
+import { checkDefinition, checkRulesOf } from "../../shuttle/definition/check_definition.ts";
 import { defineWorkflow } from "../../shuttle/definition/define_workflow.ts";
 import { MAX_VALUE_BYTES } from "../../shuttle/model/record_value.ts";
 import { text, toggle } from "../flags.ts";
@@ -18,6 +19,7 @@ export default verb({
     const source = parseJsonc(readInput(values.file, MAX_VALUE_BYTES), values.file);
     if (values.check) {
       const { record, warnings } = checkDefinition(source);
+      await checkRulesOf(record, source, readRules);
       warnings.map(printable).forEach(warn);
       return print(`workflow '${record.name}' is valid; nothing was recorded`);
     }

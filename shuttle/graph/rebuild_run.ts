@@ -23,7 +23,11 @@ export interface Rebuilt {
 }
 
 /** Rebuilds a run. Nothing that the graph says of it is passed over: it is in a record, or it is a mismatch. */
-export function rebuildRun(id: string, { facts, events }: GraphRun, namespace: string): Rebuilt {
+export function rebuildRun(
+  id: string,
+  { facts, events }: GraphRun,
+  { namespace, versions }: { namespace: string; versions: readonly Workflow[] },
+): Rebuilt {
   const rebuilt: Rebuilt = { entries: [], pieced: "none", mismatches: [] };
   const base = { run: id, definition: after(workflowIri(namespace, ""), facts.runOf) };
   const window = windowOf(facts.createdAt?.[0] ?? "");
@@ -38,7 +42,8 @@ export function rebuildRun(id: string, { facts, events }: GraphRun, namespace: s
     else if (!isRunRecord(record) || record.type === "start") rebuilt.mismatches.push(`${iri} is incomplete`);
     else {
       rebuilt.entries.push({ seq: Number(seq), record });
-      compare(rebuilt, iri, { found: event, expected: eventFacts(namespace, record) });
+      const workflow = versions.find(({ digest }) => digest === record.seal?.definition);
+      compare(rebuilt, iri, { found: event, expected: eventFacts(namespace, record, workflow) });
     }
   }
   rebuilt.entries.sort((left, right) => left.seq - right.seq);

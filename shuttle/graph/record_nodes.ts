@@ -1,11 +1,12 @@
 // What each kind of record says in a graph. Export writes this, and verify holds the graph against it.
 import type { NodeFacts, Nodes } from "../../quipu/vocabulary.ts";
-import type { JsonObject } from "../../seal/json.ts";
+import { isObject, type JsonObject } from "../../seal/json.ts";
 import { encodeLine } from "../model/encode_line.ts";
+import { describeFields } from "../model/fields.ts";
 import { agentIri, eventIri, runIri, stepIri, workflowIri } from "../model/iris.ts";
 import type { CancelRecord, RunRecord, StartRecord, TransitionRecord } from "../model/record.ts";
 import { windowOf } from "../model/times.ts";
-import type { Workflow } from "../model/workflow.ts";
+import { findEdge, type Workflow } from "../model/workflow.ts";
 
 /** The `currentState` that a cancel gives its run. */
 export const CANCELLED = "cancelled";
@@ -40,7 +41,7 @@ export function startFacts(namespace: string, start: StartRecord): NodeFacts {
  * What a transition or a cancel says of its event, but for the record itself. A cancel takes no step, so it is no
  * `TransitionEvent`; and it has no class of its own, because a server refuses classes that its shapes do not name.
  */
-export function eventFacts(namespace: string, record: TransitionRecord | CancelRecord): NodeFacts {
+export function eventFacts(namespace: string, record: TransitionRecord | CancelRecord, workflow?: Workflow): NodeFacts {
   const facts: NodeFacts = {
     inRun: [runIri(namespace, record.run)],
     endedAtTime: [record.at],
@@ -53,6 +54,13 @@ export function eventFacts(namespace: string, record: TransitionRecord | CancelR
   facts.toState = [record.to];
   facts.signature = typeof record.signature === "string" ? [record.signature] : [];
   facts.sourceKind = ["observed"];
+  const edge = workflow && findEdge(workflow, record.from, record.step);
+  const data = isObject(record.data) ? Object.entries(record.data) : [];
+  for (const key of ["sets", "confirms"] as const) {
+    if (edge?.[key]) {
+      facts[key] = describeFields(Object.fromEntries(data.filter(([name]) => edge[key]?.includes(name))));
+    }
+  }
   return facts;
 }
 
@@ -61,14 +69,14 @@ export function stateAfter(record: RunRecord): string {
   return record.type === "start" ? String(record.state) : record.type === "cancel" ? CANCELLED : record.to;
 }
 
-/** All that a record of a run adds to its window. */
-export function runRecordNodes(namespace: string, record: RunRecord, seq: number): Nodes {
+/** All that a record of a run adds to its window. `workflow` is the version that its seal names. */
+export function runRecordNodes(namespace: string, record: RunRecord, seq: number, workflow?: Workflow): Nodes {
   const run = runIri(namespace, record.run);
   const currentState = [stateAfter(record)];
   const value = [encodeLine(record)];
   const nodes: Nodes = new Map();
   if (record.type === "start") return nodes.set(run, { ...startFacts(namespace, record), currentState, value });
-  const event = eventFacts(namespace, record);
+  const event = eventFacts(namespace, record, workflow);
   event.value = value;
   return nodes.set(eventIri(namespace, record.run, seq), event).set(run, { currentState });
 }

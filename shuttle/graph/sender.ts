@@ -231,7 +231,7 @@ export class Sender {
       topic: iri,
       validFrom: validTime(record.at),
       actor: record.agent ?? "shuttle",
-      nodes: runRecordNodes(this.#namespace, record, seq),
+      nodes: runRecordNodes(this.#namespace, record, seq, record.seal && needs[0]),
       needs: record.type === "cancel" ? undefined : needs,
     };
   }

@@ -123,7 +123,10 @@ export async function* verifyWindow(verifier: Verifier, month: string): AsyncGen
 
 async function judge(verifier: Verifier, id: string, found: GraphRun): Promise<GraphVerdict> {
   const { namespace, keysOf } = verifier;
-  const rebuilt = rebuildRun(id, found, namespace);
+  // If these triples differ from the start record, that is a mismatch of its own.
+  const { createdAt: [createdAt = ""] = [], runOf: [runOf = ""] = [] } = found.facts;
+  const { versions: named } = await verifier.workflowAt(windowOf(createdAt) ?? "", runOf);
+  const rebuilt = rebuildRun(id, found, { namespace, versions: named });
   const start = rebuilt.entries.find(({ seq }) => seq === START_SEQ)?.record;
   const definition = start?.definition ?? "";
   const month = windowOf(start?.at ?? "");
