@@ -3,6 +3,7 @@ import { resolve } from "node:path";
 import { listTools } from "../../gate/adapters/mcp/list_tools.ts";
 import { startServer } from "../../gate/adapters/mcp/start_server.ts";
 import { starterForTools } from "../../gate/adapters/mcp/starter_for_tools.ts";
+import { isToolName, TOOL_NAME_GRAMMAR } from "../../gate/model/tool_name.ts";
 import { type Kept, writeStarter } from "../../gate/policy/starter.ts";
 import { Failure } from "../../host/failure.ts";
 import { print, printable, warn } from "../../host/output.ts";
@@ -20,6 +21,9 @@ export async function initMcp(
   using stop = stopSignal();
   const { name, tools } = await listTools((receive) => startServer(argv, receive), stop.signal);
   const starter = starterForTools(agent, tools);
+  for (const { name } of tools.filter(({ name }) => !isToolName(name))) {
+    warn(printable(`left out ${JSON.stringify(name)}: a tool's name must be ${TOOL_NAME_GRAMMAR}`));
+  }
   if (starter.tools.length === 0) throw new Failure("bad_request", `'${argv.join(" ")}' has no tools to grant`);
   writeStarter(file, { ...starter, kept }, prefix);
 

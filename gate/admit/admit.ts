@@ -24,7 +24,7 @@ import { endOf, shortestIdleSecs } from "../model/lease.ts";
 import { formatMoney, toMoney, ZERO } from "../model/money.ts";
 import { grantId, type Lease, type Review, type Row } from "../model/rows.ts";
 import type { RuleFacts } from "../model/rule.ts";
-import { isToken } from "../model/token.ts";
+import { isToolName } from "../model/tool_name.ts";
 import type { Denial, Verdict } from "../model/verdict.ts";
 import { hasLapsed } from "../store/has_lapsed.ts";
 import type { Ledger } from "../store/ledger.ts";
@@ -102,7 +102,7 @@ export function standing(ledger: Ledger, query: StandingQuery, runs: ReadRuns): 
   if (facts.lineage.some((lease) => endOf(lease, ledger.now))) return { denial, tools: [] };
   const hasTool = (tool: string, index: number): boolean => {
     const definition = definitions?.[index];
-    return isToken(tool) && refuseMissingTool(facts, { tool, mcp }) === undefined &&
+    return isToolName(tool) && refuseMissingTool(facts, { tool, mcp }) === undefined &&
       (definition === undefined || refuseUnpinned(ledger, { agentId, tool }, definition) === undefined);
   };
   return {

@@ -25,11 +25,11 @@ const present = (expected, change = {}) => async (t) =>
   assert.equal((await t.gate.admit(callOf({ ...ACTION, ...change }))).code ?? "allow", expected);
 
 const CASES = {
-  "denies an unknown agent, and names that are no tokens": [
+  "denies an unknown agent, and malformed names": [
     add("a", ALL),
     ask("b", "x", "no_lease"),
     ask("a b", "x", "no_lease"),
-    ask("a", "x y", "no_lease"),
+    ask("a", "x ", "no_lease"),
     ask("a", "*", "no_lease"),
   ],
   "denies a lease with no tools list anywhere above it": [

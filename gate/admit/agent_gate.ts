@@ -19,6 +19,7 @@ import {
 import { envelopeOf, fingerprintOf } from "../model/exact_action.ts";
 import type { Review } from "../model/rows.ts";
 import { isToken, TOKEN_GRAMMAR } from "../model/token.ts";
+import { isToolName, TOOL_NAME_GRAMMAR } from "../model/tool_name.ts";
 import { type Denial, deny, FAILURE_RULE, type Verdict } from "../model/verdict.ts";
 import type { Ledger } from "../store/ledger.ts";
 import type { Operation, Store } from "../store/store.ts";
@@ -246,7 +247,7 @@ export class AgentGate implements Admitter {
     const { preparer, onReview } = this.#parts;
     if (!isToken(agentId)) return deny("no_lease", "gate:lease", `an agent id must be ${TOKEN_GRAMMAR}`);
     // DeadBolt has this code for it.
-    if (!isToken(call.tool)) return deny("no_lease", "gate:tool_name", `a tool name must be ${TOKEN_GRAMMAR}`);
+    if (!isToolName(call.tool)) return deny("no_lease", "gate:tool_name", `a tool name must be ${TOOL_NAME_GRAMMAR}`);
     if (!this.#isProven(agentId)) await (dry ? this.#readFor(agentId, nothing) : this.#writeFor(agentId, nothing));
     const fingerprint = call.grant && fingerprintOf(envelopeOf(call));
     let seen: Reading["seen"];

@@ -5,6 +5,7 @@ import { countedNames } from "../model/quorum.ts";
 import { grantId, type Lease } from "../model/rows.ts";
 import type { Subject } from "../model/statement.ts";
 import { requireToken } from "../model/token.ts";
+import { requireToolName } from "../model/tool_name.ts";
 import type { Verified } from "../model/verified.ts";
 import type { Ledger } from "../store/ledger.ts";
 import { lineageOf, requireLease } from "../store/lineage.ts";
@@ -30,7 +31,7 @@ export function actionSubject(
  * @throws {Failure} `not_found`, `killed`, or `bad_request` when the tool is for exact actions only.
  */
 export function approveTool(ledger: Ledger, agentId: string, tool: string, verified?: Verified): void {
-  requireToken("tool", tool);
+  requireToolName(tool);
   const lease = requireLease(ledger, agentId, "unkilled");
   if (lineageOf(ledger, agentId).some(({ exactTools }) => exactTools.includes(tool))) {
     throw new Failure("bad_request", `'${tool}' is for exact actions only; use \`action approve\``);

@@ -1,5 +1,6 @@
 // A pin holds the definition under which an agent may use one tool of one MCP server.
 import { Failure } from "../../host/failure.ts";
+import { matches } from "../../host/pattern.ts";
 import { type JsonObject, sortedJson } from "../../seal/json.ts";
 import { digest, randomHex } from "../../seal/sha256.ts";
 import type { Definition, Sighting } from "../model/call.ts";
@@ -8,6 +9,8 @@ import { endOf } from "../model/lease.ts";
 import type { Row } from "../model/rows.ts";
 import type { Subject } from "../model/statement.ts";
 import { isToken, TOKEN_GRAMMAR } from "../model/token.ts";
+import { meansTheSame } from "../model/tool_definition.ts";
+import { isToolName } from "../model/tool_name.ts";
 import { type Denial, deny } from "../model/verdict.ts";
 import type { Verified } from "../model/verified.ts";
 import type { Ledger } from "../store/ledger.ts";
@@ -24,11 +27,21 @@ export const MAX_AGENT_PINS = 50_000;
 /** The most characters that those can hold. */
 export const MAX_AGENT_PIN_CHARS = 64 << 20;
 
+/** How many other spellings of a definition are remembered. A proxy whose spelling is forgotten lists its tools again. */
+const MAX_VARIANTS = 32;
+
 /** What a server's name begins with when it was made from its command or URL, and so changes with them. */
 export const DERIVED_NAME = "auto:";
 
 /** A record about a pin. */
 export type PinEvent = GateEvent<"pin_set" | "pin_withhold" | "pin_accept">;
+
+/** A definition that a server has listed, and the paths in it that the agent's policy ignores. */
+interface Seen {
+  readonly json: string;
+  readonly digest: string;
+  readonly ignored: readonly string[];
+}
 
 /** What is pinned of a tool: all but `_meta`, which is not meant for the model and may change with each listing. */
 export function describeTool(tool: JsonObject): { json: string; digest: string } {
@@ -53,14 +66,16 @@ export function pinTools(ledger: Ledger, sighting: Sighting): void {
   }
   const replaces = known === undefined ? findReplaced(ledger, sighting) : known.replaces;
   const isFirstSight = replaces === undefined && (known === undefined || (!known.isComplete && !isFirstPage));
+  const ignoring = Object.entries(lease.pinIgnore ?? {});
   let { toolCount = 0, chars = 0 } = known ?? {};
   for (const tool of tools) {
     // No policy can grant any other name.
-    if (!isToken(tool.name)) continue;
+    if (!isToolName(tool.name)) continue;
     const before = ledger.get("pin", `${id} ${tool.name}`);
     const accepted = replaces === undefined ? undefined : ledger.get("pin", `${replaces} ${tool.name}`)?.accepted;
     const pin = before ?? { id: `${id} ${tool.name}`, agentId, server, tool: tool.name, accepted };
-    const after = sight(ledger, pin, { ...describeTool(tool), isFirstSight: isFirstSight && before === undefined });
+    const ignored = ignoring.flatMap(([pattern, paths]) => matches(pattern, pin.tool) ? paths : []);
+    const after = sight(ledger, pin, { ...describeTool(tool), ignored }, isFirstSight && before === undefined);
     if (after !== before) ledger.put("pin", after);
     toolCount += before === undefined ? 1 : 0;
     chars += charsOf(after) - (before === undefined ? 0 : charsOf(before));
@@ -105,7 +120,8 @@ export function acceptOffer(ledger: Ledger, pinId: string, offerId: string, veri
     throw new Failure("bad_request", `the text of '${offerId}' was lost in a restore; ${advice}`);
   }
   const { signed } = acceptAnswer(ledger, { ...pinSubject(pin, pin.offered.digest), approved: true }, verified);
-  const accepted = { ...pin, accepted: { digest: pin.offered.digest, json: pin.offered.json }, offered: undefined };
+  const { digest, json, variants } = pin.offered;
+  const accepted = { ...pin, accepted: { digest, json, variants }, offered: undefined };
   const server = ledger.get("pinnedServer", `${pin.agentId} ${pin.server}`);
   if (server) ledger.put("pinnedServer", { ...server, chars: server.chars + charsOf(accepted) - charsOf(pin) });
   ledger.put("pin", accepted);
@@ -144,7 +160,8 @@ export function refuseUnpinned(
     if (!ledger.get("pinnedServer", `${agentId} ${server}`)?.isComplete) return undefined;
     return deny("purpose_exceeded", "gate:pin", `the server has not listed a tool named '${tool}'`);
   }
-  if (digest === undefined ? pin.offered === undefined : digest === pin.accepted?.digest) return undefined;
+  const digests = [pin.accepted?.digest, ...pin.accepted?.variants ?? []];
+  if (digest === undefined ? pin.offered === undefined : digests.includes(digest)) return undefined;
   const what = pin.accepted === undefined ? "is new" : "has changed";
   return deny("needs_human", "gate:pin", `'${tool}' ${what}; an operator must accept it with \`heddle gate pins\``);
 }
@@ -165,20 +182,32 @@ function findReplaced(ledger: Ledger, { agentId, server, tools }: Sighting): str
   return best.id;
 }
 
-function sight(
-  ledger: Ledger,
-  pin: Row<"pin">,
-  { json, digest, isFirstSight }: { json: string; digest: string; isFirstSight: boolean },
-): Row<"pin"> {
-  const last = pin.offered ?? pin.accepted;
-  if (digest === last?.digest && last.json !== undefined) return pin;
-  // Its text was lost in a restore.
-  if (digest === pin.offered?.digest) return { ...pin, offered: { ...pin.offered, json } };
-  if (digest === last?.digest) return { ...pin, accepted: { digest, json } };
-  const isPinned = isFirstSight || digest === pin.accepted?.digest;
-  ledger.record(isPinned ? "pin_set" : "pin_withhold", pinEvidence(pin, digest));
-  if (isPinned) return { ...pin, accepted: { digest, json }, offered: undefined };
-  return { ...pin, offered: { id: newOfferId(), digest, json } };
+function sight(ledger: Ledger, pin: Row<"pin">, seen: Seen, isFirstSight: boolean): Row<"pin"> {
+  const { json, digest } = seen;
+  const accepted = isFirstSight ? { digest, json } : covering(pin.accepted, seen);
+  if (accepted !== undefined) {
+    if (isFirstSight || pin.offered !== undefined) ledger.record("pin_set", pinEvidence(pin, accepted.digest));
+    return accepted === pin.accepted && pin.offered === undefined ? pin : { ...pin, accepted, offered: undefined };
+  }
+  const offered = covering(pin.offered, seen);
+  if (offered !== undefined) return offered === pin.offered ? pin : { ...pin, offered };
+  ledger.record("pin_withhold", pinEvidence(pin, digest));
+  // It may have passed for a variant under a policy that ignored more.
+  const narrowed = pin.accepted && { ...pin.accepted, variants: pin.accepted.variants?.filter((it) => it !== digest) };
+  return { ...pin, accepted: narrowed, offered: { id: newOfferId(), digest, json } };
+}
+
+/**
+ * A stored definition if it means the same as the one seen, with the digest of that among its variants. Each proxy
+ * names a definition by the digest of its own server's text, and several servers may run at once.
+ */
+function covering<T extends NonNullable<Row<"pin">["accepted"]>>(stored: T | undefined, seen: Seen): T | undefined {
+  const { json, digest, ignored } = seen;
+  // Its text may have been lost in a restore.
+  if (stored?.digest === digest) return stored.json === undefined ? { ...stored, json } : stored;
+  if (stored?.json === undefined || !meansTheSame(JSON.parse(stored.json), JSON.parse(json), ignored)) return undefined;
+  const { variants = [] } = stored;
+  return variants.includes(digest) ? stored : { ...stored, variants: [...variants.slice(1 - MAX_VARIANTS), digest] };
 }
 
 function newOfferId(): string {
@@ -190,7 +219,10 @@ function tooLarge(server: string): Failure {
 }
 
 function charsOf({ accepted, offered }: Row<"pin">): number {
-  return (accepted?.json?.length ?? 0) + (offered?.json?.length ?? 0);
+  return [accepted, offered].reduce(
+    (sum, it) => sum + (it?.json?.length ?? 0) + (it?.variants?.join("").length ?? 0),
+    0,
+  );
 }
 
 function pinEvidence({ agentId, server, tool }: Row<"pin">, digest: string): PinEvent["payload"] {

@@ -16,6 +16,7 @@ export interface PolicyChange {
   dest?: string[] | null;
   offlineTools?: string[] | null;
   irreversible?: string[] | null;
+  pinIgnore?: Record<string, string[]> | null;
   spendCapUsd?: number | null;
   idleSecs?: number | "none";
   journal?: JournalPolicy | null;
@@ -34,14 +35,19 @@ export function workflowIdsOf(workflows: readonly WorkflowPin[]): string[] | nul
 }
 
 /**
- * Replaces the named parts of an agent's policy.
+ * Replaces the named parts of an agent's policy. Lists take DeadBolt's tokens, unless `isListable` allows more.
  * @throws {Failure} `not_found` for an unknown agent or a bad list item, `killed`, or `bad_request` for a bad cap or
  * a restriction in the wrong case.
  */
-export function setPolicy(ledger: Ledger, agentId: string, change: PolicyChange): void {
+export function setPolicy(
+  ledger: Ledger,
+  agentId: string,
+  change: PolicyChange,
+  isListable: (item: string) => boolean = isPattern,
+): void {
   const { tools, dest, offlineTools, irreversible, spendCapUsd, idleSecs, journal, rules, workflows } = change;
   for (const list of [tools, dest, offlineTools, irreversible]) {
-    for (const item of list ?? []) requireToken("the list item", item, isPattern);
+    for (const item of list ?? []) requireToken("the list item", item, isListable);
   }
   const spendCap = typeof spendCapUsd === "number" ? toMoney(spendCapUsd) : spendCapUsd;
   const rulesId = rules && (rulesIdOf(rules) ?? null);
@@ -52,6 +58,7 @@ export function setPolicy(ledger: Ledger, agentId: string, change: PolicyChange)
     dest,
     offlineTools,
     irreversible,
+    pinIgnore: change.pinIgnore,
     spendCap,
     idleSecs,
     journal,
@@ -75,6 +82,7 @@ export function setPolicy(ledger: Ledger, agentId: string, change: PolicyChange)
     dest,
     offline_tools: offlineTools,
     irreversible,
+    pin_ignore: change.pinIgnore && canonical(change.pinIgnore),
     spend_cap: spendCap && formatMoney(spendCap),
     idle_secs: idleSecs,
     journal: journal ? { keep_secs: journal.keepSecs, mask: journal.mask } : journal,

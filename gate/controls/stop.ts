@@ -1,7 +1,7 @@
 // Stopping an agent, in part or whole, for a while or for good.
 import { Failure } from "../../host/failure.ts";
 import { endOf, nextExpiry } from "../model/lease.ts";
-import { requireToken } from "../model/token.ts";
+import { requireToolName } from "../model/tool_name.ts";
 import type { Ledger } from "../store/ledger.ts";
 import { lineageOf, requireLease, subtreeOf } from "../store/lineage.ts";
 import { dropReview } from "./reviews.ts";
@@ -14,7 +14,7 @@ export function pause(ledger: Ledger, agentId: string): void {
 
 /** Takes one tool from an agent and its descendants until {@link resume}. */
 export function clip(ledger: Ledger, agentId: string, tool: string): void {
-  requireToken("tool", tool);
+  requireToolName(tool);
   // The record notes the clip, and the clip then names the record.
   putClip(ledger, agentId, { tool });
   putClip(ledger, agentId, { tool, cid: ledger.record("clip", { agent_id: agentId, tool }).cid });

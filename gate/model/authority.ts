@@ -19,7 +19,7 @@ const AUTHORITY: { readonly [K in Kind]: Exceptions<K> | "none" } = {
   gate: {},
   lease: {
     updatedAt: unchecked,
-    clips: ({ clips }) => clips.map(({ tool }) => tool).join(" "),
+    clips: ({ clips }) => clips.map(({ tool }) => tool).join("\n"),
     // Each call moves an unsupervised lease's expiry, so only its day is noted.
     expiresAt: ({ expiresAt, supervisionRoot }) => supervisionRoot ? expiresAt : Math.floor(expiresAt / DAY_SECS),
   },

@@ -109,6 +109,8 @@ const PAYLOADS = {
     tools: v.nullish(texts),
     dest: v.nullish(texts),
     offline_tools: v.nullish(texts),
+    /** As canonical JSON. */
+    pin_ignore: v.nullish(text),
     irreversible: v.nullish(texts),
     spend_cap: v.nullish(text),
     idle_secs: idleSecs,

@@ -48,6 +48,8 @@ const lease = v.object({
   dest: v.optional(texts),
   offlineTools: v.optional(texts),
   irreversible: v.optional(texts),
+  /** By pattern of tools, the paths in their definitions that may change without being accepted. */
+  pinIgnore: v.optional(v.record(text, texts)),
   /** How long its calls and its descendants' stay in the journal, and the names of further fields to mask. */
   journal: v.optional(v.object({ keepSecs: time, mask: v.optional(texts) })),
   /** The id of its `rules` row. */
@@ -204,6 +206,9 @@ const pinnedServer = v.object({
   chars: time,
 });
 
+/** The digests of other definitions that have been listed and mean the same. */
+const variants = v.optional(texts);
+
 /**
  * One tool of such a server: the definition that may be used, and one that is withheld until it is accepted. After a
  * restore, `json` may be absent until the server lists the tool again.
@@ -213,8 +218,8 @@ const pin = v.object({
   agentId: text,
   server: text,
   tool: text,
-  accepted: v.optional(v.object({ digest: text, json: v.optional(text) })),
-  offered: v.optional(v.object({ id: text, digest: text, json: v.optional(text) })),
+  accepted: v.optional(v.object({ digest: text, json: v.optional(text), variants })),
+  offered: v.optional(v.object({ id: text, digest: text, json: v.optional(text), variants })),
 });
 
 /** A key with `retiredAtSeq` counts only for records before that place in the log. */

@@ -8,6 +8,7 @@ import { pinChanges, type WorkflowPin, workflowPin, workflowPinsOf } from "../co
 import { endOf } from "../model/lease.ts";
 import { toMoney } from "../model/money.ts";
 import { type Lease, POLICY_ROW } from "../model/rows.ts";
+import { isToolPattern } from "../model/tool_name.ts";
 import type { Ledger } from "../store/ledger.ts";
 import { leaseOf, requireLease } from "../store/lineage.ts";
 import type { ParsedPolicy } from "./parse_policy.ts";
@@ -133,6 +134,7 @@ function toChange(entry: AgentEntry, lease: Lease): PolicyChange {
     dest: entry.dest ?? null,
     offlineTools: entry.offline_tools ?? null,
     irreversible: entry.irreversible ?? null,
+    pinIgnore: entry.pin_ignore ?? null,
     spendCapUsd: entry.spend_cap ?? null,
     journal: entry.journal === undefined ? null : toJournal(entry.journal),
     rules: toRules(entry.rules ?? []),
@@ -149,7 +151,7 @@ function pinsOf(ledger: Ledger, entry: AgentEntry, { workflows }: ParsedPolicy):
 
 function update(ledger: Ledger, lease: Lease, change: PolicyChange): AgentResult {
   const { id } = lease;
-  if (!isInForce(lease, change)) setPolicy(ledger, id, change);
+  if (!isInForce(lease, change)) setPolicy(ledger, id, change, isToolPattern);
   const changes = differences(storedAgent(ledger, lease), storedAgent(ledger, requireLease(ledger, id)));
   changes.push(...pinChanges(workflowPinsOf(ledger, lease), change.workflows ?? []));
   return { id, result: changes.length > 0 ? "changed" : "unchanged", changes, stopped: whyStopped(ledger, lease) };

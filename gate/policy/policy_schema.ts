@@ -3,6 +3,8 @@ import { parseDurationSecs } from "../../host/clock.ts";
 import { suggest } from "../../host/suggest.ts";
 import { isObject, type JsonObject } from "../../seal/json.ts";
 import { PATTERN, TOKEN, TOKEN_GRAMMAR } from "../model/token.ts";
+import { FIELD_PATH } from "../model/tool_definition.ts";
+import { isToolName, isToolPattern, TOOL_NAME_GRAMMAR } from "../model/tool_name.ts";
 
 /** The version of the policy file that this program reads. */
 export const POLICY_VERSION = 1;
@@ -45,6 +47,12 @@ const wellFormed = v.check((input: string) => input.isWellFormed(), "holds half 
 const text = v.pipe(v.string("must be text, in double quotes"), wellFormed);
 const name = v.pipe(text, v.regex(TOKEN, `must be ${TOKEN_GRAMMAR}`));
 const pattern = v.pipe(text, v.regex(PATTERN, `must be ${TOKEN_GRAMMAR}, with * for any run of them`));
+const toolName = v.pipe(text, v.check((input) => isToolName(input), `must be ${TOOL_NAME_GRAMMAR}`));
+const toolPattern = v.pipe(
+  text,
+  v.check((input) => isToolPattern(input), `must be a name of ${TOOL_NAME_GRAMMAR}; * stands for any run of them`),
+);
+const fieldPath = v.pipe(text, v.regex(FIELD_PATH, "must be a path as `gate pins` shows it, with * for any one key"));
 const listOf = <S extends v.GenericSchema>(item: S) => v.array(item, "must be a list, in [ ]");
 const expression = v.pipe(
   v.string('must be an expression in double quotes, such as "true"'),
@@ -78,7 +86,10 @@ const rule = fields({
     v.description("Names the rule in denials and evidence"),
   ),
   tools: optional(
-    v.pipe(listOf(pattern), v.minLength(1, "is empty, so the rule would do nothing; leave it out to cover every tool")),
+    v.pipe(
+      listOf(toolPattern),
+      v.minLength(1, "is empty, so the rule would do nothing; leave it out to cover every tool"),
+    ),
     "The tools that the rule covers; every tool when absent",
   ),
   reason: optional(
@@ -118,7 +129,7 @@ export const RULES_SCHEMA = listOf(rule);
 const workflow = fields({
   name: v.pipe(text, v.description("A defined workflow. Applying the file pins its newest version")),
   tools: v.pipe(
-    listOf(pattern),
+    listOf(toolPattern),
     v.minLength(1, "is empty, so no call would need a run"),
     v.description("The tools that the agent may use only through a run of it"),
   ),
@@ -131,10 +142,14 @@ const agent = fields({
     v.pipe(v.string(IDLE), v.check((input) => input === "none" || parseDurationSecs(input) !== undefined, IDLE)),
     `How long the lease lasts without a call: "none" or ${DURATION}`,
   ),
-  tools: optional(listOf(pattern), "The tools that the agent may call. Nothing else grants anything"),
+  tools: optional(listOf(toolPattern), "The tools that the agent may call. Nothing else grants anything"),
   dest: optional(listOf(pattern), "The destinations that its calls may name"),
-  offline_tools: optional(listOf(pattern), "The tools that need no destination when dest is set"),
-  irreversible: optional(listOf(pattern), "The tools whose every call needs a person's approval"),
+  offline_tools: optional(listOf(toolPattern), "The tools that need no destination when dest is set"),
+  irreversible: optional(listOf(toolPattern), "The tools whose every call needs a person's approval"),
+  pin_ignore: optional(
+    v.pipe(v.any(), v.check((input) => isObject(input), OBJECT), v.record(toolPattern, listOf(fieldPath))),
+    'By MCP tool, the fields of its definition that may change, as in { "search": ["inputSchema.properties.since.default"] }',
+  ),
   spend_cap: optional(
     v.pipe(v.number(USD), v.finite(USD), v.minValue(0, USD)),
     "The dollars that the agent and its descendants may spend in all",
@@ -150,7 +165,7 @@ const agent = fields({
 
 const test = fields({
   agent: name,
-  tool: name,
+  tool: toolName,
   dest: optional(text, "The call's destination"),
   args: optional(v.custom<JsonObject>(isObject, OBJECT), "The call's arguments"),
   cwd: optional(text, "The directory that the call is made in"),

@@ -20,6 +20,7 @@ export function storedAgent(ledger: Ledger, lease: Lease): AgentEntry {
     dest,
     offline_tools: offlineTools,
     irreversible,
+    pin_ignore: lease.pinIgnore,
     spend_cap: spendCap === undefined ? undefined : Number(formatMoney(spendCap)),
     journal: lease.journal && toJournalEntry(lease.journal),
     workflows: lease.workflowIds &&

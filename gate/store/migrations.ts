@@ -40,6 +40,8 @@ const MIGRATIONS: readonly Migration[] = [
   { sqlite: [], postgres: [] },
   // A lease counts as killed when an ancestor is, and a supervised root counts its descendants.
   { sqlite: [], postgres: [] },
+  // A lease's `pinIgnore` and the `variants` of a pin.
+  { sqlite: [], postgres: [] },
 ];
 
 /** The version number of the format that this program reads and writes. */

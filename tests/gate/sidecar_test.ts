@@ -22,6 +22,8 @@ Deno.test("DeadBolt's routes give its exact replies", async () => {
     ["/ensure", { agent_id: "a" }, 200, OK],
     ["/ensure", { agent_id: "a", other: 1 }, 400, BAD],
     ["/ensure", '{"agent_id":"a","agent_id":"b"}', 400, BAD],
+    ["/policy", { agent_id: "a", tools: ["x y"] }, 200, '{"code":"not_found","ok":false}'],
+    ["/admit", { agent_id: "a", tool: "x y" }, 200, '{"code":"no_lease","decision":"deny"}'],
     ["/ensure", { agent_id: "a b" }, 200, '{"code":"not_found","ok":false}'],
     ["/admit", { agent_id: "a", tool: "x" }, 200, '{"code":"policy_required","decision":"deny"}'],
     ["/policy", { agent_id: "a", tools: "x" }, 400, BAD],

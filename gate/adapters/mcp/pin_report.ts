@@ -1,9 +1,10 @@
 import { Failure } from "../../../host/failure.ts";
-import { isObject, type Json } from "../../../seal/json.ts";
+import type { Json } from "../../../seal/json.ts";
 import type { Gate } from "../../admit/gate.ts";
 import { acceptOffer, pinSubject } from "../../controls/pins.ts";
 import type { Row } from "../../model/rows.ts";
 import type { Subject } from "../../model/statement.ts";
+import { changesBetween } from "../../model/tool_definition.ts";
 import type { Verified } from "../../model/verified.ts";
 
 /** One tool of one server, as an operator sees it. */
@@ -53,19 +54,10 @@ export async function acceptOffers(
 }
 
 /** Every value that differs between two definitions, whole, as `-` and `+` lines. */
-export function difference(before: Json | undefined, after: Json | undefined, path = ""): string[] {
-  if (JSON.stringify(before) === JSON.stringify(after)) return [];
-  const [was, is] = [before, after].map((value) => value === undefined ? {} : value);
-  if (isObject(was) && isObject(is)) {
-    const members = (key: string): (Json | undefined)[] =>
-      [was, is].map((it) => Object.hasOwn(it, key) ? it[key] : undefined);
-    const lines = Object.keys({ ...was, ...is }).sort().flatMap((key) => {
-      const [old, now] = members(key);
-      return difference(old, now, `${path}${path && "."}${/^[\w$-]+$/.test(key) ? key : JSON.stringify(key)}`);
-    });
-    if (lines.length > 0) return lines;
-  }
-  const line = (sign: string, value: Json | undefined): string[] =>
-    value === undefined ? [] : [`${sign} ${path}: ${JSON.stringify(value)}`];
-  return [...line("-", before), ...line("+", after)];
+export function difference(before: Json | undefined, after: Json | undefined): string[] {
+  return changesBetween(before, after).flatMap(({ path, before, after }) => {
+    const line = (sign: string, value: Json | undefined): string[] =>
+      value === undefined ? [] : [`${sign} ${path.join(".")}: ${JSON.stringify(value)}`];
+    return [...line("-", before), ...line("+", after)];
+  });
 }

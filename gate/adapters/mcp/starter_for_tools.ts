@@ -1,11 +1,11 @@
 import type { JsonObject } from "../../../seal/json.ts";
-import { isToken } from "../../model/token.ts";
+import { isToolName } from "../../model/tool_name.ts";
 import type { Starter } from "../../policy/starter.ts";
 import { memberAt } from "./frame.ts";
 
 /** A starter that grants a server's tools, and puts each before a person unless the server calls it read-only. */
 export function starterForTools(agentId: string, listed: readonly JsonObject[]): Starter {
-  const names = [...new Set(listed.map(({ name }) => name).filter(isToken))];
+  const names = [...new Set(listed.map(({ name }) => name).filter(isToolName))];
   const isReadOnly = (name: string): boolean =>
     listed.every((tool) => tool.name !== name || memberAt(tool.annotations, "readOnlyHint") === true);
   const reading = names.filter(isReadOnly);

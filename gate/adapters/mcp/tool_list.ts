@@ -1,6 +1,7 @@
 import { isObject, type JsonObject, parseExact, parseStrict } from "../../../seal/json.ts";
 import { denyFor } from "../../admit/deny_for.ts";
 import { describeTool } from "../../controls/pins.ts";
+import { isToolName, TOOL_NAME_GRAMMAR } from "../../model/tool_name.ts";
 import { type Denial, FAILURE_RULE } from "../../model/verdict.ts";
 import { findMisspelt, type Frame, frameOf, type Id, isId, memberAt, META } from "./frame.ts";
 import { type Gating, note } from "./gating.ts";
@@ -39,7 +40,9 @@ export class ToolList {
       const { denial, held } = await this.#held(tools.map(({ name }) => name));
       if (denial?.rule === FAILURE_RULE) return denial;
       for (const { name } of tools) this.#shown.set(name, held.has(name));
-      const hidden = tools.map(({ name }) => name).filter((name) => !held.has(name));
+      const hidden = tools.map(({ name }) => name).filter((name) => !held.has(name) && isToolName(name));
+      const misnamed = tools.filter(({ name }) => !isToolName(name)).map(({ name }) => JSON.stringify(name));
+      if (misnamed.length > 0) note(`a tool's name must be ${TOOL_NAME_GRAMMAR}; hiding ${misnamed.join(", ")}`);
       if (hidden.length > 0) note(`${denial?.reason ?? WHY_HIDDEN}; hiding ${hidden.join(", ")}`);
       // Of two tools with one name, only the last was judged.
       const keep = result.tools.map((tool) =>

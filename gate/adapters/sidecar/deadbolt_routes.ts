@@ -10,7 +10,7 @@ import { leaseStatuses } from "../../evidence/status.ts";
 import { callOf, parseEnvelope } from "../../model/exact_action.ts";
 import { moneyJson } from "../../model/money.ts";
 import { isToken, TOKEN_GRAMMAR } from "../../model/token.ts";
-import { FAILURE_RULE, type Verdict } from "../../model/verdict.ts";
+import { deny, FAILURE_RULE, type Verdict } from "../../model/verdict.ts";
 import { ok, refusal, type Reply } from "./http.ts";
 import { readBody, type Route, type Routes } from "./route.ts";
 
@@ -114,6 +114,8 @@ export const DEADBOLT_ROUTES: Routes = {
   },
 };
 
+const BAD_TOOL = deny("no_lease", "gate:tool_name", `a tool name must be ${TOKEN_GRAMMAR}`);
+
 function admitRoute({ mcp }: { mcp: boolean }): Route {
   return {
     access: "agent",
@@ -122,7 +124,7 @@ function admitRoute({ mcp }: { mcp: boolean }): Route {
       if (!operator && !(isToken(agent_id) && isToken(tool) && typeof (dest ?? "") === "string")) {
         throw new Failure("bad_request", `'agent_id' and 'tool' must be ${TOKEN_GRAMMAR}, and 'dest' a string`);
       }
-      const verdict = await gate.admit({
+      const verdict = !isToken(tool) ? BAD_TOOL : await gate.admit({
         agentId: agent_id,
         tool,
         dest: typeof dest === "string" ? dest : undefined,

@@ -1,0 +1,29 @@
+// MCP servers name their tools freely, so a tool's name is more than a token. DeadBolt's routes still take only tokens.
+import { Failure } from "../../host/failure.ts";
+
+/** Text that shows as what it is: no control or invisible character, and no white space but inner spaces. A comma parts names. */
+const NAME = /^(?! )(?:[^,\p{Cc}\p{Cs}\p{Z}\p{Cf}\p{Default_Ignorable_Code_Point}]| (?!$))+$/u;
+/** A pin's key holds the name, and PostgreSQL indexes about 2,700 bytes. */
+const MAX_CHARS = 512;
+
+/** What a tool's name may hold, for messages. */
+export const TOOL_NAME_GRAMMAR: string =
+  `1 to ${MAX_CHARS} characters, with no comma, *, control or invisible character, and no space at either end`;
+
+/** Whether text can be a tool's name. */
+export function isToolName(text: unknown): text is string {
+  return isToolPattern(text) && !text.includes("*");
+}
+
+/** Whether text can stand in a policy file's list of tools: a name, in which `*` may stand for any run. */
+export function isToolPattern(text: unknown): text is string {
+  return typeof text === "string" && text.length <= MAX_CHARS && NAME.test(text);
+}
+
+/**
+ * Refuses an operator's input that cannot be a tool's name.
+ * @throws {Failure} `not_found`, as DeadBolt's callers expect.
+ */
+export function requireToolName(text: string): void {
+  if (!isToolName(text)) throw new Failure("not_found", `a tool's name must be ${TOOL_NAME_GRAMMAR}`);
+}
