@@ -32,12 +32,15 @@ export interface Move {
   gated: boolean;
   /** Whether a person must approve this very move, so that the guard must name the admission. */
   approval: boolean;
+  /** For such a move, the public key that will sign it, whose holder cannot approve it. */
+  key?: string;
 }
 
 /** What a guard has sealed into the record. */
 export interface Clearance {
   gate?: string;
   admission?: string;
+  approved_by?: string[];
 }
 
 /** Admits a move, or throws a `Failure` to refuse it. It runs under the log's lock, so it must not wait for a person. */

@@ -36,6 +36,8 @@ export interface Audit {
   gate?: EvidenceAudit;
   workflows?: LogAudit;
   joined?: JoinAudit;
+  /** What other checks covered, such as who signed approvals. */
+  summaries: string[];
   /** The first {@link MAX_FINDINGS} of `findingCount`. */
   findings: Finding[];
   findingCount: number;
@@ -133,7 +135,8 @@ export async function auditHistories(histories: Histories, options: AuditOptions
   }
   const isVouched = registrations !== undefined && !workflows?.unvouched;
   const result = findingCount > 0 ? "failed" : isVouched ? "verified" : "consistent";
-  return { result, gate, workflows, joined, findings, findingCount };
+  const summaries = more.flatMap((check) => check.summary?.() ?? []);
+  return { result, gate, workflows, joined, summaries, findings, findingCount };
 }
 
 async function soundCheckpoints(options: AuditOptions, onFinding: (problem: string) => void): Promise<Checkpoint[]> {

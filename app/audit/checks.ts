@@ -3,6 +3,7 @@ import type { Gate } from "../../gate/admit/gate.ts";
 import type { GateEvent } from "../../gate/model/events.ts";
 import type { Registration } from "../../shuttle/keys/registration.ts";
 import type { Run } from "../../shuttle/model/run.ts";
+import { ApprovalCheck } from "./check_approvals.ts";
 
 /** What a check is given. */
 export interface CheckContext {
@@ -27,7 +28,11 @@ export interface AuditCheck {
   /** Sees each run of the workflow log. */
   onRun?(run: Run): void;
   finish?(): void | Promise<void>;
+  /** A line for the report, about what was checked. */
+  summary?(): string | undefined;
 }
 
 /** Every check, with the part that its findings are listed under. */
-export const CHECKS: readonly { part: "gate" | "joined"; start(context: CheckContext): AuditCheck }[] = [];
+export const CHECKS: readonly { part: "gate" | "joined"; start(context: CheckContext): AuditCheck }[] = [
+  { part: "gate", start: (context) => new ApprovalCheck(context) },
+];

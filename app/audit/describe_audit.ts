@@ -1,7 +1,7 @@
 import type { Audit } from "./audit.ts";
 
 /** An audit as lines for a person, with its verdict last. */
-export function describeAudit({ result, gate, workflows, joined, findings, findingCount }: Audit): string[] {
+export function describeAudit({ result, gate, workflows, joined, summaries, findings, findingCount }: Audit): string[] {
   const gateFacts = gate && [count(gate.records, "record"), gate.migrated > 0 && `${gate.migrated} from DeadBolt`];
   const logFacts = workflows && [
     count(workflows.records, "record"),
@@ -27,6 +27,7 @@ export function describeAudit({ result, gate, workflows, joined, findings, findi
     `gate:      ${gate ? `${gateFacts?.filter(Boolean).join(", ")}; ${anchoring(gate)}` : "no store"}`,
     `workflows: ${workflows ? `${logFacts?.filter(Boolean).join(", ")}; ${anchoring(workflows)}` : "no log"}`,
     ...joinFacts ? [`joined:    ${joinFacts.filter(Boolean).join(", ")}`] : [],
+    ...summaries,
     ...findings.map(({ part, problem }) => `FINDING (${part}): ${problem}`),
     ...findingCount > findings.length ? [`and ${findingCount - findings.length} more`] : [],
     verdicts[result],

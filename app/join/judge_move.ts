@@ -39,9 +39,16 @@ export async function judgeMove(gate: AgentGate, move: Move, { run, stateDir }: 
   const [place, facts] = [runPlace(run, stateDir), soundRun(run)];
   const edge = move.approval && run.workflow ? findEdge(run.workflow, run.state, step) : undefined;
   const asked = edge && approvalMove(run, position, { ...edge, data });
-  const verdict = await gate.admitMove({ agentId, place, facts, move: asked });
+  const verdict = await gate.admitMove({
+    agentId,
+    place,
+    facts,
+    move: asked,
+    approvers: edge?.approvers,
+    key: move.key,
+  });
   if (verdict?.decision === "deny") throw lacksApproval(verdict);
-  return { gate: storeId, admission: verdict?.evidenceId };
+  return { gate: storeId, admission: verdict?.evidenceId, approved_by: verdict?.approvedBy };
 }
 
 /** Tells the gate how far a run has come. */

@@ -1,19 +1,22 @@
 import * as v from "valibot";
 import type { Gate } from "../../gate/admit/gate.ts";
 import { unbind } from "../../gate/controls/bindings.ts";
-import { approveAction, approveTool, revokeAction } from "../../gate/controls/grants.ts";
+import { actionSubject, approveAction, approveTool, revokeAction, toolSubject } from "../../gate/controls/grants.ts";
 import { killAgent } from "../../gate/controls/kill_agent.ts";
 import { ensure, issue, renew, type RootOptions } from "../../gate/controls/leases.ts";
 import { requireSameCase } from "../../gate/controls/require_same_case.ts";
-import { settleReview } from "../../gate/controls/reviews.ts";
 import { type PolicyChange, setPolicy } from "../../gate/controls/set_policy.ts";
+import { noSuchReview } from "../../gate/controls/settle_review.ts";
 import { reportSpend } from "../../gate/controls/spend.ts";
 import { clip, pause, resume, setHalted } from "../../gate/controls/stop.ts";
 import { leaseStatuses } from "../../gate/evidence/status.ts";
 import { unknownCalls } from "../../gate/evidence/tracked_calls.ts";
 import { checkEnvelope } from "../../gate/model/exact_action.ts";
 import { formatMoney } from "../../gate/model/money.ts";
+import type { Answer } from "../../gate/model/statement.ts";
+import { deskAt } from "../../gate/reviews/desk.ts";
 import { pendingReviews } from "../../gate/reviews/pending_reviews.ts";
+import { answerShown, type KeyHolder, signApprovals } from "../../gate/reviews/sign_answers.ts";
 import type { Operation } from "../../gate/store/store.ts";
 import { Failure } from "../../host/failure.ts";
 import type { Env } from "../../host/paths.ts";
@@ -38,7 +41,12 @@ const LEASE = v.strictObject({
   deadlineAt: v.optional(v.number()),
   supervised: v.optional(v.boolean()),
 });
-const ANSWER = v.object({ reason: v.optional(v.string()) });
+const SIGNER = v.strictObject({ as: v.optional(v.string()) });
+const ANSWER = v.strictObject({
+  ...SIGNER.entries,
+  reason: v.optional(v.string()),
+  forSecs: v.optional(v.pipe(v.number(), v.integer(), v.minValue(1))),
+});
 
 /** An operator's controls over a gate. Each is the operation that the verb of the same name runs. */
 export function controlsOver(gate: Gate, env: Env): Controls {
@@ -46,6 +54,16 @@ export function controlsOver(gate: Gate, env: Env): Controls {
   const root = (options: unknown = {}): RootOptions => {
     return { ...checked(LEASE, options), defaultTools: gate.settings.defaultTools };
   };
+  async function holderOf(signer: unknown = {}): Promise<KeyHolder | undefined> {
+    const { as } = checked(SIGNER, signer);
+    return as === undefined ? undefined : await (await import("../approver_key.ts")).keyHolder(as, env);
+  }
+  async function answer(id: string, answer: Answer, holder: KeyHolder | undefined): Promise<void> {
+    const desk = deskAt(gate, holder && { approver: holder.approver, key: holder.key.publicKey });
+    const review = await desk.review(id);
+    if (review === undefined) throw noSuchReview(id);
+    await answerShown(desk, [review], { answer, holder });
+  }
   return {
     ensure: (agentId, options) => run((ledger) => ensure(ledger, agentId, root(options))),
     issue: (agentId, options) => run((ledger) => issue(ledger, agentId, root(options))),
@@ -73,11 +91,22 @@ export function controlsOver(gate: Gate, env: Env): Controls {
     kill: async (agentId) => void await killAgent(gate, agentId),
     halt: () => run((ledger) => setHalted(ledger, true)),
     unhalt: () => run((ledger) => setHalted(ledger, false)),
-    approve: (reviewId) => run((ledger) => settleReview(ledger, reviewId, { approved: true })),
-    deny: (reviewId, reason) =>
-      run((ledger) => settleReview(ledger, reviewId, { approved: false, ...checked(ANSWER, { reason }) })),
-    approveTool: (agentId, tool) => run((ledger) => approveTool(ledger, agentId, tool)),
-    approveAction: (action, fingerprint) => run((ledger) => approveAction(ledger, checkEnvelope(action), fingerprint)),
+    async approve(reviewId, options = {}) {
+      const { as, reason, forSecs } = checked(ANSWER, options);
+      await answer(reviewId, { approved: true, reason, for_secs: forSecs }, await holderOf({ as }));
+    },
+    async deny(reviewId, reason, signer) {
+      await answer(reviewId, { approved: false, ...checked(ANSWER, { reason }) }, await holderOf(signer));
+    },
+    async approveTool(agentId, tool, signer) {
+      const [verified] = await signApprovals(gate, await holderOf(signer), [toolSubject(agentId, tool)]);
+      await run((ledger) => approveTool(ledger, agentId, tool, verified));
+    },
+    async approveAction(action, fingerprint, signer) {
+      const envelope = checkEnvelope(action);
+      const [verified] = await signApprovals(gate, await holderOf(signer), [actionSubject(envelope, fingerprint)]);
+      await run((ledger) => approveAction(ledger, envelope, fingerprint, verified));
+    },
     revokeAction: (agentId, nonce) => run((ledger) => revokeAction(ledger, agentId, nonce)),
     status: (agentId) => Array.fromAsync(leaseStatuses(gate, agentId)),
     pending: (agentId) => Array.fromAsync(pendingReviews(gate, agentId), withPlainNumbers),

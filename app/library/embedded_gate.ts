@@ -30,6 +30,12 @@ export interface PendingCall {
   readonly expires_at: number;
 }
 
+/** Who signs an answer. Once the policy names approvers, every approval needs one. */
+export interface SignerOptions {
+  /** The approver, whose key `keys init` made in the key directory. */
+  readonly as?: string;
+}
+
 /** An admitted call that has no outcome. */
 export interface UnknownCall {
   readonly call_id: string;
@@ -68,12 +74,13 @@ export interface Controls {
   /** Pauses every agent. */
   halt(): Promise<void>;
   unhalt(): Promise<void>;
-  approve(reviewId: string): Promise<void>;
-  deny(reviewId: string, reason?: string): Promise<void>;
+  /** Approves a review, or adds one signature to its quorum. With `forSecs`, the action may be repeated that long. */
+  approve(reviewId: string, options?: SignerOptions & { reason?: string; forSecs?: number }): Promise<void>;
+  deny(reviewId: string, reason?: string, signer?: SignerOptions): Promise<void>;
   /** Lets an agent use an irreversible tool once, with any arguments. */
-  approveTool(agentId: string, tool: string): Promise<void>;
+  approveTool(agentId: string, tool: string, signer?: SignerOptions): Promise<void>;
   /** Grants one exact action, if it has the fingerprint that the person saw. */
-  approveAction(action: Action<object>, fingerprint: string): Promise<void>;
+  approveAction(action: Action<object>, fingerprint: string, signer?: SignerOptions): Promise<void>;
   revokeAction(agentId: string, nonce: string): Promise<void>;
   /** Every lease, or the one that is named. */
   status(agentId?: string): Promise<LeaseStatus[]>;

@@ -4,7 +4,7 @@ import { print } from "../../host/output.ts";
 import { readInput } from "../../host/read_input.ts";
 import { text } from "../flags.ts";
 import { verb } from "../verb.ts";
-import { signApprovals, signerFlags } from "./approver.ts";
+import { signAs, signerFlags } from "./approver.ts";
 import { gateFlags, openGateFor } from "./common.ts";
 
 export default verb({
@@ -20,7 +20,7 @@ export default verb({
     const { file, fingerprint } = values;
     const envelope = parseEnvelope(readInput(file, MAX_ENVELOPE_BYTES));
     await using gate = await openGateFor(values);
-    const [verified] = await signApprovals(gate, values.as, [actionSubject(envelope, fingerprint)]);
+    const [verified] = await signAs(gate, values.as, [actionSubject(envelope, fingerprint)]);
     await gate.control((ledger) => approveAction(ledger, envelope, fingerprint, verified));
     const { agent_id, tool, nonce } = envelope;
     print(`${name} action approved agent=${agent_id} tool=${tool} nonce=${nonce} fingerprint=${fingerprint}`);

@@ -2,7 +2,7 @@ import { approveTool, toolSubject } from "../../gate/controls/grants.ts";
 import { print } from "../../host/output.ts";
 import { duration, optional, text } from "../flags.ts";
 import { UsageError, verb } from "../verb.ts";
-import { answerReviews, deskFlags, signApprovals } from "./approver.ts";
+import { answerReviews, deskFlags, signAs } from "./approver.ts";
 import { openGateFor } from "./common.ts";
 
 export default verb({
@@ -34,7 +34,7 @@ export default verb({
       throw new UsageError("--for, --reason and --serve-sock go with a review's id, not with --tool");
     }
     await using gate = await openGateFor(values);
-    const [verified] = await signApprovals(gate, values.as, [toolSubject(agent, tool)]);
+    const [verified] = await signAs(gate, values.as, [toolSubject(agent, tool)]);
     await gate.control((ledger) => approveTool(ledger, agent, tool, verified));
     print(`${name} approve ${agent} ${tool}`);
   },

@@ -1,12 +1,12 @@
 // What the verbs that answer for a person share: who signs, and where their reviews are.
 import type { Gate } from "../../gate/admit/gate.ts";
-import { nextTurn } from "../../gate/controls/approvers.ts";
 import { noSuchReview } from "../../gate/controls/settle_review.ts";
 import type { Answer, Subject } from "../../gate/model/statement.ts";
-import { Verified } from "../../gate/model/verified.ts";
-import { type Answered, type Desk, deskAt } from "../../gate/reviews/desk.ts";
+import type { Verified } from "../../gate/model/verified.ts";
+import { describeAnswered, describeReview } from "../../gate/reviews/describe_review.ts";
+import { type Desk, deskAt } from "../../gate/reviews/desk.ts";
 import type { ShownReview } from "../../gate/reviews/shown_review.ts";
-import { answerShown, type KeyHolder, signStatement } from "../../gate/reviews/sign_answers.ts";
+import { answerShown, type KeyHolder, signApprovals } from "../../gate/reviews/sign_answers.ts";
 import { print, printable } from "../../host/output.ts";
 import { optional, text } from "../flags.ts";
 import { UsageError } from "../verb.ts";
@@ -49,7 +49,6 @@ export async function answerReviews(
 ): Promise<void> {
   await using opened = await openDesk(values);
   const { desk, holder } = opened;
-  const { describeAnswered, describeReview } = await import("../../gate/reviews/describe_review.ts");
   const reviews: ShownReview[] = [];
   for (const id of new Set(ids)) {
     const review = await desk.review(id);
@@ -57,28 +56,16 @@ export async function answerReviews(
     if (holder !== undefined) print(`${describeReview(review)}\n`);
     reviews.push(review);
   }
-  const answered: Answered[] = await answerShown(desk, reviews, { answer, holder });
+  const answered = await answerShown(desk, reviews, { answer, holder });
   for (const result of answered) print(printable(`${name} ${describeAnswered(result, answer)}`));
 }
 
 /** Signs the approval of each subject as `approver`. Without one, it returns no signatures. */
-export async function signApprovals(
-  gate: Gate,
-  approver: string | undefined,
-  subjects: readonly Subject[],
-): Promise<Verified[]> {
-  const holder = await loadHolder(approver);
-  if (holder === undefined) return [];
-  const turn = await gate.read((ledger) => nextTurn(ledger, holder.approver));
-  return await Promise.all(
-    subjects.map(async (subject, at) =>
-      Verified.from(await signStatement({ ...turn, seq: turn.seq + at, ...subject, approved: true }, holder.key))
-    ),
-  );
+export async function signAs(gate: Gate, approver: string | undefined, subjects: Subject[]): Promise<Verified[]> {
+  return await signApprovals(gate, await loadHolder(approver), subjects);
 }
 
+/** The workflow engine's key files are looked for only when someone signs. */
 async function loadHolder(approver: string | undefined): Promise<KeyHolder | undefined> {
-  if (approver === undefined) return undefined;
-  const { approverKey } = await import("../../app/approver_key.ts");
-  return { approver, key: await approverKey(approver) };
+  return approver === undefined ? undefined : await (await import("../../app/approver_key.ts")).keyHolder(approver);
 }

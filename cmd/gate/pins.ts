@@ -3,7 +3,7 @@ import { Failure } from "../../host/failure.ts";
 import { hint, print, printable, printJsonArray } from "../../host/output.ts";
 import { jsonFlag, list, optional, text } from "../flags.ts";
 import { UsageError, verb } from "../verb.ts";
-import { signApprovals, signerFlags } from "./approver.ts";
+import { signAs, signerFlags } from "./approver.ts";
 import { gateFlags, openGateFor } from "./common.ts";
 
 const LOST_TEXT = "Its text was lost in a restore. It is shown once the server lists its tools again.";
@@ -29,7 +29,7 @@ export default verb({
     const withheld = reports.filter(({ id }) => id !== undefined);
     if (accept !== undefined) {
       const ids = accept.flatMap((word) => offersNamed(word, withheld));
-      for (const pin of await acceptOffers(gate, ids, (subjects) => signApprovals(gate, values.as, subjects))) {
+      for (const pin of await acceptOffers(gate, ids, (subjects) => signAs(gate, values.as, subjects))) {
         print(`accepted ${pin.tool} of ${pin.server} for ${pin.agentId}`);
       }
       return;

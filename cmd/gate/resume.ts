@@ -3,7 +3,7 @@ import { resume } from "../../gate/controls/stop.ts";
 import { print } from "../../host/output.ts";
 import { optional, text } from "../flags.ts";
 import { verb } from "../verb.ts";
-import { signApprovals, signerFlags } from "./approver.ts";
+import { signAs, signerFlags } from "./approver.ts";
 import { agentFlags, openGateFor } from "./common.ts";
 
 export default verb({
@@ -15,7 +15,7 @@ export default verb({
     await using gate = await openGateFor(values);
     await gate.control((ledger) => resume(ledger, agent));
     if (approve !== undefined) {
-      const [verified] = await signApprovals(gate, values.as, [toolSubject(agent, approve)]);
+      const [verified] = await signAs(gate, values.as, [toolSubject(agent, approve)]);
       await gate.control((ledger) => approveTool(ledger, agent, approve, verified));
     }
     print(`${name} resumed ${agent}${approve === undefined ? "" : ` approve ${approve}`}`);

@@ -42,7 +42,7 @@ function line({ seq, record }: Entry, damagedSeq: number | undefined): string {
   const notes = [
     seq === damagedSeq && "DAMAGED",
     record.seal === undefined && "unsealed",
-    ...["reason", "evidence", "data", "once", "admission"].map((field) =>
+    ...["reason", "evidence", "data", "once", "approved_by", "admission"].map((field) =>
       record[field] !== undefined && `${field}=${JSON.stringify(record[field])}`
     ),
   ].filter(Boolean).join(" ");

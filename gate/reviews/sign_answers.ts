@@ -2,13 +2,17 @@
 import { sleep } from "../../host/clock.ts";
 import { Failure } from "../../host/failure.ts";
 import type { SigningKey } from "../../seal/ed25519.ts";
+import type { Gate } from "../admit/gate.ts";
+import { nextTurn } from "../controls/approvers.ts";
 import {
   type Answer,
   reviewStatement,
   type SignedStatement,
   type Statement,
   statementText,
+  type Subject,
 } from "../model/statement.ts";
+import { Verified } from "../model/verified.ts";
 import type { Answered, Desk } from "./desk.ts";
 import type { ShownReview } from "./shown_review.ts";
 
@@ -25,6 +29,21 @@ export interface KeyHolder {
 /** Signs a statement. */
 export async function signStatement(statement: Statement, key: SigningKey): Promise<SignedStatement> {
   return { statement, key: key.publicKey, signature: await key.sign(statementText(statement)) };
+}
+
+/** Signs the approval of each subject, for a control to check. Without a holder, it returns no signatures. */
+export async function signApprovals(
+  gate: Gate,
+  holder: KeyHolder | undefined,
+  subjects: readonly Subject[],
+): Promise<Verified[]> {
+  if (holder === undefined) return [];
+  const turn = await gate.read((ledger) => nextTurn(ledger, holder.approver));
+  return await Promise.all(
+    subjects.map(async (subject, at) =>
+      Verified.from(await signStatement({ ...turn, seq: turn.seq + at, ...subject, approved: true }, holder.key))
+    ),
+  );
 }
 
 /** Gives one answer to reviews that the person has been shown: to all of them, or to none. It is signed by `holder`. */

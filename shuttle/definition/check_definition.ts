@@ -9,6 +9,7 @@ import { checkValue } from "../model/record_value.ts";
 import type { ReadRules } from "../model/rule_needs.ts";
 import { definitionSeal } from "../model/seal_record.ts";
 import { toWorkflow, type Workflow } from "../model/workflow.ts";
+import { approvalProblem } from "./approval_problem.ts";
 import { checkFieldLists, checkFields, checkStateRules } from "./check_fields.ts";
 import { checkKeys } from "./check_keys.ts";
 
@@ -115,7 +116,8 @@ function checkTransition(edge: Json, path: JsonPath, breach: Refuse): void {
   need("not_by", !isGiven(seed), "cannot have both 'not_by' and a seed: the reconciler signs it, whoever did the work");
   const isDuration = typeof after === "string" && parseDurationSecs(after) !== undefined;
   need("after", isDuration, `'after' must be a duration such as "90s", "15m", "24h" or "7d"`);
-  need("approval", typeof approval === "boolean", "'approval' must be true or false");
+  const problem = approvalProblem(approval);
+  need("approval", problem === undefined, problem ?? "");
 }
 
 /** Two names that no reader could tell apart were meant to be one. */

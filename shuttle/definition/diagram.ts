@@ -26,7 +26,7 @@ export function diagram(workflow: Workflow, run?: Run): string {
 }
 
 /** A step with what restricts it, in a few words. */
-export function describeEdge({ step, seed, by, notBy, sets, confirms, after, approval }: Edge): string {
+export function describeEdge({ step, seed, by, notBy, sets, confirms, after, approval, approvers }: Edge): string {
   const notes = [
     seed && "seed",
     by && `by ${by.join(" or ")}`,
@@ -34,9 +34,14 @@ export function describeEdge({ step, seed, by, notBy, sets, confirms, after, app
     sets && `sets ${sets.join(" and ")}`,
     confirms && `confirms ${confirms.join(" and ")}`,
     after && `after ${after.text}`,
-    approval && "approval",
+    approval && `approval${describeApprovers(approvers)}`,
   ].filter(Boolean);
   return notes.length === 0 ? step : `${step} (${notes.join(", ")})`;
+}
+
+function describeApprovers({ by, quorum = 1 }: Edge["approvers"] = {}): string {
+  if (by === undefined) return quorum > 1 ? ` by ${quorum} people` : "";
+  return ` by ${quorum > 1 ? `${quorum} of ${by.join(" / ")}` : by.join(" or ")}`;
 }
 
 /** Mermaid reads `direction LR` as a statement even inside a label, so that space is spelt out too. */

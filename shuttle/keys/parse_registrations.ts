@@ -4,7 +4,9 @@ import { Failure, messageOf } from "../../host/failure.ts";
 import { type Property, spellings } from "../../quipu/vocabulary.ts";
 import { isPublicKey } from "../../seal/ed25519.ts";
 import { isWeakKey } from "../../seal/is_weak_key.ts";
-import { isObject, type Json, parseStrict } from "../../seal/json.ts";
+import { isObject, type Json } from "../../seal/json.ts";
+import { parseJsonc } from "../../seal/jsonc.ts";
+import { parsePasskey } from "../../seal/passkey.ts";
 import { KEY_IRI_PREFIX, KEY_LIST_VERSION, type Registration, RETIRED_AT_SEQ } from "./registration.ts";
 
 /** The most that a file of public keys may hold. */
@@ -12,14 +14,16 @@ export const MAX_KEYS_FILE_BYTES = 16 << 20;
 
 /**
  * Reads public keys: the output of `keys init` and `keys rotate`, one after another, or that of `keys list --json`.
+ * A JSON file can also hold `approvers` as a policy file does. An approver's key can be a passkey.
  * @throws {Failure} `bad_request` when it holds none, or one that is malformed or weak.
  */
 export function parseRegistrations(text: string, fileName: string): Registration[] {
   try {
-    const registrations = /^\s*\{/.test(text) ? fromKeyList(parseStrict(text)) : fromTurtle(text);
+    const registrations = /^\s*[{/]/.test(text) ? fromJson(parseJsonc(text, fileName).value) : fromTurtle(text);
     if (registrations.length === 0) throw new Error("it registers no key");
     for (const { agent, key } of registrations) {
       if (!agent.isWellFormed()) throw new Error("an agent's name holds half of a surrogate pair");
+      if (parsePasskey(key) !== undefined) continue;
       if (!isPublicKey(key)) throw new Error(`the key of '${agent}' is not 64 hex digits`);
       if (isWeakKey(key)) throw new Error(`the key of '${agent}' is weak or invalid, and would prove nothing`);
     }
@@ -27,6 +31,19 @@ export function parseRegistrations(text: string, fileName: string): Registration
   } catch (cause) {
     throw new Failure("bad_request", `cannot use the keys in '${fileName}': ${messageOf(cause)}`, { cause });
   }
+}
+
+/** Hex may be written in either case, and a passkey in only one. */
+function normalised(key: string): string {
+  return parsePasskey(key) === undefined ? key.toLowerCase() : key;
+}
+
+function fromJson(file: Json): Registration[] {
+  if (!isObject(file) || !isObject(file.approvers)) return fromKeyList(file);
+  const approvers = Object.entries(file.approvers).flatMap(([agent, keys]) =>
+    [keys].flat().map((key) => ({ agent, key: normalised(typeof key === "string" ? key : "") }))
+  );
+  return file.keys === undefined ? approvers : [...fromKeyList(file), ...approvers];
 }
 
 function fromKeyList(list: Json): Registration[] {
@@ -38,7 +55,7 @@ function fromKeyList(list: Json): Registration[] {
     if (typeof agent !== "string" || typeof key !== "string" || (seq !== null && typeof seq !== "number")) {
       throw new Error("each key needs an 'agent', a 'key' and, if it is retired, a number in 'retired_at_seq'");
     }
-    return { agent, key: key.toLowerCase(), retiredAtSeq: seq ?? undefined };
+    return { agent, key: normalised(key), retiredAtSeq: seq ?? undefined };
   });
 }
 
@@ -62,7 +79,7 @@ function fromTurtle(text: string): Registration[] {
       throw new Error(`<${subject}> needs one verifier and a publicKey`);
     }
     return keys.map((hex) => {
-      const key = hex.toLowerCase();
+      const key = normalised(hex);
       const seqs = valuesOf(KEY_IRI_PREFIX + key, RETIRED_AT_SEQ);
       if (!seqs.every((seq) => /^\d+$/.test(seq))) throw new Error(`a key of '${agent}' is retired at no number`);
       const retiredAtSeq = seqs.length > 0 ? Math.min(...seqs.map(Number)) : undefined;

@@ -38,6 +38,8 @@ export type TransitionRecord = RunFields & {
   once?: string;
   /** The id of the gate's evidence that a person approved this move. */
   admission?: string;
+  /** The approvers who signed it. Their signatures are in the gate's evidence. */
+  approved_by?: string[];
 };
 
 /** Ends a run for good, whatever its state. */

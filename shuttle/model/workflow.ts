@@ -21,6 +21,8 @@ export interface Edge {
   confirms?: string[];
   after?: { text: string; secs: number };
   approval: boolean;
+  /** Who must approve it, where `approval` says. */
+  approvers?: { by?: string[]; quorum?: number };
 }
 
 /** One version of a workflow, ready to run. */
@@ -82,8 +84,15 @@ function toEdge({ step, from, to, seed, on_abandon, sets, confirms, by, not_by, 
   if (not_by !== undefined && not_by !== null) edge.notBy = texts(not_by);
   if (listOf(sets).length > 0) edge.sets = texts(sets);
   if (listOf(confirms).length > 0) edge.confirms = texts(confirms);
+  if (isObject(approval)) Object.assign(edge, { approval: true, approvers: toApprovers(approval) });
   if (secs !== undefined) edge.after = { text: textOf(after), secs };
   return edge;
+}
+
+/** A quorum that is no number can never be met. */
+function toApprovers({ by = null, quorum = null }: JsonObject): Edge["approvers"] {
+  const count = typeof quorum === "number" && Number.isSafeInteger(quorum) ? quorum : Number.MAX_SAFE_INTEGER;
+  return { by: by === null ? undefined : texts(by), quorum: quorum === null ? undefined : count };
 }
 
 /** The edge by which `step` leaves `state`. */

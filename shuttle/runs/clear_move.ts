@@ -9,14 +9,14 @@ import type { Clearance, Move, Shuttle } from "../shuttle.ts";
 export async function clearMove(
   { guard }: Shuttle,
   run: Run,
-  move: Pick<Move, "verb" | "agent" | "step" | "data"> & { approval?: boolean },
+  move: Pick<Move, "verb" | "agent" | "step" | "data" | "key"> & { approval?: boolean },
 ): Promise<Clearance> {
   const { approval = false, verb } = move;
   const workflow = run.workflow?.name ?? run.start?.definition ?? "";
   // A run whose gate is gone must still be able to end.
   const gated = verb !== "cancel" && run.workflow?.gated === true;
   const place = { run: run.id, workflow, position: run.records, previous: run.head };
-  const { gate, admission } = await guard?.({ ...move, ...place, gated, approval }, run) ?? {};
+  const { gate, admission, approved_by } = await guard?.({ ...move, ...place, gated, approval }, run) ?? {};
   if (!gated) return verb === "cancel" ? { gate } : {};
   const refuse = (why: string): Failure => new Failure("gate_required", `run '${run.id}': ${why}`);
   if (gate === undefined) {
@@ -28,5 +28,5 @@ export async function clearMove(
   if (run.start === undefined) return { gate };
   if (gate !== run.start.gate) throw refuse(`it was started under gate ${run.start.gate}, and this is gate ${gate}`);
   if (approval && admission === undefined) throw refuse(`step '${move.step}' needs a person's approval`);
-  return approval ? { admission } : {};
+  return approval ? { admission, approved_by } : {};
 }

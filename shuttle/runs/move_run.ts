@@ -117,13 +117,15 @@ export async function advanceRun(shuttle: Shuttle, request: AdvanceRequest): Pro
     const verb = reconciled === undefined ? "advance" : "reconcile";
     // A restricted step makes no key, and its key is judged before the guard can spend an approval on it.
     const restrictedKey = isRestricted(edge) ? await restrictedSigner(shuttle, { run, edge, agent }) : undefined;
-    const clearance = await clearMove(shuttle, run, { verb, agent, step, data, approval: edge.approval });
+    const key = restrictedKey ?? (edge.approval ? await signingKey(shuttle, agent) : undefined);
+    const move = { verb, agent, step, data, approval: edge.approval, key: key?.publicKey } as const;
+    const clearance = await clearMove(shuttle, run, move);
     const record: TransitionRecord = {
       ...recordBase(run, { agent, at }),
       ...{ type: "transition", step, from: edge.from, to: edge.to, once, data, evidence: reconciled?.evidence },
       ...clearance,
     };
-    await commit(shuttle, run, { record, key: restrictedKey ?? await signingKey(shuttle, agent) });
+    await commit(shuttle, run, { record, key: key ?? await signingKey(shuttle, agent) });
     return outcome(record);
   });
 }

@@ -176,8 +176,8 @@ function planMove(job: Job, input: JsonObject, run: Run): void {
   const { plan, agent, seal } = job;
   checkTime(job, input);
   if (input.type === "start" && run.start !== undefined) throw alreadyExists(run.id);
-  if (input.gate !== undefined || input.admission !== undefined) {
-    throw new Error("only a gate can put 'gate' or 'admission' in a record");
+  if (input.gate !== undefined || input.admission !== undefined || input.approved_by !== undefined) {
+    throw new Error("only a gate can put 'gate', 'admission' or 'approved_by' in a record");
   }
   const record: JsonObject = Object.assign(input, { agent, seal });
   record.definition ??= run.workflow?.name;

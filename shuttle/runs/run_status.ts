@@ -15,6 +15,8 @@ export interface NextStep {
   after?: string;
   seed?: { title: string; labels: string[] };
   approval?: true;
+  /** Who must approve it, where the workflow says. */
+  approvers?: { by?: string[]; quorum?: number };
 }
 
 /** What `status --json` says of a run. */
@@ -57,8 +59,19 @@ export function runStatus({ log }: Shuttle, run: RunSummary): RunStatus {
     entered_at: run.enteredAt,
     last_at: run.lastAt,
     ...version?.fieldNames.size && !run.damage ? { fields: fieldsOf(version, log.entriesOf(run.id)) } : {},
-    next: edges.map(({ step, to, by, notBy, sets, confirms, after, seed, approval }) => {
-      return { step, to, by, not_by: notBy, sets, confirms, after: after?.text, seed, approval: approval || undefined };
+    next: edges.map(({ step, to, by, notBy, sets, confirms, after, seed, approval, approvers }) => {
+      return {
+        step,
+        to,
+        by,
+        not_by: notBy,
+        sets,
+        confirms,
+        after: after?.text,
+        seed,
+        approval: approval || undefined,
+        approvers,
+      };
     }),
   };
 }

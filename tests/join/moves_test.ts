@@ -104,12 +104,10 @@ Deno.test("a retry after a failure between the admission and the record reuses t
   await using box = await joinBox();
   await box.step("review", "reviewer");
   await box.approveOnly();
-  const key = `${box.keyDir}/coder.pk8`;
-  Deno.renameSync(key, `${key}.away`);
-  await assert.rejects(box.step("approve"), { code: "no_key" });
+  const guard = (...move) => box.shuttle.guard(...move).then(() => Promise.reject(new Error("died")));
+  await assert.rejects(advanceRun({ ...box.shuttle, guard }, { run: "r1", step: "approve", agent: "coder" }), /died/);
   const admitted = await box.evidence("move_admit");
   assert.equal(admitted.length, 1);
-  Deno.renameSync(`${key}.away`, key);
 
   await box.control(pause, "coder");
   await assert.rejects(box.step("approve"), { code: "paused" });

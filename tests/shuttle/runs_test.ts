@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { defineWorkflow } from "../../shuttle/definition/define_workflow.ts";
+import { signingKey } from "../../shuttle/keys/signing_key.ts";
 import { advanceRun, cancelRun, startRun } from "../../shuttle/runs/move_run.ts";
 import { readRun } from "../../shuttle/runs/read_run.ts";
 import { TICKET, unsealed, workflowBox } from "./fixtures.ts";
@@ -196,7 +197,8 @@ Deno.test("a run that uses states or approval moves only through the gate that i
   let asked;
   const { record, run } = await advanceRun(guarded((move) => (asked = move, { gate: "g1", admission: "e1" })), ship);
   const place = { workflow: "ticket", position: 1, previous: run.startHash };
-  assert.deepEqual(asked, { verb: "advance", ...ship, ...place, gated: true, approval: true });
+  const { publicKey: key } = await signingKey(box.shuttle, ship.agent);
+  assert.deepEqual(asked, { verb: "advance", ...ship, ...place, gated: true, approval: true, key });
   assert.equal(record.admission, "e1");
   assert.equal((await readRun(box.open(), "r")).start.gate, "g1");
   const cancel = cancelRun(guarded(() => undefined), { run: "stuck", agent: "a", reason: "the gate is gone" });

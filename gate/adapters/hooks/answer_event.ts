@@ -6,6 +6,7 @@ import { isToken } from "../../model/token.ts";
 import { type Denial, FAILURE_RULE } from "../../model/verdict.ts";
 import { guard, type GuardScope } from "./guard.ts";
 import type { Host } from "./hosts.ts";
+import { incidentalArgs } from "./incidental_args.ts";
 import { isAmbiguous } from "./is_ambiguous.ts";
 import type { HookEvent } from "./parse_event.ts";
 
@@ -33,7 +34,8 @@ export async function answerEvent(gate: Admitter, event: HookEvent, options: Hoo
   const named = tool === host.patchTool ? { file_paths: args.file_paths } : args;
   const caller = { agentId, isReadTool: host.readTools.includes(tool), isShellTool: host.shellTools.includes(tool) };
   const guarded = isAmbiguous(host, event.call) ? "path" : await guard(named, cwd, { ...scope, ...caller });
-  const call: Call = { ...event.call, agentId: own, guarded, tracked: true };
+  const incidental = incidentalArgs(tool, [event.host]);
+  const call: Call = { ...event.call, incidental, agentId: own, guarded, tracked: true };
   let parentId = agentId;
   for (const childId of ids) {
     // A lease slides on its own calls only, and these parents may make none.

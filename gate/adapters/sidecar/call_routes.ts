@@ -5,6 +5,7 @@ import { type Call, MAX_DESTINATIONS, MAX_WAIT_SECS, OUTCOMES } from "../../mode
 import { EFFECTS, MAX_EFFECT_CHARS, MAX_EFFECTS, MAX_TARGETS } from "../../model/effect.ts";
 import { GUARDED } from "../../model/guarded.ts";
 import { FAILURE_RULE } from "../../model/verdict.ts";
+import { incidentalArgs } from "../hooks/incidental_args.ts";
 import { MAX_REQUEST_BYTES, ok, refusal } from "./http.ts";
 import { readBody, type Routes } from "./route.ts";
 import { verdictToWire } from "./wire.ts";
@@ -34,6 +35,7 @@ const CALL = v.strictObject({
   grant: v.nullish(v.strictObject({ nonce: v.string(), expires_at: v.number() })),
   spend_usd: v.nullish(v.pipe(v.number(), v.minValue(0), v.finite())),
   definition: v.optional(DEFINITION),
+  incidental: v.nullish(v.array(v.string())),
   guarded: v.nullish(v.picklist(GUARDED)),
   effects: v.nullish(v.pipe(v.array(EFFECT), v.maxLength(MAX_EFFECTS))),
 });
@@ -73,6 +75,10 @@ export const CALL_ROUTES: Routes = {
         grant: body.grant ? { nonce: body.grant.nonce, expiresAt: body.grant.expires_at } : undefined,
         spendUsd: body.spend_usd ?? undefined,
         definition: body.definition,
+        // A caller that could name any argument could take it out of what a person approves.
+        incidental: body.incidental
+          ? [...new Set(incidentalArgs(body.tool)).intersection(new Set(body.incidental))]
+          : undefined,
         guarded: body.guarded ?? undefined,
         effects: body.effects ?? undefined,
         tracked: true,

@@ -71,6 +71,7 @@ export class SidecarClient implements Admitter {
       const fields = JSON.stringify({
         ...{ agent_id: agentId, tool, dest, cwd, key, mcp, guarded, spend_usd: spendUsd, wait_secs: options.waitSecs },
         definition: call.definition,
+        incidental: call.incidental,
         effects: call.effects,
         grant: grant && { nonce: grant.nonce, expires_at: grant.expiresAt },
       });
