@@ -1,0 +1,16 @@
+import { analyse, bounded, unseenSurroundings } from "../effects/analyse.ts";
+import type { ToolUse } from "../effects/tool_use.ts";
+import type { Call } from "../model/call.ts";
+import type { OwnProgram } from "../model/rule.ts";
+
+/**
+ * A call with all its effects: those that its caller found, and those by the policy's own entries.
+ * If the caller has not looked, they are worked out from the arguments alone, since the gate may be on another machine.
+ */
+export async function completeEffects(call: Call, use: ToolUse, programs: readonly OwnProgram[]): Promise<Call> {
+  const around = unseenSurroundings(call.cwd);
+  const effects = call.effects ?? (await analyse(use, around)).effects;
+  if (use.line === undefined || programs.length === 0) return { ...call, effects };
+  const { ownEffects } = await import("../effects/analyse_line.ts");
+  return { ...call, effects: bounded([...await ownEffects(use.line, around, programs), ...effects]) };
+}
