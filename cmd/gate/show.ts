@@ -39,8 +39,10 @@ function entryLines({ rules = [], tools: _, ...fields }: AgentEntry): string[] {
   return [...set.map(([key, value]) => `  ${key}: ${[value].flat().join(", ") || "(none)"}`), ...rules.map(ruleLine)];
 }
 
-function ruleLine({ id, tools, reason, limit, ...expressions }: RuleEntry): string {
+function ruleLine({ id, tools, reason, limit, effects: selected, programs = [], ...expressions }: RuleEntry): string {
   const effects = Object.entries(expressions).map(([kind, source]) => `${kind} ${source}`);
   if (limit !== undefined) effects.push(`limit ${limit.calls} calls per ${limit.per}`);
-  return `  rule ${id} on ${tools?.join(", ") ?? "every tool"}: ${effects.join("; ")}${reason ? ` (${reason})` : ""}`;
+  effects.push(...programs.map(({ run, effect }) => `counts '${run}' as ${effect}`));
+  const covered = `${tools?.join(", ") ?? "every tool"}${selected ? ` with the effects ${selected.join(", ")}` : ""}`;
+  return `  rule ${id} on ${covered}: ${effects.join("; ")}${reason ? ` (${reason})` : ""}`;
 }

@@ -100,6 +100,7 @@ export function standing(ledger: Ledger, query: StandingQuery, runs: ReadRuns): 
   const { denial, leases } = decideStanding(facts, { agentId, active, mcp });
   for (const lease of leases.values()) ledger.put("lease", lease);
   if (facts.lineage.some((lease) => endOf(lease, ledger.now))) return { denial, tools: [] };
+  const project = facts.lineage.find((lease) => lease.project)?.project;
   const hasTool = (tool: string, index: number): boolean => {
     const definition = definitions?.[index];
     return isToolName(tool) && refuseMissingTool(facts, { tool, mcp }) === undefined &&
@@ -108,6 +109,7 @@ export function standing(ledger: Ledger, query: StandingQuery, runs: ReadRuns): 
   return {
     denial,
     tools: tools.filter(hasTool),
+    ...project !== undefined && { project },
     ...query.idle && { idleSecs: shortestIdleSecs(facts.lineage, ledger) },
   };
 }

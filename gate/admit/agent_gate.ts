@@ -253,7 +253,8 @@ export class AgentGate implements Admitter {
     let seen: Reading["seen"];
     for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
       const reading = preparer.runs.read(agentId, { call, seen, readRun });
-      const prepared = preparer.prepare(call, fingerprint, reading === undefined ? NO_RUNS : await reading);
+      const preparing = preparer.prepare(call, fingerprint, reading === undefined ? NO_RUNS : await reading);
+      const prepared = preparing instanceof Promise ? await preparing : preparing;
       const judge = (ledger: Ledger): Admission => {
         if (signal?.aborted) throw new Failure("bad_request", "the caller withdrew the call");
         return admit(ledger, prepared, "actor" in this.#caller ? "operator" : "credential");

@@ -1,6 +1,7 @@
 import type { RunReader } from "../decide/bound_run.ts";
+import { toolUse } from "../effects/tool_use.ts";
 import { type Call, destinationsOf } from "../model/call.ts";
-import { covers, type Rule, type RuleCall, type RuleFacts } from "../model/rule.ts";
+import { covers, type OwnProgram, readsEffects, type Rule, type RuleCall, type RuleFacts } from "../model/rule.ts";
 import type { Missing, Prepared } from "./admit.ts";
 import { judgeRuns, type ReadRuns, RunsReader } from "./read_runs.ts";
 
@@ -8,6 +9,14 @@ const MAX_REMEMBERED = 10_000;
 
 /** Gives nothing when it was compiled without a library that this call needs. */
 type Judge = (call: RuleCall) => RuleFacts | undefined;
+
+/** The rules over an agent: all of them, or those that cover `onlyTool`. */
+interface Known {
+  readonly judges: ReadonlyMap<string, Judge>;
+  readonly onlyTool: string | undefined;
+  /** Their own entries for the analyser. Absent if none of them goes by effects. */
+  readonly programs: readonly OwnProgram[] | undefined;
+}
 
 const NO_RULES: ReadonlyMap<string, RuleFacts> = new Map();
 
@@ -18,8 +27,8 @@ const NO_RULES: ReadonlyMap<string, RuleFacts> = new Map();
 export class Preparer {
   /** Compiled rules by the id of their row, which never changes. */
   readonly #compiled = new Map<string, Judge>();
-  /** The rules that were last seen over each agent: all of them, or those that cover `onlyTool`. */
-  readonly #judges = new Map<string, { judges: Map<string, Judge>; onlyTool: string | undefined }>();
+  /** The rules that were last seen over each agent. */
+  readonly #judges = new Map<string, Known>();
   #hasLearnt = false;
   readonly runs: RunsReader;
 
@@ -27,11 +36,21 @@ export class Preparer {
     this.runs = new RunsReader(readRun);
   }
 
-  prepare(call: Call, fingerprint: string | undefined, read: ReadRuns): Prepared {
-    const { agentId, tool, arguments: args, cwd } = call;
-    const seen = { agentId, tool, dests: destinationsOf(call), args, cwd };
+  /** It waits only when a rule may go by effects that the call does not carry yet. */
+  prepare(call: Call, fingerprint: string | undefined, read: ReadRuns): Prepared | Promise<Prepared> {
+    const known = this.#judges.get(call.agentId);
+    const programs = known?.programs ?? (read.some(({ judge }) => judge) ? [] : undefined);
+    const use = programs && (call.effects === undefined || programs.length > 0) && toolUse(call.tool, call.arguments);
+    if (!programs || !use) return this.#judge(call, fingerprint, read, known);
+    return import("./complete_effects.ts").then(async ({ completeEffects }) =>
+      this.#judge(await completeEffects(call, use, programs), fingerprint, read, known)
+    );
+  }
+
+  #judge(call: Call, fingerprint: string | undefined, read: ReadRuns, known: Known | undefined): Prepared {
+    const { agentId, tool, arguments: args, cwd, effects } = call;
+    const seen = { agentId, tool, dests: destinationsOf(call), args, cwd, effects };
     const runs = judgeRuns(read, seen);
-    const known = this.#judges.get(agentId);
     if (known === undefined || (known.onlyTool ?? tool) !== tool) return { call, fingerprint, rules: NO_RULES, runs };
     const rules = new Map<string, RuleFacts>();
     for (const [rulesId, judge] of known.judges) {
@@ -55,7 +74,9 @@ export class Preparer {
       if (onlyTool === undefined) this.#compiled.set(id, judge);
       judges.set(id, judge);
     }
-    this.#judges.set(agentId, { judges, onlyTool });
+    const reading = missing.rules.flatMap(({ rules }) => rules.filter(readsEffects));
+    const programs = reading.length === 0 ? undefined : reading.flatMap((rule) => rule.programs ?? []);
+    this.#judges.set(agentId, { judges, onlyTool, programs });
   }
 }
 

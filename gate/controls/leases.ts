@@ -58,7 +58,7 @@ export function issue(ledger: Ledger, agentId: string, options: RootOptions = {}
  * ended is stored killed.
  * @throws {Failure} `bad_request` when the id belongs to a root or to another parent's child.
  */
-export function registerChild(ledger: Ledger, { parentId, childId, swarmTaskId }: ChildRequest): boolean {
+export function registerChild(ledger: Ledger, { parentId, childId, swarmTaskId, project }: ChildRequest): boolean {
   requireToken("agent id", parentId);
   requireToken("agent id", childId);
   if (swarmTaskId !== undefined) requireToken("swarm task id", swarmTaskId);
@@ -78,7 +78,7 @@ export function registerChild(ledger: Ledger, { parentId, childId, swarmTaskId }
   const latest = !live ? 0 : supervisionRoot === undefined ? NEVER : parent.expiresAt;
   const child: Lease = {
     ...blankLease(childId, ledger.now),
-    ...{ parentId, swarmTaskId, idleSecs, deadlineAt, supervisionRoot },
+    ...{ parentId, swarmTaskId, project, idleSecs, deadlineAt, supervisionRoot },
     state: live ? "active" : "killed",
     expiresAt: Math.min(nextExpiry({ idleSecs, deadlineAt }, ledger), latest),
   };

@@ -42,6 +42,9 @@ const TOOLS: Readonly<Record<string, ToolArguments>> = {
   list_directory: { lists: ["dir_path", "path"] },
 };
 
+/** The tools whose calls can have effects. */
+export const KNOWN_TOOLS: readonly string[] = Object.keys(TOOLS);
+
 /** What one call of a shell or file tool asks for, in terms that are the same for every host. */
 export interface ToolUse {
   readonly line?: string;
@@ -57,7 +60,8 @@ export function toolUse(tool: string, args: JsonObject = {}): ToolUse | undefine
   if (known === undefined) return undefined;
   const texts = (keys: readonly (string | undefined)[] = []): string[] =>
     keys.flatMap((key) => key === undefined ? [] : args[key]).filter((value) => typeof value === "string");
-  const words = texts([known.line]);
+  // PowerShell is read as Bash, in which its backslashes would be escapes.
+  const words = texts([known.line]).map((word) => tool === "PowerShell" ? word.replaceAll("\\", "/") : word);
   return {
     line: words.length > 1 ? words.map(quoted).join(" ") : words[0],
     dir: texts([known.dir])[0],

@@ -94,6 +94,8 @@ export interface Standing {
   readonly tools: string[];
   /** How long it can go without a call before it or an ancestor expires. Absent when idleness cannot end it. */
   readonly idleSecs?: number;
+  /** The project of its conversation, if it is in one. */
+  readonly project?: string;
 }
 
 /** A new child lease. */
@@ -101,6 +103,8 @@ export interface ChildRequest {
   readonly parentId: string;
   readonly childId: string;
   readonly swarmTaskId?: string;
+  /** The root of the project that a conversation begins in. Only the first one given is kept. */
+  readonly project?: string;
 }
 
 /** What an agent's side needs from a gate, be it in this process or behind a sidecar. */

@@ -1,6 +1,7 @@
 // Everything that the gate stores, but for evidence. Each row is checked as it is read, so damage never reads as open.
 import * as v from "valibot";
 import { Failure } from "../../host/failure.ts";
+import { EFFECTS } from "./effect.ts";
 
 /** The expiry of a lease that has no idle time. */
 export const NEVER: number = Number.MAX_SAFE_INTEGER;
@@ -30,6 +31,8 @@ const lease = v.object({
   id: text,
   parentId: v.optional(text),
   swarmTaskId: v.optional(text),
+  /** For a coding agent's conversation, the root of the project that it began in. */
+  project: v.optional(text),
   state: v.picklist(["active", "paused", "killed"]),
   updatedAt: time,
   expiresAt: time,
@@ -77,6 +80,15 @@ const rules = v.object({
   rules: v.array(v.object({
     id: text,
     tools: v.optional(texts),
+    effects: v.optional(v.array(v.picklist(EFFECTS))),
+    programs: v.optional(v.array(v.object({
+      run: text,
+      with: v.optional(text),
+      unless: v.optional(text),
+      effect: v.picklist(EFFECTS),
+      does: text,
+      safer: v.optional(text),
+    }))),
     reason: v.optional(text),
     require: v.optional(text),
     deny: v.optional(text),

@@ -1,11 +1,25 @@
 import { matches } from "../../host/pattern.ts";
 import type { JsonObject } from "../../seal/json.ts";
+import type { Effect, EffectName } from "./effect.ts";
+
+/** A policy's own entry for the analyser, in the form of the tables in effects/programs/. */
+export interface OwnProgram {
+  run: string;
+  with?: string;
+  unless?: string;
+  effect: EffectName;
+  does: string;
+  safer?: string;
+}
 
 /** A rule as it is stored. `require`, `deny`, `review` and `cost` are CEL expressions. */
 export interface Rule {
   id: string;
   /** Patterns of the tools that it covers; every tool when absent. */
   tools?: string[];
+  /** It covers only calls that have one of these; every call when absent. */
+  effects?: EffectName[];
+  programs?: OwnProgram[];
   reason?: string;
   require?: string;
   deny?: string;
@@ -28,6 +42,7 @@ export interface RuleCall {
   dests: readonly string[];
   args: JsonObject | undefined;
   cwd: string | undefined;
+  effects?: readonly Effect[];
   /** The fields of its run, for the rules of a workflow's state. */
   run?: JsonObject;
 }
@@ -45,4 +60,14 @@ export interface RuleFacts {
 /** Whether a rule has a say in calls of `tool`. */
 export function covers(rule: Rule, tool: string): boolean {
   return rule.tools?.some((pattern) => matches(pattern, tool)) ?? true;
+}
+
+/** Whether a rule's `effects` let it have a say in a call. */
+export function selects({ effects }: Rule, call: RuleCall): boolean {
+  return effects === undefined || (call.effects?.some(({ name }) => effects.includes(name)) ?? false);
+}
+
+/** Whether a rule's verdict can depend on a call's effects. */
+export function readsEffects({ effects, require, deny, review, cost }: Rule): boolean {
+  return effects !== undefined || [require, deny, review, cost].some((source) => source?.includes("effects"));
 }

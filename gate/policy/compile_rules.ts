@@ -1,6 +1,7 @@
 import { Failure } from "../../host/failure.ts";
 import { foldDestination } from "../decide/permits.ts";
-import { covers, type Rule, type RuleCall, type RuleFacts } from "../model/rule.ts";
+import { describeEffect } from "../model/effect.ts";
+import { covers, type Rule, type RuleCall, type RuleFacts, selects } from "../model/rule.ts";
 import type { CallScope, Compile, Expression } from "./cel/load_expressions.ts";
 
 /** The kinds of rule that hold an expression. Those that refuse outright come first, so that the strictest wins. */
@@ -8,6 +9,9 @@ export const EXPRESSION_KINDS = ["deny", "require", "review", "cost"] as const;
 
 /** One of {@link EXPRESSION_KINDS}. */
 export type ExpressionKind = typeof EXPRESSION_KINDS[number];
+
+/** The expression that needs no CEL. */
+const ALWAYS = "true";
 
 /** Callers choose tool names, so what is remembered about them needs a bound. */
 const MAX_REMEMBERED_TOOLS = 1024;
@@ -23,6 +27,8 @@ interface Check {
 interface Plan {
   checks: Check[];
   limits: RuleFacts["limits"];
+  /** The rules behind `limits`, if any of them selects by effect. */
+  limiting: Rule[] | undefined;
   readsDest: boolean;
 }
 
@@ -40,17 +46,22 @@ export async function compileRules(
   const checks = EXPRESSION_KINDS.flatMap((kind) =>
     sorted.flatMap((rule): Check[] => rule[kind] === undefined ? [] : [{ rule, kind, source: rule[kind] }])
   );
-  const language = checks.length === 0
+  const sources = checks.map(({ source }) => source).filter((source) => source !== ALWAYS);
+  const language = sources.length === 0
     ? undefined
-    : await (await import("./cel/load_expressions.ts")).loadExpressions(checks.map((check) => check.source), {
-      withRegex: !onLack,
-    });
+    : await (await import("./cel/load_expressions.ts")).loadExpressions(sources, { withRegex: !onLack });
   const plans = new Map<string, Plan>();
 
   function planFor(tool: string): Plan {
-    const limits = sorted.flatMap((rule) => rule.limit && covers(rule, tool) ? [{ ...cite(rule), ...rule.limit }] : []);
+    const limited = sorted.filter((rule) => rule.limit && covers(rule, tool));
+    const [limits, limiting] = [limitsOf(limited), limited.some(({ effects }) => effects) ? limited : undefined];
     const covering = checks.filter((check) => covers(check.rule, tool));
-    const plan = { checks: covering, limits, readsDest: covering.some(({ source }) => source.includes("dest")) };
+    const plan = {
+      checks: covering,
+      limits,
+      limiting,
+      readsDest: covering.some(({ source }) => source.includes("dest")),
+    };
     if (plans.size >= MAX_REMEMBERED_TOOLS) plans.clear();
     plans.set(tool, plan);
     return plan;
@@ -58,16 +69,22 @@ export async function compileRules(
 
   return (call) => {
     const plan = plans.get(call.tool) ?? planFor(call.tool);
-    const { limits } = plan;
-    if (language === undefined || plan.checks.length === 0) return { reviews: [], costs: [], limits };
+    const limits = plan.limiting ? limitsOf(plan.limiting.filter((rule) => selects(rule, call))) : plan.limits;
+    if (plan.checks.length === 0) return { reviews: [], costs: [], limits };
     // One scope serves every destination, so that one meter bounds the work of the whole call.
     let scope: CallScope | undefined;
     const judge = (dest: string | undefined): RuleFacts => {
       const facts: RuleFacts = { reviews: [], costs: [], limits };
       for (const check of plan.checks) {
+        if (!selects(check.rule, call)) continue;
         try {
-          (scope ??= language.scopeOf(call)).variables.dest = dest;
-          if (!note(facts, check, evaluate(check, language.compile, scope))) return refusal(check);
+          let value: unknown = true;
+          if (language !== undefined && check.source !== ALWAYS) {
+            (scope ??= language.scopeOf(call)).variables.dest = dest;
+            value = evaluate(check, language.compile, scope);
+          }
+          const worded = check.rule.programs === undefined ? check : withOwnWords(check, call);
+          if (!note(facts, worded, value)) return refusal(worded);
         } catch (error) {
           return refusal(check, error instanceof Failure ? error.message : "it could not be evaluated");
         } finally {
@@ -80,6 +97,19 @@ export async function compileRules(
     const [first, ...others] = call.dests.map((dest) => foldDestination(dest).replace(/\.$/, ""));
     return others.reduce((facts, dest) => facts.denial ? facts : stricter(facts, judge(dest)), judge(first));
   };
+}
+
+function limitsOf(rules: readonly Rule[]): RuleFacts["limits"] {
+  return rules.flatMap((rule) => rule.limit ? [{ ...cite(rule), ...rule.limit }] : []);
+}
+
+/** The caller cannot know what a policy's own entry says of its command, so that goes into the reason. */
+function withOwnWords(check: Check, { effects = [] }: RuleCall): Check {
+  const { rule } = check;
+  const own = rule.programs?.find(({ does }) => effects.some((effect) => effect.does.startsWith(does)));
+  if (own === undefined) return check;
+  const words = describeEffect({ ...own, name: own.effect, targets: [] });
+  return { ...check, rule: { ...rule, reason: rule.reason === undefined ? words : `${rule.reason}: ${words}` } };
 }
 
 /** Joins what rules that have refused nothing so far say with what they say of one more destination. */

@@ -1,12 +1,13 @@
 import * as v from "valibot";
 import { Failure } from "../../host/failure.ts";
-import { overlap } from "../../host/pattern.ts";
+import { matches, overlap } from "../../host/pattern.ts";
 import { readInput } from "../../host/read_input.ts";
 import { suggest } from "../../host/suggest.ts";
 import { isObject } from "../../seal/json.ts";
 import { type JsoncDocument, type JsonPath, parseJsonc } from "../../seal/jsonc.ts";
 import type { WorkflowPin } from "../controls/workflow_pins.ts";
 import type { RunFacts } from "../decide/bound_run.ts";
+import { KNOWN_TOOLS } from "../effects/tool_use.ts";
 import { approverMistakes } from "./approver_mistakes.ts";
 import { checkExpression } from "./cel/check_expression.ts";
 import { type Language, loadExpressions } from "./cel/load_expressions.ts";
@@ -113,12 +114,30 @@ export function* ruleMistakes(
     if (rule.limit === undefined && EXPRESSION_KINDS.every((kind) => rule[kind] === undefined)) {
       yield { path, what: "does nothing; give it one of require, deny, review, cost and limit" };
     }
+    yield* effectMistakes(rule, path, place);
     for (const kind of EXPRESSION_KINDS) {
       const what = rule[kind] === undefined
         ? undefined
         : checkExpression(language, kind, rule[kind]) ?? checkRunUse(language, rule[kind], place);
       if (what !== undefined) yield { path: [...path, kind], what };
     }
+  }
+}
+
+function* effectMistakes(rule: RuleEntry, path: JsonPath, place: "policy" | "state"): Generator<Mistake> {
+  const { effects, programs, tools } = rule;
+  if (effects !== undefined && tools?.every((pattern) => !KNOWN_TOOLS.some((tool) => matches(pattern, tool)))) {
+    yield {
+      path: [...path, "tools"],
+      what: "has no shell or file tool of a coding agent, and only those have effects",
+    };
+  }
+  if (programs !== undefined && place === "state") {
+    yield { path: [...path, "programs"], what: "belongs in the policy file" };
+  }
+  for (const [index, { effect }] of programs?.entries() ?? []) {
+    if (effects?.includes(effect)) continue;
+    yield { path: [...path, "programs", index, "effect"], what: `is '${effect}', which is not in the rule's effects` };
   }
 }
 

@@ -35,7 +35,15 @@ Deno.test("parsePolicy() refuses each mistake with its place and a way out", asy
     [withRule('"deny": "true"}, {"id": "r", "deny": "true"'), "3:19: 'id' repeats 'r'"],
     [withRule('"deny": "true", "tools": []'), "3:17: 'tools' is empty"],
     [withRule('"requires": "true"'), "3:1: 'requires' is not a known key; did you mean 'require'?"],
-    [withRule('"review": true'), "3:1: 'review' must be an expression in double quotes"],
+    [withRule('"review": false'), "3:1: 'review' must be true, or an expression in double quotes"],
+    [withRule('"effects": ["secrets"], "deny": true'), "3:13: item 1 of 'effects' must be one of discard,"],
+    [withRule('"effects": [], "deny": true'), "3:1: 'effects' is empty"],
+    [withRule('"tools": ["refund"], "effects": ["root"], "deny": true'), "3:1: 'tools' has no shell or file tool"],
+    [withRule('"programs": [{"run": "a -f", "effect": "root", "does": "x"}]'), "3:15: 'run' cannot have flags"],
+    [
+      withRule('"deny": true, "programs": [{"run": "a", "effect": "root", "does": "x"}]'),
+      "3:41: 'effect' is 'root', which",
+    ],
     [withRule('"limit": {"calls": 1.5, "per": "1h"}'), "3:11: 'calls' must be a whole number"],
     [withRule('"limit": {"calls": 1, "per": "hour"}'), "3:23: 'per' must be a duration"],
     [

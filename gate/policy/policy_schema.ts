@@ -2,6 +2,7 @@ import * as v from "valibot";
 import { parseDurationSecs } from "../../host/clock.ts";
 import { suggest } from "../../host/suggest.ts";
 import { isObject, type JsonObject } from "../../seal/json.ts";
+import { EFFECTS } from "../model/effect.ts";
 import { PATTERN, TOKEN, TOKEN_GRAMMAR } from "../model/token.ts";
 import { FIELD_PATH } from "../model/tool_definition.ts";
 import { isToolName, isToolPattern, TOOL_NAME_GRAMMAR } from "../model/tool_name.ts";
@@ -79,6 +80,42 @@ function byName<S extends v.GenericSchema>(what: string, entry: S) {
   );
 }
 
+/** `true` stands for the expression that always holds. */
+const condition = v.pipe(
+  v.union([v.literal(true), v.string()], "must be true, or an expression in double quotes"),
+  v.transform(String),
+  expression,
+  // For the JSON Schema.
+  v.metadata({ type: ["string", "boolean"], not: { const: false } }),
+);
+const effect = v.picklist(
+  EFFECTS,
+  ({ input }) => `must be one of ${EFFECTS.join(", ")}${suggest(String(input), EFFECTS)}`,
+);
+const sentence = v.pipe(
+  text,
+  v.minLength(1, "is empty"),
+  v.maxLength(MAX_REASON_CHARS, `is longer than ${MAX_REASON_CHARS} characters`),
+);
+const words = v.pipe(sentence, v.regex(/^[^\s|]+([ |][^\s|]+)*$/, "must be words with one space or | between them"));
+
+const program = fields({
+  run: v.pipe(
+    words,
+    v.check((input) => /^[^ /*]+( |$)/.test(input), "must start with a program's name, without a directory or *"),
+    v.check((input) => !/[ |]-/.test(input), 'cannot have flags; put them in "with"'),
+    v.description('A program and its subcommands, such as "shipit deploy|rollback"'),
+  ),
+  with: optional(words, 'Arguments that must all be there, such as "-f|--force"'),
+  unless: optional(
+    v.pipe(words, v.check((input) => !input.includes(" "), "must have | between its arguments")),
+    'Arguments that cancel the effect, such as "-n|--check"',
+  ),
+  effect,
+  does: v.pipe(sentence, v.description('Completes "It ...", such as "deploys the shop"')),
+  safer: optional(sentence, "A command to suggest in its place"),
+});
+
 const rule = fields({
   id: v.pipe(
     name,
@@ -92,13 +129,18 @@ const rule = fields({
     ),
     "The tools that the rule covers; every tool when absent",
   ),
+  effects: optional(
+    v.pipe(listOf(effect), v.minLength(1, "is empty, so the rule would do nothing; leave it out to cover every call")),
+    "The rule covers only calls of shell and file tools that would have one of these effects",
+  ),
+  programs: optional(listOf(program), "Commands that have one of those effects, besides the ones that Heddle knows"),
   reason: optional(
     v.pipe(text, v.maxLength(MAX_REASON_CHARS, `is longer than ${MAX_REASON_CHARS} characters`)),
     "Told to the caller, and kept in evidence, when the rule decides",
   ),
   require: optional(expression, "CEL: the call is denied when this is false"),
-  deny: optional(expression, "CEL: the call is denied when this is true"),
-  review: optional(expression, "CEL: when this is true, a person must approve these very arguments"),
+  deny: optional(condition, "CEL: the call is denied when this is true"),
+  review: optional(condition, "CEL: when this is true, a person must approve these very arguments"),
   by: optional(
     v.pipe(listOf(name), v.minLength(1, "is empty, so nobody could approve; leave it out to let any approver")),
     "The approvers who may answer this rule's reviews; any of them when absent",

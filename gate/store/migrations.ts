@@ -42,6 +42,8 @@ const MIGRATIONS: readonly Migration[] = [
   { sqlite: [], postgres: [] },
   // A lease's `pinIgnore` and the `variants` of a pin.
   { sqlite: [], postgres: [] },
+  // A rule's `effects` and `programs`, and a lease's `project`.
+  { sqlite: [], postgres: [] },
 ];
 
 /** The version number of the format that this program reads and writes. */

@@ -25,7 +25,9 @@ export function guardCommand(program: string, args: readonly string[], agentId: 
   const words = args.filter((word) => !isFlag(word) && !/^\d+$/.test(word));
   if (program === "gemini") {
     const removes = isOneOf(words[0] ?? "", "extension*|hook*") && isOneOf(words[1] ?? "", "disable|uninstall");
-    return removes && (args.includes("--all") || words.some((word) => /heddle|\uE000/i.test(word))) ? "settings" : undefined;
+    return removes && (args.includes("--all") || words.some((word) => /heddle|\uE000/i.test(word)))
+      ? "settings"
+      : undefined;
   }
   const isRenamed = words[0] === "gate" && /heddle|main\.[jt]s$|^[$\uE000]/.test(program);
   if (!isOneOf(program, PROGRAMS) && !isRenamed) return undefined;
@@ -35,7 +37,9 @@ export function guardCommand(program: string, args: readonly string[], agentId: 
   if (command === undefined || onlyHelps || isOneOf(command, "help|gate help")) return undefined;
   if (!OPEN_COMMANDS.includes(command)) return "verb";
   // The shell has the key of every agent of its user.
-  const signers = args.flatMap((word, at) => word === "--agent" ? [args[at + 1]] : /^--agent=(.*)/s.exec(word)?.slice(1) ?? []);
+  const signers = args.flatMap((word, at) =>
+    word === "--agent" ? [args[at + 1]] : /^--agent=(.*)/s.exec(word)?.slice(1) ?? []
+  );
   return SIGNING.includes(command) && signers.some((name) => name !== agentId) ? "signer" : undefined;
 }
 
@@ -46,8 +50,14 @@ export function guardWords(words: readonly string[], { agentId, commandNames }: 
     const next = words[plain[index + 1] ?? -1] ?? "";
     const program = programName(words[at] ?? "");
     // The name alone may be that of a package or a directory.
-    if (!commandNames.includes(next) && !next.startsWith("$") && !next.includes(UNKNOWN) && program !== "gemini") continue;
-    const found = guardCommand(program, words.slice(at + 1, at + 64).filter((word) => !isOneOf(word, "--help|-h")), agentId);
+    if (!commandNames.includes(next) && !next.startsWith("$") && !next.includes(UNKNOWN) && program !== "gemini") {
+      continue;
+    }
+    const found = guardCommand(
+      program,
+      words.slice(at + 1, at + 64).filter((word) => !isOneOf(word, "--help|-h")),
+      agentId,
+    );
     if (found !== undefined) return found;
   }
   return undefined;

@@ -110,9 +110,9 @@ export const CALL_ROUTES: Routes = {
     maxBytes: MAX_CALL_BYTES,
     async handle(gate, request) {
       const { agent_id, ...query } = readBody(request, STANDING);
-      const { denial, tools, idleSecs } = await gate.standing({ agentId: agent_id, ...query });
+      const { denial, tools, idleSecs, project } = await gate.standing({ agentId: agent_id, ...query });
       if (denial?.rule === FAILURE_RULE) return refusal(denial.code, denial.reason);
-      return ok({ denial: denial && verdictToWire(denial), tools, idle_secs: idleSecs });
+      return ok({ denial: denial && verdictToWire(denial), tools, idle_secs: idleSecs, project });
     },
   },
 };

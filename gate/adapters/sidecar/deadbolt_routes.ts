@@ -6,6 +6,7 @@ import type { Gate } from "../../admit/gate.ts";
 import { ensure, issue, type RootOptions } from "../../controls/leases.ts";
 import { setPolicy } from "../../controls/set_policy.ts";
 import { reportSpend } from "../../controls/spend.ts";
+import { MAX_PATH_CHARS } from "../../effects/within.ts";
 import { leaseStatuses } from "../../evidence/status.ts";
 import { callOf, parseEnvelope } from "../../model/exact_action.ts";
 import { moneyJson } from "../../model/money.ts";
@@ -28,7 +29,12 @@ const ENSURE = v.strictObject({ agent_id, activity_renewal });
 const ISSUE = v.strictObject({ agent_id, hard_deadline_at: integer, activity_renewal });
 const ISSUE_SUPERVISED = v.strictObject({ agent_id, hard_deadline_at: v.optional(integer) });
 const RENEW = v.strictObject({ agent_id });
-const REGISTER_CHILD = v.object({ parent: v.string(), child: v.string(), swarm_task_id: v.nullish(v.string()) });
+const REGISTER_CHILD = v.object({
+  parent: v.string(),
+  child: v.string(),
+  swarm_task_id: v.nullish(v.string()),
+  project: v.optional(v.pipe(v.string(), v.startsWith("/"), v.maxLength(MAX_PATH_CHARS))),
+});
 const SPEND = v.object({ agent_id, usd: v.number() });
 // Strict, since a misspelt field would leave the agent with more than its operator meant.
 const POLICY = v.strictObject({
@@ -71,11 +77,12 @@ export const DEADBOLT_ROUTES: Routes = {
   "POST /register_child": {
     access: "lineage",
     handle(gate, request) {
-      const { parent, child, swarm_task_id } = readBody(request, REGISTER_CHILD, LENIENT);
+      const { parent, child, swarm_task_id, project } = readBody(request, REGISTER_CHILD, LENIENT);
       const registered = gate.registerChild({
         parentId: parent,
         childId: child,
         swarmTaskId: swarm_task_id ?? undefined,
+        project,
       });
       return soft(registered.then((live) => ({ live })));
     },

@@ -100,8 +100,13 @@ export class SidecarClient implements Admitter {
       if (!Array.isArray(reply.tools) || verdict?.decision === "allow") {
         throw new Error("the sidecar's reply is malformed");
       }
-      const idleSecs = reply.idle_secs;
-      return { denial: verdict, tools: reply.tools.map(String), ...typeof idleSecs === "number" && { idleSecs } };
+      const { idle_secs: idleSecs, project } = reply;
+      return {
+        denial: verdict,
+        tools: reply.tools.map(String),
+        ...typeof idleSecs === "number" && { idleSecs },
+        ...typeof project === "string" && { project },
+      };
     } catch (error) {
       return { denial: denyFor(error), tools: [] };
     }
@@ -111,8 +116,13 @@ export class SidecarClient implements Admitter {
     await this.post("/pins", { agent_id: agentId, server, tools, first_page: isFirstPage, last_page: isLastPage });
   }
 
-  async registerChild({ parentId, childId, swarmTaskId }: ChildRequest): Promise<boolean> {
-    return (await this.post("/register_child", { parent: parentId, child: childId, swarm_task_id: swarmTaskId }))
+  async registerChild({ parentId, childId, swarmTaskId, project }: ChildRequest): Promise<boolean> {
+    return (await this.post("/register_child", {
+      parent: parentId,
+      child: childId,
+      swarm_task_id: swarmTaskId,
+      project,
+    }))
       .live === true;
   }
 

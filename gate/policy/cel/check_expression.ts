@@ -4,7 +4,7 @@ import { suggest } from "../../../host/suggest.ts";
 import type { ExpressionKind } from "../compile_rules.ts";
 import type { Language } from "./load_expressions.ts";
 
-const VARIABLES = ["args", "tool", "agent", "dest", "cwd"];
+const VARIABLES = ["args", "tool", "agent", "dest", "cwd", "effects"];
 
 /** Habits from other languages, and what CEL has in their place. */
 const HABITS: [RegExp, string][] = [

@@ -1,6 +1,7 @@
 import { type ASTNode, Environment, EvaluationError } from "@marcbachmann/cel-js";
 import { Failure } from "../../../host/failure.ts";
 import { within } from "../../effects/within.ts";
+import { effectNames } from "../../model/effect.ts";
 import type { RuleCall } from "../../model/rule.ts";
 import { host } from "../host.ts";
 import { checkPatches } from "./check_patches.ts";
@@ -12,6 +13,7 @@ import { withMaps } from "./with_maps.ts";
 /** One call as expressions see it, with what they have spent on it. */
 export interface CallScope {
   variables: {
+    effects: string[];
     agent: string;
     tool: string;
     dest: string | undefined;
@@ -73,6 +75,7 @@ function createEnvironment(): Environment {
   const environment = new Environment({ homogeneousAggregateLiterals: false, enableOptionalTypes: true })
     .registerVariable("args", "map")
     .registerVariable("run", "map")
+    .registerVariable("effects", "list<string>")
     .registerFunction("within(string, string): bool", (path, root) => within(path, root, active.variables.cwd), SYNC)
     .registerFunction("host(string): string", host, SYNC)
     .registerFunction("commands(string): list<list<string>>", (text) => shell.commands(text), SYNC)
@@ -149,9 +152,17 @@ function explain({ code, node }: EvaluationError): string {
   return `${code.replaceAll("_", " ")} in ${part}`;
 }
 
-function scopeOf({ agentId, tool, cwd, args, run }: RuleCall): CallScope {
+function scopeOf({ agentId, tool, cwd, args, run, effects }: RuleCall): CallScope {
   return {
-    variables: { agent: agentId, tool, dest: undefined, cwd, args: withMaps(args), run: withMaps(run) },
+    variables: {
+      agent: agentId,
+      tool,
+      dest: undefined,
+      cwd,
+      args: withMaps(args),
+      run: withMaps(run),
+      effects: effects ? effectNames(effects) : [],
+    },
     meter: new Meter(),
   };
 }
