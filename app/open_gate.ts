@@ -2,7 +2,7 @@ import { Gate, type GateOptions } from "../gate/admit/gate.ts";
 import { type GateSettings, gateSettings } from "../gate/store/settings.ts";
 import { openSqlite } from "../gate/store/sqlite/open_sqlite.ts";
 import { Store } from "../gate/store/store.ts";
-import type { Env } from "../host/paths.ts";
+import { type Env, processEnv } from "../host/paths.ts";
 import type { BoundRunReader } from "./join/bound_run_reader.ts";
 
 /**
@@ -34,17 +34,17 @@ export async function openGate(
   const gate: Gate = Gate.over(new Store(backend, settings.idleSecs), settings, {
     actor,
     onReview: async ({ id }) => await (await import("../gate/reviews/notify.ts")).notify(gate, id),
-    ...lazyRunReader(),
+    ...lazyRunReader(env ?? processEnv),
   });
   return gate;
 }
 
 /** Loads the workflow engine when the first call needs a run. */
-function lazyRunReader(): Pick<GateOptions, "readRun" | "onClose"> {
+function lazyRunReader(env: Env): Pick<GateOptions, "readRun" | "onClose"> {
   let reader: BoundRunReader | undefined;
   const load = async (): Promise<BoundRunReader> => {
     const { BoundRunReader } = await import("./join/bound_run_reader.ts");
-    return reader ??= new BoundRunReader();
+    return reader ??= new BoundRunReader(env);
   };
   return {
     readRun: (tie, run) => reader?.read(tie, run) ?? load().then((loaded) => loaded.read(tie, run)),

@@ -4,18 +4,24 @@ import { HOST_NAMES, type HostName } from "../../gate/adapters/hooks/hosts.ts";
 import { readSettings } from "../../gate/adapters/hooks/settings_file.ts";
 import { wordsIn } from "../../gate/policy/commands.ts";
 import { messageOf, unlessMissing } from "../../host/failure.ts";
+import type { Env } from "../../host/paths.ts";
 import { failure, passed, type Patient, type Sign } from "./check.ts";
+import { hookAgentSign } from "./hook_agent.ts";
+import { switchedOff } from "./hook_switches.ts";
 
 /** Looks at our hooks in the user's settings and this project's, since a host says nothing when it passes over one. */
-export function* checkHooks({ env }: Patient): Generator<Sign> {
+export async function* checkHooks({ env }: Patient): AsyncGenerator<Sign> {
   const places = env("HOME") === undefined ? [true] : [false, true];
-  const signs = HOST_NAMES.flatMap((host) => places.flatMap((project) => signOf(host, project) ?? []));
+  const signs: Sign[] = [];
+  for (const host of HOST_NAMES) {
+    for (const project of places) signs.push(...[await signOf(host, project, env) ?? []].flat());
+  }
   // In a home directory, the project's file can be the user's.
   yield* new Map(signs.map((sign) => [sign.text, sign])).values();
   if (signs.length === 0) yield passed("none in the user's settings or this project's");
 }
 
-function signOf(host: HostName, project: boolean): Sign | undefined {
+async function signOf(host: HostName, project: boolean, env: Env): Promise<Sign | undefined> {
   const install = `heddle gate hook install --host ${host} --agent AGENT${project ? " --project" : ""}`;
   let settings;
   try {
@@ -28,9 +34,19 @@ function signOf(host: HostName, project: boolean): Sign | undefined {
     const command = installedCommand(settings);
     if (command === undefined) return undefined;
     if (host === "gemini") requireExtension(project, command);
+    const off = switchedOff(host, command, env);
+    if (off !== undefined) return failure(`${host} runs tools ungated: ${off}`, "remove that setting");
     // The command begins with `env` and its assignments.
     const program = wordsIn(command).slice(1).find((word) => !/^\w+=/.test(word)) ?? "";
-    if (unlessMissing(() => Deno.statSync(program))) return passed(`${host}'s is in ${settings.path}`);
+    if (unlessMissing(() => Deno.statSync(program))) {
+      const unreached = (error: unknown): Sign =>
+        failure(
+          `the hook in ${settings.path} cannot reach its gate: ${messageOf(error)}`,
+          "fix that; until then every call is blocked",
+        );
+      const sign = await hookAgentSign(wordsIn(command), settings.path, env).catch(unreached);
+      return sign ?? passed(`${host}'s is in ${settings.path}`);
+    }
     return failure(`the hook in ${settings.path} runs ${program}, which is gone, so every call is blocked`, install);
   } catch (error) {
     return failure(`${host} runs tools ungated: ${messageOf(error)}`, `mend that, then: ${install}`);

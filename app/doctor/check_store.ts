@@ -1,15 +1,19 @@
 import { DatabaseSync } from "node:sqlite";
+import type { Gate } from "../../gate/admit/gate.ts";
 import { currentVersion, FIRST_VERSION } from "../../gate/store/migrations.ts";
 import { requirePrivateState } from "../../gate/store/private_state.ts";
 import { type GateSettings, gateSettings, storeName } from "../../gate/store/settings.ts";
 import { versionOf } from "../../gate/store/sqlite/schema.ts";
 import { unlessMissing } from "../../host/failure.ts";
+import type { Env } from "../../host/paths.ts";
+import type { Finding } from "../audit/audit.ts";
 import { auditEvidence } from "../audit/audit_evidence.ts";
 import { openGate } from "../open_gate.ts";
-import { failure, passed, type Patient, type Sign, warning } from "./check.ts";
+import { findingSigns, passed, type Patient, type Sign, warning } from "./check.ts";
 
 /** Opens the gate's store, if there is one, and audits its evidence. */
-export async function* checkStore({ env, progress }: Patient): AsyncGenerator<Sign> {
+export async function* checkStore(patient: Patient): AsyncGenerator<Sign> {
+  const { env, progress } = patient;
   const settings = gateSettings({}, env);
   if (settings.defaultTools !== undefined) {
     const text = `HEDDLE_DEFAULT_TOOLS gives every new agent ${settings.defaultTools.join(", ")}`;
@@ -25,19 +29,32 @@ export async function* checkStore({ env, progress }: Patient): AsyncGenerator<Si
     const mend = "run `heddle gate status`, which migrates it; then restart every sidecar and proxy";
     return yield warning(`${storeName(settings)} has the earlier format ${version}`, mend);
   }
-  const findings: string[] = [];
-  const audit = await auditEvidence({ env, progress, anchors: [], onFinding: (finding) => findings.push(finding) });
+  const whole = await patient.audit();
+  const findings: Finding[] = whole?.findings ?? [];
+  const onFinding = (problem: string): void => void findings.push({ part: "gate", problem });
+  const audit = whole ? whole.gate : await auditEvidence({ env, progress, anchors: [], onFinding });
   const how = settings.storeUrl === undefined ? "`heddle gate restore`" : "PostgreSQL's own tools";
-  for (const finding of findings) {
-    yield failure(finding, `keep a copy as it is, then put a backup in place with ${how}`);
-  }
-  if (findings.length > 0) return;
+  const signs = findingSigns({ findings }, ["gate"], `keep a copy as it is, then put a backup in place with ${how}`);
+  if (signs.length > 0) return yield* signs;
   if (audit === undefined) return yield passed("there is none yet");
   yield passed(`the evidence in ${storeName(settings)} is whole (records: ${audit.records})`);
   await using gate = await openGate(settings, { inspect: true });
   if (await gate.read((ledger) => ledger.gate.halted)) {
     yield warning("the gate is halted, and denies every call", "when the cause is dealt with: heddle gate unhalt");
   }
+}
+
+/** Whether opening the store would migrate it. */
+export async function hasEarlierFormat(env: Env): Promise<boolean> {
+  const settings = gateSettings({}, env);
+  return (await storedVersion(settings) ?? Infinity) < currentVersion(settings.storeUrl ? "postgres" : "sqlite");
+}
+
+/** Opens the store to read it, if there is one and that would not migrate it. */
+export async function inspectCurrentStore(env: Env): Promise<Gate | undefined> {
+  const settings = gateSettings({}, env);
+  const isCurrent = await storedVersion(settings) === currentVersion(settings.storeUrl ? "postgres" : "sqlite");
+  return isCurrent ? await openGate(settings, { inspect: true }) : undefined;
 }
 
 /** Reads the format of the store, if there is one, without opening the gate, which would migrate it. */

@@ -1,35 +1,32 @@
+import { messageOf } from "../../host/failure.ts";
 import { isPublicKey } from "../../seal/ed25519.ts";
+import { Authority } from "../../shuttle/keys/authority.ts";
 import { listKeys } from "../../shuttle/keys/manage_keys.ts";
-import { localRoots } from "../../shuttle/keys/operator.ts";
+import { heldOperatorKey, localRoots, RESTORE_OPERATOR } from "../../shuttle/keys/operator.ts";
 import { keyPath, keysInUse, OPERATOR } from "../../shuttle/keys/signing_key.ts";
 import { Log } from "../../shuttle/log/log.ts";
 import { auditLog } from "../../shuttle/runs/audit_log.ts";
 import { settingsFrom } from "../../shuttle/shuttle.ts";
-import { failure, passed, type Patient, type Sign, warning } from "./check.ts";
-
-/** A log that is signed under another namespace has a finding for each run. */
-const MAX_LOG_FINDINGS = 5;
+import type { Finding } from "../audit/audit.ts";
+import { failure, findingSigns, passed, type Patient, type Sign, warning } from "./check.ts";
 
 /** Audits the workflow log. */
-export async function* checkLog({ env, progress }: Patient): AsyncGenerator<Sign> {
+export async function* checkLog(patient: Patient): AsyncGenerator<Sign> {
+  const { env, progress } = patient;
   const { stateDir, keyDir, namespace } = settingsFrom(env);
-  const findings: string[] = [];
-  const audit = await auditLog(stateDir, {
-    namespace,
-    keyDir,
-    progress,
-    onFinding: (finding) => findings.push(finding),
-  });
-  for (const finding of findings.slice(0, MAX_LOG_FINDINGS)) {
-    yield failure(
-      finding,
-      "check SHUTTLE_ENTITY_NS; else restore runs.jsonl from a backup, or `heddle cancel` the run",
+  const whole = await patient.audit();
+  const findings: Finding[] = whole?.findings ?? [];
+  const onFinding = (problem: string): void => void findings.push({ part: "workflows", problem });
+  const audit = whole ? whole.workflows : await auditLog(stateDir, { namespace, keyDir, progress, onFinding });
+  const mend = "check SHUTTLE_ENTITY_NS; else restore runs.jsonl from a backup, or `heddle cancel` the run";
+  const signs = findingSigns({ findings }, ["workflows"], mend);
+  if (signs.length > 0) return yield* signs;
+  if (audit?.unvouched) {
+    yield warning(
+      `the operator has yet to sign ${audit.unvouched} of its definitions and rotations`,
+      "heddle keys adopt",
     );
   }
-  if (findings.length > MAX_LOG_FINDINGS) {
-    yield failure(`and ${findings.length - MAX_LOG_FINDINGS} more`, "`heddle audit` lists them");
-  }
-  if (findings.length > 0) return;
   yield passed(
     audit === undefined ? "there is none yet" : `it is whole (records: ${audit.records}, runs: ${audit.runs})`,
   );
@@ -40,6 +37,11 @@ export async function* checkKeys({ env }: Patient): AsyncGenerator<Sign> {
   const settings = settingsFrom(env);
   using log = new Log(settings.stateDir, { readOnly: true, roots: () => localRoots(settings) });
   const known = (await listKeys({ log, settings })).filter(({ agent }) => agent !== OPERATOR);
+  try {
+    await heldOperatorKey(settings, new Authority(log).current);
+  } catch (error) {
+    yield failure(messageOf(error).replace(`; ${RESTORE_OPERATOR}`, ""), RESTORE_OPERATOR);
+  }
   // An agent that has signed only with shuttle has no public key in the log.
   const signers = log.index.all<{ agent: string }>("SELECT DISTINCT agent FROM signers WHERE agent != ?", OPERATOR);
   const agents = new Set([...known, ...signers].map(({ agent }) => agent));

@@ -1,7 +1,10 @@
 import type { Gate } from "../../gate/admit/gate.ts";
 import { bind } from "../../gate/controls/bindings.ts";
 import { Failure } from "../../host/failure.ts";
+import { requireVouched } from "../../shuttle/definition/vouch.ts";
+import { upgradeLog } from "../../shuttle/keys/adopt.ts";
 import { registeredKeysOf, type Registration } from "../../shuttle/keys/registration.ts";
+import { OPERATOR } from "../../shuttle/model/key_record.ts";
 import { describeDamage } from "../../shuttle/model/run.ts";
 import { loadRun, logContext, readRun } from "../../shuttle/runs/read_run.ts";
 import type { Shuttle } from "../../shuttle/shuttle.ts";
@@ -35,6 +38,7 @@ export async function bindAgent(gate: Gate, shuttle: Shuttle, request: BindReque
   const { log, settings: { stateDir, namespace } } = shuttle;
   const refuse = (why: string): Failure => new Failure("bad_request", `cannot bind to run '${request.run}': ${why}`);
   await readRun(shuttle, request.run);
+  await upgradeLog(shuttle);
   const keys = await trustedKeys(shuttle, request.registrations);
   // Under the lock, the gate cannot hear of a move that this reading lacks.
   return await log.locked(async () => {
@@ -42,6 +46,7 @@ export async function bindAgent(gate: Gate, shuttle: Shuttle, request: BindReque
     if (run?.damage !== undefined) throw new Failure("bad_request", describeDamage(run.id, run.damage));
     if (!run?.workflow?.tools.size) throw refuse("its workflow lists no tools under 'states'");
     const { workflow } = run;
+    await requireVouched(log, workflow);
     const attested = registeredKeysOf(keys, namespace);
     // A key that is retired at all counts for no step to come, however short the log has become.
     const keysAt = (seq = Number.MAX_SAFE_INTEGER): Registration[] =>
@@ -60,6 +65,7 @@ export async function bindAgent(gate: Gate, shuttle: Shuttle, request: BindReque
       bind(ledger, terms, facts);
     });
     const tools = facts.hasEnded ? [] : [...facts.tools.get(run.state) ?? []];
-    return { state: facts.state, tools, signers, warnings: keylessSteps(workflow, signers, "bind") };
+    const shown = signers.filter(({ agent }) => agent !== OPERATOR);
+    return { state: facts.state, tools, signers: shown, warnings: keylessSteps(workflow, signers, "bind") };
   });
 }

@@ -1,9 +1,14 @@
 import { isPin, type RunFacts, type Tie } from "../../gate/decide/bound_run.ts";
 import { messageOf } from "../../host/failure.ts";
+import type { Env } from "../../host/paths.ts";
+import { localRoots } from "../../shuttle/keys/operator.ts";
+import { followRotations } from "../../shuttle/keys/rotations.ts";
 import { Log } from "../../shuttle/log/log.ts";
 import type { Run } from "../../shuttle/model/run.ts";
 import { isRestricted } from "../../shuttle/model/workflow.ts";
+import { unheardCancels } from "../../shuttle/runs/unheard_cancels.ts";
 import { VerifiedRuns } from "../../shuttle/runs/verified_runs.ts";
+import { settingsFrom } from "../../shuttle/shuttle.ts";
 import { soundRun } from "./sound_run.ts";
 
 /** How long an admission waits for a writer of the log, which may be the very agent that is being judged. */
@@ -14,12 +19,23 @@ interface Watch {
   readonly log: Log;
   readonly runs: VerifiedRuns<RunFacts>;
   next?: Promise<void>;
+  /** The starts of the runs whose cancel the gate missed, as of a stamp of the log. */
+  unheard?: { stamp: string; starts: ReadonlySet<string> };
 }
 
 /** Reads the runs that agents are bound to or that their calls name. While a log is unchanged, that costs one `stat`. */
 export class BoundRunReader implements Disposable {
   readonly #host = Deno.hostname();
   readonly #watches = new Map<string, Watch>();
+  readonly #keyDir: string;
+  readonly #readOnly: boolean;
+
+  constructor(env: Env, { readOnly = false } = {}) {
+    // A service may have no home, and then has no key directory unless one is named.
+    this.#keyDir =
+      settingsFrom((name) => env(name) ?? (name === "HOME" ? env("USERPROFILE") ?? "/-" : undefined)).keyDir;
+    this.#readOnly = readOnly;
+  }
 
   /** What a tie's log says of a run now. It never rejects. */
   async read(tie: Tie, id: string): Promise<RunFacts> {
@@ -35,7 +51,7 @@ export class BoundRunReader implements Disposable {
         return log.isCurrent() ? undefined : inTime(log.refresh());
       }));
       const facts = runs.cached(tie.id, id) ?? await runs.read(tie.id, id, (run) => factsOf(log, run, tie));
-      if (facts !== undefined) return facts;
+      if (facts !== undefined) return this.#withUnheardCancel(watch, facts);
       return isPin(tie)
         ? { problem: "no run has that id", isMisnamed: true }
         : { problem: "it is no longer in its log" };
@@ -48,9 +64,18 @@ export class BoundRunReader implements Disposable {
     for (const { log } of this.#watches.values()) log[Symbol.dispose]();
   }
 
+  #withUnheardCancel(watch: Watch, facts: RunFacts): RunFacts {
+    const { stamp } = watch.log;
+    if (watch.unheard?.stamp !== stamp) watch.unheard = { stamp, starts: unheardCancels(this.#keyDir) };
+    const { start = "", isCancelled } = facts;
+    if (isCancelled || !watch.unheard.starts.has(start)) return facts;
+    return { problem: "it was cancelled, and its log no longer says so", start, isCancelled: true };
+  }
+
   #watch(logDir: string): Watch {
     return this.#watches.getOrInsertComputed(logDir, () => {
-      const log = new Log(logDir);
+      const roots = () => localRoots({ keyDir: this.#keyDir, stateDir: logDir });
+      const log = new Log(logDir, { roots, readOnly: this.#readOnly });
       return { log, runs: new VerifiedRuns(log) };
     });
   }
@@ -73,10 +98,8 @@ export function signerProblem(
 
 function factsOf(log: Log, run: Run, tie: Tie): RunFacts {
   const seqs = Array.from(log.entriesOf(run.id), ({ seq }) => seq);
-  const signersAt = (position: number): Tie["signers"] =>
-    tie.signers.filter(({ retiredAtSeq = Infinity }) =>
-      (seqs[position] ?? Infinity) < retiredAtSeq || retiredAtSeq === Infinity
-    );
+  const signersFrom = followRotations(log, tie.signers);
+  const signersAt = (position: number): Tie["signers"] => signersFrom(seqs[position] ?? Number.MAX_SAFE_INTEGER);
   const problem = run.damage === undefined
     ? signerProblem(run, isPin(tie) ? 0 : tie.records, signersAt)
     : `it is damaged: ${run.damage.reason}`;

@@ -7,6 +7,7 @@ import { readInput } from "../../host/read_input.ts";
 import { suggest } from "../../host/suggest.ts";
 import { type JsonPath, parseJsonc } from "../../seal/jsonc.ts";
 import { checkDefinition, checkRulesOf } from "../../shuttle/definition/check_definition.ts";
+import { requireVouched } from "../../shuttle/definition/vouch.ts";
 import type { Registration } from "../../shuttle/keys/registration.ts";
 import { MAX_VALUE_BYTES } from "../../shuttle/model/record_value.ts";
 import { toWorkflow, type Workflow } from "../../shuttle/model/workflow.ts";
@@ -53,6 +54,7 @@ export async function pinWorkflows(
         throw refuse(["tools"], `no state of workflow '${name}' grants '${stray}'${suggest(stray, granted)}`);
       }
       if (workflows.has(name)) continue;
+      if (draft === undefined) await requireVouched(log, workflow);
       const signers = signersFor(workflow, keys, settings.namespace);
       const pin = { definition: workflow.digest, ...logPlace(settings.stateDir), signers };
       workflows.set(name, { pin, suppose: (run) => supposeRun(workflow, run) });

@@ -14,19 +14,22 @@ export async function trustedKeys(shuttle: Shuttle, given?: readonly Registratio
   return given ?? (await listKeys(shuttle)).filter((key) => key.hasPrivateKey || key.isConfirmed);
 }
 
-/** The keys that count for a workflow's restricted steps, retired ones with the place where they stopped counting. */
+/**
+ * The keys that count for a workflow's restricted steps, retired ones with the place where they stopped counting. The
+ * operator's are among them, since the others follow the rotations that it signs.
+ */
 export function signersFor({ name, edges }: Workflow, keys: readonly Registration[], namespace: string): Signers {
   const restricted = edges.filter(isRestricted);
   const attested = registeredKeysOf(keys, namespace);
   return keys.filter(({ agent, key }) =>
-    agent !== OPERATOR && restricted.some((edge) => mayTake(edge, agent)) &&
-    attested({ agent, definition: name }, -1).includes(key)
+    agent === OPERATOR ? restricted.length > 0 : restricted.some((edge) => mayTake(edge, agent)) &&
+      attested({ agent, definition: name }, -1).includes(key)
   ).map(({ agent, key, retiredAtSeq }) => retiredAtSeq === undefined ? { agent, key } : { agent, key, retiredAtSeq });
 }
 
 /** Warns of each restricted step that none of the signers can take. `verb` is the command that pinned them. */
 export function keylessSteps({ edges }: Workflow, signers: Signers, verb: "bind" | "apply"): string[] {
-  const present = signers.filter(({ retiredAtSeq }) => retiredAtSeq === undefined);
+  const present = signers.filter(({ agent, retiredAtSeq }) => agent !== OPERATOR && retiredAtSeq === undefined);
   const keyless = edges.filter((edge) => isRestricted(edge) && !present.some(({ agent }) => mayTake(edge, agent)));
   return [...new Set(keyless.map(({ step }) => step))].map((step) =>
     `nobody who may take step '${step}' has a key yet; ${verb} again after \`keys init\`, or that step will grant nothing`

@@ -29,10 +29,10 @@ function upgradeMarks({ keyDir, stateDir }: Dirs): string[] {
   return [...paths].map((path) => `${keyDir}/heddle/upgraded/${sha256Hex(path).slice(0, 32)}`);
 }
 
-/** Reads a file if it can be seen. A reader of the log may be another user, who cannot look into the key directory. */
-export function readUnlessDenied(path: string): string | undefined {
+/** Reads what can be seen. A reader of the log may be another user, who cannot look into the key directory. */
+export function unlessDenied<T>(read: () => T): T | undefined {
   try {
-    return Deno.readTextFileSync(path);
+    return read();
   } catch (error) {
     const { NotFound, NotADirectory, PermissionDenied } = Deno.errors;
     if ([NotFound, NotADirectory, PermissionDenied].some((type) => error instanceof type)) return undefined;
@@ -41,7 +41,9 @@ export function readUnlessDenied(path: string): string | undefined {
 }
 
 function readKeys(path: string): string[] {
-  return readUnlessDenied(path)?.replace(/#.*/g, "").toLowerCase().match(/\b[0-9a-f]{64}\b/g) ?? [];
+  return unlessDenied(() => Deno.readTextFileSync(path))?.replace(/#.*/g, "").toLowerCase().match(
+    /\b[0-9a-f]{64}\b/g,
+  ) ?? [];
 }
 
 /** Keys may be mounted read-only, and must then still sign. */
@@ -56,7 +58,7 @@ function writeUnlessDenied(path: string, text: string): void {
 
 /** Whether this key directory has seen the log upgraded. */
 export function isUpgraded(dirs: Dirs): boolean {
-  return upgradeMarks(dirs).some((path) => readUnlessDenied(path) !== undefined);
+  return upgradeMarks(dirs).some((path) => unlessDenied(() => Deno.statSync(path)) !== undefined);
 }
 
 /** Remembers that the log has been upgraded. */

@@ -18,7 +18,7 @@ export function rotatedKey(rotations: readonly Rotation[] | undefined, seq: numb
   return rotations?.findLast((rotation) => rotation.seq < seq)?.key;
 }
 
-type Signer = { readonly agent: string; readonly key: string };
+type Signer = { readonly agent: string; readonly key: string; readonly retiredAtSeq?: number };
 
 /**
  * Gives the keys that stand in for some pinned ones at each seq. A pin follows only a rotation that the operator signed,
@@ -26,13 +26,14 @@ type Signer = { readonly agent: string; readonly key: string };
  */
 export function followRotations(log: Log, pinned: readonly Signer[]): (seq: number) => Signer[] {
   const signers = pinned.filter(({ agent }) => agent !== OPERATOR);
-  if (log.keyRecords.length === 0) return () => signers;
+  const liveAt = (seq: number): Signer[] => signers.filter(({ retiredAtSeq = Infinity }) => seq < retiredAtSeq);
+  if (log.keyRecords.length === 0) return liveAt;
   const keys = [...pinned.filter(({ agent }) => agent === OPERATOR), ...log.roots().keys];
   const authority = new Authority(log, { keys, isUpgraded: true });
   const signed = log.keyRecords.filter((record) => authority.isRooted && authority.standingOf(record) === "signed");
   const rotations = Map.groupBy(signed, ({ agent }) => agent);
   return (seq) =>
-    signers.map(({ agent, key }) => {
+    liveAt(seq).map(({ agent, key }) => {
       for (const { seq: at, key: next, retires } of rotations.get(agent) ?? []) {
         if (at < seq && (retires.includes(key) || retires.length === 0)) key = next;
       }

@@ -65,9 +65,10 @@ export class Versions {
     return version === undefined ? [] : [version];
   }
 
-  /** The seqs of a version's first and last records. */
+  /** The seqs of a version's first and last records, where it was last brought in. A copy may have been appended. */
   placesOf({ name, digest }: Workflow): number[] {
-    const sql = "SELECT seq, original FROM defines INDEXED BY defines_by_digest WHERE name = ? AND digest = ? LIMIT 1";
+    const sql = `SELECT original FROM defines INDEXED BY defines_by_digest WHERE name = ? AND digest = ?
+      ORDER BY seq DESC LIMIT 1`;
     const first = this.#index.get<{ original: number }>(sql, name, digest)?.original ?? -1;
     const lastSql = "SELECT seq FROM defines WHERE name = ? AND original = ? ORDER BY seq DESC LIMIT 1";
     const last = this.#index.get<{ seq: number }>(lastSql, name, first)?.seq;

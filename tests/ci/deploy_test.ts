@@ -60,3 +60,13 @@ Deno.test("the cron lines do the same", async () => {
   await using box = await deployedBox();
   await assertUpkeep(box, Deno.readTextFileSync(`${DEPLOY}/heddle.cron`).match(/(?<=^(?:[\d*/]+ ){5}heddle ).*/gm));
 });
+
+Deno.test("a cron line fails when reconcile or checkpoint does", async () => {
+  await using box = await deployedBox();
+  const lines = Deno.readTextFileSync(`${DEPLOY}/heddle.cron`).match(/(?<=^(?:[\d*/]+ ){5}heddle ).*/gm);
+  await box.ok("gate ensure --agent reconciler");
+  await box.ok("gate kill --agent reconciler");
+  Deno.removeSync(`${box.keyDir}/heddle/operator.pk8`);
+  for (const line of lines) assert.equal((await runIn(box, ["sh", "-c", line])).code, 2, line);
+  assert.match(await box.ok("export"), /^exported 0 of 3 records/);
+});

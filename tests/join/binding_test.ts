@@ -7,9 +7,11 @@ import { openPostgres } from "../../gate/store/postgres/open_postgres.ts";
 import { openSqlite } from "../../gate/store/sqlite/open_sqlite.ts";
 import { Store } from "../../gate/store/store.ts";
 import { lockFile } from "../../host/file_lock.ts";
+import { importSigningKey, privateKeyPem } from "../../seal/ed25519.ts";
 import { rotateKey } from "../../shuttle/keys/manage_keys.ts";
 import { parseRegistrations } from "../../shuttle/keys/parse_registrations.ts";
 import { signingKey } from "../../shuttle/keys/signing_key.ts";
+import { sealKeyRecord } from "../../shuttle/model/key_record.ts";
 import { cancelRun, startRun } from "../../shuttle/runs/move_run.ts";
 import { startSidecar } from "../gate/sidecar.ts";
 import { eventually } from "../sandbox.ts";
@@ -136,8 +138,10 @@ const TAMPERINGS = {
   }],
   "a restricted step by another key": ["key that the binding does not hold", (box) => box.forge("review", "reviewer")],
   "a key that was rotated in from the log's side": ["key that the binding does not hold", async (box) => {
-    await rotateKey(box.shuttle, "reviewer");
-    await box.step("review", "reviewer");
+    const [key, rotation] = [await importSigningKey(privateKeyPem(), "a new key"), { type: "key", agent: "reviewer" }];
+    await sealKeyRecord(rotation, { key }, box.shuttle.log.head());
+    box.append(rotation);
+    await box.forge("review", "reviewer", { key });
   }],
   "an approval that nobody gave": ["never gave", async (box) => {
     await box.step("review", "reviewer");

@@ -3,6 +3,7 @@ import { DatabaseSync } from "node:sqlite";
 import { sha256Hex } from "../../seal/sha256.ts";
 import { addAgent, startSidecar, TOKEN } from "../gate/sidecar.ts";
 import { quipuStandIn } from "../graph/quipu_stand_in.ts";
+import { joinBox, SHIP } from "../join/join_box.ts";
 import { sandbox } from "../sandbox.ts";
 import { CHECKED, TICKET, workflowBox } from "../shuttle/fixtures.ts";
 
@@ -40,7 +41,7 @@ Deno.test("doctor passes a new machine, and creates nothing", async () => {
   await using box = sandbox();
   const lines = (await box.ok("doctor")).trimEnd().split("\n");
   const checks = [...new Set(lines.map((line) => /^ok +(\w+)/.exec(line)[1]))];
-  assert.deepEqual(checks, ["paths", "modes", "store", "log", "keys", "sidecar", "hooks", "sd", "quipu"]);
+  assert.deepEqual(checks, ["paths", "modes", "store", "log", "keys", "joined", "sidecar", "hooks", "sd", "quipu"]);
   assert.deepEqual(snapshot(box.dir), []);
 });
 
@@ -172,3 +173,85 @@ Deno.test("doctor finds a hook that its host would pass over, or whose program i
   Deno.removeSync(box.bin("heddle-2"));
   assert.match(await doctor(box, "hooks"), /^failure: .*heddle-2, which is gone/);
 });
+
+Deno.test("doctor fails when only the joined audit does", async () => {
+  await using box = await joinBox();
+  await box.step("review", "reviewer");
+  assert.match(await doctor(box, "joined"), /^ok: the histories agree \(bindings and pins: 1\)$/);
+  box.cutLast();
+  assert.match(
+    await doctor(box, "joined"),
+    /^failure: run 'r1' was cut off.*\nfailure: agent 'coder' .* was shortened/,
+  );
+});
+
+Deno.test("doctor finds a binding whose log has a new path or host name", async () => {
+  await using box = await joinBox(SHIP, { HEDDLE_STORE: undefined });
+  const moved = `${box.dir}/moved`;
+  Deno.renameSync(box.stateDir, moved);
+  const env = { SHUTTLE_STATE_DIR: moved };
+  assert.match(
+    await doctor(box, "joined", { env }),
+    /^failure: agent 'coder' .* where there is no log => heddle gate bind/m,
+  );
+  Deno.renameSync(moved, box.stateDir);
+  const [binding] = await Array.fromAsync(box.gate.reports.rows("binding"));
+  await box.control((ledger) => ledger.put("binding", { ...binding, host: "old-name" }));
+  assert.match(await doctor(box, "joined"), /^failure: agent 'coder' is bound to run 'r1' on host 'old-name'/m);
+});
+
+Deno.test("doctor finds that the operator's key is gone", async () => {
+  await using box = await workflowBox(TICKET);
+  Deno.removeSync(box.keyDir, { recursive: true });
+  assert.match(await doctor(box, "keys"), /^failure: the operator's key is \w{64}, but .* is missing => .* --lost/);
+});
+
+Deno.test("doctor finds a hook whose agent is killed", async () => {
+  await using box = sandbox();
+  await addAgent(box, "coder");
+  await box.ok("gate hook install --host claude-code --agent coder");
+  assert.match(await doctor(box, "hooks"), /^ok: /);
+  await box.ok("gate kill --agent coder");
+  assert.match(await doctor(box, "hooks"), /^failure: .* blocks every call: agent 'coder' is killed/);
+});
+
+Deno.test("doctor finds a killed agent behind a hook's sidecar", async () => {
+  await using box = sandbox();
+  await addAgent(box, "coder");
+  await box.ok("gate credential issue --agent coder --id c --scope lineage --out secret");
+  const { address } = await startSidecar(box);
+  await box.ok(`gate hook install --host claude-code --agent coder --serve-sock ${address} --credential-file secret`);
+  assert.match((await box.run("doctor")).stdout, /^ok +hooks/m);
+  await box.ok("gate kill --agent coder");
+  assert.match((await box.run("doctor")).stdout, /^FAIL +hooks .* blocks every call/m);
+});
+
+const geminiHook = (box) => JSON.parse(Deno.readTextFileSync(`${box.dir}/.gemini/settings.json`)).hooks.BeforeTool[0];
+const SWITCHES = [
+  ["claude-code", "project/.claude/settings.json", () => ({ disableAllHooks: true })],
+  ["copilot", "project/.github/copilot/settings.json", () => ({ disableAllHooks: true })],
+  ["codex", ".codex/config.toml", () => "features = { hooks = false }\n"],
+  [
+    "gemini",
+    "project/.gemini/settings.json",
+    (box) => ({ hooksConfig: { disabled: [geminiHook(box).hooks[0].command] } }),
+  ],
+  ["gemini", ".gemini/extensions/extension-enablement.json", (box) => ({ heddle: { overrides: [`!${box.dir}/*`] } })],
+];
+
+for (const [host, file, content] of SWITCHES) {
+  Deno.test(`doctor finds the hook of ${host} switched off in ${file}`, async () => {
+    await using box = sandbox();
+    await addAgent(box, "coder");
+    await box.ok(`gate hook install --host ${host} --agent coder`);
+    for (const dir of ["project", file.replace(/\/[^/]+$/, "")]) {
+      Deno.mkdirSync(`${box.dir}/${dir}`, { recursive: true });
+    }
+    const inProject = { cwd: `${box.dir}/project` };
+    await box.ok("doctor", inProject);
+    const path = box.file(file, content(box));
+    const { code, stdout } = await box.run("doctor", inProject);
+    assert.equal(code, 1);
+    assert.ok(new RegExp(`FAIL +hooks +${host} runs tools ungated: .*${path}`).test(stdout), stdout);
+  });
+}

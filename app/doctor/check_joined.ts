@@ -1,0 +1,57 @@
+import type { Gate } from "../../gate/admit/gate.ts";
+import { wantedRuns } from "../../gate/admit/run_facts.ts";
+import { knownRun } from "../../gate/controls/bindings.ts";
+import { isPin, type Tie, verifyAgainstKnownHead } from "../../gate/decide/bound_run.ts";
+import { leaseOf } from "../../gate/store/lineage.ts";
+import { gateSettings } from "../../gate/store/settings.ts";
+import type { Env } from "../../host/paths.ts";
+import { settingsFrom } from "../../shuttle/shuttle.ts";
+import { BoundRunReader } from "../join/bound_run_reader.ts";
+import { logPlace } from "../join/sound_run.ts";
+import { exists, failure, findingSigns, passed, type Patient, type Sign, warning } from "./check.ts";
+import { inspectCurrentStore } from "./check_store.ts";
+
+/** Holds the two histories against each other, and finds each binding or pin that can grant nothing. */
+export async function* checkJoined(patient: Patient): AsyncGenerator<Sign> {
+  const { env } = patient;
+  const audit = await patient.audit();
+  const signs = findingSigns(audit, ["joined", "checkpoint"], "restore the history that is behind, from a backup");
+  await using gate = await inspectCurrentStore(env).catch(() => undefined);
+  using reader = new BoundRunReader(env, { readOnly: true });
+  let count = 0;
+  for await (const { id, state, bindingId, workflowIds } of gate?.reports.rows("lease") ?? []) {
+    if (gate === undefined || state === "killed" || (bindingId === undefined && !workflowIds?.length)) continue;
+    const { ties } = await gate.read((ledger) => wantedRuns(ledger, [leaseOf(ledger, id) ?? []].flat(), []));
+    count += ties.length;
+    for (const tie of ties) signs.push(...[await tieSign(id, tie, { gate, reader, env }) ?? []].flat());
+  }
+  yield* signs;
+  if (signs.length > 0) return;
+  yield passed(audit?.joined || count > 0 ? `the histories agree (bindings and pins: ${count})` : "nothing to compare");
+}
+
+async function tieSign(
+  agentId: string,
+  tie: Tie,
+  { gate, reader, env }: { gate: Gate; reader: BoundRunReader; env: Env },
+): Promise<Sign | undefined> {
+  const { host, logDir } = tie;
+  const here = logPlace(settingsFrom(env).stateDir);
+  const what = `agent '${agentId}' is ${isPin(tie) ? `pinned to workflow '${tie.name}'` : `bound to run '${tie.run}'`}`;
+  const mend = isPin(tie) ? "heddle gate apply FILE" : `heddle gate bind --agent ${agentId} --run ${tie.run}`;
+  if (host !== here.host) {
+    // With a shared store, the other host may well be there.
+    const sign = gateSettings({}, env).storeUrl === undefined ? failure : warning;
+    return sign(`${what} on host '${host}', so it gets no tool by that on this one, '${here.host}'`, mend);
+  }
+  if (!exists(`${logDir}/runs.jsonl`)) return failure(`${what} in ${logDir}, where there is no log`, mend);
+  if (!isPin(tie)) {
+    const facts = await reader.read(tie, tie.run);
+    const { problem } = verifyAgainstKnownHead({
+      facts,
+      known: await gate.read((ledger) => knownRun(ledger, tie.start)),
+    });
+    if (problem !== undefined) return failure(`${what}, which grants nothing: ${problem}`, `fix that, then: ${mend}`);
+  }
+  return logDir === here.logDir ? undefined : warning(`${what} in ${logDir}, but steps go to ${here.logDir}`, mend);
+}
