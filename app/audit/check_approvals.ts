@@ -23,6 +23,8 @@ interface Open {
   readonly answers: Map<string, Answer & { signer?: Signer }>;
   needs: readonly Need[];
   answeredAt: number;
+  /** The digest of the policy at the last answer. */
+  policy?: string;
 }
 
 /** An approval as it was when it was used. */
@@ -36,6 +38,7 @@ interface Use {
 export class ApprovalCheck implements AuditCheck {
   readonly #context: CheckContext;
   #approvers: Approvers;
+  #policy: string | undefined;
   readonly #lastSeqs = new Map<string, number>();
   readonly #open = new Map<string, Open>();
   /** Signatures wait for the store's id, which they cover. */
@@ -55,6 +58,7 @@ export class ApprovalCheck implements AuditCheck {
     const { kind, payload } = event;
     switch (kind) {
       case "policy_apply":
+        this.#policy = payload.policy_digest;
         return this.#notePolicy(event.seq, payload.approvers);
       case "review_approve":
       case "review_deny":
@@ -137,11 +141,13 @@ export class ApprovalCheck implements AuditCheck {
     if (said.kind === "pin") return;
     const earlier = this.#open.get(keyOf(said));
     const isSame = earlier?.subject.digest === said.digest && earlier.subject.tool === said.tool;
-    const open = isSame ? earlier : { subject: said, answers: new Map(), needs: [], answeredAt: 0 };
+    const open: Open = isSame ? earlier : { subject: said, answers: new Map(), needs: [], answeredAt: 0 };
     const signer = signed && { approver: signed.approver, key: signed.key, at: seq };
+    if (!said.approved) { for (const [by, { approved }] of open.answers) if (approved) open.answers.delete(by); }
     open.answers.set(signer ? `approver:${signer.approver}` : actor, { ...said, signer });
     open.needs = "needs" in payload ? payload.needs ?? [] : [];
     open.answeredAt = timeOf(event);
+    open.policy = this.#policy;
     this.#open.set(keyOf(said), open);
   }
 
@@ -184,7 +190,7 @@ export class ApprovalCheck implements AuditCheck {
     const lastingSecs = counted.length === 0 ? 0 : Math.min(...counted.map(({ for_secs }) => for_secs ?? 0));
     const isInForce = open !== undefined && answers.every(({ approved }) => approved) &&
       (wanted.tool ?? tool) === tool && (wanted.digest ?? digest) === digest &&
-      (lastingSecs === 0 || timeOf(event) < open.answeredAt + lastingSecs);
+      (lastingSecs === 0 || (timeOf(event) < open.answeredAt + lastingSecs && open.policy === this.#policy));
     if (lastingSecs === 0 || event.kind !== "decision") this.#open.delete(keyOf(wanted));
     if (approvers !== undefined && !(isInForce && isEnough(signers, open.needs, approvers))) {
       this.#found(event.seq, "uses an approval that lacks its signatures, or was used or withdrawn before");

@@ -1,7 +1,7 @@
 // What rules cost an admission, beside no rules and beside OPA, and how soon a held call goes on.
 import assert from "node:assert/strict";
 import { openGate } from "../../app/open_gate.ts";
-import { settleReview } from "../../gate/controls/reviews.ts";
+import { settleReview } from "../../gate/controls/settle_review.ts";
 import { gateSettings } from "../../gate/store/settings.ts";
 import { sleep } from "../../host/clock.ts";
 import { findWrk, type Load, repliesPerSec, send, startOpa, startSidecar } from "../http_load.ts";

@@ -150,8 +150,13 @@ function admitApproved(
 }
 
 /** A step is the own step of its agent, of that agent's ancestors, and of any approver whose key signs it. */
-function termsOf(ledger: Ledger, { agentId, key, approvers = {} }: MoveRequest): ReviewTerms {
+function termsOf(ledger: Ledger, { agentId, key, move, approvers = {} }: MoveRequest): ReviewTerms {
   const keyHolders = approversOf(ledger)?.filter((listed) => listed.key === key).map(({ approver }) => approver) ?? [];
   const askers = [...new Set([agentId, ...lineageOf(ledger, agentId).map(({ id }) => id), ...keyHolders])];
-  return { needs: needsOf([approvers]), once: "it is a workflow step", askers };
+  return {
+    needs: needsOf([approvers]),
+    once: "it is a workflow step",
+    askers,
+    move: move && { run: move.run, step: move.step },
+  };
 }

@@ -42,7 +42,7 @@ export function openReview(
 ): { denial: Denial; review?: Review } {
   const { agentId, tool, cwd } = call;
   const { argumentsJson, incidental } = describe(call);
-  const { needs, askers, once, deadlineSecs = REVIEW_SECS } = terms;
+  const { needs, askers, move, once, deadlineSecs = REVIEW_SECS } = terms;
   const effects = call.effects?.map(describeEffect);
   const lineage = lineageOf(ledger, agentId);
   const rootId = lineage.at(-1)?.id ?? agentId;
@@ -59,7 +59,7 @@ export function openReview(
   const review: Review = {
     ...{ id: `r-${randomHex(6)}`, agentId, tool, dest, cwd, heldChars },
     ...{ rule: denial.rule, reason: denial.reason, salt, callDigest: saltedDigest(salt, call) },
-    ...{ needs: needs.length > 0 ? needs : undefined, askers, once, dests: [...destinationsOf(call)] },
+    ...{ needs: needs.length > 0 ? needs : undefined, askers, move, once, dests: [...destinationsOf(call)] },
     repeats: once === undefined ? effectsDigest(salt, call) : undefined,
     rulesIds: lineage.flatMap(({ rulesId }) => rulesId ?? []),
     openedSeq: ledger.head.seq + 1,
@@ -73,8 +73,6 @@ export function openReview(
   ledger.record("review_open", reviewEvidence(ledger, review));
   return { denial: { ...denial, reviewId: review.id, reviewState: "pending" }, review };
 }
-
-export { settleReview } from "./settle_review.ts";
 
 /** The digest of all the policy over an agent. An approval of repeats is void once it differs. */
 export function policyStamp(ledger: Ledger, agentId: string): string {
@@ -123,7 +121,7 @@ export function reviewEvidence(ledger: Ledger, review: Review): PayloadOf<"revie
   const { id, agentId, tool, rule, rulesIds, callDigest, expiresAt, needs } = review;
   return {
     ...{ agent_id: agentId, review_id: id, tool, rule, needs, call_digest: callDigest, expires_at: expiresAt },
-    ...{ policy_digest: ledger.get("policy", POLICY_ROW)?.digest, rules_digests: rulesIds },
+    ...{ policy_digest: ledger.get("policy", POLICY_ROW)?.digest, rules_digests: rulesIds, ...review.move },
   };
 }
 

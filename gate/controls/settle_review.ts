@@ -38,7 +38,9 @@ export function settleReview(
   );
   const isOwn = (given: typeof standing[number]): boolean => given.by === by && !given.signer === !signer;
   requireChange(review, { own: standing.find(isOwn)?.approved, approved });
-  const answers = [...standing.filter((given) => !isOwn(given)), { by, signer, approved, reason, forSecs }];
+  // A denial ends earlier approvals, or its reversal could renew other people's signatures.
+  const kept = standing.filter((given) => !isOwn(given) && (approved || !given.approved));
+  const answers = [...kept, { by, signer, approved, reason, forSecs }];
   const denial = answers.find((given) => !given.approved);
   const isMet = isEnough(answers.flatMap((given) => given.signer ?? []), review.needs ?? [], approvers);
   const state: Review["state"] = denial !== undefined ? "denied" : isMet ? "approved" : "pending";
@@ -90,10 +92,10 @@ function requireEntitled(review: Review, { approver, approved }: { approver?: st
 function requireChange(review: Review, { own, approved }: { own: boolean | undefined; approved: boolean }): void {
   const { id, state, answers = [] } = review;
   const refuse = (what: string): Failure => new Failure("bad_request", `review '${id}' has already been ${what}`);
-  if (approved && state === "approved") throw refuse(state);
+  // An earlier release did not keep who denied a review.
+  if (state === "approved" ? approved : state === "denied" && answers.length === 0) throw refuse(state);
   if (approved && state === "denied" && own !== false) {
-    const denier = answers.find((given) => !given.approved)?.by;
-    throw refuse(denier === undefined ? state : `denied by ${denier}, and only they can reverse that`);
+    throw refuse(`denied by ${answers[0]?.by}, and only they can reverse that`);
   }
   if (own === approved) throw refuse(approved ? "approved by you, and nobody counts twice" : "denied");
 }

@@ -13,6 +13,8 @@ export interface ReviewTerms {
   readonly once?: string;
   /** The names of whoever asks for a step. They cannot approve it. */
   readonly askers?: string[];
+  /** The step that is asked for, which evidence names. */
+  readonly move?: Review["move"];
 }
 
 /** The approval that a call uses. */

@@ -26,7 +26,7 @@ function agentEvent<const E extends v.ObjectEntries>(entries: E) {
 }
 
 const signature = v.object({ approver: text, key: text, seq: number, signature: text });
-/** On an answer that an approver signed. With the record's other fields, it gives the statement: see `statementOf`. */
+/** On an answer that an approver signed. With the record's other fields, it gives the statement. */
 const SIGNED = { signed: v.optional(signature) };
 /** On the use of an approval: the approvers whose signatures counted. */
 const APPROVED_BY = { approved_by: v.optional(texts) };
@@ -56,6 +56,9 @@ const reviewEvent = agentEvent({
   policy_digest: maybeText,
   rules_digests: texts,
   expires_at: number,
+  /** Set, with `step`, on the review of a workflow step. */
+  run: maybeText,
+  step: maybeText,
   needs: v.optional(v.array(v.object({ by: v.optional(texts), quorum: number }))),
 });
 const answerEvent = agentEvent({

@@ -175,6 +175,8 @@ const review = v.object({
   needs: v.optional(v.array(v.object({ by: v.optional(texts), quorum: time }))),
   /** The names of whoever asked for a step, who cannot approve it. */
   askers: v.optional(texts),
+  /** The workflow step that it is of. */
+  move: v.optional(v.object({ run: text, step: text })),
   /** Each person's latest answer. `by` is the approver, or the actor if it is unsigned. */
   answers: v.optional(v.array(v.object({
     by: text,

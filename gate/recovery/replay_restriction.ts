@@ -92,7 +92,9 @@ export function replayRestriction(ledger: Ledger, event: GateEvent, unsettled: S
       return ledger.put("run", { ...knownRun(ledger, payload.start), cancelled: true });
     case "move_admit": {
       const known = knownRun(ledger, payload.start);
-      return ledger.put("run", { ...known, admitted: { ...known.admitted, [payload.move_digest]: event.cid } });
+      const { move_digest: move, approved_by: names } = payload;
+      const approvedBy = names ? { ...known.approvedBy, [move]: names } : known.approvedBy;
+      return ledger.put("run", { ...known, admitted: { ...known.admitted, [move]: event.cid }, approvedBy });
     }
     case "archive":
       return ledger.put("segment", toSegment(payload));

@@ -81,6 +81,14 @@ Deno.test("only the person who gave a denial can reverse it", async () => {
   assert.equal((await t.call()).decision, "allow");
 });
 
+Deno.test("a reversal does not bring back the approvals that came before the denial", async () => {
+  await using t = await approversGate([TWO]);
+  const { reviewId: id } = await t.call();
+  for (const who of ["ann", "bob"]) await t.answer(who, id, { approved: true, for_secs: 60 });
+  await t.answer("bob", id, NO);
+  assert.equal(await t.answer("bob", id, { approved: true, for_secs: 60 }), "withdrawn");
+});
+
 Deno.test("a reversal leaves another person's denial standing", async () => {
   await using t = await approversGate();
   const { reviewId: id } = await t.call();

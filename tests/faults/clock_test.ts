@@ -6,8 +6,9 @@ import { formatAddress, parseAddress } from "../../gate/adapters/sidecar/address
 import { issueCredential, newSecret } from "../../gate/controls/credentials.ts";
 import { approveAction } from "../../gate/controls/grants.ts";
 import { ensure } from "../../gate/controls/leases.ts";
-import { REVIEW_SECS, settleReview } from "../../gate/controls/reviews.ts";
+import { REVIEW_SECS } from "../../gate/controls/reviews.ts";
 import { setPolicy } from "../../gate/controls/set_policy.ts";
+import { settleReview } from "../../gate/controls/settle_review.ts";
 import { fingerprintOf } from "../../gate/model/exact_action.ts";
 import { sidecarAt, startSidecar, TOKEN } from "../gate/sidecar.ts";
 import { TICKET } from "../shuttle/fixtures.ts";

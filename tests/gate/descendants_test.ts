@@ -2,7 +2,8 @@
 import assert from "node:assert/strict";
 import { MAX_HELD_CALLS } from "../../gate/admit/held_calls.ts";
 import { MAX_PENDING_CHARS, MAX_PENDING_REVIEWS } from "../../gate/controls/review_room.ts";
-import { REVIEW_SECS, settleReview } from "../../gate/controls/reviews.ts";
+import { REVIEW_SECS } from "../../gate/controls/reviews.ts";
+import { settleReview } from "../../gate/controls/settle_review.ts";
 import { kill } from "../../gate/controls/stop.ts";
 import { testGate } from "./test_gate.ts";
 

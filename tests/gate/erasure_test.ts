@@ -1,7 +1,7 @@
 // A review's arguments must not outlast it in the write-ahead log or in a backup's draft.
 import assert from "node:assert/strict";
 import { DatabaseSync } from "node:sqlite";
-import { settleReview } from "../../gate/controls/reviews.ts";
+import { settleReview } from "../../gate/controls/settle_review.ts";
 import { backup } from "../../gate/recovery/backup.ts";
 import { testGate } from "./test_gate.ts";
 

@@ -1,7 +1,7 @@
 // One caller's requests must not hold up a control or another caller.
 import assert from "node:assert/strict";
 import { bearerOf, issueCredential, newSecret, revokeCredential } from "../../gate/controls/credentials.ts";
-import { settleReview } from "../../gate/controls/reviews.ts";
+import { settleReview } from "../../gate/controls/settle_review.ts";
 import { kill } from "../../gate/controls/stop.ts";
 import { MemoryBackend } from "../../gate/store/memory_backend.ts";
 import { Store } from "../../gate/store/store.ts";

@@ -2,8 +2,8 @@
 import { bindAgent } from "../../app/join/bind_agent.ts";
 import { openGate } from "../../app/open_gate.ts";
 import { ensure, registerChild } from "../../gate/controls/leases.ts";
-import { settleReview } from "../../gate/controls/reviews.ts";
 import { setPolicy } from "../../gate/controls/set_policy.ts";
+import { settleReview } from "../../gate/controls/settle_review.ts";
 import { recordsOf } from "../../gate/model/record.ts";
 import { importSigningKey, privateKeyPem } from "../../seal/ed25519.ts";
 import { initKey } from "../../shuttle/keys/manage_keys.ts";

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { DatabaseSync } from "node:sqlite";
 import { registerChild } from "../../gate/controls/leases.ts";
-import { settleReview } from "../../gate/controls/reviews.ts";
+import { settleReview } from "../../gate/controls/settle_review.ts";
 import { kill, pause, resume, setHalted } from "../../gate/controls/stop.ts";
 import { pendingReviews } from "../../gate/reviews/pending_reviews.ts";
 import { advanceRun, cancelRun, startRun } from "../../shuttle/runs/move_run.ts";

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { settleReview } from "../../gate/controls/reviews.ts";
+import { settleReview } from "../../gate/controls/settle_review.ts";
 import { pendingReviews } from "../../gate/reviews/pending_reviews.ts";
 import { readUntil, startSidecar } from "../gate/sidecar.ts";
 import { eventually, sandbox } from "../sandbox.ts";

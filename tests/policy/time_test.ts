@@ -2,7 +2,8 @@
 import assert from "node:assert/strict";
 import { MAX_HELD_CALLS } from "../../gate/admit/held_calls.ts";
 import { MAX_PENDING_CHARS } from "../../gate/controls/review_room.ts";
-import { REVIEW_SECS, settleReview } from "../../gate/controls/reviews.ts";
+import { REVIEW_SECS } from "../../gate/controls/reviews.ts";
+import { settleReview } from "../../gate/controls/settle_review.ts";
 import { pause, resume } from "../../gate/controls/stop.ts";
 import { applyPolicy } from "../../gate/policy/apply_policy.ts";
 import { parsePolicy } from "../../gate/policy/parse_policy.ts";
