@@ -12,6 +12,9 @@ export interface JsonObject {
 /** Deeper than any real message, and shallow enough for every recursive reader behind us. */
 export const MAX_JSON_DEPTH = 256;
 
+/** The most values in a message from an agent. Each takes up to a hundred times its text to hold. */
+export const MAX_JSON_VALUES = 500_000;
+
 /** Whether a value is a JSON object, and not null or an array. */
 export function isObject(value: unknown): value is JsonObject {
   return typeof value === "object" && value !== null && !Array.isArray(value);
@@ -39,10 +42,12 @@ export function sortedJson(value: Json): string {
 
 /**
  * Parses JSON that every reader would read alike: no key repeats, however it is spelt.
- * @throws {Failure} `bad_request` on bad syntax, a repeated key or nesting past {@link MAX_JSON_DEPTH}.
+ * @throws {Failure} `bad_request` on bad syntax, a repeated key, nesting past {@link MAX_JSON_DEPTH}, or more values
+ * than `maxValues`.
  */
-export function parseStrict(text: string): Json {
-  const writtenKeys = countWrittenKeys(text);
+export function parseStrict(text: string, maxValues = Infinity): Json {
+  const { keys: writtenKeys, values } = measureJson(text);
+  if (values > maxValues) throw new Failure("bad_request", `JSON has more values than the limit of ${maxValues}`);
   let value: Json;
   try {
     value = JSON.parse(text);
@@ -77,24 +82,46 @@ export function parseExact(text: string): unknown {
   return JSON.parse(text, keepSpelling);
 }
 
-const [QUOTE, BACKSLASH, COLON, OPEN_ARRAY, CLOSE_ARRAY, OPEN_OBJECT, CLOSE_OBJECT] = new TextEncoder().encode(
-  '"\\:[]{}',
+const [QUOTE, BACKSLASH, COLON, OPEN_ARRAY, CLOSE_ARRAY, OPEN_OBJECT, CLOSE_OBJECT, COMMA] = new TextEncoder().encode(
+  '"\\:[]{},',
 );
 
-/** Each colon outside a string follows one key. Depth is checked here, before the parser builds anything. */
-function countWrittenKeys(text: string): number {
+/**
+ * Counts the keys and values of a JSON text before a parser builds anything. An empty array or object counts twice.
+ * @throws {Failure} `bad_request` for nesting past {@link MAX_JSON_DEPTH}.
+ */
+export function measureJson(text: string): { keys: number; values: number } {
   let keys = 0;
+  let values = 1;
   let depth = 0;
   for (let at = 0; at < text.length; at++) {
     const unit = text.charCodeAt(at);
     if (unit === QUOTE) at = endOfString(text, at);
     else if (unit === COLON) keys++;
+    else if (unit === COMMA) values++;
     else if (unit === CLOSE_ARRAY || unit === CLOSE_OBJECT) depth--;
-    else if ((unit === OPEN_ARRAY || unit === OPEN_OBJECT) && ++depth > MAX_JSON_DEPTH) {
+    else if (unit === OPEN_ARRAY || unit === OPEN_OBJECT) {
+      values++;
+      if (++depth <= MAX_JSON_DEPTH) continue;
       throw new Failure("bad_request", `JSON is nested deeper than the limit of ${MAX_JSON_DEPTH}`);
     }
   }
-  return keys;
+  return { keys, values };
+}
+
+/** A JSON text with each array and object below the top emptied, so that its top can be read in little memory. */
+export function outlineOf(text: string): string {
+  const parts: string[] = [];
+  let from = 0;
+  for (let at = 0, depth = 0; at < text.length && parts.length < MAX_JSON_VALUES; at++) {
+    const unit = text.charCodeAt(at);
+    if (unit === QUOTE) at = endOfString(text, at);
+    else if ((unit === OPEN_ARRAY || unit === OPEN_OBJECT) && ++depth === 2) {
+      parts.push(text.slice(from, at + 1));
+      from = text.length;
+    } else if ((unit === CLOSE_ARRAY || unit === CLOSE_OBJECT) && depth-- === 2) from = at;
+  }
+  return parts.join("") + text.slice(from);
 }
 
 function endOfString(text: string, start: number): number {

@@ -81,7 +81,7 @@ export function runRoutes(openEngine: () => Shuttle): Routes {
         const data = given === undefined ? undefined : parseRecordable(exactMember(request.body, ["data"]));
         const shuttle = guardedBy(gate, openEngine());
         return await answer(async () => {
-          const hold = { waitSecs, signal: request.gone };
+          const hold = { waitSecs: waitSecs && request.mayHold(agent) ? waitSecs : 0, signal: request.gone };
           const { record, terminal, repeated } = await advanceWhenApproved(shuttle, { ...step, agent, data }, hold);
           return { record, terminal, repeated };
         });

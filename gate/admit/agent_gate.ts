@@ -22,6 +22,7 @@ import { isToken, TOKEN_GRAMMAR } from "../model/token.ts";
 import { isToolName, TOOL_NAME_GRAMMAR } from "../model/tool_name.ts";
 import { type Denial, deny, FAILURE_RULE, type Verdict } from "../model/verdict.ts";
 import type { Ledger } from "../store/ledger.ts";
+import { lineageOf } from "../store/lineage.ts";
 import type { Operation, Store } from "../store/store.ts";
 import { type Admission, admit, isKeyed, standing } from "./admit.ts";
 import { denyFor } from "./deny_for.ts";
@@ -192,6 +193,15 @@ export class AgentGate implements Admitter {
   async credentialAgent(): Promise<string | undefined> {
     const caller = this.#caller;
     return "actor" in caller ? undefined : await this.#parts.store.read((ledger) => authorise(ledger, caller).agentId);
+  }
+
+  /**
+   * The root above that agent.
+   * @throws {Failure} `unauthorized`.
+   */
+  async credentialRoot(): Promise<string | undefined> {
+    const agentId = await this.credentialAgent();
+    return agentId && await this.#parts.store.read((ledger) => lineageOf(ledger, agentId).at(-1)?.id);
   }
 
   async close(): Promise<void> {

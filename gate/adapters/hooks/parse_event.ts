@@ -1,6 +1,6 @@
 import { Failure } from "../../../host/failure.ts";
 import { processEnv } from "../../../host/paths.ts";
-import { exactMember, isObject, type Json, type JsonObject, parseStrict } from "../../../seal/json.ts";
+import { exactMember, isObject, type Json, type JsonObject, MAX_JSON_VALUES, parseStrict } from "../../../seal/json.ts";
 import type { Call, Outcome } from "../../model/call.ts";
 import { host as hostOf } from "../../policy/host.ts";
 import { type HostName, HOSTS } from "./hosts.ts";
@@ -26,7 +26,7 @@ export interface HookEvent {
  * @throws {Failure} `bad_request`, naming the field.
  */
 export function parseEvent(installedFor: HostName, text: string): HookEvent {
-  const sent = parseStrict(text);
+  const sent = parseStrict(text, MAX_JSON_VALUES);
   if (!isObject(sent)) throw refuse("is not a JSON object");
   const hostName = senderOf(installedFor, sent);
   const host = HOSTS[hostName];

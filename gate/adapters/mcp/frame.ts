@@ -5,6 +5,8 @@ import {
   isObject,
   type Json,
   type JsonObject,
+  MAX_JSON_VALUES,
+  outlineOf,
   parseExact,
   parseStrict,
   rawJson,
@@ -56,9 +58,9 @@ export function readClientFrame(bytes: Bytes): Frame | FrameFault {
   if (text === undefined) return { fault: NOT_UTF8, id: requestIdOf(parseDamaged(bytes)) ?? undefined };
   let value: Json;
   try {
-    value = parseStrict(text);
+    value = parseStrict(text, MAX_JSON_VALUES);
   } catch (error) {
-    const lenient = parseLeniently(text);
+    const lenient = parseLeniently(outlineOf(text));
     return lenient === undefined ? { fault: "it is not JSON" } : { fault: messageOf(error), id: requestIdOf(lenient) };
   }
   const frame = toFrame(bytes, text, value);

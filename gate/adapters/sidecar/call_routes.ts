@@ -83,7 +83,11 @@ export const CALL_ROUTES: Routes = {
         effects: body.effects ?? undefined,
         tracked: true,
       };
-      const verdict = await gate.admit(call, { waitSecs: body.wait_secs ?? 0, endHold: request.gone });
+      const verdict = await gate.admit(call, {
+        waitSecs: body.wait_secs ?? 0,
+        endHold: request.gone,
+        mayHold: request.mayHold,
+      });
       const reply = ok(verdictToWire(verdict));
       if (verdict.decision === "allow" || verdict.rule !== FAILURE_RULE) return reply;
       return { ...refusal(verdict.code, verdict.reason), body: reply.body };

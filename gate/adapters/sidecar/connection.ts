@@ -3,9 +3,11 @@
 import { Buffer } from "node:buffer";
 import type { Socket } from "node:net";
 import { nextTick } from "node:process";
-import { printable } from "../../../host/output.ts";
+import { measureJson } from "../../../seal/json.ts";
+import { formatReply } from "./format_reply.ts";
 import { type Handler, MAX_REQUEST_BYTES, refusal, type Reply, type RequestHead } from "./http.ts";
 import { type Parser, requestParser } from "./http_parser.ts";
+import { type Release, type Rooms, weigh } from "./room.ts";
 
 /** How long a whole request may take to arrive, and a last reply to leave. */
 const REQUEST_TIMEOUT_MS = 5000;
@@ -13,9 +15,8 @@ const REQUEST_TIMEOUT_MS = 5000;
 const IDLE_TIMEOUT_MS = 75_000;
 /** How many requests of one connection are served at once before it has to wait. */
 const MAX_PIPELINED = 64;
-/** The most bytes that large requests hold, over all connections. */
-const MAX_LARGE_BYTES = 128 << 20;
-const MAX_REASON_CHARS = 400;
+/** How much is parsed before a connection looks again at whether it has to wait. */
+const SLICE_BYTES = 4096;
 
 const decoder = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });
 /** A reason of our own spares each connection the making of an exception. */
@@ -25,9 +26,19 @@ const NO_BODY = new Uint8Array();
 /** What the connections of one listener share. */
 export interface Shared {
   readonly handler: Handler;
-  largeBytes: number;
+  readonly rooms: Rooms;
   /** A coarse clock, which is cheaper to read than the real one. */
   nowMs: number;
+}
+
+/** A request that is arriving. */
+interface Incoming {
+  readonly head: RequestHead;
+  readonly keepAlive: boolean;
+  readonly bytes: number;
+  readonly chunks: Uint8Array[];
+  /** Set once a large request has been screened and has room. */
+  release?: Release;
 }
 
 /** Reads requests from a socket, and answers them in order. */
@@ -38,9 +49,15 @@ export class Connection {
   readonly #gone = new AbortController();
   /** A place for each request that has not been answered, holding the reply once there is one. */
   readonly #replies: { reply?: Reply }[] = [];
-  /** The request that is arriving. */
-  #incoming: { head: RequestHead; keepAlive: boolean; chunks: Uint8Array[]; large: boolean } | undefined;
-  #incomingLargeBytes = 0;
+  #incoming: Incoming | undefined;
+  /** What has been read and not parsed, since the connection has to wait. */
+  readonly #unparsed: Uint8Array[] = [];
+  #isParsing = false;
+  /** How many of its requests wait for room. Nothing more is read meanwhile. */
+  #waitCount = 0;
+  /** Gives up a large request's wait for room. */
+  #stopWaiting: (() => void) | undefined;
+  #hasEnded = false;
   /** Whether part of a request has come, or none has yet. */
   #reading = true;
   #closing = false;
@@ -53,15 +70,16 @@ export class Connection {
     this.#parser = requestParser({
       begin: () => this.#startClock(true),
       head: (head, keepAlive) => this.#onHead(head, keepAlive),
-      body: (chunk) => this.#onBody(chunk),
+      body: (chunk) => void this.#incoming?.chunks.push(chunk),
       end: () => this.#onEnd(),
     });
-    socket.on("data", (chunk: Buffer) => this.#onData(chunk));
-    socket.on("end", () => this.finish());
+    socket.on("data", (chunk: Buffer) => (this.#unparsed.push(chunk), this.#parse()));
+    socket.on("end", () => (this.#hasEnded = true, this.#parse()));
     socket.on("drain", () => this.#flush());
     socket.on("error", () => socket.destroy());
     socket.on("close", () => {
       this.#gone.abort(GONE);
+      this.#closing = true;
       this.#dropIncoming();
       this.#parser.close();
     });
@@ -82,7 +100,8 @@ export class Connection {
 
   /** Closes a connection that has taken too long. */
   checkTime(): void {
-    if (!this.isIdle) return;
+    // An upload that holds room is timed even behind a held call.
+    if ((!this.isIdle && this.#incoming?.release === undefined) || this.#waitCount > 0) return;
     const waitedMs = this.#shared.nowMs - this.#sinceMs;
     if (waitedMs <= (this.#reading || this.#closing ? REQUEST_TIMEOUT_MS : IDLE_TIMEOUT_MS)) return;
     if (this.#reading && !this.#closing) this.#refuse(`no whole request came within ${REQUEST_TIMEOUT_MS} ms`, 408);
@@ -98,13 +117,27 @@ export class Connection {
     this.#sinceMs = this.#shared.nowMs;
   }
 
-  #onData(chunk: Buffer): void {
-    if (this.#closing) return;
-    const problem = this.#parser.feed(chunk);
-    // What follows a whole request's body is ignored, as DeadBolt ignores it.
-    if (problem !== undefined && (this.isIdle || this.#incoming !== undefined)) this.#refuse(`not HTTP: ${problem}`);
-    else if (problem !== undefined) this.#closing = true;
-    if (this.#replies.length > MAX_PIPELINED || this.#socket.writableNeedDrain) this.#socket.pause();
+  get #mustWait(): boolean {
+    return this.#waitCount > 0 || this.#replies.length > MAX_PIPELINED || this.#socket.writableNeedDrain;
+  }
+
+  /** Parses as much as it may, and reads more only once all is parsed. */
+  #parse(): void {
+    if (this.#isParsing) return;
+    this.#isParsing = true;
+    for (let chunk; !this.#closing && !this.#mustWait && (chunk = this.#unparsed.shift()) !== undefined;) {
+      const isWhole = chunk.length <= SLICE_BYTES;
+      if (!isWhole) this.#unparsed.unshift(chunk.subarray(SLICE_BYTES));
+      const problem = this.#parser.feed(isWhole ? chunk : chunk.subarray(0, SLICE_BYTES));
+      // What follows a whole request's body is ignored, as DeadBolt ignores it.
+      if (problem !== undefined && (this.isIdle || this.#incoming !== undefined)) this.#refuse(`not HTTP: ${problem}`);
+      else if (problem !== undefined) this.#closing = true;
+    }
+    if (this.#closing) this.#unparsed.length = 0;
+    if (this.#hasEnded && this.#unparsed.length === 0) this.finish();
+    else if (this.#mustWait && !this.#closing) this.#socket.pause();
+    else if (this.#socket.isPaused()) this.#socket.resume();
+    this.#isParsing = false;
   }
 
   #onHead(head: RequestHead, keepAlive: boolean): void {
@@ -122,55 +155,94 @@ export class Connection {
     const large = bytes > MAX_REQUEST_BYTES;
     const maxBytes = large ? this.#shared.handler.maxBytes(head) : MAX_REQUEST_BYTES;
     if (bytes > maxBytes) return this.#refuse(`the request is larger than the limit of ${maxBytes} bytes`, 413);
+    this.#incoming = { head, keepAlive, bytes, chunks: [] };
     if (expectsContinue && this.isIdle) this.#socket.write("HTTP/1.1 100 Continue\r\n\r\n");
-    this.#incoming = { head, keepAlive, chunks: [], large };
+    if (large) this.#awaitRoom(this.#incoming);
   }
 
-  #onBody(chunk: Uint8Array): void {
-    this.#incoming?.chunks.push(chunk);
-    if (!this.#incoming?.large) return;
-    this.#incomingLargeBytes += chunk.length;
-    if ((this.#shared.largeBytes += chunk.length) > MAX_LARGE_BYTES) {
-      this.#refuse("too many large requests at once", 413);
-    }
+  /** Reads the body of a large request only once its sender is known and has room for it. */
+  async #awaitRoom(incoming: Incoming): Promise<void> {
+    this.#waitCount++;
+    const owner = await this.#shared.handler.screen(incoming.head);
+    const goOn = (): void => {
+      this.#stopWaiting = undefined;
+      this.#waitCount--;
+      this.#sinceMs = this.#shared.nowMs;
+      this.#parse();
+    };
+    if (this.#incoming !== incoming) return goOn();
+    if (typeof owner !== "string") return this.#end(owner), goOn();
+    const stop = this.#shared.rooms.large.wait(owner, weigh(incoming.bytes), (release) => {
+      incoming.release = release;
+      goOn();
+    });
+    if (incoming.release === undefined) this.#stopWaiting = () => (stop(), goOn());
   }
 
   #onEnd(): void {
-    if (this.#incoming === undefined) return;
-    const { head: { method, target, headers }, keepAlive, chunks } = this.#incoming;
-    let body: string;
-    try {
-      body = decoder.decode(chunks.length > 1 ? Buffer.concat(chunks) : chunks[0] ?? NO_BODY);
-    } catch {
-      return this.#refuse("the body is not UTF-8");
-    }
-    const largeBytes = this.#incomingLargeBytes;
+    const incoming = this.#incoming;
+    if (incoming === undefined) return;
     const place: { reply?: Reply } = {};
+    this.#stopWaiting?.();
     this.#incoming = undefined;
-    this.#incomingLargeBytes = 0;
     this.#reading = false;
-    this.#closing ||= !keepAlive;
+    this.#closing ||= !incoming.keepAlive;
     this.#replies.push(place);
-    this.#shared.handler.handle({ method, target, headers, body, gone: this.#gone.signal }).then((reply) => {
-      this.#shared.largeBytes -= largeBytes;
+    const { handler, rooms: { ordinary } } = this.#shared;
+    const [sender, weight] = [handler.senderOf(incoming.head), weigh(incoming.bytes)];
+    const release = incoming.release ?? ordinary.tryTake(sender, weight);
+    if (release !== undefined) return this.#serve(incoming, place, release);
+    this.#waitCount++;
+    ordinary.wait(sender, weight, (release) => {
+      this.#waitCount--;
+      this.#serve(incoming, place, release);
+      this.#parse();
+    });
+  }
+
+  #serve({ head: { method, target, headers }, chunks }: Incoming, place: { reply?: Reply }, release: Release): void {
+    const answer = (reply: Reply): void => {
+      release();
       place.reply = reply;
       // Requests that shared a commit share a write. A tick comes after all their promises, however long each chain.
       if (this.#replies.length > 1) nextTick(() => this.#flush());
       else this.#flush();
-    });
+    };
+    const body = decode(chunks.splice(0));
+    if (body === undefined) {
+      this.#closing = true;
+      return void Promise.resolve(refusal("bad_request", "the body is not UTF-8")).then(answer);
+    }
+    const mayHold = (owner: string): boolean => {
+      // One character past Latin-1 makes every character of a string take two bytes.
+      const bytes = /[^\0-\xff]|\\u/.test(body) ? 2 * body.length : body.length;
+      const held = this.#shared.rooms.held.tryTake(owner, weigh(bytes, measureJson(body).values));
+      if (held === undefined) return false;
+      release();
+      release = held;
+      return true;
+    };
+    this.#shared.handler.handle({ method, target, headers, body, gone: this.#gone.signal, mayHold }).then(answer);
   }
 
   #dropIncoming(): void {
-    this.#shared.largeBytes -= this.#incomingLargeBytes;
-    this.#incomingLargeBytes = 0;
+    const release = this.#incoming?.release;
     this.#incoming = undefined;
+    release?.();
+    this.#stopWaiting?.();
   }
 
   #refuse(reason: string, status = 400): void {
-    this.#dropIncoming();
-    if (this.#closing) return;
+    this.#end({ ...refusal("bad_request", reason), status });
+  }
+
+  /** Sends a last reply in place of the request that is arriving. */
+  #end(reply: Reply): void {
+    const wasClosing = this.#closing;
     this.#closing = true;
-    this.#replies.push({ reply: { ...refusal("bad_request", reason), status } });
+    this.#dropIncoming();
+    if (wasClosing) return;
+    this.#replies.push({ reply });
     this.#flush();
   }
 
@@ -179,23 +251,19 @@ export class Connection {
     let text = "";
     for (let reply; (reply = this.#replies[0]?.reply) !== undefined;) {
       this.#replies.shift();
-      text += format(reply, this.#closing && this.isIdle);
+      text += formatReply(reply, this.#closing && this.isIdle);
       this.#sinceMs = this.#shared.nowMs;
     }
     if (text !== "" && socket.writable) socket.write(text);
     if (this.#closing && this.isIdle && socket.writable) socket.end();
-    if (socket.isPaused() && this.#replies.length <= MAX_PIPELINED && !socket.writableNeedDrain) socket.resume();
+    if (socket.isPaused() || this.#unparsed.length > 0) this.#parse();
   }
 }
 
-const PHRASES: Record<number, string> = { 200: "OK", 401: "Unauthorized", 403: "Forbidden", 404: "Not Found" };
-
-function format({ status, body, reason, contentType = "application/json" }: Reply, last: boolean): string {
-  const why = reason === undefined ? "" : `x-heddle-reason: ${headerValue(reason)}\r\n`;
-  return `HTTP/1.1 ${status} ${PHRASES[status] ?? "Refused"}\r\ncontent-type: ${contentType}\r\n` +
-    `content-length: ${Buffer.byteLength(body)}\r\n${why}connection: ${last ? "close" : "keep-alive"}\r\n\r\n${body}`;
-}
-
-function headerValue(text: string): string {
-  return printable(text.slice(0, MAX_REASON_CHARS)).replace(/[^ -~]/g, "?");
+function decode(chunks: Uint8Array[]): string | undefined {
+  try {
+    return decoder.decode(chunks.length > 1 ? Buffer.concat(chunks) : chunks[0] ?? NO_BODY);
+  } catch {
+    return undefined;
+  }
 }

@@ -18,6 +18,13 @@ const DEADBOLT_HEADERS = new Map<string, SecretKind>([
   ["x-deadbolt-supervisor", "supervisor"],
 ]);
 
+/** A sender that may use the route that it asks for. */
+interface Caller {
+  run(request: Request): Promise<Reply>;
+  /** Whose share of memory it uses. */
+  owner(): string | Promise<string>;
+}
+
 /** What a sidecar serves, and to whom. */
 export interface HandlerOptions {
   routes: Routes;
@@ -42,19 +49,23 @@ export function gateHandler(gate: Gate, options: HandlerOptions): Handler {
     return { route, pathId: parts[2] ?? "" };
   }
 
-  async function serve(request: Request): Promise<Reply> {
-    const { route, pathId } = find(request);
-    if (route?.access === "anyone") return await route.handle(stranger, request, { operator: false, pathId });
-    const [kind, secret] = secretOf(request);
+  /** Checks all that the head can show. A credential is checked later, in the request's own transaction. */
+  async function identify(head: RequestHead): Promise<Caller> {
+    const { route, pathId } = find(head);
+    if (route?.access === "anyone") {
+      return { run: (request) => route.handle(stranger, request, { operator: false, pathId }), owner: () => "anyone" };
+    }
+    const [kind, secret] = secretOf(head);
     if (kind === "admission" || kind === "supervisor") {
       const supervisor = kind === "supervisor";
       if (route === undefined || route.access === "operator" || !admitsCredential(route, { supervisor, secret })) {
         throw new Failure("forbidden", "a credential of that kind cannot use this route");
       }
       const view = gate.asBearer(bearerOf(secret, supervisor ? ["supervisor"] : ["admission", "lineage"]));
-      // A credential is checked in the request's own transaction, which comes after the body is parsed and judged.
-      if (request.body.length > MAX_REQUEST_BYTES) await view.credentialAgent();
-      return await route.handle(view, request, { operator: false, pathId });
+      return {
+        run: (request) => route.handle(view, request, { operator: false, pathId }),
+        owner: async () => `root ${await view.credentialRoot()}`,
+      };
     }
     const known = token === undefined
       ? kind === undefined && !await gate.read((ledger) => ledger.gate.credentialIssued)
@@ -63,7 +74,7 @@ export function gateHandler(gate: Gate, options: HandlerOptions): Handler {
       throw new Failure("unauthorized", "send the operator's token or a credential, as Authorization: Bearer");
     }
     if (route === undefined || route.access === "supervisor") throw new Failure("not_found", "there is no such route");
-    return await route.handle(operator, request, { operator: true, pathId });
+    return { run: (request) => route.handle(operator, request, { operator: true, pathId }), owner: () => "operator" };
   }
 
   /** Logs a reply that refuses the caller's secret. The path is not logged, since a caller may put anything in it. */
@@ -76,9 +87,18 @@ export function gateHandler(gate: Gate, options: HandlerOptions): Handler {
 
   return {
     maxBytes: (head) => find(head).route?.maxBytes ?? MAX_REQUEST_BYTES,
+    senderOf: ({ headers }) => headers[headers.findIndex((name, at) => at % 2 === 0 && isSecretHeader(name)) + 1] ?? "",
+    screen: (head) => identify(head).then((caller) => caller.owner()).catch((error) => noted(head, refuse(error))),
     handle: (request) =>
-      serve(request).then((reply) => noted(request, reply), (error) => noted(request, refuse(error))),
+      identify(request).then((caller) => caller.run(request)).then(
+        (reply) => noted(request, reply),
+        (error) => noted(request, refuse(error)),
+      ),
   };
+}
+
+function isSecretHeader(name: string): boolean {
+  return name === "authorization" || DEADBOLT_HEADERS.has(name);
 }
 
 function refuse(error: unknown): Reply {

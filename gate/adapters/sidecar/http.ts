@@ -14,6 +14,8 @@ export interface Request extends RequestHead {
   readonly body: string;
   /** Aborts once the caller has stopped sending, for good or by a half-close. */
   readonly gone: AbortSignal;
+  /** Asks for memory in which to wait for a person, out of an owner's share. A request must not wait long without it. */
+  mayHold(owner: string): boolean;
 }
 
 /** An answer. */
@@ -29,6 +31,10 @@ export interface Reply {
 export interface Handler {
   /** The most bytes that this request may have, headers included. */
   maxBytes(head: RequestHead): number;
+  /** Whose share of memory an ordinary request uses. Nothing has been checked. */
+  senderOf(head: RequestHead): string;
+  /** Checks the sender of a large request before its body is read. Gives the owner of its memory, or a refusal. */
+  screen(head: RequestHead): Promise<string | Reply>;
   /** Never rejects. */
   handle(request: Request): Promise<Reply>;
 }

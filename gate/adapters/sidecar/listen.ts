@@ -7,6 +7,7 @@ import { makePrivateDir } from "../../../host/private_files.ts";
 import { type Address, formatAddress } from "./address.ts";
 import { Connection, type Shared } from "./connection.ts";
 import type { Handler } from "./http.ts";
+import { Rooms } from "./room.ts";
 
 const MAX_CONNECTIONS = 4096;
 const TICK_MS = 250;
@@ -28,7 +29,7 @@ export interface Listener {
  * @throws {Failure} `bind_refused`.
  */
 export async function listen(address: Address, handler: Handler, { anyUser = false } = {}): Promise<Listener> {
-  const shared: Shared = { handler, largeBytes: 0, nowMs: performance.now() };
+  const shared: Shared = { handler, rooms: new Rooms(), nowMs: performance.now() };
   const connections = new Set<Connection>();
   const server = createServer({ allowHalfOpen: true, noDelay: true }, (socket) => {
     // Idle connections must not keep out one that has something to ask.

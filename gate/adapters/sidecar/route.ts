@@ -1,6 +1,6 @@
 import * as v from "valibot";
 import { Failure } from "../../../host/failure.ts";
-import { parseStrict } from "../../../seal/json.ts";
+import { MAX_JSON_VALUES, parseStrict } from "../../../seal/json.ts";
 import type { AgentGate } from "../../admit/agent_gate.ts";
 import type { Gate } from "../../admit/gate.ts";
 import type { Reply, Request } from "./http.ts";
@@ -41,7 +41,10 @@ export function readBody<S extends v.GenericSchema>(
   schema: S,
   options?: { lenient: boolean },
 ): v.InferOutput<S> {
-  const result = v.safeParse(schema, options?.lenient ? parseLenient(request.body) : parseStrict(request.body));
+  const result = v.safeParse(
+    schema,
+    options?.lenient ? parseLenient(request.body) : parseStrict(request.body, MAX_JSON_VALUES),
+  );
   if (result.success) return result.output;
   const [issue] = result.issues;
   const field = v.getDotPath(issue);

@@ -1,0 +1,97 @@
+// Shares the sidecar's memory among callers, so that none can use it up.
+import { MAX_JSON_VALUES } from "../../../seal/json.ts";
+
+/** About what one parsed value takes, with its copy for the rules. */
+const VALUE_BYTES = 128;
+/** About what the sidecar keeps for any request. */
+const REQUEST_BYTES = 4096;
+
+/** Gives back what was taken. Only its first call counts. */
+export type Release = () => void;
+
+interface Waiter {
+  readonly weight: number;
+  enter(release: Release): void;
+}
+
+/** About the memory that a body takes as text, as parsed values and in canonical form. */
+export function weigh(bytes: number, values: number = Math.min(bytes / 2, MAX_JSON_VALUES)): number {
+  return REQUEST_BYTES + 3 * bytes + VALUE_BYTES * Math.ceil(values);
+}
+
+/** An amount of memory. An owner may take more only if as much as it then holds stays free for others. */
+export class Room {
+  readonly #maxWeight: number;
+  #free: number;
+  readonly #held = new Map<string, number>();
+  /** In the order in which owners get their turn. */
+  readonly #waiting = new Map<string, Set<Waiter>>();
+
+  constructor(capacity: number) {
+    this.#free = capacity;
+    // The heaviest requests of two owners always fit together.
+    this.#maxWeight = Math.floor(capacity / 3);
+  }
+
+  /** Takes room now, if there is some and nobody is waiting for it. */
+  tryTake(owner: string, weight: number): Release | undefined {
+    return this.#waiting.size === 0 ? this.#take(owner, weight) : undefined;
+  }
+
+  /** Calls `enter` when it is the owner's turn, which may be at once. Returns a function that gives up the wait. */
+  wait(owner: string, weight: number, enter: (release: Release) => void): () => void {
+    const waiter = { weight, enter };
+    const queue = this.#waiting.get(owner) ?? new Set<Waiter>();
+    this.#waiting.set(owner, queue.add(waiter));
+    if (queue.size === 1) this.#admit();
+    return () => {
+      if (!queue.delete(waiter)) return;
+      if (queue.size === 0) this.#waiting.delete(owner);
+      this.#admit();
+    };
+  }
+
+  #take(owner: string, asked: number): Release | undefined {
+    let weight = Math.min(asked, this.#maxWeight);
+    const held = this.#held.get(owner) ?? 0;
+    if (held + 2 * weight > this.#free) return undefined;
+    this.#held.set(owner, held + weight);
+    this.#free -= weight;
+    return () => {
+      if (weight === 0) return;
+      const left = (this.#held.get(owner) ?? 0) - weight;
+      if (left > 0) this.#held.set(owner, left);
+      else this.#held.delete(owner);
+      this.#free += weight;
+      weight = 0;
+      if (this.#waiting.size > 0) this.#admit();
+    };
+  }
+
+  /** While an owner that holds nothing waits, those that hold something get no more. */
+  #admit(): void {
+    const entered: [Waiter, Release][] = [];
+    for (let count = -1; count < entered.length;) {
+      count = entered.length;
+      const owners = [...this.#waiting];
+      const unserved = owners.filter(([owner]) => !this.#held.has(owner));
+      for (const [owner, queue] of unserved.length > 0 ? unserved : owners) {
+        const [waiter] = queue;
+        const release = waiter && this.#take(owner, waiter.weight);
+        if (waiter === undefined || release === undefined) continue;
+        entered.push([waiter, release]);
+        queue.delete(waiter);
+        this.#waiting.delete(owner);
+        if (queue.size > 0) this.#waiting.set(owner, queue);
+      }
+    }
+    for (const [waiter, release] of entered) waiter.enter(release);
+  }
+}
+
+/** The rooms of one sidecar. They are apart, so that slow uploads and held calls delay no ordinary request. */
+export class Rooms {
+  readonly ordinary = new Room(48 << 20);
+  readonly large = new Room(144 << 20);
+  readonly held = new Room(144 << 20);
+}
