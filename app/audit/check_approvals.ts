@@ -168,14 +168,16 @@ export class ApprovalCheck implements AuditCheck {
 
   #noteDecision(event: GateEvent<"decision">): void {
     const { outcome, agent_id: agent, tool, review_id: id, approved_by } = event.payload;
-    const usesGrant = this.#grantUser === agent;
+    const usesGrant = id === undefined && this.#grantUser === agent;
     this.#grantUser = undefined;
     if (outcome !== "allow" || usesGrant || (id ?? approved_by) === undefined) return;
     const { signers, approvers } = this.#use(
       event,
       id ? { kind: "review", agent, id, tool } : toolSubject(agent, tool),
     );
-    if (JSON.stringify(approved_by ?? []) !== JSON.stringify(countedNames(signers, approvers))) {
+    // A one-shot that was given twice is used in the name of one of its signers.
+    const names = countedNames(signers, approvers);
+    if (approved_by?.some((name) => !names.includes(name))) {
       this.#found(event.seq, "names others than who signed its approval");
     }
   }

@@ -4,7 +4,8 @@ import { print } from "../../host/output.ts";
 import { readInput } from "../../host/read_input.ts";
 import { text } from "../flags.ts";
 import { verb } from "../verb.ts";
-import { signAs, signerFlags } from "./approver.ts";
+import { signAs } from "./approver.ts";
+import { signerFlags } from "./approver_flags.ts";
 import { gateFlags, openGateFor } from "./common.ts";
 
 export default verb({

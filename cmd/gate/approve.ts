@@ -2,7 +2,8 @@ import { approveTool, toolSubject } from "../../gate/controls/grants.ts";
 import { print } from "../../host/output.ts";
 import { duration, optional, text } from "../flags.ts";
 import { UsageError, verb } from "../verb.ts";
-import { answerReviews, deskFlags, signAs } from "./approver.ts";
+import { answerReviews, signAs } from "./approver.ts";
+import { deskFlags } from "./approver_flags.ts";
 import { openGateFor } from "./common.ts";
 
 export default verb({

@@ -8,26 +8,9 @@ import { type Desk, deskAt } from "../../gate/reviews/desk.ts";
 import type { ShownReview } from "../../gate/reviews/shown_review.ts";
 import { answerShown, type KeyHolder, signApprovals } from "../../gate/reviews/sign_answers.ts";
 import { print, printable } from "../../host/output.ts";
-import { optional, text } from "../flags.ts";
 import { UsageError } from "../verb.ts";
-import { gateFlags, openGateFor } from "./common.ts";
-
-/** The flag of a verb that an approver can sign. */
-export const signerFlags = { as: optional(text("NAME", "Sign as this approver, with the key that `keys init` made")) };
-
-/** The flags of a verb that an approver can also use through a sidecar. */
-export const deskFlags = {
-  ...signerFlags,
-  serveSock: optional(text("ADDRESS", "With --as: go through the sidecar at this address, not to the store")),
-  ...gateFlags,
-};
-
-/** The values of {@link deskFlags}. */
-export interface DeskValues {
-  as?: string;
-  serveSock?: string;
-  leaseTtlSecs?: number;
-}
+import type { DeskValues } from "./approver_flags.ts";
+import { openGateFor } from "./common.ts";
 
 /** Opens the desk that a verb's flags name, with the key of whoever signs there. */
 export async function openDesk(values: DeskValues): Promise<{ desk: Desk; holder?: KeyHolder } & AsyncDisposable> {

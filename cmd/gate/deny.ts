@@ -1,6 +1,7 @@
 import { optional, text } from "../flags.ts";
 import { verb } from "../verb.ts";
-import { answerReviews, deskFlags } from "./approver.ts";
+import { answerReviews } from "./approver.ts";
+import { deskFlags } from "./approver_flags.ts";
 
 export default verb({
   brief: "Refuse calls that wait for a person, or take back approvals that are still in force",

@@ -4,7 +4,8 @@ import { listedReview } from "../../gate/reviews/pending_reviews.ts";
 import { hint, print, printJsonArray } from "../../host/output.ts";
 import { jsonFlag, optional, text, toggle } from "../flags.ts";
 import { verb } from "../verb.ts";
-import { deskFlags, openDesk } from "./approver.ts";
+import { openDesk } from "./approver.ts";
+import { deskFlags } from "./approver_flags.ts";
 
 export default verb({
   brief: "List the calls that wait for a person, with their arguments",

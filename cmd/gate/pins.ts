@@ -3,7 +3,8 @@ import { Failure } from "../../host/failure.ts";
 import { hint, print, printable, printJsonArray } from "../../host/output.ts";
 import { jsonFlag, list, optional, text } from "../flags.ts";
 import { UsageError, verb } from "../verb.ts";
-import { signAs, signerFlags } from "./approver.ts";
+import { signAs } from "./approver.ts";
+import { signerFlags } from "./approver_flags.ts";
 import { gateFlags, openGateFor } from "./common.ts";
 
 const LOST_TEXT = "Its text was lost in a restore. It is shown once the server lists its tools again.";

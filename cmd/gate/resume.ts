@@ -3,7 +3,8 @@ import { resume } from "../../gate/controls/stop.ts";
 import { print } from "../../host/output.ts";
 import { optional, text } from "../flags.ts";
 import { verb } from "../verb.ts";
-import { signAs, signerFlags } from "./approver.ts";
+import { signAs } from "./approver.ts";
+import { signerFlags } from "./approver_flags.ts";
 import { agentFlags, openGateFor } from "./common.ts";
 
 export default verb({

@@ -3,7 +3,8 @@ import { Failure } from "../../host/failure.ts";
 import { write } from "../../host/output.ts";
 import { optional, text } from "../flags.ts";
 import { verb } from "../verb.ts";
-import { deskFlags, openDesk } from "./approver.ts";
+import { openDesk } from "./approver.ts";
+import { deskFlags } from "./approver_flags.ts";
 
 export default verb({
   brief: "Go through the calls that wait for a person, and stay for new ones",

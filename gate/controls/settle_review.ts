@@ -70,7 +70,9 @@ function requireSensible({ id, repeats, once }: Review, { approved, reason = "",
   if (reason.length > MAX_REASON_CHARS) throw refuse(`a reason can have at most ${MAX_REASON_CHARS} characters`);
   if (forSecs === undefined) return;
   if (!approved) throw refuse("only an approval can last for a while");
-  if (forSecs > MAX_LASTING_SECS) throw refuse(`an approval can last at most ${MAX_LASTING_SECS / 3600}h`);
+  if (!Number.isInteger(forSecs) || forSecs < 1 || forSecs > MAX_LASTING_SECS) {
+    throw refuse(`an approval can last from 1s to ${MAX_LASTING_SECS / 3600}h`);
+  }
   if (repeats === undefined) throw refuse(`review '${id}' can only be approved once${once ? `, since ${once}` : ""}`);
 }
 

@@ -5,14 +5,16 @@ import { approveTool, toolSubject } from "../../gate/controls/grants.ts";
 import { signApprovals } from "../../gate/reviews/sign_answers.ts";
 import { approversGate, TWO } from "./people.ts";
 
-/** A call that Ann and Cy approved, and a one-shot of Bob's, both used. */
+/** A call that Ann and Cy approved, and a one-shot that Dee and Bob each gave, both used. */
 const honest = await (async () => {
   await using t = await approversGate([TWO]);
   const { reviewId: id } = await t.call();
   await t.answer("ann", id, { approved: true, reason: "Checked" });
   await t.answer("cy", id);
   await t.call();
-  await t.run(approveTool, "a", "wipe", ...await signApprovals(t.gate, t.holder("bob"), [toolSubject("a", "wipe")]));
+  for (const who of ["dee", "bob"]) {
+    await t.run(approveTool, "a", "wipe", ...await signApprovals(t.gate, t.holder(who), [toolSubject("a", "wipe")]));
+  }
   await t.call({ tool: "wipe" });
   const registrations = Object.entries(t.approvers).flatMap(([agent, keys]) => keys.map((key) => ({ agent, key })));
   return { events: await t.records(), registrations, storeId: await t.gate.read((ledger) => ledger.gate.storeId) };

@@ -57,6 +57,14 @@ Deno.test("an approval cannot last for a discard, an irreversible tool or a pric
   for (const [call, why] of calls) await assert.rejects(t.answer("ann", (await t.call(call)).reviewId, AN_HOUR), why);
 });
 
+Deno.test("an approval lasts a whole number of seconds, up to a day", async () => {
+  await using t = await approversGate([ASK], { signed: false });
+  const { reviewId: id } = await t.call();
+  for (const for_secs of [0, -1, 1.5, NaN, 86_401]) {
+    await assert.rejects(t.desk.submit([{ id, approved: true, for_secs }]), /from 1s to 24h/);
+  }
+});
+
 Deno.test("an approval lasts only as long as its most cautious signer said", async () => {
   await using t = await approversGate([TWO]);
   const { reviewId: id } = await t.call();
