@@ -7,11 +7,15 @@ import { verb } from "./verb.ts";
 export default verb({
   brief: "Print a signed statement of where the gate's evidence and the workflow log stand",
   details: "Keep it where this machine cannot change it. `audit --against FILE` then also detects a history that " +
-    "was cut off or rewritten. It audits first, and signs nothing on a finding.",
+    "was cut off or rewritten. It first audits what is new since the last one, and signs nothing on a finding.",
   examples: ["checkpoint >> /mnt/elsewhere/checkpoints.jsonl"],
-  flags: { force: toggle("Sign even though the audit has findings"), json: toggle("Print JSON, as it always does") },
-  async run({ force }) {
-    printJson(await checkpoint({ force, progress }));
+  flags: {
+    force: toggle("Sign even though the audit has findings"),
+    full: toggle("Audit everything, not only what is new"),
+    json: toggle("Print JSON, as it always does"),
+  },
+  async run({ force, full }) {
+    printJson(await checkpoint({ force, full, progress }));
     hint("Keep that line elsewhere, and check against it with: heddle audit --against FILE");
   },
 });

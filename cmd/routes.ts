@@ -13,6 +13,7 @@ export const PROGRAMS: Record<ProgramName, Group> = {
       gate: GATE,
       ...SHUTTLE.verbs,
       audit: () => import("./audit.ts"),
+      acknowledge: () => import("./acknowledge.ts"),
       checkpoint: () => import("./checkpoint.ts"),
       bundle: () => import("./bundle.ts"),
       doctor: () => import("./doctor.ts"),

@@ -2,15 +2,23 @@ import type { GateEvent } from "../../gate/model/events.ts";
 import { Failure } from "../../host/failure.ts";
 import { type Env, processEnv } from "../../host/paths.ts";
 import { type Checkpoint, isCheckpointValid } from "../../seal/checkpoint.ts";
+import { operatorKeysOf } from "../../shuttle/keys/operator.ts";
 import type { Registration } from "../../shuttle/keys/registration.ts";
 import { OPERATOR } from "../../shuttle/keys/signing_key.ts";
 import type { ShowProgress } from "../../shuttle/log/log.ts";
 import { auditLog, type LogAudit, type LogAuditOptions } from "../../shuttle/runs/audit_log.ts";
 import { settingsFrom } from "../../shuttle/shuttle.ts";
 import { type LogPlace, logPlace } from "../join/sound_run.ts";
-import { auditEvidence, evidenceAfter, type EvidenceAudit, type EvidenceChecks } from "./audit_evidence.ts";
+import { type Acknowledgement, readAcknowledgements } from "./acknowledgements.ts";
+import { auditEvidence, evidenceAfter } from "./audit_evidence.ts";
+import type { Boundary } from "./boundary.ts";
 import { CHECKS } from "./checks.ts";
 import { CrossCheck, type JoinAudit } from "./cross_check.ts";
+import { count } from "./describe_audit.ts";
+import { type Finding, Findings, type NamedFinding, type Report } from "./findings.ts";
+import type { EvidenceAudit, EvidenceChecks } from "./walk_evidence.ts";
+
+export type { Finding };
 
 /** What the two histories are held against. */
 export interface AuditOptions {
@@ -21,30 +29,34 @@ export interface AuditOptions {
   progress?: ShowProgress;
   /** Sees each run once it has been checked. */
   visitRun?: LogAuditOptions["visit"];
-}
-
-/** One thing that is wrong, and in which part. */
-export interface Finding {
-  part: "gate" | "workflows" | "joined" | "checkpoint";
-  problem: string;
+  /** Sees each finding. The audit then goes on past a break in the gate's chain. */
+  onEachFinding?(finding: NamedFinding): void;
+  /** What an earlier audit found sound, and this one need not check again. */
+  resume?: Boundary;
+  /** Asks for a boundary after a record of the gate's, or after the last. */
+  boundaryAt?: number | "end";
+  /** Set when the result will be signed, so that no acknowledgement counts unless this machine's operator gave it. */
+  isForSigning?: boolean;
 }
 
 /** What an audit found. A half that does not exist is absent. */
 export interface Audit {
-  /** `verified` needs registrations; without them the best is `consistent`. */
-  result: "verified" | "consistent" | "failed";
+  /** Without registrations the best is `consistent`. With them it is `verified`, or `partial` if there are `limits`. */
+  result: "verified" | "partial" | "consistent" | "failed";
   gate?: EvidenceAudit;
   workflows?: LogAudit;
   joined?: JoinAudit;
   /** What other checks covered, such as who signed approvals. */
   summaries: string[];
-  /** The first {@link MAX_FINDINGS} of `findingCount`. */
+  /** What was left unchecked, or accepted on the operator's word. */
+  limits: string[];
+  acknowledged: Acknowledgement[];
+  /** The one that `boundaryAt` asked for, if the audit got that far. */
+  boundary?: Boundary;
+  /** The first of `findingCount`. */
   findings: Finding[];
   findingCount: number;
 }
-
-/** Enough to act on. A log signed under another namespace has one for every run. */
-const MAX_FINDINGS = 200;
 
 /** Where the two histories are read from: the live state, or a bundle. */
 export interface Histories {
@@ -81,11 +93,13 @@ export function audit(options: AuditOptions = {}): Promise<Audit> {
 export async function auditHistories(histories: Histories, options: AuditOptions): Promise<Audit> {
   const { registrations, progress } = options;
   const { stateDir, keyDir, namespace, place, ends } = histories;
-  const findings: Finding[] = [];
-  let findingCount = 0;
-  const reporter = (part: Finding["part"]) => (problem: string): void => {
-    if (findingCount++ < MAX_FINDINGS) findings.push({ part, problem });
-  };
+  const findings = new Findings(options.onEachFinding);
+  const reporter = (part: Finding["part"]): Report => findings.reporter(part);
+  const keys = registrations && await operatorKeysOf({ keyDir: "" }, registrations);
+  // Without the auditor's word on keys, this machine's own are still better than any at all.
+  const signers = keys ?? (keyDir === undefined ? undefined : await ownKeys(keyDir, options));
+  const acknowledged = await readAcknowledgements(stateDir, { keys: signers, report: reporter("checkpoint") });
+  for (const { finding } of acknowledged) findings.acknowledgedIds.add(finding);
 
   if (histories.doubt !== undefined) reporter("checkpoint")(histories.doubt);
   const checkpoints = await soundCheckpoints(options, reporter("checkpoint"));
@@ -95,8 +109,10 @@ export async function auditHistories(histories: Histories, options: AuditOptions
   const crossCheck = new CrossCheck(reporter("joined"));
   const { bundleDir } = histories;
   const more = CHECKS.map(({ part, start }) => start({ onFinding: reporter(part), registrations, bundleDir }));
+  let boundary: Boundary | undefined;
   const gate = await histories.auditEvidence({
-    ...checks("gate"),
+    ...{ ...checks("gate"), keys, start: options.resume, boundaryAt: options.boundaryAt },
+    onBoundary: (reached) => boundary = reached,
     visit(event) {
       crossCheck.onEvent(event);
       let waiting: Promise<void> | undefined;
@@ -116,7 +132,7 @@ export async function auditHistories(histories: Histories, options: AuditOptions
     options.visitRun?.(run, entries);
   };
   const oldAnchors = checkpoints.flatMap((saved) => saved.definitions === undefined && saved.workflows || []);
-  const trust = { registrations, keyDir, oldAnchors };
+  const trust = { registrations, keyDir, oldAnchors, audited: options.resume?.workflows };
   const workflows = await auditLog(stateDir, { ...checks("workflows"), namespace, ...trust, visit });
   const later = (): AsyncIterable<GateEvent> => histories.evidenceAfter(gate?.records ?? 0);
   const joined = await crossCheck.finish(place, { storeId: gate?.id, later });
@@ -127,16 +143,45 @@ export async function auditHistories(histories: Histories, options: AuditOptions
       reporter(half)(`records were added after the ${end} that were signed`);
     }
   }
-  if (gate === undefined && workflows === undefined && findingCount === 0) {
+  if (gate === undefined && workflows === undefined && findings.count === 0) {
     throw new Failure(
       "not_found",
       `there is nothing to audit: no gate store, and no records in ${stateDir}/runs.jsonl`,
     );
   }
   const isVouched = registrations !== undefined && !workflows?.unvouched;
-  const result = findingCount > 0 ? "failed" : isVouched ? "verified" : "consistent";
+  const limits = limitsOf({ gate, joined, acknowledged });
+  const result = findings.count > 0 ? "failed" : !isVouched ? "consistent" : limits.length > 0 ? "partial" : "verified";
   const summaries = more.flatMap((check) => check.summary?.() ?? []);
-  return { result, gate, workflows, joined, summaries, findings, findingCount };
+  return {
+    result,
+    gate,
+    workflows,
+    joined,
+    summaries,
+    limits,
+    acknowledged,
+    boundary,
+    findings: findings.listed,
+    findingCount: findings.count,
+  };
+}
+
+/** An auditor's machine has no operator's key, and then signers go unchecked. */
+async function ownKeys(keyDir: string, { isForSigning }: AuditOptions): Promise<string[] | undefined> {
+  // An audit needs no private key, and may not be able to read this one.
+  const keys = await operatorKeysOf({ keyDir }).catch(() => []);
+  return keys.length > 0 || isForSigning ? keys : undefined;
+}
+
+function limitsOf({ gate, joined, acknowledged }: Pick<Audit, "gate" | "joined" | "acknowledged">): string[] {
+  return [
+    gate?.boundary
+      ? `the gate's first ${count(gate.boundary, "record")} not checked, but vouched for by a signed boundary`
+      : [],
+    joined?.elsewhere ? `${count(joined.elsewhere, "run")} in other logs not checked` : [],
+    acknowledged.length > 0 ? `${count(acknowledged.length, "finding")} acknowledged` : [],
+  ].flat();
 }
 
 async function soundCheckpoints(options: AuditOptions, onFinding: (problem: string) => void): Promise<Checkpoint[]> {

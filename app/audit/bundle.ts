@@ -1,7 +1,9 @@
 // A bundle is both histories up to one signed checkpoint, as plain files that can be audited anywhere.
 import * as v from "valibot";
+import type { Gate } from "../../gate/admit/gate.ts";
 import { auditChain } from "../../gate/evidence/audit_chain.ts";
-import { linesOf } from "../../gate/model/record.ts";
+import { gateHead } from "../../gate/evidence/audit_gate.ts";
+import { linesOf, recordsOf } from "../../gate/model/record.ts";
 import { isoSecond } from "../../host/clock.ts";
 import { Failure, unlessMissing } from "../../host/failure.ts";
 import { printLines } from "../../host/output.ts";
@@ -19,13 +21,17 @@ import { keyList } from "../../shuttle/keys/registration.ts";
 import { gateFinder } from "../join/guard_moves.ts";
 import { logPlace } from "../join/sound_run.ts";
 import { openShuttle } from "../open_shuttle.ts";
+import { ACKNOWLEDGEMENTS_FILE } from "./acknowledgements.ts";
 import { type Audit, audit, auditHistories, type AuditOptions, type Histories } from "./audit.ts";
-import { evidenceAudit } from "./audit_evidence.ts";
+import { type Boundary, readBoundary, signBoundary } from "./boundary.ts";
 import { refuseFindings } from "./checkpoint.ts";
 import { currentHeads } from "./current_heads.ts";
+import { type EvidenceChecks, walkEvidence } from "./walk_evidence.ts";
 
 const TYPE = "heddle-bundle";
 const VERSION = 1;
+/** A bundle that starts at a boundary, which a program that knows only version 1 could not audit. */
+const PARTIAL_VERSION = 2;
 const MAX_SMALL_FILE_BYTES = 1 << 16;
 const FILES = {
   manifest: "bundle.json",
@@ -33,12 +39,13 @@ const FILES = {
   gate: "evidence.jsonl",
   workflows: "runs.jsonl",
   keys: "claimed-keys.json",
+  boundary: "boundary.jsonl",
 };
 /** Half of a surrogate pair has no canonical form. */
 const TEXT = v.pipe(v.string(), v.check((text) => text.isWellFormed()));
 const MANIFEST = v.object({
   type: v.literal(TYPE),
-  version: v.literal(VERSION),
+  version: v.picklist([VERSION, PARTIAL_VERSION]),
   namespace: TEXT,
   host: TEXT,
   log_dir: TEXT,
@@ -48,13 +55,14 @@ const MANIFEST = v.object({
 type Manifest = v.InferOutput<typeof MANIFEST>;
 
 /**
- * Audits, then writes a bundle to a new or empty directory. Gives its checkpoint.
+ * Audits, then writes a bundle to a new or empty directory. Gives its checkpoint. With `sinceTs`, or once segments
+ * have been taken away, the gate's evidence starts at a signed boundary, and `afterSeq` says where.
  * @throws {Failure} `bad_request` when the directory holds something; `audit_failed` on a finding, unless `force` is set.
  */
 export async function writeBundle(
   dir: string,
-  options: Pick<AuditOptions, "env" | "progress"> & { force?: boolean } = {},
-): Promise<Checkpoint> {
+  options: Pick<AuditOptions, "env" | "progress"> & { force?: boolean; sinceTs?: number } = {},
+): Promise<Checkpoint & { afterSeq: number }> {
   const { env = processEnv } = options;
   const existing = unlessMissing(() => Deno.statSync(dir));
   if (existing !== undefined && (!existing.isDirectory || [...Deno.readDirSync(dir)].length > 0)) {
@@ -62,8 +70,13 @@ export async function writeBundle(
   }
   using shuttle = openShuttle(options);
   await upgradeLog(shuttle);
-  refuseFindings(await audit(options), { what: "no bundle was written", force: options.force });
   using finder = gateFinder(env);
+  const boundaryAt = options.sinceTs === undefined ? 0 : await lastSeqBefore(await finder.find(), options.sinceTs);
+  const found = await audit({ ...options, isForSigning: true, boundaryAt });
+  const { boundary } = found;
+  const afterSeq = boundary?.gate.records ?? 0;
+  // A boundary would hide a finding from before it.
+  refuseFindings(found, { what: "no bundle was written", force: options.force, canForce: boundaryAt === 0 });
   const { log, settings: { stateDir, namespace } } = shuttle;
   const gate = await finder.find();
   const heads = await currentHeads(log, gate);
@@ -77,8 +90,8 @@ export async function writeBundle(
     file.syncSync();
   }
   async function* evidence(): AsyncGenerator<string> {
-    if (gate === undefined || !heads.gate?.records) return;
-    for await (const line of linesOf(gate.reports.evidence())) {
+    if (gate === undefined || !heads.gate?.records || heads.gate.records === afterSeq) return;
+    for await (const line of linesOf(gate.reports.evidence({ afterSeq, onBadSegment() {} }))) {
       yield line;
       if (line.startsWith(`{"cid":"${heads.gate.head}"`)) return;
     }
@@ -86,13 +99,36 @@ export async function writeBundle(
   await write(FILES.gate, evidence());
   await write(FILES.workflows, log.entries().take(heads.workflows?.records ?? 0).map(({ text }) => text));
   await write(FILES.keys, [JSON.stringify(keyList(await listKeys(shuttle)))]);
+  if (boundary !== undefined) await write(FILES.boundary, [(await signBoundary(boundary, key)).trimEnd()]);
+  if (found.acknowledged.length > 0) {
+    await write(
+      ACKNOWLEDGEMENTS_FILE,
+      found.acknowledged.map((each) => JSON.stringify(each)),
+    );
+  }
   await write(FILES.checkpoint, [JSON.stringify(checkpoint)]);
   // It goes last, so that a bundle that was not finished is none.
   const { host, logDir } = logPlace(stateDir);
-  const manifest = { type: TYPE, version: VERSION, namespace, host, log_dir: logDir } as const;
+  const manifest = {
+    type: TYPE,
+    version: boundary ? PARTIAL_VERSION : VERSION,
+    namespace,
+    host,
+    log_dir: logDir,
+  } as const;
   const signature = await key.sign(manifestMessage(manifest, checkpoint));
   await write(FILES.manifest, [JSON.stringify({ ...manifest, signature })]);
-  return checkpoint;
+  return { ...checkpoint, afterSeq };
+}
+
+/** The last record from before a time, or 0 if that is one of DeadBolt's, after which no boundary can stand. */
+async function lastSeqBefore(gate: Gate | undefined, sinceTs: number): Promise<number> {
+  if (gate === undefined) return 0;
+  const { seq: headSeq } = await gateHead(gate);
+  for await (const { seq, kind, ts } of recordsOf(gate.reports.evidence({ sinceTs }))) {
+    return ts !== undefined || kind === "migration" ? 0 : seq - 1;
+  }
+  return headSeq;
 }
 
 /**
@@ -118,13 +154,29 @@ export async function auditBundle(dir: string, options: Omit<AuditOptions, "env"
       // A bundle that has come by way of Windows may have other line ends, and a blank last line.
       const lines = readLines(`${dir}/${FILES.gate}`, { finished: true }).map((line) => line.trim()).filter(Boolean);
       if (gate !== null) {
-        return await evidenceAudit(gate, checks, (chain) => auditChain(lines, { ...chain, storeId: gate.id }));
+        const start = manifest.version === VERSION ? undefined : await boundaryOf(dir, own[0], checks);
+        return await walkEvidence(
+          gate,
+          { ...checks, start },
+          (chain) => auditChain(lines, { ...chain, storeId: gate.id }),
+        );
       }
       if (checks.anchors.length > 0 || [...lines.take(1)].length > 0) checks.onFinding("its checkpoint names no gate");
       return undefined;
     },
   };
   return await auditHistories(histories, { ...options, checkpoints: [...own, ...options.checkpoints ?? []] });
+}
+
+async function boundaryOf(
+  dir: string,
+  checkpoint: Checkpoint | undefined,
+  checks: EvidenceChecks,
+): Promise<Boundary | undefined> {
+  const boundary = await readBoundary(`${dir}/${FILES.boundary}`, [checkpoint?.key ?? ""]);
+  if (typeof boundary === "object" && boundary.gate.id === checkpoint?.gate?.id) return boundary;
+  checks.onFinding(`${FILES.boundary} ${typeof boundary === "string" ? boundary : "is of another store"}`);
+  return undefined;
 }
 
 /** The place of the log decides whether a run that the gate saw is missing or is another host's, so it is signed. */
@@ -145,7 +197,7 @@ function readManifest(dir: string): Manifest {
   const text = readInput(path, MAX_SMALL_FILE_BYTES);
   const manifest = text.trim() === "" ? null : parseStrict(text);
   if (v.is(MANIFEST, manifest)) return manifest;
-  if (isObject(manifest) && manifest.type === TYPE && Number(manifest.version) > VERSION) {
+  if (isObject(manifest) && manifest.type === TYPE && Number(manifest.version) > PARTIAL_VERSION) {
     throw new Failure("newer_format", `'${dir}' is a version ${manifest.version} bundle; upgrade Heddle to read it`);
   }
   throw new Failure("bad_request", `'${path}' is not what \`heddle bundle\` writes`);

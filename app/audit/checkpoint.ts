@@ -3,26 +3,43 @@ import { Failure } from "../../host/failure.ts";
 import { processEnv } from "../../host/paths.ts";
 import { type ChainHead, type Checkpoint, signCheckpoint } from "../../seal/checkpoint.ts";
 import { upgradeLog } from "../../shuttle/keys/adopt.ts";
-import { operatorKey } from "../../shuttle/keys/operator.ts";
+import { operatorKey, operatorKeysOf, writeUnlessDenied } from "../../shuttle/keys/operator.ts";
 import { openShuttle } from "../open_shuttle.ts";
 import { type Audit, audit, type AuditOptions } from "./audit.ts";
+import { type Boundary, readBoundary, signBoundary } from "./boundary.ts";
+
+/** Where the last checkpoint's audit ended, beside the workflow log. It can be deleted at any time. */
+const AUDITED_FILE = "audited.jsonl";
+const NO_GATE: Boundary = { gate: { id: "", records: 0, head: "" }, migrated: 0, body: "" };
 
 /**
- * Audits both histories, then signs where they stand with the operator's key, which is made on first use.
+ * Audits both histories, then signs where they stand with the operator's key, which is made on first use. Unless
+ * `full` is set, it checks only what is new since the last time: the new head vouches for the old records as they were.
  * @throws {Failure} `audit_failed` on a finding, unless `force` is set: a signature would lend it credit. `no_key`
  * when the operator's key is lost.
  */
 export async function checkpoint(
-  options: Pick<AuditOptions, "env" | "progress"> & { force?: boolean; clock?: Clock } = {},
+  options: Pick<AuditOptions, "env" | "progress"> & { force?: boolean; full?: boolean; clock?: Clock } = {},
 ): Promise<Checkpoint> {
   const { env = processEnv, clock = systemClock } = options;
   using shuttle = openShuttle({ env, clock });
   await upgradeLog(shuttle);
-  const found = await audit(options);
+  const { settings } = shuttle;
+  const path = `${settings.stateDir}/${AUDITED_FILE}`;
+  const last = options.full ? undefined : await readBoundary(path, await operatorKeysOf(settings));
+  const resume = typeof last === "object" ? last : undefined;
+  const asked = { ...options, isForSigning: true, boundaryAt: "end" } as const;
+  let found = await audit({ ...asked, resume });
+  // What does not follow from the last checkpoint may still be sound, as after a restore.
+  if (found.findingCount > 0 && resume !== undefined) found = await audit(asked);
   refuseFindings(found, { what: "no checkpoint was signed", force: options.force });
-  const { gate, workflows } = found;
-  const facts = { at: isoSecond(clock()), gate: headOf(gate), workflows: headOf(workflows) };
-  return await signCheckpoint(facts, await operatorKey(shuttle.settings));
+  const facts = { at: isoSecond(clock()), gate: headOf(found.gate), workflows: headOf(found.workflows) };
+  const key = await operatorKey(settings);
+  if (found.findingCount === 0) {
+    const reached = { ...found.boundary ?? NO_GATE, workflows: facts.workflows ?? undefined };
+    writeUnlessDenied(path, await signBoundary(reached, key));
+  }
+  return await signCheckpoint(facts, key);
 }
 
 /**
@@ -31,13 +48,14 @@ export async function checkpoint(
  */
 export function refuseFindings(
   { findings: [finding] }: Audit,
-  { what, force }: { what: string; force?: boolean },
+  { what, force, canForce = true }: { what: string; force?: boolean; canForce?: boolean },
 ): void {
-  if (finding === undefined || force) return;
+  if (finding === undefined || (force && canForce)) return;
   throw new Failure(
     "audit_failed",
     `${what}, because the audit fails: ${finding.problem}\n` +
-      "`heddle audit` lists every finding; --force signs the histories as they stand",
+      "`heddle audit` lists every finding, and `heddle acknowledge` accepts one" +
+      (canForce ? "; --force signs the histories as they stand" : ""),
   );
 }
 

@@ -1,8 +1,14 @@
 import type { Audit } from "./audit.ts";
 
 /** An audit as lines for a person, with its verdict last. */
-export function describeAudit({ result, gate, workflows, joined, summaries, findings, findingCount }: Audit): string[] {
-  const gateFacts = gate && [count(gate.records, "record"), gate.migrated > 0 && `${gate.migrated} from DeadBolt`];
+export function describeAudit(audit: Audit): string[] {
+  const { result, gate, workflows, joined, summaries, limits, acknowledged, findings, findingCount } = audit;
+  const gateFacts = gate && [
+    count(gate.records, "record"),
+    gate.migrated > 0 && `${gate.migrated} from DeadBolt`,
+    gate.archived && `${gate.archived} archived`,
+    gate.boundary && `checked from a signed boundary after record ${gate.boundary}`,
+  ];
   const logFacts = workflows && [
     count(workflows.records, "record"),
     count(workflows.runs, "run"),
@@ -18,6 +24,7 @@ export function describeAudit({ result, gate, workflows, joined, summaries, find
   ];
   const verdicts = {
     verified: "verified",
+    partial: `partly verified: ${limits.join("; ")}`,
     consistent: workflows?.unvouched
       ? `consistent; definitions and rotations unchecked: ${workflows.unvouched} (add what \`keys init heddle/operator\` prints to --keys)`
       : "consistent; signers unchecked (give --keys FILE to check them)",
@@ -28,6 +35,9 @@ export function describeAudit({ result, gate, workflows, joined, summaries, find
     `workflows: ${workflows ? `${logFacts?.filter(Boolean).join(", ")}; ${anchoring(workflows)}` : "no log"}`,
     ...joinFacts ? [`joined:    ${joinFacts.filter(Boolean).join(", ")}`] : [],
     ...summaries,
+    ...acknowledged.map(({ part, problem, by, at, reason }) =>
+      `ACKNOWLEDGED (${part}): ${problem} [${by}, ${at}: ${reason}]`
+    ),
     ...findings.map(({ part, problem }) => `FINDING (${part}): ${problem}`),
     ...findingCount > findings.length ? [`and ${findingCount - findings.length} more`] : [],
     verdicts[result],
@@ -41,6 +51,7 @@ function anchoring({ anchored, records }: { anchored: number; records: number })
     : `anchored for the first ${anchored}, not the last ${records - anchored}`;
 }
 
-function count(number: number, noun: string): string {
+/** A number with its noun, in the plural if need be. */
+export function count(number: number, noun: string): string {
   return `${number} ${noun}${number === 1 ? "" : "s"}`;
 }

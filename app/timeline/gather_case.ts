@@ -26,7 +26,7 @@ export interface Case {
   runs: { run: Run; records: RunRecord[] }[];
   /** Runs that they were bound to, and that this machine's log does not hold. */
   absentRuns: string[];
-  audit: { result: "verified" | "consistent" | "failed"; lines: string[] };
+  audit: { result: "verified" | "partial" | "consistent" | "failed"; lines: string[] };
 }
 
 /**

@@ -70,6 +70,7 @@ export const GATE: Group = {
     incident: () => import("./incident.ts"),
     // Keeping
     outcome: () => import("./outcome.ts"),
+    archive: () => import("./archive.ts"),
     backup: () => import("./backup.ts"),
     restore: () => import("./restore.ts"),
     copy: () => import("./copy.ts"),

@@ -1,4 +1,5 @@
 // The store's list of its archive segments.
+import { Failure } from "../../host/failure.ts";
 import type { PayloadOf } from "../model/events.ts";
 import type { Segment } from "../model/rows.ts";
 import type { Ledger } from "../store/ledger.ts";
@@ -6,16 +7,16 @@ import type { Ledger } from "../store/ledger.ts";
 /** A segment as its `archive` record, and the next segment's manifest, describe it. */
 export type SegmentFacts = Omit<PayloadOf<"archive">, "actor" | "prev" | "ts" | "rows" | "agent_id">;
 
-/** The id of the segment that ends with a record. */
-export function segmentId(lastSeq: number): string {
-  return String(lastSeq).padStart(16, "0");
+/** The id of the segment that starts with a record. */
+function segmentId(firstSeq: number): string {
+  return String(firstSeq).padStart(16, "0");
 }
 
 /** A segment's row. */
 export function toSegment(facts: SegmentFacts): Segment {
   const { first_seq: firstSeq, last_seq: lastSeq, head, last_ts: lastTs, name, dir } = facts;
   const digests = { fileDigest: facts.file_digest, manifestDigest: facts.manifest_digest };
-  return { id: segmentId(lastSeq), firstSeq, lastSeq, head, lastTs, name, dir, ...digests };
+  return { id: segmentId(firstSeq), firstSeq, lastSeq, head, lastTs, name, dir, ...digests };
 }
 
 /** The reverse of {@link toSegment}. */
@@ -25,17 +26,22 @@ export function factsOf(segment: Segment): SegmentFacts {
   return { first_seq, last_seq, head, last_ts, name, dir, ...digests };
 }
 
-/** Lists a segment whose files are on disk, after which its records may be deleted from the store. */
+/**
+ * Lists a segment whose files are on disk, after which its records may be deleted from the store.
+ * @throws {Failure} `conflict` when another host has archived those records.
+ */
 export function addSegment(ledger: Ledger, facts: SegmentFacts): void {
+  if (ledger.get("segment", segmentId(facts.first_seq)) !== undefined) {
+    throw new Failure("conflict", "another host is archiving this store; let it finish");
+  }
   ledger.put("segment", toSegment(facts));
   ledger.record("archive", { ...facts });
 }
 
-/** Lets the files of every segment up to a record be taken away. */
-export function detachSegments(ledger: Ledger, throughSeq: number): void {
-  for (let segment = ledger.get("segment", segmentId(throughSeq)); segment !== undefined && !segment.detached;) {
-    ledger.put("segment", { ...segment, detached: true });
-    segment = ledger.get("segment", segmentId(segment.firstSeq - 1));
+/** Lets the files of the segments that start with these records be taken away. The last of them ends at `throughSeq`. */
+export function detachSegments(ledger: Ledger, firstSeqs: number[], throughSeq: number): void {
+  for (const segment of firstSeqs.map((seq) => ledger.get("segment", segmentId(seq)))) {
+    if (segment !== undefined) ledger.put("segment", { ...segment, detached: true });
   }
-  ledger.record("archive_detach", { through_seq: throughSeq });
+  ledger.record("archive_detach", { first_seqs: firstSeqs, through_seq: throughSeq });
 }

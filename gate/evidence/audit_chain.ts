@@ -46,7 +46,7 @@ export async function auditChain(
     return audit.finding !== undefined;
   };
   const losesAnchor = (anchor: Head, seq: number, problem: string): boolean =>
-    stops({ seq, problem }, () => `checkpoint ${anchor.seq} ${anchor.cid}`);
+    stops({ seq, problem }, () => anchorIdentity(anchor));
   const anchorsAt = Map.groupBy(anchors, ({ seq }) => seq);
   const leavesAnchors = ({ seq, cid }: Head): boolean | undefined =>
     anchorsAt.get(seq)?.some((anchor) => anchor.cid !== cid && losesAnchor(anchor, seq, REWRITTEN));
@@ -80,6 +80,11 @@ export async function auditChain(
     losesAnchor(anchor, next, `is missing: the history was cut off, and once reached record ${anchor.seq}`)
   );
   return audit;
+}
+
+/** The identity of any finding that an anchor is lost. It stays the same as a history that was cut off grows again. */
+export function anchorIdentity({ seq, cid }: Head): string {
+  return `checkpoint ${seq} ${cid}`;
 }
 
 const REWRITTEN = "is not the one that was seen earlier: the history up to here was rewritten";

@@ -194,7 +194,7 @@ const PAYLOADS = {
     ...{ first_seq: number, last_seq: number, head: text, last_ts: number },
     ...{ name: text, dir: maybeText, file_digest: text, manifest_digest: text },
   }),
-  archive_detach: storeEvent({ through_seq: number }),
+  archive_detach: storeEvent({ first_seqs: v.array(number), through_seq: number }),
   /** Rows that had ended were deleted. */
   prune: storeEvent({ removed_n: number }),
   acknowledge: storeEvent({ finding: text, problem: text, reason: text, key: text, signature: text }),

@@ -286,7 +286,7 @@ const run = v.object({
   calls: v.optional(v.array(v.object({ state: text, visit: time, rule: text, count: time }))),
 });
 
-/** Records that were moved to an archive file. The id is `lastSeq`, padded so that ids sort in order. */
+/** Records that were moved to an archive file. The id is `firstSeq`, padded so that ids sort in order. */
 const segment = v.object({
   id: text,
   firstSeq: time,

@@ -99,7 +99,7 @@ export function replayRestriction(ledger: Ledger, event: GateEvent, unsettled: S
     case "archive":
       return ledger.put("segment", toSegment(payload));
     case "archive_detach":
-      return detachSegments(ledger, payload.through_seq);
+      return detachSegments(ledger, payload.first_seqs, payload.through_seq);
     // These give something.
     case "resume":
     case "unhalt":

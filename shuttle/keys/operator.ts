@@ -47,7 +47,7 @@ function readKeys(path: string): string[] {
 }
 
 /** Keys may be mounted read-only, and must then still sign. */
-function writeUnlessDenied(path: string, text: string): void {
+export function writeUnlessDenied(path: string, text: string): void {
   try {
     makePrivateDir(parentOf(path));
     writePrivate(path, text, { replace: true });

@@ -28,6 +28,8 @@ export interface ReplayContext {
   keysOf?(signer: Pick<RunRecord, "agent" | "definition">, seq: number): readonly string[] | undefined;
   /** With the namespace that they were made under, shuttle's own signatures are checked as well as the seals. */
   namespace?: string;
+  /** The signatures of the log's records before this one are known to be good. */
+  verifiedBefore?: number;
   /** The run must still pass through this head. With `checked`, signatures up to it are known to be good. */
   remembered?: RunHead & { checked?: boolean };
   /** The unsealed records were pieced together from triples, so the first seal cannot be checked against them. */
@@ -134,6 +136,7 @@ async function checkSignatures(replay: Replay, entry: RunEntry, message: string)
   const definition = replay.run.workflow?.name ?? entry.record.definition;
   const keys = replay.context.keysOf?.({ agent: entry.record.agent, definition }, entry.seq);
   if (keys === undefined || isUnsigned(entry.record)) replay.run.unchecked++;
+  if (entry.seq < (replay.context.verifiedBefore ?? 0)) return true;
   const fault = await signatureFault(entry, { keys, namespace: replay.context.namespace }, message);
   if (fault !== undefined) report(replay, fault);
   return fault === undefined;

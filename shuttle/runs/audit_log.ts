@@ -25,6 +25,8 @@ export interface LogAuditOptions {
   oldAnchors?: readonly ChainHead[];
   /** The key directory that goes with the log, if it is this machine's own. */
   keyDir?: string;
+  /** Where an earlier audit ended. If the log still passes through it, signatures before it are not checked again. */
+  audited?: ChainHead;
   progress?: ShowProgress;
   /** Hears of each thing that is wrong. */
   onFinding(finding: string): void;
@@ -112,7 +114,9 @@ async function auditRuns(log: Log, options: LogAuditOptions, audit: LogAudit): P
     const rotated = own.keysOf(record, seq);
     return registered?.(record, seq).filter((key) => rotated?.includes(key) ?? true) ?? rotated;
   };
-  const replay = (id: string): Promise<Run> => replayRun(id, log.entriesOf(id), { ...own, keysOf, namespace });
+  const verifiedBefore = options.audited && log.passesThrough(options.audited) ? options.audited.records : 0;
+  const context = { ...own, keysOf, namespace, verifiedBefore };
+  const replay = (id: string): Promise<Run> => replayRun(id, log.entriesOf(id), context);
   using bar = options.progress?.("checking signatures", audit.records);
   let done = 0;
   for await (const run of mapAhead(runIds(log), RUNS_IN_FLIGHT, replay)) {

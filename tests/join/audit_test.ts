@@ -130,7 +130,7 @@ Deno.test("a bundle holds no secret, and verifies elsewhere with public keys alo
     ["runs.jsonl", (text) => `${text}{"type":"void"}\n`, /added after the 6 that were signed/],
     ["checkpoint.json", (text) => text.replace('"records":6', '"records":5'), /it was edited/],
     ["checkpoint.json", () => "", /holds no checkpoint/],
-    ["bundle.json", (text) => text.replace('"version":1', '"version":2'), /version 2 bundle/],
+    ["bundle.json", (text) => text.replace('"version":1', '"version":3'), /version 3 bundle/],
     ["bundle.json", () => undefined, /no such file/],
   ];
   for (const [name, damage, finding] of damages) {

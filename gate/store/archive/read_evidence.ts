@@ -22,7 +22,7 @@ export interface LiveEvidence extends Pick<Reports, "rows"> {
 }
 
 /**
- * Reads evidence in order, wherever it is kept. Detached segments are left out.
+ * Reads evidence in order, wherever it is kept. Detached segments that have been taken away are left out.
  * @throws {Failure} `not_found` at a segment that is missing or changed, unless the filter has `onBadSegment`.
  */
 export async function* readEvidence(live: LiveEvidence, filter: EvidenceFilter): AsyncGenerator<EvidenceBlock> {
@@ -68,16 +68,18 @@ async function* readArchived(
   beforeSeq: number,
 ): AsyncGenerator<EvidenceBlock> {
   const { afterSeq, sinceTs = -Infinity, onBadSegment } = filter;
-  const isWanted = ({ firstSeq, lastSeq, lastTs, detached }: Segment): boolean =>
-    !detached && lastSeq > afterSeq && firstSeq < beforeSeq && lastTs >= sinceTs;
+  const isWanted = ({ firstSeq, lastSeq, lastTs }: Segment): boolean =>
+    lastSeq > afterSeq && firstSeq < beforeSeq && lastTs >= sinceTs;
   for (const segment of (await Array.fromAsync(live.rows("segment"))).filter(isWanted)) {
-    const { readSegment } = await import("./segment_file.ts");
+    const { BadSegment, readSegment } = await import("./segment_file.ts");
     try {
       for await (const block of readSegment(segment, live.archiveDir, filter)) {
         if (block.seq < beforeSeq) yield block;
       }
     } catch (error) {
-      if (onBadSegment === undefined || !(error instanceof Failure)) throw error;
+      if (!(error instanceof BadSegment)) throw error;
+      if (segment.detached && error.isMissing) continue;
+      if (onBadSegment === undefined) throw error;
       onBadSegment(segment, error.message);
     }
   }

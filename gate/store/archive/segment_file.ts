@@ -13,6 +13,22 @@ const FIELD_AT = 81;
 const FIELD_CHARS = 91;
 const PAYLOAD = ',"payload":';
 
+/** The type of a manifest, as a signed document. */
+export const MANIFEST_TYPE = "heddle-segment";
+
+/** Thrown for a segment's file that is not as it was written. */
+export class BadSegment extends Failure {
+  readonly isMissing: boolean;
+
+  constructor({ firstSeq, lastSeq }: Segment, path: string | undefined, problem?: string) {
+    super(
+      "not_found",
+      `the segment '${path}', of records ${firstSeq} to ${lastSeq}, ${problem ?? "is missing; put it back"}`,
+    );
+    this.isMissing = problem === undefined;
+  }
+}
+
 /** A line as a segment stores it. One that could not be rebuilt exactly is kept whole. */
 export function packLine(line: string): string {
   const packed = line.slice(0, FIELD_AT) + line.slice(FIELD_AT + FIELD_CHARS);
@@ -28,7 +44,7 @@ export function unpackLine(line: string): string {
 
 /**
  * Reads one of a segment's files, from the directory that it was written to or else from `archiveDir`.
- * @throws {Failure} `not_found` when it is missing, or is not the file that was written.
+ * @throws {BadSegment} when it is missing, or is not the file that was written.
  */
 export function readSegmentFile(
   segment: Segment,
@@ -37,20 +53,18 @@ export function readSegmentFile(
 ): Uint8Array<ArrayBuffer> {
   const name = `${segment.name}${part === "records" ? ".jsonl.gz" : ".json"}`;
   const paths = [...new Set([segment.dir ?? archiveDir, archiveDir])].map((dir) => `${dir}/${name}`);
-  const bad = (path: string | undefined, problem: string): Failure =>
-    new Failure("not_found", `the segment '${path}', of records ${segment.firstSeq} to ${segment.lastSeq}, ${problem}`);
   for (const path of paths) {
     let bytes;
     try {
       bytes = unlessMissing(() => Deno.readFileSync(path));
     } catch (error) {
-      throw bad(path, `cannot be read: ${messageOf(error)}`);
+      throw new BadSegment(segment, path, `cannot be read: ${messageOf(error)}`);
     }
     if (bytes === undefined) continue;
     if (digest(bytes) === (part === "records" ? segment.fileDigest : segment.manifestDigest)) return bytes;
-    throw bad(path, "was cut or edited; put back a copy of it");
+    throw new BadSegment(segment, path, "was cut or edited; put back a copy of it");
   }
-  throw bad(paths[0], "is missing; put it back");
+  throw new BadSegment(segment, paths[0]);
 }
 
 /**

@@ -131,6 +131,12 @@ export class PostgresSession {
     return (await this.#send(all)).at(-1) ?? [];
   }
 
+  /** Runs a statement that no transaction can hold, with time for this many rows. It must name its schema. */
+  async runAlone(sql: string, rowCount: number): Promise<void> {
+    this.#bulkMs = Math.ceil(rowCount * MS_PER_ROW);
+    await this.#send([[sql]]).finally(() => this.#bulkMs = 0);
+  }
+
   async #send(statements: Statement[]): Promise<postgres.RowList<unknown[][]>[]> {
     const connection = this.#connection;
     if (connection === undefined || this.isOver) throw new Error("the connection was lost");

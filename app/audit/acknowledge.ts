@@ -1,0 +1,61 @@
+import { gateSettings } from "../../gate/store/settings.ts";
+import { isoSecond, systemClock } from "../../host/clock.ts";
+import { Failure } from "../../host/failure.ts";
+import { osUser } from "../../host/os_user.ts";
+import { processEnv } from "../../host/paths.ts";
+import { operatorKey } from "../../shuttle/keys/operator.ts";
+import { settingsFrom } from "../../shuttle/shuttle.ts";
+import { openGate } from "../open_gate.ts";
+import { type Acknowledgement, addAcknowledgements } from "./acknowledgements.ts";
+import { audit, type AuditOptions } from "./audit.ts";
+import type { NamedFinding } from "./findings.ts";
+
+/** How much of a finding's id is shown, and must be given. */
+export const ID_CHARS = 12;
+
+/** Every finding that is not acknowledged, those behind a break in the chain too. */
+export async function openFindings(options: AuditOptions): Promise<{ findings: NamedFinding[]; hasGate: boolean }> {
+  const findings = new Map<string, NamedFinding>();
+  const { gate } = await audit({ ...options, onEachFinding: (finding) => findings.set(finding.id, finding) });
+  return { findings: [...findings.values()], hasGate: gate !== undefined };
+}
+
+/**
+ * Signs the operator's acceptance of some findings, and notes it in the gate's evidence if that takes a write.
+ * @throws {Failure} `not_found` when an id names no open finding, or there is none.
+ */
+export async function acknowledge(
+  { ids, reason }: { ids: readonly string[] | "all"; reason: string },
+  options: AuditOptions,
+): Promise<{ signed: Acknowledgement[]; unrecorded?: string }> {
+  const { env = processEnv } = options;
+  const { findings, hasGate } = await openFindings(options);
+  const chosen = ids === "all" ? findings : [...new Set(ids)].map((id) => {
+    const found = findings.find((finding) => id.length >= ID_CHARS && finding.id.startsWith(id.toLowerCase()));
+    if (found !== undefined) return found;
+    throw new Failure("not_found", `no open finding has the id '${id}'; \`heddle acknowledge\` lists them`);
+  });
+  if (chosen.length === 0) throw new Failure("not_found", "the audit has no finding to acknowledge");
+  const settings = settingsFrom(env);
+  const when = { reason, by: `user:${osUser()}`, at: isoSecond(systemClock()) };
+  const fields = chosen.map(({ id, part, problem }) => ({
+    finding: id,
+    part,
+    problem: problem.toWellFormed(),
+    ...when,
+  }));
+  const signed = await addAcknowledgements(settings.stateDir, fields, await operatorKey(settings));
+  if (!hasGate) return { signed };
+  try {
+    await using gate = await openGate(gateSettings({}, env), { existing: true });
+    await gate.control((ledger) => {
+      for (const { finding, problem, key, signature } of signed) {
+        ledger.record("acknowledge", { finding, problem, reason, key, signature });
+      }
+    });
+    return { signed };
+  } catch (error) {
+    if (error instanceof Failure) return { signed, unrecorded: error.message };
+    throw error;
+  }
+}

@@ -1,0 +1,56 @@
+// The operator's signed acceptance of a finding. They are kept in a file, not in either history, because an audit needs
+// them before it reads a history that may be broken. Deleting one only brings its finding back.
+import * as v from "valibot";
+import { makePrivateDir, writePrivate } from "../../host/private_files.ts";
+import { readLines } from "../../host/read_lines.ts";
+import type { SigningKey } from "../../seal/ed25519.ts";
+import { readDocument, signDocument, type Signed } from "../../seal/signed_document.ts";
+import type { Report } from "./findings.ts";
+
+/** The file's name, beside the workflow log or in a bundle. */
+export const ACKNOWLEDGEMENTS_FILE = "acknowledged.jsonl";
+
+const TYPE = "heddle-acknowledgement";
+const text = v.string();
+const FIELDS = v.object({ finding: text, part: text, problem: text, reason: text, by: text, at: text });
+
+/** What is acknowledged, why, by whom and when. `finding` is its id. */
+export type AcknowledgementFields = v.InferOutput<typeof FIELDS>;
+
+/** A signed acknowledgement. */
+export type Acknowledgement = AcknowledgementFields & Signed;
+
+/** The lines of the file in a directory, which may have come by way of Windows. */
+export function acknowledgementLines(dir: string): string[] {
+  return readLines(`${dir}/${ACKNOWLEDGEMENTS_FILE}`, { finished: true }).map((line) => line.trim()).filter(Boolean)
+    .toArray();
+}
+
+/** The acknowledgements in a directory that one of `keys` signed, or any key if none are given. Others are reported. */
+export async function readAcknowledgements(
+  dir: string,
+  { keys, report }: { keys: readonly string[] | undefined; report: Report },
+): Promise<Acknowledgement[]> {
+  const sound: Acknowledgement[] = [];
+  for (const [at, line] of acknowledgementLines(dir).entries()) {
+    const signed = await readDocument(TYPE, FIELDS, line);
+    const name = `acknowledgement ${at + 1} in ${ACKNOWLEDGEMENTS_FILE}`;
+    if (signed === undefined) report(`${name} does not verify; delete that line`);
+    else if (keys?.includes(signed.key) === false) report(`${name} is not signed by the operator; delete that line`);
+    else sound.push(signed);
+  }
+  return sound;
+}
+
+/** Signs acknowledgements and adds them to the file, all or none. */
+export async function addAcknowledgements(
+  dir: string,
+  added: readonly AcknowledgementFields[],
+  key: SigningKey,
+): Promise<Acknowledgement[]> {
+  const signed = await Promise.all(added.map((fields) => signDocument(TYPE, fields, key)));
+  const lines = [...acknowledgementLines(dir), ...signed.map((each) => JSON.stringify(each))];
+  makePrivateDir(dir);
+  writePrivate(`${dir}/${ACKNOWLEDGEMENTS_FILE}`, `${lines.join("\n")}\n`, { replace: true });
+  return signed;
+}

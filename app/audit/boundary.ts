@@ -1,0 +1,75 @@
+// A boundary lets an audit start after a record. It holds what an audit had learnt by then, under the operator's
+// signature. The first line is the signed header; each other is `["event", RECORD]` or `[MAP, KEY, VALUE]`.
+import * as v from "valibot";
+import { type EventKind, eventOf, type GateEvent } from "../../gate/model/events.ts";
+import { unlessMissing } from "../../host/failure.ts";
+import type { SigningKey } from "../../seal/ed25519.ts";
+import { digest } from "../../seal/sha256.ts";
+import { readDocument, signDocument } from "../../seal/signed_document.ts";
+
+const TYPE = "heddle-boundary";
+const HEAD = v.object({ id: v.string(), records: v.number(), head: v.string() });
+const HEADER = v.object({ gate: HEAD, migrated: v.number(), workflows: v.optional(HEAD), body_digest: v.string() });
+
+/** Where an audit stood, and what it carries on with. */
+export interface Boundary extends Omit<v.InferOutput<typeof HEADER>, "body_digest"> {
+  /** The lines after the header. */
+  readonly body: string;
+}
+
+/** The maps that the checks of the gate's state and stops keep, by name. */
+export type CarriedMaps = Readonly<Record<string, Map<string, string>>>;
+
+/** These come with calls or conversations, so there are too many to keep. The maps hold what matters of them. */
+const PASSING: ReadonlySet<EventKind> = new Set<EventKind>([
+  ...["tool_attempt", "purpose_exceeded", "call_outcome", "spend", "move_deny"] as const,
+  ...["lease", "supervisor_renew", "kill", "state", "prune", "archive"] as const,
+  ...["credential_issue", "credential_revoke", "supervisor_credential_issue", "supervisor_credential_revoke"] as const,
+]);
+
+/** Whether a boundary keeps an event for later audits' checks. A new kind is kept unless it is listed above. */
+export function isLasting({ kind, payload }: GateEvent): boolean {
+  if (kind !== "decision") return !PASSING.has(kind);
+  return payload.outcome === "allow" && (payload.review_id ?? payload.approved_by) !== undefined;
+}
+
+/** An event as a line of a boundary's body. */
+export function eventLine(event: GateEvent): string {
+  return `${JSON.stringify(["event", { ...event, payload: { ...event.payload, rows: undefined } }])}\n`;
+}
+
+/** Maps as lines of a boundary's body. */
+export function mapLines(maps: CarriedMaps): string {
+  return Object.entries(maps).flatMap(([name, map]) =>
+    Array.from(map, (entry) => `${JSON.stringify([name, ...entry])}\n`)
+  )
+    .join("");
+}
+
+/** Fills the maps from a boundary, and gives its events in order. */
+export function* loadBoundary({ body }: Boundary, maps: CarriedMaps): Generator<GateEvent> {
+  for (const map of Object.values(maps)) map.clear();
+  for (const [line] of body.matchAll(/[^\n]+/g)) {
+    const [name, key, value] = JSON.parse(line);
+    const event = name === "event" ? eventOf(key) : undefined;
+    if (event !== undefined) yield event;
+    else maps[name]?.set(key, value);
+  }
+}
+
+/** A boundary as the text of its file. */
+export async function signBoundary({ body, ...place }: Boundary, key: SigningKey): Promise<string> {
+  return `${JSON.stringify(await signDocument(TYPE, { ...place, body_digest: digest(body) }, key))}\n${body}`;
+}
+
+/** Reads a boundary that one of `keys` signed, or any key if none are given. Otherwise it says what is wrong with it. */
+export async function readBoundary(path: string, keys: readonly string[] | undefined): Promise<Boundary | string> {
+  // A bundle that has come by way of Windows may have other line ends.
+  const text = unlessMissing(() => Deno.readTextFileSync(path))?.replaceAll("\r\n", "\n").trim();
+  if (text === undefined) return "is missing";
+  const [first = ""] = text.split("\n", 1);
+  const [header, body] = [await readDocument(TYPE, HEADER, first), `${text}\n`.slice(first.length + 1)];
+  if (header?.body_digest !== digest(body)) return "was cut or edited";
+  if (keys?.includes(header.key) === false) return "is not signed by the operator";
+  return { gate: header.gate, migrated: header.migrated, workflows: header.workflows, body };
+}

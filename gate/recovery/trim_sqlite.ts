@@ -1,0 +1,75 @@
+// Deletes archived records from a SQLite store and its JSONL file, in steps short enough to run beside admissions.
+import { sleep } from "../../host/clock.ts";
+import { unlessMissing } from "../../host/failure.ts";
+import { createPrivate, writeAll } from "../../host/private_files.ts";
+import { inTransaction, openDatabase } from "../../host/sqlite.ts";
+import type { GateSettings } from "../store/settings.ts";
+import { JsonlFile } from "../store/sqlite/jsonl_file.ts";
+import { Mirror } from "../store/sqlite/mirror.ts";
+import { SqliteTables } from "../store/sqlite/sqlite_tables.ts";
+import { WriteLock } from "../store/sqlite/write_lock.ts";
+import { isWorthRewriting, RECORDS_PER_DELETE, type Trim } from "./trim.ts";
+
+const COPY_BYTES = 1 << 20;
+/** Lets a writer that waits for the lock take it. */
+const YIELD_MS = 2;
+
+/** Trims the store, and tells whether it left much free space in the file for new records to use. */
+export async function trimSqlite({ dbPath, eventsPath }: GateSettings, trim: Trim): Promise<boolean> {
+  const { throughSeq, compact } = trim;
+  using undo = new DisposableStack();
+  const lock = undo.adopt(new WriteLock(`${dbPath}.lock`), (lock) => lock.close());
+  const mirror = undo.adopt(new Mirror(eventsPath, lock), (mirror) => mirror.close());
+  const db = undo.use(openDatabase(dbPath, { durable: true }));
+  const tables = new SqliteTables(db);
+  // A JSONL file that is behind could not catch up afterwards.
+  while (!await lock.withLock(() => mirror.follow(tables.head()?.seq ?? 0, (seq) => tables.blocksAfter(seq)))) {
+    await sleep(YIELD_MS);
+  }
+  await trim.confirmCopies(tables.blockAfter(0)?.seq ?? Infinity);
+  for (let first; (first = tables.blockAfter(0)?.seq ?? Infinity) <= throughSeq; await sleep(YIELD_MS)) {
+    const last = Math.min(first + RECORDS_PER_DELETE, throughSeq);
+    await lock.withLock(() =>
+      inTransaction(db, () => {
+        const listed = "SELECT agent_id, seq FROM evidence WHERE seq <= ?";
+        tables.run(`DELETE FROM evidence_by_agent WHERE (agent_id, seq) IN (${listed})`, last);
+        tables.run("DELETE FROM evidence WHERE seq <= ?", last);
+      })
+    );
+  }
+  await trimJsonl(eventsPath, throughSeq, lock);
+
+  const pragma = (name: string): number => Number(tables.select(`PRAGMA ${name}`)[0]?.[0]);
+  const freeBytes = pragma("freelist_count") * pragma("page_size");
+  const keptBytes = pragma("page_count") * pragma("page_size") - freeBytes;
+  if (!isWorthRewriting({ freeBytes, keptBytes, compact })) return freeBytes > keptBytes;
+  // The copy that VACUUM makes would hold arguments, so it stays out of the temporary directory.
+  await lock.withLock(() => db.exec("PRAGMA temp_store = MEMORY; VACUUM; PRAGMA wal_checkpoint(TRUNCATE)"));
+  return false;
+}
+
+/** Puts a copy of the file's later part in its place. Only the last of that is copied under the lock. */
+async function trimJsonl(path: string, throughSeq: number, lock: WriteLock): Promise<void> {
+  const draftPath = `${path}.trimmed.tmp`;
+  unlessMissing(() => Deno.removeSync(draftPath));
+  using old = new JsonlFile(path);
+  const start = old.offsetAfter(throughSeq);
+  const source = old.file;
+  if (source === undefined || start === 0) return;
+  using draft = createPrivate(draftPath);
+  const buffer = new Uint8Array(COPY_BYTES);
+  const copyRest = (): void => {
+    for (let count; (count = source.readSync(buffer)) !== null;) writeAll(draft, buffer.subarray(0, count));
+    draft.syncSync();
+  };
+  source.seekSync(start, Deno.SeekMode.Start);
+  copyRest();
+  copyRest();
+  await lock.withLock(() => {
+    using now = new JsonlFile(path);
+    const isRotated = now.file?.statSync().ino !== source.statSync().ino || now.offsetAfter(throughSeq) !== start;
+    if (isRotated) return Deno.removeSync(draftPath);
+    copyRest();
+    Deno.renameSync(draftPath, path);
+  });
+}

@@ -1,0 +1,103 @@
+// Copies old evidence to segments. Nothing is deleted here.
+//
+// | Killed                            | Leaves                             | The next run                     |
+// |-----------------------------------|------------------------------------|----------------------------------|
+// | While a segment's files are made  | Files that the store does not list | Deletes them, by their `pending` |
+// | After the commit that lists them  | Records that are in both places    | Deletes them from the store      |
+import { Failure, unlessMissing } from "../../host/failure.ts";
+import { createPrivate, syncDir, writeAll, writePrivate } from "../../host/private_files.ts";
+import type { SigningKey } from "../../seal/ed25519.ts";
+import { digest, randomHex } from "../../seal/sha256.ts";
+import { signDocument } from "../../seal/signed_document.ts";
+import type { Gate } from "../admit/gate.ts";
+import { addSegment, factsOf, type SegmentFacts } from "../controls/segments.ts";
+import { type EvidenceBlock, linesIn, timeOfBlock } from "../model/record.ts";
+import type { Segment } from "../model/rows.ts";
+import { MANIFEST_TYPE, packLine } from "../store/archive/segment_file.ts";
+import { archiveDirOf } from "../store/settings.ts";
+
+/** Small enough that reading one record of a segment is quick. */
+const SEGMENT_CHARS = 16 << 20;
+const PIECE_CHARS = 256 << 10;
+/** A manifest lists up to this many agents, so that a report on another need not read the segment. */
+const MAX_LISTED_AGENTS = 2000;
+
+/** What to archive, and where to. */
+export interface SegmentOptions {
+  storeId: string;
+  /** The store's segments so far. */
+  segments: readonly Segment[];
+  /** The last record to archive, which ends a block. */
+  throughSeq: number;
+  /** An absolute path, if not the store's own archive directory. */
+  dir?: string;
+  key: SigningKey;
+  onProgress?(seq: number): void;
+}
+
+/**
+ * Writes and lists segments up to a record, and counts them with their bytes. The caller holds the archive's lock.
+ * @throws {Failure} `conflict` when another host is archiving the same store.
+ */
+export async function writeSegments(gate: Gate, options: SegmentOptions): Promise<{ count: number; bytes: number }> {
+  const { storeId, segments, throughSeq, dir, key } = options;
+  const pendingPath = `${archiveDirOf(gate.settings)}/${storeId}.pending`;
+  const abandoned = unlessMissing(() => Deno.readTextFileSync(pendingPath));
+  if (abandoned !== undefined && !segments.some(({ name }) => abandoned.endsWith(`/${name}`))) {
+    for (const ending of [".jsonl.gz", ".json"]) unlessMissing(() => Deno.removeSync(abandoned + ending));
+  }
+  const written = { count: 0, bytes: 0 };
+  let previous: SegmentFacts | null = segments.slice(-1).map(factsOf)[0] ?? null;
+  for (let afterSeq; (afterSeq = previous?.last_seq ?? 0) < throughSeq; written.count++) {
+    const { bytes, agents, ...end } = await compress(gate.reports.evidence({ afterSeq }), throughSeq);
+    const first_seq: number = afterSeq + 1;
+    const name: string = `${storeId}-${String(first_seq).padStart(12, "0")}-${randomHex(4)}`;
+    const facts: Omit<SegmentFacts, "manifest_digest"> = { first_seq, ...end, name, dir, file_digest: digest(bytes) };
+    const signed = await signDocument(MANIFEST_TYPE, { store_id: storeId, ...facts, previous, agents }, key);
+    const manifest: string = `${JSON.stringify(signed)}\n`;
+    const folder = dir ?? archiveDirOf(gate.settings);
+    writePrivate(pendingPath, `${folder}/${name}`, { replace: true });
+    for (const [ending, content] of [[".jsonl.gz", bytes], [".json", manifest]] as const) {
+      using file = createPrivate(`${folder}/${name}${ending}`);
+      writeAll(file, content);
+      file.syncSync();
+      written.bytes += content.length;
+    }
+    syncDir(folder);
+    const listed: SegmentFacts = previous = { ...facts, manifest_digest: digest(manifest) };
+    await gate.control((ledger) => addSegment(ledger, listed));
+    options.onProgress?.(end.last_seq);
+  }
+  unlessMissing(() => Deno.removeSync(pendingPath));
+  return written;
+}
+
+/** Compresses as many blocks as fill one segment. */
+async function compress(
+  blocks: AsyncIterable<EvidenceBlock>,
+  throughSeq: number,
+): Promise<{ bytes: Uint8Array; agents: string[] | null; last_seq: number; last_ts: number; head: string }> {
+  const end = { last_seq: 0, last_ts: 0, head: "" };
+  const agents = new Set<string>();
+  async function* pieces(): AsyncGenerator<Uint8Array<ArrayBuffer>> {
+    let [piece, chars] = ["", 0];
+    for await (const block of blocks) {
+      if (block.seq > throughSeq) break;
+      for (const line of linesIn(block)) piece += `${packLine(line)}\n`;
+      if (block.agentId !== undefined) agents.add(block.agentId);
+      Object.assign(end, {
+        last_seq: block.seq,
+        head: block.cid,
+        last_ts: Math.max(end.last_ts, timeOfBlock(block) || 0),
+      });
+      if ((chars += block.lines.length) >= SEGMENT_CHARS) break;
+      if (piece.length < PIECE_CHARS) continue;
+      yield new TextEncoder().encode(piece);
+      piece = "";
+    }
+    yield new TextEncoder().encode(piece);
+  }
+  const bytes = await new Response(ReadableStream.from(pieces()).pipeThrough(new CompressionStream("gzip"))).bytes();
+  if (end.last_seq === 0) throw new Failure("conflict", "the evidence changed while it was archived; run this again");
+  return { bytes, agents: agents.size > MAX_LISTED_AGENTS ? null : [...agents], ...end };
+}
