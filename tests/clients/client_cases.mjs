@@ -1,5 +1,6 @@
 // The built client, under whichever runtime runs this file. It changes the environment, so it has a process to itself.
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { createServer } from "node:net";
@@ -149,4 +150,29 @@ test("a secret goes to no address but a literal loopback one, and cannot add a h
     Object.assign(process.env, { DEADBOLT_ADMISSION_TOKEN: "narrow\n", DEADBOLT_TOKEN: "wide" });
     await client.admitCall("a", "t");
     assert.deepEqual(seen.requests[0].match(/x-deadbolt.*/gi), ["x-deadbolt-admission: narrow"]);
+  }));
+
+test("an agent with a credential takes a refund from its start to its one payment", () =>
+  withGate({ tools: [] }, async ({ cli, dir, held }) => {
+    const example = new URL("../../examples/refund", import.meta.url).pathname;
+    execFileSync(process.env.HEDDLE_BIN, ["define", `${example}/workflow.jsonc`], { env: { ...process.env } });
+    await cli("apply", `${example}/policy.jsonc`);
+    await cli("credential", "issue", "--agent", "support", "--id", "c", "--out", `${dir}/secret`);
+    process.env.HEDDLE_ADMISSION_TOKEN = readFileSync(`${dir}/secret`, "utf8");
+    try {
+      const facts = { order: "A-1001", cents: 1200 };
+      assert.equal((await client.startRun("refund", "t")).state, "open");
+      await assert.rejects(client.advanceRun("t", "request"), { name: "RunError", code: "illegal_step" });
+      await client.advanceRun("t", "request", { data: facts });
+      const approving = client.advanceRun("t", "approve", { waitSecs: 30 });
+      await cli("approve", (await held()).id);
+      assert.equal((await approving).record.to, "approved");
+      const pay = async () =>
+        (await client.admitCall("support", "refund", { arguments: { ticket: "t", ...facts } })).code;
+      assert.deepEqual([await pay(), await pay()], [undefined, "rate_limited"]);
+      assert.deepEqual((await client.runStatus("t")).fields, facts);
+      assert.equal((await client.runHistory("t")).length, 3);
+    } finally {
+      delete process.env.HEDDLE_ADMISSION_TOKEN;
+    }
   }));

@@ -22,6 +22,8 @@ async function scene(server) {
 }
 
 const ANSWERS = {
+  // No step of this scene has a field.
+  run_fields: [],
   runs_in_window: ["run:bug-1 open", "run:bug-2 done", "run:bug-3 cancelled", "run:bug-4 open", "run:bug-5 dropped"],
   run_state_as_of: ["claimed"],
   transition_history: [
