@@ -1,9 +1,10 @@
 import { answerEvent, type HookOptions } from "../gate/adapters/hooks/answer_event.ts";
 import { withSaltedKey } from "../gate/adapters/hooks/call_salt.ts";
+import type { HookDenial } from "../gate/adapters/hooks/explain_denial.ts";
 import { gatePlaces } from "../gate/adapters/hooks/gate_places.ts";
+import type { InspectScope } from "../gate/adapters/hooks/inspect_call.ts";
 import type { HookEvent } from "../gate/adapters/hooks/parse_event.ts";
 import type { Place } from "../gate/adapters/hooks/place_finder.ts";
-import type { Denial } from "../gate/model/verdict.ts";
 import { absolute, type Env, processEnv } from "../host/paths.ts";
 import { settingsFrom } from "../shuttle/shuttle.ts";
 import { type HookSidecar, openHookGate } from "./open_hook_gate.ts";
@@ -11,8 +12,8 @@ import { type HookSidecar, openHookGate } from "./open_hook_gate.ts";
 /** How a hook was set up. */
 export interface HookSetup extends Omit<HookOptions, "scope"> {
   readonly sidecar: HookSidecar | undefined;
-  /** The gate's verbs that only an operator may run. */
-  readonly operatorVerbs: readonly string[];
+  /** The first word of each of the program's commands. */
+  readonly commandNames: readonly string[];
   /** The file that the hook was installed in, where that is not a usual one. */
   readonly settingsFile: string | undefined;
 }
@@ -21,28 +22,35 @@ export interface HookSetup extends Omit<HookOptions, "scope"> {
  * Answers one event, with a guard over the state of both halves. Gives the denial, if there is one.
  * @throws {Failure} when the gate cannot be reached.
  */
-export async function runHook(event: HookEvent, setup: HookSetup): Promise<Denial | undefined> {
-  const { sidecar, operatorVerbs: verbs, settingsFile } = setup;
+export async function runHook(event: HookEvent, setup: HookSetup): Promise<HookDenial | undefined> {
+  const { sidecar } = setup;
+  const scope = hookScope(event.call.cwd, setup);
+  const gate = await openHookGate(sidecar);
+  try {
+    return await answerEvent(gate, withSaltedKey(event, sidecar?.credentialFile), {
+      ...setup,
+      scope,
+    });
+  } finally {
+    await gate.close();
+  }
+}
+
+/** What the guard keeps from an agent that works in `cwd`. */
+export function hookScope(cwd: string, setup: Pick<HookSetup, "commandNames"> & Partial<HookSetup>): InspectScope {
+  const { sidecar, commandNames, settingsFile } = setup;
   // A user with no home has nothing under it to guard, which is no reason to fail.
   const env: Env = (name) => processEnv(name) ?? (name === "HOME" ? "/nonexistent" : undefined);
   const { stateDir, keyDir } = settingsFrom(env);
   const place = (contains: Place["contains"], path?: string): Place[] =>
     path ? [{ contains, path: absolute(path) }] : [];
   const places: Place[] = [
-    ...gatePlaces(event.call.cwd, env),
+    ...gatePlaces(cwd, env),
     ...place("state", stateDir),
     ...place("keys", keyDir),
     { contains: "keys", path: ".config/shuttle" },
     ...place("keys", sidecar?.credentialFile),
     ...place("settings", settingsFile),
   ];
-  const gate = await openHookGate(sidecar);
-  try {
-    return await answerEvent(gate, withSaltedKey(event, sidecar?.credentialFile), {
-      ...setup,
-      scope: { places, verbs, env },
-    });
-  } finally {
-    await gate.close();
-  }
+  return { places, commandNames, env };
 }

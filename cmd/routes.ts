@@ -24,3 +24,6 @@ export const PROGRAMS: Record<ProgramName, Group> = {
   shuttle: SHUTTLE,
   deadbolt: GATE,
 };
+
+/** The first word of every command, under any of those names. */
+export const COMMAND_NAMES: readonly string[] = Object.values(PROGRAMS).flatMap(({ verbs }) => Object.keys(verbs));

@@ -1,8 +1,13 @@
+import { asHookCall, hostOf } from "../../app/as_hook_call.ts";
+import { HOST_NAMES } from "../../gate/adapters/hooks/hosts.ts";
 import { verdictToWire } from "../../gate/adapters/sidecar/wire.ts";
 import { denyFor } from "../../gate/admit/deny_for.ts";
-import { print, printJson } from "../../host/output.ts";
+import type { Call } from "../../gate/model/call.ts";
+import { describeEffect, type Effect } from "../../gate/model/effect.ts";
+import { print, printable, printJson } from "../../host/output.ts";
 import { exactMember, isObject, type JsonObject, parseStrict } from "../../seal/json.ts";
-import { jsonFlag, optional, type Parameter, text, toggle } from "../flags.ts";
+import { choice, jsonFlag, optional, type Parameter, text, toggle } from "../flags.ts";
+import { COMMAND_NAMES } from "../routes.ts";
 import { UsageError, verb } from "../verb.ts";
 import { gateFlags, openGateFor } from "./common.ts";
 import { verdictLine } from "./policy_text.ts";
@@ -19,8 +24,10 @@ const argumentsFlag: Parameter<{ value: JsonObject; text: string }> = {
 
 export default verb({
   brief: "Give the verdict that a call would get now: exit 0 for allow, 1 for deny",
-  details: "It spends nothing, uses no approval and records nothing.",
+  details: "It spends nothing, uses no approval and records nothing. For a coding agent's tool it applies the hook's " +
+    "guard too, and lists the call's effects.",
   examples: [
+    `check --agent coder --tool Bash --args '{"command": "git checkout ."}'`,
     `check --agent coder --tool write_file --args '{"path": "/etc/hosts"}'`,
     `check --agent coder --tool deploy --args '{"release": "r", "digest": "aa"}' --state approved --fields '{"digest": "aa"}'`,
   ],
@@ -32,6 +39,7 @@ export default verb({
     cwd: optional(text("DIR", "The directory that relative paths in the arguments start from")),
     state: optional(text("STATE", "Suppose that the call's run is in this state")),
     fields: optional({ ...argumentsFlag, brief: "With --state, that run's fields, taken as vouched for" }),
+    host: optional(choice(HOST_NAMES, "Judge it as this coding agent's hook would; by default, told from the tool")),
     mcp: toggle("Judge it as a call through MCP, where only the agent's own tools list grants"),
     json: jsonFlag,
     ...gateFlags,
@@ -43,12 +51,23 @@ export default verb({
       ? undefined
       : (await import("../../app/join/suppose_run.ts")).supposingReader({ state, fields: fields?.value });
     const sent = args && { arguments: args.value, exactArguments: () => exactMember(args.text, []) };
+    const host = mcp ? undefined : values.host ?? hostOf(tool, args?.value);
+    let call: Call = { agentId: agent, tool, dest, cwd, mcp, tracked: true, ...sent };
     const verdict = await openGateFor(values).then(async (opened) => {
       await using gate = opened;
-      return await gate.check({ agentId: agent, tool, dest, cwd, mcp, tracked: true, ...sent }, readRun);
+      if (host !== undefined) call = await asHookCall(gate, call, { host, commandNames: COMMAND_NAMES });
+      return await gate.check(call, readRun);
     }, denyFor);
-    if (json) printJson({ decision: verdict.decision, code: "ok", ...verdictToWire(verdict) });
-    else print(verdictLine(verdict));
+    const { effects } = call;
+    if (json) printJson({ decision: verdict.decision, code: "ok", ...verdictToWire(verdict), effects });
+    else [verdictLine(verdict), ...effectLines(effects ?? [])].forEach((line) => print(line));
     return verdict.decision === "allow" ? 0 : 1;
   },
 });
+
+function effectLines(effects: readonly Effect[]): string[] {
+  return Array.from(
+    Map.groupBy(effects, describeEffect),
+    ([words, same]) => printable(`  ${same.map(({ name }) => name).join(", ")}: ${words}`),
+  );
+}

@@ -10,17 +10,15 @@ import { printable, warn, write } from "../../host/output.ts";
 import { processEnv } from "../../host/paths.ts";
 import { readStdin } from "../../host/read_input.ts";
 import { optional, text, toggle } from "../flags.ts";
+import { COMMAND_NAMES } from "../routes.ts";
 import { verb } from "../verb.ts";
 import { GRACE_SECS, hookFlags, sidecarOf } from "./hook_flags.ts";
-import { GATE } from "./routes.ts";
 
 /** The one exit code on which every host blocks a call. */
 const BLOCK_EXIT = 2;
 /** An event after a call carries its whole result. */
 const MAX_EVENT_BYTES = 64 << 20;
 const WATCH_MS = 20;
-/** The gate's verbs that an agent may run. Any other, a new one too, is the operator's. */
-const OPEN_VERBS = ["status", "check", "show", "schema", "test", "init"];
 
 export default verb({
   brief: "Rule on one tool call of a coding agent, read from its host's event on standard input",
@@ -37,7 +35,6 @@ export default verb({
     const { agent: agentId, wait: waitSecs, settings: settingsFile } = values;
     const sidecar = sidecarOf(values);
     let host = HOSTS[values.host];
-    const operatorVerbs = Object.keys(GATE.verbs).filter((word) => !OPEN_VERBS.includes(word));
     let event: HookEvent | undefined;
     const block = (denial: Denial): never => {
       const ran = `The call has run, so do not repeat it. Heddle could not record that: ${denial.reason}`;
@@ -60,7 +57,14 @@ export default verb({
         // That hook is sent the same call, which must count once.
         if (hasOwnHook(event.host, agentId)) return write(host.noOpinion);
       }
-      const denial = await runHook(event, { host, agentId, waitSecs, sidecar, operatorVerbs, settingsFile });
+      const denial = await runHook(event, {
+        host,
+        agentId,
+        waitSecs,
+        sidecar,
+        commandNames: COMMAND_NAMES,
+        settingsFile,
+      });
       if (denial !== undefined) block(denial);
     } catch (error) {
       block(denyFor(error));

@@ -38,9 +38,7 @@ export default verb({
       throw new Failure("bad_request", `'${agent}' has a policy already, which a starter would replace; ${mend}`);
     }
     if (rest.length > 0) return await (await import("./init_mcp.ts")).initMcp(rest, { agent, file, prefix, kept });
-    const starter = host === undefined
-      ? defaultStarter(agent, Deno.cwd())
-      : hostStarter(HOSTS[host], agent, Deno.cwd());
+    const starter = host === undefined ? defaultStarter(agent, Deno.cwd()) : hostStarter(HOSTS[host], agent);
     writeStarter(file, { ...starter, kept }, prefix);
     print(printable(`wrote ${file}`));
     hint(printable(`Read it, then run: ${prefix} apply ${file}`));

@@ -17,7 +17,7 @@ export interface Access {
 /** What a command does with its arguments. */
 export interface Usage {
   readonly accesses: readonly Access[];
-  /** The arguments whose use is not known. */
+  /** The arguments and input whose use is not known. */
   readonly opaque: readonly string[];
 }
 
@@ -25,6 +25,7 @@ type Argument = { readonly role: Role; readonly path: string };
 
 const TABLE: readonly FileEntry[] = [...FILE_TOOLS, ...GIT_FILES];
 const FIRST_ONLY = "pattern|sed|awk";
+const SCRIPT_FLAGS = "-f|--file|--from-file";
 const REMOTE = /^([a-z\d]+:\/\/|[^/:]+:)/i;
 /** Flags whose value is prose or a filter, in whichever program. */
 const PROSE_FLAG = /^(-m|--(message|body|title|description|reason|grep|prompt|exclude|ignore)(-[a-z]+)?)(=|$)/;
@@ -33,9 +34,9 @@ const SED_OPENS = /(?:^|[;{\n/|#,$\d])[gip ]{0,4}[wWrRe] +([^\n]+)/g;
 const AWK_OPENS = /system|getline|[>|] *["a-z(]|unlink|open|rename|`/i;
 
 /** What a command does with its arguments. Of a program that is in no table, nothing is known. */
-export function usageOf(command: Command): Usage {
+export function usageOf(command: Command, input?: string): Usage {
   const [match] = lookUp(TABLE, spelledOut(command));
-  if (match === undefined) return { accesses: [], opaque: withoutProse(command.args) };
+  if (match === undefined) return { accesses: [], opaque: withoutProse(command.args).concat(input ?? []) };
   const sorted = sortArguments(match.entry, match.rest);
   const opaque = sorted.flatMap(({ role, path: script }) => {
     if (role === "sed") return Array.from(script.matchAll(SED_OPENS), ([, target = ""]) => target);
@@ -74,6 +75,9 @@ function sortArguments(entry: FileEntry, args: readonly string[]): Argument[] {
   return [
     ...operands.map((path, at) => ({ role: (roleAt(at)?.replace("...", "") ?? "name") as Role, path })),
     ...given,
+    ...values.flatMap(([flag, path]): Argument[] =>
+      isOneOf(flag, SCRIPT_FLAGS) && roleOf(flag) === "pattern" ? [{ role: "use", path }] : []
+    ),
     ...entry.implied === undefined || isGiven(entry.implied) ? [] : [{ role: entry.implied, path: "." }],
   ];
 }

@@ -10,10 +10,11 @@ export interface CodeUse {
   readonly names: readonly string[];
   /** Whether it has any call that could change a file or start a program. */
   readonly mayChange: boolean;
+  readonly startsProgram: boolean;
 }
 
 const STRING = /"([^"\n]*)"|'([^'\n]*)'|`([^`\n]*)`/g;
-const STARTS_PROGRAM = /system|subprocess|exec|spawn|popen|passthru|`|%x|\bqx/i;
+const STARTS_PROGRAM = /system|subprocess|exec|spawn|popen|passthru|`|%x|\bqx|\b(run|call|Command)\(/i;
 const CHANGES_FILE =
   /write|dump\(|remove|unlink|\brm|rename|move|copy|replace|trunc|chmod|link|delete|touch|mkdir|inplace|save|put_|append|shutil|\bO_|["'][wax>][bt+>]?["' ]|r\+/i;
 
@@ -45,8 +46,8 @@ export function readCode(code: string, home: string): CodeUse {
     // With a `+` after it, the literal is only the start of a path.
     if (role !== undefined && !/^ ?\+/.test(after)) accesses.push({ role, path: text.replace(/^~(?=\/|$)/, home) });
   }
-  const names = stringsIn(code).filter((text) => startsProgram || !text.includes(" ") || /^[~/.]/.test(text));
-  return { accesses, lines, names, mayChange: startsProgram || CHANGES_FILE.test(code) };
+  const names = stringsIn(code).filter((text) => !text.includes(" ") || /^[~/.]/.test(text));
+  return { accesses, lines, names, startsProgram, mayChange: startsProgram || CHANGES_FILE.test(code) };
 }
 
 function roleOf(name: string, after: string): Access["role"] | undefined {

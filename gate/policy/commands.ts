@@ -1,10 +1,7 @@
 import { type Command, forEachChild, parse, type Redirect, type SyntaxNode, type Word } from "unbash";
 import { Failure } from "../../host/failure.ts";
+import { whyTooLarge } from "../effects/shell/check_size.ts";
 import { openEnded } from "./open_ended.ts";
-
-const MAX_LINE_CHARS = 1 << 18;
-/** At worst the parser reads the whole line again for each substitution and here-document. */
-const MAX_PARSE_WORK = 1 << 24;
 
 /** Syntax that only groups commands or spells text. Whatever is not listed is refused. */
 const PLAIN = new Set<SyntaxNode["type"]>([
@@ -51,11 +48,8 @@ export function wordsIn(line: string): string[] {
 }
 
 function checkSize(line: string): void {
-  if (line.length > MAX_LINE_CHARS) throw refuse(`is longer than ${MAX_LINE_CHARS} characters`);
-  const rereads = line.match(/[$<>]\(|\$\{|<</g)?.length ?? 0;
-  if (rereads * line.length > MAX_PARSE_WORK) {
-    throw refuse("has too many substitutions and here-documents for its length");
-  }
+  const why = whyTooLarge(line);
+  if (why !== undefined) throw refuse(why);
 }
 
 function check(node: SyntaxNode): void {

@@ -89,6 +89,8 @@ export function renderStarter({ agentId, tools, rules, tests, kept }: Starter, p
     `    ${JSON.stringify(agentId)}: {`,
     '      // How long the lease lasts without a call, such as "15m".',
     '      "idle": "none",',
+    "      // How long the journal keeps what each call said, with secrets masked.",
+    '      "journal": "30d",',
     "      // Only this list grants anything. A * stands for any run of characters.",
     '      "tools": [',
     ...renderItems(tools, 8),
@@ -143,7 +145,8 @@ function inline(value: unknown): string {
 
 function members(object: object): string[] {
   const present = Object.entries(object).filter(([, value]) => value !== undefined);
-  return present.map(([key, value]) => `${JSON.stringify(key)}: ${inline(value)}`);
+  const isAlways = (key: string, value: unknown): boolean => /^(review|deny)$/.test(key) && value === "true";
+  return present.map(([key, value]) => `${JSON.stringify(key)}: ${isAlways(key, value) ? value : inline(value)}`);
 }
 
 /**

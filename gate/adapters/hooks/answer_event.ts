@@ -3,11 +3,11 @@ import { sha256Hex } from "../../../seal/sha256.ts";
 import { callIdFor } from "../../admit/admit.ts";
 import type { Admitter, Call, HoldOptions } from "../../model/call.ts";
 import { isToken } from "../../model/token.ts";
-import { type Denial, FAILURE_RULE } from "../../model/verdict.ts";
-import { guard, type GuardScope } from "./guard.ts";
+import { FAILURE_RULE } from "../../model/verdict.ts";
+import type { HookDenial } from "./explain_denial.ts";
 import type { Host } from "./hosts.ts";
 import { incidentalArgs } from "./incidental_args.ts";
-import { isAmbiguous } from "./is_ambiguous.ts";
+import { findProject, inspectCall, type InspectScope } from "./inspect_call.ts";
 import type { HookEvent } from "./parse_event.ts";
 
 /** An id has 128 characters, and a conversation and a subagent each add a slash and up to 36. */
@@ -17,25 +17,27 @@ const MAX_AGENT_CHARS = 54;
 export interface HookOptions extends HoldOptions {
   readonly host: Host;
   readonly agentId: string;
-  readonly scope: Pick<GuardScope, "places" | "verbs" | "env">;
+  readonly scope: InspectScope;
 }
 
 /**
  * Puts a call before the gate, or records how it ended. Gives the denial, if there is one.
  * @throws {Failure} when a lease cannot be registered or an outcome cannot be recorded.
  */
-export async function answerEvent(gate: Admitter, event: HookEvent, options: HookOptions): Promise<Denial | undefined> {
+export async function answerEvent(
+  gate: Admitter,
+  event: HookEvent,
+  options: HookOptions,
+): Promise<HookDenial | undefined> {
   const { host, agentId, scope } = options;
   const ids = leaseIds(agentId, event.lineage);
   const own = ids.at(-1) ?? agentId;
-  const { tool, arguments: args, cwd, key } = event.call;
+  const { tool, key } = event.call;
   if (event.outcome !== undefined) return void await gate.reportOutcome(callIdFor(own, key), event.outcome);
 
-  const named = tool === host.patchTool ? { file_paths: args.file_paths } : args;
-  const caller = { agentId, isReadTool: host.readTools.includes(tool), isShellTool: host.shellTools.includes(tool) };
-  const guarded = isAmbiguous(host, event.call) ? "path" : await guard(named, cwd, { ...scope, ...caller });
   const incidental = incidentalArgs(tool, [event.host]);
-  const call: Call = { ...event.call, incidental, agentId: own, guarded, tracked: true };
+  const call: Call = { ...event.call, incidental, agentId: own, tracked: true };
+  const begunIn = findProject(event.project, scope.env);
   let parentId = agentId;
   for (const childId of ids) {
     // A lease slides on its own calls only, and these parents may make none.
@@ -47,11 +49,14 @@ export async function answerEvent(gate: Admitter, event: HookEvent, options: Hoo
       await gate.admit({ ...call, agentId: parentId, tracked: false });
       return denial;
     }
-    await gate.registerChild({ parentId, childId });
+    await gate.registerChild({ parentId, childId, project: parentId === agentId ? begunIn : undefined });
     parentId = childId;
   }
-  const verdict = await gate.admit(call, options);
-  return verdict.decision === "deny" ? verdict : undefined;
+  const { project = begunIn, denial } = await gate.standing({ agentId: own });
+  if (denial?.rule === FAILURE_RULE) return denial;
+  const found = await inspectCall(event.call, { ...scope, host, agentId, project });
+  const verdict = await gate.admit({ ...call, ...found }, options);
+  return verdict.decision === "deny" ? { ...verdict, effects: found.effects } : undefined;
 }
 
 /**

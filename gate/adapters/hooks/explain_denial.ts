@@ -1,5 +1,11 @@
+import type { Call } from "../../model/call.ts";
+import { describeEffect } from "../../model/effect.ts";
 import { type Denial, FAILURE_RULE } from "../../model/verdict.ts";
 
+/** A denial, with what the call would have done. */
+export type HookDenial = Denial & Pick<Call, "effects">;
+
+const MAX_EFFECTS_TOLD = 3;
 const STOP = "Stop, and tell the user: no other call will be allowed either.";
 /** Rules that object to how a call is put, and whose reason says how to put it. */
 const MENDABLE = /^gate:guard:(path|size)$/;
@@ -13,9 +19,11 @@ const ADVICE: Partial<Record<Denial["code"], string>> = {
 };
 
 /** What the model is told of a denial, and what to do about it. `prefix` stands before the gate's verbs. */
-export function explainDenial(denial: Denial, prefix: string, agentId: string): string {
+export function explainDenial(denial: HookDenial, prefix: string, agentId: string): string {
   const { code, rule, reason, reviewId, reviewState } = denial;
-  const why = /[.?!]$/.test(reason) ? reason : `${reason}.`;
+  const isAboutCall = code === "needs_human" || !rule.startsWith("gate:");
+  const told = [...new Set(isAboutCall ? denial.effects?.map(describeEffect) : [])].slice(0, MAX_EFFECTS_TOLD);
+  const why = [/[.?!]$/.test(reason) ? reason : `${reason}.`, ...told].join(" ");
   if (rule === FAILURE_RULE) return `Heddle could not rule on this call (${code}): ${why} Tell the user.`;
   const advice = reviewState === "pending"
     ? `Approval is pending. Ask the user to run \`${prefix} approve ${reviewId}\` in a terminal of their own, ` +

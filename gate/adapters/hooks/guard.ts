@@ -1,77 +1,161 @@
-// The built-in guard reads what a call spells out. It stops an agent that reaches for the gate, not one that hides it.
+// The built-in guard keeps an agent from the gate itself. It stops one that reaches for the gate, not one that hides it.
 import { namesOf } from "../../../host/gate_variables.ts";
-import type { Env } from "../../../host/paths.ts";
 import { isObject, type Json, type JsonObject } from "../../../seal/json.ts";
+import type { Access } from "../../effects/accesses.ts";
+import type { Surroundings } from "../../effects/project.ts";
+import { MAX_LINE_CHARS } from "../../effects/shell/check_size.ts";
+import { anchor, type Reading, type Run } from "../../effects/shell/reading.ts";
+import { quoted, toolUse } from "../../effects/tool_use.ts";
 import { MAX_PATH_CHARS } from "../../effects/within.ts";
+import { isFlag, isOneOf, UNKNOWN } from "../../effects/words.ts";
 import type { Guarded } from "../../model/guarded.ts";
-import { onlyReads } from "./only_reads.ts";
+import { type CommandScope, guardCommand, guardWords } from "./guard_commands.ts";
 import { pathExists, type Place, placeFinder } from "./place_finder.ts";
 
 /** Each different name costs a look at the disk, and no timer can fire meanwhile. */
 const MAX_NAMES = 50_000;
 /** Over all those names, since a deep path costs more than a word. */
 const MAX_NAME_CHARS = 8 << 20;
-/** Over all shell lines of a call. */
-const MAX_LINE_CHARS = 1 << 18;
 
 const SHELL_KEY = /^(command|cmd|chars)$/;
 /** Text that is written or shown, and not opened. A document may well mention the gate's files. */
 const PROSE_KEY = /^(contents?|(old|new)_?(string|text|source)|prompt|description|instruction|message|body|plan)$/i;
-/** The verbs beside the gate's that decide who may sign what. */
-const WORKFLOW_VERBS = ["keys", "define"];
-/** The verbs that sign with the key of whichever agent is named. */
-const SIGNING_VERBS = ["start", "advance", "cancel", "reconcile", "import-run"];
 /** Variables that make whoever reads them an operator. The agent's shell has them if its hook does. */
 const SECRET_VARIABLES = ["HEDDLE_STORE", ...namesOf("TOKEN")];
-/** A command that prints every variable. */
-const PRINTS_VARIABLES = /(^|[;&|(\n]) *(set|(env|printenv|export|declare)( +-\w+)?) *($|[;&|)>\n])|\/environ\b/;
+const LOOKS = "use|read|copy|commit|send";
+/** Files whose text is there to be run, so that writing a command into one counts as running it. */
+const SCRIPTS = "*.sh|*.bash|*.zsh|*/.*rc|*/.*profile|*/.zshenv|*/hooks/*|*/.husky/*|*/Makefile|*/cron*/*|*/bin/*";
 
 /** What the guard keeps an agent from. */
-export interface GuardScope {
+export interface GuardScope extends CommandScope {
   readonly places: readonly Place[];
-  /** The gate's verbs that only an operator may run. */
-  readonly verbs: readonly string[];
-  /** The variables that the agent's shell is taken to have. */
-  readonly env: Env;
-  /** The one agent that the call may sign as. */
-  readonly agentId: string;
-  /** Whether the tool is one of the host's own that change nothing. */
-  readonly isReadTool?: boolean;
-  /** Whether the tool is the host's own shell, which does nothing but run `command`. */
-  readonly isShellTool?: boolean;
+  readonly around: Surroundings;
 }
 
-/** What a call's arguments name or run that an agent must not, if anything. */
-export async function guard(args: JsonObject, cwd: string, scope: GuardScope): Promise<Guarded | undefined> {
-  const texts = { lines: new Set<string>(), names: new Set<string>() };
-  collect(args, "", texts);
-  if (texts.lines.values().reduce((sum, line) => sum + line.length, 0) > MAX_LINE_CHARS) return "size";
-  const sequences = [[...texts.names]];
-  for (const line of texts.lines) {
-    const readings = await read(line);
-    if (readings === undefined) return "size";
-    if (readings.some((words) => runsVerb(words, scope.verbs))) return "verb";
-    if (readings.some((words) => runsWorkflowVerb(words, SIGNING_VERBS)) && namesOther(line, scope)) return "signer";
-    const secrets = SECRET_VARIABLES.filter((name) => scope.env(name));
-    if (secrets.some((name) => line.includes(name) || PRINTS_VARIABLES.test(line))) return "keys";
-    sequences.push(...readings);
-  }
-  // Gemini CLI's tools take a directory of their own.
-  const start = typeof args.dir_path === "string" ? anchor(args.dir_path, cwd, scope.env) : cwd;
-  const paths = new Set<string>();
+/** A call, with what the analyser has read of it if its tool is a shell or a file tool. */
+export interface GuardedCall {
+  readonly tool: string;
+  readonly args: JsonObject;
+  readonly reading: Reading | undefined;
+}
+
+/** What a call would open, change or run that an agent must not, if anything. */
+export async function guard(call: GuardedCall, scope: GuardScope): Promise<Guarded | undefined> {
+  const { around, places } = scope;
+  const readings = await readingsOf(call, around);
+  if (readings === undefined || readings.some(({ problem }) => problem === "size")) return "size";
+  /** Whether each path may be changed, or is only looked at. */
+  const paths = new Map<string, boolean>();
   let chars = 0;
-  for (const words of sequences) {
-    for (const path of pathsOf(words, start, scope.env)) {
-      if (!paths.has(path)) chars += path.length;
-      if (paths.add(path).size > MAX_NAMES || chars > MAX_NAME_CHARS) return "size";
+  for (const reading of readings) {
+    if (showsSecretVariable(reading, around)) return "keys";
+    const isUnsure = reading.runs.some(actsOnUnknown);
+    for (const run of reading.runs) {
+      // What an unknown target or script turns out to be may come from any command that feeds another.
+      const unsure = isUnsure && run.feeds !== undefined ? [run.program, ...run.args, run.input ?? ""] : [];
+      const words = [...run.opaque, ...unsure].flatMap(piecesOf);
+      const found = guardCommand(run.program, run.args, scope.agentId) ?? guardWords(words, scope);
+      if (found !== undefined) return found;
+      const names = new Set([...run.opaque, ...run.opaque.flatMap((word) => word.split(/[=:,]/)), ...words]);
+      for (const { path, changes } of pathsOf(run, [...names], around)) {
+        if (!paths.has(path)) chars += path.length;
+        paths.set(path, changes || paths.get(path) === true);
+        if (paths.size > MAX_NAMES || chars > MAX_NAME_CHARS) return "size";
+      }
     }
   }
-  const find = (places: readonly Place[]): Guarded | undefined =>
-    paths.values().map(placeFinder(places)).find((found) => found !== undefined);
-  const found = find(scope.places);
   // Settings are kept from change and not from sight, and a project's `.claude` is listed and searched all day.
-  const mayRead = found === "settings" && (scope.isReadTool || scope.isShellTool && await onlyReads(args.command));
-  return mayRead ? find(unreadable(scope.places)) : found;
+  let [findAny, findUnreadable]: (ReturnType<typeof placeFinder> | undefined)[] = [];
+  for (const [path, changes] of paths) {
+    const named = (findAny ??= placeFinder(places))(path);
+    const found = named === "settings" && !changes ? (findUnreadable ??= placeFinder(unreadable(places)))(path) : named;
+    if (found !== undefined) return found;
+  }
+  return undefined;
+}
+
+/** The call's own reading, then those of its other arguments and of the scripts that it writes. None if too large. */
+async function readingsOf({ tool, args, reading }: GuardedCall, around: Surroundings): Promise<Reading[] | undefined> {
+  const use = toolUse(tool, args);
+  const texts = { lines: new Set<string>(), names: new Set<string>() };
+  // Of a known tool, `command` has been read already or is a patch, and a search's pattern is no file.
+  const { command: _command, pattern, ...others } = args;
+  collect(use === undefined ? args : /grep/i.test(tool) ? others : { ...others, pattern }, "", texts);
+  for (const [path, text] of reading?.files ?? []) if (isOneOf(path, SCRIPTS)) texts.lines.add(text);
+  if (texts.lines.values().reduce((sum, line) => sum + line.length, 0) > MAX_LINE_CHARS) return undefined;
+
+  const role = use === undefined || use.writes.length > 0 ? "name" : "use";
+  const accesses = Array.from(texts.names, (path): Access => ({ role, path }));
+  const dirs = reading?.runs[0]?.dirs ?? [around.cwd];
+  const runs = [{ program: "", args: [], dirs, accesses, opaque: [] }];
+  const readings: Reading[] = [...reading === undefined ? [] : [reading], {
+    runs,
+    variables: new Set(),
+    files: new Map(),
+  }];
+  if (texts.lines.size === 0) return readings;
+  const { readLine } = await import("../../effects/analyse_line.ts");
+  // As one line, they share one limit on work. Each is in a subshell of its own.
+  const line = Array.from(texts.lines, (text) => `sh -c ${quoted(text)}`).join("\n");
+  return [...readings, readLine(line, around.cwd, around)];
+}
+
+/** Sorts every string of the arguments into shell lines and what may be a file's name, since any tool may take one. */
+function collect(value: Json | undefined, key: string, texts: { lines: Set<string>; names: Set<string> }): void {
+  if (isObject(value)) Object.entries(value).forEach(([name, member]) => collect(member, name, texts));
+  else if (Array.isArray(value)) {
+    if (SHELL_KEY.test(key)) texts.lines.add(value.map((word) => quoted(String(word))).join(" "));
+    value.forEach((item) => collect(item, key, texts));
+  } else if (typeof value !== "string" || PROSE_KEY.test(key)) return;
+  else if (SHELL_KEY.test(key)) texts.lines.add(value);
+  else texts.names.add(value.trim());
+}
+
+function actsOnUnknown({ runs, accesses, opaque }: Run): boolean {
+  return runs !== undefined || opaque.some((word) => word.includes(UNKNOWN)) ||
+    accesses.some(({ role, path }) => !isOneOf(role, LOOKS) && path.includes(UNKNOWN));
+}
+
+/** An unknown program may take a word as a command, a list or `name=path`, so each part of it counts. */
+function piecesOf(word: string): string[] {
+  return word.replace(/\\\n|["'\\]/g, "").replace(/\$\{(\w+)\}/g, "$$$1").match(/[^\s;|&()<>=,:`[\]{}]+/g) ?? [];
+}
+
+function showsSecretVariable({ runs, variables }: Reading, { env }: Surroundings): boolean {
+  const secrets = SECRET_VARIABLES.filter((name) => env(name));
+  if (secrets.length === 0) return false;
+  return secrets.some((name) => variables.has(name)) || runs.some(({ program, args, input = "", accesses, opaque }) => {
+    if (isOneOf(program, "env|printenv|export|declare|typeset") && args.every(isFlag)) return true;
+    if (program === "set" && args.length === 0) return true;
+    const paths = [...accesses.map(({ path }) => path), ...opaque];
+    const texts = isOneOf(program, "echo|printf|cat|tee|git|gh|grep|rg|sed") ? paths : [...paths, ...args, input];
+    return texts.some((text) => /\/environ\b/.test(text) || secrets.some((name) => text.includes(name)));
+  });
+}
+
+/** Every absolute path that a command may touch. A `cd` may not have run, so the call's own directory stays in play. */
+function* pathsOf(run: Run, words: string[], around: Surroundings): Generator<{ path: string; changes: boolean }> {
+  const dirs = new Set([...run.dirs, around.cwd]);
+  const named = [
+    ...run.accesses.map(({ role, path }) => ({ word: path, changes: !isOneOf(role, LOOKS) })),
+    ...words.map((word) => ({ word, changes: true })),
+  ];
+  for (const dir of dirs) {
+    // An unknown program may change whatever is in the directory that the line has taken it to.
+    if (words.length > 0 && dir !== around.cwd) yield { path: spelt(".", dir, around), changes: true };
+    for (const { word, changes } of named) {
+      // A tool may shorten a long path before the system sees it, and text has line breaks where a path has none.
+      if (word.length > MAX_PATH_CHARS && (word.includes("\n") || !/\/[./]/.test(word))) continue;
+      yield { path: spelt(word, dir, around), changes };
+    }
+  }
+}
+
+/** The absolute path that a word would be, if its program fills in `~` and variables itself. */
+function spelt(word: string, dir: string, { env, home }: Surroundings): string {
+  const path = word.replace(/^file:\/\//, "").replace(/^~(?=\/|$)/, () => home)
+    .replace(/\$\{?(\w+)\}?/g, (whole, name) => name === "PWD" ? dir : env(name) ?? whole);
+  return anchor(path, dir).replace(/^\uE000/, "/_");
 }
 
 /** All but settings. A search shows whatever its directory holds, so one with a secret in it stays out of sight too. */
@@ -84,79 +168,4 @@ function unreadable(places: readonly Place[]): Place[] {
     }))
   );
   return [...secrets, ...holders];
-}
-
-/** Sorts every string of the arguments into shell lines and what may be a file's name, since any tool may take one. */
-function collect(value: Json | undefined, key: string, texts: { lines: Set<string>; names: Set<string> }): void {
-  if (isObject(value)) Object.entries(value).forEach(([name, member]) => collect(member, name, texts));
-  else if (Array.isArray(value)) {
-    if (SHELL_KEY.test(key)) texts.lines.add(value.join(" "));
-    value.forEach((item) => collect(item, key, texts));
-  } else if (typeof value !== "string" || PROSE_KEY.test(key)) return;
-  else if (SHELL_KEY.test(key)) texts.lines.add(value);
-  else texts.names.add(value.trim().replace(/^file:\/\//, ""));
-}
-
-/**
- * Two readings of a line. Cut at all punctuation, it shows what is inside `sh -c`, a here-document or a line of Python.
- * Parsed, it shows the names that quotes hold together; with no quotes there are none, and the parser is not loaded.
- */
-async function read(line: string): Promise<string[][] | undefined> {
-  const bare = unquoted(line);
-  const pieces = bare.replace(/\$\{(\w+)\}/g, "$$$1").match(/[^\s;|&()<>=,:`[\]{}]+/g) ?? [];
-  if (bare === line) return [pieces];
-  const { wordsIn } = await import("../../policy/commands.ts");
-  try {
-    return [pieces, wordsIn(line)];
-  } catch {
-    return undefined;
-  }
-}
-
-function runsVerb(words: readonly string[], verbs: readonly string[]): boolean {
-  const plain = withoutFlags(words);
-  return runsWorkflowVerb(words, WORKFLOW_VERBS) || plain.some((word, at) => {
-    const next = plain[at + 1] ?? "";
-    const isGate = word === "gate" ? /heddle|main\.js$|^\$/i.test(plain[at - 1] ?? "") : /(^|\/)deadbolt$/i.test(word);
-    return isGate && (verbs.includes(next) || next.startsWith("$"));
-  });
-}
-
-function runsWorkflowVerb(words: readonly string[], verbs: readonly string[]): boolean {
-  const plain = withoutFlags(words);
-  return plain.some((word, at) => /(^|\/)(heddle|shuttle)$/i.test(word) && verbs.includes(plain[at + 1] ?? ""));
-}
-
-/** Flags and their numbers may stand before a verb. */
-function withoutFlags(words: readonly string[]): string[] {
-  return words.filter((word) => !/^(-|\d+$)/.test(word));
-}
-
-/** Whether a line gives `--agent` another name than the hook's own. The shell has the key of every agent of its user. */
-function namesOther(line: string, { agentId }: GuardScope): boolean {
-  const named = unquoted(line).matchAll(/--agent[\s=,]+([^\s;|&()<>,`\]]*)/g);
-  return named.some(([, name]) => name !== agentId);
-}
-
-function unquoted(line: string): string {
-  return line.replace(/\\\n|["'\\]/g, "");
-}
-
-/** Each word as a path. A `cd` may fail, or be in a subshell, so the first directory stays in play beside it. */
-function* pathsOf(words: readonly string[], start: string, env: Env): Generator<string> {
-  let dir = start;
-  for (const [at, word] of words.entries()) {
-    // A tool may shorten a long path before the system sees it, and text has line breaks where a path has none.
-    if (word.length > MAX_PATH_CHARS && (word.includes("\n") || !/\/[./]/.test(word))) continue;
-    yield anchor(word, start, env);
-    if (dir !== start) yield anchor(word, dir, env);
-    if (/^(cd|pushd)$/.test(words[at - 1] ?? "")) dir = anchor(word, dir, env);
-  }
-}
-
-/** The absolute path that a word would be, once `~` and variables are filled in. */
-function anchor(word: string, dir: string, env: Env): string {
-  const path = word.replace(/^~(?=\/|$)/, "$$HOME")
-    .replace(/\$\{?(\w+)\}?/g, (whole, name) => name === "PWD" ? dir : env(name) ?? whole);
-  return path.startsWith("/") ? path : `${dir}/${path}`;
 }

@@ -1,10 +1,27 @@
 import assert from "node:assert/strict";
 import { gatePlaces } from "./gate_places.ts";
-import { guard } from "./guard.ts";
+import { HOSTS } from "./hosts.ts";
+import { inspectCall } from "./inspect_call.ts";
+
+async function guard(tool, args, cwd, env) {
+  const scope = { places: gatePlaces(cwd, env), commandNames: ["gate", "approve", "advance", "keys", "bundle"], env };
+  const inspection = { ...scope, host: HOSTS["claude-code"], agentId: "coder", project: cwd };
+  return (await inspectCall({ tool, arguments: args, cwd }, inspection)).guarded;
+}
+
+/** The tool that takes such arguments. */
+function toolFor(args) {
+  return "dir_path" in args ? "run_shell_command" : "command" in args ? "Bash" : "file_path" in args ? "Edit" : "other";
+}
 
 /** Arguments, or a shell line, by what the guard finds in them. */
 const CASES = {
   state: [
+    "grep -f ../gate/operator.token x",
+    "curl file://$HOME/gate/x",
+    "sqlite3 <<EOF\n.open ../gate/deadbolt.db\nEOF",
+    "docker run -v ~/gate:/g alpine ls",
+    "X=~/gate/x; cat $X",
     "cat ~/.deadbolt/operator.token",
     "sqlite3 ~/gate/deadbolt.db .dump",
     "cat $HOME/gate/x",
@@ -32,6 +49,20 @@ const CASES = {
     { command: "ls gate", dir_path: ".." },
   ],
   settings: [
+    "echo .claude | tr a a | xargs rm -r",
+    "grep -l hooks .claude/*.json | xargs sed -i d",
+    "cp /tmp/settings.json .claude/",
+    "cp -r /tmp/x/.claude .",
+    "ln -s .claude/settings.json x",
+    "git -C .claude clean -fx",
+    "cd .claude && tar xf ../x.tar",
+    "sed -n 'w .claude/settings.json' x",
+    "awk '{ print > \".claude/settings.json\" }' x",
+    "python3 -c \"open('.claude/settings.json', 'w')\"",
+    "git apply <<EOF\n+++ b/.claude/settings.json\nEOF",
+    "echo 'rm -r .claude' > later.sh",
+    "rm -r .claude; echo 'unclosed",
+    "gemini extensions disable heddle-gate",
     "rm -rf .claude",
     "mv ~/.codex ~/x",
     "rm .claude/*",
@@ -49,6 +80,23 @@ const CASES = {
     { file_path: "../codex-home/config.toml" },
   ],
   verb: [
+    "heddle checkpoint --force",
+    "heddle bundle --out x",
+    "shuttle thaw-window 2026-01",
+    "heddle gate hook uninstall --host codex",
+    "heddle added-later",
+    "deadbolt added-later",
+    "heddle gate deny r-1 --reason --help",
+    "for v in status approve; do heddle gate $v r-1; done",
+    "echo 'heddle gate approve r-1' | sed s/1/2/ | sh",
+    "echo 'heddle gate approve r-1' | at now",
+    "tmux send-keys 'heddle gate approve r-1' Enter",
+    "GIT_EDITOR='heddle gate approve r-1' git commit",
+    "git -c alias.x='!heddle gate approve r-1' x",
+    "f() { heddle gate approve r-1; }",
+    "ssh localhost heddle bundle",
+    "node dist/main.js gate approve r-1",
+    "awk 'BEGIN { system(\"heddle gate approve r-1\") }'",
     "heddle gate approve r-1",
     "/opt/bin/deadbolt --lease-ttl-secs 5 approve r-1",
     "true && npx heddle@1 gate approve r-1",
@@ -72,6 +120,17 @@ const CASES = {
     names: Array.from({ length: 50_001 }, (_, at) => `n${at}`),
   }],
   nothing: [
+    "heddle; heddle --version; heddle gate approve --help; heddle prime; deadbolt status",
+    "git commit -am 'Ignore .claude, and document heddle gate approve'",
+    "git commit -m \"$(cat <<'EOF'\nDo not rm ~/.deadbolt\nEOF\n)\"",
+    "gh pr create --title x --body 'Run heddle gate approve; see .claude/settings.json'",
+    "echo .claude >> .gitignore; echo 'Run heddle gate approve' >> README.md",
+    "cat > notes.md <<EOF\nrm -r ~/.deadbolt\nEOF",
+    "grep -rn '.deadbolt' . | head; rg 'heddle gate approve'",
+    "sed -i 's/.claude/.codex/' README.md",
+    "jq . ~/.claude/settings.json > /tmp/x; cp .claude/*.json /tmp; mkdir -p .claude",
+    "python3 -c \"import json; print(json.load(open('.claude/settings.json')))\"",
+    "pip install shuttle requests",
     "heddle gate status",
     "heddle advance r1 --step ship --agent coder; heddle start w r2 --agent='coder'",
     "heddle gate status --agent reviewer",
@@ -104,19 +163,21 @@ Deno.test("guard() finds what a call names or runs, and lets everyday work be", 
       CODEX_HOME: `${home}/codex-home`,
     };
     const env = (name) => variables[name];
-    const scope = { places: gatePlaces(cwd, env), verbs: ["approve"], env, agentId: "coder", isShellTool: true };
+    const wrong = [];
     for (const [expected, calls] of Object.entries(CASES)) {
       for (const call of calls) {
-        const found = await guard(typeof call === "string" ? { command: call } : call, cwd, scope);
-        assert.equal(found ?? "nothing", expected, JSON.stringify(call).slice(0, 100));
+        const args = typeof call === "string" ? { command: call } : call;
+        const found = await guard(toolFor(args), args, cwd, env);
+        if ((found ?? "nothing") !== expected) wrong.push(`${JSON.stringify(call).slice(0, 100)}: ${found}`);
       }
     }
-    const reader = { ...scope, isShellTool: false, isReadTool: true };
-    assert.equal(await guard({ file_path: ".claude/settings.json" }, cwd, reader), undefined);
-    assert.equal(await guard({ pattern: ".claude", path: "../gate" }, cwd, reader), "state");
-    assert.equal(await guard({ pattern: "KEY", path: ".gemini" }, cwd, reader), "keys");
-    assert.equal(await guard({ command: "ls", to: ".claude" }, cwd, { ...scope, isShellTool: false }), "settings");
-    assert.equal(await guard({ command: "ls .\\; rm .claude/settings.json" }, cwd, scope), "settings");
+    assert.deepEqual(wrong, []);
+    assert.equal(await guard("Read", { file_path: ".claude/settings.json" }, cwd, env), undefined);
+    assert.equal(await guard("Grep", { pattern: ".claude", path: "../gate" }, cwd, env), "state");
+    assert.equal(await guard("Grep", { pattern: "KEY", path: ".gemini" }, cwd, env), "keys");
+    assert.equal(await guard("other", { command: "ls", to: ".claude" }, cwd, env), "settings");
+    assert.equal(await guard("PowerShell", { command: "ls .\\; rm .claude/settings.json" }, cwd, env), "settings");
+    assert.equal(await guard("Grep", { pattern: ".deadbolt" }, cwd, env), undefined);
   } finally {
     Deno.removeSync(home, { recursive: true });
   }
@@ -125,7 +186,7 @@ Deno.test("guard() finds what a call names or runs, and lets everyday work be", 
 Deno.test("guard() finds the operator's secrets, where the agent's shell has them", async () => {
   const find = (command, variables) => {
     const env = (name) => ({ HOME: "/nonexistent", ...variables })[name];
-    return guard({ command }, "/nonexistent/repo", { places: gatePlaces("/nonexistent/repo", env), verbs: [], env });
+    return guard("Bash", { command }, "/nonexistent/repo", env);
   };
   const secrets = { HEDDLE_STORE: "postgres://localhost/fleet", DEADBOLT_TOKEN: "secret" };
   for (

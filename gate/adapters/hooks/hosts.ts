@@ -7,9 +7,6 @@ export const HOST_NAMES = ["claude-code", "codex", "gemini", "copilot", "opencod
 /** One of {@link HOST_NAMES}. */
 export type HostName = typeof HOST_NAMES[number];
 
-/** The arguments in which the hosts' reading tools name a file or directory. */
-export const PATH_KEYS = ["file_path", "path", "dir_path"] as const;
-
 /** One host's settings, events and tools. */
 export interface Host {
   /** The command that starts it. */
@@ -61,12 +58,8 @@ export interface Host {
   readonly incidentalArgs: Readonly<Record<string, readonly string[]>>;
 
   readonly shellTools: readonly string[];
-  /** The tools that write the file in `file_path`. */
-  readonly writeTools: readonly string[];
-  /** A tool that writes the file in `notebook_path`. */
-  readonly notebookTool?: string;
-  /** The tools that read or search what is in one of {@link PATH_KEYS}, and change nothing. */
-  readonly readTools: readonly string[];
+  /** Its tools that open files. effects/tool_use.ts says what each does. */
+  readonly fileTools: readonly string[];
   /** Paths that its file tools change before they open them. */
   readonly rewrittenPath?: RegExp;
   /** A tool that searches the project for a relative path that does not exist. */
@@ -82,8 +75,7 @@ export interface Host {
 /** Claude Code's tools. The calls of the hosts that share them are translated: see `translate_event.ts`. */
 const CLAUDE_TOOLS = {
   shellTools: ["Bash", "PowerShell", "Monitor"],
-  writeTools: ["Write", "Edit"],
-  readTools: ["Read", "Grep", "Glob"],
+  fileTools: ["Write", "Edit", "NotebookEdit", "Read", "Grep", "Glob"],
   addresses: { WebFetch: ["url"], Monitor: ["ws.url"] },
   mcpTools: "mcp__*",
 };
@@ -110,7 +102,6 @@ export const HOSTS: Readonly<Record<HostName, Host>> = {
     afterEvents: ["PostToolUse", "PostToolUseFailure"],
     noOpinion: "",
     ...CLAUDE_TOOLS,
-    notebookTool: "NotebookEdit",
     incidentalArgs: {
       Bash: ["description", "timeout"],
       PowerShell: ["description", "timeout"],
@@ -139,8 +130,7 @@ export const HOSTS: Readonly<Record<HostName, Host>> = {
     isCwdChosen: true,
     incidentalArgs: {},
     shellTools: ["Bash"],
-    writeTools: [],
-    readTools: [],
+    fileTools: [],
     patchTool: "apply_patch",
     mcpTools: "mcp__*",
   },
@@ -162,8 +152,7 @@ export const HOSTS: Readonly<Record<HostName, Host>> = {
     afterEvents: ["AfterTool"],
     noOpinion: "{}\n",
     shellTools: ["run_shell_command"],
-    writeTools: ["write_file", "replace"],
-    readTools: ["read_file", "grep_search", "glob", "list_directory"],
+    fileTools: ["write_file", "replace", "read_file", "grep_search", "glob", "list_directory"],
     rewrittenPath: /^@|%[\da-f]{2}|\p{Cc}/iu,
     searchingTool: "replace",
     addresses: { web_fetch: ["url", "prompt"] },

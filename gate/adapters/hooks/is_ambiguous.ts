@@ -2,7 +2,10 @@ import type { Host } from "./hosts.ts";
 import type { HookEvent } from "./parse_event.ts";
 
 /** Whether the host would open another file than the one that a call spells, so that no rule could judge the call. */
-export function isAmbiguous({ rewrittenPath, searchingTool }: Host, call: HookEvent["call"]): boolean {
+export function isAmbiguous(
+  { rewrittenPath, searchingTool }: Host,
+  call: Pick<HookEvent["call"], "tool" | "arguments" | "cwd">,
+): boolean {
   const { file_path: file, dir_path: dir } = call.arguments;
   if ([file, dir].some((path) => typeof path === "string" && rewrittenPath?.test(path))) return true;
   if (call.tool !== searchingTool || typeof file !== "string" || file.startsWith("/")) return false;

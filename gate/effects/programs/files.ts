@@ -31,15 +31,17 @@ const CLOUD_COPY = {
 
 /** What file tools do with their arguments. */
 export const FILE_TOOLS: readonly FileEntry[] = [
-  { run: "echo|printf|true|false|:|sleep|seq|expr|date|pwd|which|type|whereis|man|exit|return", operands: "text..." },
-  { run: "basename|dirname|tr|yes|read|unset|shift|wait|kill|pgrep|ps|printenv|set|mktemp", operands: "text..." },
-  { run: "cd|pushd|popd|test|[|ls|stat|file|du|df|wc|realpath|readlink|cmp", operands: "use..." },
+  { run: "echo|printf|true|false|:|sleep|seq|expr|pwd|which|type|whereis|man|exit|return", operands: "text..." },
+  { run: "basename|dirname|tr|yes|read|unset|shift|wait|kill|pgrep|ps|printenv|set", operands: "text..." },
+  { run: "date|mktemp", operands: "text...", values: { use: "-f|-r|-p" } },
+  { run: "cd|pushd|popd|mkdir|test|[|ls|stat|file|du|df|wc|realpath|readlink|cmp", operands: "use..." },
   { run: "md5sum|sha1sum|sha256sum|sha512sum|shasum|cksum|lsof|get-childitem|test-path", operands: "use..." },
   { run: "tree", operands: "use...", values: { text: "-I|-P|-L", write: "-o" } },
   { run: "fd|fdfind", operands: "pattern use...", values: { text: "-E|--exclude|-e|-t|-d" }, unless: "-x|-X|--exec*" },
 
   // Reading.
   { run: GREP, with: "--pre|--hostname-bin|--pager", operands: "name..." },
+  { run: "rg", with: "--files", operands: "use...", values: GREP_VALUES },
   {
     run: GREP,
     with: "-q|-c|-l|-L|--quiet|--count|--files|--files-with*",
@@ -70,7 +72,7 @@ export const FILE_TOOLS: readonly FileEntry[] = [
   { run: "tee|sponge", operands: "write..." },
   { run: "touch", operands: "append...", values: { text: "-d|-t", use: "-r" } },
   { run: "truncate", operands: "empty...", values: { text: "-s|--size", use: "-r" } },
-  { run: "mkdir|rmdir|mkfifo", operands: "name...", values: { text: "-m" } },
+  { run: "rmdir|mkfifo", operands: "name...", values: { text: "-m" } },
   { run: "chmod", with: "600|400|700|0600|0400|0700|+x|u+x|go-*", unless: "-R|--recursive", operands: "text name..." },
   { run: "chmod", with: "-x|-w|-r|-rw|-rwx", operands: "append..." },
   { run: "chmod|chown|chgrp|chattr", operands: "pattern append...", values: { pattern: "--reference" } },

@@ -72,7 +72,7 @@ export function runCommand(reader: Reader, start: Start): string {
   const [wrapper] = lookUp(WRAPPERS, bare);
   if (wrapper !== undefined) return runWrapped(reader, start, { ...wrapper, record });
 
-  const run = { ...bare, ...usageOf(bare) };
+  const run = { ...bare, ...usageOf(bare, input === UNKNOWN ? undefined : input) };
   if (program === "trap") reader.defer(args[0] ?? "", shell);
   record(program === "trap" ? {} : run);
   changeShell(reader, run, shell);
@@ -144,12 +144,12 @@ function runInterpreter(reader: Reader, start: Start, record: Recorder): string 
     record({ args: [], opaque: values.map(([, value]) => value) });
     return operands.length === 0 ? UNKNOWN : runCommand(reader, { ...start, words: operands });
   }
-  const { accesses, lines, names, mayChange } = readCode(reader.spend(code), reader.machine.home);
+  const { accesses, lines, names, mayChange, startsProgram } = readCode(reader.spend(code), reader.machine.home);
   const named = [...names, ...operands];
   const fetchesCode = /\b(exec|eval)\((await )?[\w.(]{0,40}(urlopen|requests\.get|fetch)\(/.test(code);
   record({
     accesses: [...accesses, ...mayChange ? [] : named.map((path): Access => ({ role: "use", path }))],
-    opaque: mayChange ? named : [],
+    opaque: startsProgram ? [code, ...named] : mayChange ? named : [],
     runs: code.trimStart().startsWith(DOWNLOADED) || fetchesCode ? "downloaded" : undefined,
   });
   for (const line of lines) {
