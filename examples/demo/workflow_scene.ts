@@ -14,7 +14,9 @@ const WORKFLOW = {
 /** A run is signed to its end by two agents, and verified from the graph alone, live and frozen. */
 export async function workflowScene(stage: Stage): Promise<void> {
   stage.write("change.json", JSON.stringify(WORKFLOW));
-  stage.write("keys.ttl", await stage.run("keys init author") + await stage.run("keys init reviewer"));
+  let keys = "";
+  for (const signer of ["author", "reviewer", "heddle/operator"]) keys += await stage.run(`keys init ${signer}`);
+  stage.write("keys.ttl", keys);
   await stage.run("define change.json");
 
   heading("A signed workflow, in which whoever wrote a change may not merge it.");

@@ -48,14 +48,15 @@ export async function judgeDefinition(
 }
 
 /**
- * Lets a version pass if the operator stands behind it, or if it needs no seal.
+ * Lets a version pass if the operator stands behind it, or if it needs no seal. For a run that exists, `startSeq` is
+ * where it began: a copy that is appended later says nothing about it.
  * @throws {Failure} `bad_definition`, saying why, for any other.
  */
-export async function requireVouched(log: Log, workflow: Workflow, authority?: Authority): Promise<void> {
+export async function requireVouched(log: Log, workflow: Workflow, startSeq?: number): Promise<void> {
   const { name, record: own } = workflow;
-  const places = log.versions.placesOf(workflow);
+  const places = log.versions.placesOf(workflow, startSeq);
   if (workflow.isPlain && log.versions.newest(name, (places[0] ?? Infinity) - 1) === undefined) return;
-  authority ??= new Authority(log);
+  const authority = new Authority(log);
   let why = "it is not in the log";
   // Defining a version again repairs its seal, and makes no new version.
   for (const seq of places) {

@@ -1,5 +1,7 @@
+import { messageOf } from "../../host/failure.ts";
 import type { Graph } from "../../quipu/graph.ts";
 import { IDENTITY_GRAPH } from "../../quipu/windows.ts";
+import { requireVouched } from "../definition/vouch.ts";
 import { Authority } from "../keys/authority.ts";
 import { listKeys } from "../keys/manage_keys.ts";
 import type { Registration } from "../keys/registration.ts";
@@ -37,12 +39,25 @@ export async function signatureCheck(shuttle: Shuttle, graph: Graph): Promise<Si
     return (await signatureFault({ seq, record }, { keys, namespace }))?.reason;
   }
 
+  /** The graph cannot tell an adopted definition from a forged one, so a run of a forged one is not sent. */
+  const vouched = new Map<string, Promise<string | undefined>>();
+  function definitionFault(
+    { type, definition, seal }: RunRecord,
+    seq: number,
+  ): Promise<string | undefined> | undefined {
+    const workflow = type === "start" ? shuttle.log.versions.withDigest(definition, seal?.definition ?? "") : undefined;
+    return workflow && vouched.getOrInsertComputed(
+      workflow.digest,
+      () => requireVouched(shuttle.log, workflow, seq).then(() => undefined, messageOf),
+    );
+  }
+
   return async (record, seq) => {
     const only = rotated(record, seq)?.filter((key) =>
       !held.has(record.agent) || local.get(record.agent)?.includes(key)
     );
     const keys = only ?? local.get(record.agent);
-    if (record.seal !== undefined) return await faultUnder(keys, record, seq);
+    if (record.seal !== undefined) return await faultUnder(keys, record, seq) ?? await definitionFault(record, seq);
     const fault = await faultUnder(keys ?? [], record, seq);
     if (fault === undefined || only !== undefined) return fault;
     registered ??= import("./read_registrations.ts").then((module) => module.readRegistrations(graph, IDENTITY_GRAPH))

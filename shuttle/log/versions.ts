@@ -65,11 +65,11 @@ export class Versions {
     return version === undefined ? [] : [version];
   }
 
-  /** The seqs of a version's first and last records, where it was last brought in. A copy may have been appended. */
-  placesOf({ name, digest }: Workflow): number[] {
-    const sql = `SELECT original FROM defines INDEXED BY defines_by_digest WHERE name = ? AND digest = ?
+  /** The seqs of a version's first and last records, where it was last brought in before a seq. */
+  placesOf({ name, digest }: Workflow, beforeSeq: number = Number.MAX_SAFE_INTEGER): number[] {
+    const sql = `SELECT original FROM defines INDEXED BY defines_by_digest WHERE name = ? AND digest = ? AND seq < ?
       ORDER BY seq DESC LIMIT 1`;
-    const first = this.#index.get<{ original: number }>(sql, name, digest)?.original ?? -1;
+    const first = this.#index.get<{ original: number }>(sql, name, digest, beforeSeq)?.original ?? -1;
     const lastSql = "SELECT seq FROM defines WHERE name = ? AND original = ? ORDER BY seq DESC LIMIT 1";
     const last = this.#index.get<{ seq: number }>(lastSql, name, first)?.seq;
     return last === undefined ? [] : [...new Set([first, last])];

@@ -121,7 +121,7 @@ export function verifySuite(name, start) {
 
     await using thief = await host(server, { beside: a });
     thief.editLog(() => log);
-    Deno.mkdirSync(`${thief.dir}/keys`);
+    Deno.mkdirSync(`${thief.dir}/keys`, { recursive: true });
     thief.file("keys/alice.pk8", key);
     await thief.play("stolen", "drop");
     await thief.ok("export");

@@ -90,6 +90,17 @@ Deno.test("a run that is started under a replaced version is a finding", async (
   assert.match((await box.run("audit")).stdout, /run 'r' follows another version of 'ticket'/);
 });
 
+Deno.test("export quarantines a run of a definition that the operator has not signed", async () => {
+  await using box = await workflowBox(onlyBy("boss"));
+  box.append(unsealed.define(onlyBy("*")));
+  await box.shuttle.log.refresh();
+  const [record, key, { digest }] = [unsealed.start("r"), await newKey(), box.shuttle.log.versions.newest("ticket")];
+  await signUpstream(record, key, "urn:shuttle:");
+  await sealRecord(record, key, { position: 0, previous: null, definition: digest }).signed;
+  box.append(record);
+  assert.match((await box.run("export")).stderr, /start r: the definition of 'ticket' .* has not signed it/);
+});
+
 Deno.test("the first write adopts the unsigned records that exist, and no later one", async () => {
   await using box = await workflowBox();
   await initKey(box.shuttle, "boss");
