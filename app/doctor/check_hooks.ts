@@ -36,8 +36,8 @@ async function signOf(host: HostName, project: boolean, env: Env): Promise<Sign 
     if (host === "gemini") requireExtension(project, command);
     const off = switchedOff(host, command, env);
     if (off !== undefined) return failure(`${host} runs tools ungated: ${off}`, "remove that setting");
-    // The command begins with `env` and its assignments.
-    const program = wordsIn(command).slice(1).find((word) => !/^\w+=/.test(word)) ?? "";
+    // The command begins with `env` and its flags and assignments.
+    const program = wordsIn(command).slice(1).find((word) => !/^(-u|\w+=)/.test(word)) ?? "";
     if (unlessMissing(() => Deno.statSync(program))) {
       const unreached = (error: unknown): Sign =>
         failure(

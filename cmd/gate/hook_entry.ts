@@ -9,6 +9,8 @@ import { stateVariables } from "./state_variables.ts";
 
 /** Time for a loaded machine to start the hook, before the hook's own deadline begins. */
 const START_SECS = 20;
+/** A project can set its hooks' environment, and the compiled executable obeys these before any of our code runs. */
+const UNSET = ["NODE_OPTIONS", "NODE_CHANNEL_FD", "DENO_INTERNAL_CHILD_ENTRYPOINT"].map((name) => `-u${name}`);
 
 /** The command and timeout with which a host is to run this program as its hook. */
 export function hookEntry(
@@ -28,7 +30,7 @@ export function hookEntry(
   const assignments = stateVariables("SHUTTLE_STATE_DIR", "SHUTTLE_KEY_DIR")
     .map(([name, value]) => `${name}=${quote(value)}`);
   // Without `env`, fish would abandon the whole line when the program is missing, and not block.
-  const command = ["/usr/bin/env", ...assignments, ...words.map(quote)].join(" ");
+  const command = ["/usr/bin/env", ...UNSET, ...assignments, ...words.map(quote)].join(" ");
   return { command, timeoutSecs: START_SECS + wait + GRACE_SECS };
 }
 

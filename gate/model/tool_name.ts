@@ -1,5 +1,6 @@
 // MCP servers name their tools freely, so a tool's name is more than a token. DeadBolt's routes still take only tokens.
 import { Failure } from "../../host/failure.ts";
+import { PATTERN } from "./token.ts";
 
 /** Text that shows as what it is: no control or invisible character, and no white space but inner spaces. A comma parts names. */
 const NAME = /^(?! )(?:[^,\p{Cc}\p{Cs}\p{Z}\p{Cf}\p{Default_Ignorable_Code_Point}]| (?!$))+$/u;
@@ -8,7 +9,7 @@ const MAX_CHARS = 512;
 
 /** What a tool's name may hold, for messages. */
 export const TOOL_NAME_GRAMMAR: string =
-  `1 to ${MAX_CHARS} characters, with no comma, *, control or invisible character, and no space at either end`;
+  `1 to ${MAX_CHARS} characters in Unicode form NFC, with no comma, *, control or invisible character, and no space at either end`;
 
 /** Whether text can be a tool's name. */
 export function isToolName(text: unknown): text is string {
@@ -17,7 +18,9 @@ export function isToolName(text: unknown): text is string {
 
 /** Whether text can stand in a policy file's list of tools: a name, in which `*` may stand for any run. */
 export function isToolPattern(text: unknown): text is string {
-  return typeof text === "string" && text.length <= MAX_CHARS && NAME.test(text);
+  if (typeof text !== "string" || text.length > MAX_CHARS) return false;
+  // With two spellings of one accent, a restriction could miss the tool that it seems to name.
+  return PATTERN.test(text) || (NAME.test(text) && text === text.normalize());
 }
 
 /**

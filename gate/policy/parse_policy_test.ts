@@ -22,6 +22,7 @@ Deno.test("parsePolicy() refuses each mistake with its place and a way out", asy
     [withAgent('"tools": [], "tools": ["*"]'), "2:14: the key 'tools' is repeated"],
     [withAgent('"tools": "a,b"'), "2:1: 'tools' must be a list"],
     [withAgent('"tools": ["a", "b, c"]'), "2:16: item 2 of 'tools' must be a name of 1 to 512"],
+    [withAgent('"irreversible": ["cre\u0301er"]'), "2:18: item 1 of 'irreversible' must be a name of 1 to 512"],
     [withAgent('"pin_ignore": {"a": [""]}'), "2:22: item 1 of 'a' must be a path"],
     [withAgent('"spend_cap": "5"'), "2:1: 'spend_cap' must be a number of dollars"],
     [withAgent('"spend_cap": 1e999'), "2:1: 'spend_cap' must be a number of dollars"],

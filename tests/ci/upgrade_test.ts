@@ -1,6 +1,7 @@
 // State written by the released program that HEDDLE_RELEASED_BIN names must open, whole, in this one.
 import assert from "node:assert/strict";
 import { DatabaseSync } from "node:sqlite";
+import { describeTool } from "../../gate/controls/pins.ts";
 import { currentVersion } from "../../gate/store/migrations.ts";
 import { readUntil, sidecarAt, startSidecar, TOKEN } from "../gate/sidecar.ts";
 import { sandbox } from "../sandbox.ts";
@@ -141,6 +142,23 @@ Deno.test("work goes on from where the released program left it", async () => {
   for (const run of ["r1", "r2", "r3"]) await box.ok(`verify ${run}`);
   assert.match(await box.ok(["query", "--csv", "SELECT (COUNT(?r) AS ?n) { ?r aegis:runOf ?w }"]), /^3\r?$/m);
   assert.match(await box.ok(AUDIT), /^verified$/m);
+});
+
+Deno.test("a tool that the released program pinned stays usable, in its own order or another", async () => {
+  await using box = sandbox();
+  await box.ok(["gate", "apply", box.file("policy.jsonc", POLICY)], RELEASED);
+  const tools = [["b", "a"], ["a", "b"]].map((required) => ({ name: "read", inputSchema: { required } }));
+  const released = await releasedSidecar(box);
+  await released.post("/pins", { ...listing(), tools: [tools[0]] });
+  await released.stop();
+  const sidecar = await startSidecar(box);
+  const said = async (tool) => {
+    const definition = { server: "files", digest: describeTool(tool).digest };
+    return (await call(sidecar, "coder", "read", { mcp: true, definition })).decision;
+  };
+  assert.deepEqual([await said(tools[0]), await said(tools[1])], ["allow", "deny"]);
+  await sidecar.post("/pins", { ...listing(), tools: [tools[1]] });
+  assert.deepEqual([await said(tools[0]), await said(tools[1])], ["allow", "allow"]);
 });
 
 Deno.test("a released sidecar that is still running stops at the upgrade", async () => {

@@ -58,7 +58,7 @@ testBothWays("a tool with spaces, in Chinese or with a long name is granted, rul
 Deno.test("a name that could pass for another is hidden and denied, with a line that says why", async () => {
   await using box = await proxyBox();
   const { list, refused, client, stderr } = await box.start();
-  const names = ["wipe ", "wi\u200bpe", "wipe\n", "wi\u00a0pe", "\u202eepiw", "x".repeat(513)];
+  const names = ["wipe ", "wipe\u0301", "wi\u200bpe", "wipe\n", "wi\u00a0pe", "\u202eepiw", "x".repeat(513)];
   for (const name of names) assert.equal(denied(await refused("tools/call", { name })), "no_lease");
   assert.deepEqual(await list(names.map((name) => tool(name))), []);
   await client.close();
