@@ -29,7 +29,7 @@ for (const [what, statement] of Object.entries(EDITS)) {
 }
 
 Deno.test("auditGate() fails on a record that fits no kind of event", async () => {
-  for (const kind of ["kill", "unheard_of"]) {
+  for (const kind of ["clip", "unheard_of"]) {
     await using t = await testGate();
     await t.run((ledger) => ledger.record(kind, { agent_id: "a" }));
     assert.match((await auditGate(t.gate)).finding.problem, /is not an event that this program knows/);

@@ -1,10 +1,10 @@
 // The work of the gate that faults are thrown at.
 import assert from "node:assert/strict";
 import { approveTool } from "../../gate/controls/grants.ts";
-import { ensure } from "../../gate/controls/leases.ts";
+import { ensure, registerChild } from "../../gate/controls/leases.ts";
 import { setPolicy } from "../../gate/controls/set_policy.ts";
 import { kill } from "../../gate/controls/stop.ts";
-import { recordsOf } from "../../gate/model/record.ts";
+import { linesOf, recordsOf } from "../../gate/model/record.ts";
 import { deadboltStore } from "../gate/deadbolt_store.ts";
 import { readUntil, sidecarAt } from "../gate/sidecar.ts";
 import { lineEnd } from "../mcp/proxy_box.ts";
@@ -144,4 +144,28 @@ function migration(box) {
   return verb("gate pause --agent open", { check });
 }
 
-export const GATE_JOBS = { sidecar, proxy, migration };
+async function archive(box, { id, dice }) {
+  const lines = (gate) => Array.fromAsync(linesOf(gate.reports.evidence()));
+  const dir = `${box.home}/gate/archive`;
+  await addLimitedAgent(box, id);
+  const before = await box.withGate(async (gate) => {
+    await gate.control((ledger) => registerChild(ledger, { parentId: id, childId: `${id}/talk` }));
+    await Promise.all(
+      someCalls(dice).map((tool) => gate.admit({ agentId: `${id}/talk`, tool, tracked: true, key: tool })),
+    );
+    return await lines(gate);
+  });
+  const check = () =>
+    box.withGate(async (gate) => {
+      assert.deepEqual((await lines(gate)).slice(0, before.length), before);
+      const segments = await Array.fromAsync(gate.reports.rows("segment"));
+      assert.ok(segments.at(-1).lastSeq >= before.length, "the records were not archived");
+      const files = [...Deno.readDirSync(dir)].filter(({ name }) => /\.(gz|json)$/.test(name));
+      assert.equal(files.length, 2 * segments.length, "files were left that the store does not list");
+      assert.ok(!Deno.readTextFileSync(gate.settings.eventsPath).includes(before.at(-1)), "the JSONL file kept them");
+      assert.equal((await gate.admit({ agentId: `${id}-dead`, tool: "read" })).code, "killed");
+    });
+  return verb("gate archive --before 2999-01-01", { check, kept: box.assertAudits });
+}
+
+export const GATE_JOBS = { sidecar, proxy, migration, archive };

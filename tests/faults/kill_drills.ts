@@ -4,7 +4,7 @@ import { faultBox } from "./fault_box.ts";
 import { killer } from "./killers.ts";
 import { survive } from "./round.ts";
 
-/** Seven jobs make 1,001 kills, and the import adds its own. */
+/** For each job. Seven of them make 1,001 kills. */
 const KILLS = sized(2, 143);
 /** State is kept from round to round, but not for so long that auditing it takes over. */
 const ROUNDS_PER_BOX = 30;

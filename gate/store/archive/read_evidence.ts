@@ -37,6 +37,10 @@ export async function* readEvidence(live: LiveEvidence, filter: EvidenceFilter):
     afterSeq = block.seq;
     yield block;
   }
+  const next = await live.blockAfter(afterSeq);
+  if (next !== undefined && firstSeqOf(next) > afterSeq + 1) {
+    yield* readArchived(live, { ...filter, afterSeq }, firstSeqOf(next));
+  }
 }
 
 /** The table is read first, so that whatever is archived meanwhile is found in its segment. */
