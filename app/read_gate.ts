@@ -1,0 +1,37 @@
+// Opening the gate to look at it. A reading command never creates a store.
+import { Gate } from "../gate/admit/gate.ts";
+import { MemoryBackend } from "../gate/store/memory_backend.ts";
+import { type GateSettings, gateSettings, storeName } from "../gate/store/settings.ts";
+import { Store } from "../gate/store/store.ts";
+import { Failure, unlessMissing } from "../host/failure.ts";
+import { openGate } from "./open_gate.ts";
+
+/**
+ * Opens the gate that the environment names, if it has a store.
+ * @throws {Failure} `store_unavailable`, as when the store is gone and its evidence file is not.
+ */
+export async function findGate(given: Partial<GateSettings> = {}): Promise<Gate | undefined> {
+  const { storeUrl, dbPath, eventsPath } = gateSettings(given);
+  const isAbsent = (path: string): boolean => unlessMissing(() => Deno.lstatSync(path)) === undefined;
+  if (storeUrl === undefined && isAbsent(dbPath)) {
+    if (!unlessMissing(() => Deno.statSync(eventsPath))?.size) return undefined;
+    const advice = "bring it back with `heddle gate restore`, or move that file away to start afresh";
+    throw new Failure("store_unavailable", `'${eventsPath}' holds evidence but the store '${dbPath}' is gone; ${advice}`);
+  }
+  return await openGate(given, { existing: true }).catch((error) => {
+    if (error instanceof Failure && error.code === "not_found") return undefined;
+    throw error;
+  });
+}
+
+/** A gate in memory that has seen nothing, for a command that has an answer without a store. */
+export function emptyGate(given: Partial<GateSettings> = {}): Gate {
+  const settings = gateSettings(given);
+  return Gate.over(new Store(new MemoryBackend(settings.clock), settings.idleSecs), settings);
+}
+
+/** The failure of a command that needs a store and finds none. */
+export function noStore(): Failure {
+  const advice = "`heddle gate apply FILE` makes one, and HEDDLE_HOME or HEDDLE_STORE names another";
+  return new Failure("not_found", `there is no store at ${storeName(gateSettings())}; ${advice}`);
+}

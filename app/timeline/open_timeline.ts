@@ -1,0 +1,90 @@
+import { DatabaseSync } from "node:sqlite";
+import { expireJournal } from "../../gate/evidence/forget_calls.ts";
+import { eventOfLine } from "../../gate/evidence/windows.ts";
+import { blankLease } from "../../gate/model/lease.ts";
+import { newGateRow } from "../../gate/model/rows.ts";
+import { readEvidence } from "../../gate/store/archive/read_evidence.ts";
+import type { Reports, RowChange } from "../../gate/store/backend.ts";
+import { Ledger } from "../../gate/store/ledger.ts";
+import { readJournal } from "../../gate/store/sqlite/journal_table.ts";
+import { createTables } from "../../gate/store/sqlite/schema.ts";
+import { SqliteTables } from "../../gate/store/sqlite/sqlite_tables.ts";
+import type { StoreReader } from "../../gate/store/store.ts";
+import { Failure, unlessMissing } from "../../host/failure.ts";
+import { processEnv } from "../../host/paths.ts";
+import { progress } from "../../host/progress.ts";
+import { readLines } from "../../host/read_lines.ts";
+import { Log } from "../../shuttle/log/log.ts";
+import { settingsFrom } from "../../shuttle/shuttle.ts";
+import { bundledJournal } from "../audit/bundled_journal.ts";
+import { emptyGate, findGate, noStore } from "../read_gate.ts";
+import { Timeline } from "./timeline.ts";
+
+/**
+ * Opens the timeline of this machine's gate and workflow log, whichever exist.
+ * @throws {Failure} `not_found` when neither does.
+ */
+export async function openTimeline(): Promise<Timeline & AsyncDisposable> {
+  await using undo = new AsyncDisposableStack();
+  const log = undo.use(new Log(settingsFrom(processEnv).stateDir, { progress }));
+  const gate = undo.use(await findGate());
+  if (gate === undefined && unlessMissing(() => Deno.statSync(log.path)) === undefined) throw noStore();
+  if (gate !== undefined) await expireJournal(gate);
+  return closing(new Timeline(gate ?? emptyGate(), log), undo.move());
+}
+
+/**
+ * Opens the timeline of a bundle, without auditing it. It indexes the bundle in temporary files, and writes nothing into it.
+ * @throws {Failure} `not_found` when the directory is no bundle.
+ */
+export function openBundleTimeline(dir: string): Timeline & AsyncDisposable {
+  if (unlessMissing(() => Deno.statSync(dir))?.isDirectory !== true || !unlessMissing(() => Deno.statSync(`${dir}/bundle.json`))) {
+    throw new Failure("not_found", `'${dir}' is not a bundle; name a directory that \`heddle bundle\` wrote`);
+  }
+  const undo = new AsyncDisposableStack();
+  const tables = loadBundle(undo.use(new DatabaseSync("")), dir);
+  return closing(new Timeline(readerOf(tables), undo.use(new Log(dir, { readOnly: true, progress }))), undo);
+}
+
+function closing(timeline: Timeline, parts: AsyncDisposableStack): Timeline & AsyncDisposable {
+  return Object.assign(timeline, { [Symbol.asyncDispose]: () => parts.disposeAsync() });
+}
+
+/** Makes a store of a bundle's evidence and journal, with just enough of each lease to tell its descendants. */
+function loadBundle(db: DatabaseSync, dir: string): SqliteTables {
+  db.exec("PRAGMA journal_mode = OFF; BEGIN");
+  createTables(db);
+  const tables = new SqliteTables(db);
+  const gate = newGateRow();
+  tables.write({ rows: [{ kind: "gate", id: gate.id, row: gate }], evidence: [] });
+  let lastSeq = 0;
+  for (const line of readLines(`${dir}/evidence.jsonl`, { finished: true }).map((line) => line.trim()).filter(Boolean)) {
+    const event = eventOfLine(line);
+    if (event === undefined || event.seq <= lastSeq) continue;
+    const { seq, cid, kind, payload } = event;
+    const rows: RowChange[] = kind !== "lease" ? [] : [{
+      kind: "lease",
+      id: payload.agent_id,
+      row: { ...blankLease(payload.agent_id, 0), parentId: payload.parent_id?.replace(/^-$/, "") || undefined },
+    }];
+    tables.write({ rows, evidence: [{ seq: lastSeq = seq, cid, agentId: payload.agent_id, lines: `${line}\n` }] });
+  }
+  for (const row of bundledJournal(dir)) tables.write({ rows: [], evidence: [], journal: [row] });
+  db.exec("COMMIT");
+  return tables;
+}
+
+/** Its clock stands at zero, so that an entry which was handed over does not expire. */
+function readerOf(tables: SqliteTables): StoreReader {
+  const reports: Reports = {
+    async *rows(kind) {
+      yield* tables.rows(kind);
+    },
+    async *journal(filter = {}) {
+      yield* readJournal(tables, filter);
+    },
+    evidence: (filter = {}) => readEvidence({ ...tables.liveEvidence(), rows: reports.rows, archiveDir: "" }, filter),
+  };
+  const source = { nowMs: 0, head: () => tables.head(), row: tables.row.bind(tables), ownedIds: tables.ownedIds.bind(tables) };
+  return { reports, read: (operation) => Promise.try(operation, new Ledger(source, 0)) };
+}

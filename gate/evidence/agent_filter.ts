@@ -1,0 +1,59 @@
+import { Failure } from "../../host/failure.ts";
+import { requireToken } from "../model/token.ts";
+import { lineageOf, subtreeOf } from "../store/lineage.ts";
+import type { StoreReader } from "../store/store.ts";
+
+const MAX_REMEMBERED = 100_000;
+
+/** An agent with its descendants: what `--agent` selects in a report. */
+export class AgentFilter {
+  readonly agentId: string;
+  readonly #store: StoreReader;
+  readonly #known = new Map<string, boolean>();
+
+  /** @throws {Failure} when the id is not a token. */
+  constructor(store: StoreReader, agentId: string) {
+    requireToken("agent id", agentId);
+    this.agentId = agentId;
+    this.#store = store;
+  }
+
+  /** The agent's id, and those of the descendants that it has now. */
+  async ids(): Promise<string[]> {
+    const ids = await this.#store.read((ledger) => {
+      const lease = ledger.get("lease", this.agentId);
+      return lease === undefined ? [this.agentId] : subtreeOf(ledger, lease).map(({ id }) => id);
+    });
+    for (const id of ids) this.#known.set(id, true);
+    return ids;
+  }
+
+  /** Whether an id is the agent's or a descendant's, however new. A conversation whose lease is gone goes by its name. */
+  async has(id: string | undefined): Promise<boolean> {
+    if (id === undefined) return false;
+    const known = id === this.agentId || this.#known.get(id);
+    if (known !== undefined) return known;
+    const lineage = await this.#store.read((ledger) => lineageOf(ledger, id));
+    if (lineage.length === 0) return id.startsWith(`${this.agentId}/`);
+    if (this.#known.size > MAX_REMEMBERED) this.#known.clear();
+    const isIn = lineage.some((lease) => lease.id === this.agentId);
+    this.#known.set(id, isIn);
+    return isIn;
+  }
+
+  /** Whether the agent has a lease, or any record: one without a lease can still have been denied. */
+  async exists(): Promise<boolean> {
+    if (await this.#store.read((ledger) => ledger.get("lease", this.agentId) !== undefined)) return true;
+    for await (const _ of this.#store.reports.evidence({ agentIds: [this.agentId] })) return true;
+    return false;
+  }
+
+  /**
+   * Refuses a mistyped id, whose empty report would read as "it did nothing".
+   * @throws {Failure} `not_found`.
+   */
+  async requireExisting(): Promise<this> {
+    if (await this.exists()) return this;
+    throw new Failure("not_found", `there is no agent '${this.agentId}', and no record of one`);
+  }
+}
