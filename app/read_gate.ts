@@ -16,7 +16,10 @@ export async function findGate(given: Partial<GateSettings> = {}): Promise<Gate 
   if (storeUrl === undefined && isAbsent(dbPath)) {
     if (!unlessMissing(() => Deno.statSync(eventsPath))?.size) return undefined;
     const advice = "bring it back with `heddle gate restore`, or move that file away to start afresh";
-    throw new Failure("store_unavailable", `'${eventsPath}' holds evidence but the store '${dbPath}' is gone; ${advice}`);
+    throw new Failure(
+      "store_unavailable",
+      `'${eventsPath}' holds evidence but the store '${dbPath}' is gone; ${advice}`,
+    );
   }
   return await openGate(given, { existing: true }).catch((error) => {
     if (error instanceof Failure && error.code === "not_found") return undefined;

@@ -6,13 +6,14 @@ import { gateHandler } from "../gate/adapters/sidecar/handler.ts";
 import { listen, type Listener } from "../gate/adapters/sidecar/listen.ts";
 import { monitorRoutes } from "../gate/adapters/sidecar/monitor_routes.ts";
 import type { Gate } from "../gate/admit/gate.ts";
+import { expireJournal } from "../gate/evidence/forget_calls.ts";
 import { sweepReviews } from "../gate/reviews/sweep_reviews.ts";
 import { reportFailure, startServiceLog } from "../host/failure_log.ts";
 import type { Shuttle } from "../shuttle/shuttle.ts";
 import { runRoutes } from "./join/run_routes.ts";
 import { openShuttle } from "./open_shuttle.ts";
 
-/** How often the arguments of reviews that nobody answered are erased. */
+/** How often the arguments of reviews that nobody answered, and expired journal entries, are erased. */
 const SWEEP_MS = 60_000;
 
 /**
@@ -34,7 +35,7 @@ export async function serve(
   };
   const listener = await listen(options.address, gateHandler(gate, { routes, token: options.token }), options);
   // A sweep that fails is made good by the next.
-  const sweeper = setInterval(() => sweepReviews(gate).catch(reportFailure), SWEEP_MS);
+  const sweeper = setInterval(() => sweepReviews(gate).then(() => expireJournal(gate)).catch(reportFailure), SWEEP_MS);
   return {
     address: listener.address,
     drain(): Promise<void> {

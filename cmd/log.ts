@@ -37,7 +37,9 @@ export default verb({
     json: toggle("Print one JSON object a line"),
   },
   async run({ agent, run, tool, denied, since, until, grep, follow, bundle, json, full, ...values }, { name }) {
-    if (follow && (bundle ?? until) !== undefined) throw new UsageError("--follow goes with neither --bundle nor --until");
+    if (follow && (bundle ?? until) !== undefined) {
+      throw new UsageError("--follow goes with neither --bundle nor --until");
+    }
     if ((since ?? -Infinity) >= (until ?? Infinity)) throw new UsageError("--since must be earlier than --until");
     // An inferred record only repeats its denial.
     const kinds = denied ? ["deny"] as const : ["allow", "deny", "control", "approval", "step", "outcome"] as const;

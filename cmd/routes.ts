@@ -12,6 +12,7 @@ export const PROGRAMS: Record<ProgramName, Group> = {
     verbs: {
       gate: GATE,
       ...SHUTTLE.verbs,
+      log: () => import("./log.ts"),
       audit: () => import("./audit.ts"),
       acknowledge: () => import("./acknowledge.ts"),
       checkpoint: () => import("./checkpoint.ts"),

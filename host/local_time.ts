@@ -1,7 +1,8 @@
 // Times as a person reads and types them, in this machine's zone.
 import { parseDurationSecs } from "./clock.ts";
 
-const DATE = /^(?:(\d{4})-(\d\d)-(\d\d)|(today|yesterday))?(?:(?:^|[T ])(\d\d?):(\d\d)(?::(\d\d))?(?:\.\d+)? ?(Z|[+-]\d\d:?\d\d)?)?$/i;
+const DATE =
+  /^(?:(\d{4})-(\d\d)-(\d\d)|(today|yesterday))?(?:(?:^|[T ])(\d\d?):(\d\d)(?::(\d\d))?(?:\.\d+)? ?(Z|[+-]\d\d:?\d\d)?)?$/i;
 
 const two = (value: number): string => String(value).padStart(2, "0");
 
@@ -27,7 +28,9 @@ export function parseLocalTime(input: string, nowMs: number, edge: "start" | "en
   // Date rolls 30 February over into March.
   if (year !== undefined && at.getMonth() !== Number(month) - 1) return undefined;
   if (zone !== undefined) {
-    const ms = Date.parse(`${year}-${month}-${day}T${two(Number(hour))}:${minute}:${two(Number(second))}${zone.toUpperCase()}`);
+    const ms = Date.parse(
+      `${year}-${month}-${day}T${two(Number(hour))}:${minute}:${two(Number(second))}${zone.toUpperCase()}`,
+    );
     return Number.isNaN(ms) ? undefined : ms / 1000;
   }
   at.setDate(at.getDate() - (word === "yesterday" ? 1 : 0) + (hour === undefined && edge === "end" ? 1 : 0));

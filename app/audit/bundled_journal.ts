@@ -1,7 +1,7 @@
 // The journal in a bundle. It needs no signature, since each decision vouches for its entry.
 import * as v from "valibot";
+import type { HistoryReader } from "../../gate/evidence/journaled_calls.ts";
 import type { JournalRow } from "../../gate/model/journal.ts";
-import type { StoreReader } from "../../gate/store/store.ts";
 import { Failure } from "../../host/failure.ts";
 import { readLines } from "../../host/read_lines.ts";
 
@@ -12,7 +12,7 @@ const LINE = v.object({ seq: v.number(), agent_id: v.string(), expires_at: v.num
 
 /** The file's lines: the entries of a range of records that have not expired. */
 export async function* journalLines(
-  store: StoreReader,
+  store: HistoryReader,
   range: { afterSeq?: number; throughSeq: number },
 ): AsyncGenerator<string> {
   const now = await store.read((ledger) => ledger.now);

@@ -4,6 +4,7 @@ import type { GateEvent } from "../../gate/model/events.ts";
 import type { Registration } from "../../shuttle/keys/registration.ts";
 import type { Run } from "../../shuttle/model/run.ts";
 import { ApprovalCheck } from "./check_approvals.ts";
+import { checkJournal } from "./check_journal.ts";
 
 /** What a check is given. */
 export interface CheckContext {
@@ -34,5 +35,7 @@ export interface AuditCheck {
 
 /** Every check, with the part that its findings are listed under. */
 export const CHECKS: readonly { part: "gate" | "joined"; start(context: CheckContext): AuditCheck }[] = [
+  { part: "gate", start: checkJournal },
+
   { part: "gate", start: (context) => new ApprovalCheck(context) },
 ];

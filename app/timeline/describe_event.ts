@@ -58,7 +58,8 @@ export const WORDS: Record<Exclude<EventKind, "decision">, readonly [Kind, strin
 };
 
 /** Fields that only a verifier reads. They are neither shown nor searched. */
-export const OPAQUE = /^(ts|prev|rows|seal|signature|signed|signers|start|head|run_heads|fingerprint|salt|key|finding|.*_digests?)$/;
+export const OPAQUE =
+  /^(ts|prev|rows|seal|signature|signed|signers|start|head|run_heads|fingerprint|salt|key|finding|.*_digests?)$/;
 /** Fields that are shown in some other way, or say nothing to a person. */
 const UNLISTED =
   /^(agent_id|actor|tool|step|state|code|result|records|position|host|log_dir|approved_by|call_id|verb|needs|through_seq|swarm_n|revoked_n)$/;
@@ -70,7 +71,17 @@ export function describeRecord(event: GateEvent, entry?: JournalEntry | "altered
   const words = event.kind === "decision" ? callInWords(event, entry) : recordInWords(event);
   const tool = typeof payload.tool === "string" ? payload.tool : undefined;
   const { kind: type, seq } = event;
-  return words && { type, seq, ts: timeOf(event), agent_id: payload.agent_id, tool, ...words, runs: runsNamedBy(payload), record: payload };
+  return words &&
+    {
+      type,
+      seq,
+      ts: timeOf(event),
+      agent_id: payload.agent_id,
+      tool,
+      ...words,
+      runs: runsNamedBy(payload),
+      record: payload,
+    };
 }
 
 /** The ids of the runs that a record names. */
@@ -88,8 +99,9 @@ function callInWords({ payload }: GateEvent<"decision">, found: JournalEntry | "
   const journal = found === "altered" ? found : salt !== undefined ? "kept" : payload.journal ? "erased" : undefined;
   const notes = [
     dest && `to ${dest}`,
-    outcome === "deny" && `${rule === undefined ? code : `rule ${rule}`}${reason ? `: ${reason}` : rule ? `: ${code}` : ""}`,
-    effects && `effects: ${effects.join(", ")}`,
+    outcome === "deny" &&
+    `${rule === undefined ? code : `rule ${rule}`}${reason ? `: ${reason}` : rule ? `: ${code}` : ""}`,
+    effects?.[0] && `effects: ${effects.join(", ")}`,
     cost_usd && `${cost_usd} USD`,
     ...governingRuns(payload).map(({ run, state }) => `run ${run} in ${state}`),
     approversOf(payload),
@@ -99,7 +111,14 @@ function callInWords({ payload }: GateEvent<"decision">, found: JournalEntry | "
   ];
   const action = outcome === "allow" ? "allowed" : isHeld ? "held" : "denied";
   const subject = args === undefined ? "" : argumentsInWords(args);
-  return { kind: outcome, action, subject, notes: present(notes), journal, call: salt === undefined ? undefined : call };
+  return {
+    kind: outcome,
+    action,
+    subject,
+    notes: present(notes),
+    journal,
+    call: salt === undefined ? undefined : call,
+  };
 }
 
 function recordInWords(event: Exclude<GateEvent, GateEvent<"decision">>): Words | undefined {
@@ -110,7 +129,8 @@ function recordInWords(event: Exclude<GateEvent, GateEvent<"decision">>): Words 
   const isPartial = event.kind === "review_approve" && state === "pending";
   const isStillborn = event.kind === "lease" && state === "killed";
   const action = event.kind === "call_outcome" ? OUTCOMES[event.payload.result] ?? usual : usual;
-  const isByOperator = (kind === "control" || kind === "approval") && !/^(review_(open|lapse)|move_admit|action_consume)$/.test(event.kind);
+  const isByOperator = (kind === "control" || kind === "approval") &&
+    !/^(review_(open|lapse)|move_admit|action_consume)$/.test(event.kind);
   const notes = [
     isByOperator && actor && `by ${String(actor).replace(/^approver:/, "")}${payload.signed ? " (signed)" : ""}`,
     approversOf(payload),
@@ -148,7 +168,17 @@ export function describeStep(record: RunRecord): TimelineEvent {
     seal === undefined && "unsealed",
   ];
   const ts = Math.floor((parseTimeMs(at) ?? 0) / 1000);
-  return { kind: "step", type, ts, agent_id: agent ?? undefined, action, subject, notes: present(notes), runs: [run], record };
+  return {
+    kind: "step",
+    type,
+    ts,
+    agent_id: agent ?? undefined,
+    action,
+    subject,
+    notes: present(notes),
+    runs: [run],
+    record,
+  };
 }
 
 function governingRuns({ runs }: Payload): JsonObject[] {

@@ -1,8 +1,7 @@
-import { entryOf } from "../../gate/evidence/journaled_calls.ts";
+import { entryOf, type JournalSource } from "../../gate/evidence/journaled_calls.ts";
 import { eventOfLine, linesInWindow, type Order, type SeqRange, windowsOf } from "../../gate/evidence/windows.ts";
 import type { GateEvent } from "../../gate/model/events.ts";
 import type { JournalEntry } from "../../gate/model/journal.ts";
-import type { Reports } from "../../gate/store/backend.ts";
 import { hasInexactNumber, parseExact } from "../../seal/json.ts";
 import { describeRecord } from "./describe_event.ts";
 import type { Found } from "./event.ts";
@@ -17,7 +16,7 @@ const MIN_INDEXED_RECORDS = 4096;
 
 /** The selected events in a range of evidence. It also reports its place after each batch, so a reader can stop there. */
 export async function* gateEvents(
-  reports: Reports,
+  reports: JournalSource,
   selection: Selection,
   { range, order, now }: { range: SeqRange; order: Order; now: number },
 ): AsyncGenerator<Found> {
@@ -29,7 +28,9 @@ export async function* gateEvents(
     const lines = containing?.length === 0 ? [] : await linesInWindow(reports, { ...window, agentIds, containing });
     if (order === "newest") lines.reverse();
     for (let at = 0; at < lines.length; at += BATCH_LINES) {
-      const batch = lines.slice(at, at + BATCH_LINES).filter((line) => !line.includes('"kind":"tool_attempt","payload"'))
+      const batch = lines.slice(at, at + BATCH_LINES).filter((line) =>
+        !line.includes('"kind":"tool_attempt","payload"')
+      )
         .flatMap((line) => eventOfLine(line) ?? []);
       const records: GateEvent[] = [];
       for (const record of batch) if (await selection.hasRecord(record)) records.push(record);
@@ -45,7 +46,11 @@ export async function* gateEvents(
 }
 
 /** Texts that find the records which hold a word, and the decisions whose journal entries do. */
-async function grepHints(reports: Reports, word: string | undefined, window: SeqRange): Promise<string[] | undefined> {
+async function grepHints(
+  reports: JournalSource,
+  word: string | undefined,
+  window: SeqRange,
+): Promise<string[] | undefined> {
   if (word === undefined) return undefined;
   const hints = [word];
   for await (const { seq } of reports.journal({ ...window, containing: word })) {
@@ -56,7 +61,7 @@ async function grepHints(reports: Reports, word: string | undefined, window: Seq
 
 /** The journal entries of some records. One that has expired counts as erased, even if that has yet to happen. */
 async function entriesOf(
-  reports: Reports,
+  reports: JournalSource,
   records: readonly GateEvent[],
   now: number,
 ): Promise<Map<number, JournalEntry | "altered">> {

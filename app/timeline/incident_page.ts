@@ -1,21 +1,25 @@
-import type { Gate } from "../../gate/admit/gate.ts";
 import type { LeaseStatus } from "../../gate/evidence/status.ts";
 import { isoSecond } from "../../host/clock.ts";
 import { describeDamage } from "../../shuttle/model/run.ts";
 import { VERSION } from "../../version.ts";
 import { drawRun } from "./draw_run.ts";
+import type { Kind, TimelineEvent } from "./event.ts";
 import type { Case } from "./gather_case.ts";
 import { Markup, markup, type Part } from "./html.ts";
+import { shortAgent } from "./line_writer.ts";
 import { STYLE } from "./style.ts";
-import { type Event, timeline } from "./timeline.ts";
+import type { Timeline } from "./timeline.ts";
+import { shorten } from "./words.ts";
 
 /** A browser lays out only the blocks of rows that are in view. */
 const ROWS_PER_BLOCK = 200;
-/** A longer list starts folded, so that the timeline stays within reach. */
+const MAX_SUBJECT_CHARS = 1000;
+const MAX_NOTE_CHARS = 600;
+/** A longer list starts folded. */
 const MAX_UNFOLDED = { leases: 30, runs: 3, calls: 10 };
 const MAX_INDENT = 20;
 
-const FILTERS: Record<Event["kind"], string> = {
+const FILTERS: Record<Kind, string> = {
   allow: "Allowed",
   deny: "Denied",
   control: "Controls",
@@ -26,24 +30,27 @@ const FILTERS: Record<Event["kind"], string> = {
 };
 
 /** The lines of one HTML page about a case. It loads nothing and runs nothing. */
-export async function* incidentPage(gate: Gate, found: Case): AsyncGenerator<string> {
+export async function* incidentPage(timeline: Timeline, found: Case): AsyncGenerator<string> {
   yield markup`<!doctype html>
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
 <meta name="generator" content="Heddle ${VERSION}"><title>Incident: ${found.agentId}</title>
 <style>${new Markup(STYLE)}</style>
-${[header(found), lineage(found), runs(found), unknownCalls(found), timelineHead()]}`.text;
-  const events: Event[] = [];
+${[header(found), timelineHead()]}`.text;
+  const query = { agent: found.agentId, context: { runs: found.runs.map(({ run }) => run.id) } };
+  const before = { ...await timeline.head(), seq: found.lastSeq };
+  const events: TimelineEvent[] = [];
   let count = 0;
-  for await (const event of timeline(gate, found)) {
+  for await (const event of timeline.events(query, { before })) {
     count++;
     if (events.push(event) === ROWS_PER_BLOCK) yield block(events.splice(0)).text;
   }
-  yield markup`${block(events)}<p>${number(count)} events.</p></section></html>`.text;
+  yield markup`${block(events)}<p>${number(count)} events.</p></section>
+${[unknownCalls(found), lineage(found), runs(found), auditLines(found)]}</html>`.text;
 }
 
 /** A block names the kinds that it holds, so that a filter can hide it whole without laying it out. */
-function block(events: Event[]): Markup {
+function block(events: TimelineEvent[]): Markup {
   const kinds = [...new Set(events.map(({ kind }) => `has-${kind}`))].join(" ");
   return markup`<ol class="rows ${kinds}">${events.map((event) => markup`\n${row(event)}`)}</ol>`;
 }
@@ -63,7 +70,11 @@ function header({ agentId, nowSecs, lastSeq, subtree, counts, unknown, audit }: 
     figure(number(counts.inferred), "inferred records"),
     figure(audit.result, "audit", audit.result),
   ]}</div>
-<h2>Audit</h2>
+<p>After the timeline: calls of unknown outcome, the lineage, the runs and the audit.</p>`;
+}
+
+function auditLines({ audit }: Case): Markup {
+  return markup`<h2>Audit</h2>
 <pre class="${audit.result}">${audit.lines.map((line) => markup`${line}\n`)}</pre>`;
 }
 
@@ -130,10 +141,16 @@ function timelineHead(): Markup {
 Times are UTC.</p><nav>${boxes}</nav>`;
 }
 
-function row({ kind, atSecs, agent, what, detail, source }: Event): Markup {
-  return markup`<li class="${kind}"><time>${
-    time(atSecs)
-  }</time><span>${agent}</span><b>${what}</b><small>${detail}</small><small>${source}</small></li>`;
+function row({ kind, ts, seq, agent_id = "", action, tool, subject, notes }: TimelineEvent): Markup {
+  const lines = shorten(subject, MAX_SUBJECT_CHARS).split(/\r?\n/).map((
+    line,
+    at,
+  ) => [at > 0 && new Markup("<br>"), line]);
+  const remarks = notes.map((note) => shorten(note, MAX_NOTE_CHARS)).join(" · ");
+  const what = [tool !== "heddle advance" && tool && `${tool} `, subject !== "" && markup`<code>${lines}</code>`];
+  const who = markup`<span title="${agent_id}">${shortAgent(agent_id)}</span>`;
+  const detail = markup`<div>${what}<small>${remarks}</small></div><small>${seq && `#${seq}`}</small>`;
+  return markup`<li class="${kind}"><time>${time(ts)}</time>${who}<b>${action}</b>${detail}</li>`;
 }
 
 function folded(lines: Markup[], { noun, over }: { noun: string; over: number }): Part {

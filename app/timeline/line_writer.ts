@@ -10,7 +10,15 @@ const MAX_ECHO_CHARS = 60;
 const MAX_OPEN_CALLS = 10_000;
 const MAX_AGENT_COLUMN = 32;
 const ACTION_COLUMN = "approved".length;
-const COLOURS: Record<Kind, number> = { allow: 32, deny: 31, control: 33, approval: 35, step: 36, outcome: 2, inferred: 2 };
+const COLOURS: Record<Kind, number> = {
+  allow: 32,
+  deny: 31,
+  control: 33,
+  approval: 35,
+  step: 36,
+  outcome: 2,
+  inferred: 2,
+};
 
 /** An agent's id, with each conversation's UUID or hash cut to its start, as Git does with commits. */
 export function shortAgent(agentId: string): string {

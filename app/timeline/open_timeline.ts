@@ -1,15 +1,15 @@
 import { DatabaseSync } from "node:sqlite";
 import { expireJournal } from "../../gate/evidence/forget_calls.ts";
+import type { HistoryReader } from "../../gate/evidence/journaled_calls.ts";
 import { eventOfLine } from "../../gate/evidence/windows.ts";
 import { blankLease } from "../../gate/model/lease.ts";
 import { newGateRow } from "../../gate/model/rows.ts";
 import { readEvidence } from "../../gate/store/archive/read_evidence.ts";
-import type { Reports, RowChange } from "../../gate/store/backend.ts";
+import type { RowChange } from "../../gate/store/backend.ts";
 import { Ledger } from "../../gate/store/ledger.ts";
 import { readJournal } from "../../gate/store/sqlite/journal_table.ts";
 import { createTables } from "../../gate/store/sqlite/schema.ts";
 import { SqliteTables } from "../../gate/store/sqlite/sqlite_tables.ts";
-import type { StoreReader } from "../../gate/store/store.ts";
 import { Failure, unlessMissing } from "../../host/failure.ts";
 import { processEnv } from "../../host/paths.ts";
 import { progress } from "../../host/progress.ts";
@@ -38,7 +38,10 @@ export async function openTimeline(): Promise<Timeline & AsyncDisposable> {
  * @throws {Failure} `not_found` when the directory is no bundle.
  */
 export function openBundleTimeline(dir: string): Timeline & AsyncDisposable {
-  if (unlessMissing(() => Deno.statSync(dir))?.isDirectory !== true || !unlessMissing(() => Deno.statSync(`${dir}/bundle.json`))) {
+  if (
+    unlessMissing(() => Deno.statSync(dir))?.isDirectory !== true ||
+    !unlessMissing(() => Deno.statSync(`${dir}/bundle.json`))
+  ) {
     throw new Failure("not_found", `'${dir}' is not a bundle; name a directory that \`heddle bundle\` wrote`);
   }
   const undo = new AsyncDisposableStack();
@@ -58,7 +61,9 @@ function loadBundle(db: DatabaseSync, dir: string): SqliteTables {
   const gate = newGateRow();
   tables.write({ rows: [{ kind: "gate", id: gate.id, row: gate }], evidence: [] });
   let lastSeq = 0;
-  for (const line of readLines(`${dir}/evidence.jsonl`, { finished: true }).map((line) => line.trim()).filter(Boolean)) {
+  for (
+    const line of readLines(`${dir}/evidence.jsonl`, { finished: true }).map((line) => line.trim()).filter(Boolean)
+  ) {
     const event = eventOfLine(line);
     if (event === undefined || event.seq <= lastSeq) continue;
     const { seq, cid, kind, payload } = event;
@@ -75,16 +80,18 @@ function loadBundle(db: DatabaseSync, dir: string): SqliteTables {
 }
 
 /** Its clock stands at zero, so that an entry which was handed over does not expire. */
-function readerOf(tables: SqliteTables): StoreReader {
-  const reports: Reports = {
-    async *rows(kind) {
-      yield* tables.rows(kind);
-    },
+function readerOf(tables: SqliteTables): HistoryReader {
+  const reports: HistoryReader["reports"] = {
     async *journal(filter = {}) {
       yield* readJournal(tables, filter);
     },
-    evidence: (filter = {}) => readEvidence({ ...tables.liveEvidence(), rows: reports.rows, archiveDir: "" }, filter),
+    evidence: (filter = {}) => readEvidence({ ...tables.liveEvidence(), async *rows() {}, archiveDir: "" }, filter),
   };
-  const source = { nowMs: 0, head: () => tables.head(), row: tables.row.bind(tables), ownedIds: tables.ownedIds.bind(tables) };
+  const source = {
+    nowMs: 0,
+    head: () => tables.head(),
+    row: tables.row.bind(tables),
+    ownedIds: tables.ownedIds.bind(tables),
+  };
   return { reports, read: (operation) => Promise.try(operation, new Ledger(source, 0)) };
 }

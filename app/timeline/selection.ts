@@ -1,10 +1,10 @@
 // What a query selects. Hints let the store skip records unread; the tests here have the last word.
 import { AgentFilter } from "../../gate/evidence/agent_filter.ts";
+import type { HistoryReader } from "../../gate/evidence/journaled_calls.ts";
 import { eventOfLine, linesInWindow, type SeqRange, windowsOf } from "../../gate/evidence/windows.ts";
 import type { GateEvent } from "../../gate/model/events.ts";
 import type { Payload } from "../../gate/model/record.ts";
 import { lineageOf } from "../../gate/store/lineage.ts";
-import type { StoreReader } from "../../gate/store/store.ts";
 import { matches } from "../../host/pattern.ts";
 import type { Json } from "../../seal/json.ts";
 import { OPAQUE, runsNamedBy, WORDS } from "./describe_event.ts";
@@ -15,7 +15,7 @@ import { leavesOf } from "./words.ts";
 export class Selection {
   readonly query: TimelineQuery;
   readonly agents: AgentFilter | undefined;
-  readonly #store: StoreReader;
+  readonly #store: HistoryReader;
   readonly #runs: ReadonlySet<string>;
   /** The hashes, review ids and call ids by which records belong to those runs, and the agents of such records. */
   readonly #links = new Set<Json | undefined>();
@@ -23,7 +23,7 @@ export class Selection {
   #linkedSeq = 0;
   #ancestors: ReadonlySet<string | undefined> = new Set();
 
-  constructor(store: StoreReader, query: TimelineQuery) {
+  constructor(store: HistoryReader, query: TimelineQuery) {
     this.query = query;
     this.agents = query.agent === undefined ? undefined : new AgentFilter(store, query.agent);
     this.#store = store;

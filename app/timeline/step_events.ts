@@ -22,7 +22,9 @@ export async function* stepEvents(
   const ofRun = run === undefined ? undefined : [...log.entriesOf(run)].filter(({ seq }) => seq >= from && seq < to);
   const entries = ofRun === undefined
     ? order === "oldest" ? log.entries(from).take(Math.max(0, to - from)) : backwards(log, since, { from, to })
-    : order === "oldest" ? ofRun : ofRun.reverse();
+    : order === "oldest"
+    ? ofRun
+    : ofRun.reverse();
   for (const { seq, record } of entries) {
     const event = isRunRecord(record) && await selection.hasStep(record) ? describeStep(record) : undefined;
     yield { event: event && selection.hasEvent(event) ? event : undefined, place: order === "oldest" ? seq + 1 : seq };

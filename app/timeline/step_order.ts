@@ -1,6 +1,6 @@
+import type { JournalSource } from "../../gate/evidence/journaled_calls.ts";
 import { eventOfLine, linesInWindow } from "../../gate/evidence/windows.ts";
 import type { GateEvent } from "../../gate/model/events.ts";
-import type { Reports } from "../../gate/store/backend.ts";
 import { isObject } from "../../seal/json.ts";
 import type { TimelineEvent } from "./event.ts";
 
@@ -11,10 +11,10 @@ const MAX_CHUNKS = 8;
 
 /** Orders steps among the gate's events. Times are whole seconds, so a near step goes where the gate heard of it. */
 export class StepOrder {
-  readonly #reports: Reports;
+  readonly #reports: JournalSource;
   readonly #chunks = new Map<number, GateEvent<"run_head">[]>();
 
-  constructor(reports: Reports) {
+  constructor(reports: JournalSource) {
     this.#reports = reports;
   }
 

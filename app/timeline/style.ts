@@ -1,4 +1,4 @@
-import { EVENT_KINDS } from "./timeline.ts";
+import { EVENT_KINDS } from "./event.ts";
 
 const FILTERS = EVENT_KINDS.map((kind) =>
   `nav:has(#${kind}:checked) ~ .has-${kind} { display: block }
@@ -31,9 +31,10 @@ rect { fill: var(--card); stroke: var(--line) } .visited rect { stroke: var(--st
 nav { position: sticky; top: 0; z-index: 1; background: var(--paper); padding: 8px 0; border-bottom: 1px solid var(--line) }
 nav label { margin-right: 16px; white-space: nowrap; cursor: pointer }
 .rows { display: none; content-visibility: auto; contain-intrinsic-block-size: auto 6000px; margin: 0; padding: 0; font-size: 13px }
-.rows li { display: grid; grid-template-columns: 11.5em 10em 20em 1fr 5em; gap: 0 10px; padding: 3px 6px; border-bottom: 1px solid var(--line) }
+.rows li { display: grid; grid-template-columns: 11em 11em 9em 1fr 4.5em; gap: 0 10px; padding: 3px 6px; border-bottom: 1px solid var(--line) }
+.rows code { font: var(--mono); white-space: pre-wrap } .rows div small { display: block }
 .rows b { font-weight: 600 } .rows time, .rows small { font-variant-numeric: tabular-nums; color: var(--dim) }
-.rows small:last-child { text-align: right } .rows .step, .rows .control, .rows .approval { background: var(--card) }
+.rows li > small { text-align: right } .rows .step, .rows .control, .rows .approval { background: var(--card) }
 .inferred { font-style: italic } .inferred b::before { content: "inferred: "; font-weight: normal } .outcome b { font-weight: normal }
 ${FILTERS.join("\n")}
 @media (max-width: 860px) { .rows li { grid-template-columns: 11.5em 1fr } .rows b, .rows small { grid-column: 1 / -1 }

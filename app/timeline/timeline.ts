@@ -1,174 +1,138 @@
-// Both histories as one sequence of events.
-import type { Gate } from "../../gate/admit/gate.ts";
-import { type EventKind, eventsOf, type GateEvent } from "../../gate/model/events.ts";
-import { type EvidenceRecord, type Payload, timeOf } from "../../gate/model/record.ts";
-import type { Json } from "../../seal/json.ts";
-import type { RunRecord } from "../../shuttle/model/record.ts";
+// Both histories as one sequence of events. `log`, `watch` and the incident page all read it here.
+import { poll, type Polling } from "../../gate/evidence/follow.ts";
+import type { HistoryReader } from "../../gate/evidence/journaled_calls.ts";
+import { lastSeqBefore, type Order } from "../../gate/evidence/windows.ts";
+import { Failure } from "../../host/failure.ts";
+import type { Log } from "../../shuttle/log/log.ts";
 import { parseTimeMs } from "../../shuttle/model/times.ts";
-import type { Case } from "./gather_case.ts";
+import type { Cursor, TimelineEvent, TimelineQuery } from "./event.ts";
+import { gateEvents } from "./gate_events.ts";
+import { Selection } from "./selection.ts";
+import { stepEvents } from "./step_events.ts";
+import { StepOrder } from "./step_order.ts";
 
-/** What the timeline can be filtered by. */
-export const EVENT_KINDS = ["allow", "deny", "control", "approval", "step", "outcome", "inferred"] as const;
+/** How long a page may search before it returns what it has. */
+const PAGE_BUDGET_MS = 250;
+/** How long before a run's stated start its evidence is looked for. */
+const RUN_SLACK_SECS = 86_400;
 
-/** One line of the timeline. */
-export interface Event {
-  kind: typeof EVENT_KINDS[number];
-  /** Zero for a step whose time cannot be read. */
-  atSecs: number;
-  agent: string;
-  what: string;
-  detail: string;
-  /** Where it can be found: the seq of its evidence record, or its place in a run. */
-  source: string;
+/** Which way to read, and between which places. By default that is everything, oldest first. */
+export interface Reading {
+  order?: Order;
+  /** The older end, such as the `next` of a page that was read oldest first. */
+  after?: Cursor;
+  /** The newer end, such as the `next` of a page that was read newest first. */
+  before?: Cursor;
 }
 
-/** How long the gate may take to hear of a step. A step that it never heard of is placed by its own time. */
-const HEARING_SECS = 2;
-const CID_CHARS = 19;
-const MAX_DETAIL_CHARS = 600;
-/** Fields that have a column of their own, or that only a verifier reads. */
-const UNSHOWN = /^(agent_id|ts|prev|rows|outcome|tool|run_heads|start|.*_digests?)$/;
-
-/** The filter that shows each kind of record. */
-const CATEGORIES: Record<Exclude<EventKind, "decision">, Event["kind"]> = {
-  purpose_exceeded: "inferred",
-  move_deny: "deny",
-  call_outcome: "outcome",
-  spend: "outcome",
-  approve: "approval",
-  action_requirement: "approval",
-  action_approve: "approval",
-  action_consume: "approval",
-  action_revoke: "approval",
-  review_open: "approval",
-  review_approve: "approval",
-  review_deny: "approval",
-  review_lapse: "approval",
-  move_admit: "approval",
-  tool_attempt: "control",
-  lease: "control",
-  supervisor_renew: "control",
-  policy: "control",
-  policy_apply: "control",
-  pause: "control",
-  resume: "control",
-  clip: "control",
-  kill: "control",
-  halt: "control",
-  unhalt: "control",
-  credential_issue: "control",
-  credential_revoke: "control",
-  supervisor_credential_issue: "control",
-  supervisor_credential_revoke: "control",
-  pin_set: "control",
-  pin_withhold: "control",
-  pin_accept: "control",
-  bind: "control",
-  unbind: "control",
-  run_head: "control",
-  run_cancel: "control",
-  journal_forget: "control",
-  migration: "control",
-  restore: "control",
-  state: "control",
-  archive: "control",
-  archive_detach: "control",
-  prune: "control",
-  acknowledge: "control",
-};
-
-interface Step extends Event {
-  isShown?: boolean;
+/** Some events, and where to go on from. */
+export interface TimelinePage {
+  events: TimelineEvent[];
+  /** Absent once the end is reached. A page that searched for long can be short, or empty, and still have one. */
+  next?: Cursor;
 }
 
-/** The events of a case, in the order of the gate's evidence, with each step of a run where the gate heard of it. */
-export async function* timeline(gate: Gate, found: Case): AsyncGenerator<Event> {
-  const own = new Set(found.subtree.map(({ agent_id }) => agent_id));
-  const above = new Set(found.ancestors.map(({ agent_id }) => agent_id));
-  const starts = new Set<Json | undefined>(found.runs.map(({ run }) => run.startHash));
-  const unheard = new Map(found.runs.map(({ run, records }) => [run.startHash, records.map(stepEvent)]));
-  const byTime = [...unheard.values()].flat().sort((one, other) => one.atSecs - other.atSecs).reverse();
-  const states = new Map<unknown, string>();
-  const heard = new Map<string, number>();
-  const reviews = new Set(await approvalsIn(gate, found, starts));
-  function* show(steps: Iterable<Step>): Generator<Event> {
-    for (const step of steps) if (!step.isShown) yield Object.assign(step, { isShown: true });
+/** The timeline of a gate's evidence and, if it is given, a workflow log. It changes neither. */
+export class Timeline {
+  readonly #store: HistoryReader;
+  readonly #log: Log | undefined;
+
+  constructor(store: HistoryReader, log?: Log) {
+    this.#store = store;
+    this.#log = log;
   }
 
-  for await (const record of eventsOf(gate.reports.evidence())) {
-    const { seq, kind, payload } = record;
-    if (seq > found.lastSeq) break;
-    while ((byTime.at(-1)?.atSecs ?? Infinity) < timeOf(record) - HEARING_SECS) yield* show(byTime.splice(-1));
-    if (kind === "run_head") {
-      const { start, records } = payload;
-      yield* show(unheard.get(start)?.slice(heard.get(start), records) ?? []);
-      states.set(payload.head, `run ${payload.run} in ${payload.state}`);
-      if (starts.has(start)) heard.set(start, records);
-    } else if (kind !== "tool_attempt" && kind !== "state" && kind !== "run_cancel") {
-      const { agent_id: agentId } = payload;
-      const isOfStep = "review_id" in payload && reviews.has(payload.review_id);
-      if (agentId !== undefined && !own.has(agentId) && !above.has(agentId) && !isOfStep) continue;
-      const event = gateEvent(record, states);
-      if (!above.has(event.agent) || event.kind === "control" || isOfStep) yield event;
+  /** The present end of both histories. */
+  async head(): Promise<Cursor> {
+    await this.#log?.refresh();
+    return { step: this.#log?.head().records ?? 0, seq: await this.#store.read((ledger) => ledger.head.seq) };
+  }
+
+  /**
+   * Refuses a query for an agent or a run that neither history knows, whose empty answer would mislead.
+   * @throws {Failure} `not_found`.
+   */
+  async requireKnown({ agent, run }: TimelineQuery): Promise<void> {
+    const selection = new Selection(this.#store, { agent, run });
+    const { seq } = await this.head();
+    if (run !== undefined && this.#startOf(run) === undefined) {
+      await selection.prepare({ afterSeq: 0, throughSeq: seq });
+      if (!selection.hasRunEvidence) throw new Failure("not_found", `there is no run '${run}', and no record of one`);
+    }
+    const hasSigned = agent !== undefined && this.#log?.index.get("SELECT 1 FROM signers WHERE agent = ?", agent);
+    if (!hasSigned) await selection.agents?.requireExisting();
+  }
+
+  /** Every event that a query selects, in bounded memory. */
+  async *events(query: TimelineQuery, reading: Reading = {}): AsyncGenerator<TimelineEvent> {
+    for await (const { event } of this.#scan(new Selection(this.#store, query), reading)) if (event) yield event;
+  }
+
+  /** Up to `limit` events. It answers quickly however few records match. */
+  async page(query: TimelineQuery, reading: Reading & { limit: number; budgetMs?: number }): Promise<TimelinePage> {
+    const deadlineMs = performance.now() + (reading.budgetMs ?? PAGE_BUDGET_MS);
+    const events: TimelineEvent[] = [];
+    for await (const { event, cursor } of this.#scan(new Selection(this.#store, query), reading)) {
+      if (event !== undefined) events.push(event);
+      if (events.length >= reading.limit || performance.now() > deadlineMs) return { events, next: cursor };
+    }
+    return { events };
+  }
+
+  /** Each event after a place as any process records it, with the place after it. It waits out a database that is down. */
+  follow(
+    query: TimelineQuery,
+    after: Cursor,
+    polling: Polling,
+  ): AsyncGenerator<{ event: TimelineEvent; cursor: Cursor }> {
+    const selection = new Selection(this.#store, query);
+    return poll(
+      async function* (this: Timeline) {
+        const before = await this.head();
+        if (before.seq === after.seq && before.step === after.step) return;
+        for await (const { event, cursor } of this.#scan(selection, { after, before })) {
+          after = cursor;
+          if (event !== undefined) yield { event, cursor };
+        }
+        after = before;
+      }.bind(this),
+      polling,
+    );
+  }
+
+  /** Merges the two histories. Each keeps its own order, so a cursor is a place in each. */
+  async *#scan(selection: Selection, reading: Reading): AsyncGenerator<{ event?: TimelineEvent; cursor: Cursor }> {
+    const { reports } = this.#store;
+    const { since, until, run } = selection.query;
+    const head = await this.head();
+    const { order = "oldest", after = { seq: 0, step: 0 }, before = head } = reading;
+    const seqBefore = (ts: number): Promise<number> => lastSeqBefore(reports, ts, head.seq);
+    const startSecs = run === undefined ? undefined : this.#startOf(run);
+    const runAfterSeq = startSecs ? await seqBefore(Math.min(startSecs, Date.now() / 1000) - RUN_SLACK_SECS) : 0;
+    await selection.prepare({ afterSeq: runAfterSeq, throughSeq: head.seq });
+    const range = {
+      afterSeq: Math.max(after.seq, runAfterSeq, since === undefined ? 0 : await seqBefore(since)),
+      throughSeq: Math.min(before.seq, until === undefined ? head.seq : await seqBefore(until)),
+    };
+    const now = await this.#store.read((ledger) => ledger.now);
+    await using records = gateEvents(reports, selection, { range, order, now });
+    await using steps = this.#log && stepEvents(this.#log, selection, { from: after.step, to: before.step, order });
+    const stepOrder = new StepOrder(reports);
+    let cursor = order === "oldest" ? after : before;
+    let [record, step] = [(await records.next()).value, (await steps?.next())?.value];
+    while (record !== undefined || step !== undefined) {
+      const isStepNext = step !== undefined && (record === undefined || step.event === undefined ||
+        (record.event !== undefined && await stepOrder.isBefore(step.event, record.event) === (order === "oldest")));
+      cursor = isStepNext ? { ...cursor, step: step.place } : { ...cursor, seq: record.place };
+      yield { event: (isStepNext ? step : record).event, cursor };
+      if (isStepNext) step = (await steps?.next())?.value;
+      else record = (await records.next()).value;
     }
   }
-  yield* show(byTime.reverse());
-}
 
-/** The reviews behind the approved steps of these runs, whichever agent asked for them. */
-async function approvalsIn(gate: Gate, { runs }: Case, starts: Set<Json | undefined>): Promise<(Json | undefined)[]> {
-  const agentIds = [
-    ...new Set(runs.flatMap(({ records }) => records.flatMap((step) => step.admission ? step.agent : []))),
-  ];
-  const reviews: Json[] = [];
-  for await (const { kind, payload } of eventsOf(gate.reports.evidence({ agentIds }))) {
-    if (kind === "move_admit" && starts.has(payload.start)) reviews.push(payload.review_id);
+  /** When a run in the log started, in Unix seconds; zero if that cannot be read. */
+  #startOf(run: string): number | undefined {
+    const [first] = this.#log?.entriesOf(run) ?? [];
+    return first && (parseTimeMs(String(first.record.at)) ?? 0) / 1000;
   }
-  return reviews;
-}
-
-function gateEvent(record: GateEvent, states: ReadonlyMap<unknown, string>): Event {
-  const { seq, premises, payload }: EvidenceRecord = record;
-  const kind = kindOf(record);
-  const name = record.kind === "decision" ? kind === "allow" ? "allowed" : "denied" : record.kind;
-  const runs = [payload.run_heads].flat().flatMap((head) => states.get(head) ?? []);
-  const basis = premises.length === 0 ? [] : [`from ${premises.map((cid) => cid.slice(0, CID_CHARS)).join(", ")}`];
-  const detail = [...runs, ...fieldsOf(payload), ...basis].join(" · ");
-  const what = payload.tool === undefined ? name : `${name} ${payload.tool}`;
-  return { kind, atSecs: timeOf(record), agent: payload.agent_id ?? "", what, detail: cut(detail), source: `#${seq}` };
-}
-
-function kindOf({ kind, payload }: GateEvent): Event["kind"] {
-  return kind === "decision" ? payload.outcome : CATEGORIES[kind];
-}
-
-function fieldsOf({ actor, ...payload }: Payload): string[] {
-  return Object.entries({ ...payload, by: actor || null })
-    .filter(([name, value]) =>
-      !UNSHOWN.test(name) && value !== null && value !== "-" && !(name === "code" && value === "ok")
-    )
-    .map(([name, value]) => `${name} ${typeof value === "string" ? value : JSON.stringify(value)}`);
-}
-
-function stepEvent(record: RunRecord, position: number): Step {
-  const { run, agent, at, data, evidence, admission, seal } = record;
-  const what = record.type === "transition"
-    ? `${record.step}: ${record.from} → ${record.to}`
-    : record.type === "start"
-    ? `started in ${record.state}`
-    : `cancelled: ${record.reason}`;
-  const detail = [
-    `run ${run}`,
-    seal === undefined ? "unsealed" : `key ${String(seal?.key).slice(0, 12)}`,
-    admission !== undefined && `admission ${String(admission).slice(0, CID_CHARS)}`,
-    evidence !== undefined && `because ${JSON.stringify(evidence)}`,
-    data !== undefined && `data ${JSON.stringify(data)}`,
-  ].filter(Boolean).join(" · ");
-  const atSecs = Math.floor((parseTimeMs(at) ?? 0) / 1000);
-  return { kind: "step", atSecs, agent, what: cut(what), detail: cut(detail), source: `step ${position}` };
-}
-
-function cut(text: string): string {
-  const more = text.length - MAX_DETAIL_CHARS;
-  return more > 0 ? `${text.slice(0, MAX_DETAIL_CHARS)}… and ${more} more characters` : text;
 }

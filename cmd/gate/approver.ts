@@ -10,13 +10,16 @@ import { answerShown, type KeyHolder, signApprovals } from "../../gate/reviews/s
 import { print, printable } from "../../host/output.ts";
 import { UsageError } from "../verb.ts";
 import type { DeskValues } from "./approver_flags.ts";
-import { openGateFor } from "./common.ts";
+import { readGateFor } from "./common.ts";
 
-/** Opens the desk that a verb's flags name, with the key of whoever signs there. */
-export async function openDesk(values: DeskValues): Promise<{ desk: Desk; holder?: KeyHolder } & AsyncDisposable> {
+/** Opens the desk that a verb's flags name, with the key of whoever signs there. One that `isStaying` needs a store. */
+export async function openDesk(
+  values: DeskValues,
+  { isStaying = false } = {},
+): Promise<{ desk: Desk; holder?: KeyHolder } & AsyncDisposable> {
   const holder = await loadHolder(values.as);
   if (values.serveSock === undefined) {
-    const gate = await openGateFor(values);
+    const gate = await readGateFor(values, { orEmpty: !isStaying });
     const desk = deskAt(gate, holder && { approver: holder.approver, key: holder.key.publicKey });
     return { desk, holder, [Symbol.asyncDispose]: () => gate.close() };
   }

@@ -1,17 +1,17 @@
 import { backup } from "../../gate/recovery/backup.ts";
 import { print, printable } from "../../host/output.ts";
-import { text } from "../flags.ts";
+import { text, toggle } from "../flags.ts";
 import { verb } from "../verb.ts";
-import { gateFlags, openGateFor } from "./common.ts";
+import { gateFlags, readGateFor } from "./common.ts";
 
 export default verb({
   brief: "Copy the store to a new file, while it is in use or not",
   examples: ["backup /var/backups/gate.db"],
-  flags: gateFlags,
+  flags: { journal: toggle("Include the journal, which `forget` cannot then erase from the copy"), ...gateFlags },
   args: { file: text("FILE", "The copy") },
   async run(values, { name }) {
-    await using gate = await openGateFor(values);
-    backup(gate.settings, values.file);
+    await using gate = await readGateFor(values);
+    backup(gate.settings, values.file, values);
     print(`${name} backup ${printable(values.file)}`);
   },
 });

@@ -1,9 +1,10 @@
+import { AgentFilter } from "../../gate/evidence/agent_filter.ts";
 import { type TrackedCall, trackedCalls, unknownCalls } from "../../gate/evidence/tracked_calls.ts";
 import { isoSecond } from "../../host/clock.ts";
 import { printJsonArray, printLines } from "../../host/output.ts";
 import { jsonFlag, optional, text, toggle } from "../flags.ts";
 import { verb } from "../verb.ts";
-import { gateFlags, openGateFor } from "./common.ts";
+import { gateFlags, readGateFor } from "./common.ts";
 
 export default verb({
   brief: "List admitted calls and how they ended",
@@ -11,14 +12,15 @@ export default verb({
   examples: ["calls --unknown", "calls --agent coder --json"],
   flags: {
     unknown: toggle("Only those with no outcome"),
-    agent: optional(text("ID", "Only this agent's calls")),
+    agent: optional(text("ID", "Only the calls of this agent and its descendants")),
     json: jsonFlag,
     ...gateFlags,
   },
   async run(values) {
     const { unknown, agent, json } = values;
-    await using gate = await openGateFor(values);
-    const calls = unknown ? await unknownCalls(gate.reports, agent) : trackedCalls(gate.reports, agent);
+    await using gate = await readGateFor(values);
+    const agents = agent === undefined ? undefined : await new AgentFilter(gate, agent).requireExisting();
+    const calls = unknown ? await unknownCalls(gate.reports, agents) : trackedCalls(gate.reports, agents);
     await (json ? printJsonArray(calls) : printLines(linesOf(calls)));
   },
 });

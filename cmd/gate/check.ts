@@ -9,7 +9,7 @@ import { exactMember, isObject, type JsonObject, parseStrict } from "../../seal/
 import { choice, jsonFlag, optional, type Parameter, text, toggle } from "../flags.ts";
 import { COMMAND_NAMES } from "../routes.ts";
 import { UsageError, verb } from "../verb.ts";
-import { gateFlags, openGateFor } from "./common.ts";
+import { gateFlags, readGateFor } from "./common.ts";
 import { verdictLine } from "./policy_text.ts";
 
 const argumentsFlag: Parameter<{ value: JsonObject; text: string }> = {
@@ -53,7 +53,7 @@ export default verb({
     const sent = args && { arguments: args.value, exactArguments: () => exactMember(args.text, []) };
     const host = mcp ? undefined : values.host ?? hostOf(tool, args?.value);
     let call: Call = { agentId: agent, tool, dest, cwd, mcp, tracked: true, ...sent };
-    const verdict = await openGateFor(values).then(async (opened) => {
+    const verdict = await readGateFor(values, { orEmpty: true }).then(async (opened) => {
       await using gate = opened;
       if (host !== undefined) call = await asHookCall(gate, call, { host, commandNames: COMMAND_NAMES });
       return await gate.check(call, readRun);

@@ -3,6 +3,7 @@ import type { Gate } from "../../gate/admit/gate.ts";
 import { MAX_WAIT_SECS } from "../../gate/model/call.ts";
 import type { Operation } from "../../gate/store/store.ts";
 import { parseDurationSecs } from "../../host/clock.ts";
+import { hint, printable } from "../../host/output.ts";
 import { duration, integer, optional, type Parameter, text, unlisted } from "../flags.ts";
 
 /** The flag of a verb that makes leases. */
@@ -37,6 +38,20 @@ export function holdTime(brief: string): Parameter<number> {
 /** Opens the gate for a verb. */
 export function openGateFor(values: { leaseTtlSecs?: number }): Promise<Gate> {
   return openGate({ idleSecs: values.leaseTtlSecs });
+}
+
+/**
+ * Opens the gate for a verb that only reads, and so must not create a store. With `orEmpty`, none reads as an empty one.
+ * @throws {Failure} `not_found` when there is none.
+ */
+export async function readGateFor(values: { leaseTtlSecs?: number }, { orEmpty = false } = {}): Promise<Gate> {
+  const { emptyGate, findGate, noStore } = await import("../../app/read_gate.ts");
+  const given = { idleSecs: values.leaseTtlSecs };
+  const gate = await findGate(given);
+  if (gate !== undefined) return gate;
+  if (!orEmpty) throw noStore();
+  hint(printable(noStore().message));
+  return emptyGate(given);
 }
 
 /** Opens the gate, runs one control to durability, and closes it. */

@@ -1,8 +1,9 @@
+import { AgentFilter } from "../../gate/evidence/agent_filter.ts";
 import { exportJson, exportText, recordsAbout } from "../../gate/evidence/export.ts";
 import { printLines } from "../../host/output.ts";
 import { choice, optional, text, toggle, withDefault } from "../flags.ts";
 import { verb } from "../verb.ts";
-import { agentFlags, openGateFor } from "./common.ts";
+import { agentFlags, readGateFor } from "./common.ts";
 import { writeReport } from "./write_report.ts";
 
 export default verb({
@@ -18,11 +19,14 @@ export default verb({
     },
     children: toggle("Include its descendants"),
   },
-  async run(values) {
-    await using gate = await openGateFor(values);
+  async run(values, { name }) {
+    // DeadBolt's callers expect its fields alone, and nothing for an unknown agent.
+    const isOwn = name !== "deadbolt";
+    await using gate = await readGateFor(values, { orEmpty: !isOwn });
+    if (isOwn) await new AgentFilter(gate, values.agent).requireExisting();
     const format = values.json === "false" ? exportText : exportJson;
     async function* lines(): AsyncGenerator<string> {
-      for await (const record of recordsAbout(gate, values.agent, values)) yield format(record);
+      for await (const record of recordsAbout(gate, values.agent, values)) yield format(record, { withRule: isOwn });
     }
     await (values.out === undefined ? printLines(lines()) : writeReport(values.out, lines(), gate.settings));
   },

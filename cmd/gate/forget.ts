@@ -17,7 +17,8 @@ const callNumber: Parameter<number> = {
 
 export default verb({
   brief: "Erase what calls said from the journal",
-  details: "Their decisions stay in evidence, and the audit still passes. With several conditions, a call must meet all.",
+  details:
+    "Their decisions stay in evidence, and the audit still passes. With several conditions, a call must meet all.",
   examples: ["forget 1042", "forget --agent coder", "forget --before 7d", "forget --before now"],
   args: { call: optional(callNumber) },
   flags: {
@@ -33,7 +34,9 @@ export default verb({
     const count = await forgetCalls(gate, { agent, before, call });
     print(`${name} forget: erased ${count} ${count === 1 ? "entry" : "entries"}`);
     if (gate.settings.storeUrl === undefined && hasErasedText(gate.settings.dbPath)) {
-      warn("Another process is reading the store, so its files hold the erased text until that ends and the gate next writes.");
+      warn(
+        "Another process is reading the store, so its files hold the erased text until that ends and the gate next writes.",
+      );
     }
   },
 });

@@ -4,7 +4,7 @@ import { print } from "../../host/output.ts";
 import { choice, optional, text } from "../flags.ts";
 import { readKeys } from "../read_keys.ts";
 import { UsageError, verb } from "../verb.ts";
-import { agentFlags, openGateFor } from "./common.ts";
+import { agentFlags, readGateFor } from "./common.ts";
 import { writeReport } from "./write_report.ts";
 
 const always = { ...optional(choice(["true", "false", ""], "Always so")), placeholder: "BOOL", inferEmpty: true };
@@ -20,14 +20,14 @@ export default verb({
     json: always,
     children: always,
   },
-  async run(values) {
+  async run(values, { name }) {
     const { html, out, keys } = values;
     if (html === undefined ? keys !== undefined : out !== undefined) {
       throw new UsageError("--keys goes with --html, and --out without it");
     }
-    await using gate = await openGateFor(values);
+    await using gate = await readGateFor(values);
     if (html !== undefined) return await writePage(gate, { ...values, html });
-    const report = JSON.stringify(await incident(gate, values.agent));
+    const report = JSON.stringify(await incident(gate, values.agent, { withRule: name !== "deadbolt" }));
     if (values.out === undefined) print(report);
     else await writeReport(values.out, report, gate.settings);
   },
@@ -41,5 +41,7 @@ async function writePage(
   const { gatherCase } = await import("../../app/timeline/gather_case.ts");
   const { incidentPage } = await import("../../app/timeline/incident_page.ts");
   const found = await gatherCase(gate, agent, { registrations: await readKeys(keys), progress });
-  await writeReport(html, incidentPage(gate, found), gate.settings);
+  const { openTimeline } = await import("../../app/timeline/open_timeline.ts");
+  await using timeline = await openTimeline();
+  await writeReport(html, incidentPage(timeline, found), gate.settings);
 }

@@ -11,7 +11,7 @@ export default verb({
   brief: "List the calls that wait for a person, with their arguments",
   examples: ["pending", "pending --agent coder --json"],
   flags: {
-    agent: optional(text("ID", "Only this agent's calls")),
+    agent: optional(text("ID", "Only the calls of this agent and its descendants")),
     all: toggle("Also list the approvals and denials that are still in force"),
     json: jsonFlag,
     ...deskFlags,

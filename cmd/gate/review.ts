@@ -9,14 +9,14 @@ import { deskFlags } from "./approver_flags.ts";
 export default verb({
   brief: "Go through the calls that wait for a person, and stay for new ones",
   examples: ["review", "review --agent coder", "review --as ann --serve-sock /run/heddle/gate.sock"],
-  flags: { agent: optional(text("ID", "Only this agent's calls")), ...deskFlags },
+  flags: { agent: optional(text("ID", "Only the calls of this agent and its descendants")), ...deskFlags },
   async run(values, { prefix }) {
     const { agent } = values;
     if (!Deno.stdin.isTerminal()) {
       const advice = `a script can use \`${prefix} pending --json\`, \`approve ID\` and \`deny ID\``;
       throw new Failure("bad_request", `review needs a person at a terminal; ${advice}`);
     }
-    await using opened = await openDesk(values);
+    await using opened = await openDesk(values, { isStaying: true });
     const terminal = { input: Deno.stdin.readable.pipeThrough(new TextDecoderStream()), write };
     await inbox(opened.desk, terminal, { holder: opened.holder, agent });
   },

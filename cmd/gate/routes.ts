@@ -71,6 +71,7 @@ export const GATE: Group = {
     // Keeping
     outcome: () => import("./outcome.ts"),
     archive: () => import("./archive.ts"),
+    forget: () => import("./forget.ts"),
     backup: () => import("./backup.ts"),
     restore: () => import("./restore.ts"),
     copy: () => import("./copy.ts"),

@@ -6,7 +6,7 @@ import { isoSecond } from "../../host/clock.ts";
 import { printable, printJson, printLines } from "../../host/output.ts";
 import { jsonFlag, optional, text } from "../flags.ts";
 import { verb } from "../verb.ts";
-import { gateFlags, openGateFor } from "./common.ts";
+import { gateFlags, readGateFor } from "./common.ts";
 import { coverageLines } from "./policy_text.ts";
 
 export default verb({
@@ -16,7 +16,7 @@ export default verb({
   flags: { agent: optional(text("ID", "Only this agent and its ancestors")), json: jsonFlag, ...gateFlags },
   async run(values) {
     const { agent, json } = values;
-    await using gate = await openGateFor(values);
+    await using gate = await readGateFor(values, { orEmpty: true });
     const { applied, agents } = await livePolicy(gate, agent);
     const approvers = approversByName(applied?.approvers);
     if (json) return printJson({ version: 1, approvers, agents: Object.fromEntries(agents), notify: applied?.notify });

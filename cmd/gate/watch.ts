@@ -1,19 +1,19 @@
+import { LineWriter } from "../../app/timeline/line_writer.ts";
+import { Timeline } from "../../app/timeline/timeline.ts";
+import { AgentFilter } from "../../gate/evidence/agent_filter.ts";
 import { follow } from "../../gate/evidence/follow.ts";
-import { eventOf, type GateEvent } from "../../gate/model/events.ts";
-import { timeOf } from "../../gate/model/record.ts";
-import { isoSecond } from "../../host/clock.ts";
 import { Failure } from "../../host/failure.ts";
 import { hint, print, printable, printJson, warn } from "../../host/output.ts";
 import { stopSignal } from "../../host/process_group.ts";
 import { integer, jsonFlag, optional, text, toggle } from "../flags.ts";
 import { verb } from "../verb.ts";
-import { gateFlags, openGateFor } from "./common.ts";
+import { gateFlags, readGateFor } from "./common.ts";
 
 export default verb({
   brief: "Follow decisions as any process makes them",
   examples: ["watch", "watch --agent coder --json", "watch --evidence --after 0"],
   flags: {
-    agent: optional(text("ID", "Only this agent's calls")),
+    agent: optional(text("ID", "Only the calls of this agent and its descendants")),
     json: jsonFlag,
     evidence: toggle("Print every record with its hashes, as the JSONL file has it"),
     after: optional(integer("Begin after the record with this seq, not now")),
@@ -21,7 +21,7 @@ export default verb({
   },
   async run(values, { name }) {
     const { agent, json, evidence, after } = values;
-    await using gate = await openGateFor(values);
+    await using gate = await readGateFor(values);
     using stop = stopSignal();
     const headSeq = await gate.read((ledger) => ledger.head.seq);
     if (after !== undefined && after > headSeq) {
@@ -29,26 +29,19 @@ export default verb({
     }
     hint("Watching for decisions; Ctrl-C ends.");
     const onOutage = ({ message }: Error): void => warn(`${name}: ${printable(message)}; waiting for it`);
-    for await (const { record, line } of follow(gate.reports, after ?? headSeq, { signal: stop.signal, onOutage })) {
-      if (agent !== undefined && record.payload.agent_id !== agent) continue;
-      if (evidence) print(line);
-      const event = evidence ? undefined : eventOf(record);
-      if (event?.kind !== "decision") continue;
-      const { outcome, prev: _, ...rest } = event.payload;
+    const [seq, polling] = [after ?? headSeq, { signal: stop.signal, onOutage }];
+    const agents = agent === undefined ? undefined : new AgentFilter(gate, agent);
+    if (await agents?.exists() === false) warn(`${name}: there is no agent '${agent}' yet`);
+    for await (const { record, line } of evidence ? follow(gate.reports, seq, polling) : []) {
+      if (await agents?.has(record.payload.agent_id) !== false) print(line);
+    }
+    const writer = new LineWriter({ isColoured: Deno.stdout.isTerminal() && !Deno.noColor });
+    const decisions = new Timeline(gate).follow({ agent, kinds: ["allow", "deny"] }, { seq, step: 0 }, polling);
+    for await (const { event } of decisions) {
+      if (event.type !== "decision") continue;
+      const { outcome, prev: _, ...rest } = event.record;
       if (json) printJson({ seq: event.seq, decision: outcome, ...rest });
-      else print(printable(lineOf(event)));
+      else print(writer.line(event));
     }
   },
 });
-
-function lineOf(event: GateEvent<"decision">): string {
-  const { outcome, agent_id, tool, dest, code, rule, review_id, cost_usd, reason } = event.payload;
-  return [
-    `${isoSecond(timeOf(event) * 1000)} ${outcome.padEnd(5)} ${agent_id} ${tool}`,
-    dest && ` to ${dest}`,
-    cost_usd && ` for ${cost_usd} USD`,
-    review_id && ` (${review_id})`,
-    outcome === "deny" && `: ${code} by ${rule}`,
-    reason && `: ${reason}`,
-  ].filter(Boolean).join("");
-}

@@ -1,18 +1,18 @@
 import { Failure } from "../../host/failure.ts";
 import { requireToken } from "../model/token.ts";
 import { lineageOf, subtreeOf } from "../store/lineage.ts";
-import type { StoreReader } from "../store/store.ts";
+import type { HistoryReader } from "./journaled_calls.ts";
 
 const MAX_REMEMBERED = 100_000;
 
 /** An agent with its descendants: what `--agent` selects in a report. */
 export class AgentFilter {
   readonly agentId: string;
-  readonly #store: StoreReader;
+  readonly #store: HistoryReader;
   readonly #known = new Map<string, boolean>();
 
   /** @throws {Failure} when the id is not a token. */
-  constructor(store: StoreReader, agentId: string) {
+  constructor(store: HistoryReader, agentId: string) {
     requireToken("agent id", agentId);
     this.agentId = agentId;
     this.#store = store;

@@ -29,7 +29,9 @@ export async function splitConversations(
   const { now, headSeq } = await gate.read(({ now, head }) => ({ now, headSeq: head.seq }));
   const others: LeaseStatus[] = [];
   const conversationOf = new Map<string | null, Conversation>();
-  const isKilled = new Set<string | null>(leases.filter(({ state }) => state === "killed").map(({ agent_id }) => agent_id));
+  const isKilled = new Set<string | null>(
+    leases.filter(({ state }) => state === "killed").map(({ agent_id }) => agent_id),
+  );
   // In order of id, a subagent comes after its conversation.
   for (const lease of leases) {
     const { agent_id, parent_id, project, state } = lease;
@@ -52,7 +54,9 @@ export async function splitConversations(
     for (const line of (await linesInWindow(gate.reports, { ...window, agentIds, containing })).reverse()) {
       const event = unseen.size > 0 ? eventOfLine(line) : undefined;
       const conversation = conversationOf.get(event?.payload.agent_id ?? "");
-      if (event && conversation && unseen.delete(conversation)) conversations.push({ ...conversation, last_active_at: timeOf(event) });
+      if (event && conversation && unseen.delete(conversation)) {
+        conversations.push({ ...conversation, last_active_at: timeOf(event) });
+      }
     }
     waiting = [...unseen];
   }

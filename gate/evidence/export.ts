@@ -1,9 +1,8 @@
-// Evidence in the shapes that DeadBolt exports.
+// Evidence in the shapes that DeadBolt exports. `withRule` adds the rule behind a denial, which those lack.
 import type { JsonObject } from "../../seal/json.ts";
 import type { Gate } from "../admit/gate.ts";
 import { type EvidenceRecord, recordsOf, timeOf } from "../model/record.ts";
-import { requireToken } from "../model/token.ts";
-import { subtreeOf } from "../store/lineage.ts";
+import { AgentFilter } from "./agent_filter.ts";
 
 const OPTIONAL_FIELDS = ["offline_tools", "hard_deadline_at", "supervision_root", "expires_at", "renewed"];
 
@@ -13,26 +12,28 @@ export async function* recordsAbout(
   agentId: string,
   options: { children: boolean },
 ): AsyncGenerator<EvidenceRecord> {
-  requireToken("agent id", agentId);
-  const agentIds = await gate.read((ledger) => {
-    const lease = options.children ? ledger.get("lease", agentId) : undefined;
-    return lease === undefined ? [agentId] : subtreeOf(ledger, lease).map(({ id }) => id);
-  });
-  yield* recordsOf(gate.reports.evidence({ agentIds }));
+  const agents = new AgentFilter(gate, agentId);
+  const agentIds = options.children ? await agents.ids() : [agentId];
+  for await (const record of recordsOf(gate.reports.evidence({ agentIds }))) {
+    const { agent_id } = record.payload;
+    if (agent_id === agentId || (options.children && await agents.has(agent_id))) yield record;
+  }
 }
 
 /** A record as one line of JSON. */
-export function exportJson(record: EvidenceRecord): string {
+export function exportJson(record: EvidenceRecord, { withRule = false } = {}): string {
   const row = fixedFields(record);
   for (const field of OPTIONAL_FIELDS) row[field] = record.payload[field] ?? undefined;
   row.ts = timeOf(record);
+  if (withRule) Object.assign(row, ruleOf(record));
   return JSON.stringify(row);
 }
 
 /** A record as one line of `key=value`. */
-export function exportText(record: EvidenceRecord): string {
+export function exportText(record: EvidenceRecord, { withRule = false } = {}): string {
   const row: JsonObject = { ...fixedFields(record), premises: record.premises.join(",") || null, ts: timeOf(record) };
   for (const field of OPTIONAL_FIELDS) row[field] = record.payload[field];
+  if (withRule) Object.assign(row, ruleOf(record));
   return Object.entries(row)
     .map(([key, value]) => `${key}=${Array.isArray(value) ? JSON.stringify(value) : value ?? "-"}`).join(" ");
 }
@@ -40,4 +41,9 @@ export function exportText(record: EvidenceRecord): string {
 function fixedFields({ class: epistemic, kind, cid, payload_sha256, premises, payload }: EvidenceRecord): JsonObject {
   const { agent_id = null, tool = null, outcome: decision = null, code = null } = payload;
   return { class: epistemic, kind, cid, payload_sha256, premises, agent_id, tool, decision, code };
+}
+
+/** The rule of a record that is a denial. */
+export function ruleOf({ kind, payload: { rule } }: EvidenceRecord): JsonObject {
+  return rule !== undefined && (kind === "decision" || kind === "move_deny") ? { rule } : {};
 }

@@ -6,23 +6,19 @@ import type { Reports } from "../store/backend.ts";
 const POLL_MS = 100;
 const RETRY_MS = 1000;
 
-/**
- * Gives each record after `afterSeq` as any process commits it, until `signal` aborts. It waits out a database that is
- * down, telling `onOutage` once, and misses nothing.
- */
-export async function* follow(
-  reports: Reports,
-  afterSeq: number,
-  { signal, onOutage }: { signal: AbortSignal; onOutage(failure: Failure): void },
-): AsyncGenerator<{ record: EvidenceRecord; line: string }> {
+/** What ends a follower, and who is told, once, that the database is down. */
+export interface Polling {
+  signal: AbortSignal;
+  onOutage(failure: Failure): void;
+}
+
+/** Gives what `readNew` finds, again and again. It waits out a database that is down. */
+export async function* poll<T>(readNew: () => AsyncIterable<T>, { signal, onOutage }: Polling): AsyncGenerator<T> {
   for (let isDown = false; !signal.aborted; await sleep(isDown ? RETRY_MS : POLL_MS, signal)) {
     try {
-      for await (const line of linesOf(reports.evidence({ afterSeq }))) {
+      for await (const item of readNew()) {
         if (signal.aborted) return;
-        const record: EvidenceRecord = JSON.parse(line);
-        if (record.seq <= afterSeq) continue;
-        afterSeq = record.seq;
-        yield { record, line };
+        yield item;
       }
       isDown = false;
     } catch (error) {
@@ -31,4 +27,20 @@ export async function* follow(
       isDown = true;
     }
   }
+}
+
+/** Gives each record after `afterSeq` as any process commits it, and misses none. */
+export function follow(
+  reports: Reports,
+  afterSeq: number,
+  polling: Polling,
+): AsyncGenerator<{ record: EvidenceRecord; line: string }> {
+  return poll(async function* () {
+    for await (const line of linesOf(reports.evidence({ afterSeq }))) {
+      const record: EvidenceRecord = JSON.parse(line);
+      if (record.seq <= afterSeq) continue;
+      afterSeq = record.seq;
+      yield { record, line };
+    }
+  }, polling);
 }

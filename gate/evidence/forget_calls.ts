@@ -31,7 +31,9 @@ export async function forgetCalls(gate: Gate, { agent, before, call }: Forgettin
   }
   // The record comes first, so that no crash leaves an erasure without one.
   if (seqs.length > 0) {
-    await gate.control((ledger) => ledger.record("journal_forget", { entries: seqs.length, agent, before, call, through_seq: throughSeq }));
+    await gate.control((ledger) =>
+      ledger.record("journal_forget", { entries: seqs.length, agent, before, call, through_seq: throughSeq })
+    );
   }
   for (let at = 0; at < seqs.length; at += MAX_ERASED) await gate.erase({ seqs: seqs.slice(at, at + MAX_ERASED) });
   return seqs.length;

@@ -3,12 +3,14 @@ import { eventsOf } from "../model/events.ts";
 import { moneyJson } from "../model/money.ts";
 import { timeOf } from "../model/record.ts";
 import { requireLease, subtreeOf } from "../store/lineage.ts";
+import { ruleOf } from "./export.ts";
 
 /**
- * All that an agent and its descendants did, in DeadBolt's incident shape, for `JSON.stringify`.
+ * All that an agent and its descendants did, in DeadBolt's incident shape, for `JSON.stringify`. `withRule` adds
+ * each denial's rule.
  * @throws {Failure} `not_found`.
  */
-export async function incident(gate: Gate, agentId: string): Promise<object> {
+export async function incident(gate: Gate, agentId: string, { withRule = false } = {}): Promise<object> {
   const { lease, agentIds } = await gate.read((ledger) => {
     const lease = requireLease(ledger, agentId);
     return { lease, agentIds: subtreeOf(ledger, lease).map(({ id }) => id) };
@@ -21,7 +23,15 @@ export async function incident(gate: Gate, agentId: string): Promise<object> {
     firstSeen = Math.min(firstSeen ?? ts, ts);
     if (kind === "purpose_exceeded") inferred.push({ cid, class: type, kind, premises, tool: payload.tool, ts });
     else if (kind === "decision") {
-      decisions.push({ cid, class: type, code: payload.code, kind, tool: payload.tool, ts });
+      decisions.push({
+        cid,
+        class: type,
+        code: payload.code,
+        kind,
+        tool: payload.tool,
+        ts,
+        ...withRule && ruleOf(event),
+      });
     } else if (kind === "policy" && payload.offline_tools) {
       const { agent_id, offline_tools } = payload;
       offlineChanges.push({ agent_id, cid, class: type, kind, offline_tools, ts });

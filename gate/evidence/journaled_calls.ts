@@ -1,11 +1,16 @@
 import { digest } from "../../seal/sha256.ts";
-import { eventOf, type GateEvent } from "../model/events.ts";
+import type { GateEvent } from "../model/events.ts";
 import type { JournalEntry, JournalRow } from "../model/journal.ts";
 import { linesOf } from "../model/record.ts";
 import type { Reports } from "../store/backend.ts";
+import type { StoreReader } from "../store/store.ts";
+import { eventOfLine } from "./windows.ts";
 
 /** Where decisions and their entries are read from: a store, or a bundle. */
 export type JournalSource = Pick<Reports, "evidence" | "journal">;
+
+/** As much of a store as a report on its history needs, which a bundle can stand in for. */
+export type HistoryReader = Pick<StoreReader, "read"> & { readonly reports: JournalSource };
 
 /** A decision, with what its call said. */
 export interface JournaledCall {
@@ -19,24 +24,48 @@ export function entryOf({ payload }: GateEvent<"decision">, row: JournalRow): Jo
   return payload.journal === digest(row.json) && payload.agent_id === row.agentId ? JSON.parse(row.json) : undefined;
 }
 
-/**
- * Every decision after a record, in order, each with its journal entry. An entry that no decision vouches for is left
- * out, and `onAltered` is told its seq.
- */
+/** Finds the entries of decisions that come in order. `onAltered` is told the seq of each that no decision vouches for. */
+export class JournalCursor {
+  readonly #rows: AsyncIterator<JournalRow> | Iterator<JournalRow>;
+  readonly #onAltered: ((seq: number) => void) | undefined;
+  #next: IteratorResult<JournalRow> | undefined;
+
+  constructor(rows: AsyncIterator<JournalRow> | Iterator<JournalRow>, onAltered?: (seq: number) => void) {
+    this.#rows = rows;
+    this.#onAltered = onAltered;
+  }
+
+  /** The entry of a decision, if it is there and sound. */
+  async entryOf(event: GateEvent<"decision">): Promise<JournalEntry | undefined> {
+    const row = await this.passThrough(event.seq - 1);
+    const entry = row?.seq === event.seq ? entryOf(event, row) : undefined;
+    if (entry !== undefined) this.#next = undefined;
+    return entry;
+  }
+
+  /** Reports the entries up to a record that no decision has claimed, and returns the one after them. */
+  async passThrough(seq: number): Promise<JournalRow | undefined> {
+    for (;; this.#next = undefined) {
+      this.#next ??= await this.#rows.next();
+      if (this.#next.done) return undefined;
+      if (this.#next.value.seq > seq) return this.#next.value;
+      this.#onAltered?.(this.#next.value.seq);
+    }
+  }
+}
+
+/** Every decision in a range of records, in order, each with its journal entry. See {@link JournalCursor}. */
 export async function* journaledCalls(
   source: JournalSource,
-  { afterSeq = 0, onAltered }: { afterSeq?: number; onAltered?(seq: number): void } = {},
+  options: { afterSeq?: number; throughSeq?: number; onAltered?(seq: number): void } = {},
 ): AsyncGenerator<JournaledCall> {
-  const rows = source.journal({ afterSeq })[Symbol.asyncIterator]();
-  let next = await rows.next();
+  const { afterSeq = 0, throughSeq, onAltered } = options;
+  const cursor = new JournalCursor(source.journal({ afterSeq })[Symbol.asyncIterator](), onAltered);
   for await (const line of linesOf(source.evidence({ afterSeq }))) {
-    const event = line.includes('"kind":"decision"') ? eventOf(JSON.parse(line)) : undefined;
+    const event = line.includes('"kind":"decision"') ? eventOfLine(line) : undefined;
     if (event?.kind !== "decision" || event.seq <= afterSeq) continue;
-    let entry: JournalEntry | undefined;
-    for (; !next.done && next.value.seq <= event.seq; next = await rows.next()) {
-      entry = next.value.seq === event.seq ? entryOf(event, next.value) : undefined;
-      if (entry === undefined) onAltered?.(next.value.seq);
-    }
-    yield { event, entry };
+    if (event.seq > (throughSeq ?? Infinity)) break;
+    yield { event, entry: await cursor.entryOf(event) };
   }
+  await cursor.passThrough(throughSeq ?? 0);
 }

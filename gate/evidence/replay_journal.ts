@@ -65,7 +65,13 @@ export async function replayJournal(gate: Gate, policy: ParsedPolicy, sinceTs: n
     if (review_id !== undefined) reviews[outcome === "allow" ? "delete" : "add"](review_id);
     if (isRepeat) continue;
     nowMs = Math.min(timeOf(event), now) * 1000;
-    const result = entry === undefined ? "no_entry" : STOPPED.test(rule) ? "stopped" : run_heads ? "governed_by_run" : await judge([before, after], event, entry);
+    const result = entry === undefined
+      ? "no_entry"
+      : STOPPED.test(rule)
+      ? "stopped"
+      : run_heads
+      ? "governed_by_run"
+      : await judge([before, after], event, entry);
     if (typeof result === "string") {
       unjudged[result]++;
       continue;
@@ -77,7 +83,9 @@ export async function replayJournal(gate: Gate, policy: ParsedPolicy, sinceTs: n
     const key = `${decider} ${from} ${to}`;
     const change = changes.get(key) ?? { rule: decider, from, to, count: 0, calls: [] };
     changes.set(key, change);
-    if (change.count++ < MAX_LISTED) change.calls.push({ seq: event.seq, ts: timeOf(event), agent_id, tool, args: entry?.args });
+    if (change.count++ < MAX_LISTED) {
+      change.calls.push({ seq: event.seq, ts: timeOf(event), agent_id, tool, args: entry?.args });
+    }
   }
   return { judged, unjudged, changes: [...changes.values()].sort((one, other) => other.count - one.count) };
 }
@@ -89,14 +97,18 @@ async function judge(
 ): Promise<{ was: Verdict; is: Verdict } | keyof Replay["unjudged"]> {
   for (const gate of gates) {
     const rules = await gate.control((ledger) => rulesOver(ledger, agentId));
-    if (!isWhole(entry) && rules.some((rule) => covers(rule, tool) && needsWhatIsLost(rule, entry))) return "masked_or_cut";
+    if (!isWhole(entry) && rules.some((rule) => covers(rule, tool) && needsWhatIsLost(rule, entry))) {
+      return "masked_or_cut";
+    }
   }
   const { args, cwd, dest, mcp } = entry;
   // The work tree has changed since, so the effects that were found at the time stand.
   const effects = entry.effects?.map((name) => ({ name, targets: [], does: "" }));
   const call: Call = { agentId, tool, arguments: args, cwd, dest, mcp, effects };
   const [was, is] = [await gates[0].admit(call), await gates[1].admit(call)];
-  return [was, is].some((verdict) => verdict.decision === "deny" && OF_A_RUN.test(verdict.rule)) ? "governed_by_run" : { was, is };
+  return [was, is].some((verdict) => verdict.decision === "deny" && OF_A_RUN.test(verdict.rule))
+    ? "governed_by_run"
+    : { was, is };
 }
 
 /** Whether a rule could read a part of a call that was masked or cut. */
@@ -153,6 +165,12 @@ function unstopped(lease: Lease): Lease {
     ...lease,
     ...{ state: "active", idleSecs: "none", expiresAt: NEVER, spent: ZERO, subtreeSpent: ZERO },
     ...{ clips: [], exactTools: [], approvals: [], approvalSigners: undefined },
-    ...{ deadlineAt: undefined, lapsed: undefined, supervisionRoot: undefined, bindingId: undefined, journal: undefined },
+    ...{
+      deadlineAt: undefined,
+      lapsed: undefined,
+      supervisionRoot: undefined,
+      bindingId: undefined,
+      journal: undefined,
+    },
   };
 }

@@ -13,6 +13,8 @@ export interface LeaseStatus {
   expires_at: number;
   hard_deadline_at: number | null;
   parent_id: string | null;
+  /** For a coding agent's conversation, the root of its project. */
+  project?: string;
   /** The workflow run that it is itself bound to, if any. */
   run?: string;
   /** Its own state, whatever its ancestors'. During a halt, an active lease reads as paused. */
@@ -51,6 +53,7 @@ export function statusOf(lease: Lease, { now, halted }: { now: number; halted: b
     expires_at: lease.expiresAt,
     hard_deadline_at: lease.deadlineAt ?? null,
     parent_id: lease.parentId ?? null,
+    ...lease.project !== undefined && { project: lease.project },
     state: end === "lease_expired" ? "expired" : end ?? (halted ? "paused" : lease.state),
     supervision_root: lease.supervisionRoot ?? null,
     swarm_task_id: lease.swarmTaskId ?? null,

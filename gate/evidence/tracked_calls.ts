@@ -1,6 +1,7 @@
 import { eventsOf } from "../model/events.ts";
 import { timeOf } from "../model/record.ts";
 import type { Reports } from "../store/backend.ts";
+import type { AgentFilter } from "./agent_filter.ts";
 
 /** An admitted call whose caller was to report how it ended. */
 export interface TrackedCall {
@@ -12,35 +13,48 @@ export interface TrackedCall {
   outcome: string;
 }
 
-/** The admitted calls that have no outcome, oldest first. */
-export async function unknownCalls(reports: Reports, agentId?: string): Promise<TrackedCall[]> {
+/** How many calls may wait to be listed behind one with no outcome, before that one is looked up. */
+const MAX_WAITING = 4096;
+
+/** The admitted calls that have no outcome, oldest first: all, or those of an agent, or those that a filter selects. */
+export async function unknownCalls(reports: Reports, agents?: string | AgentFilter): Promise<TrackedCall[]> {
   const calls: TrackedCall[] = [];
   for await (const { id, agentId: agent_id, tool, admittedAt } of reports.rows("call")) {
-    if ((agentId ?? agent_id) !== agent_id) continue;
+    if (typeof agents === "string" ? agents !== agent_id : await agents?.has(agent_id) === false) continue;
     calls.push({ call_id: id, agent_id, tool, admitted_at: admittedAt, outcome: "unknown" });
   }
   return calls.sort((one, other) => one.admitted_at - other.admitted_at || one.call_id.length - other.call_id.length);
 }
 
-/** Every tracked call in the evidence: those that have ended in the order that they did, then the rest. */
-export async function* trackedCalls(reports: Reports, agentId?: string): AsyncGenerator<TrackedCall> {
+/** Every tracked call in the evidence, in the order of admission. */
+export async function* trackedCalls(reports: Reports, agents?: AgentFilter): AsyncGenerator<TrackedCall> {
+  const unknown = new Map((await unknownCalls(reports, agents)).map((call) => [call.call_id, call.admitted_at]));
   const open = new Map<string, TrackedCall>();
-  for await (const event of eventsOf(reports.evidence({ agentIds: agentId === undefined ? undefined : [agentId] }))) {
+  // A set keeps its order, and gives up its first member in constant time.
+  const waiting = new Set<TrackedCall>();
+  const first = waiting.values();
+  let front: TrackedCall | undefined;
+  for await (const event of eventsOf(reports.evidence({ agentIds: await agents?.ids() }))) {
     const { kind, payload } = event;
     if ((kind !== "decision" && kind !== "call_outcome") || payload.call_id === undefined) continue;
     const { call_id, agent_id, tool } = payload;
+    if (await agents?.has(agent_id) === false) continue;
     const earlier = open.get(call_id);
     open.delete(call_id);
-    if (kind === "call_outcome") {
-      if (earlier !== undefined) yield { ...earlier, outcome: payload.result };
-      continue;
+    if (kind === "decision") {
+      // Without a new id, only a restore that left a gap can have lost sight of the earlier call.
+      if (earlier && payload.displaced_to) open.set(earlier.call_id = payload.displaced_to, earlier);
+      const call = { call_id, agent_id, tool, admitted_at: timeOf(event), outcome: "unknown" };
+      open.set(call_id, call);
+      waiting.add(call);
+    } else if (earlier !== undefined) earlier.outcome = payload.result;
+    while (waiting.size > 0 && (front ??= first.next().value) !== undefined) {
+      const isLost = waiting.size > MAX_WAITING && unknown.get(front.call_id) === front.admitted_at;
+      if (open.get(front.call_id) === front && !isLost) break;
+      waiting.delete(front);
+      yield front;
+      front = undefined;
     }
-    if (earlier !== undefined) {
-      // Only a restore that left a gap can have lost sight of the earlier call.
-      if (payload.displaced_to === undefined) yield earlier;
-      else open.set(payload.displaced_to, { ...earlier, call_id: payload.displaced_to });
-    }
-    open.set(call_id, { call_id, agent_id, tool, admitted_at: timeOf(event), outcome: "unknown" });
   }
-  yield* open.values();
+  yield* waiting;
 }

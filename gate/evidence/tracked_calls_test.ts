@@ -18,10 +18,10 @@ Deno.test("a call whose key is used again stays unknown, under an id by which it
     ["first", 0],
     ["second", 1],
   ]);
-  assert.deepEqual((await listed()).slice(1), unknown);
+  assert.deepEqual((await listed()).slice(0, 2), unknown);
 
   assert.ok(await t.gate.reportOutcome(unknown[0].call_id, "error"));
   assert.deepEqual(await unknownCalls(t.gate.reports), [unknown[1]]);
   const outcomes = (await listed()).map(({ tool, outcome }) => `${tool} ${outcome}`);
-  assert.deepEqual(outcomes, ["third ok", "first error", "second unknown"]);
+  assert.deepEqual(outcomes, ["first error", "second unknown", "third ok"]);
 });

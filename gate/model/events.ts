@@ -185,6 +185,8 @@ const PAYLOADS = {
     agent: maybeText,
     before: v.optional(number),
     call: v.optional(number),
+    /** The last record whose entry it could cover. */
+    through_seq: number,
   }),
   migration: storeEvent({ migrated_digest: text, store_id: text }),
   restore: storeEvent({ replayed: number }),

@@ -13,13 +13,14 @@ export const MASK = "[masked]";
 export const MAX_VALUE_CHARS = 8192;
 /** About the most characters that are kept of one call. */
 export const MAX_ENTRY_CHARS = 65_536;
+/** The most paths that an entry lists as masked, and as cut. */
+export const MAX_NOTES = 64;
 /** How far past a cut the text is searched, so that a secret that lies across the cut is still recognised. */
 const LOOKAHEAD_CHARS = 4096;
 /** What is kept of a value once the entry is full, so that long values cannot push a short one out. */
 const MIN_VALUE_CHARS = 256;
 const MAX_NAME_CHARS = 256;
 const MAX_VALUES = 2048;
-const MAX_NOTES = 64;
 const MAX_DESCRIPTIONS = 8;
 const SALT_BYTES = 16;
 
@@ -33,6 +34,7 @@ export interface JournalEntry {
   readonly cwd?: string;
   readonly dest?: string[];
   readonly mcp?: true;
+  /** Absent when nobody worked them out. */
   readonly effects?: EffectName[];
   /** The effects in words. They quote the arguments, so they are left out when anything was masked. */
   readonly does?: string[];
@@ -78,7 +80,7 @@ export function writeEntry(call: Call, policy: JournalPolicy): string {
     args: exact && scrubber.scrub(exact, "args"),
     dest: call.dest && scrubber.scrub(destinationsOf(call), "dest"),
     mcp: call.mcp || undefined,
-    effects: effects.length > 0 ? effectNames(effects) : undefined,
+    effects: call.effects && effectNames(effects),
     does: effects.length > 0 && scrubber.masked === undefined
       ? new Scrubber(salt, []).scrub(effects.slice(0, MAX_DESCRIPTIONS).map(({ does }) => does), "does")
       : undefined,

@@ -12,12 +12,13 @@ import { isUnnoted, requireKnownVersion } from "../store/migrations.ts";
 import { databaseFiles, requirePrivateState } from "../store/private_state.ts";
 import type { GateSettings } from "../store/settings.ts";
 import { alone, copyDatabase, copyTag } from "../store/sqlite/exclusive.ts";
-import { ERASE_REVIEWS, migrateTables, PRIVATE_ROWS, versionOf } from "../store/sqlite/schema.ts";
+import { dropJournal, ERASE_REVIEWS, migrateTables, PRIVATE_ROWS, versionOf } from "../store/sqlite/schema.ts";
 import { SqliteTables } from "../store/sqlite/sqlite_tables.ts";
 import { emptyLog } from "../store/sqlite/write_ahead_log.ts";
 import { WriteLock } from "../store/sqlite/write_lock.ts";
 import { evidenceFrom } from "./later_evidence.ts";
 import { closeGap, replayRestriction } from "./replay_restriction.ts";
+import { carryJournal, replayForget } from "./restore_journal.ts";
 import { RestoredNotes } from "./restored_notes.ts";
 
 const LOG_WAIT_MS = 200;
@@ -35,14 +36,16 @@ export interface Restored {
 }
 
 /**
- * Copies the store to a new file, consistently, while others go on using it. Arguments under review are left out.
+ * Copies the store to a new file, consistently, while others go on using it. Arguments under review are left out,
+ * and so is the journal unless it is asked for.
  * @throws {Failure} `bad_request` when the file exists or cannot be made, or the store is not SQLite.
  */
-export function backup(settings: GateSettings, path: string): void {
+export function backup(settings: GateSettings, path: string, options: { journal?: boolean } = {}): void {
   requireSqlite(settings, "back it up with pg_dump or the server's own archiving");
   using db = openDatabase(settings.dbPath, { durable: true });
   try {
-    copyDatabase(db, path, PRIVATE_ROWS);
+    const unwanted = `typeof(json) <> 'text' OR expires_at <= ${Math.floor(settings.clock() / 1000)}`;
+    copyDatabase(db, path, options.journal ? { ...PRIVATE_ROWS, journal: unwanted } : PRIVATE_ROWS);
   } catch (error) {
     const why = error instanceof Deno.errors.AlreadyExists ? "it exists; choose a new name" : messageOf(error);
     throw new Failure("bad_request", `cannot back up to '${path}': ${why}`);
@@ -71,7 +74,12 @@ export async function restore(settings: GateSettings, from: { path: string; acto
     const version = copyBackup(from.path, draft);
     const known = { actor: from.actor, replacedSeq, version, mirrored: lock.readMirrored() };
     const restored = await rollForward(draft, settings, known);
-    const fate = onReplaced(dbPath, (db) => db.exec(ERASE_REVIEWS)) ? "replaced" : "damaged";
+    const retire = (db: DatabaseSync): void => {
+      carryJournal(db, draft);
+      db.exec(ERASE_REVIEWS);
+      dropJournal(db);
+    };
+    const fate = onReplaced(dbPath, retire) ? "replaced" : "damaged";
     const aside = `${dbPath}.${fate}-${copyTag(clock)}`;
     for (const suffix of ["-wal", "-shm", "-journal", ""]) {
       unlessMissing(() => Deno.renameSync(dbPath + suffix, aside + suffix));
@@ -155,10 +163,11 @@ async function rollForward(
     const { seq, cid, payload } = record;
     notes.onNotes(event?.payload.rows);
     if (event !== undefined) apply((ledger) => replayRestriction(ledger, event, paused), record);
+    if (event?.kind === "journal_forget") apply((ledger) => replayForget(ledger, tables, event.payload), record);
     tables.write({ rows: [], evidence: [{ seq, cid, agentId: payload.agent_id, lines: `${line}\n` }] });
     return undefined;
   };
-  db.exec("BEGIN");
+  db.exec("PRAGMA secure_delete = ON; BEGIN");
   const storeId = tables.row("gate", GATE_ROW)?.storeId ?? "";
   const refusal = (seq: number, problem: string): Failure => {
     const rotated = problem.startsWith("is missing") ? "put its rotated files beside it (NAME.1, NAME.2.gz), or " : "";

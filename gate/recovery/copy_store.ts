@@ -5,14 +5,16 @@ import { openDatabase } from "../../host/sqlite.ts";
 import { Gate } from "../admit/gate.ts";
 import { auditGate } from "../evidence/audit_gate.ts";
 import { KINDS } from "../model/rows.ts";
+import { writeJournal } from "../store/postgres/journal_table.ts";
 import { linkToStore } from "../store/postgres/open_postgres.ts";
 import { parseStoreUrl } from "../store/postgres/parse_store_url.ts";
 import type { PostgresSession } from "../store/postgres/session.ts";
 import * as sql from "../store/postgres/statements.ts";
 import type { GateSettings } from "../store/settings.ts";
 import { alone } from "../store/sqlite/exclusive.ts";
+import { readJournal } from "../store/sqlite/journal_table.ts";
 import { movedNotePath, movedTo, openSqlite } from "../store/sqlite/open_sqlite.ts";
-import { ERASE_REVIEWS } from "../store/sqlite/schema.ts";
+import { dropJournal, ERASE_REVIEWS } from "../store/sqlite/schema.ts";
 import { SqliteTables } from "../store/sqlite/sqlite_tables.ts";
 import { WriteLock } from "../store/sqlite/write_lock.ts";
 import { Store } from "../store/store.ts";
@@ -28,7 +30,7 @@ export interface Copied {
 }
 
 /**
- * Moves a SQLite store into an unused PostgreSQL one, in one transaction. The file is kept, less its reviews, but
+ * Moves a SQLite store into an unused PostgreSQL one, in one transaction. The file is kept, less its reviews and journal, but
  * retired: a kill given to it would reach nobody, and its approvals could be used again. After a failure, run it again.
  * @throws {Failure} when the file is missing, in use or fails its audit, or the other store has been used.
  */
@@ -60,6 +62,7 @@ export async function copyStore(settings: GateSettings, url: string): Promise<Co
       return rows;
     });
     db.exec(ERASE_REVIEWS);
+    dropJournal(db);
     return { name, rows, records: tables.head()?.seq ?? 0 };
   });
 }
@@ -94,6 +97,7 @@ async function transfer(tables: SqliteTables, session: PostgresSession, name: st
   for (const page of pages(tables.blocksAfter(0), ({ lines }) => lines.length)) {
     await session.run(sql.writeEvidence(page));
   }
+  for (const page of pages(readJournal(tables, {}), ({ json }) => json.length)) await session.run(writeJournal(page));
   await session.run(sql.noteChanges(version + 1, null));
   return count;
 }

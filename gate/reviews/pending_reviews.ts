@@ -1,5 +1,7 @@
 import { parseExact } from "../../seal/json.ts";
 import type { Gate } from "../admit/gate.ts";
+import { AgentFilter } from "../evidence/agent_filter.ts";
+import type { Review } from "../model/rows.ts";
 import type { Ledger } from "../store/ledger.ts";
 import { type ShownReview, shownReview } from "./shown_review.ts";
 import { sweepReviews } from "./sweep_reviews.ts";
@@ -19,10 +21,12 @@ export async function pendingIds(
   { answered }: { answered?: boolean } = {},
 ): Promise<string[]> {
   await sweepReviews(gate);
-  return (await Array.fromAsync(gate.reports.rows("review")))
-    .filter((review) => answered || review.state === "pending")
-    .filter((review) => agentId === undefined || review.agentId === agentId)
-    .sort((one, other) => one.openedSeq - other.openedSeq)
+  const agents = agentId === undefined ? undefined : new AgentFilter(gate, agentId);
+  const reviews: Review[] = [];
+  for await (const review of gate.reports.rows("review")) {
+    if ((answered || review.state === "pending") && await agents?.has(review.agentId) !== false) reviews.push(review);
+  }
+  return reviews.sort((one, other) => one.openedSeq - other.openedSeq)
     .map(({ id }) => id);
 }
 

@@ -52,6 +52,8 @@ export interface EvidenceFilter {
 export interface JournalFilter {
   afterSeq?: number;
   throughSeq?: number;
+  /** Only these. They are read at once, so keep the list short. */
+  seqs?: readonly number[];
   /** Lets the reader skip an entry that lacks this text, in any case of its letters. */
   containing?: string;
 }

@@ -161,6 +161,7 @@ Deno.test("action inspect shows what would print as nothing or as a space", asyn
 
 Deno.test("--out refuses each of the store's files", async () => {
   await using box = sandbox({ HEDDLE_STORE: "" });
+  await box.ok("gate ensure --agent a");
   for (const name of ["deadbolt.db", "deadbolt.db-wal", "deadbolt.db-shm", "deadbolt-events.jsonl"]) {
     assert.match((await box.run(`gate export --agent a --out .deadbolt/${name}`)).stderr, /the gate's own state/, name);
   }

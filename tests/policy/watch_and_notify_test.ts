@@ -20,9 +20,9 @@ Deno.test("watch follows new decisions, and not old ones", async () => {
   const { call } = await box.serve();
   await call("old");
   const output = gather(box.spawn(["gate", "watch"]));
-  await eventually(async () => await call("read") && output().includes("allow a read\n"));
+  await eventually(async () => await call("read") && / a allowed +read\n/.test(output()));
   const { review_id } = await call("pay");
-  await eventually(() => output().includes(`deny  a pay (${review_id}): needs_human by ask: Money\n`));
+  await eventually(() => output().includes(` a held     pay (rule ask: Money; review ${review_id})\n`));
   assert.doesNotMatch(output(), /old/);
 });
 

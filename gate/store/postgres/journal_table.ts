@@ -7,10 +7,9 @@ import type { Statement } from "./session.ts";
 
 const WRITE = `
   INSERT INTO journal SELECT * FROM unnest($1::bigint[], $2::text[], $3::bigint[], string_to_array($4::text, E'\\x1e'))`;
-const READ = pageOf(
-  "SELECT * FROM journal WHERE seq > $1::bigint AND seq <= $2::bigint AND json ILIKE $3::text ESCAPE ''",
-  { key: "seq", text: "json" },
-);
+const IN_RANGE = "SELECT * FROM journal WHERE seq > $1::bigint AND seq <= $2::bigint AND json ILIKE $3::text ESCAPE ''";
+const READ = pageOf(IN_RANGE, { key: "seq", text: "json" });
+const READ_AMONG = pageOf(`${IN_RANGE} AND seq = ANY ($4::bigint[])`, { key: "seq", text: "json" });
 const EXPIRED = `SELECT seq FROM journal WHERE expires_at <= $1::bigint LIMIT ${MAX_ERASED}`;
 
 /** Appends entries. JSON never holds the separator bare. */
@@ -22,10 +21,11 @@ export function writeJournal(rows: readonly JournalRow[]): Statement {
 
 /** The entries in a range, in order. */
 export async function* readJournal(link: PostgresLink, filter: JournalFilter): AsyncGenerator<JournalRow> {
-  const { throughSeq = Number.MAX_SAFE_INTEGER, containing = "" } = filter;
+  const { throughSeq = Number.MAX_SAFE_INTEGER, containing = "", seqs } = filter;
+  const values = [throughSeq, `%${containing}%`, ...seqs === undefined ? [] : [[...seqs]]];
   for (
     let after = filter.afterSeq ?? 0, page;
-    (page = await select(link, [READ, after, throughSeq, `%${containing}%`])).length > 0;
+    (page = await select(link, [seqs === undefined ? READ : READ_AMONG, after, ...values])).length > 0;
   ) {
     for (const [seq, agentId, expiresAt, json] of page) {
       yield { seq: after = Number(seq), agentId: String(agentId), expiresAt: Number(expiresAt), json: String(json) };

@@ -13,12 +13,13 @@ const IS_LIVE = "typeof(json) = 'text'";
 
 /** The live entries in a range, in order. */
 export function* readJournal(tables: SqliteTables, filter: JournalFilter): Generator<JournalRow> {
-  const { throughSeq = Number.MAX_SAFE_INTEGER, containing = "" } = filter;
+  const { throughSeq = Number.MAX_SAFE_INTEGER, containing = "", seqs } = filter;
   const sql = `SELECT * FROM journal WHERE seq > ? AND seq <= ? AND ${IS_LIVE} AND json LIKE ?
-    ORDER BY seq LIMIT ${PAGE_ROWS}`;
+    ${seqs === undefined ? "" : "AND seq IN (SELECT value FROM json_each(?))"}    ORDER BY seq LIMIT ${PAGE_ROWS}`;
+  const values = [throughSeq, `%${containing}%`, ...seqs === undefined ? [] : [JSON.stringify(seqs)]];
   for (
     let after = filter.afterSeq ?? 0, page;
-    (page = tables.select(sql, after, throughSeq, `%${containing}%`)).length > 0;
+    (page = tables.select(sql, after, ...values)).length > 0;
   ) {
     for (const [seq, agentId, expiresAt, json] of page) {
       yield { seq: after = Number(seq), agentId: String(agentId), expiresAt: Number(expiresAt), json: String(json) };

@@ -33,3 +33,9 @@ export function migrateTables(db: DatabaseSync, version: number): void {
   for (const statement of migrationStatements("sqlite", version)) db.exec(statement);
   db.exec(`PRAGMA user_version = ${currentVersion("sqlite")}`);
 }
+
+/** Takes the journal out of a database that is not in service. One of an earlier format has none. */
+export function dropJournal(db: DatabaseSync): void {
+  if (db.prepare("SELECT 1 FROM sqlite_schema WHERE name = 'journal'").get() === undefined) return;
+  db.exec("PRAGMA secure_delete = ON; DELETE FROM journal");
+}

@@ -105,13 +105,10 @@ export class SqliteBackend implements Backend {
   }
 
   evidence(filter: EvidenceFilter = {}): AsyncGenerator<EvidenceBlock> {
-    const tables = this.#tables;
     return readEvidence({
       archiveDir: archiveDirOf(this.#settings),
       rows: (kind) => this.rows(kind),
-      blocks: (agentIds, seq) => agentIds === undefined ? tables.blocksAfter(seq) : tables.blocksOf(agentIds, seq),
-      blocksIn: (range) => tables.blocksIn(range),
-      blockAfter: (seq) => tables.blockAfter(seq),
+      ...this.#tables.liveEvidence(),
     }, filter);
   }
 

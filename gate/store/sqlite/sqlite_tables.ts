@@ -1,7 +1,7 @@
 import type { DatabaseSync, StatementSync } from "node:sqlite";
 import { type EvidenceBlock, type Head, toBlock } from "../../model/record.ts";
 import { type Kind, ownerOf, parseRow, type Row } from "../../model/rows.ts";
-import type { EvidenceRange } from "../archive/read_evidence.ts";
+import type { EvidenceRange, LiveEvidence } from "../archive/read_evidence.ts";
 import type { Changes, StoredText, Subtree } from "../backend.ts";
 
 const PAGE_ROWS = 256;
@@ -76,6 +76,15 @@ export class SqliteTables {
         yield { id: after = String(id), json: String(json), owner: owner?.toString() };
       }
     }
+  }
+
+  /** The table of evidence, for the reader that goes across it and the archive. */
+  liveEvidence(): Omit<LiveEvidence, "rows" | "archiveDir"> {
+    return {
+      blocks: (agentIds, seq) => agentIds === undefined ? this.blocksAfter(seq) : this.blocksOf(agentIds, seq),
+      blocksIn: (range) => this.blocksIn(range),
+      blockAfter: (seq) => this.blockAfter(seq),
+    };
   }
 
   blockAfter(seq: number): EvidenceBlock | undefined {

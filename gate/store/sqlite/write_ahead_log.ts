@@ -12,6 +12,11 @@ export function emptyLog(db: DatabaseSync): boolean {
   }
 }
 
+/** Whether a store's files may still hold text that was erased, because a reader kept its log from being emptied. */
+export function hasErasedText(dbPath: string): boolean {
+  return attempt(() => Deno.statSync(`${dbPath}.erasing`));
+}
+
 /** Whether one store's log may hold erased text. */
 export class ErasureNote {
   readonly #path: string;
