@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { hookBox } from "../hooks/hook_box.ts";
+import { ROOT } from "../sandbox.ts";
 import { converse, REAL_HOSTS, write as writeFile } from "./real_hosts.ts";
 import { scriptedModel } from "./scripted_model.ts";
 
@@ -85,6 +86,22 @@ Deno.test("codex cannot make another directory the project by starting a patch t
   assert.throws(() => Deno.statSync(`${box.dir}/made`), Deno.errors.NotFound);
   assert.deepEqual(files, ["made"]);
 });
+
+for (const name of ["codex", "opencode"]) {
+  Deno.test(`the starter holds a write that ${name} starts outside the project, even as its first call`, async () => {
+    await using box = await hookBox(null);
+    await box.gate("init", "--host", name, "--agent", "a");
+    await box.gate("apply", "heddle-policy.jsonc");
+    // The starter allows writes in the temporary directory, where the sandbox is.
+    const workdir = Deno.makeTempDirSync({ dir: `${ROOT}/dist` });
+    using _cleanUp = { [Symbol.dispose]: () => Deno.removeSync(workdir, { recursive: true }) };
+    const touch = REAL_HOSTS[name].shell("echo text > made");
+    const scripts = { "MAIN-SCRIPT": [{ ...touch, args: { ...touch.args, workdir } }, touch] };
+    const { told, files } = await runGated(box, name, { scripts, installs: [`--host ${name} --wait 0`] });
+    assert.match(told[0], /Approval is pending/);
+    assert.deepEqual([[...Deno.readDirSync(workdir)], files], [[], ["made"]]);
+  });
+}
 
 Deno.test("claude-code runs no shell line of a skill, since no hook would see it", async () => {
   await using box = await hookBox();
