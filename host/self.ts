@@ -2,9 +2,11 @@ import { CALLED_AS_FLAG, programName, startedPath } from "./called_as.ts";
 
 /**
  * Left alone, V8's nursery starts so small that a short verb must collect it, and a long job holds some 120 MB more: in
- * a grown nursery, and in spent hash states that only a full collection frees.
+ * a grown nursery, and in spent hash states that only a full collection frees. The sidecar asks for one
+ * between large requests.
  */
-export const HEAP_FLAG = "--v8-flags=--min-semi-space-size=8,--max-semi-space-size=8,--heap-growing-percent=100";
+export const HEAP_FLAG =
+  "--v8-flags=--min-semi-space-size=8,--max-semi-space-size=8,--heap-growing-percent=100,--expose-gc";
 
 /** The flags that keep the runtime from reading a configuration, a lock file or the network. */
 export const ISOLATION_FLAGS = ["run", "-A", "--quiet", "--no-config", "--no-lock", "--no-remote", "--no-npm"];

@@ -3,6 +3,7 @@
 import { Buffer } from "node:buffer";
 import type { Socket } from "node:net";
 import { nextTick } from "node:process";
+import { sleep } from "../../../host/clock.ts";
 import { measureJson } from "../../../seal/json.ts";
 import { formatReply } from "./format_reply.ts";
 import { type Handler, MAX_REQUEST_BYTES, refusal, type Reply, type RequestHead } from "./http.ts";
@@ -27,7 +28,7 @@ const NO_BODY = new Uint8Array();
 export interface Shared {
   readonly handler: Handler;
   readonly rooms: Rooms;
-  /** A coarse clock, which is cheaper to read than the real one. */
+  /** A coarse clock. It stands still while this process is busy, since that is no caller's fault. */
   nowMs: number;
 }
 
@@ -38,7 +39,7 @@ interface Incoming {
   readonly bytes: number;
   readonly chunks: Uint8Array[];
   /** Set once a large request has been screened and has room. */
-  release?: Release;
+  upload?: { readonly owner: string; readonly release: Release };
 }
 
 /** Reads requests from a socket, and answers them in order. */
@@ -101,7 +102,7 @@ export class Connection {
   /** Closes a connection that has taken too long. */
   checkTime(): void {
     // An upload that holds room is timed even behind a held call.
-    if ((!this.isIdle && this.#incoming?.release === undefined) || this.#waitCount > 0) return;
+    if ((!this.isIdle && this.#incoming?.upload === undefined) || this.#waitCount > 0) return;
     const waitedMs = this.#shared.nowMs - this.#sinceMs;
     if (waitedMs <= (this.#reading || this.#closing ? REQUEST_TIMEOUT_MS : IDLE_TIMEOUT_MS)) return;
     if (this.#reading && !this.#closing) this.#refuse(`no whole request came within ${REQUEST_TIMEOUT_MS} ms`, 408);
@@ -172,11 +173,11 @@ export class Connection {
     };
     if (this.#incoming !== incoming) return goOn();
     if (typeof owner !== "string") return this.#end(owner), goOn();
-    const stop = this.#shared.rooms.large.wait(owner, weigh(incoming.bytes), (release) => {
-      incoming.release = release;
+    const stop = this.#shared.rooms.upload.wait(owner, incoming.bytes, (release) => {
+      incoming.upload = { owner, release };
       goOn();
     });
-    if (incoming.release === undefined) this.#stopWaiting = () => (stop(), goOn());
+    if (incoming.upload === undefined) this.#stopWaiting = () => (stop(), goOn());
   }
 
   #onEnd(): void {
@@ -188,12 +189,19 @@ export class Connection {
     this.#reading = false;
     this.#closing ||= !incoming.keepAlive;
     this.#replies.push(place);
-    const { handler, rooms: { ordinary } } = this.#shared;
-    const [sender, weight] = [handler.senderOf(incoming.head), weigh(incoming.bytes)];
-    const release = incoming.release ?? ordinary.tryTake(sender, weight);
+    const { handler, rooms } = this.#shared;
+    const { upload, head, bytes } = incoming;
+    const [room, owner] = upload ? [rooms.large, upload.owner] : [rooms.ordinary, handler.senderOf(head)];
+    const release = upload ? undefined : room.tryTake(owner, weigh(bytes));
     if (release !== undefined) return this.#serve(incoming, place, release);
     this.#waitCount++;
-    ordinary.wait(sender, weight, (release) => {
+    room.wait(owner, weigh(bytes), async (release) => {
+      if (upload) {
+        // Let the request before this one be answered and forgotten.
+        await sleep(1);
+        rooms.collect(weigh(bytes));
+        upload.release();
+      }
       this.#waitCount--;
       this.#serve(incoming, place, release);
       this.#parse();
@@ -226,7 +234,7 @@ export class Connection {
   }
 
   #dropIncoming(): void {
-    const release = this.#incoming?.release;
+    const release = this.#incoming?.upload?.release;
     this.#incoming = undefined;
     release?.();
     this.#stopWaiting?.();

@@ -29,7 +29,7 @@ export interface Listener {
  * @throws {Failure} `bind_refused`.
  */
 export async function listen(address: Address, handler: Handler, { anyUser = false } = {}): Promise<Listener> {
-  const shared: Shared = { handler, rooms: new Rooms(), nowMs: performance.now() };
+  const shared: Shared = { handler, rooms: new Rooms(), nowMs: 0 };
   const connections = new Set<Connection>();
   const server = createServer({ allowHalfOpen: true, noDelay: true }, (socket) => {
     // Idle connections must not keep out one that has something to ask.
@@ -47,7 +47,7 @@ export async function listen(address: Address, handler: Handler, { anyUser = fal
   // A failed accept, as when descriptors run out, costs one caller a denial and must not end the sidecar.
   server.on("error", reportFailure);
   const ticker = setInterval(() => {
-    shared.nowMs = performance.now();
+    shared.nowMs += TICK_MS;
     for (const connection of connections) connection.checkTime();
   }, TICK_MS);
   const bound = server.address();

@@ -6,6 +6,9 @@ const VALUE_BYTES = 128;
 /** About what the sidecar keeps for any request. */
 const REQUEST_BYTES = 4096;
 
+const MB = 1 << 20;
+const MAX_GARBAGE_BYTES = 40 * MB;
+
 /** Gives back what was taken. Only its first call counts. */
 export type Release = () => void;
 
@@ -27,10 +30,10 @@ export class Room {
   /** In the order in which owners get their turn. */
   readonly #waiting = new Map<string, Set<Waiter>>();
 
-  constructor(capacity: number) {
+  /** A request that is heavier than `maxWeight` counts as that much. */
+  constructor(capacity: number, maxWeight = Infinity) {
     this.#free = capacity;
-    // The heaviest requests of two owners always fit together.
-    this.#maxWeight = Math.floor(capacity / 3);
+    this.#maxWeight = maxWeight;
   }
 
   /** Takes room now, if there is some and nobody is waiting for it. */
@@ -91,7 +94,20 @@ export class Room {
 
 /** The rooms of one sidecar. They are apart, so that slow uploads and held calls delay no ordinary request. */
 export class Rooms {
-  readonly ordinary = new Room(48 << 20);
-  readonly large = new Room(144 << 20);
-  readonly held = new Room(144 << 20);
+  /** For ordinary requests, from when they have arrived until they are answered or held. */
+  readonly ordinary = new Room(48 * MB);
+  /** For the bytes of large requests as they arrive. The largest of two owners fit together. */
+  readonly upload = new Room(48 * MB, 16 * MB);
+  /** For large requests after that. The heaviest take turns. */
+  readonly large = new Room(96 * MB, 48 * MB);
+  /** For calls that wait for a person. */
+  readonly held = new Room(144 * MB);
+  #garbageBytes = 0;
+
+  /** Clears up after earlier large requests, before one of this weight is parsed. Left alone, V8 would wait until the heap had doubled. */
+  collect(weight: number): void {
+    if ((this.#garbageBytes += weight) < MAX_GARBAGE_BYTES) return;
+    this.#garbageBytes = 0;
+    Reflect.get(globalThis, "gc")?.();
+  }
 }

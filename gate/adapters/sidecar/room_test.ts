@@ -9,7 +9,7 @@ Deno.test("Room leaves others as much as one owner holds", () => {
 });
 
 Deno.test("Room fits the heaviest requests of two owners together", () => {
-  const room = new Room(90);
+  const room = new Room(90, 30);
   assert.deepEqual(["a", "a", "b", "c"].map((owner) => !!room.tryTake(owner, 1000)), [true, false, true, false]);
 });
 
