@@ -55,9 +55,9 @@ export class SqliteTables {
   }
 
   countSubtree(agentId: string, limit = -1): Subtree {
-    // Each lease has one parent, so only the top can come round again.
+    // Each lease has one parent, so only the top can come round again. CROSS JOIN fixes the order: any other is quadratic.
     const sql = `WITH RECURSIVE below(id) AS (
-        SELECT ?1 UNION ALL SELECT state.id FROM below, state INDEXED BY state_by_owner
+        SELECT ?1 UNION ALL SELECT state.id FROM below CROSS JOIN state INDEXED BY state_by_owner
         WHERE kind = 'lease' AND owner = below.id AND state.id <> ?1 LIMIT ?2)
       SELECT count(*), count(nullif(instr(json, '"swarmTaskId":'), 0))
       FROM below CROSS JOIN state WHERE kind = 'lease' AND state.id = below.id`;
