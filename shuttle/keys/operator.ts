@@ -110,7 +110,8 @@ export async function heldOperatorKey(
   if (key === undefined) throw new Failure("no_key", `${what} is missing; ${RESTORE_OPERATOR}`);
   // One key directory can serve several logs, and a rotation is recorded in only one of them.
   if (trusted.includes(expected) && trusted.indexOf(key.publicKey) > trusted.indexOf(expected)) return key;
-  throw new Failure("bad_key", `${what} is another key; ${RESTORE_OPERATOR}`);
+  const source = inLog === undefined ? lastUsedPath(settings.stateDir) : "the log";
+  throw new Failure("bad_key", `by ${source}, ${what} is another key; ${RESTORE_OPERATOR}`);
 }
 
 /**

@@ -1,3 +1,4 @@
+import { sleep } from "../../host/clock.ts";
 import { Failure, unlessMissing } from "../../host/failure.ts";
 import { makePrivateDir } from "../../host/private_files.ts";
 import type { Progress } from "../../host/progress.ts";
@@ -34,6 +35,8 @@ export interface LogOptions {
 type Place = { seq: number; offset: number; length: number };
 
 const PAGE_LINES = 512;
+/** How long indexing runs before it lets other work in. */
+const TURN_MS = 10;
 const NO_LOG = "absent";
 
 const isAbsent = (path: string): boolean => unlessMissing(() => Deno.statSync(path)) === undefined;
@@ -280,8 +283,12 @@ export class Log implements Disposable {
     // Others in this process, such as a sidecar's admissions, get their turn between slices. A connection of its own
     // keeps the half-built index from them.
     using builder = isShared ? openIndex(this.#indexPath) : undefined;
+    let turnMs = performance.now();
     for (const _slice of this.#catchUp(builder ?? this.index, { onlyAppended: false })) {
-      if (isShared) await new Promise((resolve) => setImmediate(resolve));
+      if (!isShared || performance.now() - turnMs < TURN_MS) continue;
+      // A timer, since the runtime runs many immediates in a row before it looks at its sockets.
+      await sleep(1);
+      turnMs = performance.now();
     }
   }
 

@@ -34,15 +34,15 @@ Deno.test("Log.locked() waits past its timeout for a holder that is writing", as
 
 Deno.test("Log.refresh() lets other work run during a rebuild, and shows it no half-built index", async () => {
   using temp = tempLog();
-  const lines = Array.from({ length: 5000 }, (_, run) => `{"type": "start", "run": "${run}"}\n`);
+  const lines = Array.from({ length: 30_000 }, (_, run) => `{"type": "start", "run": "${run}"}\n`);
   Deno.writeTextFileSync(temp.log.path, lines.join(""));
   const seen = [];
   const rebuilding = temp.log.refresh();
-  while (seen.at(-1) !== 5000) {
-    await new Promise((resolve) => setImmediate(resolve));
+  while (seen.at(-1) !== 30_000) {
+    await sleep(0);
     seen.push(temp.log.head().records);
   }
   await rebuilding;
-  assert.ok(seen.length > 10, `only ${seen.length} turns`);
-  assert.deepEqual(new Set(seen), new Set([0, 5000]));
+  assert.ok(seen.length > 3, `only ${seen.length} turns`);
+  assert.deepEqual(new Set(seen), new Set([0, 30_000]));
 });
