@@ -1,3 +1,4 @@
+import type { JournaledCall } from "../../gate/evidence/journaled_calls.ts";
 import type { GateEvent } from "../../gate/model/events.ts";
 import { Failure } from "../../host/failure.ts";
 import { type Env, processEnv } from "../../host/paths.ts";
@@ -10,7 +11,7 @@ import { auditLog, type LogAudit, type LogAuditOptions } from "../../shuttle/run
 import { settingsFrom } from "../../shuttle/shuttle.ts";
 import { type LogPlace, logPlace } from "../join/sound_run.ts";
 import { type Acknowledgement, readAcknowledgements } from "./acknowledgements.ts";
-import { auditEvidence, evidenceAfter } from "./audit_evidence.ts";
+import { auditEvidence, evidenceAfter, storedCalls } from "./audit_evidence.ts";
 import type { Boundary } from "./boundary.ts";
 import { CHECKS } from "./checks.ts";
 import { CrossCheck, type JoinAudit } from "./cross_check.ts";
@@ -73,6 +74,7 @@ export interface Histories {
   doubt?: string;
   auditEvidence(checks: EvidenceChecks): Promise<EvidenceAudit | undefined>;
   evidenceAfter(seq: number): AsyncIterable<GateEvent>;
+  journaledCalls(throughSeq: number): AsyncIterable<JournaledCall>;
 }
 
 /**
@@ -86,6 +88,7 @@ export function audit(options: AuditOptions = {}): Promise<Audit> {
     ...{ stateDir, keyDir, namespace, place: logPlace(stateDir) },
     auditEvidence: (checks) => auditEvidence({ ...checks, env }),
     evidenceAfter: (seq) => evidenceAfter(env, seq),
+    journaledCalls: (throughSeq) => storedCalls(env, throughSeq),
   }, options);
 }
 
@@ -107,8 +110,10 @@ export async function auditHistories(histories: Histories, options: AuditOptions
     return { progress, anchors: checkpoints.flatMap((saved) => saved[half] ?? []), onFinding: reporter(half) };
   };
   const crossCheck = new CrossCheck(reporter("joined"));
-  const { bundleDir } = histories;
-  const more = CHECKS.map(({ part, start }) => start({ onFinding: reporter(part), registrations, bundleDir }));
+  const { bundleDir, journaledCalls } = histories;
+  const more = CHECKS.map(({ part, start }) =>
+    start({ onFinding: reporter(part), registrations, bundleDir, journaledCalls })
+  );
   let boundary: Boundary | undefined;
   const gate = await histories.auditEvidence({
     ...{ ...checks("gate"), keys, start: options.resume, boundaryAt: options.boundaryAt },

@@ -1,11 +1,13 @@
 import type { Gate } from "../../gate/admit/gate.ts";
 import { auditGate, gateHead } from "../../gate/evidence/audit_gate.ts";
+import { type JournaledCall, journaledCalls } from "../../gate/evidence/journaled_calls.ts";
 import { eventsOf, type GateEvent } from "../../gate/model/events.ts";
 import { archiveDirOf, type GateSettings, gateSettings, storeName } from "../../gate/store/settings.ts";
 import { Failure, unlessMissing } from "../../host/failure.ts";
 import type { Env } from "../../host/paths.ts";
 import { openGate } from "../open_gate.ts";
 import { auditSegments } from "./audit_segments.ts";
+import { startOfJournal } from "./check_journal.ts";
 import { type EvidenceAudit, type EvidenceChecks, walkEvidence } from "./walk_evidence.ts";
 
 /**
@@ -37,6 +39,13 @@ export async function* evidenceAfter(env: Env, seq: number): AsyncGenerator<Gate
   await using gate = await inspectGate(gateSettings({}, env));
   if (gate === undefined) return;
   for await (const event of eventsOf(gate.reports.evidence({ afterSeq: seq }))) if (event.seq > seq) yield event;
+}
+
+/** A store's decisions with their journal entries, from the first that has one up to a record. */
+export async function* storedCalls(env: Env, throughSeq: number): AsyncGenerator<JournaledCall> {
+  await using gate = await inspectGate(gateSettings({}, env));
+  const afterSeq = gate && await startOfJournal(gate.reports);
+  if (gate !== undefined && afterSeq !== undefined) yield* journaledCalls(gate.reports, { afterSeq, throughSeq });
 }
 
 async function inspectGate(settings: GateSettings): Promise<Gate | undefined> {

@@ -30,6 +30,8 @@ const PASSING: ReadonlySet<EventKind> = new Set<EventKind>([
 /** Whether a boundary keeps an event for later audits' checks. A new kind is kept unless it is listed above. */
 export function isLasting({ kind, payload }: GateEvent): boolean {
   if (kind !== "decision") return !PASSING.has(kind);
+  // A visit can go on past the boundary, and its calls before it count against its limit too.
+  if (payload.runs?.some(({ counted }) => counted)) return true;
   return payload.outcome === "allow" && (payload.review_id ?? payload.approved_by) !== undefined;
 }
 

@@ -3,6 +3,8 @@ import * as v from "valibot";
 import type { Gate } from "../../gate/admit/gate.ts";
 import { auditChain } from "../../gate/evidence/audit_chain.ts";
 import { gateHead } from "../../gate/evidence/audit_gate.ts";
+import { JournalCursor } from "../../gate/evidence/journaled_calls.ts";
+import { eventOfLine } from "../../gate/evidence/windows.ts";
 import { linesOf, recordsOf } from "../../gate/model/record.ts";
 import { isoSecond } from "../../host/clock.ts";
 import { Failure, unlessMissing } from "../../host/failure.ts";
@@ -24,6 +26,7 @@ import { openShuttle } from "../open_shuttle.ts";
 import { ACKNOWLEDGEMENTS_FILE } from "./acknowledgements.ts";
 import { type Audit, audit, auditHistories, type AuditOptions, type Histories } from "./audit.ts";
 import { type Boundary, readBoundary, signBoundary } from "./boundary.ts";
+import { bundledJournal } from "./bundled_journal.ts";
 import { refuseFindings } from "./checkpoint.ts";
 import { currentHeads } from "./current_heads.ts";
 import { type EvidenceChecks, walkEvidence } from "./walk_evidence.ts";
@@ -150,6 +153,13 @@ export async function auditBundle(dir: string, options: Omit<AuditOptions, "env"
     ...{ stateDir: dir, bundleDir: dir, namespace, place: { host, logDir }, ends: { gate, workflows } },
     doubt: await isSigned(manifest, own[0]) ? undefined : `${FILES.manifest} was edited, or is of another checkpoint`,
     async *evidenceAfter() {},
+    async *journaledCalls(throughSeq) {
+      const cursor = new JournalCursor(bundledJournal(dir));
+      for (const line of readLines(`${dir}/${FILES.gate}`, { finished: true })) {
+        const event = line.includes('"kind":"decision"') ? eventOfLine(line.trim()) : undefined;
+        if (event?.kind === "decision" && event.seq <= throughSeq) yield { event, entry: await cursor.entryOf(event) };
+      }
+    },
     async auditEvidence(checks) {
       // A bundle that has come by way of Windows may have other line ends, and a blank last line.
       const lines = readLines(`${dir}/${FILES.gate}`, { finished: true }).map((line) => line.trim()).filter(Boolean);

@@ -20,7 +20,7 @@ export function checkJournal({ onFinding, bundleDir }: CheckContext): AuditCheck
 }
 
 /** The record before the first entry that can be checked, if there is any entry. Detached evidence cannot be read. */
-async function startOfJournal(reports: Reports): Promise<number | undefined> {
+export async function startOfJournal(reports: Reports): Promise<number | undefined> {
   const detached = (await Array.fromAsync(reports.rows("segment"))).findLast(({ detached }) => detached);
   for await (const { seq } of reports.journal({ afterSeq: detached?.lastSeq })) return seq - 1;
   return undefined;

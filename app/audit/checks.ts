@@ -1,10 +1,12 @@
 // The place to add a check to the audit: write a function that makes an `AuditCheck`, and list it in `CHECKS`.
 import type { Gate } from "../../gate/admit/gate.ts";
+import type { JournaledCall } from "../../gate/evidence/journaled_calls.ts";
 import type { GateEvent } from "../../gate/model/events.ts";
 import type { Registration } from "../../shuttle/keys/registration.ts";
 import type { Run } from "../../shuttle/model/run.ts";
 import { ApprovalCheck } from "./check_approvals.ts";
 import { checkJournal } from "./check_journal.ts";
+import { StateRulesCheck } from "./check_state_rules.ts";
 
 /** What a check is given. */
 export interface CheckContext {
@@ -14,6 +16,8 @@ export interface CheckContext {
   readonly registrations?: readonly Registration[];
   /** Set when a bundle is audited, in place of this machine's state. */
   readonly bundleDir?: string;
+  /** Reads the decisions again, up to a record, with their journal entries. */
+  journaledCalls(throughSeq: number): AsyncIterable<JournaledCall>;
 }
 
 /**
@@ -38,4 +42,5 @@ export const CHECKS: readonly { part: "gate" | "joined"; start(context: CheckCon
   { part: "gate", start: checkJournal },
 
   { part: "gate", start: (context) => new ApprovalCheck(context) },
+  { part: "joined", start: (context) => new StateRulesCheck(context) },
 ];

@@ -47,7 +47,12 @@ export interface RuledCall {
 export type VisitCount = NonNullable<Row<"run">["calls"]>[number];
 
 /** Why the rules cannot be relied on for this caller, who could have chosen a field or started afresh by itself. */
-export function refuseUnvouched({ run, terms, said, isInsider }: RuledCall): Denial | undefined {
+export function refuseUnvouched(
+  call: Pick<RuledCall, "run" | "terms" | "isInsider"> & {
+    said: { reads: readonly string[]; visitLimits: readonly unknown[] };
+  },
+): Denial | undefined {
+  const { run, terms, said, isInsider } = call;
   const refuse = (what: string, vouchers: readonly Voucher[]): Denial | undefined => {
     if (vouchers.includes(null) || vouchers.some((by) => by !== null && !isInsider(by))) return undefined;
     const why = vouchers.length === 0 ? "" : `; '${vouchers[0]}' is in the caller's own lineage, and does not count`;

@@ -27,7 +27,8 @@ const AUTHORITY: { readonly [K in Kind]: Exceptions<K> | "none" } = {
   policy: {},
   binding: {},
   workflow: {},
-  run: {},
+  // Admissions write the counts, and an audit counts the calls of each visit from their decisions instead.
+  run: { calls: unchecked },
   grant: { lapsed: unchecked },
   credential: { lapsed: unchecked },
   review: {},

@@ -1,0 +1,183 @@
+// Holds each call that a run allowed against the rules of that run's state, as the signed log has them.
+import { areNamesRelated, refuseUnvouched, type StateTerms, visitOf } from "../../gate/decide/state_rules.ts";
+import type { JournaledCall } from "../../gate/evidence/journaled_calls.ts";
+import type { GateEvent } from "../../gate/model/events.ts";
+import { isWhole } from "../../gate/model/journal.ts";
+import { MAX_LINEAGE } from "../../gate/model/lease.ts";
+import { covers } from "../../gate/model/rule.ts";
+import type { StateJudge, StateRules } from "../../gate/policy/state_rules.ts";
+import type { Run } from "../../shuttle/model/run.ts";
+import { stateTerms } from "../join/state_terms.ts";
+import type { AuditCheck, CheckContext } from "./checks.ts";
+import { count } from "./describe_audit.ts";
+
+/** The calls of one tool that one agent was allowed at one record of a run. */
+interface Use {
+  /** The evidence record of the first. */
+  readonly seq: number;
+  readonly agentId: string;
+  readonly tool: string;
+  /** What the decisions say: the digest of the state's rules, and the limits that they were counted against. */
+  readonly rules: string | undefined;
+  readonly counted: readonly string[];
+  count: number;
+}
+
+/** A record of a run at which calls were allowed, in a state that has rules. */
+interface Place {
+  readonly run: string;
+  readonly state: string;
+  readonly terms: StateTerms;
+  readonly uses: readonly Use[];
+}
+
+/** One audit's check. Its memory grows with the runs and the agents, not with the calls. */
+export class StateRulesCheck implements AuditCheck {
+  readonly #context: CheckContext;
+  /** By the hash of the run's record, and then by all that makes two calls alike. */
+  readonly #uses = new Map<string, Map<string, Use>>();
+  readonly #parents = new Map<string, { parentId: string; seq: number }>();
+  /** The places of each run, in order. */
+  readonly #runs: Place[][] = [];
+  readonly #places = new Map<string, Place>();
+  readonly #read = new Map<string, { read: StateRules; judge?: StateJudge }>();
+  /** The last record of a call under some rules that had a journal entry. */
+  #lastJournaled = 0;
+  #evaluated = 0;
+
+  constructor(context: CheckContext) {
+    this.#context = context;
+  }
+
+  onEvent({ seq, kind, payload }: GateEvent): void {
+    if (kind === "lease" && payload.parent_id) {
+      this.#parents.getOrInsert(payload.agent_id, { parentId: payload.parent_id, seq });
+    }
+    if (kind !== "decision" || payload.outcome !== "allow") return;
+    const { agent_id: agentId, tool, run_heads = [], runs } = payload;
+    for (const [at, head] of run_heads.entries()) {
+      const [rules, counted = []] = [runs?.[at]?.rules, runs?.[at]?.counted?.rules];
+      if (rules !== undefined && payload.journal !== undefined) this.#lastJournaled = seq;
+      // Calls under no rules are only looked for in states that have some, so one of them stands for all.
+      const key = rules === undefined ? "" : [agentId, tool, rules, ...counted].join(" ");
+      const uses = this.#uses.getOrInsertComputed(head, () => new Map());
+      uses.getOrInsertComputed(key, () => ({ seq, agentId, tool, rules, counted, count: 0 })).count++;
+    }
+  }
+
+  onRun({ id, workflow, trail, damage }: Run): void {
+    if (damage !== undefined || !workflow?.rules.size) return;
+    const places: Place[] = [];
+    for (const [position, { hash, state }] of trail.entries()) {
+      const uses = this.#uses.get(hash);
+      const terms = uses && stateTerms(workflow, trail.slice(0, position + 1));
+      if (uses === undefined || terms === undefined) continue;
+      const place = { run: id, state, terms, uses: [...uses.values()] };
+      places.push(place);
+      this.#places.set(hash, place);
+    }
+    if (places.length > 0) this.#runs.push(places);
+  }
+
+  async finish(): Promise<void> {
+    if (this.#runs.length === 0) return;
+    const { compileStateRules, readStateRules } = await import("../../gate/policy/state_rules.ts");
+    for (const { terms: { digest, rules } } of this.#places.values()) {
+      if (this.#read.has(digest)) continue;
+      // `within` follows links in the gate's file system, which the auditor does not have.
+      const judge = /\bwithin\b/.test(JSON.stringify(rules)) ? undefined : await compileStateRules(rules);
+      this.#read.set(digest, { read: await readStateRules(rules, ["*"]), judge });
+    }
+    for (const places of this.#runs) this.#checkRun(places);
+    if (this.#lastJournaled === 0) return;
+    for await (const call of this.#context.journaledCalls(this.#lastJournaled)) this.#evaluate(call);
+  }
+
+  summary(): string | undefined {
+    const calls = total([...this.#places.values()].flatMap(({ uses }) => uses));
+    if (calls === 0) return undefined;
+    return `rules:     ${
+      count(calls, "call")
+    } under a state's rules, ${this.#evaluated} evaluated again from the journal`;
+  }
+
+  #checkRun(places: readonly Place[]): void {
+    const counts: { state: string; rule: string; visit: number; count: number }[] = [];
+    for (const place of places) {
+      const { run, state, terms, uses } = place;
+      const { rules = [], needs = [] } = this.#read.get(terms.digest)?.read ?? {};
+      const limits = rules.filter(({ id }) => needs.some((need) => need.id === id && need.limitsVisit));
+      for (const use of uses) this.#checkUse(place, use);
+      for (const rule of limits) {
+        // Which calls had an effect is known only from the decisions.
+        const counting = uses.filter(({ tool, counted }) =>
+          counted.includes(rule.id) || (covers(rule, tool) && rule.effects === undefined)
+        );
+        if (counting.length === 0) continue;
+        counts.push({ state, rule: rule.id, visit: visitOf(terms), count: total(counting) });
+        const since = terms.restricted.findLast(({ by, enters }) =>
+          enters && (by === null || counting.some((use) =>
+            !this.#isInsider(by, use)
+          ))
+        )?.position ?? 0;
+        const made = total(
+          counts.filter((each) => each.state === state && each.rule === rule.id && each.visit >= since),
+        );
+        if (made <= (rule.limit?.calls ?? 0)) continue;
+        this.#context.onFinding(
+          `run '${run}' allowed more calls than the ${rule.limit?.calls} of rule '${rule.id}' in one visit to state ` +
+            `'${state}', at or after record ${counting[0]?.seq}`,
+        );
+      }
+    }
+  }
+
+  #checkUse({ run, state, terms }: Place, use: Use): void {
+    const report = (what: string): void =>
+      this.#context.onFinding(`record ${use.seq} allows '${use.tool}', but ${what}`);
+    if (use.rules !== terms.digest) return report(`not by the rules of state '${state}' of run '${run}'`);
+    const { rules = [], needs = [], mistakes = [] } = this.#read.get(terms.digest)?.read ?? {};
+    if (mistakes.length > 0) return report(`the rules of state '${state}' of run '${run}' are invalid`);
+    const covering = needs.filter(({ id }) => rules.some((rule) => rule.id === id && covers(rule, use.tool)));
+    const said = { reads: covering.flatMap(({ fields }) => fields), visitLimits: use.counted };
+    const denial = refuseUnvouched({ run, terms, said, isInsider: (signer) => this.#isInsider(signer, use) });
+    if (denial !== undefined) report(denial.reason);
+  }
+
+  /** Evaluates the rules again on an allowed call, if the journal has it whole. */
+  #evaluate({ event: { seq, payload }, entry }: JournaledCall): void {
+    if (payload.outcome !== "allow" || entry === undefined || !isWhole(entry)) return;
+    const { agent_id: agentId, tool, run_heads = [] } = payload;
+    const { args, cwd, dest: dests = [] } = entry;
+    const effects = entry.effects?.map((name) => ({ name, targets: [], does: "" }));
+    for (const { run, state, terms } of run_heads.flatMap((head) => this.#places.get(head) ?? [])) {
+      const judge = this.#read.get(terms.digest)?.judge;
+      if (judge === undefined) continue;
+      this.#evaluated++;
+      const { denial } = judge({ agentId, tool, dests, args, cwd, effects }, terms.fields);
+      if (denial === undefined) continue;
+      this.#context.onFinding(
+        `record ${seq} allows '${tool}' with arguments that break rule '${denial.rule}' of state '${state}' of run '${run}'`,
+      );
+    }
+  }
+
+  /** The gate goes further, by the lease that holds the tie. This much the evidence shows by itself. */
+  #isInsider(signer: string, { agentId, seq }: Use): boolean {
+    const isUnder = (child: string, ancestor: string): boolean => {
+      for (
+        let link = this.#parents.get(child), depth = 0;
+        link && link.seq < seq && depth++ < MAX_LINEAGE;
+        link = this.#parents.get(link.parentId)
+      ) {
+        if (link.parentId === ancestor) return true;
+      }
+      return false;
+    };
+    return areNamesRelated(signer, agentId) || isUnder(agentId, signer) || isUnder(signer, agentId);
+  }
+}
+
+function total(counts: readonly { count: number }[]): number {
+  return counts.reduce((sum, each) => sum + each.count, 0);
+}
