@@ -13,7 +13,7 @@ export interface JsonObject {
 export const MAX_JSON_DEPTH = 256;
 
 /** The most values in a message from an agent. Each takes up to a hundred times its text to hold. */
-export const MAX_JSON_VALUES = 500_000;
+export const MAX_JSON_VALUES = 300_000;
 
 /** Whether a value is a JSON object, and not null or an array. */
 export function isObject(value: unknown): value is JsonObject {

@@ -43,7 +43,7 @@ const FLOODS: Record<string, Flood> = {
     ...{ path: "/calls", callers: 10, roots: 5 },
     body: held(() => ({ text: "x".repeat(MAX_CHARS) })),
   },
-  "5 roots' held calls of 500,000 values and 15 MB of two-byte text": {
+  "5 roots' held calls of 300,000 values and 15 MB of two-byte text": {
     ...{ path: "/calls", callers: 10, roots: 5 },
     body: held(() => ({ list: nested(MAX_JSON_VALUES), text: `€${"x".repeat(MAX_CHARS - (1 << 20))}` })),
   },
@@ -150,7 +150,9 @@ async function report(name: string, under: { sidecar: Server; home: string; vict
   })();
   const killing = (async () => {
     for (const victim of victims) {
-      const { secs } = await runMetered([HEDDLE, "gate", "kill", "--agent", victim], { HEDDLE_HOME: home });
+      const { secs } = await runMetered(["timeout", "30", HEDDLE, "gate", "kill", "--agent", victim], {
+        HEDDLE_HOME: home,
+      });
       killMs = Math.max(killMs, secs * 1000);
       assert.equal((await ask(victim)).code, "killed");
       await sleep(LOAD_MS);

@@ -3,7 +3,7 @@ import { closeCall } from "../controls/calls.ts";
 import { authorise, authoriseChild, authorisePins, type Bearer } from "../controls/credentials.ts";
 import { registerChild, renew } from "../controls/leases.ts";
 import { admitMove, type Mover, type MoveRequest, refuseMover, reportMove, type RunReport } from "../controls/moves.ts";
-import { pinTools } from "../controls/pins.ts";
+import { MAX_PINNED_TOOLS, pinTools } from "../controls/pins.ts";
 import type { RunReader } from "../decide/bound_run.ts";
 import {
   type Admitter,
@@ -35,6 +35,7 @@ import { NO_RUNS } from "./run_facts.ts";
 const MAX_ATTEMPTS = 16;
 /** The most tools that one request to the store sorts, so that a long list holds up nobody else. */
 const TOOLS_PER_REQUEST = 256;
+const PINS_PER_REQUEST = 1000;
 const MAX_PROVEN = 100_000;
 
 /** What all callers' views of one gate share. */
@@ -143,12 +144,18 @@ export class AgentGate implements Admitter {
     }
   }
 
-  pinTools(sighting: Sighting): Promise<void> {
+  async pinTools(sighting: Sighting): Promise<void> {
     const caller = this.#caller;
-    return this.#parts.store.write(this.#actor, (ledger) => {
-      if (!("actor" in caller)) authorisePins(ledger, caller, sighting.agentId);
-      pinTools(ledger, sighting);
-    }, { lane: this.#laneOf(sighting.agentId) });
+    const { agentId, tools, isFirstPage, isLastPage } = sighting;
+    // A long page is taken as several. One that is too long stays whole, to be refused.
+    const size = tools.length > MAX_PINNED_TOOLS ? tools.length : PINS_PER_REQUEST;
+    for (let start = 0; start === 0 || start < tools.length; start += size) {
+      const edges = { isFirstPage: isFirstPage && start === 0, isLastPage: isLastPage && start + size >= tools.length };
+      await this.#parts.store.write(this.#actor, (ledger) => {
+        if (!("actor" in caller)) authorisePins(ledger, caller, agentId);
+        pinTools(ledger, { ...sighting, ...edges, tools: tools.slice(start, start + size) });
+      }, { lane: this.#laneOf(agentId) });
+    }
   }
 
   async registerChild(request: ChildRequest): Promise<boolean> {

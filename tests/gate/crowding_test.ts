@@ -70,7 +70,7 @@ Deno.test("a call with too many values is refused, and one at the limit is not",
   const { sidecar, headers } = await twoRoots(box);
   const post = (list) => sidecar.post("/calls", { agent_id: "a", tool: "x", arguments: { list } }, headers.a);
   const { status, reason } = await post(Array(MAX_JSON_VALUES / 4).fill([[[[0]]]]));
-  assert.deepEqual([status, reason], [400, "JSON has more values than the limit of 500000"]);
+  assert.deepEqual([status, reason], [400, "JSON has more values than the limit of 300000"]);
   assert.equal((await post(Array(MAX_JSON_VALUES - 5).fill(0))).body.decision, "allow");
 });
 

@@ -86,3 +86,16 @@ Deno.test("a call whose signal is already aborted leaves its approval unused", a
   assert.equal((await t.gate.admit(call, { signal: AbortSignal.abort() })).decision, "deny");
   assert.equal((await t.gate.admit(call)).decision, "allow");
 });
+
+Deno.test("a long first listing is pinned whole, and closes the listing", async () => {
+  await using t = await testGate();
+  await t.add("a");
+  const listing = (count) => {
+    const tools = Array.from({ length: count }, (_, n) => ({ name: `t${n}` }));
+    return t.gate.pinTools({ agentId: "a", server: "s", tools, isFirstPage: true, isLastPage: true });
+  };
+  await listing(2100);
+  await listing(2101);
+  const pins = await Array.fromAsync(t.gate.reports.rows("pin"));
+  assert.deepEqual([pins.length, pins.filter(({ accepted }) => !accepted).map(({ tool }) => tool)], [2101, ["t2100"]]);
+});

@@ -3,7 +3,6 @@
 import { Buffer } from "node:buffer";
 import type { Socket } from "node:net";
 import { nextTick } from "node:process";
-import { sleep } from "../../../host/clock.ts";
 import { measureJson } from "../../../seal/json.ts";
 import { formatReply } from "./format_reply.ts";
 import { type Handler, MAX_REQUEST_BYTES, refusal, type Reply, type RequestHead } from "./http.ts";
@@ -197,12 +196,12 @@ export class Connection {
     this.#waitCount++;
     room.wait(owner, weigh(bytes), async (release) => {
       if (upload) {
-        // Let the request before this one be answered and forgotten.
-        await sleep(1);
-        rooms.collect(weigh(bytes));
+        await rooms.collect(weigh(bytes));
         upload.release();
       }
       this.#waitCount--;
+      // Nobody is left to tell, and an allow would use up an approval.
+      if (this.#socket.destroyed) return nextTick(release);
       this.#serve(incoming, place, release);
       this.#parse();
     });

@@ -1,4 +1,5 @@
 // Shares the sidecar's memory among callers, so that none can use it up.
+import { sleep } from "../../../host/clock.ts";
 import { MAX_JSON_VALUES } from "../../../seal/json.ts";
 
 /** About what one parsed value takes, with its copy for the rules. */
@@ -8,6 +9,8 @@ const REQUEST_BYTES = 4096;
 
 const MB = 1 << 20;
 const MAX_GARBAGE_BYTES = 40 * MB;
+/** Long enough for the ordinary requests that waited behind a heavy one to be read, committed and answered. */
+const BREATHER_MS = 25;
 
 /** Gives back what was taken. Only its first call counts. */
 export type Release = () => void;
@@ -105,9 +108,10 @@ export class Rooms {
   #garbageBytes = 0;
 
   /** Clears up after earlier large requests, before one of this weight is parsed. Left alone, V8 would wait until the heap had doubled. */
-  collect(weight: number): void {
+  async collect(weight: number): Promise<void> {
     if ((this.#garbageBytes += weight) < MAX_GARBAGE_BYTES) return;
     this.#garbageBytes = 0;
+    await sleep(BREATHER_MS);
     Reflect.get(globalThis, "gc")?.();
   }
 }
