@@ -34,9 +34,13 @@ export default verb({
   },
 });
 
-function entryLines({ rules = [], tools: _, ...fields }: AgentEntry): string[] {
+function entryLines({ rules = [], workflows = [], tools: _, ...fields }: AgentEntry): string[] {
   const set = Object.entries(fields).filter(([, value]) => value !== undefined);
-  return [...set.map(([key, value]) => `  ${key}: ${[value].flat().join(", ") || "(none)"}`), ...rules.map(ruleLine)];
+  return [
+    ...set.map(([key, value]) => `  ${key}: ${[value].flat().join(", ") || "(none)"}`),
+    ...workflows.map(({ name, tools, run }) => `  workflow ${name} on ${tools.join(", ")}: the run is ${run}`),
+    ...rules.map(ruleLine),
+  ];
 }
 
 function ruleLine({ id, tools, reason, limit, effects: selected, programs = [], ...expressions }: RuleEntry): string {

@@ -15,7 +15,7 @@ def attempt(ticket: str, order: str, cents: int) -> None:
     try:
         answer = refund(ticket, order, cents)
     except heddle.Denied as denied:
-        answer = f"DENIED: {denied.decision['reason']}"
+        answer = f"DENIED: {denied.reason}"
     print(f"refund {cents} on {order}: {answer}")
 
 
