@@ -4,7 +4,7 @@ import { openBundleTimeline, openTimeline } from "../app/timeline/open_timeline.
 import { hint, print, printable, printLines, warn } from "../host/output.ts";
 import { stopSignal } from "../host/process_group.ts";
 import { integer, optional, text, toggle } from "./flags.ts";
-import { pastTime } from "./time_flag.ts";
+import { pastTime } from "./past_time.ts";
 import { UsageError, verb } from "./verb.ts";
 
 /** How many earlier events `--follow` starts with, unless it is told. */

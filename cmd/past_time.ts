@@ -1,13 +1,12 @@
-import { parseDurationSecs } from "../host/clock.ts";
+import { parseLocalTime } from "../host/local_time.ts";
 import type { Parameter } from "./flags.ts";
 
-/** An age such as `30d`, or a date, given as Unix seconds. */
-export function pastTime(brief: string): Parameter<number> {
+/** A time as a person types it, given as Unix seconds. A bare day means its start, or its end if `edge` says so. */
+export function pastTime(brief: string, edge: "start" | "end" = "start"): Parameter<number> {
   const parse = (input: string): number => {
-    const ageSecs = parseDurationSecs(input);
-    const ms = ageSecs === undefined ? /^\d{4}-/.test(input) ? Date.parse(input) : NaN : Date.now() - ageSecs * 1000;
-    if (Number.isNaN(ms)) throw new Error("expected an age such as 12h or 30d, or a date such as 2027-01-31");
-    return Math.floor(ms / 1000);
+    const secs = parseLocalTime(input, Date.now(), edge);
+    if (secs !== undefined) return secs;
+    throw new Error("expected a time such as 2h, 7d, yesterday, 14:30, 2026-08-31 or '2026-08-31 14:30'");
   };
   return { placeholder: "TIME", brief, parse };
 }

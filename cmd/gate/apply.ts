@@ -1,23 +1,35 @@
 import { loadPolicy } from "../../app/load_policy.ts";
 import { runTests } from "../../gate/admit/run_policy_tests.ts";
-import { applyPolicy } from "../../gate/policy/apply_policy.ts";
+import { applyPolicy, type ChangedRule } from "../../gate/policy/apply_policy.ts";
 import { coverage } from "../../gate/policy/coverage.ts";
 import { storedAgents } from "../../gate/policy/live_policy.ts";
 import type { Ledger } from "../../gate/store/ledger.ts";
 import { Failure } from "../../host/failure.ts";
 import { printable, printJson, printLines, warn } from "../../host/output.ts";
 import { jsonFlag, optional, text, toggle } from "../flags.ts";
+import { pastTime } from "../past_time.ts";
 import { readKeys } from "../read_keys.ts";
-import { verb } from "../verb.ts";
-import { leaseFlags, openGateFor } from "./common.ts";
+import { UsageError, verb } from "../verb.ts";
+import { leaseFlags, openGateFor, readGateFor } from "./common.ts";
 import { coverageLines, failureLine } from "./policy_text.ts";
+
+/** It is neither a failure's code nor a usage error's, so that CI can tell them apart. */
+const DIFFERENCE_EXIT = 3;
 
 export default verb({
   brief: "Check a policy file, run its tests, and put it in force",
   details: "It creates missing leases, revives none, and empties the tools of an agent that was taken out of the file.",
-  examples: ["apply heddle-policy.jsonc", "apply heddle-policy.jsonc --dry-run"],
+  examples: [
+    "apply heddle-policy.jsonc",
+    "apply heddle-policy.jsonc --dry-run --replay 7d",
+    "apply heddle-policy.jsonc --dry-run --exit-code",
+  ],
   flags: {
     dryRun: toggle("Show what would change, and store nothing"),
+    replay: optional(
+      pastTime("With --dry-run: list the journal's calls since then whose verdict would change, such as 7d"),
+    ),
+    exitCode: toggle(`With --dry-run: exit ${DIFFERENCE_EXIT} if the file differs from the policy in force`),
     keys: optional(text("FILE", "The public keys to pin for workflows, in place of the key directory's")),
     json: jsonFlag,
     ...leaseFlags,
@@ -25,6 +37,9 @@ export default verb({
   args: { file: text("FILE", "The policy file") },
   async run(values) {
     const { file, dryRun, json } = values;
+    if (!dryRun && (values.exitCode || values.replay !== undefined)) {
+      throw new UsageError("--replay and --exit-code go with --dry-run");
+    }
     const policy = await loadPolicy(file, { registrations: await readKeys(values.keys) });
     const tests = await runTests(policy);
     const failures = tests.filter(({ passed }) => !passed).map(failureLine);
@@ -35,30 +50,56 @@ export default verb({
       const ids = applied.agents.filter(({ result }) => result !== "skipped").map(({ id }) => id);
       return { ...applied, stored: storedAgents(ledger, ids) };
     };
-    await using gate = await openGateFor(values);
+    await using gate =
+      await (dryRun ? readGateFor(values, { orEmpty: values.replay === undefined }) : openGateFor(values));
     const { digest, notifyChanged, approverChanges, stored, ...applied } =
       await (dryRun ? gate.read(apply) : gate.control(apply));
     const agents = applied.agents.map((agent) => ({ ...agent, ...coverage(stored, agent.id) }));
     for (const warning of [policy, ...agents].flatMap(({ warnings }) => warnings)) warn(`warning: ${warning}`);
+    const replay = values.replay === undefined
+      ? undefined
+      : await (await import("../../gate/evidence/replay_journal.ts")).replayJournal(gate, policy, values.replay);
+    const differs = notifyChanged || approverChanges.length > 0 ||
+      agents.some(({ result }) => result !== "unchanged" && result !== "skipped");
+    const exit = values.exitCode && differs ? DIFFERENCE_EXIT : 0;
     if (json) {
-      return printJson({
+      printJson({
         applied: !dryRun,
         digest,
         tests: tests.length,
         notify_changed: notifyChanged,
         approver_changes: approverChanges,
         agents,
+        replay,
       });
+      return exit;
     }
     await printLines([
       ...agents.flatMap((agent) => [
         `agent ${agent.id}: ${agent.result}${agent.stopped === undefined ? "" : `; ${agent.stopped}`}`,
-        ...agent.changes.map((change) => `  ${change}`),
+        ...agent.changes.flatMap((change) => [
+          `  ${change}`,
+          ...agent.changed_rules?.filter(({ id }) => change === `rule ${id}: changed`).flatMap(ruleDifference) ?? [],
+        ]),
         ...(agent.result === "skipped" ? [] : coverageLines(agent)),
       ]),
       ...approverChanges,
       ...(notifyChanged ? [printable(`notify: ${JSON.stringify(policy.file.notify) ?? "unset"}`)] : []),
+      ...(replay ? (await import("./replay_text.ts")).replayLines(replay) : []),
       `${dryRun ? "dry run, nothing stored" : `applied ${digest}`}; tests passed: ${tests.length}`,
     ]);
+    return exit;
   },
 });
+
+/** The old and new text of each part of a rule that differs. */
+function ruleDifference({ was, is }: ChangedRule): string[] {
+  return Object.keys({ ...was, ...is }).flatMap((key) => {
+    const [old, present] = [was, is].map((rule) => Reflect.get(rule, key))
+      .map((value) => typeof value === "string" ? value : JSON.stringify(value));
+    if (old === present) return [];
+    return [old && `    - ${key}: ${old}`, present && `    + ${key}: ${present}`].flatMap((line) =>
+      line ? printable(line) : []
+    );
+  });
+}

@@ -1,4 +1,5 @@
 import { backup } from "../../gate/recovery/backup.ts";
+import { gateSettings } from "../../gate/store/settings.ts";
 import { print, printable } from "../../host/output.ts";
 import { text, toggle } from "../flags.ts";
 import { verb } from "../verb.ts";
@@ -10,7 +11,8 @@ export default verb({
   flags: { journal: toggle("Include the journal, which `forget` cannot then erase from the copy"), ...gateFlags },
   args: { file: text("FILE", "The copy") },
   async run(values, { name }) {
-    await using gate = await readGateFor(values);
+    // On PostgreSQL there is only advice to give, store or no store.
+    await using gate = await readGateFor(values, { orEmpty: gateSettings().storeUrl !== undefined });
     backup(gate.settings, values.file, values);
     print(`${name} backup ${printable(values.file)}`);
   },

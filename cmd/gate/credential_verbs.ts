@@ -11,7 +11,7 @@ import { print, printJson, printLines } from "../../host/output.ts";
 import { writePrivate } from "../../host/private_files.ts";
 import { choice, integer, jsonFlag, text, withDefault } from "../flags.ts";
 import { type Verb, verb } from "../verb.ts";
-import { agentFlags, control, gateFlags, openGateFor } from "./common.ts";
+import { agentFlags, control, gateFlags, openGateFor, readGateFor } from "./common.ts";
 
 const SCOPES = { credential: ["admission", "lineage"], supervisor: ["supervisor"] } satisfies Record<
   string,
@@ -75,7 +75,7 @@ export function listVerb(family: Family): Verb {
     examples: [`${family} list`],
     flags: { json: jsonFlag, ...gateFlags },
     async run(values) {
-      await using gate = await openGateFor(values);
+      await using gate = await readGateFor(values, { orEmpty: true });
       const rows = (await Array.fromAsync(gate.reports.rows("credential"))).filter(({ scope }) =>
         scopes.includes(scope)
       )

@@ -2,7 +2,7 @@ import { expireJournal, forgetCalls } from "../../gate/evidence/forget_calls.ts"
 import { hasErasedText } from "../../gate/store/sqlite/write_ahead_log.ts";
 import { print, warn } from "../../host/output.ts";
 import { optional, type Parameter, text } from "../flags.ts";
-import { pastTime } from "../time_flag.ts";
+import { pastTime } from "../past_time.ts";
 import { UsageError, verb } from "../verb.ts";
 import { gateFlags, readGateFor } from "./common.ts";
 

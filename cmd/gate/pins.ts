@@ -5,7 +5,7 @@ import { jsonFlag, list, optional, text } from "../flags.ts";
 import { UsageError, verb } from "../verb.ts";
 import { signAs } from "./approver.ts";
 import { signerFlags } from "./approver_flags.ts";
-import { gateFlags, openGateFor } from "./common.ts";
+import { gateFlags, readGateFor } from "./common.ts";
 
 const LOST_TEXT = "Its text was lost in a restore. It is shown once the server lists its tools again.";
 
@@ -24,7 +24,7 @@ export default verb({
   async run(values, { prefix }) {
     const { agent, accept, json } = values;
     if (accept !== undefined && json) throw new UsageError("give either --accept or --json");
-    await using gate = await openGateFor(values);
+    await using gate = await readGateFor(values, { orEmpty: true });
     if (json) return await printJsonArray(pinReports(gate, agent));
     const reports = await Array.fromAsync(pinReports(gate, agent));
     const withheld = reports.filter(({ id }) => id !== undefined);

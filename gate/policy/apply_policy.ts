@@ -12,7 +12,7 @@ import { isToolPattern } from "../model/tool_name.ts";
 import type { Ledger } from "../store/ledger.ts";
 import { leaseOf, requireLease } from "../store/lineage.ts";
 import type { ParsedPolicy } from "./parse_policy.ts";
-import type { AgentEntry, PolicyFile } from "./policy_schema.ts";
+import type { AgentEntry, PolicyFile, RuleEntry } from "./policy_schema.ts";
 import { secsOf, storedAgent, toJournal, toRules } from "./stored_agent.ts";
 
 /** What applying a file did to one agent. */
@@ -22,8 +22,17 @@ export interface AgentResult {
   result: "created" | "changed" | "unchanged" | "removed" | "skipped";
   /** Each difference, in a few words. */
   changes: string[];
+  /** The two forms of each rule that was changed. */
+  changed_rules?: ChangedRule[];
   /** Why the agent cannot work now whatever its policy says, if that is so. */
   stopped?: string;
+}
+
+/** A rule as it was, and as the file has it. */
+export interface ChangedRule {
+  id: string;
+  was: RuleEntry;
+  is: RuleEntry;
 }
 
 /** What applying a file did. */
@@ -152,9 +161,21 @@ function pinsOf(ledger: Ledger, entry: AgentEntry, { workflows }: ParsedPolicy):
 function update(ledger: Ledger, lease: Lease, change: PolicyChange): AgentResult {
   const { id } = lease;
   if (!isInForce(lease, change)) setPolicy(ledger, id, change, isToolPattern);
-  const changes = differences(storedAgent(ledger, lease), storedAgent(ledger, requireLease(ledger, id)));
+  const [before, after] = [storedAgent(ledger, lease), storedAgent(ledger, requireLease(ledger, id))];
+  const changes = differences(before, after);
+  const old = new Map(before.rules?.map((rule) => [rule.id, rule]));
+  const changed_rules = after.rules?.flatMap((is) => {
+    const was = old.get(is.id);
+    return was === undefined || canonical(was) === canonical(is) ? [] : { id: is.id, was, is };
+  });
   changes.push(...pinChanges(workflowPinsOf(ledger, lease), change.workflows ?? []));
-  return { id, result: changes.length > 0 ? "changed" : "unchanged", changes, stopped: whyStopped(ledger, lease) };
+  return {
+    id,
+    result: changes.length > 0 ? "changed" : "unchanged",
+    changes,
+    changed_rules,
+    stopped: whyStopped(ledger, lease),
+  };
 }
 
 /** Setting a policy again would add evidence and move the lease's expiry. */

@@ -7,7 +7,7 @@ import type { Backend, Changes, RowChange, Source, StoredText, Subtree } from ".
 export class MemoryBackend implements Backend {
   readonly #clock: Clock;
   readonly #tables = new Map<Kind, Map<string, Row>>();
-  #undo: RowChange[] = [];
+  #undo: RowChange[] | undefined;
 
   constructor(clock: Clock) {
     this.#clock = clock;
@@ -21,14 +21,15 @@ export class MemoryBackend implements Backend {
     try {
       return await trial();
     } finally {
-      for (const change of this.#undo.splice(0).reverse()) this.#write(change);
+      for (const change of this.#undo.reverse()) this.#write(change);
+      this.#undo = undefined;
     }
   }
 
   commit(change: (source: Source) => Changes): Promise<void> {
     return this.snapshot((source) => {
       for (const { kind, id, row } of change(source).rows) {
-        this.#undo.push({ kind, id, row: this.#table(kind).get(id) });
+        this.#undo?.push({ kind, id, row: this.#table(kind).get(id) });
         this.#write({ kind, id, row });
       }
     });
