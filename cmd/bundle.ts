@@ -13,10 +13,11 @@ export default verb({
   args: { dir: text("DIR", "A new or empty directory") },
   flags: {
     since: optional(pastTime("Leave out the gate's calls from before this, such as 90d or 2027-01-01")),
+    journal: toggle("Include the journal: what each call said, with its secrets masked"),
     force: toggle("Write it even though the audit has findings"),
   },
-  async run({ dir, force, since }) {
-    const { gate, workflows, afterSeq } = await writeBundle(dir, { force, sinceTs: since, progress });
+  async run({ dir, force, since, journal }) {
+    const { gate, workflows, afterSeq } = await writeBundle(dir, { force, journal, sinceTs: since, progress });
     print(
       printable(
         `bundled ${(gate?.records ?? 0) - afterSeq} gate and ${workflows?.records ?? 0} workflow records in ${dir}`,

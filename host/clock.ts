@@ -37,3 +37,9 @@ export function parseDurationSecs(text: string): number | undefined {
   const unitSecs = UNIT_SECS[unit];
   return unitSecs && Number(count) * unitSecs;
 }
+
+/** Writes seconds in the largest unit that holds them whole, as {@link parseDurationSecs} reads them. */
+export function formatDuration(secs: number): string {
+  const [unit, unitSecs] = Object.entries(UNIT_SECS).findLast(([, unitSecs]) => secs % unitSecs === 0) ?? ["s", 1];
+  return `${secs / unitSecs}${unit}`;
+}

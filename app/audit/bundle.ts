@@ -26,7 +26,7 @@ import { openShuttle } from "../open_shuttle.ts";
 import { ACKNOWLEDGEMENTS_FILE } from "./acknowledgements.ts";
 import { type Audit, audit, auditHistories, type AuditOptions, type Histories } from "./audit.ts";
 import { type Boundary, readBoundary, signBoundary } from "./boundary.ts";
-import { bundledJournal } from "./bundled_journal.ts";
+import { bundledJournal, JOURNAL_FILE, journalLines } from "./bundled_journal.ts";
 import { refuseFindings } from "./checkpoint.ts";
 import { currentHeads } from "./current_heads.ts";
 import { type EvidenceChecks, walkEvidence } from "./walk_evidence.ts";
@@ -64,7 +64,7 @@ type Manifest = v.InferOutput<typeof MANIFEST>;
  */
 export async function writeBundle(
   dir: string,
-  options: Pick<AuditOptions, "env" | "progress"> & { force?: boolean; sinceTs?: number } = {},
+  options: Pick<AuditOptions, "env" | "progress"> & { force?: boolean; sinceTs?: number; journal?: boolean } = {},
 ): Promise<Checkpoint & { afterSeq: number }> {
   const { env = processEnv } = options;
   const existing = unlessMissing(() => Deno.statSync(dir));
@@ -100,6 +100,9 @@ export async function writeBundle(
     }
   }
   await write(FILES.gate, evidence());
+  if (options.journal && gate !== undefined) {
+    await write(JOURNAL_FILE, journalLines(gate, { afterSeq, throughSeq: heads.gate?.records ?? 0 }));
+  }
   await write(FILES.workflows, log.entries().take(heads.workflows?.records ?? 0).map(({ text }) => text));
   await write(FILES.keys, [JSON.stringify(keyList(await listKeys(shuttle)))]);
   if (boundary !== undefined) await write(FILES.boundary, [(await signBoundary(boundary, key)).trimEnd()]);

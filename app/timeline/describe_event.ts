@@ -2,6 +2,7 @@
 import type { EventKind, GateEvent } from "../../gate/model/events.ts";
 import type { JournalEntry } from "../../gate/model/journal.ts";
 import { type Payload, timeOf } from "../../gate/model/record.ts";
+import { formatDuration } from "../../host/clock.ts";
 import { localSecond } from "../../host/local_time.ts";
 import { isObject, type Json, type JsonObject } from "../../seal/json.ts";
 import type { RunRecord } from "../../shuttle/model/record.ts";
@@ -95,12 +96,13 @@ function callInWords({ payload }: GateEvent<"decision">, found: JournalEntry | "
   const { outcome, code, rule, reason, review_id, cost_usd, dest } = payload;
   const { salt, ...call } = typeof found === "object" ? found : { salt: undefined };
   const { args, effects }: Partial<JournalEntry> = call;
+  // Most rules deny with this code, so it says nothing beside a rule.
+  const why = reason ?? (rule !== undefined && code === "purpose_exceeded" ? undefined : code);
   const isHeld = outcome === "deny" && code === "needs_human" && review_id !== undefined;
   const journal = found === "altered" ? found : salt !== undefined ? "kept" : payload.journal ? "erased" : undefined;
   const notes = [
     dest && `to ${dest}`,
-    outcome === "deny" &&
-    `${rule === undefined ? code : `rule ${rule}`}${reason ? `: ${reason}` : rule ? `: ${code}` : ""}`,
+    outcome === "deny" && [rule && `rule ${rule}`, why].filter(Boolean).join(": "),
     effects?.[0] && `effects: ${effects.join(", ")}`,
     cost_usd && `${cost_usd} USD`,
     ...governingRuns(payload).map(({ run, state }) => `run ${run} in ${state}`),
@@ -146,7 +148,8 @@ function fieldInWords(kind: EventKind, name: string, value: Json | undefined): s
   if (name === "expires_at" && kind.startsWith("review_")) return undefined;
   const label = name.replace(/_(id|at|secs)$/, "").replaceAll("_", " ");
   if (typeof value === "number" && /_at$|^before$/.test(name)) return `${label} ${localSecond(value)}`;
-  if (typeof value === "number" && name.endsWith("_secs")) return `${label} ${value} s`;
+  if (typeof value === "number" && name.endsWith("_secs")) return `${label} ${formatDuration(value)}`;
+  if (name === "journal" && isObject(value)) return `journal ${formatDuration(Number(value.keep_secs))}`;
   if (!["rules", "workflows", "approvers"].includes(name)) return `${label} ${wordsOf(value)}`;
   // These lists are too long for a line, and two of them are stored as JSON text.
   const items: JsonObject[] = typeof value === "string" ? JSON.parse(value) : value;

@@ -9,6 +9,7 @@ const MAX_NOTE_CHARS = 300;
 const MAX_ECHO_CHARS = 60;
 const MAX_OPEN_CALLS = 10_000;
 const MAX_AGENT_COLUMN = 32;
+const TIME_COLUMNS = "2026-08-31 23:59:00 #1234567".length;
 const ACTION_COLUMN = "approved".length;
 const COLOURS: Record<Kind, number> = {
   allow: 32,
@@ -50,7 +51,7 @@ export class LineWriter {
     const what = [tool === "heddle advance" ? "" : tool, this.#subjectOf(event)].filter(Boolean).join(": ");
     const remarks = notes.map((note) => fit(note, MAX_NOTE_CHARS)).join("; ");
     return [
-      paint(2, `${localSecond(ts)} ${seq === undefined ? "" : `#${seq}`}`.padEnd(26)),
+      paint(2, `${localSecond(ts)} ${seq === undefined ? "" : `#${seq}`}`.padEnd(TIME_COLUMNS)),
       agent.padEnd(this.#agentColumn),
       paint(COLOURS[kind], action.padEnd(ACTION_COLUMN)),
       fit(what, MAX_SUBJECT_CHARS),

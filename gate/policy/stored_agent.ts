@@ -1,5 +1,5 @@
 // An agent's policy in the two forms it has: as a file spells it, and as the store holds it.
-import { parseDurationSecs } from "../../host/clock.ts";
+import { formatDuration, parseDurationSecs } from "../../host/clock.ts";
 import { workflowPinsOf } from "../controls/workflow_pins.ts";
 import type { JournalPolicy } from "../model/journal.ts";
 import { formatMoney } from "../model/money.ts";
@@ -7,8 +7,6 @@ import type { Lease } from "../model/rows.ts";
 import type { Rule } from "../model/rule.ts";
 import type { Ledger } from "../store/ledger.ts";
 import type { AgentEntry, RuleEntry } from "./policy_schema.ts";
-
-const UNITS = [["w", 604_800], ["d", 86_400], ["h", 3600], ["m", 60]] as const;
 
 /** What the store holds for a lease, as a policy file would say it. */
 export function storedAgent(ledger: Ledger, lease: Lease): AgentEntry {
@@ -62,9 +60,4 @@ export function toJournal(journal: NonNullable<AgentEntry["journal"]>): JournalP
 
 function toJournalEntry({ keepSecs, mask }: JournalPolicy): AgentEntry["journal"] {
   return mask === undefined ? formatDuration(keepSecs) : { keep: formatDuration(keepSecs), mask };
-}
-
-function formatDuration(secs: number): string {
-  const [unit, unitSecs] = UNITS.find(([, unitSecs]) => secs % unitSecs === 0) ?? ["s", 1];
-  return `${secs / unitSecs}${unit}`;
 }
