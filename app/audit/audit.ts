@@ -32,7 +32,7 @@ export interface AuditOptions {
   visitRun?: LogAuditOptions["visit"];
   /** Sees each finding. The audit then goes on past a break in the gate's chain. */
   onEachFinding?(finding: NamedFinding): void;
-  /** What an earlier audit found sound, and this one need not check again. */
+  /** What an earlier audit of this store found sound, and this one need not check again. */
   resume?: Boundary;
   /** Asks for a boundary after a record of the gate's, or after the last. */
   boundaryAt?: number | "end";
@@ -88,7 +88,7 @@ export function audit(options: AuditOptions = {}): Promise<Audit> {
     ...{ stateDir, keyDir, namespace, place: logPlace(stateDir) },
     auditEvidence: (checks) => auditEvidence({ ...checks, env }),
     evidenceAfter: (seq) => evidenceAfter(env, seq),
-    journaledCalls: (throughSeq) => storedCalls(env, throughSeq),
+    journaledCalls: (throughSeq) => storedCalls(env, { afterSeq: options.resume?.gate.records, throughSeq }),
   }, options);
 }
 
@@ -112,7 +112,13 @@ export async function auditHistories(histories: Histories, options: AuditOptions
   const crossCheck = new CrossCheck(reporter("joined"));
   const { bundleDir, journaledCalls } = histories;
   const more = CHECKS.map(({ part, start }) =>
-    start({ onFinding: reporter(part), registrations, bundleDir, journaledCalls })
+    start({
+      onFinding: reporter(part),
+      registrations,
+      bundleDir,
+      journaledCalls,
+      resumedAfter: options.resume?.gate.records,
+    })
   );
   let boundary: Boundary | undefined;
   const gate = await histories.auditEvidence({

@@ -42,10 +42,13 @@ export async function* evidenceAfter(env: Env, seq: number): AsyncGenerator<Gate
 }
 
 /** A store's decisions with their journal entries, from the first that has one up to a record. */
-export async function* storedCalls(env: Env, throughSeq: number): AsyncGenerator<JournaledCall> {
+export async function* storedCalls(
+  env: Env,
+  range: { afterSeq?: number; throughSeq: number },
+): AsyncGenerator<JournaledCall> {
   await using gate = await inspectGate(gateSettings({}, env));
-  const afterSeq = gate && await startOfJournal(gate.reports);
-  if (gate !== undefined && afterSeq !== undefined) yield* journaledCalls(gate.reports, { afterSeq, throughSeq });
+  const afterSeq = gate && await startOfJournal(gate.reports, range.afterSeq);
+  if (gate !== undefined && afterSeq !== undefined) yield* journaledCalls(gate.reports, { ...range, afterSeq });
 }
 
 async function inspectGate(settings: GateSettings): Promise<Gate | undefined> {

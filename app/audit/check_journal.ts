@@ -4,7 +4,7 @@ import { bundledJournal } from "./bundled_journal.ts";
 import type { AuditCheck, CheckContext } from "./checks.ts";
 
 /** Checks each journal entry against the digest in its decision. An entry that is gone has been erased, which is no finding. */
-export function checkJournal({ onFinding, bundleDir }: CheckContext): AuditCheck {
+export function checkJournal({ onFinding, bundleDir, resumedAfter }: CheckContext): AuditCheck {
   const onAltered = (seq: number): void =>
     onFinding(`the journal entry of record ${seq} is not the one that was written: it was changed or added`);
   const bundled = bundleDir === undefined ? undefined : new JournalCursor(bundledJournal(bundleDir), onAltered);
@@ -12,7 +12,7 @@ export function checkJournal({ onFinding, bundleDir }: CheckContext): AuditCheck
     onEvent: bundled && ((event) => event.kind === "decision" ? bundled.entryOf(event).then(() => {}) : undefined),
     async afterEvidence({ seq: throughSeq, gate }) {
       await bundled?.passThrough(throughSeq);
-      const afterSeq = gate && await startOfJournal(gate.reports);
+      const afterSeq = gate && await startOfJournal(gate.reports, resumedAfter);
       if (gate === undefined || afterSeq === undefined) return;
       for await (const _ of journaledCalls(gate.reports, { afterSeq, throughSeq, onAltered }));
     },
@@ -20,8 +20,8 @@ export function checkJournal({ onFinding, bundleDir }: CheckContext): AuditCheck
 }
 
 /** The record before the first entry that can be checked, if there is any entry. Detached evidence cannot be read. */
-export async function startOfJournal(reports: Reports): Promise<number | undefined> {
+export async function startOfJournal(reports: Reports, afterSeq = 0): Promise<number | undefined> {
   const detached = (await Array.fromAsync(reports.rows("segment"))).findLast(({ detached }) => detached);
-  for await (const { seq } of reports.journal({ afterSeq: detached?.lastSeq })) return seq - 1;
+  for await (const { seq } of reports.journal({ afterSeq: Math.max(afterSeq, detached?.lastSeq ?? 0) })) return seq - 1;
   return undefined;
 }

@@ -14,6 +14,8 @@ export interface CheckContext {
   onFinding(problem: string): void;
   /** Whose keys are whose, if the auditor has said. */
   readonly registrations?: readonly Registration[];
+  /** Set when an earlier audit has checked the gate's records up to this one. */
+  readonly resumedAfter?: number;
   /** Set when a bundle is audited, in place of this machine's state. */
   readonly bundleDir?: string;
   /** Reads the decisions again, up to a record, with their journal entries. */

@@ -1,14 +1,11 @@
 import { archiveEvidence, detachEvidence } from "../../app/audit/archive_evidence.ts";
-import { openGate } from "../../app/open_gate.ts";
-import { gateSettings, storeName } from "../../gate/store/settings.ts";
-import { Failure, unlessMissing } from "../../host/failure.ts";
 import { hint, print, printable, printJson } from "../../host/output.ts";
 import { expandHome } from "../../host/paths.ts";
 import { progress } from "../../host/progress.ts";
 import { jsonFlag, optional, type Parameter, text, toggle } from "../flags.ts";
 import { pastTime } from "../past_time.ts";
 import { UsageError, verb } from "../verb.ts";
-import { gateFlags } from "./common.ts";
+import { gateFlags, readGateFor } from "./common.ts";
 
 const DAY_SECS = 86_400;
 
@@ -40,11 +37,7 @@ export default verb({
     if (before === undefined && detach === undefined) throw new UsageError("give --before, such as --before 30d");
     if (before === undefined && (to !== undefined || compact)) throw new UsageError("--to and --compact need --before");
     if (to === "") throw new UsageError("--to needs a directory");
-    const settings = gateSettings();
-    if (settings.storeUrl === undefined && !unlessMissing(() => Deno.statSync(settings.dbPath))?.size) {
-      throw new Failure("not_found", `there is no store at ${storeName(settings)}`);
-    }
-    await using gate = await openGate(settings, { existing: true });
+    await using gate = await readGateFor({});
     const dir = to && expandHome(to);
     const archived = before === undefined
       ? undefined

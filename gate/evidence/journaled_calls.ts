@@ -61,7 +61,7 @@ export async function* journaledCalls(
 ): AsyncGenerator<JournaledCall> {
   const { afterSeq = 0, throughSeq, onAltered } = options;
   const cursor = new JournalCursor(source.journal({ afterSeq })[Symbol.asyncIterator](), onAltered);
-  for await (const line of linesOf(source.evidence({ afterSeq }))) {
+  for await (const line of linesOf(source.evidence({ afterSeq, onBadSegment: onAltered && (() => {}) }))) {
     const event = line.includes('"kind":"decision"') ? eventOfLine(line) : undefined;
     if (event?.kind !== "decision" || event.seq <= afterSeq) continue;
     if (event.seq > (throughSeq ?? Infinity)) break;

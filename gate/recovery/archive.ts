@@ -7,6 +7,7 @@ import type { SigningKey } from "../../seal/ed25519.ts";
 import type { Gate } from "../admit/gate.ts";
 import type { ChainOptions } from "../evidence/audit_chain.ts";
 import { auditGate, gateHead } from "../evidence/audit_gate.ts";
+import { checkSegment } from "../evidence/check_segment.ts";
 import { firstSeqOf, timeOfBlock } from "../model/record.ts";
 import type { Segment } from "../model/rows.ts";
 import { readSegmentFile } from "../store/archive/segment_file.ts";
@@ -58,6 +59,7 @@ export async function archive(gate: Gate, options: ArchiveOptions): Promise<Arch
   const throughSeq = await checkOldEvidence(gate, { ...options, last: segments.at(-1), hooked });
   const done = { records: throughSeq - archivedSeq, segments: 0, bytes: 0, dir: dir ?? archiveDir, leases: 0, rows: 0 };
   if (throughSeq > archivedSeq) {
+    await requireLastSegment(segments, { storeId, archiveDir, excuse: options.excuse });
     const key = await options.key();
     const { leases, others } = await pruneRows(gate, { ts: options.beforeTs, seq: throughSeq, hooked });
     using bar = options.progress?.("archiving", done.records);
@@ -88,6 +90,18 @@ function makeDirectory(path: string): void {
   } catch (error) {
     throw new Failure("bad_request", `cannot keep segments in '${path}': ${messageOf(error)}`);
   }
+}
+
+/** A host that cannot read the archive would start a second one, which no other host could read. */
+async function requireLastSegment(
+  segments: readonly Segment[],
+  { excuse, ...place }: Pick<ChainOptions, "storeId" | "excuse"> & { archiveDir: string },
+): Promise<void> {
+  const last = segments.at(-1);
+  if (last === undefined || last.detached) return;
+  const bad = await checkSegment(last, { ...place, previous: segments.at(-2), keys: undefined });
+  if (bad === undefined || excuse?.({ seq: last.firstSeq, problem: bad.text }, bad.text)) return;
+  throw new Failure("audit_failed", `nothing was archived, because ${bad.text}`);
 }
 
 function lockArchive(archiveDir: string): Disposable {

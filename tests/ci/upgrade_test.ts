@@ -1,5 +1,7 @@
 // State written by the released program that HEDDLE_RELEASED_BIN names must open, whole, in this one.
 import assert from "node:assert/strict";
+import { gateSettings } from "../../gate/store/settings.ts";
+import { edit } from "../gate/audit_box.ts";
 import { DatabaseSync } from "node:sqlite";
 import { describeTool } from "../../gate/controls/pins.ts";
 import { currentVersion } from "../../gate/store/migrations.ts";
@@ -118,6 +120,29 @@ Deno.test("the released checkpoint and bundle verify", async () => {
   await using box = await releasedState();
   assert.match(await box.ok(AUDIT), /^verified$/m);
   assert.match(await box.ok("audit bundle --keys keys.ttl"), /^verified$/m);
+});
+
+Deno.test("audit finds an edit to the state after the upgrade, and a kill undone before it", ON_SQLITE, async () => {
+  await using box = await releasedState();
+  await box.old("gate ensure --agent undead");
+  await box.old("gate kill --agent undead");
+  const run = (statement) => {
+    using db = new DatabaseSync(gateSettings({}, (name) => box.env[name]).dbPath);
+    db.exec(statement);
+  };
+  run(`${edit("lease", '"killed"', '"active"')} AND id = 'undead'`);
+  assert.match((await box.run("audit")).stdout, /lease 'undead' is in force, though record \d+ ended it.*\nFAILED: 1 /);
+  run(`${edit("lease", '"exactTools":[', '"spendCap":"9","exactTools":[')} AND id = 'undead'`);
+  assert.match((await box.run("audit")).stdout, /lease 'undead' was changed outside the gate/);
+});
+
+Deno.test("a released backup restores over an upgraded store, and audits", ON_SQLITE, async () => {
+  await using box = await releasedState();
+  await box.old("gate backup early.db");
+  await box.old("gate ensure --agent between");
+  await box.ok("gate kill --agent payer");
+  await box.ok("gate restore early.db");
+  assert.match(await box.ok(AUDIT), /^verified$/m);
 });
 
 Deno.test("work goes on from where the released program left it", async () => {

@@ -71,6 +71,15 @@ Deno.test("the reader starts at a time, in a segment or in the store", async () 
   }
 });
 
+Deno.test("log shows the same lines once they are archived", async () => {
+  await using box = auditBox();
+  await box.add("a");
+  for (let round = 0; round < 3; round++, box.pass(10)) await calls(box, 300);
+  const before = await box.ok("log --since 200d");
+  for (const ago of [25, 15]) await box.archive({ beforeTs: box.now() - ago });
+  assert.deepEqual((await box.ok("log --since 200d")).split("\n").slice(0, 902), before.split("\n").slice(0, 902));
+});
+
 Deno.test("a reader misses nothing that is archived while it reads", async () => {
   await using box = auditBox();
   await box.add("a");
@@ -130,6 +139,12 @@ Deno.test("a missing, cut or edited segment is a finding, and stops a report", a
     assert.match((await box.run("gate export --agent a")).stderr, finding);
     Deno.writeFileSync(file, bytes);
   }
+  Deno.renameSync(box.segments[1], `${box.dir}/away`);
+  assert.match(
+    (await box.run("gate archive --before 1s")).stderr,
+    /nothing was archived, because the segment .* is missing/,
+  );
+  Deno.renameSync(`${box.dir}/away`, box.segments[1]);
   assert.match(await box.ok("audit --keys keys.ttl"), /^verified$/m);
 });
 
@@ -235,7 +250,7 @@ Deno.test("DeadBolt's records are archived together with their migration", async
 
 Deno.test("archive refuses bad input, and makes no store", async () => {
   await using box = auditBox();
-  assert.match((await box.run("gate archive --before 30d")).stderr, /there is no store/);
+  assert.match((await box.run("gate archive --before 30d")).stderr, /no .*store/);
   await box.add("a");
   box.file("taken", "");
   const refusals = { "": /give --before/, " --before 30": /expected/, " --before 1d --to taken": /not a directory/ };

@@ -12,6 +12,7 @@ import type { EvidenceFilter } from "../backend.ts";
 const FIELD_AT = 81;
 const FIELD_CHARS = 91;
 const PAYLOAD = ',"payload":';
+const SEQ = /,"seq":(\d+),/;
 
 /** The type of a manifest, as a signed document. */
 export const MANIFEST_TYPE = "heddle-segment";
@@ -74,7 +75,7 @@ export function readSegmentFile(
 export async function* readSegment(
   segment: Segment,
   archiveDir: string,
-  { agentIds, afterSeq = 0, sinceTs = -Infinity }: EvidenceFilter,
+  { agentIds, afterSeq = 0, throughSeq, sinceTs = -Infinity }: EvidenceFilter,
 ): AsyncGenerator<EvidenceBlock> {
   const wanted = agentIds && new Set<string | undefined>(agentIds);
   if (wanted !== undefined) {
@@ -82,16 +83,33 @@ export async function* readSegment(
     if (agents?.some((agent: string) => wanted.has(agent)) === false) return;
   }
   let [seq, hasBegun] = [segment.firstSeq - 1, false];
-  for await (const lines of gunzipLines(readSegmentFile(segment, archiveDir, "records"))) {
+  for await (const lines of linesOf(segment, archiveDir, { isKept: throughSeq !== undefined })) {
     for (const line of lines) {
+      seq = Number(SEQ.exec(line)?.[1] ?? seq + 1);
+      if (seq <= afterSeq) continue;
+      if (seq > (throughSeq ?? seq)) return;
       const record = tryParse(line);
       const agentId = record?.payload.agent_id;
-      seq = record?.seq ?? seq + 1;
-      hasBegun ||= seq > afterSeq && !(record && timeOf(record) < sinceTs);
+      hasBegun ||= !(record && timeOf(record) < sinceTs);
       if (!hasBegun || wanted?.has(agentId) === false) continue;
       yield { seq, cid: record?.cid ?? "", agentId, lines: `${unpackLine(line)}\n` };
     }
   }
+}
+
+/** The last segment of which a short range was read, since the next range is usually in it too. */
+let kept: { fileDigest: string; lines: string[][] } | undefined;
+
+async function* linesOf(
+  segment: Segment,
+  archiveDir: string,
+  { isKept }: { isKept: boolean },
+): AsyncGenerator<string[]> {
+  const { fileDigest } = segment;
+  const read = (): AsyncGenerator<string[]> => gunzipLines(readSegmentFile(segment, archiveDir, "records"));
+  if (!isKept) return yield* read();
+  if (kept?.fileDigest !== fileDigest) kept = { fileDigest, lines: await Array.fromAsync(read()) };
+  yield* kept.lines;
 }
 
 /** Damage that the operator has acknowledged is archived as it is. */
