@@ -6,5 +6,5 @@ Deno.test("the demo plays to its end", async () => {
   const { code, stdout, stderr } = await demo.output();
   const text = new TextDecoder().decode(stdout);
   assert.equal(code, 0, text + new TextDecoder().decode(stderr));
-  assert.match(text, /deploy +DENIED.*deploy +allowed.*deploy +DENIED.*verified.*denied: killed/s);
+  assert.match(text, /c0ffee +DENIED.*4f2a91 +allowed.*4f2a91 +DENIED.*verified.*denied: killed/s);
 });

@@ -10,10 +10,20 @@ import { writeUnsealedLog } from "../workflow_data.ts";
 
 const RECORDS = Number(Deno.env.get("HEDDLE_BENCH_RECORDS") ?? 1_000_000);
 const TARGET = { atLeast: 0.8 };
-const EXAMPLE = `${import.meta.dirname}/../../examples/release/workflow.jsonc`;
 const TOOL = "read_text_file";
 const CALLS_PER_ROUND = 1024;
 const WRITE_EVERY_MS = 20;
+
+const WORKFLOW = {
+  name: "release",
+  initial: "draft",
+  terminal: ["done"],
+  states: { reviewed: { tools: [TOOL] } },
+  transitions: [
+    { step: "review", from: "draft", to: "reviewed", by: ["reviewer"] },
+    { step: "finish", from: "reviewed", to: "done" },
+  ],
+};
 
 export default async function boundAgents(): Promise<void> {
   using temporary = scratch();
@@ -24,12 +34,11 @@ export default async function boundAgents(): Promise<void> {
     heddle(`gate ensure --agent ${agent} --idle none`);
     heddle(`gate policy --agent ${agent} --tools ${TOOL},deploy`);
   }
-  runOk([HEDDLE, "define", EXAMPLE], { HEDDLE_HOME: home });
-  for (const agent of ["coder", "ci", "reviewer"]) heddle(`keys init ${agent}`);
+  Deno.writeTextFileSync(`${home}/workflow.json`, JSON.stringify(WORKFLOW));
+  runOk([HEDDLE, "define", `${home}/workflow.json`], { HEDDLE_HOME: home });
+  heddle("keys init reviewer");
   heddle("start release r1 --agent coder");
-  for (const [step, agent] of [["submit", "coder"], ["test", "ci"], ["review", "reviewer"]]) {
-    heddle(`advance r1 --step ${step} --agent ${agent}`);
-  }
+  heddle("advance r1 --step review --agent reviewer");
   heddle("gate bind --agent bound --run r1");
 
   await measureSidecar(home);

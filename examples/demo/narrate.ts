@@ -24,7 +24,8 @@ export function note(text: string): void {
 export async function session(stage: Stage, args: string, expected: RegExp): Promise<string> {
   const { stdout, stderr } = await stage.attempt(args);
   const answer = (stdout + stderr).trimEnd();
-  console.log(`  $ heddle ${args}\n%c${answer.replace(/^/gm, "    ")}`, "color: gray");
+  const typed = args.replace(/\{\S*\}/, "'$&'");
+  console.log(`  $ heddle ${typed}\n%c${answer.replace(/^/gm, "    ")}`, "color: gray");
   check(answer, expected);
   return answer;
 }

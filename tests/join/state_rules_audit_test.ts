@@ -1,0 +1,86 @@
+// What an audit finds when a gate has allowed more than a state's rules do. Each wrong allow is written as a faulty gate
+// would write it, into a sound chain.
+import assert from "node:assert/strict";
+import { audit } from "../../app/audit/audit.ts";
+import { journalCall } from "../../gate/controls/journal_call.ts";
+import { recordsOf } from "../../gate/model/record.ts";
+import { CODER, fieldsBox, release, THAT_BUILD } from "./fields_box.ts";
+
+/** The run `r1` is ready with `aaaa`, which `coder` has deployed once. */
+async function deployedBox(calls = 1) {
+  const workflow = release({ by: ["ci", "coder"], rules: [{ ...THAT_BUILD, limit: { calls } }] });
+  const box = await fieldsBox(workflow, { agents: { coder: { ...CODER, journal: "1d" } }, signers: ["coder"] });
+  await box.ready("r1", "aaaa");
+  assert.equal(await box.deploy("r1", "aaaa"), "allow");
+  return Object.assign(box, {
+    /** Makes a call that is denied, and then records the same decision as an allow. */
+    async allowWrongly(release, digest, change = {}) {
+      assert.notEqual(await box.deploy(release, digest), "allow");
+      const { run_heads, runs } = (await Array.fromAsync(recordsOf(box.gate.reports.evidence()))).at(-1).payload;
+      const call = { agentId: "coder", tool: "deploy", arguments: { release, digest } };
+      await box.gate.control((ledger) => {
+        const allow = { agent_id: "coder", tool: "deploy", outcome: "allow", code: "ok", run_heads, runs };
+        ledger.record("decision", { ...allow, journal: journalCall(ledger, call), ...change });
+      });
+    },
+    findings: async () =>
+      (await audit({ env: (name) => box.env[name] })).findings.map(({ problem }) => problem).join("\n"),
+  });
+}
+
+Deno.test("audit passes a call in each of two visits, and says that it evaluated them", async () => {
+  await using box = await deployedBox();
+  await box.step("r1", "retry", "ci");
+  assert.equal(await box.deploy("r1", "aaaa"), "allow");
+  assert.match(await box.ok("audit"), /2 calls under a state's rules, 2 evaluated again/);
+});
+
+Deno.test("audit finds a second call in one visit", async () => {
+  await using box = await deployedBox();
+  for (const step of ["pause", "resume"]) await box.step("r1", step);
+  await box.allowWrongly("r1", "aaaa");
+  assert.match(
+    await box.findings(),
+    /^run 'r1' allowed more calls than the 1 of rule 'that-build' in one visit[^\n]*$/,
+  );
+});
+
+Deno.test("audit does not let the caller's own step begin a new count", async () => {
+  await using box = await deployedBox();
+  await box.step("r1", "retry", "coder");
+  await box.allowWrongly("r1", "aaaa");
+  assert.match(await box.findings(), /allowed more calls than the 1/);
+});
+
+Deno.test("audit finds a call that rests on the caller's own word", async () => {
+  await using box = await deployedBox();
+  await box.ready("r2", "evil", "coder");
+  await box.allowWrongly("r2", "evil");
+  assert.match(await box.findings(), /allows 'deploy', but nobody else has vouched for the field 'digest' of run 'r2'/);
+});
+
+Deno.test("audit finds a call that was not judged by its state's rules", async () => {
+  await using box = await deployedBox(2);
+  await box.allowWrongly("r1", "evil", { runs: undefined });
+  assert.match(await box.findings(), /but not by the rules of state 'ready' of run 'r1'/);
+});
+
+Deno.test("a bundle shows the wrong arguments only if it has the journal", async () => {
+  await using box = await deployedBox(2);
+  await box.allowWrongly("r1", "evil");
+  const wrong = /allows 'deploy' with arguments that break rule 'that-build'/;
+  assert.match(await box.findings(), wrong);
+  await box.ok("bundle with --journal --force");
+  await box.ok("bundle without --force");
+  assert.match((await box.run("audit with")).stdout, wrong);
+  assert.match(await box.ok("audit without"), /2 calls under a state's rules, 0 evaluated again/);
+});
+
+Deno.test("a visit's count survives the archiving of its calls", async () => {
+  await using box = await deployedBox();
+  await new Promise((resolve) => setTimeout(resolve, 2100));
+  assert.match(await box.ok("gate archive --before 1s"), /archived records=[1-9]/);
+  assert.match(await box.deploy("r1", "aaaa"), /has used the one call/);
+  await box.allowWrongly("r1", "aaaa");
+  assert.match(await box.findings(), /allowed more calls than the 1/);
+});
