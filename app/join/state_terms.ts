@@ -1,6 +1,6 @@
 // What a run's records mean for the rules of a state: the fields, who vouched for each, and the restricted steps.
 import type { StateTerms, Voucher } from "../../gate/decide/state_rules.ts";
-import { canonical } from "../../seal/json.ts";
+import { sortedJson } from "../../seal/json.ts";
 import { digest } from "../../seal/sha256.ts";
 import type { TrailEntry } from "../../shuttle/model/run.ts";
 import { isRestricted, type Workflow } from "../../shuttle/model/workflow.ts";
@@ -26,6 +26,6 @@ export function stateTerms(workflow: Workflow, trail: readonly Omit<TrailEntry, 
     if (edge.approval || isRestricted(edge)) restricted.push({ position, by, enters: edge.to === state });
   }
   const known = digests.getOrInsertComputed(workflow, () => new Map());
-  const rulesDigest = known.getOrInsertComputed(state, () => digest(canonical(rules)));
+  const rulesDigest = known.getOrInsertComputed(state, () => digest(sortedJson(rules)));
   return { digest: rulesDigest, rules, scope: `${workflow.name}|${state}`, fields, vouchers, restricted };
 }

@@ -1,5 +1,5 @@
 // A run's fields: the facts that its steps set and confirm, and that a state's rules hold calls to.
-import { canonical, hasInexactNumber, isObject, type Json, type JsonObject } from "../../seal/json.ts";
+import { hasInexactNumber, isObject, type Json, type JsonObject, sortedJson } from "../../seal/json.ts";
 import { type Entry, isRunRecord } from "./record.ts";
 import { type Edge, findEdge, type Workflow } from "./workflow.ts";
 
@@ -25,7 +25,7 @@ export function dataBreach(fields: Fields, edge: Edge, data: Json | undefined): 
     if (hasInexactNumber(given)) return `${what} with a number too large to compare exactly; write it as a string`;
     if (!confirms.includes(name)) continue;
     if (present === undefined) return `${what}, which no step has set`;
-    if (canonical(given) !== canonical(present)) return `${what} as ${quote(given)}, but it is ${quote(present)}`;
+    if (sortedJson(given) !== sortedJson(present)) return `${what} as ${quote(given)}, but it is ${quote(present)}`;
   }
   if (sets.length === 0) return undefined;
   const after = fieldsAfter(fields, edge, data);
