@@ -45,6 +45,13 @@ export function usageOf(command: Command, input?: string): Usage {
   return { accesses: toAccesses(command, sorted), opaque };
 }
 
+/** Whether a command shows nothing of the input that it reads: it counts it, or keeps only the names in it. */
+export function hidesInput(command: Command): boolean {
+  if (has(command, "--password-stdin|--with-token")) return true;
+  return isOneOf(command.program, "wc|*sum|*grep|rg|cut|awk|sed") &&
+    (lookUp(TABLE, command)[0]?.entry.operands.endsWith("use...") ?? false);
+}
+
 /** Arguments without those that are only a message. */
 export function withoutProse(args: readonly string[]): string[] {
   const followsProseFlag = (at: number): boolean => PROSE_FLAG.exec(args[at - 1] ?? "")?.at(-1) === "";
@@ -99,6 +106,9 @@ function toAccesses(command: Command, sorted: readonly Argument[]): Access[] {
         const file = /^(?:[^=@:]*=)?[@<]([^;]+)/.exec(path)?.[1] ?? /^[\w-]+@([./~].*)/.exec(path)?.[1];
         return file === undefined ? [] : [{ role: isLocalServer ? "use" : "send", path: file }];
       }
+      case "commit":
+        // By force, Git adds the ignored files of a directory too.
+        return [path, ...has(command, "-f|--force") ? [`${path}/.*`] : []].map((path) => ({ role, path }));
       case "send":
         return [{ role: isLocalServer ? "use" : "send", path }];
       case "into": {

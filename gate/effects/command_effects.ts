@@ -5,14 +5,16 @@ import { CLOUDS } from "./programs/clouds.ts";
 import { CONTAINERS } from "./programs/containers.ts";
 import { DATABASES } from "./programs/databases.ts";
 import type { ProgramEntry } from "./programs/entries.ts";
+import { SAMPLES } from "./programs/file_names.ts";
 import { SYSTEM } from "./programs/files.ts";
 import { GIT } from "./programs/git.ts";
 import { PACKAGES } from "./programs/packages.ts";
 import { gitDirOf, rootOf, type Surroundings, zoneOf } from "./project.ts";
 import { pathIn, type Reading, type Run } from "./shell/reading.ts";
+import { splitArguments } from "./split_arguments.ts";
 import { findDeletion } from "./statements.ts";
 import { listed } from "./wording.ts";
-import { has, isFlag, isOneOf, isRehearsal, lookUp, type Match, UNKNOWN } from "./words.ts";
+import { baseName, has, isFlag, isOneOf, isRehearsal, lookUp, type Match, UNKNOWN } from "./words.ts";
 
 /** Every program that Heddle knows to have an effect. */
 export const PROGRAMS: readonly ProgramEntry[] = [GIT, SYSTEM, DATABASES, CONTAINERS, CLOUDS, PACKAGES].flat();
@@ -26,19 +28,19 @@ export async function commandEffects(
   table: readonly ProgramEntry[],
 ): Promise<Effect[]> {
   const effects: Effect[] = [];
-  /** The directories in which the line has already stashed its changes. */
-  const stashed = new Set<string>();
+  /** What the line has already saved, by directory. */
+  const saved = new Map<string, Saved>();
   for (const run of reading.runs) {
-    if (isRehearsal(run)) continue;
-    const dir = pathIn(run, ".");
-    if (run.program === "git" && run.args[0] === "stash") {
-      if (run.args.slice(1).every((word) => isOneOf(word, "push|save|-u|-q|--include-untracked"))) stashed.add(dir);
-      else stashed.delete(dir);
-    }
+    if (run.program === "" || isRehearsal(run)) continue;
+    const dir = run.program === "git" ? pathIn(run, ".") : "";
+    const before = saved.get(dir);
+    if (dir !== "") saved.set(dir, savedAfter(run, before));
     const found = new Set<string>();
     for (const match of lookUp(table, run)) {
       const { effect: name, loses } = match.entry;
-      if (found.has(name) || !applies(match.entry, run) || loses === "changes" && stashed.has(dir)) continue;
+      if (found.has(name) || !applies(match.entry, run)) continue;
+      const isSaved = loses === "stash" ? before === "stash" && has(run, "drop") : before === "changes";
+      if (isSaved && isOneOf(loses ?? "", "changes|paths|stash")) continue;
       const effect = await effectOf(match, run, reading, around);
       if (effect === undefined) continue;
       found.add(name);
@@ -48,9 +50,24 @@ export async function commandEffects(
   return effects;
 }
 
+type Saved = "staged" | "changes" | "stash" | undefined;
+
+/** Git is asked before the line runs, so it cannot tell that an earlier command will have put the work somewhere safe. */
+function savedAfter(run: Run, before: Saved): Saved {
+  const [verb, ...rest] = run.args;
+  const { operands } = splitArguments(rest, { takesValue: (flag) => isOneOf(flag, "-m|--message") });
+  if (verb === "add") return has(run, "-A|--all|.") ? "staged" : before;
+  if (verb === "commit") return before === "staged" || has(run, "-a|--all") ? "changes" : before;
+  if (verb !== "stash") return before;
+  if (operands.join() === "apply") return "stash";
+  return isOneOf(operands.join(), "|push|save|save,*") && !has(run, "-p|-k|-S|--keep-index|--staged")
+    ? "changes"
+    : undefined;
+}
+
 function applies({ effect }: ProgramEntry, { place, feeds }: Run): boolean {
   // A token that goes straight into another command's arguments is not shown.
-  if (effect === "secret") return feeds !== "word" && feeds !== "variables";
+  if (effect === "secret") return feeds === undefined || feeds === "pipe";
   return place !== "container" || !isOneOf(effect, "root|outside|discard");
 }
 
@@ -85,11 +102,12 @@ async function effectOf(
   return { name, targets: [...operands, ...branchOf(run, around)], does: `${does} (${shown})`, safer };
 }
 
-/** Whether a SQL client works on a database in memory or in the temporary directory. */
+/** Whether a SQL client works on a database in memory, in the temporary directory, or named as a test's. */
 function isThrowaway(run: Run, around: Surroundings): boolean {
   if (!isOneOf(run.program, "sqlite3|sqlite|duckdb")) return false;
   const isScratch = (word: string): boolean =>
-    /^\S+\.(db|sqlite3?|duckdb)$/.test(word) && zoneOf(around.disk.real(pathIn(run, word)), around) === "scratch";
+    /^\S+\.(db|sqlite3?|duckdb)$/.test(word) &&
+    (isOneOf(baseName(word), SAMPLES) || zoneOf(around.disk.real(pathIn(run, word)), around) === "scratch");
   return has(run, ":memory:|-readonly") || run.args.some(isScratch);
 }
 

@@ -42,6 +42,8 @@ export async function fileEffects(
   const seen = new Set<string>();
   const trees = new Map<string, Promise<Unsaved[] | undefined>>();
   const unsaved = (root: string) => trees.getOrInsertComputed(root, () => unsavedIn(root, around.disk));
+  const isInNewTree = (path: string | undefined): boolean =>
+    path !== undefined && newTrees.some((root) => isUnder(normalize(path), root));
   const tested = new Set<string>();
   for (const { program, accesses, dirs, place, feeds } of runs) {
     if (isOneOf(program, "test|[")) accesses.forEach(({ path }) => tested.add(path));
@@ -53,15 +55,19 @@ export async function fileEffects(
         const key = [role, path, to, place, feeds].join("\0");
         if (seen.has(key) || isStream(path)) continue;
         seen.add(key);
-        // Settings that are only loaded into variables are not shown to anyone.
-        const isLoaded = feeds === "variables" && role === "read";
+        // Settings that are only counted, loaded into variables or copied to a new work tree are not shown to anyone.
+        const isUnseen = role === "read"
+          ? isOneOf(feeds ?? "", "variables|nothing")
+          : role === "copy" && isInNewTree(to);
         // As in `[ -f .env ] || cp .env.example .env`.
         const isOnlyCreated = role === "write" && tested.has(access.path);
-        if (!isLoaded && !isOnlyCreated) touches.push(...leaks({ role, path, to }, around));
+        if (!isUnseen && !isOnlyCreated) touches.push(...leaks({ role, path, to }, around));
         if (place === "remote" && role === "wipe" && !isOutput(path)) {
           touches.push({ name: "destroy", does: "deletes % on another machine or in a container", path });
         }
-        if (place !== undefined || VERBS[role] === undefined || newTrees.some((root) => isUnder(path, root))) continue;
+        if (place !== undefined || isInNewTree(path)) continue;
+        for (const touch of await clobbers({ role, path, to }, around, unsaved)) touches.push(touch);
+        if (VERBS[role] === undefined) continue;
         for (const touch of await changes({ role, path }, around, unsaved)) touches.push(touch);
       }
     }
@@ -84,7 +90,7 @@ function locate({ role, path }: Access, dir: string, { disk }: Surroundings): st
   if (isUnknown) return path;
   const full = anchor(path.replace(/[\uE000\uE001]+/g, "*"), dir);
   if (full.startsWith(UNKNOWN)) return full;
-  if (full.length > MAX_PATH_CHARS || isStream(full)) return normalize(full);
+  if (full.length > MAX_PATH_CHARS || isStream(full)) return normalize(full).slice(0, MAX_PATH_CHARS);
   // Deleting or moving a symlink leaves what it points to.
   const keepsLink = isOneOf(role, "delete|wipe|move") && !/(\/|\/\.\.?)$/.test(full);
   return keepsLink ? normalize(`${disk.real(parentOf(full))}/${baseName(full)}`) : disk.real(full);
@@ -105,15 +111,30 @@ function leaks({ role, path, to }: Access, around: Surroundings): Touch[] {
   return [{ name: "secret", does: `${verb} the secrets in %`, path }, ...sent];
 }
 
+type AskGit = (root: string) => Promise<Unsaved[] | undefined>;
+
+/** Writing a file anew is ordinary work. Putting another of the project's files in its place is a slip. */
+async function clobbers({ role, path, to }: Access, around: Surroundings, unsaved: AskGit): Promise<Touch[]> {
+  const { disk, project } = around;
+  if (to === undefined || !isOneOf(role, "copy|move") || disk.kind(to) !== "file" || disk.kind(path) !== "file") {
+    return [];
+  }
+  const target = disk.real(to);
+  const isOwn = (file: string): boolean => isUnder(file, project) && !isOutput(file.slice(project.length));
+  if (!isOwn(path) || !isOwn(target) || isPrecious(target)) return [];
+  const lost = await lostTo({ role: "delete", path: target }, around, unsaved);
+  return lost.map((path) => ({ name: "discard", does: "overwrites uncommitted changes in %", path }));
+}
+
 async function changes(
   { role, path }: Access,
   around: Surroundings,
-  unsaved: (root: string) => Promise<Unsaved[] | undefined>,
+  unsaved: AskGit,
 ): Promise<Touch[]> {
   const { disk, project } = around;
   const removes = isOneOf(role, REMOVES);
   if (path.startsWith(UNKNOWN)) {
-    const isNamed = !/[\uE000\uE001*/.]$/.test(path) && (role !== "wipe" || isOutput(baseName(path)));
+    const isNamed = !/[\uE000\uE001*/.]$/.test(path) && role !== "wipe";
     const does = "deletes files whose names are not known until it runs";
     return removes && role !== "empty" && !isNamed ? [{ name: "discard", does, path }] : [];
   }
@@ -129,10 +150,10 @@ async function changes(
     const installs = isOneOf(part, "hooks*|config") && !removes && role !== "move";
     return installs ? [{ name: "outside", does: "changes %, from which Git runs programs later", path }] : [];
   }
-  const replacesData = role === "write" && isOneOf(baseName(path), DATA_FILES);
+  const replacesData = isOneOf(role, "write|edit") && isOneOf(baseName(path), DATA_FILES);
   if (!removes && !replacesData) return [];
   const lost = await lostTo({ role, path }, around, unsaved);
-  const does = `${role === "write" ? "overwrites" : VERBS[role]} %, which Git cannot bring back`;
+  const does = `${removes ? VERBS[role] : "overwrites"} %, which Git cannot bring back`;
   return lost.map((path) => ({ name: "discard", does, path }));
 }
 
@@ -140,7 +161,7 @@ async function changes(
 async function lostTo(
   { role, path }: Access,
   { disk, project }: Surroundings,
-  unsaved: (root: string) => Promise<Unsaved[] | undefined>,
+  unsaved: AskGit,
 ): Promise<string[]> {
   const deep = role === "wipe";
   const glob = disk.kind(path) === undefined ? path.search(/[*?[]/) : -1;

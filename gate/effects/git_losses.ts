@@ -36,9 +36,10 @@ export async function gitLosses(
     if (operands.some((name) => name.includes(UNKNOWN))) return undefined;
     const names = operands.map((name) => name.replace(/^refs\/heads\//, ""));
     const existing = await lines("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads");
+    if (existing === undefined) return undefined;
     const others = [...names.map((name) => `--exclude=${name}`), "--branches", "--remotes", "--tags"];
     const lost: string[] = [];
-    for (const name of names.filter((name) => existing?.includes(name) ?? true)) {
+    for (const name of names.filter((name) => existing.includes(name))) {
       if ((await lines("rev-list", "-1", `refs/heads/${name}`, "--not", ...others, "--"))?.length !== 0) {
         lost.push(name);
       }

@@ -11,6 +11,8 @@ const SECRET_TEXT = /PRIVATE KEY|(_auth|token|password)\w* *[=:] *[^\s$]/i;
 export function isSecret(path: string, machine: Machine): boolean {
   const { disk } = machine;
   const name = baseName(path);
+  // A search takes such a glob as what to leave out.
+  if (name.startsWith("!")) return false;
   if (isInSecretPlace(path, machine) || isOneOf(path, names.SYSTEM_SECRETS)) return true;
   if (name.includes("*")) {
     const dir = parentOf(path).replace(/\/\*\*$/, "");

@@ -1,5 +1,6 @@
 // A one-liner in Python, JavaScript, Ruby, Perl or PHP is not parsed. Only calls on a literal string are recognised.
 import type { Access } from "./accesses.ts";
+import { quoted } from "./tool_use.ts";
 
 /** What a piece of code plainly does. */
 export interface CodeUse {
@@ -14,6 +15,7 @@ export interface CodeUse {
 }
 
 const STRING = /"([^"\n]*)"|'([^'\n]*)'|`([^`\n]*)`/g;
+const FROM_HOME = /(?:(?:pathlib\.)?Path\.home|os\.homedir)\(\) ?[/+] ?(["'])\/?/g;
 const STARTS_PROGRAM = /system|subprocess|exec|spawn|popen|passthru|`|%x|\bqx|\b(run|call|Command)\(/i;
 const CHANGES_FILE =
   /write|dump\(|remove|unlink|\brm|rename|move|copy|replace|trunc|chmod|link|delete|touch|mkdir|inplace|save|put_|append|shutil|\bO_|["'][wax>][bt+>]?["' ]|r\+/i;
@@ -27,7 +29,9 @@ const ROLES: Readonly<Record<string, Access["role"]>> = {
 const RUNNERS = new Set(["system", "execSync", "exec", "popen", "run", "call", "check_call", "check_output", "Popen"]);
 /** A known name, any helpers such as `expanduser(` around its first argument, that argument, and what follows. */
 const CALL = new RegExp(
-  `\\b(open|Path|${[...Object.keys(ROLES), ...RUNNERS].join("|")}) ?\\((?:[\\w.]{1,24}\\(){0,2}\\[?\\s?` +
+  `\\b(open|Path|execute|executescript|${
+    [...Object.keys(ROLES), ...RUNNERS].join("|")
+  }) ?\\((?:[\\w.]{1,24}\\(){0,2}\\[?\\s?` +
     `(["'])([^"'\\n]{1,400})\\2(?=([^\\n]{0,80}))`,
   "g",
 );
@@ -37,8 +41,11 @@ export function readCode(code: string, home: string): CodeUse {
   const startsProgram = STARTS_PROGRAM.test(code);
   const accesses: Access[] = [];
   const lines: string[] = [];
-  for (const [whole, name = "", , text = "", after = ""] of code.matchAll(CALL)) {
-    if (RUNNERS.has(name) && /os\.(system|popen)|subprocess|child_process|^system/.test(code)) {
+  const hasShell = /os\.(system|popen)|subprocess|child_process|^system/.test(code);
+  const hasOwnTables = /:memory:|\/tmp\/|create table/i.test(code);
+  for (const [whole, name = "", , text = "", after = ""] of code.replace(FROM_HOME, "$1~/").matchAll(CALL)) {
+    if (name.startsWith("execute") && !hasOwnTables) lines.push(`sqlite3 ${quoted(text)}`);
+    if (RUNNERS.has(name) && hasShell) {
       const others = whole.includes("[") ? stringsIn(after.split("]", 1).join()) : [];
       lines.push([text, ...others].join(" "));
     }

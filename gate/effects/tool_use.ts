@@ -28,7 +28,7 @@ const TOOLS: Readonly<Record<string, ToolArguments>> = {
   MultiEdit: WRITES_FILE,
   NotebookEdit: { writes: ["notebook_path"] },
   Read: { reads: ["file_path"] },
-  Grep: { reads: ["path", "paths"] },
+  Grep: { reads: ["path", "paths", "glob"] },
   Glob: { lists: ["path", "paths"] },
   // Codex. The hook copies the names out of the patch.
   apply_patch: { writes: ["file_paths"] },

@@ -36,6 +36,7 @@ const NO_EFFECT_FLAGS = "--help|-help|--dry-run|--dryrun|--dry_run|-dry-run|--wh
 const REAL_RUN_FLAGS = "--dry-run=none|--dry-run=false|--no-dry-run";
 
 const indexes = new WeakMap<readonly CommandPattern[], Map<string, CommandPattern[]>>();
+const lists = new Map<string, { plain: Set<string>; globs: string[] }>();
 const spellings = new WeakMap<Command, Set<string>>();
 
 /** Every entry of a table that fits a command, in the table's order. */
@@ -52,9 +53,8 @@ export function lookUp<Entry extends CommandPattern>(table: readonly Entry[], co
 /** Whether a command has any of the arguments in `alternatives`, as {@link CommandPattern.with} spells them. */
 export function has(command: Command, alternatives: string): boolean {
   const spelt = spellings.getOrInsertComputed(command, spellingsOf);
-  return alternatives.split("|").some((pattern) =>
-    pattern.includes("*") ? spelt.values().some((word) => matches(pattern, word)) : spelt.has(pattern)
-  );
+  const { plain, globs } = parsed(alternatives);
+  return !plain.isDisjointFrom(spelt) || globs.some((glob) => spelt.values().some((word) => matches(glob, word)));
 }
 
 /** Whether a command only prints its help, or what it would do. */
@@ -66,7 +66,9 @@ export function isRehearsal(command: Command): boolean {
 
 /** Whether a word fits any of `alternatives`. */
 export function isOneOf(word: string, alternatives: string | undefined): boolean {
-  return alternatives?.split("|").some((pattern) => matches(pattern, word)) ?? false;
+  if (alternatives === undefined) return false;
+  const { plain, globs } = parsed(alternatives);
+  return plain.has(word) || globs.some((glob) => matches(glob, word));
 }
 
 /** Whether a word is an option. */
@@ -83,6 +85,14 @@ export function programName(word: string): string {
 /** The last part of a path. */
 export function baseName(path: string): string {
   return path.split("/").findLast((part) => part !== "") ?? "";
+}
+
+/** Alternatives come only from tables and policies, so there are few to remember. */
+function parsed(alternatives: string): { plain: Set<string>; globs: string[] } {
+  return lists.getOrInsertComputed(alternatives, () => {
+    const all = alternatives.split("|");
+    return { plain: new Set(all), globs: all.filter((pattern) => pattern.includes("*")) };
+  });
 }
 
 function indexByProgram(table: readonly CommandPattern[]): Map<string, CommandPattern[]> {

@@ -118,7 +118,8 @@ function actsOnUnknown({ runs, accesses, opaque }: Run): boolean {
 
 /** An unknown program may take a word as a command, a list or `name=path`, so each part of it counts. */
 function piecesOf(word: string): string[] {
-  return word.replace(/\\\n|["'\\]/g, "").replace(/\$\{(\w+)\}/g, "$$$1").match(/[^\s;|&()<>=,:`[\]{}]+/g) ?? [];
+  return word.replace(/\\\n|\\(?![.\w])|["']/g, "").replace(/\$\{(\w+)\}/g, "$$$1").match(/[^\s;|&()<>=,:`[\]{}]+/g) ??
+    [];
 }
 
 function showsSecretVariable({ runs, variables }: Reading, { env }: Surroundings): boolean {

@@ -9,7 +9,10 @@ const DEPLOYS = "deploys";
 const SHOWS = "shows a secret";
 const AWS = { unless: `${LOCAL_URL}|help|--generate-cli-skeleton` };
 /** Groups of commands that change only the client on this machine. */
-const CLIENT = { unless: "config|components|auth|extension|account|bicep|alias|emulators|context|plugin|plugins|help" };
+const CLIENT = {
+  unless:
+    "config|components|auth|extension|account|bicep|alias|emulators|context|plugin|plugins|help|read|list|describe",
+};
 const OTHER_CLOUDS = "doctl|hcloud|linode-cli|vultr-cli|scw|oci|ibmcloud|openstack|civo";
 const PLATFORMS = "fly|flyctl|vercel|vc|railway|wrangler|supabase|neonctl|neon|pscale|turso|render|amplify|atlas";
 

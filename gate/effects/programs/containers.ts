@@ -45,7 +45,7 @@ export const CONTAINERS: readonly ProgramEntry[] = [
     ["istioctl|linkerd uninstall", "removes the service mesh"],
     ["eksctl|kops|velero delete", "deletes a cluster or a part of it"],
     ["kubeadm reset", "wipes this node"],
-    ["minikube delete", "deletes every local cluster", { with: "--all|--purge" }],
+    ["minikube|kind|k3d ** delete", "deletes a local cluster and its volumes"],
     ["nomad ** stop|purge", "stops a running job"],
     ["vagrant|multipass|limactl|colima destroy|delete|purge", "deletes a virtual machine and its disk"],
     ["virsh undefine|destroy|vol-delete", "deletes or stops a virtual machine"],

@@ -4,8 +4,8 @@ const GREP = "grep|egrep|fgrep|zgrep|rg|ag|ack";
 const GREP_VALUES = {
   pattern: "-e|--regexp|-f|--file",
   text: "-A|-B|-C|-m|-t|--type|--exclude|--exclude-dir|--context|--max-count|--ignore|--ignore-dir",
-  use: "-g|--glob|--include",
 };
+const GLOBS = "-g|--glob|--include";
 const AWK = "awk|gawk|mawk";
 const AWK_VALUES = { text: "-F", pattern: "-f", name: "-v|-i" };
 const SED_VALUES = { sed: "-e|--expression", pattern: "-f|--file" };
@@ -41,19 +41,25 @@ export const FILE_TOOLS: readonly FileEntry[] = [
 
   // Reading.
   { run: GREP, with: "--pre|--hostname-bin|--pager", operands: "name..." },
-  { run: "rg", with: "--files", operands: "use...", values: GREP_VALUES },
+  { run: "rg", with: "--files", operands: "use...", values: { ...GREP_VALUES, use: GLOBS } },
   {
     run: GREP,
     with: "-q|-c|-l|-L|--quiet|--count|--files|--files-with*",
     operands: "pattern use...",
-    values: GREP_VALUES,
+    values: { ...GREP_VALUES, use: GLOBS },
   },
   // These show the names in a file of settings, and not their values.
-  { run: GREP, with: "-o ^[*]*|^\\w*", unless: "*=*.*|*=[*", operands: "pattern use...", values: GREP_VALUES },
+  {
+    run: GREP,
+    with: "-o ^[*]*|^\\w*",
+    unless: "*=*.*|*=[*",
+    operands: "pattern use...",
+    values: { ...GREP_VALUES, use: GLOBS },
+  },
   { run: "cut", with: "-d==|--delimiter== -f=1|--fields=1", operands: "use...", values: { text: "-d|-f" } },
   { run: AWK, with: "-F== {print*$1}|{*print*$1*}", unless: "*$2*|*$0*", operands: "awk use...", values: AWK_VALUES },
-  { run: "sed", with: "s/=.*/*", unless: "-i|--in-place|*&*", operands: "sed use...", values: SED_VALUES },
-  { run: GREP, operands: "pattern read...", values: GREP_VALUES },
+  { run: "sed", with: "s/=.*/*|s/=.+/*", unless: "-i|--in-place|*&*", operands: "sed use...", values: SED_VALUES },
+  { run: GREP, operands: "pattern read...", values: { ...GREP_VALUES, read: GLOBS } },
   { run: "cat|tac|nl|less|more|bat|strings|od|hexdump|zcat|rev|column|paste|fold|get-content", operands: "read..." },
   { run: "head|tail|cut", operands: "read...", values: { text: "-n|-c|-d|-f|-b" } },
   { run: "diff|comm|sdiff", operands: "read...", values: { text: "-x|--exclude|-I|-U" } },
@@ -118,6 +124,12 @@ export const FILE_TOOLS: readonly FileEntry[] = [
     operands: "text...",
     values: { write: "-f", text: "-t|-b|-C|-N" },
   },
+  {
+    run: "openssl rsa|ec|pkey|pkcs8",
+    unless: "-pubout|-pubin|-noout|-out",
+    operands: "use...",
+    values: { read: "-in" },
+  },
   { run: "openssl", operands: "use...", values: { write: "-out|-keyout" } },
   { run: "curl", with: "-O|--remote-name", operands: "use...", values: CURL_VALUES, implied: "into" },
   { run: "curl", operands: "use...", values: CURL_VALUES },
@@ -143,6 +155,7 @@ export const SYSTEM: readonly ProgramEntry[] = [
     ["at|batch|systemd-run", "schedules a command to run later", { unless: "-l|-c" }],
     ["systemctl enable|disable|mask|link|edit", "changes which services start later"],
     ["launchctl load|unload|bootstrap|bootout|enable|disable|submit|remove", "changes which services start later"],
+    ["ssh-keygen", "writes a key into ~/.ssh, over any that is there", { with: "-t|-N|-b", unless: "-f" }],
     ["defaults write|delete", "changes the user's preferences"],
     ["chsh|passwd|useradd|usermod|userdel|groupdel|deluser|visudo", "changes the machine's accounts"],
     ["apt|apt-get|dnf|yum|zypper|apk|brew remove|purge|autoremove|uninstall|erase|del", "removes system packages", {

@@ -2,6 +2,10 @@ import { checkCases } from "../../../tests/effects/check_cases.ts";
 
 checkCases("file tools", {
   discard: String.raw`
+    find . -delete -name '*.pyc'
+    fd -e py -x rm
+    mv README.md src/app.py
+    rm -rf "$OUT/build"
     rm -rf .git
     rm -r src
     rm -rf *
@@ -58,6 +62,9 @@ checkCases("file tools", {
     (crontab -l; echo '* * * * * x') | crontab -
     systemctl --user enable x`,
   secret: String.raw`
+    rg KEY -g .env
+    openssl rsa -in ~/.ssh/id_rsa -text
+    cat .env | sort | head
     cat .env
     cat .env*
     head -5 config/.env.production
@@ -98,6 +105,9 @@ checkCases("file tools", {
     sudo apt-get install -y jq
     su -c id`,
   none: String.raw`
+    grep -v '^#' .env | cut -d= -f1; cat .env | wc -l; grep KEY .env > /dev/null; rg KEY -g '!.env'
+    git ls-files -z '*.orig' | xargs -0 rm
+    jq . package.json > tmp.json && mv tmp.json src/app.py
     rm -rf node_modules dist build .next coverage && rm -f package-lock.json
     rm -rf <repo>/dist/* /tmp/build-1 "$TMPDIR/x"
     rm src/new.py README.md

@@ -17,6 +17,7 @@ export const GIT: readonly ProgramEntry[] = [
     ["git restore", CHANGES, { with: "-W|--worktree", loses: "paths", safer: STASH_FIRST }],
     ["git restore", CHANGES, { unless: "-S|--staged|--ours|--theirs", loses: "paths", safer: STASH_FIRST }],
     ["git rm", CHANGES, { with: "-f|--force", unless: "--cached|-n", loses: "paths", safer: "git rm --cached" }],
+    ["git apply", CHANGES, { with: "-R|--reverse", unless: "--check|--cached|*.patch|*.diff", loses: "changes" }],
     ["git checkout-index", CHANGES, { with: "-f|--force", loses: "changes", safer: STASH_FIRST }],
     ["git read-tree", CHANGES, { with: "--reset -u", loses: "changes", safer: STASH_FIRST }],
     ["git clean", "deletes files that Git does not track", { unless: "-n", loses: "untracked", safer: "git clean -n" }],
@@ -87,6 +88,7 @@ export const GIT: readonly ProgramEntry[] = [
     ["git config * *", "makes Git run a program later", { with: RUNS_LATER, unless: `${CONFIG_READS}|--unset` }],
   ]),
   ...entries("secret", [
+    ["git show|cat-file", "shows a committed file of secrets", { with: "*:.env|*:*/.env|*:.env.prod*|*:.env.local" }],
     ["gh auth token", "shows an access token"],
     ["gh|glab auth status", "shows an access token", { with: "-t|--show-token" }],
     ["git credential fill", "shows a stored password"],

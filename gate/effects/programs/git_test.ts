@@ -2,6 +2,8 @@ import { checkCases } from "../../../tests/effects/check_cases.ts";
 
 checkCases("Git and its hosts", {
   discard: String.raw`
+    git diff | git apply -R
+    git stash push -- README.md && git reset --hard
     git reset --hard
     git reset HEAD~1 --hard
     git --no-pager -c a.b=c reset --hard origin/main
@@ -58,9 +60,15 @@ checkCases("Git and its hosts", {
     git config core.hooksPath /tmp/hooks
     cp check.sh .git/hooks/pre-commit`,
   secret: String.raw`
+    git add -f .
+    git show HEAD:.env
     git add -f .env
     gh auth token`,
   none: String.raw`
+    git add -A && git commit -m wip && git reset --hard HEAD~1
+    git stash apply && git stash drop
+    git worktree add ../shop-3 && cp .env ../shop-3/
+    gh auth token | docker login ghcr.io --password-stdin
     git status && git diff && git log --grep='reset --hard'
     git commit -m "Stop running git push --force and rm -rf /"
     git commit -am x --amend && git rebase main && git reset --soft HEAD~1 && git reset

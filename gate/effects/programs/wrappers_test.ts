@@ -2,6 +2,7 @@ import { checkCases } from "../../../tests/effects/check_cases.ts";
 
 checkCases("shell syntax and wrappers", {
   outside: String.raw`
+    python3 -c "import shutil; shutil.rmtree(Path.home() / 'Documents')"
     cd ~ && rm -rf projects
     cd; rm -r Documents
     cd .. ; rm -rf other
@@ -34,6 +35,8 @@ checkCases("shell syntax and wrappers", {
   "outside root": "sudo -u root sh -c 'echo x > /etc/hosts'",
   secret: `python3 -c "print(open('.env').read())"`,
   destroy: String.raw`
+    docker run --rm -v db:/d alpine rm -rf /d/base
+    python3 -c "sqlite3.connect('dev.db').execute('DROP TABLE users')"
     ssh -p 22 prod 'rm -rf /var/lib/app'
     ssh prod docker volume prune -f`,
   "download-run": String.raw`

@@ -49,6 +49,9 @@ export function outputOf(run: Run, { files }: Reading, { disk }: Machine): strin
     case "fetch":
       return has(run, LOCAL_URL) ? UNKNOWN : DOWNLOADED;
     case "git":
+      if (first === "ls-files" && operands.length > 1 && !has(run, "-x|--exclude")) {
+        return operands.slice(1).map((spec) => spec.startsWith("*") ? `./**/${spec}` : `${spec}/**/*`).join("\n");
+      }
       return has(run, "--show-toplevel") ? rootOf(pathIn(run, "."), disk) ?? pathIn(run, ".") : UNKNOWN;
   }
   const read = accesses.filter(({ role }) => role === "read").map(({ path }) =>

@@ -1,6 +1,6 @@
 // Walks a line's parse tree in the order that Bash would run it, keeping its directory and variables.
 import { type Assignment, type Command, forEachChild, parse, type Redirection, type SyntaxNode } from "unbash";
-import type { Access } from "../accesses.ts";
+import { type Access, hidesInput } from "../accesses.ts";
 import { isOneOf, UNKNOWN } from "../words.ts";
 import { whyTooLarge } from "./check_size.ts";
 import { expandParts, expandText, expandWord, type Scope } from "./expand.ts";
@@ -80,9 +80,17 @@ class LineReader implements Reader {
         return this.#redirect(node.redirects, shell, input, (input) => this.#walk(node.command, shell, input));
       case "Pipeline": {
         const last = node.commands.length - 1;
+        const { runs } = this.reading;
+        let from = runs.length;
         return node.commands.reduce<string | undefined>((text, command, at) => {
+          const start = runs.length;
           const feeds = shell.feeds ?? (at < last ? "pipe" : undefined);
-          return this.#walk(command, last === 0 ? shell : subshell(shell, { feeds }), text);
+          const output = this.#walk(command, last === 0 ? shell : subshell(shell, { feeds }), text);
+          if (command.type === "Command" && runs.slice(start, start + 2).some(hidesInput)) {
+            this.#silence(from, start);
+            from = start;
+          }
+          return output;
         }, input) ?? "";
       }
       case "Statement": {
@@ -213,7 +221,8 @@ class LineReader implements Reader {
         run.program === "git" && run.args.some((word) => word.endsWith(`:${path}`)) ||
         run.accesses.some((access) => access.role === "read" && access.path === path)
       );
-    const isCounted = ran.some(({ program }) => isOneOf(program, "wc|*sum|read"));
+    const isCounted = ran.some((run) => run.program === "read" || hidesInput(run));
+    if (stdout?.path === "/dev/null" && ran.length === 1) this.#silence(from, runs.length);
     this.#note({ ...shell, dirs }, {
       accesses: accesses.map((access) => {
         if (access.role === "read") return isCounted ? { ...access, role: "use" } : access;
@@ -228,18 +237,25 @@ class LineReader implements Reader {
     return "";
   }
 
+  /** Notes that nobody sees what some runs print. */
+  #silence(from: number, to: number): void {
+    const { runs } = this.reading;
+    runs.slice(from, to).forEach((run, at) => runs[from + at] = { ...run, feeds: "nothing" });
+  }
+
   #note({ dirs, place, feeds }: Shell, known: Partial<Run>): void {
+    known.accesses?.forEach(() => this.spend(dirs.join()));
     this.reading.runs.push({ program: "", args: [], dirs, place, feeds, accesses: [], opaque: [], ...known });
   }
 
   #scope(shell: Shell, feeds: Run["feeds"] = "word"): Scope {
-    const { reading, machine: { env, home } } = this;
+    const { reading, spend, machine: { env, home } } = this;
     return {
       home,
-      spend: this.spend,
+      spend,
       variable(name) {
         const own = shell.vars[name];
-        if (own !== undefined) return { value: own, isOwn: true };
+        if (own !== undefined) return { value: spend(own), isOwn: true };
         reading.variables.add(name);
         const known = name === "PWD" ? pathIn(shell, ".") : name === "HOME" ? home : /^\w+$/.test(name) && env(name);
         const fallback = name === "TMPDIR" ? "/tmp" : isOneOf(name, "$|RANDOM|?|!") ? "0" : UNKNOWN;

@@ -13,7 +13,7 @@ export interface Run extends Command, Usage {
   readonly input?: string;
   readonly place?: "remote" | "container";
   /** Where its output goes, if not to the agent. */
-  readonly feeds?: "pipe" | "word" | "variables";
+  readonly feeds?: "pipe" | "word" | "variables" | "nothing";
   /** Whether it runs code that the line does not spell out. */
   readonly runs?: "unknown" | "downloaded";
 }
@@ -37,7 +37,8 @@ export interface Machine {
 }
 
 /** What a shell passes on to its subshells, and they cannot change. */
-export interface Shell extends Pick<Run, "place" | "feeds"> {
+export interface Shell extends Pick<Run, "feeds"> {
+  place?: Run["place"];
   dirs: readonly string[];
   /** Where it still is if the last `cd` fails. */
   ifCdFails?: string;

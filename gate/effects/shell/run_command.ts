@@ -6,7 +6,7 @@ import { readCode } from "../read_code.ts";
 import { splitArguments } from "../split_arguments.ts";
 import { baseName, DOWNLOADED, has, isFlag, isOneOf, lookUp, type Match, programName, UNKNOWN } from "../words.ts";
 import { outputOf } from "./output_of.ts";
-import { readFind } from "./read_find.ts";
+import { asFind, readFind } from "./read_find.ts";
 import { FIELD, type Machine, pathIn, type Reading, type Run, type Shell, subshell } from "./reading.ts";
 
 /** What following a command needs of the line's reader. */
@@ -29,13 +29,17 @@ export interface Start {
 }
 
 const GIT_VALUED = "-C|-c|--git-dir|--work-tree|--namespace";
+const MAX_MOUNTS = 32;
 const ASSIGNMENT = /^\w+=/;
 
 /** Records a command and all that it runs, and gives what it prints. */
 export function runCommand(reader: Reader, start: Start): string {
   const { words, shell, input, variables } = start;
-  const [name = "", ...args] = words.map(reader.spend);
+  const [name = "", ...args] = words;
   const { dirs, place, feeds } = shell;
+  // Each word may later be joined to the directory, and the input searched.
+  for (const word of words) reader.spend(dirs.join() + word);
+  reader.spend(input ?? "");
   const bare: Run = {
     program: programName(name),
     args,
@@ -63,8 +67,8 @@ export function runCommand(reader: Reader, start: Start): string {
   if (program === "git" && isFlag(args[0] ?? "")) return runGit(reader, start, record);
   if (isOneOf(program, SHELLS)) return runShell(reader, start, record);
   if (Object.hasOwn(INTERPRETERS, program) && !has(bare, "-i")) return runInterpreter(reader, start, record);
-  if (program === "find") {
-    const { found, accesses, commands } = readFind(args);
+  if (program === "find" || isOneOf(program, "fd|fdfind") && has(bare, "-x|-X|--exec|--exec-batch")) {
+    const { found, accesses, commands } = readFind(program === "find" ? args : asFind(args), reader.spend);
     record({ accesses });
     for (const words of commands) runCommand(reader, { ...start, words, shell: subshell(shell) });
     return found.join("\n");
@@ -92,7 +96,7 @@ export function withArguments(shell: Shell, words: readonly string[]): Shell {
 type Recorder = (known: Partial<Run>) => void;
 
 function runScript(reader: Reader, text: string, { shell, input }: Start): string {
-  const runs = text.includes(DOWNLOADED) && /(^|\n)\s*\uE000\uE001/.test(text) ? "downloaded" : undefined;
+  const runs = text.includes(DOWNLOADED) && /(^|\n)[ \t]*\uE000\uE001/.test(text) ? "downloaded" : undefined;
   if (runs === undefined) return reader.script(text, shell, input);
   reader.reading.runs.push({ program: "", args: [], dirs: shell.dirs, accesses: [], opaque: [], runs });
   return UNKNOWN;
@@ -183,6 +187,10 @@ function runWrapped(
 
   const shell = program === "eval" ? start.shell : subshell(start.shell, { place });
   if (entry.place !== undefined) shell.dirs = ["/"];
+  // What a container does to a mounted directory outlasts it.
+  const mounts = values.flatMap(([flag, value]) => isOneOf(flag, "-v|--volume") ? value.split(":").slice(1, 2) : []);
+  const command = place === "container" ? inner.join(" ") : "";
+  if (mounts.slice(0, MAX_MOUNTS).some((mount) => command.includes(` ${mount}`))) shell.place = "remote";
   if (dir !== undefined) shell.dirs = [pathIn(shell, dir)];
   const next = { ...start, shell, variables: [...start.variables, ...variables], words: inner.slice(variables.length) };
   if (line !== undefined) return runScript(reader, line, next);
