@@ -10,6 +10,7 @@ import type { Finding } from "../audit/audit.ts";
 import { auditEvidence } from "../audit/audit_evidence.ts";
 import { openGate } from "../open_gate.ts";
 import { findingSigns, passed, type Patient, type Sign, warning } from "./check.ts";
+import { checkStarter } from "./check_starter.ts";
 
 /** Opens the gate's store, if there is one, and audits its evidence. */
 export async function* checkStore(patient: Patient): AsyncGenerator<Sign> {
@@ -42,6 +43,7 @@ export async function* checkStore(patient: Patient): AsyncGenerator<Sign> {
   if (await gate.read((ledger) => ledger.gate.halted)) {
     yield warning("the gate is halted, and denies every call", "when the cause is dealt with: heddle gate unhalt");
   }
+  yield* checkStarter(gate);
 }
 
 /** Whether opening the store would migrate it. */
