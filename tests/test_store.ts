@@ -28,7 +28,7 @@ export function evidenceText({ dir, env }) {
 export function placesHolding({ dir, env }, text) {
   if (env.HEDDLE_STORE) {
     const holds = (table) => queryStore(env.HEDDLE_STORE, `TABLE ${table}`).includes(text);
-    return ["state", "changes", "evidence"].filter(holds);
+    return ["state", "changes", "evidence", "journal"].filter(holds);
   }
   const state = `${dir}/.deadbolt`;
   const holds = (name) => new TextDecoder("latin1").decode(Deno.readFileSync(`${state}/${name}`)).includes(text);

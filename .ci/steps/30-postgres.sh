@@ -8,4 +8,4 @@ if ! compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null || ! command -v op
 fi
 deno run -A tests/postgres_server.ts \
   deno test -A --no-check --parallel gate tests/gate tests/policy tests/mcp tests/hooks tests/join tests/clients tests/drill_test.ts \
-  tests/ci/postgres
+  tests/ci/postgres tests/journal app/timeline

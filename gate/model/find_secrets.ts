@@ -10,7 +10,7 @@ const SECRET_NAME = new RegExp(`${NAME}$|^(?:passwords|secrets|pwd|auth)$`, "i")
 
 /** What comes just before a secret word. `TOKEN= make` sets nothing, so a space after `=` needs one before it. */
 const LEADS = [
-  new RegExp(`${NAME}(?:\\\\?["']\\]?)?(?:=(?!=)| {1,8}:?= {0,8}(?!=)|: {0,8})`, "gi"),
+  new RegExp(`${NAME}(?:\\\\?["']\\]?)?(?:=(?!=)| {1,8}:?= {0,8}(?!=)|: {0,8}(?:str(?:ing)? = )?)`, "gi"),
   new RegExp(`(?:(?<![\\w-])--?[\\w-]{0,40}?${NAME}|aws_secret_access_key|_authToken) {1,8}(?!-)`, "gi"),
   /\b(?:password|identified by) {1,8}(?=')|[?&](?:key|sig|signature|x-amz-signature)=/gi,
   /\b(?:(?:mysql\w*|mariadb)\b[^\n;|&]{0,200}? -p|(?:sshpass|login|mongo\w*)\b[^\n;|&]{0,200}? -p {1,8})/g,
@@ -21,7 +21,12 @@ const SCHEME = /(?:bearer|basic|token|digest|apikey) {1,8}/iy;
 
 /** Secrets that are known by their form. Where a pattern has a group, that is the secret. */
 const FORMS = [
-  /:\/\/[^\s:/@'"]{0,256}:([^\s/'"]{1,512})@/dg,
+  /:\/\/[^\s:/@'"]{0,256}:([^\s/'";&|<>]{1,512})@/dg,
+  // A shell's operators can be part of a password only in a URL that is quoted or stands alone.
+  /(?:^|["'])[\w+.:=-]{1,80}:\/\/[^\s:/@'"]{0,256}:([^\s/'"]{1,512})@/dgm,
+  // A line of YAML, or a header by itself.
+  new RegExp(`^[ \\t-]{0,40}[\\w.-]{0,60}?${NAME}: (?!bearer |basic )([^\\s"'{[][^\\n;&|<>]{0,512})$`, "dgim"),
+  /^cookie: (.{1,4096})$/dgi,
   /\bbearer {1,8}([\w.~+/=-]{16,})/dgi,
   /\b(?:gh[pousr]_|github_pat_|glpat-|npm_(?![a-z]+_)|pypi-|hf_|sk-|[sr]k_(?:live|test)_|whsec_|xox[a-z]-|xapp-|AIza|ya29\.|hvs\.|dop_v1_|SG\.)[\w.-]{20,}/dg,
   /\b(?:AKIA|ASIA)[A-Z0-9]{16}\b|(?<![\w-])eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*|\bAGE-SECRET-KEY-\w+/dg,
@@ -67,6 +72,7 @@ export function findSecrets(text: string): Span[] {
 
 /** The literal parts of the word that starts at an offset. */
 function secretAt(text: string, start: number, quotes: Quotes): Span[] {
+  if (text.startsWith("$'", start)) start++;
   const quote = quoteAt(text, start);
   let from = start + quote.length;
   from = endOf(SCHEME, text, from) ?? from;

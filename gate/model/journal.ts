@@ -21,6 +21,7 @@ const LOOKAHEAD_CHARS = 4096;
 const MIN_VALUE_CHARS = 256;
 const MAX_NAME_CHARS = 256;
 const MAX_VALUES = 2048;
+const MAX_CONTEXT_WORDS = 16;
 const MAX_DESCRIPTIONS = 8;
 const SALT_BYTES = 16;
 
@@ -99,6 +100,14 @@ function nextSalt(): string {
   return salt;
 }
 
+/** What stands before a flag or its value in a list of words, by which `-p` can be told to be a password. */
+function contextOf(words: readonly unknown[], at: number): string {
+  const isFlag = (word: unknown): boolean => typeof word === "string" && word.startsWith("-");
+  if (at === 0 || !(isFlag(words[at]) || isFlag(words[at - 1]))) return "";
+  const before = words.slice(Math.max(0, at - MAX_CONTEXT_WORDS), at);
+  return before.map((word) => typeof word === "string" && /^[\w./-]{1,64}$/.test(word) ? `${word} ` : "x ").join("");
+}
+
 /** Copies the values of one call, and notes what it masks and cuts. */
 class Scrubber {
   masked: JournalEntry["masked"];
@@ -113,7 +122,7 @@ class Scrubber {
     this.#fields = fields;
   }
 
-  scrub(value: unknown, path: string, isSecret = false): unknown {
+  scrub(value: unknown, path: string, isSecret = false, context = ""): unknown {
     this.#valuesLeft--;
     // The runtime has JSON.isRawJSON, and the compiler does not know it yet.
     const isLeaf = typeof value !== "object" || value === null || Reflect.get(JSON, "isRawJSON")(value);
@@ -121,7 +130,7 @@ class Scrubber {
       this.#noteMasked(path);
       return MASK;
     }
-    if (isLeaf) return typeof value === "string" ? this.#text(value, path, MAX_VALUE_CHARS) : value;
+    if (isLeaf) return typeof value === "string" ? this.#text(value, path, MAX_VALUE_CHARS, context) : value;
     const isList = Array.isArray(value);
     // With no prototype, a member named `__proto__` is a member like any other.
     const copy = isList ? [] : Object.create(null);
@@ -135,11 +144,8 @@ class Scrubber {
       const member = Reflect.get(value, key);
       const name = typeof key === "string" ? this.#text(key, path, MAX_NAME_CHARS) : key;
       const isLabelled = (isList || key === "value") && typeof label === "string" && this.#isSecret(label);
-      copy[name] = this.scrub(
-        member,
-        `${path}.${name}`,
-        isSecret || isLabelled || (!isList && this.#isSecret(`${key}`)),
-      );
+      const isMemberSecret = isSecret || isLabelled || (!isList && this.#isSecret(`${key}`));
+      copy[name] = this.scrub(member, `${path}.${name}`, isMemberSecret, isList ? contextOf(value, Number(key)) : "");
       if (isList) label = typeof member === "string" && /^--?[\w-]+$/.test(member) ? member : undefined;
     }
     return copy;
@@ -150,11 +156,16 @@ class Scrubber {
     return isSecretName(name) || this.#fields.some((field) => field.toLowerCase() === name.toLowerCase());
   }
 
-  #text(text: string, path: string, maxChars: number): string {
+  #text(text: string, path: string, maxChars: number, context = ""): string {
     const end = Math.min(text.length, maxChars, Math.max(this.#charsLeft, MIN_VALUE_CHARS));
     this.#charsLeft -= end;
     let [kept, at] = ["", 0];
-    for (const [from, to] of findSecrets(text.slice(0, end + LOOKAHEAD_CHARS))) {
+    const searched = text.slice(0, end + LOOKAHEAD_CHARS);
+    const spans = findSecrets(searched);
+    for (const [from, to] of context === "" ? [] : findSecrets(context + searched)) {
+      if (from >= context.length) spans.push([from - context.length, to - context.length]);
+    }
+    for (const [from, to] of spans.sort(([one], [other]) => one - other)) {
       if (from >= end) break;
       if (from > at || kept === "") kept += text.slice(at, from) + MASK;
       at = Math.max(at, to);
