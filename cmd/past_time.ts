@@ -1,8 +1,8 @@
-import { parseLocalTime } from "../host/local_time.ts";
+import { type Edge, parseLocalTime } from "../host/local_time.ts";
 import type { Parameter } from "./flags.ts";
 
 /** A time as a person types it, given as Unix seconds. A bare day means its start, or its end if `edge` says so. */
-export function pastTime(brief: string, edge: "start" | "end" = "start"): Parameter<number> {
+export function pastTime(brief: string, edge: Edge = "start"): Parameter<number> {
   const parse = (input: string): number => {
     const secs = parseLocalTime(input, Date.now(), edge);
     if (secs !== undefined) return secs;

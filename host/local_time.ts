@@ -4,6 +4,9 @@ import { parseDurationSecs } from "./clock.ts";
 const DATE =
   /^(?:(\d{4})-(\d\d)-(\d\d)|(today|yesterday))?(?:(?:^|[T ])(\d\d?):(\d\d)(?::(\d\d))?(?:\.\d+)? ?(Z|[+-]\d\d:?\d\d)?)?$/i;
 
+/** What a time is for: a period's start, or its end. `before` ends it as a day begins, and `end` as the day ends. */
+export type Edge = "start" | "before" | "end";
+
 const two = (value: number): string => String(value).padStart(2, "0");
 
 /** Formats Unix seconds as `YYYY-MM-DD HH:MM:SS`. */
@@ -15,13 +18,13 @@ export function localSecond(secs: number): string {
 }
 
 /**
- * Reads `2h`, `2h ago`, `now`, `today`, `yesterday`, a date, a time of day or both, as Unix seconds. A day means its
- * start, or with `edge` set to `end` the start of the next. Anything else gives `undefined`.
+ * Reads `2h`, `2h ago`, `now`, `today`, `yesterday`, a date, a time of day or both, as Unix seconds. A period that
+ * ends `now` includes this second. Anything else gives `undefined`.
  */
-export function parseLocalTime(input: string, nowMs: number, edge: "start" | "end" = "start"): number | undefined {
+export function parseLocalTime(input: string, nowMs: number, edge: Edge = "start"): number | undefined {
   const text = input.trim().toLowerCase();
   const agoSecs = text === "now" ? 0 : parseDurationSecs(text.replace(/ ago$/, ""));
-  if (agoSecs !== undefined) return Math.floor(nowMs / 1000) - agoSecs + (text === "now" && edge === "end" ? 1 : 0);
+  if (agoSecs !== undefined) return Math.floor(nowMs / 1000) - agoSecs + (text === "now" && edge !== "start" ? 1 : 0);
   const [found, year, month, day, word, hour, minute = "0", second = "0", zone] = DATE.exec(text) ?? [];
   if (!found || Number(hour ?? 0) > 23 || Number(minute) > 59 || Number(second) > 59) return undefined;
   const at = year === undefined ? new Date(nowMs) : new Date(Number(year), Number(month) - 1, Number(day));

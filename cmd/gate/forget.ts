@@ -23,7 +23,7 @@ export default verb({
   args: { call: optional(callNumber) },
   flags: {
     agent: optional(text("ID", "The calls of this agent and its descendants")),
-    before: optional(pastTime("The calls before this time, such as 7d or 2026-08-31")),
+    before: optional(pastTime("The calls before this time, such as 7d or 2026-08-31", "before")),
     ...gateFlags,
   },
   async run(values, { name }) {
