@@ -1,4 +1,7 @@
+import { printable } from "./printable.ts";
 import { writeAll } from "./private_files.ts";
+
+export { escapeUnit, printable, visible } from "./printable.ts";
 
 const FLUSH_CHARS = 1 << 16;
 /** What a shell reports for a program whose reader went away. */
@@ -68,25 +71,4 @@ export function warn(line: string): void {
 /** Gives advice on stderr, but only to a person at a terminal. */
 export function hint(line: string): void {
   if (Deno.stderr.isTerminal()) warn(Deno.noColor ? line : `\x1b[2m${line}\x1b[0m`);
-}
-
-const UNPRINTABLE = /[\p{Cc}\p{Cf}\p{Cs}\u2028\u2029]/gu;
-
-/** Spells out control, direction and invisible characters as `\uXXXX`, so that text cannot steer a terminal. */
-export function printable(text: string): string {
-  if (!/[^ -~]/.test(text)) return text;
-  return text.replace(UNPRINTABLE, (found) => found.split("").map(escapeUnit).join(""));
-}
-
-/** What prints as nothing or as a plain space, beyond the characters that steer a terminal. */
-const UNSEEN = /[\p{Default_Ignorable_Code_Point}\u2800]|[^\P{Zs} ]/gu;
-
-/** As {@link printable}, for text that a person approves: no character can pass unseen. */
-export function visible(text: string): string {
-  return printable(text).replace(UNSEEN, (found) => found.split("").map(escapeUnit).join(""));
-}
-
-/** Spells one UTF-16 unit as `\uXXXX`. */
-export function escapeUnit(unit: string): string {
-  return `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
 }
