@@ -1,11 +1,12 @@
 import { answerEvent, type HookOptions } from "../gate/adapters/hooks/answer_event.ts";
 import { withSaltedKey } from "../gate/adapters/hooks/call_salt.ts";
-import type { HookDenial } from "../gate/adapters/hooks/explain_denial.ts";
 import { gatePlaces } from "../gate/adapters/hooks/gate_places.ts";
 import type { InspectScope } from "../gate/adapters/hooks/inspect_call.ts";
 import type { HookEvent } from "../gate/adapters/hooks/parse_event.ts";
 import type { Place } from "../gate/adapters/hooks/place_finder.ts";
+import { Gate } from "../gate/admit/gate.ts";
 import { absolute, type Env, processEnv } from "../host/paths.ts";
+import { matches } from "../host/pattern.ts";
 import { settingsFrom } from "../shuttle/shuttle.ts";
 import { type HookSidecar, openHookGate } from "./open_hook_gate.ts";
 
@@ -19,10 +20,10 @@ export interface HookSetup extends Omit<HookOptions, "scope"> {
 }
 
 /**
- * Answers one event, with a guard over the state of both halves. Gives the denial, if there is one.
+ * Answers one event, with a guard over the state of both halves. Gives any denial or question.
  * @throws {Failure} when the gate cannot be reached.
  */
-export async function runHook(event: HookEvent, setup: HookSetup): Promise<HookDenial | undefined> {
+export async function runHook(event: HookEvent, setup: HookSetup): ReturnType<typeof answerEvent> {
   const { sidecar } = setup;
   const scope = hookScope(event.call.cwd, setup);
   const gate = await openHookGate(sidecar);
@@ -30,6 +31,9 @@ export async function runHook(event: HookEvent, setup: HookSetup): Promise<HookD
     return await answerEvent(gate, withSaltedKey(event, sidecar?.credentialFile), {
       ...setup,
       scope,
+      isReviewedByProxy: async (call) =>
+        gate instanceof Gate && matches(setup.host.mcpTools, call.tool) &&
+        await (await import("./reviewing_proxy.ts")).isReviewedByProxy(gate, call, setup.host),
     });
   } finally {
     await gate.close();

@@ -170,6 +170,9 @@ export class ApprovalCheck implements AuditCheck {
     const { outcome, agent_id: agent, tool, review_id: id, approved_by } = event.payload;
     const usesGrant = id === undefined && this.#grantUser === agent;
     this.#grantUser = undefined;
+    if (event.payload.delegated === "host" && this.#approvers !== undefined) {
+      this.#found(event.seq, "was left to a host's prompt, though the policy names approvers");
+    }
     if (outcome !== "allow" || usesGrant || (id ?? approved_by) === undefined) return;
     const { signers, approvers } = this.#use(
       event,

@@ -93,7 +93,7 @@ export function runsNamedBy(payload: Payload): string[] {
 type Words = Pick<TimelineEvent, "kind" | "action" | "subject" | "notes" | "journal" | "call">;
 
 function callInWords({ payload }: GateEvent<"decision">, found: JournalEntry | "altered" | undefined): Words {
-  const { outcome, code, rule, reason, review_id, cost_usd, dest } = payload;
+  const { outcome, code, rule, reason, review_id, cost_usd, dest, delegated } = payload;
   const { salt, ...call } = typeof found === "object" ? found : { salt: undefined };
   const { args, effects }: Partial<JournalEntry> = call;
   // Most rules deny with this code, so it says nothing beside a rule.
@@ -103,6 +103,7 @@ function callInWords({ payload }: GateEvent<"decision">, found: JournalEntry | "
   const notes = [
     dest && `to ${dest}`,
     outcome === "deny" && [rule && `rule ${rule}`, why].filter(Boolean).join(": "),
+    delegated && `rule ${rule}: left to the ${delegated === "host" ? "host's prompt" : "proxy's review"}`,
     effects?.[0] && `effects: ${effects.join(", ")}`,
     cost_usd && `${cost_usd} USD`,
     ...governingRuns(payload).map(({ run, state }) => `run ${run} in ${state}`),
@@ -111,7 +112,7 @@ function callInWords({ payload }: GateEvent<"decision">, found: JournalEntry | "
     journal === "erased" && "arguments erased",
     journal === "altered" && "ITS JOURNAL ENTRY WAS ALTERED",
   ];
-  const action = outcome === "allow" ? "allowed" : isHeld ? "held" : "denied";
+  const action = delegated ? "delegated" : outcome === "allow" ? "allowed" : isHeld ? "held" : "denied";
   const subject = args === undefined ? "" : argumentsInWords(args);
   return {
     kind: outcome,

@@ -1,6 +1,6 @@
 import { runHook } from "../../app/run_hook.ts";
 import { requireHookAgent } from "../../gate/adapters/hooks/answer_event.ts";
-import { explainDenial } from "../../gate/adapters/hooks/explain_denial.ts";
+import { explainDenial, explainPrompt } from "../../gate/adapters/hooks/explain_denial.ts";
 import { HOSTS } from "../../gate/adapters/hooks/hosts.ts";
 import { type HookEvent, parseEvent } from "../../gate/adapters/hooks/parse_event.ts";
 import { denyFor } from "../../gate/admit/deny_for.ts";
@@ -57,7 +57,7 @@ export default verb({
         // That hook is sent the same call, which must count once.
         if (hasOwnHook(event.host, agentId)) return write(host.noOpinion);
       }
-      const denial = await runHook(event, {
+      const answer = await runHook(event, {
         host,
         agentId,
         waitSecs,
@@ -65,7 +65,11 @@ export default verb({
         commandNames: COMMAND_NAMES,
         settingsFile,
       });
-      if (denial !== undefined) block(denial);
+      if (answer?.decision === "deny") block(answer);
+      if (answer?.decision === "ask") {
+        const asking = { permissionDecision: "ask", permissionDecisionReason: printable(explainPrompt(answer)) };
+        return write(`${JSON.stringify({ hookSpecificOutput: { hookEventName: host.beforeEvent, ...asking } })}\n`);
+      }
     } catch (error) {
       block(denyFor(error));
     }

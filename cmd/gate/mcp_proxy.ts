@@ -1,21 +1,22 @@
 import { openAdmitter } from "../../app/open_admitter.ts";
+import { connectTo } from "../../gate/adapters/mcp/connect_to.ts";
 import type { Gating } from "../../gate/adapters/mcp/gating.ts";
 import { readGrantsFile } from "../../gate/adapters/mcp/grants_file.ts";
-import { readHeadersFile } from "../../gate/adapters/mcp/headers_file.ts";
+import { headersFromEnv, readHeaders, urlFromEnv } from "../../gate/adapters/mcp/headers_file.ts";
 import { OpenCalls } from "../../gate/adapters/mcp/open_calls.ts";
 import type { Connect } from "../../gate/adapters/mcp/peer.ts";
+import { announceProxy } from "../../gate/adapters/mcp/running_proxies.ts";
 import { serveStdio } from "../../gate/adapters/mcp/serve_stdio.ts";
 import { serverName } from "../../gate/adapters/mcp/server_name.ts";
-import { startServer } from "../../gate/adapters/mcp/start_server.ts";
 import { parseAddress } from "../../gate/adapters/sidecar/address.ts";
 import { requireToken } from "../../gate/model/token.ts";
 import { Failure } from "../../host/failure.ts";
 import { startServiceLog } from "../../host/failure_log.ts";
 import { gateVariable } from "../../host/gate_variables.ts";
 import { print, printable } from "../../host/output.ts";
-import { absolute, defaultDir, expandHome, processEnv } from "../../host/paths.ts";
+import { absolute, defaultDir, expandHome, IS_WINDOWS, processEnv } from "../../host/paths.ts";
 import { stopSignal } from "../../host/process_group.ts";
-import { optional, text } from "../flags.ts";
+import { optional, text, toggle } from "../flags.ts";
 import { UsageError, verb } from "../verb.ts";
 import { agentFlags, holdTime } from "./common.ts";
 import { httpUrl } from "./http_url.ts";
@@ -41,6 +42,7 @@ export default verb({
     wait: optional(waitFlag),
     url: optional(httpUrl("Gate the Streamable HTTP server at this URL, in place of a command")),
     headers: optional(text("FILE", "Send these headers to the URL, one 'Name: value' a line")),
+    fromEnv: toggle("Take the URL and any headers from HEDDLE_MCP_URL and HEDDLE_MCP_HEADERS, as `wrap` sets them"),
     listen: optional(text("ADDRESS", "Serve Streamable HTTP on this loopback address")),
     name: optional(text("NAME", "The name that the server's tools are pinned under")),
     relativeTo: optional(text("DIR", "Where the server starts relative paths from; without it, rules deny them")),
@@ -48,14 +50,15 @@ export default verb({
   rest: { ...text("COMMAND", "The server's command and its arguments, after --"), optional: true },
   async run(flags, { name: program, rest: argv }) {
     startServiceLog();
-    const { agent: agentId, url, headers, listen, relativeTo } = flags;
+    const { agent: agentId, headers, listen, relativeTo } = flags;
+    const url = flags.fromEnv ? urlFromEnv(processEnv) : flags.url;
     if ((url === undefined) === (argv.length === 0)) throw new UsageError("give either a command after --, or --url");
     if (url === undefined && headers !== undefined) throw new UsageError("--headers goes with --url");
     const server = flags.name ?? serverName(url ?? argv);
     requireToken("server name", server);
     const grantsPath = gateVariable("ACTION_GRANTS");
     const grants = grantsPath === undefined ? undefined : readGrantsFile(grantsPath);
-    const connect = await connectTo(url ?? argv, headers);
+    const connect = await connectTo(url ?? argv, flags.fromEnv ? headersFromEnv(processEnv) : readHeaders(headers));
     const asDeadbolt = program === "deadbolt";
     using stop = stopSignal();
     const gate = await openAdmitter(flags.serveSock, { idleSecs: flags.leaseTtlSecs }, { isBusy: true });
@@ -64,7 +67,10 @@ export default verb({
       waitSecs: flags.wait ?? (asDeadbolt ? 0 : DEFAULT_WAIT_SECS),
       relativeTo: relativeTo === undefined ? undefined : absolute(expandHome(relativeTo)),
     };
+    const isKnownToHost = flags.name !== undefined && listen === undefined && flags.serveSock === undefined &&
+      !asDeadbolt && !IS_WINDOWS;
     try {
+      using _announced = isKnownToHost ? announceProxy({ agentId, server, relativeTo: gating.relativeTo }) : undefined;
       if (listen === undefined) await serveStdio(gating, connect, stop.signal);
       else await serveOn(listen, { gating, connect, signal: stop.signal });
     } finally {
@@ -73,12 +79,6 @@ export default verb({
     }
   },
 });
-
-async function connectTo(target: URL | string[], headersPath: string | undefined): Promise<Connect> {
-  if (!(target instanceof URL)) return (receive) => startServer(target, receive);
-  const { remoteServer } = await import("../../gate/adapters/mcp/remote_server.ts");
-  return remoteServer(target, headersPath === undefined ? new Headers() : readHeadersFile(expandHome(headersPath)));
-}
 
 async function serveOn(
   listen: string,

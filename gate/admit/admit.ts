@@ -70,6 +70,7 @@ export function admit(ledger: Ledger, prepared: Prepared, asker: "operator" | "c
     fingerprint,
     guarded,
     claimed,
+    delegates: asker === "operator" ? call.delegates : undefined,
     ...limits,
   };
   const decision = decide(callFacts(ledger, agent, prepared), request);
@@ -171,7 +172,7 @@ function commitAllow(
   { uses, runs }: Pick<Decision, "uses"> & { runs?: RunEvidence },
 ): Verdict {
   const { agentId: agent_id, tool } = call;
-  const { cost = ZERO, rates = [], grant, review, approvedBy } = uses ?? {};
+  const { cost = ZERO, rates = [], grant, review, approvedBy, delegated } = uses ?? {};
   for (const rate of rates) ledger.put("rate", rate);
   countVisits(ledger, runs?.runs);
   if (cost !== ZERO) charge(ledger, agent_id, cost);
@@ -189,18 +190,20 @@ function commitAllow(
     call_id: callId,
     code: "ok",
     cost_usd: cost === ZERO ? undefined : formatMoney(cost),
+    delegated: delegated?.to,
     dest: recordedDestination(call),
     displaced_to: displacedTo,
     journal: journalCall(ledger, call),
     outcome: "allow",
     review_id: reviewId,
+    rule: delegated?.rule,
     run_heads: runs?.run_heads,
     runs: runs?.runs,
     tool,
   });
   if (callId !== undefined) ledger.put("call", { id: callId, agentId: agent_id, tool, admittedAt: ledger.now });
   if (cost === ZERO && call.spendUsd !== undefined) chargeReported(ledger, agent_id, toMoney(call.spendUsd));
-  return { decision: "allow", evidenceId: cid, callId, reviewId };
+  return { decision: "allow", evidenceId: cid, callId, reviewId, ...delegated && { delegated } };
 }
 
 /** The id of a tracked call whose decision will be record `seq`, and where an earlier call with its key has gone. */

@@ -101,6 +101,11 @@ export class AgentGate implements Admitter {
     return verdict.decision === "allow" ? { decision: "allow" } : deny(verdict.code, verdict.rule, verdict.reason);
   }
 
+  /** Whether a call would go to a person now, or use up what one has approved. It records nothing. */
+  async isReviewed(call: Call): Promise<boolean> {
+    return (await this.#judge({ ...call, tracked: true }, { dry: true })).reviewId !== undefined;
+  }
+
   reportOutcome(callId: string, outcome: Outcome): Promise<boolean> {
     return this.#parts.store.write(this.#actor, (ledger) => {
       const call = ledger.get("call", callId);

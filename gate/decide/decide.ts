@@ -5,7 +5,7 @@ import { add, exceeds, formatMoney, type Money, toMoney, ZERO } from "../model/m
 import type { Approvers } from "../model/quorum.ts";
 import type { Lease, Review, Row } from "../model/rows.ts";
 import type { RuleFacts } from "../model/rule.ts";
-import { type Denial, deny } from "../model/verdict.ts";
+import { type Delegate, type Denial, deny } from "../model/verdict.ts";
 import { type BoundRun, refuseByRun } from "./bound_run.ts";
 import { findPermission, type ReviewTerms, type UsedApproval } from "./permission.ts";
 import { refuseDestinations, refuseTool } from "./permits.ts";
@@ -31,6 +31,7 @@ export interface DecisionRequest {
   readonly isPriced?: boolean;
   /** Whether the call has the effect `discard`. */
   readonly discards?: boolean;
+  readonly delegates?: readonly Delegate[];
 }
 
 /** What is known about an agent, whatever it asks for. */

@@ -1,7 +1,7 @@
 // The last check of a call: whether it needs a person, and whether it has their approval.
 import { type Approvers, countedNames, describeNeeds, isEnough, type Need, needsOf } from "../model/quorum.ts";
 import type { Lease, Review, Row } from "../model/rows.ts";
-import { type Denial, deny } from "../model/verdict.ts";
+import { type Delegate, type Delegation, type Denial, deny } from "../model/verdict.ts";
 import type { DecisionRequest, Facts } from "./decide.ts";
 import { lists } from "./permits.ts";
 
@@ -25,6 +25,8 @@ export interface UsedApproval {
   readonly oneShot?: Pick<Lease, "approvals" | "approvalSigners">;
   /** The approvers who signed it. */
   readonly approvedBy?: string[];
+  /** Set in place of all that, when asking is left to another. */
+  readonly delegated?: Delegation;
 }
 
 /** Either what a call uses, or why it must wait. */
@@ -66,9 +68,22 @@ export function findPermission(facts: Facts, request: DecisionRequest, own: Leas
   const oneShot = first === undefined ? useOneShot(own, tool, approvers) : undefined;
   // The call's own pending review goes with it, or approving that later would run it twice.
   if (oneShot !== undefined) return { uses: { ...oneShot, review }, voids };
+  const to = isIrreversible || terms.needs.length > 0 ? undefined : findDelegate(facts, request, approvers);
+  if (to !== undefined) return { uses: { delegated: { to, rule, reason: first?.reason } }, voids: found };
   const denial = deny("needs_human", rule, first?.reason ?? `a person must approve this call of '${tool}'`);
   if (review === undefined) return { denial, asks: terms, voids };
   return { denial: { ...denial, reviewId: review.id, reviewState: "pending" } };
+}
+
+/**
+ * Who may ask a person in the gate's place. A proxy opens a real review, so it needs no leave. A host's prompt is
+ * signed by nobody, so every rule that asks must allow it. A workflow's state always gets its own review.
+ */
+function findDelegate(facts: Facts, { delegates = [] }: DecisionRequest, approvers: Approvers): Delegate | undefined {
+  if (facts.rules.slice(facts.lineage.length).some((said) => said?.reviews.length)) return undefined;
+  if (delegates.includes("proxy")) return "proxy";
+  const isAllowed = facts.rules.every((said) => said?.reviews.every(({ delegate }) => delegate) ?? true);
+  return delegates.includes("host") && isAllowed && approvers === undefined ? "host" : undefined;
 }
 
 /** Whether a review still counts under the present terms and approvers. A denial always does. */

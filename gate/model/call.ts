@@ -1,7 +1,7 @@
 import type { JsonObject } from "../../seal/json.ts";
 import type { Effect } from "./effect.ts";
 import type { Guarded } from "./guarded.ts";
-import type { Denial, Verdict } from "./verdict.ts";
+import type { Delegate, Denial, Verdict } from "./verdict.ts";
 
 /** The most destinations that one call can name. */
 export const MAX_DESTINATIONS = 1024;
@@ -38,6 +38,8 @@ export interface Call {
   readonly effects?: readonly Effect[];
   /** The MCP server's definition of the tool, which must be the pinned one. */
   readonly definition?: Definition;
+  /** Who else will put this call before a person, if the gate does not. It counts only from an operator's process. */
+  readonly delegates?: readonly Delegate[];
 }
 
 /** Names an MCP server's definition of a tool. The digest is absent when the caller has not seen the tool listed. */

@@ -82,6 +82,8 @@ const PAYLOADS = {
     reason: maybeText,
     review_id: maybeText,
     ...APPROVED_BY,
+    /** On an allow that `rule` wanted a person for: who was left to ask one. Nobody has approved it. */
+    delegated: v.optional(v.picklist(["host", "proxy"])),
     call_id: maybeText,
     /** The new id of an earlier call that had the same key and no outcome yet. */
     displaced_to: maybeText,

@@ -96,6 +96,7 @@ const rules = v.object({
     by: v.optional(texts),
     quorum: v.optional(time),
     deadlineSecs: v.optional(time),
+    delegate: v.optional(v.boolean()),
     cost: v.optional(text),
     limit: v.optional(v.object({ calls: time, perSecs: time })),
   })),

@@ -30,6 +30,8 @@ export interface Rule {
   quorum?: number;
   /** How long its reviews stay open. */
   deadlineSecs?: number;
+  /** Whether a host that shows a prompt of its own may ask in place of a review. */
+  delegate?: boolean;
   cost?: string;
   limit?: { calls: number; perSecs: number };
 }
@@ -50,7 +52,7 @@ export interface RuleCall {
 /** What one agent's rules say of one call. Each list is in the order of the rules' ids. */
 export interface RuleFacts {
   denial?: { rule: string; code: "purpose_exceeded" | "spend_cap"; reason?: string };
-  reviews: ({ rule: string } & Pick<Rule, "reason" | "by" | "quorum" | "deadlineSecs">)[];
+  reviews: ({ rule: string } & Pick<Rule, "reason" | "by" | "quorum" | "deadlineSecs" | "delegate">)[];
   costs: { rule: string; usd: number; reason?: string }[];
   limits: { rule: string; calls: number; perSecs: number; reason?: string }[];
   /** Set for the rules of a workflow's state: whose calls `limits` count, and the workflow and state. */

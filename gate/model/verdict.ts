@@ -3,6 +3,16 @@ import type { DENY_CODES } from "../../host/failure.ts";
 /** Why a call was denied. */
 export type DenyCode = typeof DENY_CODES[number];
 
+/** Who can ask a person in the gate's place: the host's own prompt, or an MCP proxy that the call goes on to. */
+export type Delegate = "host" | "proxy";
+
+/** A review that is left to another, with the rule that asked for it. It is no approval. */
+export interface Delegation {
+  readonly to: Delegate;
+  readonly rule: string;
+  readonly reason?: string;
+}
+
 /** The call may run, once, now. */
 export interface Allow {
   readonly decision: "allow";
@@ -14,6 +24,8 @@ export interface Allow {
   readonly reviewId?: string;
   /** For a workflow step, the approvers who signed it. */
   readonly approvedBy?: string[];
+  /** Set when a person has yet to be asked, by one of the call's `delegates`. */
+  readonly delegated?: Delegation;
 }
 
 /** The call must not run. */

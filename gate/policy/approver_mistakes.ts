@@ -43,10 +43,10 @@ function* keyMistakes(approvers: Record<string, string[]>, isWeakKey: (key: stri
 
 function* ruleMistakes(rule: RuleEntry, names: readonly string[], path: Mistake["path"]): Generator<Mistake> {
   const { by, quorum = 1 } = rule;
-  for (const key of ["by", "quorum", "deadline"] as const) {
+  for (const key of ["by", "quorum", "deadline", "delegate"] as const) {
     if (rule[key] === undefined) continue;
     if (rule.review === undefined) yield { path: [...path, key], what: "has no effect in a rule without 'review'" };
-    else if (key !== "deadline" && names.length === 0) {
+    else if ((key === "by" || key === "quorum") && names.length === 0) {
       return yield { path: [...path, key], what: "needs 'approvers' at the top of the file, with each person's keys" };
     }
   }

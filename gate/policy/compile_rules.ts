@@ -137,8 +137,9 @@ function note(facts: RuleFacts, { rule, kind }: Check, value: unknown): boolean 
   }
   if (typeof value !== "boolean") throw new Failure("rule_error", "its value is neither true nor false");
   if (kind !== "review") return value === (kind === "require");
-  const { by, quorum, deadlineSecs } = rule;
-  if (value) facts.reviews.push({ ...cite(rule), ...(by ?? quorum ?? deadlineSecs) && { by, quorum, deadlineSecs } });
+  const { by, quorum, deadlineSecs, delegate } = rule;
+  const terms = { ...(by ?? quorum ?? deadlineSecs) && { by, quorum, deadlineSecs }, ...delegate && { delegate } };
+  if (value) facts.reviews.push({ ...cite(rule), ...terms });
   return true;
 }
 

@@ -132,8 +132,8 @@ function* effectMistakes(rule: RuleEntry, path: JsonPath, place: "policy" | "sta
       what: "has no shell or file tool of a coding agent, and only those have effects",
     };
   }
-  if (programs !== undefined && place === "state") {
-    yield { path: [...path, "programs"], what: "belongs in the policy file" };
+  for (const key of place === "state" ? ["programs", "delegate"] as const : []) {
+    if (rule[key] !== undefined) yield { path: [...path, key], what: "belongs in the policy file" };
   }
   for (const [index, { effect }] of programs?.entries() ?? []) {
     if (effects?.includes(effect)) continue;

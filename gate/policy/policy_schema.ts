@@ -150,6 +150,10 @@ const rule = fields({
     v.pipe(duration, v.check((input) => (parseDurationSecs(input) ?? 0) <= MAX_DEADLINE_SECS, "can be at most 30d")),
     "How long this rule's reviews stay open, and their answers last; 1h when absent",
   ),
+  delegate: optional(
+    v.boolean("must be true or false"),
+    "Lets a coding agent's own prompt ask in place of this rule's review, where it is known to show one",
+  ),
   cost: optional(expression, "CEL: the dollars that the call takes from spend_cap"),
   limit: optional(
     fields({

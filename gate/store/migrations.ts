@@ -44,6 +44,8 @@ const MIGRATIONS: readonly Migration[] = [
   { sqlite: [], postgres: [] },
   // A rule's `effects` and `programs`, and a lease's `project`.
   { sqlite: [], postgres: [] },
+  // A rule's `delegate`.
+  { sqlite: [], postgres: [] },
 ];
 
 /** The version number of the format that this program reads and writes. */

@@ -3,8 +3,8 @@ import { sha256Hex } from "../../../seal/sha256.ts";
 import { callIdFor } from "../../admit/admit.ts";
 import type { Admitter, Call, HoldOptions } from "../../model/call.ts";
 import { isToken } from "../../model/token.ts";
-import { FAILURE_RULE } from "../../model/verdict.ts";
-import type { HookDenial } from "./explain_denial.ts";
+import { type Delegate, FAILURE_RULE } from "../../model/verdict.ts";
+import type { HookDenial, HookPrompt } from "./explain_denial.ts";
 import type { Host } from "./hosts.ts";
 import { incidentalArgs } from "./incidental_args.ts";
 import { findProject, inspectCall, type InspectScope } from "./inspect_call.ts";
@@ -18,17 +18,20 @@ export interface HookOptions extends HoldOptions {
   readonly host: Host;
   readonly agentId: string;
   readonly scope: InspectScope;
+  /** Tells whether a call of an MCP tool goes on to a proxy that will put it before a person. */
+  readonly isReviewedByProxy?: (call: Call) => Promise<boolean>;
 }
 
 /**
- * Puts a call before the gate, or records how it ended. Gives the denial, if there is one.
+ * Puts a call before the gate, or records how it ended. Gives the denial or the question for the host's prompt,
+ * if there is one.
  * @throws {Failure} when a lease cannot be registered or an outcome cannot be recorded.
  */
 export async function answerEvent(
   gate: Admitter,
   event: HookEvent,
   options: HookOptions,
-): Promise<HookDenial | undefined> {
+): Promise<HookDenial | HookPrompt | undefined> {
   const { host, agentId, scope } = options;
   const ids = leaseIds(agentId, event.lineage);
   const own = ids.at(-1) ?? agentId;
@@ -55,8 +58,13 @@ export async function answerEvent(
   const { project = begunIn, denial } = await gate.standing({ agentId: own });
   if (denial?.rule === FAILURE_RULE) return denial;
   const found = await inspectCall(event.call, { ...scope, host, agentId, project });
-  const verdict = await gate.admit({ ...call, ...found }, options);
-  return verdict.decision === "deny" ? { ...verdict, effects: found.effects } : undefined;
+  const delegates: Delegate[] = event.canPrompt ? ["host"] : [];
+  if (await options.isReviewedByProxy?.({ ...call, ...found })) delegates.push("proxy");
+  const verdict = await gate.admit({ ...call, ...found, delegates }, options);
+  if (verdict.decision === "deny") return { ...verdict, effects: found.effects };
+  return verdict.delegated?.to === "host"
+    ? { ...verdict.delegated, decision: "ask", effects: found.effects }
+    : undefined;
 }
 
 /**

@@ -1,9 +1,12 @@
 import type { Call } from "../../model/call.ts";
 import { describeEffect } from "../../model/effect.ts";
-import { type Denial, FAILURE_RULE } from "../../model/verdict.ts";
+import { type Delegation, type Denial, FAILURE_RULE } from "../../model/verdict.ts";
 
 /** A denial, with what the call would have done. */
 export type HookDenial = Denial & Pick<Call, "effects">;
+
+/** A call that the host is to ask its user about. */
+export type HookPrompt = { decision: "ask" } & Delegation & Pick<Call, "effects">;
 
 const MAX_EFFECTS_TOLD = 3;
 const STOP = "Stop, and tell the user: no other call will be allowed either.";
@@ -17,6 +20,14 @@ const ADVICE: Partial<Record<Denial["code"], string>> = {
   paused: "Stop, and tell the user, who can resume the agent.",
   lease_expired: "Stop, and tell the user, who can resume the agent.",
 };
+
+/** What the user reads in the host's prompt. */
+export function explainPrompt({ rule, reason, effects = [] }: HookPrompt): string {
+  const why = [
+    ...new Set([...reason === undefined ? [] : [reason.replace(/[^.?!]$/, "$&.")], ...effects.map(describeEffect)]),
+  ];
+  return [`Heddle asks first (rule ${rule}).`, ...why].join(" ");
+}
 
 /** What the model is told of a denial, and what to do about it. `prefix` stands before the gate's verbs. */
 export function explainDenial(denial: HookDenial, prefix: string, agentId: string): string {

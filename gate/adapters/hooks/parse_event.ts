@@ -6,6 +6,9 @@ import { host as hostOf } from "../../policy/host.ts";
 import { type HostName, HOSTS } from "./hosts.ts";
 import { patchedFiles, senderOf, textIn, translateEvent, under } from "./translate_event.ts";
 
+/** The permission modes in which tests/ci/host_prompt_test.ts sees Claude Code put a hook's `ask` before a person. */
+const PROMPTING_MODES = ["default", "acceptEdits", "plan", "auto"];
+
 /** What a host says of one tool call, in terms that are the same for every host. */
 export interface HookEvent {
   /** The host that sent it. Two others read Claude Code's settings, so it need not be the one that the hook is for. */
@@ -17,6 +20,8 @@ export interface HookEvent {
   readonly call: Pick<Call, "tool" | "dest" | "exactArguments"> & { arguments: JsonObject; cwd: string; key: string };
   /** Whether the call's `key` is its arguments, since the host gives calls no id. It must then be salted. */
   readonly isKeySecret: boolean;
+  /** Whether the host would show a person a prompt for this call, if the hook asked for one. */
+  readonly canPrompt: boolean;
   /** How the call ended. Absent before it has run. */
   readonly outcome?: Outcome;
 }
@@ -60,8 +65,14 @@ export function parseEvent(installedFor: HostName, text: string): HookEvent {
       ...tool === host.patchTool && patchCall(input, cwd, project),
     },
     isKeySecret: id === "",
+    canPrompt: hostName === "claude-code" && claudePrompts(event),
     outcome: isBefore ? undefined : outcomeOf(event),
   };
+}
+
+/** Under `claude -p` or the SDK nobody is there, and a program may answer the prompt. */
+function claudePrompts({ permission_mode }: JsonObject): boolean {
+  return processEnv("CLAUDE_CODE_ENTRYPOINT") === "cli" && PROMPTING_MODES.includes(textIn(permission_mode));
 }
 
 /** The project of a host whose events may not name it. */

@@ -1,4 +1,5 @@
 import { Failure } from "../../../host/failure.ts";
+import { type Env, expandHome } from "../../../host/paths.ts";
 import { readInput } from "../../../host/read_input.ts";
 
 const MAX_FILE_BYTES = 65_536;
@@ -8,8 +9,33 @@ const MAX_FILE_BYTES = 65_536;
  * @throws {Failure} `bad_request`, naming the line but not quoting it, as it may hold a secret.
  */
 export function readHeadersFile(path: string): Headers {
+  return parseHeaders(readInput(path, MAX_FILE_BYTES), path);
+}
+
+/** As {@link readHeadersFile}, for a `--headers` flag that may be absent. */
+export function readHeaders(path: string | undefined): Headers {
+  return path === undefined ? new Headers() : readHeadersFile(expandHome(path));
+}
+
+/** The headers in `HEDDLE_MCP_HEADERS`, which has the form of the file. */
+export function headersFromEnv(env: Env): Headers {
+  const text = env("HEDDLE_MCP_HEADERS");
+  return text === undefined ? new Headers() : parseHeaders(text, "HEDDLE_MCP_HEADERS");
+}
+
+/**
+ * The URL in `HEDDLE_MCP_URL`. It may hold a secret, which on a command line every user could read.
+ * @throws {Failure} `bad_request`.
+ */
+export function urlFromEnv(env: Env): URL {
+  const url = URL.parse(env("HEDDLE_MCP_URL") ?? "");
+  if (url !== null && /^https?:$/.test(url.protocol)) return url;
+  throw new Failure("bad_request", "HEDDLE_MCP_URL must be an http:// or https:// URL");
+}
+
+function parseHeaders(text: string, path: string): Headers {
   const headers = new Headers();
-  for (const [index, line] of readInput(path, MAX_FILE_BYTES).split(/\r\n?|\n/).entries()) {
+  for (const [index, line] of text.split(/\r\n?|\n/).entries()) {
     if (/^\s*(#|$)/.test(line)) continue;
     const [, name = "", value = ""] = /^\s*([^\s:]+)\s*:([\t -~]*)$/.exec(line.trim()) ?? [];
     try {

@@ -1,0 +1,53 @@
+// Lets a hook see which proxies its own host has started. The host's configuration cannot tell: it may have changed
+// since the host read it. So each proxy holds the lock of a file for as long as it runs.
+import { unlessMissing } from "../../../host/failure.ts";
+import { defaultDir } from "../../../host/paths.ts";
+import { createPrivate, makePrivateDir, writeAll } from "../../../host/private_files.ts";
+import { gateSettings, storeName } from "../../store/settings.ts";
+
+/** A proxy that serves the process that started it. */
+export interface RunningProxy {
+  readonly agentId: string;
+  /** The name that the host knows the server by. */
+  readonly server: string;
+  readonly relativeTo?: string;
+  readonly hostPid: number;
+}
+
+/** Announces this process as a proxy, until the result is disposed of or the process ends. */
+export function announceProxy(proxy: Omit<RunningProxy, "hostPid">): Disposable {
+  const dir = proxiesDir();
+  makePrivateDir(dir);
+  for (const { name } of Deno.readDirSync(dir)) {
+    if (readIfLocked(`${dir}/${name}`) === undefined) unlessMissing(() => Deno.removeSync(`${dir}/${name}`));
+  }
+  const path = `${dir}/${crypto.randomUUID()}`;
+  const file = createPrivate(path);
+  file.lockSync(true);
+  writeAll(file, JSON.stringify({ ...proxy, hostPid: Deno.ppid, store: storeName(gateSettings()) }));
+  return {
+    [Symbol.dispose](): void {
+      file.close();
+      unlessMissing(() => Deno.removeSync(path));
+    },
+  };
+}
+
+/** The proxies that run now, and ask the same store as this process. */
+export function runningProxies(): RunningProxy[] {
+  const dir = proxiesDir();
+  return (unlessMissing(() => [...Deno.readDirSync(dir)]) ?? [])
+    .map(({ name }) => JSON.parse(readIfLocked(`${dir}/${name}`) || "{}"))
+    .filter(({ store }) => store === storeName(gateSettings()));
+}
+
+function proxiesDir(): string {
+  return `${defaultDir("gate")}/proxies`;
+}
+
+function readIfLocked(path: string): string | undefined {
+  return unlessMissing(() => {
+    using file = Deno.openSync(path);
+    return file.tryLockSync(false) ? undefined : Deno.readTextFileSync(path);
+  });
+}
