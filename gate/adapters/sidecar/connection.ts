@@ -195,10 +195,9 @@ export class Connection {
     if (release !== undefined) return this.#serve(incoming, place, release);
     this.#waitCount++;
     room.wait(owner, weigh(bytes), async (release) => {
-      if (upload) {
-        await rooms.collect(weigh(bytes));
-        upload.release();
-      }
+      // A smaller request seldom has as many values as it could.
+      if (bytes > SLICE_BYTES) await rooms.collect(weigh(bytes) / (upload ? 1 : 3));
+      upload?.release();
       this.#waitCount--;
       // Nobody is left to tell, and an allow would use up an approval.
       if (this.#socket.destroyed) return nextTick(release);

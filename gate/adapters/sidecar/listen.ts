@@ -32,6 +32,8 @@ export async function listen(address: Address, handler: Handler, { anyUser = fal
   const shared: Shared = { handler, rooms: new Rooms(), nowMs: 0 };
   const connections = new Set<Connection>();
   const server = createServer({ allowHalfOpen: true, noDelay: true }, (socket) => {
+    // The runtime accepts one connection in each turn, so long turns would starve those behind this one.
+    shared.rooms.ordinary.slowDown();
     // Idle connections must not keep out one that has something to ask.
     if (connections.size >= MAX_CONNECTIONS) {
       const oldest = connections.values().find((connection) => connection.isIdle);

@@ -8,6 +8,7 @@ const VALUE_BYTES = 128;
 const REQUEST_BYTES = 4096;
 
 const MB = 1 << 20;
+const SLOW_DOWN_MS = 30;
 const MAX_GARBAGE_BYTES = 40 * MB;
 /** Long enough for the ordinary requests that waited behind a heavy one to be read, committed and answered. */
 const BREATHER_MS = 25;
@@ -31,7 +32,8 @@ export class Room {
   #free: number;
   readonly #held = new Map<string, number>();
   /** In the order in which owners get their turn. */
-  readonly #waiting = new Map<string, Set<Waiter>>();
+  readonly #waiting = new Map<string, Waiter[]>();
+  #resumeTimer: ReturnType<typeof setTimeout> | undefined;
 
   /** A request that is heavier than `maxWeight` counts as that much. */
   constructor(capacity: number, maxWeight = Infinity) {
@@ -47,14 +49,22 @@ export class Room {
   /** Calls `enter` when it is the owner's turn, which may be at once. Returns a function that gives up the wait. */
   wait(owner: string, weight: number, enter: (release: Release) => void): () => void {
     const waiter = { weight, enter };
-    const queue = this.#waiting.get(owner) ?? new Set<Waiter>();
-    this.#waiting.set(owner, queue.add(waiter));
-    if (queue.size === 1) this.#admit();
+    const queue = this.#waiting.get(owner) ?? [];
+    this.#waiting.set(owner, queue);
+    if (queue.push(waiter) === 1) this.#admit();
     return () => {
-      if (!queue.delete(waiter)) return;
-      if (queue.size === 0) this.#waiting.delete(owner);
+      if (!queue.includes(waiter)) return;
+      queue.splice(queue.indexOf(waiter), 1);
+      if (queue.length === 0) this.#waiting.delete(owner);
       this.#admit();
     };
+  }
+
+  /** For a moment, gives no more to waiting owners that hold something. That keeps the event loop's turns short. */
+  slowDown(): void {
+    if (this.#waiting.size === 0) return;
+    clearTimeout(this.#resumeTimer);
+    this.#resumeTimer = setTimeout(() => (this.#resumeTimer = undefined, this.#admit()), SLOW_DOWN_MS);
   }
 
   #take(owner: string, asked: number): Release | undefined {
@@ -81,14 +91,14 @@ export class Room {
       count = entered.length;
       const owners = [...this.#waiting];
       const unserved = owners.filter(([owner]) => !this.#held.has(owner));
-      for (const [owner, queue] of unserved.length > 0 ? unserved : owners) {
+      for (const [owner, queue] of unserved.length > 0 || this.#resumeTimer !== undefined ? unserved : owners) {
         const [waiter] = queue;
         const release = waiter && this.#take(owner, waiter.weight);
         if (waiter === undefined || release === undefined) continue;
         entered.push([waiter, release]);
-        queue.delete(waiter);
+        queue.shift();
         this.#waiting.delete(owner);
-        if (queue.size > 0) this.#waiting.set(owner, queue);
+        if (queue.length > 0) this.#waiting.set(owner, queue);
       }
     }
     for (const [waiter, release] of entered) waiter.enter(release);
@@ -98,7 +108,7 @@ export class Room {
 /** The rooms of one sidecar. They are apart, so that slow uploads and held calls delay no ordinary request. */
 export class Rooms {
   /** For ordinary requests, from when they have arrived until they are answered or held. */
-  readonly ordinary = new Room(48 * MB);
+  readonly ordinary = new Room(32 * MB);
   /** For the bytes of large requests as they arrive. The largest of two owners fit together. */
   readonly upload = new Room(48 * MB, 16 * MB);
   /** For large requests after that. The heaviest take turns. */
