@@ -161,7 +161,9 @@ export class SqliteBackend implements Backend {
 
   #source(): Source {
     const dataVersion = this.#tables.dataVersion();
-    if (dataVersion !== this.#dataVersion || this.#rows.size + this.#owned.size > MAX_CACHED_READS) {
+    const isFull = (): boolean => this.#rows.size + this.#owned.size > MAX_CACHED_READS;
+    if (isFull()) this.#forgetCalls();
+    if (dataVersion !== this.#dataVersion || isFull()) {
       requireCurrentVersion("sqlite", versionOf(this.#db));
       this.#erasures.refresh();
       this.#rows.clear();
@@ -179,6 +181,13 @@ export class SqliteBackend implements Backend {
           : cached(this.#rows, `${kind} ${id}`, () => this.#tables.row(kind, id)) as Row<K> | undefined,
       ownedIds: (kind, owner) => cached(this.#owned, `${kind} ${owner}`, () => this.#tables.ownedIds(kind, owner)),
     };
+  }
+
+  /** Calls whose outcome never comes would push out the rows that are read again and again. */
+  #forgetCalls(): void {
+    for (const key of this.#rows.keys()) if (key.startsWith("call ")) this.#rows.delete(key);
+    // With little room gained, this would soon be done again.
+    if (this.#rows.size > MAX_CACHED_READS * 0.75) this.#rows.clear();
   }
 
   #remember({ rows, evidence }: Changes): void {
