@@ -1,0 +1,60 @@
+import type { JSX } from "preact";
+import { useState } from "preact/hooks";
+import { call } from "./api.tsx";
+import { type Pulse, useLoad } from "./hooks.tsx";
+
+const HEIGHT = 100;
+/** So that one denial among thousands of calls can still be seen. */
+const MIN_BAR = 2;
+
+/** Allowed and denied calls over time, of all agents. It asks again until the server has counted them all. */
+export function Chart({ since, until, pulse }: { since?: string; until?: string; pulse: Pulse }): JSX.Element | null {
+  const [rounds, setRounds] = useState(0);
+  const { data, error } = useLoad(async () => {
+    const chart = await call("chart", { since, until });
+    if (!chart.isComplete) setRounds((count) => count + 1);
+    return chart;
+  }, { key: `${since} ${until}`, stamp: `${rounds} ${pulse.head.seq}`, gapMs: 100 });
+  // The list of events reports the same failure.
+  if (data === undefined && error !== undefined) return null;
+  const { bars = [], barSecs = 0, isComplete = false } = data ?? {};
+  const sum = (name: "allowed" | "denied") => bars.reduce((sum, bar) => sum + bar[name], 0).toLocaleString("en-US");
+  const peak = Math.max(1, ...bars.map(({ allowed, denied }) => allowed + denied));
+  const heightOf = (count: number): number => count && Math.max(MIN_BAR, count / peak * (HEIGHT - MIN_BAR));
+  const day = barSecs > 900 ? { month: "short", day: "numeric" } as const : {};
+  const timeOf = (ts: number): string =>
+    new Date(ts * 1000).toLocaleString([], { ...day, hour: "2-digit", minute: "2-digit", hourCycle: "h23" });
+  const ticks = [0, 0.5, 1].flatMap((part) => bars[Math.round(part * (bars.length - 1))] ?? []);
+  return (
+    <figure class="panel chart">
+      <figcaption>
+        <span class="allowed">
+          <b>{sum("allowed")}</b> allowed
+        </span>
+        <span class="denied">
+          <b>{sum("denied")}</b> denied or held
+        </span>
+        <small>{!isComplete ? "Counting…" : `All agents${since ?? until ? "" : ", last hour"}`}</small>
+      </figcaption>
+      <svg
+        viewBox={`0 0 ${bars.length || 1} ${HEIGHT}`}
+        preserveAspectRatio="none"
+        role="img"
+        aria-label="Calls over time"
+      >
+        {bars.map(({ ts, allowed, denied }, at) => {
+          const [low, high] = [heightOf(allowed), heightOf(denied)];
+          return (
+            <g key={ts}>
+              <title>{`${timeOf(ts)}: ${allowed} allowed, ${denied} denied or held`}</title>
+              <rect class="slot" x={at} width={1} height={HEIGHT} />
+              <rect class="allowed" x={at + 0.14} width={0.72} y={HEIGHT - low} height={low} />
+              <rect class="denied" x={at + 0.14} width={0.72} y={HEIGHT - low - high} height={high} />
+            </g>
+          );
+        })}
+      </svg>
+      <div class="ticks">{ticks.map(({ ts }, at) => <small key={at}>{timeOf(ts)}</small>)}</div>
+    </figure>
+  );
+}

@@ -1,0 +1,39 @@
+import type { Person } from "../../gate/controls/approvers.ts";
+import { randomHex, sha256Hex } from "../../seal/sha256.ts";
+
+const SESSION_MS = 12 * 3600_000;
+
+/** Who is signed in: the operator, an approver, or someone who has shown that they are both. */
+export interface Visitor {
+  readonly isOperator: boolean;
+  readonly person?: Person;
+}
+
+/**
+ * The people who are signed in, in memory only. A session's token is sent in a header and is never a cookie, since a
+ * browser gives a cookie of `localhost` to every port, an agent's development server included.
+ */
+export class Sessions {
+  readonly #byHash = new Map<string, Visitor & { endsAtMs: number }>();
+
+  /** Starts a session, and returns its token. With `replacing`, it ends that one and keeps its end time. */
+  open(visitor: Visitor, replacing = ""): string {
+    const endsAtMs = this.#byHash.get(sha256Hex(replacing))?.endsAtMs ?? Date.now() + SESSION_MS;
+    this.close(replacing);
+    for (const [hash, old] of this.#byHash) if (Date.now() >= old.endsAtMs) this.#byHash.delete(hash);
+    const token = randomHex(32);
+    this.#byHash.set(sha256Hex(token), { ...visitor, endsAtMs });
+    return token;
+  }
+
+  /** Whose session a token is, unless it has ended. */
+  find(token: string): Visitor | undefined {
+    const session = this.#byHash.get(sha256Hex(token));
+    return session !== undefined && Date.now() < session.endsAtMs ? session : undefined;
+  }
+
+  /** Ends a session. */
+  close(token: string): void {
+    this.#byHash.delete(sha256Hex(token));
+  }
+}

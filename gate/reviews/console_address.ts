@@ -1,0 +1,37 @@
+// Where the console is. It is optional, so other processes learn that from a file and never ask it.
+import { Failure, unlessMissing } from "../../host/failure.ts";
+import { defaultDir, processEnv } from "../../host/paths.ts";
+
+/** The directory of the console's address and links. The guard keeps agents out of it. */
+export function consoleDir(): string {
+  return `${defaultDir("gate")}/console`;
+}
+
+/** The file in which a console notes its origin when it starts. */
+export function originFile(): string {
+  return `${consoleDir()}/origin`;
+}
+
+/** The origin in `HEDDLE_CONSOLE`, or else that of the last console which was started on this state directory. */
+export function consoleOrigin(): string | undefined {
+  const hasHome = ["HEDDLE_HOME", "HOME", "USERPROFILE"].some(processEnv);
+  const noted = (): string | undefined => unlessMissing(() => Deno.readTextFileSync(originFile()));
+  return (processEnv("HEDDLE_CONSOLE") ?? (hasHome ? noted() : undefined))?.trim().replace(/\/$/, "");
+}
+
+/**
+ * Reads an origin on which browsers allow passkeys.
+ * @throws {Failure} `bad_request`.
+ */
+export function parseOrigin(text: string): string {
+  const url = URL.parse(text);
+  const refuse = (why: string): Failure => new Failure("bad_request", `the console's origin '${text}' ${why}`);
+  if (url?.protocol !== "https:" && !(url?.protocol === "http:" && url.hostname === "localhost")) {
+    throw refuse("must start with https:// or http://localhost, since passkeys work nowhere else");
+  }
+  if (/^[\d.]+$|^\[/.test(url.hostname)) {
+    throw refuse("must have a host name, since passkeys do not work on an address");
+  }
+  if (url.href !== `${url.origin}/`) throw refuse(`must have no path or user; use ${url.origin}`);
+  return url.origin;
+}
