@@ -4,18 +4,21 @@ import { commandEffects, PROGRAMS } from "./command_effects.ts";
 import { fileEffects } from "./file_effects.ts";
 import type { ProgramEntry } from "./programs/entries.ts";
 import type { Surroundings } from "./project.ts";
-import { readLine } from "./shell/read_line.ts";
-import { pathIn } from "./shell/reading.ts";
+import { readPlainLine } from "./shell/read_plain_line.ts";
+import { type Machine, pathIn, type Reading } from "./shell/reading.ts";
 import { splitArguments } from "./split_arguments.ts";
 import { isOneOf, isRehearsal } from "./words.ts";
 
-export { readLine };
-
 const PROBLEMS = { syntax: "is not valid Bash", size: "is too large to read" };
+
+/** Every command that a line would run from `dir`. */
+export async function readLine(line: string, dir: string, machine: Machine): Promise<Reading> {
+  return readPlainLine(line, dir, machine) ?? (await import("./shell/read_line.ts")).parseLine(line, dir, machine);
+}
 
 /** What a shell line would do, run in `dir`. A line that cannot be read has every effect. */
 export async function analyseLine(line: string, dir: string, around: Surroundings): Promise<Analysis> {
-  const reading = readLine(line, dir, around);
+  const reading = await readLine(line, dir, around);
   if (reading.problem !== undefined) {
     const does = `${PROBLEMS[reading.problem]}, so it could do anything`;
     return { reading, effects: EFFECTS.map((name) => ({ name, targets: [], does })) };
@@ -41,6 +44,10 @@ export async function analyseLine(line: string, dir: string, around: Surrounding
 }
 
 /** The effects that a line has by a policy's own entries. */
-export function ownEffects(line: string, around: Surroundings, table: readonly ProgramEntry[]): Promise<Effect[]> {
-  return commandEffects(readLine(line, around.cwd, around), around, table);
+export async function ownEffects(
+  line: string,
+  around: Surroundings,
+  table: readonly ProgramEntry[],
+): Promise<Effect[]> {
+  return await commandEffects(await readLine(line, around.cwd, around), around, table);
 }

@@ -35,14 +35,15 @@ export interface Match<Entry> {
 const NO_EFFECT_FLAGS = "--help|-help|--dry-run|--dryrun|--dry_run|-dry-run|--what-if|-WhatIf";
 const REAL_RUN_FLAGS = "--dry-run=none|--dry-run=false|--no-dry-run";
 
+const MAX_REMEMBERED_PROGRAMS = 1024;
+
 const indexes = new WeakMap<readonly CommandPattern[], Map<string, CommandPattern[]>>();
 const lists = new Map<string, { plain: Set<string>; globs: string[] }>();
 const spellings = new WeakMap<Command, Set<string>>();
 
 /** Every entry of a table that fits a command, in the table's order. */
 export function lookUp<Entry extends CommandPattern>(table: readonly Entry[], command: Command): Match<Entry>[] {
-  const entries = indexes.getOrInsertComputed(table, indexByProgram).get(command.program) ?? [];
-  return (entries as Entry[]).flatMap((entry) => {
+  return entriesFor(table, command.program).flatMap((entry) => {
     const end = endOfSubcommands(entry.run.split(" ").slice(1), command.args);
     const fits = end !== undefined && (entry.with?.split(" ").every((needed) => has(command, needed)) ?? true) &&
       !(entry.unless !== undefined && has(command, entry.unless));
@@ -95,14 +96,13 @@ function parsed(alternatives: string): { plain: Set<string>; globs: string[] } {
   });
 }
 
-function indexByProgram(table: readonly CommandPattern[]): Map<string, CommandPattern[]> {
-  const index = new Map<string, CommandPattern[]>();
-  for (const entry of table) {
-    for (const program of entry.run.split(" ", 1).join().split("|")) {
-      index.getOrInsert(program.toLowerCase(), []).push(entry);
-    }
-  }
-  return index;
+/** A hook looks up a few programs once, so a table is searched for each, and not indexed whole. */
+function entriesFor<Entry extends CommandPattern>(table: readonly Entry[], program: string): Entry[] {
+  const index = indexes.getOrInsertComputed(table, () => new Map());
+  if (index.size > MAX_REMEMBERED_PROGRAMS) index.clear();
+  const names = ({ run }: Entry): boolean => run.split(" ", 1).join().toLowerCase().split("|").includes(program);
+  const search = (): Entry[] => table.filter((entry) => entry.run.toLowerCase().includes(program) && names(entry));
+  return program === "" ? [] : index.getOrInsertComputed(program, search) as Entry[];
 }
 
 /** Where the subcommands end. A word after a flag may be that flag's value, so both readings are followed at once. */

@@ -16,7 +16,7 @@ const DEFER_MS = 50;
 /** How often a process that writes erases the journal entries that have expired. */
 const EXPIRY_MS = 10_000;
 /** Loading setImmediate costs 7 ms, and a short-lived verb has no other requests to gather. */
-const BATCHES_WITHOUT_GATHERING = 4;
+const BATCHES_WITHOUT_GATHERING = 8;
 
 /**
  * A synchronous function over the store. It may first be run with rows missing, so it must have no effect but on the

@@ -97,7 +97,7 @@ async function readingsOf({ tool, args, reading }: GuardedCall, around: Surround
   const { readLine } = await import("../../effects/analyse_line.ts");
   // As one line, they share one limit on work. Each is in a subshell of its own.
   const line = Array.from(texts.lines, (text) => `sh -c ${quoted(text)}`).join("\n");
-  return [...readings, readLine(line, around.cwd, around)];
+  return [...readings, await readLine(line, around.cwd, around)];
 }
 
 /** Sorts every string of the arguments into shell lines and what may be a file's name, since any tool may take one. */

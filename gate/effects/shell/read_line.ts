@@ -4,7 +4,7 @@ import { type Access, hidesInput } from "../accesses.ts";
 import { isOneOf, UNKNOWN } from "../words.ts";
 import { whyTooLarge } from "./check_size.ts";
 import { expandParts, expandText, expandWord, type Scope } from "./expand.ts";
-import { FIELD, type Machine, pathIn, type Reading, type Run, type Shell, subshell } from "./reading.ts";
+import { DECLARES, FIELD, type Machine, pathIn, type Reading, type Run, type Shell, subshell } from "./reading.ts";
 import { type Reader, runCommand, withArguments } from "./run_command.ts";
 
 /** Loops, functions and variables can multiply a line, so all that it expands to is counted. This bounds the time. */
@@ -13,10 +13,9 @@ const WORK_PER_WORD = 32;
 const MAX_DEPTH = 200;
 /** A loop's body is read once for each of so many values, and once more for all the rest together. */
 const MAX_ROUNDS = 16;
-const DECLARES = "export|declare|local|readonly|typeset";
 
 /** Every command that a line would run from `dir`. It never throws, and runs nothing. */
-export function readLine(line: string, dir: string, machine: Machine): Reading {
+export function parseLine(line: string, dir: string, machine: Machine): Reading {
   const reader = new LineReader(machine);
   try {
     reader.readAll(line, { dirs: [dir], vars: Object.create(null) });

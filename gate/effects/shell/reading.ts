@@ -47,6 +47,9 @@ export interface Shell extends Pick<Run, "feeds"> {
   readonly vars: Record<string, string>;
 }
 
+/** The commands whose arguments are assignments. */
+export const DECLARES = "export|declare|local|readonly|typeset";
+
 /** Separates the words inside an expansion, such as an array's items. */
 export const FIELD = "\uE002";
 
