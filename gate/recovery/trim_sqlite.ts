@@ -43,8 +43,7 @@ export async function trimSqlite({ dbPath, eventsPath }: GateSettings, trim: Tri
   const freeBytes = pragma("freelist_count") * pragma("page_size");
   const keptBytes = pragma("page_count") * pragma("page_size") - freeBytes;
   if (!isWorthRewriting({ freeBytes, keptBytes, compact })) return freeBytes > keptBytes;
-  // The copy that VACUUM makes would hold arguments, so it stays out of the temporary directory.
-  await lock.withLock(() => db.exec("PRAGMA temp_store = MEMORY; VACUUM; PRAGMA wal_checkpoint(TRUNCATE)"));
+  await lock.withLock(() => db.exec("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)"));
   return false;
 }
 

@@ -4,6 +4,7 @@
 // |-----------------------------------|------------------------------------|----------------------------------|
 // | While a segment's files are made  | Files that the store does not list | Deletes them, by their `pending` |
 // | After the commit that lists them  | Records that are in both places    | Deletes them from the store      |
+import { gzipSync } from "node:zlib";
 import { Failure, unlessMissing } from "../../host/failure.ts";
 import { createPrivate, syncDir, writeAll, writePrivate } from "../../host/private_files.ts";
 import type { SigningKey } from "../../seal/ed25519.ts";
@@ -18,9 +19,11 @@ import { archiveDirOf } from "../store/settings.ts";
 
 /** Small enough that reading one record of a segment is quick. */
 const SEGMENT_CHARS = 16 << 20;
-const PIECE_CHARS = 256 << 10;
+const MAX_CHAR_BYTES = 3;
 /** A manifest lists up to this many agents, so that a report on another need not read the segment. */
 const MAX_LISTED_AGENTS = 2000;
+
+const encoder = new TextEncoder();
 
 /** What to archive, and where to. */
 export interface SegmentOptions {
@@ -47,9 +50,10 @@ export async function writeSegments(gate: Gate, options: SegmentOptions): Promis
     for (const ending of [".jsonl.gz", ".json"]) unlessMissing(() => Deno.removeSync(abandoned + ending));
   }
   const written = { count: 0, bytes: 0 };
+  const text = { buffer: new Uint8Array(SEGMENT_CHARS) };
   let previous: SegmentFacts | null = segments.slice(-1).map(factsOf)[0] ?? null;
   for (let afterSeq; (afterSeq = previous?.last_seq ?? 0) < throughSeq; written.count++) {
-    const { bytes, agents, ...end } = await compress(gate.reports.evidence({ afterSeq }), throughSeq);
+    const { bytes, agents, ...end } = await compress(gate.reports.evidence({ afterSeq }), throughSeq, text);
     const first_seq: number = afterSeq + 1;
     const name: string = `${storeId}-${String(first_seq).padStart(12, "0")}-${randomHex(4)}`;
     const facts: Omit<SegmentFacts, "manifest_digest"> = { first_seq, ...end, name, dir, file_digest: digest(bytes) };
@@ -72,32 +76,30 @@ export async function writeSegments(gate: Gate, options: SegmentOptions): Promis
   return written;
 }
 
-/** Compresses as many blocks as fill one segment. */
+/** Compresses as many blocks as fill one segment. Every segment's text goes through one buffer, to keep memory flat. */
 async function compress(
   blocks: AsyncIterable<EvidenceBlock>,
   throughSeq: number,
+  text: { buffer: Uint8Array<ArrayBuffer> },
 ): Promise<{ bytes: Uint8Array; agents: string[] | null; last_seq: number; last_ts: number; head: string }> {
   const end = { last_seq: 0, last_ts: 0, head: "" };
   const agents = new Set<string>();
-  async function* pieces(): AsyncGenerator<Uint8Array<ArrayBuffer>> {
-    let [piece, chars] = ["", 0];
-    for await (const block of blocks) {
-      if (block.seq > throughSeq) break;
-      for (const line of linesIn(block)) piece += `${packLine(line)}\n`;
-      if (block.agentId !== undefined) agents.add(block.agentId);
-      Object.assign(end, {
-        last_seq: block.seq,
-        head: block.cid,
-        last_ts: Math.max(end.last_ts, timeOfBlock(block) || 0),
-      });
-      if ((chars += block.lines.length) >= SEGMENT_CHARS) break;
-      if (piece.length < PIECE_CHARS) continue;
-      yield new TextEncoder().encode(piece);
-      piece = "";
-    }
-    yield new TextEncoder().encode(piece);
+  let [filled, chars] = [0, 0];
+  for await (const block of blocks) {
+    if (block.seq > throughSeq) break;
+    const packed = `${linesIn(block).map(packLine).join("\n")}\n`;
+    const most = filled + MAX_CHAR_BYTES * packed.length;
+    if (most > text.buffer.length) text.buffer = new Uint8Array(text.buffer.buffer.transfer(most));
+    filled += encoder.encodeInto(packed, text.buffer.subarray(filled)).written;
+    if (block.agentId !== undefined) agents.add(block.agentId);
+    Object.assign(end, {
+      last_seq: block.seq,
+      head: block.cid,
+      last_ts: Math.max(end.last_ts, timeOfBlock(block) || 0),
+    });
+    if ((chars += block.lines.length) >= SEGMENT_CHARS) break;
   }
-  const bytes = await new Response(ReadableStream.from(pieces()).pipeThrough(new CompressionStream("gzip"))).bytes();
+  const bytes = gzipSync(text.buffer.subarray(0, filled));
   if (end.last_seq === 0) throw new Failure("conflict", "the evidence changed while it was archived; run this again");
   return { bytes, agents: agents.size > MAX_LISTED_AGENTS ? null : [...agents], ...end };
 }

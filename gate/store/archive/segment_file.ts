@@ -11,6 +11,7 @@ import type { EvidenceFilter } from "../backend.ts";
 /** Where the field stands in a line: after `{"cid":"sha256:HEX",`. */
 const FIELD_AT = 81;
 const FIELD_CHARS = 91;
+const MAX_FILE_BYTES = 256 << 20;
 const PAYLOAD = ',"payload":';
 const SEQ = /,"seq":(\d+),/;
 
@@ -44,7 +45,8 @@ export function unpackLine(line: string): string {
 }
 
 /**
- * Reads one of a segment's files, from the directory that it was written to or else from `archiveDir`.
+ * Reads one of a segment's files, from the directory that it was written to or else from `archiveDir`. The next
+ * call overwrites the bytes that it gives.
  * @throws {BadSegment} when it is missing, or is not the file that was written.
  */
 export function readSegmentFile(
@@ -57,7 +59,7 @@ export function readSegmentFile(
   for (const path of paths) {
     let bytes;
     try {
-      bytes = unlessMissing(() => Deno.readFileSync(path));
+      bytes = unlessMissing(() => readShared(path));
     } catch (error) {
       throw new BadSegment(segment, path, `cannot be read: ${messageOf(error)}`);
     }
@@ -66,6 +68,19 @@ export function readSegmentFile(
     throw new BadSegment(segment, path, "was cut or edited; put back a copy of it");
   }
   throw new BadSegment(segment, paths[0]);
+}
+
+/** A buffer for each of many segments would pile up faster than it is collected. */
+let shared = new Uint8Array();
+
+function readShared(path: string): Uint8Array<ArrayBuffer> {
+  using file = Deno.openSync(path);
+  const { size } = file.statSync();
+  if (size > MAX_FILE_BYTES) throw new Error("it is far larger than any segment");
+  if (shared.length < size) shared = new Uint8Array(size + (size >> 2));
+  let filled = 0;
+  for (let count; filled < size && (count = file.readSync(shared.subarray(filled, size))) !== null;) filled += count;
+  return shared.subarray(0, filled);
 }
 
 /**
@@ -106,7 +121,7 @@ async function* linesOf(
   { isKept }: { isKept: boolean },
 ): AsyncGenerator<string[]> {
   const { fileDigest } = segment;
-  const read = (): AsyncGenerator<string[]> => gunzipLines(readSegmentFile(segment, archiveDir, "records"));
+  const read = (): AsyncGenerator<string[]> => gunzipLines(readSegmentFile(segment, archiveDir, "records").slice());
   if (!isKept) return yield* read();
   if (kept?.fileDigest !== fileDigest) kept = { fileDigest, lines: await Array.fromAsync(read()) };
   yield* kept.lines;
