@@ -1,3 +1,4 @@
+import { collectGarbage } from "../../host/collect_garbage.ts";
 import { sha256Hex } from "../../seal/sha256.ts";
 import { eventOf, type GateEvent } from "../model/events.ts";
 import { type EvidenceRecord, foldMigrated, genesis, hashRecord, type Head, withTime } from "../model/record.ts";
@@ -19,6 +20,8 @@ export interface ChainAudit {
   /** The first thing wrong that was not excused. Nothing after it is judged. */
   finding?: ChainFinding;
 }
+
+const RECORDS_PER_COLLECTION = 32_768;
 
 type Visited = string | undefined | void;
 
@@ -69,7 +72,7 @@ export async function auditChain(
     const problem = visited instanceof Promise ? await visited : visited;
     if (typeof problem === "string" && stops({ seq, problem }, () => `${here()} ${problem}`)) return audit;
     if (record.ts !== undefined) audit.migrated++;
-    audit.records++;
+    if (++audit.records % RECORDS_PER_COLLECTION === 0) collectGarbage();
     audit.head = { seq, cid };
   }
   const next = audit.head.seq + 1;

@@ -64,7 +64,8 @@ export class StateCheck {
     }
     for (const { kind: name, id } of unseen.values().map(splitRowKey)) {
       const kind = CHECKED_KINDS.find((kind) => kind === name);
-      if (kind !== undefined) suspects.push({ kind, id });
+      // Backups and retired stores have their reviews erased, and a review that is gone approves nothing.
+      if (kind !== undefined && kind !== "review") suspects.push({ kind, id });
     }
     // The scan is not one moment, so each suspect is read again together with the head that it should agree with.
     for (let at = 0; at < suspects.length; at += ROWS_PER_READ) {

@@ -5,6 +5,7 @@
 // | While a segment's files are made  | Files that the store does not list | Deletes them, by their `pending` |
 // | After the commit that lists them  | Records that are in both places    | Deletes them from the store      |
 import { gzipSync } from "node:zlib";
+import { collectGarbage } from "../../host/collect_garbage.ts";
 import { Failure, unlessMissing } from "../../host/failure.ts";
 import { createPrivate, syncDir, writeAll, writePrivate } from "../../host/private_files.ts";
 import type { SigningKey } from "../../seal/ed25519.ts";
@@ -71,6 +72,7 @@ export async function writeSegments(gate: Gate, options: SegmentOptions): Promis
     const listed: SegmentFacts = previous = { ...facts, manifest_digest: digest(manifest) };
     await gate.control((ledger) => addSegment(ledger, listed));
     options.onProgress?.(end.last_seq);
+    collectGarbage();
   }
   unlessMissing(() => Deno.removeSync(pendingPath));
   return written;

@@ -31,6 +31,44 @@ Deno.test("audit holds each approval and each run against the gate's evidence", 
   await assertFinds(box, "audit", /run 'r1', which the gate saw in this log, is gone/);
 });
 
+async function withKeys(box) {
+  const names = ["heddle/operator", "coder", "reviewer"];
+  box.file("all.ttl", (await Promise.all(names.map((name) => box.ok(`keys init ${name}`)))).join(""));
+}
+
+Deno.test("an audit that leaves another host's run unchecked does not say plain verified", async () => {
+  await using box = await released();
+  await withKeys(box);
+  assert.match(await box.ok("audit --keys all.ttl"), /\nverified\n$/);
+  const place = { run: "r9", start: "sha256:09", host: "other", log_dir: "/other" };
+  await box.control((ledger) => ledger.record("run_head", { ...place, records: 1, head: place.start, state: "draft" }));
+  assert.match(await box.ok("audit --keys all.ttl"), /\npartly verified: 1 run in other logs not checked\n$/);
+  assert.equal(JSON.parse(await box.ok("audit --keys all.ttl --json")).result, "partial");
+});
+
+Deno.test("an approval still counts once its record is behind a boundary", async () => {
+  await using box = await released();
+  await withKeys(box);
+  const { detached } = JSON.parse(await box.ok("gate archive --before 2999-01-01 --detach 2999-01-01 --json"));
+  for (const file of detached.files) Deno.removeSync(file);
+  assert.match(await box.ok("audit --keys all.ttl"), /joined: +1 run, 1 approved step[^]*partly verified/);
+  for (const _time of ["first", "again"]) await box.ok("checkpoint");
+  box.cutLast();
+  await assertFinds(box, "checkpoint", /run 'r1' was cut off/);
+});
+
+Deno.test("an approval that a restore lost can be acknowledged, and checkpoints go on", async () => {
+  await using box = await joinBox(undefined, { HEDDLE_STORE: "" });
+  await box.ok("gate backup early.db");
+  await box.toApproved();
+  Object.assign(box.env, { HEDDLE_DB: `${box.dir}/new/gate.db`, HEDDLE_EVENTS: `${box.dir}/new/events` });
+  await box.ok("gate restore early.db");
+  await assertFinds(box, "checkpoint", /holds no approval of this very step/);
+  await box.ok("acknowledge --all --reason restored");
+  await box.ok("checkpoint");
+  assert.match(await box.ok("audit"), /ACKNOWLEDGED \(joined\): run 'r1': .* holds no approval/);
+});
+
 Deno.test("audit finds a step that borrows the approval of another", async () => {
   await using box = await joinBox();
   const { record: { admission } } = await box.toApproved();

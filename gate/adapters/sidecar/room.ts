@@ -1,5 +1,6 @@
 // Shares the sidecar's memory among callers, so that none can use it up.
 import { sleep } from "../../../host/clock.ts";
+import { collectGarbage } from "../../../host/collect_garbage.ts";
 import { MAX_JSON_VALUES } from "../../../seal/json.ts";
 
 /** About what one parsed value takes, with its copy for the rules. */
@@ -122,6 +123,6 @@ export class Rooms {
     if ((this.#garbageBytes += weight) < MAX_GARBAGE_BYTES) return;
     this.#garbageBytes = 0;
     await sleep(BREATHER_MS);
-    Reflect.get(globalThis, "gc")?.();
+    collectGarbage();
   }
 }
