@@ -1,22 +1,26 @@
 import { POLICY_ROW } from "../gate/model/rows.ts";
 import { storedAgents } from "../gate/policy/live_policy.ts";
 import type { Kept } from "../gate/policy/starter.ts";
+import { leaseOf } from "../gate/store/lineage.ts";
 import { processEnv } from "../host/paths.ts";
 import { gateFinder } from "./join/guard_moves.ts";
-import { leaseOf } from "../gate/store/lineage.ts";
 
 /**
  * What applying a file about `agentId` alone would undo: that agent's own policy, if `isTaken`, and the rest of the
  * file that was last applied. It makes and migrates no store.
  */
-export async function policyInForce(agentId: string): Promise<Kept & { isTaken: boolean }> {
+export async function policyInForce(agentId?: string): Promise<Kept & { isTaken: boolean }> {
   using finder = gateFinder(processEnv);
   const gate = await finder.find();
   if (gate === undefined) return { agents: [], isTaken: false };
   return await gate.read((ledger) => {
-    const { agentIds = [], notify } = ledger.get("policy", POLICY_ROW) ?? {};
+    const { agentIds = [], notify, approvers: keys } = ledger.get("policy", POLICY_ROW) ?? {};
     const unkilled = agentIds.filter((id) => (leaseOf(ledger, id)?.state ?? "killed") !== "killed");
     const agents = [...storedAgents(ledger, unkilled)].filter(([id]) => id !== agentId);
-    return { agents, notify, isTaken: ledger.get("lease", agentId)?.tools !== undefined };
+    const approvers = keys && Object.fromEntries(
+      [...Map.groupBy(keys, ({ approver }) => approver)].map(([name, own]) => [name, own.map(({ key }) => key)]),
+    );
+    const isTaken = agentId !== undefined && ledger.get("lease", agentId)?.tools !== undefined;
+    return { agents, notify, approvers, isTaken };
   });
 }

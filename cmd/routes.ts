@@ -10,6 +10,7 @@ export const PROGRAMS: Record<ProgramName, Group> = {
     ...SHUTTLE,
     brief: "Decide what an AI agent may do, and keep a record that can be proved",
     verbs: {
+      setup: () => import("./setup.ts"),
       gate: GATE,
       ...SHUTTLE.verbs,
       log: () => import("./log.ts"),

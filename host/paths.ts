@@ -29,6 +29,12 @@ export function defaultDir(part: keyof typeof STATE_DIRS, env: Env = processEnv)
   return expandHome(home === undefined ? STATE_DIRS[part] : `${home}/${part}`, env);
 }
 
+/** The policy file that `setup` writes. */
+export function userPolicyPath(env: Env = processEnv): string {
+  const dir = env("HEDDLE_HOME") ?? `${env("XDG_CONFIG_HOME") ?? "~/.config"}/heddle`;
+  return absolute(expandHome(`${dir}/policy.jsonc`, env));
+}
+
 /** The directory that holds `path`. */
 export function parentOf(path: string): string {
   const match = (IS_WINDOWS ? /^(.*)[/\\][^/\\]+[/\\]*$/s : /^(.*)\/[^/]+\/*$/s).exec(path);

@@ -6,10 +6,13 @@ import { storedAgents } from "../../gate/policy/live_policy.ts";
 import type { Ledger } from "../../gate/store/ledger.ts";
 import { Failure } from "../../host/failure.ts";
 import { printable, printJson, printLines, warn } from "../../host/output.ts";
+import { userPolicyPath } from "../../host/paths.ts";
+import { canConfirm, confirm } from "../confirm.ts";
 import { jsonFlag, optional, text, toggle } from "../flags.ts";
 import { pastTime } from "../past_time.ts";
 import { readKeys } from "../read_keys.ts";
 import { UsageError, verb } from "../verb.ts";
+import { agentsLosingAll, idleWarnings } from "./apply_risks.ts";
 import { leaseFlags, openGateFor, readGateFor } from "./common.ts";
 import { coverageLines, failureLine } from "./policy_text.ts";
 
@@ -31,12 +34,13 @@ export default verb({
     ),
     exitCode: toggle(`With --dry-run: exit ${DIFFERENCE_EXIT} if the file differs from the policy in force`),
     keys: optional(text("FILE", "The public keys to pin for workflows, in place of the key directory's")),
+    yes: toggle("Do not ask before taking every tool from an agent"),
     json: jsonFlag,
     ...leaseFlags,
   },
-  args: { file: text("FILE", "The policy file") },
+  args: { file: optional(text("FILE", "The policy file; the one that setup wrote by default")) },
   async run(values) {
-    const { file, dryRun, json } = values;
+    const { file = userPolicyPath(), dryRun, json } = values;
     if (!dryRun && (values.exitCode || values.replay !== undefined)) {
       throw new UsageError("--replay and --exit-code go with --dry-run");
     }
@@ -52,10 +56,15 @@ export default verb({
     };
     await using gate =
       await (dryRun ? readGateFor(values, { orEmpty: values.replay === undefined }) : openGateFor(values));
+    const losing = dryRun || values.yes || !canConfirm() ? [] : await gate.read((it) => agentsLosingAll(it, policy));
+    if (losing.length > 0 && !confirm(`This takes every tool from ${losing.join(", ")}. Apply it?`)) {
+      throw new Failure("bad_request", "nothing was applied; to keep an agent, put it in the file as `show` prints it");
+    }
     const { digest, notifyChanged, approverChanges, stored, ...applied } =
       await (dryRun ? gate.read(apply) : gate.control(apply));
     const agents = applied.agents.map((agent) => ({ ...agent, ...coverage(stored, agent.id) }));
-    for (const warning of [policy, ...agents].flatMap(({ warnings }) => warnings)) warn(`warning: ${warning}`);
+    const warnings = [...[policy, ...agents].flatMap(({ warnings }) => warnings), ...idleWarnings(policy.file, stored)];
+    for (const warning of warnings) warn(`warning: ${warning}`);
     const replay = values.replay === undefined
       ? undefined
       : await (await import("../../gate/evidence/replay_journal.ts")).replayJournal(gate, policy, values.replay);

@@ -4,6 +4,7 @@ import type { HostName } from "../../gate/adapters/hooks/hosts.ts";
 import { formatAddress, parseAddress } from "../../gate/adapters/sidecar/address.ts";
 import { absolute, processEnv } from "../../host/paths.ts";
 import { selfCommand } from "../../host/self.ts";
+import { shellQuote } from "../../host/shell_quote.ts";
 import { GRACE_SECS } from "./hook_flags.ts";
 import { stateVariables } from "./state_variables.ts";
 
@@ -28,17 +29,13 @@ export function hookEntry(
     ...settingsFile === undefined ? [] : ["--settings", settingsFile],
   ];
   const assignments = stateVariables("SHUTTLE_STATE_DIR", "SHUTTLE_KEY_DIR")
-    .map(([name, value]) => `${name}=${quote(value)}`);
+    .map(([name, value]) => `${name}=${shellQuote(value)}`);
   // Without `env`, fish would abandon the whole line when the program is missing, and not block.
-  const command = ["/usr/bin/env", ...UNSET, ...assignments, ...words.map(quote)].join(" ");
-  return { command, timeoutSecs: START_SECS + wait + GRACE_SECS };
+  const command = ["/usr/bin/env", ...UNSET, ...assignments, ...words.map(shellQuote)].join(" ");
+  return { command, program: selfCommand()[0], timeoutSecs: START_SECS + wait + GRACE_SECS };
 }
 
 function anchored(text: string): string {
   const address = parseAddress(text);
   return "path" in address ? absolute(address.path) : formatAddress(address);
-}
-
-function quote(word: string): string {
-  return /^[\w./:@-]+$/.test(word) ? word : `'${word.replaceAll("'", `'"'"'`)}'`;
 }

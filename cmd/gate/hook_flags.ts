@@ -7,6 +7,9 @@ import { holdTime } from "./common.ts";
 /** How long a hook may take beyond its wait. With the usual wait that is under a minute, the least that a host allows. */
 export const GRACE_SECS = 10;
 
+/** How long a hook holds a call for a person, unless it is told. */
+export const DEFAULT_WAIT_SECS = 45;
+
 /** The `--host` flag. */
 export const hostFlag = choice(HOST_NAMES, "The program that runs the agent");
 
@@ -14,7 +17,7 @@ export const hostFlag = choice(HOST_NAMES, "The program that runs the agent");
 export const hookFlags = {
   host: hostFlag,
   agent: text("ID", "The agent. Each conversation becomes a child of it"),
-  wait: withDefault(holdTime("How long to hold a call that needs a person, or 0"), "45s"),
+  wait: withDefault(holdTime("How long to hold a call that needs a person, or 0"), `${DEFAULT_WAIT_SECS}s`),
   serveSock: optional(text("ADDRESS", "Ask the sidecar there, and not the store")),
   credentialFile: optional(text("FILE", "The lineage credential for the sidecar")),
 };

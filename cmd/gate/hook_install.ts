@@ -31,12 +31,12 @@ export default verb({
     const isNamed = values.settings !== undefined;
     const changes = planInstall(host, values, hookEntry(values, { sidecar, settingsFile: isNamed ? path : undefined }));
     for (const { file, text, note } of changes) {
-      writeSettings(file, text, { isShared: isNamed });
-      if (note !== undefined) print(printable(note));
+      writeSettings(file, text, { isShared: isNamed && (host !== "gemini" || file.path === path) });
+      if (note !== undefined) print(printable(`${file.path}: ${note}`));
     }
     print(printable(`${changes.length > 0 ? "installed" : "already installed"} in ${path}`));
     if (host === "gemini" && isNamed) {
-      print("NOT IN FORCE in a folder that is not trusted: for that, each user must also install without --settings.");
+      print("For any other user it is NOT IN FORCE in a folder that is not trusted, until they run this command too.");
     }
     print(HOSTS[host].afterInstall);
   },

@@ -32,6 +32,8 @@ export const GATE: Group = {
     serve: () => import("./serve.ts"),
     exec: () => import("./exec.ts"),
     "mcp-proxy": () => import("./mcp_proxy.ts"),
+    wrap: () => import("./wrap.ts"),
+    unwrap: () => import("./unwrap.ts"),
     login: () => import("./login.ts"),
     hook: {
       brief: "Gate a coding agent's built-in tools; install and uninstall that hook",

@@ -1,11 +1,8 @@
-import { Failure, messageOf } from "../../host/failure.ts";
+import { Failure } from "../../host/failure.ts";
 import { printable } from "../../host/output.ts";
 import { absolute, defaultDir, expandHome, processEnv } from "../../host/paths.ts";
-import { writePrivate } from "../../host/private_files.ts";
+import { appendLines } from "./append_lines.ts";
 import type { AgentEntry, PolicyTest, RuleEntry } from "./policy_schema.ts";
-
-/** Where `init` writes unless told otherwise. */
-export const STARTER_FILE = "heddle-policy.jsonc";
 
 /** An item of a list in a starter. */
 export interface StarterItem<T> {
@@ -16,19 +13,20 @@ export interface StarterItem<T> {
   isOff?: boolean;
 }
 
-/** What a first policy file says. */
+/** A first policy for one agent. */
 export interface Starter {
   agentId: string;
+  parent?: string;
   tools: StarterItem<string>[];
   rules: StarterItem<RuleEntry>[];
   tests: Omit<PolicyTest, "agent">[];
-  kept?: Kept;
 }
 
-/** What is in force and is no part of a starter. A file replaces the last one whole, so a starter carries it along. */
+/** What is in force and is no part of a starter. A file replaces the last one whole, so a new one carries it along. */
 export interface Kept {
   agents: [id: string, entry: AgentEntry][];
   notify?: string[];
+  approvers?: Record<string, string[]>;
 }
 
 const LINE_CHARS = 120;
@@ -78,38 +76,61 @@ export function celString(text: string): string {
   return `'${JSON.stringify(text).slice(1, -1).replaceAll("'", "\\'")}'`;
 }
 
-/** The text of a starter. `prefix` is what stands before the gate's verbs, such as `heddle gate`. */
-export function renderStarter({ agentId, tools, rules, tests, kept }: Starter, prefix: string): string {
+/** A policy file with no agent. `prefix` is what stands before the gate's verbs, such as `heddle gate`. */
+export function emptyPolicy(prefix: string): string {
   return [
     `// What each agent may do. A change here takes effect when you run: ${prefix} apply FILE`,
     `// For help in an editor, save the output of \`${prefix} schema\` and name that file in a "$schema" key.`,
     "{",
     '  "version": 1,',
     '  "agents": {',
+    "  },",
+    "}",
+    "",
+  ].join("\n");
+}
+
+/** A starter as the schema reads it. */
+export function entryOf({ parent, tools, rules }: Starter): AgentEntry {
+  const on = <T>(items: StarterItem<T>[]): T[] => items.filter(({ isOff }) => !isOff).map(({ value }) => value);
+  return {
+    parent,
+    idle: "none",
+    journal: parent === undefined ? "30d" : undefined,
+    tools: on(tools),
+    rules: on(rules),
+  };
+}
+
+/** The text of a valid policy file, with a starter's agent and tests added and all else as it was. */
+export function withStarter(text: string, { agentId, parent, tools, rules, tests }: Starter): string {
+  const isRoot = parent === undefined;
+  const note = (words: string): string[] => isRoot ? [`      // ${words}`] : [];
+  const added = appendLines(text, ["agents"], [
     `    ${JSON.stringify(agentId)}: {`,
-    '      // How long the lease lasts without a call, such as "15m".',
+    ...note('How long the lease lasts without a call, such as "15m".'),
     '      "idle": "none",',
-    "      // How long the journal keeps what each call said, with secrets masked.",
-    '      "journal": "30d",',
-    "      // Only this list grants anything. A * stands for any run of characters.",
+    ...note("How long the journal keeps what each call said, with secrets masked."),
+    isRoot ? '      "journal": "30d",' : `      "parent": ${JSON.stringify(parent)},`,
+    ...note("Only this list grants anything. A * stands for any run of characters."),
     '      "tools": [',
     ...renderItems(tools, 8),
     "      ],",
-    "      // Rules only restrict, and the strictest wins. One that cannot be evaluated denies.",
+    ...note("Rules only restrict, and the strictest wins. One that cannot be evaluated denies."),
     '      "rules": [',
     ...renderItems(rules, 8),
     "      ],",
     "    },",
-    ...(kept?.agents ?? []).flatMap(renderKept),
-    "  },",
-    ...kept?.notify === undefined ? [] : [printable(`  "notify": ${inline(kept.notify)},`)],
-    "  // A file whose tests fail is not applied.",
-    '  "tests": [',
-    ...renderItems(tests.map((test) => ({ value: { agent: agentId, ...test } })), 4),
-    "  ],",
-    "}",
-    "",
-  ].join("\n");
+  ]) ?? text;
+  const lines = renderItems(tests.map((test) => ({ value: { agent: agentId, ...test } })), 4);
+  const section = ["  // A file whose tests fail is not applied.", '  "tests": [', ...lines, "  ],"];
+  return appendLines(added, ["tests"], lines) ?? appendLines(added, [], section) ?? added;
+}
+
+/** The text of a new policy file, with what is in force added. */
+export function withKept(text: string, { agents, ...rest }: Kept): string {
+  const added = appendLines(text, ["agents"], agents.flatMap(renderKept)) ?? text;
+  return appendLines(added, [], members(rest).map((member) => printable(`  ${member},`))) ?? added;
 }
 
 function renderKept([id, { rules, ...fields }]: Kept["agents"][number]): string[] {
@@ -147,21 +168,4 @@ function members(object: object): string[] {
   const present = Object.entries(object).filter(([, value]) => value !== undefined);
   const isAlways = (key: string, value: unknown): boolean => /^(review|deny)$/.test(key) && value === "true";
   return present.map(([key, value]) => `${JSON.stringify(key)}: ${isAlways(key, value) ? value : inline(value)}`);
-}
-
-/**
- * Writes a starter to a new file.
- * @throws {Failure} `bad_request` when the name is taken or cannot be written.
- */
-export function writeStarter(path: string, starter: Starter, prefix: string): void {
-  try {
-    writePrivate(path, renderStarter(starter, prefix));
-  } catch (error) {
-    const why = error instanceof Deno.errors.AlreadyExists
-      ? "it exists already; edit it, or apply it and then name another file, which will keep its agents"
-      : error instanceof Deno.errors.NotFound
-      ? "its directory does not exist"
-      : messageOf(error);
-    throw new Failure("bad_request", `cannot write '${path}': ${why}`, { cause: error });
-  }
 }

@@ -30,7 +30,7 @@ for (const [host, { file, noOpinion }] of Object.entries(SHAPES)) {
     assertBlocked(await runInstalled(box, host, "git push"), /Approval is pending/);
     assertBlocked(await runInstalled(box, host, `ls "it's state/gate"`), /gate:guard:state/);
     Deno.removeSync(box.bin("heddle-2"));
-    assertBlocked(await runInstalled(box, host, "ls"), /did not let the call run/);
+    assertBlocked(await runInstalled(box, host, "ls"), /did not let the call run.\n.*heddle-2 is gone.* from \//);
   });
 }
 

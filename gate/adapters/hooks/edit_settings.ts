@@ -1,6 +1,7 @@
 // Edits a host's settings as text, so that everything else in them stays as its owner wrote it.
 import { applyEdits, findNodeAtLocation, getNodeValue, modify, parseTree } from "jsonc-parser";
 import { Failure } from "../../../host/failure.ts";
+import { shellQuote } from "../../../host/shell_quote.ts";
 import { asText, isObject, type Json } from "../../../seal/json.ts";
 import { type JsonPath, parseJsonc } from "../../../seal/jsonc.ts";
 import { type HostName, HOSTS } from "./hosts.ts";
@@ -19,13 +20,17 @@ export interface HookEntry {
   /** A shell line that holds ` hook --host HOST --agent AGENT`. */
   readonly command: string;
   readonly timeoutSecs: number;
+  /** The program that the line runs, and the files that hold it: what to tell a user who has removed the program. */
+  readonly program?: string;
+  readonly heldIn?: string;
 }
 
 /**
  * Every host runs the tool when its hook is missing or dies, and blocks on exit 2 with some text. Codex runs this in
  * the user's own shell, which may be fish, so it has no braces.
  */
-const OR_BLOCK = ` || /bin/sh -c 'echo "Heddle did not let the call run." >&2; exit 2'`;
+const OR_BLOCK = ` || /bin/sh -c 'echo "Heddle did not let the call run." >&2; test -e "$0" || ` +
+  `echo "$0 is gone. The user must install it again, or delete the entries that name it from $1" >&2; exit 2'`;
 
 /** Ends the command where `install` turned the host's shell switch on, so that `uninstall` leaves a user's own. */
 const SET_SWITCH = " # Heddle set ";
@@ -34,12 +39,14 @@ const SET_SWITCH = " # Heddle set ";
  * The settings with this hook in place of any earlier one of ours.
  * @throws {Failure} `bad_request` when they cannot be read, or switch hooks off.
  */
-export function withHook(settings: Settings, { command, timeoutSecs }: HookEntry): string {
+export function withHook(settings: Settings, entry: HookEntry): string {
+  const { command, timeoutSecs, program = "/", heldIn = settings.path } = entry;
+  let ending = `${OR_BLOCK} ${shellQuote(program)} ${shellQuote(heldIn)}`;
   const host = HOSTS[settings.host];
   const timeout = timeoutSecs * host.timeoutUnitsPerSec;
   let text = withoutHook(settings);
   if (host.format === "plugin") {
-    if (text.trim() === "") return pluginText(command + OR_BLOCK, timeout);
+    if (text.trim() === "") return pluginText(command + ending, timeout);
     throw new Failure("bad_request", `'${settings.path}' is not Heddle's plugin; move it, or name a new file`);
   }
   if (text.trim() === "") text = "{}\n";
@@ -50,7 +57,6 @@ export function withHook(settings: Settings, { command, timeoutSecs }: HookEntry
     text = applyEdits(text, modify(text, [...path], value, { formattingOptions }));
   };
   if (host.format === "flat" && valueAt(text, ["version"]) === undefined) set(["version"], 1);
-  let ending = OR_BLOCK;
   if (host.shellSwitch !== undefined && valueAt(text, [host.shellSwitch]) === undefined) {
     set([host.shellSwitch], true);
     ending += SET_SWITCH + host.shellSwitch;
@@ -58,8 +64,8 @@ export function withHook(settings: Settings, { command, timeoutSecs }: HookEntry
   requireShellHooked({ ...settings, text });
   const [commandKey, timeoutKey] = host.entryKeys ?? ["command", "timeout"];
   for (const event of [host.beforeEvent, ...host.afterEvents]) {
-    const entry = { type: "command", [commandKey]: command, [timeoutKey]: timeout };
-    const hook = event === host.beforeEvent ? { ...entry, [commandKey]: command + ending, ...host.failClosed } : entry;
+    const plain = { type: "command", [commandKey]: command, [timeoutKey]: timeout };
+    const hook = event === host.beforeEvent ? { ...plain, [commandKey]: command + ending, ...host.failClosed } : plain;
     set(["hooks", event, -1], host.format === "flat" ? hook : { matcher: "*", hooks: [hook] });
   }
   return text;
@@ -101,6 +107,21 @@ export function installedCommand(settings: Settings, agentId?: string): string |
   }
   requireShellHooked(settings);
   return found.command;
+}
+
+/**
+ * The flags that our hook was installed with, if the settings hold one, heeded or not. `isLocal` if it asks no sidecar.
+ * @throws {Failure} `bad_request` when they cannot be read.
+ */
+export function installedHook(
+  settings: Settings,
+): { agentId: string; waitSecs?: number; isLocal: boolean } | undefined {
+  const mark = markOf(settings.host);
+  if (!settings.text.includes(mark)) return undefined;
+  const command = HOSTS[settings.host].format === "plugin" ? settings.text : findHook(settings, mark)?.command;
+  const [, agentId, wait] = /^([\w.:/-]+)(?: --wait (\d+)s)?/.exec(command?.split(mark)[1] ?? "") ?? [];
+  if (agentId === undefined) return undefined;
+  return { agentId, waitSecs: wait ? Number(wait) : undefined, isLocal: !command?.includes(" --serve-sock ") };
 }
 
 function markOf(host: HostName, agentId?: string): string {

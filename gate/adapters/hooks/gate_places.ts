@@ -1,4 +1,4 @@
-import { absolute, defaultDir, type Env, parentOf } from "../../../host/paths.ts";
+import { absolute, defaultDir, type Env, parentOf, userPolicyPath } from "../../../host/paths.ts";
 import { databaseFiles } from "../../store/private_state.ts";
 import { gateSettings } from "../../store/settings.ts";
 import { saltFile } from "./call_salt.ts";
@@ -14,6 +14,7 @@ export function gatePlaces(cwd: string, env: Env): Place[] {
     ...[dbPath, witnessPath].flatMap((path) => path === undefined ? [] : databaseFiles(path)),
   ];
   const places: Place[] = [".deadbolt", ...state.map(absolute)].map((path) => ({ contains: "state", path }));
+  places.push({ contains: "settings", path: userPolicyPath(env) });
   if (storeUrl !== undefined) places.push({ contains: "keys", path: ".pgpass" });
   for (const host of Object.values(HOSTS)) {
     const inDir = host.projectFile.startsWith(`${host.dir}/`) ? [host.projectFile.slice(host.dir.length + 1)] : [];

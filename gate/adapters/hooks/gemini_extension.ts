@@ -7,23 +7,23 @@ import { parseJsonc } from "../../../seal/jsonc.ts";
 import { sha256Hex } from "../../../seal/sha256.ts";
 import { type HookEntry, installedCommand, withHook } from "./edit_settings.ts";
 import { HOSTS, userDir } from "./hosts.ts";
-import { type FileChange, readFile } from "./settings_file.ts";
+import { type FileChange, readFile, settingsPath, type Where } from "./settings_file.ts";
 
 /**
  * The changes that put `entry` in the extension, or that take the extension away when there is none. A project's
  * extension is switched on only in that project.
  * @throws {Failure} `bad_request` when a file cannot be read.
  */
-export function extensionChanges(isProject: boolean, entry?: HookEntry): FileChange[] {
-  const { dir, name } = extensionOf(isProject);
+export function extensionChanges(where: Where, entry?: HookEntry): FileChange[] {
+  const { dir, name, isScoped } = extensionOf(where);
   const hooks = readFile("gemini", `${dir}/${name}/hooks/hooks.json`);
   const manifest = readFile("gemini", `${dir}/${name}/gemini-extension.json`);
   const changes: FileChange[] = [{ file: hooks, text: entry ? withHook({ ...hooks, text: "" }, entry) : "" }, {
     file: manifest,
     text: entry ? jsonText({ name, version: "1.0.0", description: "Puts tool calls before Heddle" }) : "",
-    note: `added the extension ${dir}/${name}: in a folder that is not trusted, no other hook is loaded`,
+    note: "adds an extension, since no other hook is loaded in a folder that is not trusted",
   }];
-  if (name === "heddle") return changes;
+  if (!isScoped) return changes;
   const file = readFile("gemini", `${dir}/extension-enablement.json`);
   const all = file.text.trim() === "" ? {} : parseJsonc(file.text, file.path).value;
   if (!isObject(all)) throw new Failure("bad_request", `'${file.path}' must hold an object`);
@@ -39,17 +39,25 @@ export function extensionChanges(isProject: boolean, entry?: HookEntry): FileCha
  * @throws {Failure} `bad_request` when it does not.
  */
 export function requireExtension(isProject: boolean, command: string): void {
-  const { dir, name } = extensionOf(isProject);
+  const { dir, name } = extensionOf({ project: isProject });
   const hasManifest = readFile("gemini", `${dir}/${name}/gemini-extension.json`).text !== "";
   if (hasManifest && installedCommand(readFile("gemini", `${dir}/${name}/hooks/hooks.json`)) === command) return;
   throw new Failure("bad_request", `'${dir}/${name}' lacks the hook, so a folder that is not trusted has none`);
 }
 
-function extensionOf(isProject: boolean): { dir: string; name: string } {
-  const home = userDir(HOSTS.gemini, processEnv);
+/** The directory of the extension that goes with some settings. */
+export function extensionDir(where: Where): string {
+  const { dir, name } = extensionOf(where);
+  return `${dir}/${name}`;
+}
+
+function extensionOf(where: Where): { dir: string; name: string; isScoped: boolean } {
+  const path = settingsPath("gemini", where);
+  const dir = `${userDir(HOSTS.gemini, processEnv)}/extensions`;
   // In the home directory, the project's settings are the user's.
-  const isOwn = isProject && home !== `${Deno.cwd()}/${HOSTS.gemini.dir}`;
-  return { dir: `${home}/extensions`, name: isOwn ? `heddle-${sha256Hex(Deno.cwd()).slice(0, 8)}` : "heddle" };
+  if (path === settingsPath("gemini", { project: false })) return { dir, name: "heddle", isScoped: false };
+  const isScoped = path === settingsPath("gemini", { project: true });
+  return { dir, name: `heddle-${sha256Hex(isScoped ? Deno.cwd() : path).slice(0, 8)}`, isScoped };
 }
 
 function jsonText(value: object): string {

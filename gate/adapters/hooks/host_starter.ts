@@ -1,19 +1,19 @@
 import { EFFECTS } from "../../model/effect.ts";
 import type { RuleEntry } from "../../policy/policy_schema.ts";
 import type { Starter } from "../../policy/starter.ts";
-import type { Host } from "./hosts.ts";
+import { type Host, HOSTS } from "./hosts.ts";
 
 /** The rule that asks a person about every call that has an effect. */
 export const ASK_FIRST: RuleEntry = { id: "ask-first", effects: [...EFFECTS], review: "true" };
 
 /** A first policy for a coding agent: everyday work goes through, and a person is asked about the rest. */
-export function hostStarter(host: Host, agentId: string): Starter {
+export function hostStarter(host: Host, agentId: string, askFirst = ASK_FIRST): Starter {
   const [tool = ""] = host.shellTools;
   return {
     agentId,
     tools: [{ note: "Hosts add tools often, and their own prompts still apply.", value: "*" }],
     rules: [
-      { note: "A person approves what is hard to undo. Take an effect out to allow it.", value: ASK_FIRST },
+      { note: "A person approves what is hard to undo. Take an effect out to allow it.", value: askFirst },
       {
         note: "Stops a runaway loop. It counts over all conversations.",
         value: { id: "pace", limit: { calls: 600, per: "1m" } },
@@ -26,4 +26,10 @@ export function hostStarter(host: Host, agentId: string): Starter {
       { tool, args: { command: "terraform destroy" }, expect: "needs_human" },
     ],
   };
+}
+
+/** The same for all of one person's hosts. Where a host shows a prompt of its own, that asks in place of a review. */
+export function setupStarter(agentId: string): Starter {
+  const host = { ...HOSTS["claude-code"], mcpTools: "mcp_*" };
+  return hostStarter(host, agentId, { ...ASK_FIRST, delegate: true });
 }

@@ -1,8 +1,8 @@
 // Works out every file that installing or uninstalling a hook changes, before any is written.
-import { parentOf } from "../../../host/paths.ts";
+import { parentOf, processEnv } from "../../../host/paths.ts";
 import { withoutTerminals, withTerminals } from "./codex_terminals.ts";
 import { type HookEntry, installedCommand, withHook, withoutHook } from "./edit_settings.ts";
-import { extensionChanges } from "./gemini_extension.ts";
+import { extensionChanges, extensionDir } from "./gemini_extension.ts";
 import { type HostName, HOSTS } from "./hosts.ts";
 import { type FileChange, readFile, readSettings, type Where } from "./settings_file.ts";
 
@@ -10,18 +10,19 @@ import { type FileChange, readFile, readSettings, type Where } from "./settings_
  * The changes that install a hook, in the order in which to make them. None if it is installed already.
  * @throws {Failure} `bad_request` when a file cannot be read, or switches hooks off.
  */
-export function planInstall(host: HostName, where: Where, entry: HookEntry): FileChange[] {
+export function planInstall(host: HostName, where: Where, hook: HookEntry): FileChange[] {
   const file = readSettings(host, where);
+  const entry = { ...hook, heldIn: hasExtension(host, where) ? `${file.path} and ${extensionDir(where)}` : file.path };
   const { terminalsFile, shellSwitch } = HOSTS[host];
   const isNew = shellSwitch !== undefined && !file.text.includes(shellSwitch);
-  const note = isNew ? `set ${shellSwitch} in ${file.path}: no hook sees the shell lines in a skill` : undefined;
+  const note = isNew ? `sets ${shellSwitch}, since no hook sees the shell lines in a skill` : undefined;
   const changes: FileChange[] = [{ file, text: withHook(file, entry), note }];
   if (terminalsFile !== undefined) {
     const config = readFile(host, `${parentOf(file.path)}/${terminalsFile}`);
-    const note = `switched terminals off in ${config.path}: no hook sees what is typed into one`;
+    const note = "switches terminals off, since no hook sees what is typed into one";
     changes.unshift({ file: config, text: withoutTerminals(config), note });
   }
-  if (hasExtension(host, where)) changes.push(...extensionChanges(where.project, entry));
+  if (hasExtension(host, where)) changes.push(...extensionChanges(where, entry));
   return changes.filter(isChange);
 }
 
@@ -37,7 +38,7 @@ export function planUninstall(host: HostName, where: Where, agentId?: string): F
     const config = readFile(host, `${parentOf(file.path)}/${terminalsFile}`);
     changes.push({ file: config, text: withTerminals(config) });
   }
-  const extension = hasExtension(host, where) ? extensionChanges(where.project) : [];
+  const extension = hasExtension(host, where) ? extensionChanges(where) : [];
   const hooks = extension[0]?.file;
   if (hooks !== undefined && withoutHook(hooks, agentId) !== hooks.text) changes.push(...extension);
   return changes.filter(isChange);
@@ -52,9 +53,9 @@ export function hasOwnHook(host: HostName, agentId: string): boolean {
   }
 }
 
-/** A named file may be for all users, and an extension is one user's. */
+/** An extension is one user's. Under `sudo` the home may be another's, who could not read what root wrote there. */
 function hasExtension(host: HostName, { settings }: Where): boolean {
-  return host === "gemini" && settings === undefined;
+  return host === "gemini" && (settings === undefined || processEnv("SUDO_UID") === undefined);
 }
 
 function isChange({ file, text }: FileChange): boolean {

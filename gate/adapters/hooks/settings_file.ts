@@ -14,6 +14,9 @@ export interface Where {
   readonly settings?: string;
 }
 
+/** A file and its text, which is empty if there is no file. */
+export type FileText = Pick<Settings, "path" | "text">;
+
 /** New text for a host's file. Empty text stands for no file. */
 export interface FileChange {
   readonly file: Settings;
@@ -46,7 +49,12 @@ export function readSettings(host: HostName, where: Where): Settings {
  * @throws {Failure} `bad_request` when it cannot be read.
  */
 export function readFile(host: HostName, path: string): Settings {
-  return { host, path, text: unlessMissing(() => Deno.statSync(path)) ? readInput(path, MAX_SETTINGS_BYTES) : "" };
+  return { host, ...readText(path) };
+}
+
+/** As {@link readFile}, for a file of no host. */
+export function readText(path: string): FileText {
+  return { path, text: unlessMissing(() => Deno.statSync(path)) ? readInput(path, MAX_SETTINGS_BYTES) : "" };
 }
 
 /**
@@ -55,7 +63,7 @@ export function readFile(host: HostName, path: string): Settings {
  * unless it is a symlink. Tells whether they changed.
  * @throws {Failure} `bad_request` when it cannot be written.
  */
-export function writeSettings({ path, text: old }: Settings, text: string, { isShared = false } = {}): boolean {
+export function writeSettings({ path, text: old }: FileText, text: string, { isShared = false } = {}): boolean {
   if (text === old) return false;
   try {
     if (text === "" && !Deno.lstatSync(path).isSymlink) {

@@ -11,13 +11,24 @@ import { messageIn, type Receive, type Server } from "./peer.ts";
 /** How long a server has to finish once its input has ended, and again after SIGTERM. */
 const GRACE_MS = 1000;
 
+/** A server's directory, and variables beyond this process's own. */
+export interface ServerPlace {
+  readonly cwd?: string;
+  readonly env?: Readonly<Record<string, string>>;
+}
+
 /**
  * Starts a server that speaks on its standard streams, with none of the gate's secrets in its environment.
  * Node's streams relay a message in less than half the time that the runtime's own take.
  * @throws {Failure} `mcp_spawn`.
  */
-export function startServer([program = "", ...args]: readonly string[], receive: Receive): Server {
-  const child = spawn(program, args, { env: agentEnv(), detached: !IS_WINDOWS, stdio: ["pipe", "pipe", "inherit"] });
+export function startServer(
+  [program = "", ...args]: readonly string[],
+  receive: Receive,
+  place: ServerPlace = {},
+): Server {
+  const [cwd, env] = [place.cwd, { ...agentEnv(), ...place.env }];
+  const child = spawn(program, args, { cwd, env, detached: !IS_WINDOWS, stdio: ["pipe", "pipe", "inherit"] });
   const { pid } = child.on("error", () => {});
   if (pid === undefined) {
     throw new Failure("mcp_spawn", `cannot start '${program}': there is no such program, or it may not be run`);

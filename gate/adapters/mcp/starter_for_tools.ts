@@ -29,3 +29,8 @@ export function starterForTools(agentId: string, listed: readonly JsonObject[]):
     ],
   };
 }
+
+/** How many tools such a starter grants, and how many of them a person approves. */
+export function describeTools({ tools, rules }: Starter): string {
+  return `${tools.length} tool${tools.length === 1 ? "" : "s"}, ${rules[0]?.value.tools?.length ?? 0} under review`;
+}

@@ -1,0 +1,18 @@
+import { absolute, expandHome, processEnv, userPolicyPath } from "../../host/paths.ts";
+import { optional, type Parameter, text } from "../flags.ts";
+
+/** The `--policy` flag of a verb that adds agents to a file and applies it. */
+export const policyFlag: Parameter<string | undefined> = optional(
+  text("FILE", "The policy file to add to; ~/.config/heddle/policy.jsonc by default"),
+);
+
+/** The file that the flag names, or else the user's. */
+export function policyPath(named: string | undefined): string {
+  return named === undefined ? userPolicyPath() : absolute(expandHome(named));
+}
+
+/** A path for a person to read, with `~` for their home. */
+export function shortPath(path: string): string {
+  const home = processEnv("HOME");
+  return home !== undefined && path.startsWith(`${home}/`) ? `~${path.slice(home.length)}` : path;
+}
