@@ -62,6 +62,7 @@ export async function fillSample(stage: Stage, policyPath = `${import.meta.dirna
     await gate.control((ledger) => pause(ledger, "researcher"));
   }
 
+  await stage.run("keys init ci");
   await stage.run(["define", `${import.meta.dirname}/release.jsonc`]);
   for (const version of ["42", "43"]) {
     const data = JSON.stringify({ digest: DIGEST, version: `1.${version}.0` });
