@@ -3,6 +3,7 @@ import "oxigraph/web.js"; // Fetches the package whose side file is copied below
 import { PROGRAM_NAMES } from "../host/called_as.ts";
 import { unlessMissing } from "../host/failure.ts";
 import { bundleLibraries } from "./build_libraries.ts";
+import { bundlePage } from "./bundle_page.ts";
 import { bundleProgram } from "./bundle_program.ts";
 import { fixedLauncher } from "./launcher.ts";
 import { DIST, namesIn, runTool } from "./project.ts";
@@ -41,6 +42,7 @@ await runTool("build", async () => {
   await bundleProgram(LIB);
   hideLazyImports();
   placeSideFiles();
+  await bundlePage(LIB);
   placeRuntime();
   await bundleLibraries();
   for (const name of PROGRAM_NAMES) Deno.writeTextFileSync(`${DIST}/${name}`, fixedLauncher(DIST), { mode: 0o755 });

@@ -1,3 +1,4 @@
+import { PAGE_ENTRY } from "./bundle_page.ts";
 import { capture, namesIn, ROOT } from "./project.ts";
 
 /** The name under which the notices ship. */
@@ -11,8 +12,11 @@ interface Graph {
 
 /** The licence of the runtime and of every package that the program imports, directly or not. */
 export async function thirdPartyNotices(): Promise<string> {
-  const { stdout } = await capture([Deno.execPath(), "info", "--json", "main.ts"], { cwd: ROOT });
-  const { modules, npmPackages }: Graph = JSON.parse(stdout);
+  const graphOf = async (entry: string): Promise<Graph> =>
+    JSON.parse((await capture([Deno.execPath(), "info", "--json", entry], { cwd: ROOT })).stdout);
+  const [program, page] = [await graphOf("main.ts"), await graphOf(PAGE_ENTRY)];
+  const modules = [...program.modules, ...page.modules];
+  const npmPackages = { ...program.npmPackages, ...page.npmPackages };
   const ids = new Set(modules.flatMap(({ npmPackage }) => npmPackage ?? []));
   const sections = new Map<string, string>();
   // A set's loop also visits what is added on the way.

@@ -5,6 +5,6 @@ const NOT_SOURCE = /^(\..*|dist|release|book|node_modules|tests)$/;
 export function sourceFiles(dir = ""): string[] {
   return [...Deno.readDirSync(`${ROOT}/${dir}`)].flatMap(({ name, isDirectory }) => {
     if (isDirectory) return NOT_SOURCE.test(name) ? [] : sourceFiles(`${dir}${name}/`);
-    return name.endsWith(".ts") && !name.endsWith("_test.ts") ? [dir + name] : [];
+    return /\.tsx?$/.test(name) && !name.endsWith("_test.ts") ? [dir + name] : [];
   }).sort();
 }

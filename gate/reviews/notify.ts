@@ -4,6 +4,7 @@ import { printable, warn } from "../../host/output.ts";
 import { endGroup, spawnGroup } from "../../host/process_group.ts";
 import type { Gate } from "../admit/gate.ts";
 import { POLICY_ROW } from "../model/rows.ts";
+import { consoleOrigin } from "./console_address.ts";
 import { pendingReview } from "./pending_reviews.ts";
 
 /** How long the command may run, if this process lasts that long. */
@@ -29,10 +30,12 @@ export async function notify(gate: Gate, reviewId: string): Promise<void> {
     });
     if (argv === undefined || review === undefined) return;
     if (running >= MAX_RUNNING) throw new Error(`${MAX_RUNNING} commands are still running`);
+    const origin = consoleOrigin();
+    const link = origin && `${origin}/#/inbox/${reviewId}`;
     // This process may share its directory with the agent, and its streams with the agent's host.
     const child = spawnGroup(argv, { cwd: "/", stdin: "piped", stdout: "null", stderr: "null" });
     supervise(child).catch(complain);
-    await feed(child, `${JSON.stringify(review)}\n`);
+    await feed(child, `${JSON.stringify({ ...review, link })}\n`);
   } catch (error) {
     complain(error);
   }
