@@ -14,6 +14,11 @@ export const PROGRAMS: Record<ProgramName, Group> = {
       gate: GATE,
       ...SHUTTLE.verbs,
       log: () => import("./log.ts"),
+      console: () => import("./console.ts"),
+      approver: {
+        brief: "Enrol the people who approve from a browser",
+        verbs: { invite: () => import("./approver_invite.ts") },
+      },
       audit: () => import("./audit.ts"),
       acknowledge: () => import("./acknowledge.ts"),
       checkpoint: () => import("./checkpoint.ts"),
