@@ -1,5 +1,6 @@
 import type { Gate } from "../../gate/admit/gate.ts";
 import { bindingOf } from "../../gate/controls/bindings.ts";
+import { AgentFilter } from "../../gate/evidence/agent_filter.ts";
 import { type LeaseStatus, statusOf } from "../../gate/evidence/status.ts";
 import { type TrackedCall, unknownCalls } from "../../gate/evidence/tracked_calls.ts";
 import { eventsOf } from "../../gate/model/events.ts";
@@ -43,13 +44,14 @@ export async function gatherCase(gate: Gate, agentId: string, options: AuditOpti
     return { agentId, nowSecs: now, lastSeq: head.seq, subtree, ancestors };
   });
   const own = new Set(family.subtree.map(({ agent_id }) => agent_id));
+  const agents = new AgentFilter(gate, agentId);
   const counts = { allowed: 0, denied: 0, inferred: 0 };
   const bound = new Map<string, string>();
   const agentIds = [...own, ...family.ancestors.map(({ agent_id }) => agent_id)];
   for await (const { seq, kind, premises, payload } of eventsOf(gate.reports.evidence({ agentIds }))) {
     if (seq > family.lastSeq) break;
     if (kind === "bind") bound.set(payload.start, payload.run);
-    if (!own.has(payload.agent_id ?? "")) continue;
+    if (!own.has(payload.agent_id ?? "") && !await agents.has(payload.agent_id)) continue;
     if (premises.length > 0) counts.inferred++;
     else if (kind === "decision") counts[payload.outcome === "allow" ? "allowed" : "denied"]++;
   }

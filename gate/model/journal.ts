@@ -20,6 +20,7 @@ const LOOKAHEAD_CHARS = 4096;
 /** What is kept of a value once the entry is full, so that long values cannot push a short one out. */
 const MIN_VALUE_CHARS = 256;
 const MAX_NAME_CHARS = 256;
+const MAX_ORDINARY_CHARS = 32;
 const MAX_VALUES = 2048;
 const MAX_CONTEXT_WORDS = 16;
 const MAX_DESCRIPTIONS = 8;
@@ -100,6 +101,16 @@ function nextSalt(): string {
   return salt;
 }
 
+const ordinaryNames = new Set<string>();
+
+/** Whether a field's name is short, and neither holds nor announces a secret. Calls use the same few names again. */
+function isOrdinaryName(name: string): boolean {
+  if (ordinaryNames.has(name)) return true;
+  if (name.length > MAX_ORDINARY_CHARS || isSecretName(name) || findSecrets(name).length > 0) return false;
+  if (ordinaryNames.size < MAX_VALUES) ordinaryNames.add(name);
+  return true;
+}
+
 /** What stands before a flag or its value in a list of words, by which `-p` can be told to be a password. */
 function contextOf(words: readonly unknown[], at: number): string {
   const isFlag = (word: unknown): boolean => typeof word === "string" && word.startsWith("-");
@@ -132,8 +143,8 @@ class Scrubber {
     }
     if (isLeaf) return typeof value === "string" ? this.#text(value, path, MAX_VALUE_CHARS, context) : value;
     const isList = Array.isArray(value);
-    // With no prototype, a member named `__proto__` is a member like any other.
-    const copy = isList ? [] : Object.create(null);
+    // With no prototype, a member named `__proto__` is a member like any other. Such an object is slow, though.
+    const copy = isList ? [] : Object.hasOwn(value, "__proto__") ? Object.create(null) : {};
     // A list may be a command's words, and an object one header or variable: `{ name: "API_TOKEN", value: "…" }`.
     let label: Json | undefined = isList ? undefined : Reflect.get(value, "name") ?? Reflect.get(value, "key");
     for (const key of isList ? value.keys() : Object.keys(value)) {
@@ -142,9 +153,10 @@ class Scrubber {
         break;
       }
       const member = Reflect.get(value, key);
-      const name = typeof key === "string" ? this.#text(key, path, MAX_NAME_CHARS) : key;
+      const isOrdinary = typeof key !== "string" || isOrdinaryName(key);
+      const name = isOrdinary ? key : this.#text(key, path, MAX_NAME_CHARS);
       const isLabelled = (isList || key === "value") && typeof label === "string" && this.#isSecret(label);
-      const isMemberSecret = isSecret || isLabelled || (!isList && this.#isSecret(`${key}`));
+      const isMemberSecret = isSecret || isLabelled || (!isList && (!isOrdinary || this.#fields.length > 0) && this.#isSecret(`${key}`));
       copy[name] = this.scrub(member, `${path}.${name}`, isMemberSecret, isList ? contextOf(value, Number(key)) : "");
       if (isList) label = typeof member === "string" && /^--?[\w-]+$/.test(member) ? member : undefined;
     }
@@ -162,6 +174,7 @@ class Scrubber {
     let [kept, at] = ["", 0];
     const searched = text.slice(0, end + LOOKAHEAD_CHARS);
     const spans = findSecrets(searched);
+    if (spans.length === 0 && context === "" && end === text.length) return text;
     for (const [from, to] of context === "" ? [] : findSecrets(context + searched)) {
       if (from >= context.length) spans.push([from - context.length, to - context.length]);
     }

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { DatabaseSync } from "node:sqlite";
 import { assertBlocked, hookBox } from "../hooks/hook_box.ts";
+import { proxyBox, testBothWays } from "../mcp/proxy_box.ts";
 import { policyBox } from "../policy/policy_box.ts";
 import { queryStore } from "../test_store.ts";
 
@@ -131,3 +132,20 @@ Deno.test(
     await box.ok("audit");
   },
 );
+
+Deno.test("copy takes the journal to PostgreSQL, and leaves none of it in the file", { ignore: !onPostgres }, async () => {
+  await using box = await policyBox();
+  const onFile = { env: { HEDDLE_STORE: undefined } };
+  await box.ok(["gate", "apply", box.write(AGENTS)], onFile);
+  await box.ok("gate exec --agent a --tool say -- echo first-words", onFile);
+  await box.ok(["gate", "copy", "--to", box.env.HEDDLE_STORE], onFile);
+  assert.match(await box.ok("log"), /say: echo first-words/);
+  assert.ok(!Deno.readTextFileSync(`${box.dir}/.deadbolt/deadbolt.db`).includes("first-words"));
+});
+
+testBothWays("an MCP call is journaled", async (route) => {
+  await using box = await proxyBox(AGENTS.a, route);
+  const { exchange } = await box.start();
+  await exchange("tools/call", { name: "send", arguments: { to: "x", apiKey: "planted-1" } }, { content: [] });
+  assert.match(await box.ok("log"), /allowed +send: to=x apiKey=\[masked\]/);
+});

@@ -3,7 +3,7 @@ import { readUntil } from "../gate/sidecar.ts";
 import { hookBox } from "../hooks/hook_box.ts";
 import { joinBox } from "../join/join_box.ts";
 import { policyBox } from "../policy/policy_box.ts";
-import { sandbox } from "../sandbox.ts";
+import { eventually, sandbox } from "../sandbox.ts";
 import { queryStore } from "../test_store.ts";
 
 const jsonLines = (text) => text.trim().split("\n").map((line) => JSON.parse(line));
@@ -97,4 +97,18 @@ Deno.test("status lists live conversations with their projects, newest first", a
   assert.match(shown, /^1 ended or silent conversation is hidden/m);
   assert.deepEqual(listed(await box.gate("status", "--all")), ["a/b active", "a/a active", "a/ended killed"]);
   assert.match(await box.ok("status", { as: "deadbolt" }), /agent=a\/ended state=killed/);
+});
+
+Deno.test("--agent finds a conversation that has been archived and removed", async () => {
+  await using box = await hookBox({ tools: ["*"], journal: "30d" });
+  await box.allowed("echo archived", { session_id: "old" });
+  await box.gate("pause", "--agent", "a");
+  await box.gate("resume", "--agent", "a");
+  await eventually(async () => {
+    await box.gate("archive", "--before", "1s");
+    return !(await box.gate("status", "--all")).includes("a/old");
+  });
+  assert.match(await box.ok("log --agent a --grep archived"), /a\/old allowed +Bash: echo archived/);
+  assert.equal((await box.json("calls", "--agent", "a"))[0].agent_id, "a/old");
+  await box.ok("audit");
 });

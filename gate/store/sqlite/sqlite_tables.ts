@@ -7,6 +7,8 @@ import type { Changes, StoredText, Subtree } from "../backend.ts";
 const PAGE_ROWS = 256;
 /** Blocks can be large, so fewer are read at a time. */
 const PAGE_BLOCKS = 16;
+/** Running a statement costs more than a row does, so one inserts this many journal entries. */
+const INSERT_ROWS = 32;
 
 /**
  * Evidence is listed by agent this many records at a time, and the newest few are found by a scan. An ordinary index
@@ -139,8 +141,10 @@ export class SqliteTables {
       }
     }
     if (evidence.length > 0) this.#append(evidence);
-    for (const { seq, agentId, expiresAt, json } of journal) {
-      this.run("INSERT INTO journal VALUES (?, ?, ?, ?)", seq, agentId, expiresAt, json);
+    for (let at = 0; at < journal.length; at += INSERT_ROWS) {
+      const values: (string | number)[] = [];
+      for (const row of journal.slice(at, at + INSERT_ROWS)) values.push(row.seq, row.agentId, row.expiresAt, row.json);
+      this.run(`INSERT INTO journal VALUES (?, ?, ?, ?)${", (?, ?, ?, ?)".repeat(values.length / 4 - 1)}`, ...values);
     }
   }
 
