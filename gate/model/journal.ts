@@ -156,7 +156,8 @@ class Scrubber {
       const isOrdinary = typeof key !== "string" || isOrdinaryName(key);
       const name = isOrdinary ? key : this.#text(key, path, MAX_NAME_CHARS);
       const isLabelled = (isList || key === "value") && typeof label === "string" && this.#isSecret(label);
-      const isMemberSecret = isSecret || isLabelled || (!isList && (!isOrdinary || this.#fields.length > 0) && this.#isSecret(`${key}`));
+      const isMemberSecret = isSecret || isLabelled ||
+        (!isList && (!isOrdinary || this.#fields.length > 0) && this.#isSecret(`${key}`));
       copy[name] = this.scrub(member, `${path}.${name}`, isMemberSecret, isList ? contextOf(value, Number(key)) : "");
       if (isList) label = typeof member === "string" && /^--?[\w-]+$/.test(member) ? member : undefined;
     }

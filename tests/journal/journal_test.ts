@@ -133,15 +133,19 @@ Deno.test(
   },
 );
 
-Deno.test("copy takes the journal to PostgreSQL, and leaves none of it in the file", { ignore: !onPostgres }, async () => {
-  await using box = await policyBox();
-  const onFile = { env: { HEDDLE_STORE: undefined } };
-  await box.ok(["gate", "apply", box.write(AGENTS)], onFile);
-  await box.ok("gate exec --agent a --tool say -- echo first-words", onFile);
-  await box.ok(["gate", "copy", "--to", box.env.HEDDLE_STORE], onFile);
-  assert.match(await box.ok("log"), /say: echo first-words/);
-  assert.ok(!Deno.readTextFileSync(`${box.dir}/.deadbolt/deadbolt.db`).includes("first-words"));
-});
+Deno.test(
+  "copy takes the journal to PostgreSQL, and leaves none of it in the file",
+  { ignore: !onPostgres },
+  async () => {
+    await using box = await policyBox();
+    const onFile = { env: { HEDDLE_STORE: undefined } };
+    await box.ok(["gate", "apply", box.write(AGENTS)], onFile);
+    await box.ok("gate exec --agent a --tool say -- echo first-words", onFile);
+    await box.ok(["gate", "copy", "--to", box.env.HEDDLE_STORE], onFile);
+    assert.match(await box.ok("log"), /say: echo first-words/);
+    assert.ok(!Deno.readTextFileSync(`${box.dir}/.deadbolt/deadbolt.db`).includes("first-words"));
+  },
+);
 
 testBothWays("an MCP call is journaled", async (route) => {
   await using box = await proxyBox(AGENTS.a, route);
