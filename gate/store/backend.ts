@@ -34,7 +34,7 @@ export interface Changes {
 
 /** Which evidence to read. */
 export interface EvidenceFilter {
-  /** Only these agents' records. */
+  /** Only these agents' records. The archive adds those of ids under them, `ID/…`, whose leases may be gone. */
   agentIds?: readonly string[];
   /** Only blocks that end after this record. The first may begin before it. */
   afterSeq?: number;

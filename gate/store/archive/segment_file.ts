@@ -93,9 +93,12 @@ export async function* readSegment(
   { agentIds, afterSeq = 0, throughSeq, sinceTs = -Infinity }: EvidenceFilter,
 ): AsyncGenerator<EvidenceBlock> {
   const wanted = agentIds && new Set<string | undefined>(agentIds);
+  const isWanted = (id: string | undefined): boolean =>
+    wanted === undefined || wanted.has(id) ||
+    (id?.includes("/") === true && isWanted(id.slice(0, id.lastIndexOf("/"))));
   if (wanted !== undefined) {
     const { agents } = JSON.parse(new TextDecoder().decode(readSegmentFile(segment, archiveDir, "manifest")));
-    if (agents?.some((agent: string) => wanted.has(agent)) === false) return;
+    if (agents?.some(isWanted) === false) return;
   }
   let [seq, hasBegun] = [segment.firstSeq - 1, false];
   for await (const lines of linesOf(segment, archiveDir, { isKept: throughSeq !== undefined })) {
@@ -106,7 +109,7 @@ export async function* readSegment(
       const record = tryParse(line);
       const agentId = record?.payload.agent_id;
       hasBegun ||= !(record && timeOf(record) < sinceTs);
-      if (!hasBegun || wanted?.has(agentId) === false) continue;
+      if (!hasBegun || !isWanted(agentId)) continue;
       yield { seq, cid: record?.cid ?? "", agentId, lines: `${unpackLine(line)}\n` };
     }
   }
