@@ -147,8 +147,8 @@ function recordInWords(event: Exclude<GateEvent, GateEvent<"decision">>): Words 
 function fieldInWords(kind: EventKind, name: string, value: Json | undefined): string | undefined {
   if (OPAQUE.test(name) || UNLISTED.test(name) || value === null || value === "-" || value === "[]") return undefined;
   if (name === "expires_at" && kind.startsWith("review_")) return undefined;
-  const label = name.replace(/_(id|at|secs)$/, "").replaceAll("_", " ");
-  if (typeof value === "number" && /_at$|^before$/.test(name)) return `${label} ${localSecond(value)}`;
+  const label = name.replace(/_(id|at|ts|secs)$/, "").replaceAll("_", " ");
+  if (typeof value === "number" && /_(at|ts)$|^before$/.test(name)) return `${label} ${localSecond(value)}`;
   if (typeof value === "number" && name.endsWith("_secs")) return `${label} ${formatDuration(value)}`;
   if (name === "journal" && isObject(value)) return `journal ${formatDuration(Number(value.keep_secs))}`;
   if (!["rules", "workflows", "approvers"].includes(name)) return `${label} ${wordsOf(value)}`;

@@ -11,7 +11,19 @@ const ROWS_PER_COMMIT = 256;
 
 /** What a conversation's lease has when it is registered. Any other field may restrict it, so it stays. */
 const INHERITED: ReadonlySet<string> = new Set<keyof Lease>(
-  ["id", "parentId", "swarmTaskId", "state", "updatedAt", "expiresAt", "idleSecs", "lapsed", "spent", "subtreeSpent"],
+  [
+    "id",
+    "parentId",
+    "swarmTaskId",
+    "project",
+    "state",
+    "updatedAt",
+    "expiresAt",
+    "idleSecs",
+    "lapsed",
+    "spent",
+    "subtreeSpent",
+  ],
 );
 
 /** What counts as old. */
