@@ -2,7 +2,7 @@ import { systemClock } from "../host/clock.ts";
 import { type Env, processEnv } from "../host/paths.ts";
 import { refuseFrozenWindow } from "../shuttle/graph/frozen_windows.ts";
 import { localRoots } from "../shuttle/keys/operator.ts";
-import { Log } from "../shuttle/log/log.ts";
+import { FileLog } from "../shuttle/log/file/file_log.ts";
 import { settingsFrom, type Shuttle, type ShuttleSettings } from "../shuttle/shuttle.ts";
 import { gateFinder, guardMoves } from "./join/guard_moves.ts";
 import { readRules } from "./join/read_rules.ts";
@@ -19,7 +19,7 @@ export type ShuttleOptions =
 export function openShuttle(options: ShuttleOptions = {}): Shuttle {
   const { env = processEnv, clock = systemClock, progress } = options;
   const settings = settingsFrom(env, options);
-  const log = new Log(settings.stateDir, { progress, roots: () => localRoots(settings) });
+  const log = new FileLog(settings.stateDir, { progress, roots: () => localRoots(settings) });
   const checkWindow = (window: string): void => refuseFrozenWindow(settings.stateDir, window);
   const gate = gateFinder(env);
   const guarding = options.guard === undefined ? guardMoves(settings.stateDir, gate.find) : { guard: options.guard };

@@ -1,7 +1,7 @@
 import type { Clock } from "../host/clock.ts";
 import { defaultDir, type Env, expandHome } from "../host/paths.ts";
 import type { Json } from "../seal/json.ts";
-import type { Log, ShowProgress } from "./log/log.ts";
+import type { RunLog, ShowProgress } from "./log/run_log.ts";
 import { DEFAULT_NAMESPACE } from "./model/iris.ts";
 import type { ReadRules } from "./model/rule_needs.ts";
 import type { Run } from "./model/run.ts";
@@ -49,7 +49,7 @@ export type Guard = (move: Move, run: Run) => Clearance | undefined | Promise<Cl
 /** The workflow engine: what each of its functions takes first. It prints nothing and reads no environment. */
 export interface Shuttle extends Disposable {
   readonly settings: ShuttleSettings;
-  readonly log: Log;
+  readonly log: RunLog;
   readonly clock: Clock;
   readonly readRules: ReadRules;
   readonly guard?: Guard;

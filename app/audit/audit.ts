@@ -6,7 +6,7 @@ import { type Checkpoint, isCheckpointValid } from "../../seal/checkpoint.ts";
 import { operatorKeysOf } from "../../shuttle/keys/operator.ts";
 import type { Registration } from "../../shuttle/keys/registration.ts";
 import { OPERATOR } from "../../shuttle/keys/signing_key.ts";
-import type { ShowProgress } from "../../shuttle/log/log.ts";
+import type { ShowProgress } from "../../shuttle/log/run_log.ts";
 import { auditLog, type LogAudit, type LogAuditOptions } from "../../shuttle/runs/audit_log.ts";
 import { settingsFrom } from "../../shuttle/shuttle.ts";
 import { type LogPlace, logPlace } from "../join/sound_run.ts";

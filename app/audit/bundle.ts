@@ -20,6 +20,7 @@ import { upgradeLog } from "../../shuttle/keys/adopt.ts";
 import { listKeys } from "../../shuttle/keys/manage_keys.ts";
 import { operatorKey } from "../../shuttle/keys/operator.ts";
 import { keyList } from "../../shuttle/keys/registration.ts";
+import { logLines } from "../../shuttle/log/run_log.ts";
 import { gateFinder } from "../join/guard_moves.ts";
 import { logPlace } from "../join/sound_run.ts";
 import { openShuttle } from "../open_shuttle.ts";
@@ -103,7 +104,7 @@ export async function writeBundle(
   if (options.journal && gate !== undefined) {
     await write(JOURNAL_FILE, journalLines(gate, { afterSeq, throughSeq: heads.gate?.records ?? 0 }));
   }
-  await write(FILES.workflows, log.entries().take(heads.workflows?.records ?? 0).map(({ text }) => text));
+  await write(FILES.workflows, logLines(log, heads.workflows?.records ?? 0));
   await write(FILES.keys, [JSON.stringify(keyList(await listKeys(shuttle)))]);
   if (boundary !== undefined) await write(FILES.boundary, [(await signBoundary(boundary, key)).trimEnd()]);
   if (found.acknowledged.length > 0) {

@@ -6,7 +6,7 @@ import { StopCheck } from "../../gate/evidence/audit_stops.ts";
 import type { GateEvent } from "../../gate/model/events.ts";
 import type { Head } from "../../gate/model/record.ts";
 import type { ChainHead } from "../../seal/checkpoint.ts";
-import type { ShowProgress } from "../../shuttle/log/log.ts";
+import type { ShowProgress } from "../../shuttle/log/run_log.ts";
 import { type Boundary, eventLine, isLasting, loadBoundary, mapLines } from "./boundary.ts";
 
 /** The sound part of the gate's evidence. Its `id` is the store's. */

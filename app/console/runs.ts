@@ -11,7 +11,7 @@ const PAGE_RUNS = 100;
 /** One page of the open runs, in order of id. `next` is the `after` of the following page. */
 export async function openRuns(shuttle: Shuttle, after?: string): Promise<{ runs: RunStatus[]; next?: string }> {
   for await (const page of listRuns(shuttle, { open: true, after })) {
-    const runs = page.slice(0, PAGE_RUNS).map((run) => runStatus(shuttle, run));
+    const runs = await Promise.all(page.slice(0, PAGE_RUNS).map((run) => runStatus(shuttle, run)));
     return { runs, next: page.length > PAGE_RUNS ? runs.at(-1)?.run : undefined };
   }
   return { runs: [] };
@@ -23,7 +23,7 @@ export async function openRuns(shuttle: Shuttle, after?: string): Promise<{ runs
  */
 export async function drawnRun(shuttle: Shuttle, id: string): Promise<RunStatus & { diagram?: string }> {
   const run = await readRun(shuttle, id);
-  const records = Array.from(shuttle.log.entriesOf(id), ({ record }) => record).filter(isRunRecord);
+  const records = Array.from(await shuttle.log.entriesOf(id), ({ record }) => record).filter(isRunRecord);
   const diagram = run.workflow && drawRun({ run, records }, run.workflow).text;
-  return { ...runStatus(shuttle, summaryOf(run)), diagram };
+  return { ...await runStatus(shuttle, summaryOf(run)), diagram };
 }

@@ -1,6 +1,6 @@
 import { unlessMissing } from "../../host/failure.ts";
 import type { Env } from "../../host/paths.ts";
-import type { ShowProgress } from "../../shuttle/log/log.ts";
+import type { ShowProgress } from "../../shuttle/log/run_log.ts";
 import type { Audit, Finding } from "../audit/audit.ts";
 
 /** One thing that a check saw. A failure stops something from working now; a warning may, later. */

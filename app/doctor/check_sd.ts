@@ -1,16 +1,17 @@
 import { messageOf } from "../../host/failure.ts";
 import { absolute } from "../../host/paths.ts";
 import { spawnGroup } from "../../host/process_group.ts";
-import { Log } from "../../shuttle/log/log.ts";
+import { FileLog } from "../../shuttle/log/file/file_log.ts";
 import { settingsFrom } from "../../shuttle/shuttle.ts";
 import { ANSWER_MS, failure, passed, type Patient, quoted, type Sign, warning } from "./check.ts";
 
 /** Finds out whether `sd` is there, is seeds', and keeps its seeds where cron will look, if a workflow needs it. */
 export async function* checkSd({ env }: Patient): AsyncGenerator<Sign> {
-  using log = new Log(settingsFrom(env).stateDir, { readOnly: true });
+  using log = new FileLog(settingsFrom(env).stateDir, { readOnly: true });
   await log.refresh();
-  const names = log.index.all<{ name: string }>("SELECT DISTINCT name FROM defines").map(({ name }) => name);
-  const needy = names.find((name) => log.versions.all(name).some(({ edges }) => edges.some(({ seed }) => seed)));
+  const needy = log.versions.names().find((name) =>
+    log.versions.all(name).some(({ edges }) => edges.some(({ seed }) => seed))
+  );
   if (needy === undefined) return yield passed("not needed: no workflow has a seed step");
   const program = env("SHUTTLE_SD") ?? "sd";
   const flaw = await sdFlaw(program);

@@ -4,7 +4,7 @@ import { Authority } from "../../shuttle/keys/authority.ts";
 import { listKeys } from "../../shuttle/keys/manage_keys.ts";
 import { heldOperatorKey, localRoots, RESTORE_OPERATOR } from "../../shuttle/keys/operator.ts";
 import { keyPath, keysInUse, OPERATOR } from "../../shuttle/keys/signing_key.ts";
-import { Log } from "../../shuttle/log/log.ts";
+import { FileLog } from "../../shuttle/log/file/file_log.ts";
 import { auditLog } from "../../shuttle/runs/audit_log.ts";
 import { settingsFrom } from "../../shuttle/shuttle.ts";
 import type { Finding } from "../audit/audit.ts";
@@ -35,7 +35,7 @@ export async function* checkLog(patient: Patient): AsyncGenerator<Sign> {
 /** Holds the key directory against the keys that the log knows. */
 export async function* checkKeys({ env }: Patient): AsyncGenerator<Sign> {
   const settings = settingsFrom(env);
-  using log = new Log(settings.stateDir, { readOnly: true, roots: () => localRoots(settings) });
+  using log = new FileLog(settings.stateDir, { readOnly: true, roots: () => localRoots(settings) });
   const known = (await listKeys({ log, settings })).filter(({ agent }) => agent !== OPERATOR);
   try {
     await heldOperatorKey(settings, new Authority(log).current);
@@ -43,13 +43,13 @@ export async function* checkKeys({ env }: Patient): AsyncGenerator<Sign> {
     yield failure(messageOf(error).replace(`; ${RESTORE_OPERATOR}`, ""), RESTORE_OPERATOR);
   }
   // An agent that has signed only with shuttle has no public key in the log.
-  const signers = log.index.all<{ agent: string }>("SELECT DISTINCT agent FROM signers WHERE agent != ?", OPERATOR);
+  const signers = (await log.signers()).filter(({ agent }) => agent !== OPERATOR);
   const agents = new Set([...known, ...signers].map(({ agent }) => agent));
   const keysOf = Map.groupBy(known, ({ agent }) => agent);
   let usable = 0;
   for (const agent of agents) {
     const held = keysOf.get(agent)?.find(({ hasPrivateKey }) => hasPrivateKey)?.key;
-    const inUse = keysInUse(log, agent).filter(isPublicKey);
+    const inUse = (await keysInUse(log, agent)).filter(isPublicKey);
     const path = keyPath(settings.keyDir, agent);
     const mend = `put the right key there, or replace it: heddle keys rotate ${agent}`;
     if (held === undefined) yield warning(`'${agent}' has signed, but cannot here: ${path} is missing`, mend);

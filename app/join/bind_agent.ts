@@ -50,7 +50,7 @@ export async function bindAgent(gate: Gate, shuttle: Shuttle, request: BindReque
     // A key that is retired at all counts for no step to come, however short the log has become.
     const keysAt = (seq = Number.MAX_SAFE_INTEGER): Registration[] =>
       keys.filter(({ agent, key }) => attested({ agent, definition: workflow.name }, seq).includes(key));
-    const seqs = Array.from(log.entriesOf(run.id), ({ seq }) => seq);
+    const seqs = Array.from(await log.entriesOf(run.id), ({ seq }) => seq);
     await requireVouched(log, workflow, seqs[0]);
     const problem = signerProblem(run, 0, (position) => keysAt(seqs[position]));
     if (problem !== undefined) throw refuse(`${problem}; if it is theirs, name it with --keys`);

@@ -3,7 +3,9 @@ import { messageOf } from "../../host/failure.ts";
 import type { Env } from "../../host/paths.ts";
 import { localRoots } from "../../shuttle/keys/operator.ts";
 import { followRotations } from "../../shuttle/keys/rotations.ts";
-import { Log } from "../../shuttle/log/log.ts";
+import { FileLog } from "../../shuttle/log/file/file_log.ts";
+import type { RunLog } from "../../shuttle/log/run_log.ts";
+import type { Entry } from "../../shuttle/model/record.ts";
 import type { Run } from "../../shuttle/model/run.ts";
 import { isRestricted } from "../../shuttle/model/workflow.ts";
 import { unheardCancels } from "../../shuttle/runs/unheard_cancels.ts";
@@ -16,7 +18,7 @@ const READ_TIMEOUT_MS = 5000;
 
 /** One log, with a look at it that has not yet begun. */
 interface Watch {
-  readonly log: Log;
+  readonly log: RunLog;
   readonly runs: VerifiedRuns<RunFacts>;
   next?: Promise<void>;
   /** The starts of the runs whose cancel the gate missed, as of a stamp of the log. */
@@ -50,7 +52,8 @@ export class BoundRunReader implements Disposable {
         watch.next = undefined;
         return log.isCurrent() ? undefined : inTime(log.refresh());
       }));
-      const facts = runs.cached(tie.id, id) ?? await runs.read(tie.id, id, (run) => factsOf(log, run, tie));
+      const facts = runs.cached(tie.id, id) ??
+        await runs.read(tie.id, id, (run, entries) => factsOf(log, { run, entries }, tie));
       if (facts !== undefined) return this.#withUnheardCancel(watch, facts);
       return isPin(tie)
         ? { problem: "no run has that id", isMisnamed: true }
@@ -75,7 +78,7 @@ export class BoundRunReader implements Disposable {
   #watch(logDir: string): Watch {
     return this.#watches.getOrInsertComputed(logDir, () => {
       const roots = () => localRoots({ keyDir: this.#keyDir, stateDir: logDir });
-      const log = new Log(logDir, { roots, readOnly: this.#readOnly });
+      const log = new FileLog(logDir, { roots, readOnly: this.#readOnly });
       return { log, runs: new VerifiedRuns(log) };
     });
   }
@@ -96,8 +99,8 @@ export function signerProblem(
   return undefined;
 }
 
-function factsOf(log: Log, run: Run, tie: Tie): RunFacts {
-  const seqs = Array.from(log.entriesOf(run.id), ({ seq }) => seq);
+function factsOf(log: RunLog, { run, entries }: { run: Run; entries: Iterable<Entry> }, tie: Tie): RunFacts {
+  const seqs = Array.from(entries, ({ seq }) => seq);
   const signersFrom = followRotations(log, tie.signers);
   const signersAt = (position: number): Tie["signers"] => signersFrom(seqs[position] ?? Number.MAX_SAFE_INTEGER);
   const problem = run.damage === undefined

@@ -46,7 +46,7 @@ export async function pinWorkflows(
       const refuse = (path: JsonPath, what: string): Failure =>
         new Failure("bad_request", `${policy.locate(["agents", agentId, "workflows", at, ...path])}: ${what}`);
       const draft = drafted.find((each) => each.name === name);
-      const workflow = draft ?? log.versions.newest(name);
+      const workflow = draft ?? await log.versions.newest(name);
       if (workflow === undefined) throw refuse(["name"], `unknown workflow '${name}'; run \`define\` first`);
       const granted = [...openTools(workflow).values()].flat();
       const stray = tools.find((tool) => !granted.some((other) => overlap(tool, other)));

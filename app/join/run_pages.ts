@@ -26,9 +26,9 @@ export async function pageOfRuns(
   let [examined, chars] = [0, 0];
   for await (const runs of listRuns(shuttle, filter)) {
     for (const run of runs) {
-      const entries = Iterator.from(shuttle.log.entriesOf(run.id));
-      if (agent === undefined || entries.some(({ record }) => record.agent === agent)) {
-        items.push(runStatus(shuttle, run));
+      const entries = agent === undefined ? undefined : Iterator.from(await shuttle.log.entriesOf(run.id));
+      if (entries?.some(({ record }) => record.agent === agent) !== false) {
+        items.push(await runStatus(shuttle, run));
         chars += JSON.stringify(items.at(-1)).length;
       }
       if (++examined >= RUNS_EXAMINED || chars >= PAGE_CHARS) return { items, next: run.id };
@@ -46,7 +46,7 @@ export async function pageOfHistory(shuttle: Shuttle, run: string, afterSeq = -1
   if (damage !== undefined) throw new Failure("log_corrupt", `log corrupt: ${describeDamage(run, damage)}`);
   const items: Entry[] = [];
   let chars = 0;
-  for (const entry of shuttle.log.entriesOf(run)) {
+  for (const entry of await shuttle.log.entriesOf(run)) {
     if (entry.seq <= afterSeq) continue;
     items.push(entry);
     if ((chars += JSON.stringify(entry).length) >= PAGE_CHARS) return { items, next: entry.seq };

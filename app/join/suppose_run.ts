@@ -3,7 +3,7 @@ import { isPin, type RunFacts, type RunReader } from "../../gate/decide/bound_ru
 import { Failure } from "../../host/failure.ts";
 import { suggest } from "../../host/suggest.ts";
 import type { JsonObject } from "../../seal/json.ts";
-import { Log } from "../../shuttle/log/log.ts";
+import { FileLog } from "../../shuttle/log/file/file_log.ts";
 import type { Workflow } from "../../shuttle/model/workflow.ts";
 import { loadRun } from "../../shuttle/runs/read_run.ts";
 import { openTools } from "./sound_run.ts";
@@ -42,7 +42,7 @@ export function supposeRun(workflow: Workflow, { state, fields = {} }: SupposedR
 /** Reads every run as if it stood where it is supposed to. Only the definition comes from the log. */
 export function supposingReader(supposed: SupposedRun): RunReader {
   return async (tie, run) => {
-    using log = new Log(tie.logDir);
+    using log = new FileLog(tie.logDir);
     await log.refresh();
     const workflow = isPin(tie)
       ? log.versions.withDigest(tie.name, tie.definition)

@@ -16,7 +16,7 @@ import type { RunState, Workflows } from "./workflows.ts";
 /** Opens the workflow engine, and puts the library's surface on it. */
 export function openWorkflows(env: Env): Workflows {
   const shuttle = openShuttle({ env });
-  const stateOf = (run: Run): RunState => runStatus(shuttle, summaryOf(run));
+  const stateOf = (run: Run): Promise<RunState> => runStatus(shuttle, summaryOf(run));
   const close = (): void => shuttle[Symbol.dispose]();
   return {
     define: async (definition) => await defineWorkflow(shuttle, { value: snapshot(definition) }),
@@ -28,12 +28,14 @@ export function openWorkflows(env: Env): Workflows {
     cancel: async (run, { agent, reason }) => stateOf(await cancelRun(shuttle, { run, agent, reason })),
     status: async (run) => stateOf(await readRun(shuttle, run)),
     async *list({ open, workflow } = {}) {
-      for await (const page of listRuns(shuttle, { open, workflow })) yield* page.map((run) => runStatus(shuttle, run));
+      for await (const page of listRuns(shuttle, { open, workflow })) {
+        yield* await Promise.all(page.map((run) => runStatus(shuttle, run)));
+      }
     },
     async history(run) {
       const { id, damage } = await readRun(shuttle, run);
       if (damage !== undefined) throw new Failure("log_corrupt", `log corrupt: ${describeDamage(id, damage)}`);
-      return [...shuttle.log.entriesOf(id)];
+      return [...await shuttle.log.entriesOf(id)];
     },
     initKey: async (agent) => (await initKey(shuttle, agent)).key,
     close,

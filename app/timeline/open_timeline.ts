@@ -14,7 +14,7 @@ import { Failure, unlessMissing } from "../../host/failure.ts";
 import { processEnv } from "../../host/paths.ts";
 import { progress } from "../../host/progress.ts";
 import { readLines } from "../../host/read_lines.ts";
-import { Log } from "../../shuttle/log/log.ts";
+import { FileLog } from "../../shuttle/log/file/file_log.ts";
 import { settingsFrom } from "../../shuttle/shuttle.ts";
 import { bundledJournal } from "../audit/bundled_journal.ts";
 import { emptyGate, findGate, noStore } from "../read_gate.ts";
@@ -26,7 +26,7 @@ import { Timeline } from "./timeline.ts";
  */
 export async function openTimeline(): Promise<Timeline & AsyncDisposable> {
   await using undo = new AsyncDisposableStack();
-  const log = undo.use(new Log(settingsFrom(processEnv).stateDir, { progress }));
+  const log = undo.use(new FileLog(settingsFrom(processEnv).stateDir, { progress }));
   const gate = undo.use(await findGate());
   if (gate === undefined && unlessMissing(() => Deno.statSync(log.path)) === undefined) throw noStore();
   if (gate !== undefined) await expireJournal(gate);
@@ -46,7 +46,7 @@ export function openBundleTimeline(dir: string): Timeline & AsyncDisposable {
   }
   const undo = new AsyncDisposableStack();
   const tables = loadBundle(undo.use(new DatabaseSync("")), dir);
-  return closing(new Timeline(readerOf(tables), undo.use(new Log(dir, { readOnly: true, progress }))), undo);
+  return closing(new Timeline(readerOf(tables), undo.use(new FileLog(dir, { readOnly: true, progress }))), undo);
 }
 
 function closing(timeline: Timeline, parts: AsyncDisposableStack): Timeline & AsyncDisposable {

@@ -3,7 +3,7 @@ import { poll, type Polling } from "../../gate/evidence/follow.ts";
 import type { HistoryReader } from "../../gate/evidence/journaled_calls.ts";
 import { lastSeqBefore, type Order } from "../../gate/evidence/windows.ts";
 import { Failure } from "../../host/failure.ts";
-import type { Log } from "../../shuttle/log/log.ts";
+import type { RunLog } from "../../shuttle/log/run_log.ts";
 import { parseTimeMs } from "../../shuttle/model/times.ts";
 import type { Cursor, TimelineEvent, TimelineQuery } from "./event.ts";
 import { gateEvents } from "./gate_events.ts";
@@ -35,9 +35,9 @@ export interface TimelinePage {
 /** The timeline of a gate's evidence and, if it is given, a workflow log. It changes neither. */
 export class Timeline {
   readonly #store: HistoryReader;
-  readonly #log: Log | undefined;
+  readonly #log: RunLog | undefined;
 
-  constructor(store: HistoryReader, log?: Log) {
+  constructor(store: HistoryReader, log?: RunLog) {
     this.#store = store;
     this.#log = log;
   }
@@ -55,11 +55,11 @@ export class Timeline {
   async requireKnown({ agent, run }: TimelineQuery): Promise<void> {
     const selection = new Selection(this.#store, { agent, run });
     const { seq } = await this.head();
-    if (run !== undefined && this.#startOf(run) === undefined) {
+    if (run !== undefined && await this.#startOf(run) === undefined) {
       await selection.prepare({ afterSeq: 0, throughSeq: seq });
       if (!selection.hasRunEvidence) throw new Failure("not_found", `there is no run '${run}', and no record of one`);
     }
-    const hasSigned = agent !== undefined && this.#log?.index.get("SELECT 1 FROM signers WHERE agent = ?", agent);
+    const hasSigned = agent !== undefined && (await this.#log?.signers(agent))?.length;
     if (!hasSigned) await selection.agents?.requireExisting();
   }
 
@@ -107,7 +107,7 @@ export class Timeline {
     const head = await this.head();
     const { order = "oldest", after = { seq: 0, step: 0 }, before = head } = reading;
     const seqBefore = (ts: number): Promise<number> => lastSeqBefore(reports, ts, head.seq);
-    const startSecs = run === undefined ? undefined : this.#startOf(run);
+    const startSecs = run === undefined ? undefined : await this.#startOf(run);
     const runAfterSeq = startSecs ? await seqBefore(Math.min(startSecs, Date.now() / 1000) - RUN_SLACK_SECS) : 0;
     await selection.prepare({ afterSeq: runAfterSeq, throughSeq: head.seq });
     const range = {
@@ -131,8 +131,8 @@ export class Timeline {
   }
 
   /** When a run in the log started, in Unix seconds; zero if that cannot be read. */
-  #startOf(run: string): number | undefined {
-    const [first] = this.#log?.entriesOf(run) ?? [];
+  async #startOf(run: string): Promise<number | undefined> {
+    const [first] = await this.#log?.entriesOf(run) ?? [];
     return first && (parseTimeMs(String(first.record.at)) ?? 0) / 1000;
   }
 }

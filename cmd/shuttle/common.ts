@@ -3,7 +3,7 @@ import { Failure } from "../../host/failure.ts";
 import { credentialFromEnv } from "../../host/gate_variables.ts";
 import { printable } from "../../host/output.ts";
 import { progress } from "../../host/progress.ts";
-import { isWorthClosing } from "../../shuttle/log/log_index.ts";
+import { isWorthClosing } from "../../shuttle/log/file/log_index.ts";
 import type { Advanced } from "../../shuttle/runs/move_run.ts";
 import type { Shuttle } from "../../shuttle/shuttle.ts";
 import { optional, text, toggle, unlisted } from "../flags.ts";

@@ -20,7 +20,7 @@ export default verb({
   async run(values) {
     using shuttle = openShuttleFor(values);
     await shuttle.log.refresh();
-    const newest = requireWorkflow(shuttle.log, values.workflow);
+    const newest = await requireWorkflow(shuttle.log, values.workflow);
     const run = values.run === undefined ? undefined : await requireRun(shuttle.log, values.run);
     if (run?.damage !== undefined) throw new Failure("log_corrupt", describeDamage(run.id, run.damage));
     const workflow = run?.workflow ?? newest;

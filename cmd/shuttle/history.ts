@@ -18,7 +18,7 @@ export default verb({
     const { run: id } = values;
     using shuttle = isRemote(values) ? undefined : openShuttleFor(values);
     const { damage, fields = {}, entries: records } = shuttle
-      ? { ...await readRun(shuttle, id), entries: shuttle.log.entriesOf(id) }
+      ? { ...await readRun(shuttle, id), entries: await shuttle.log.entriesOf(id) }
       : await askSidecar(id, values);
     const entries = Iterator.from(records);
     await (values.json ? printJsonArray(entries) : printLines(entries.map((entry) => line(entry, damage?.seq))));

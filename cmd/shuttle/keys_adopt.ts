@@ -13,7 +13,7 @@ export default verb({
     using shuttle = openToSign(values);
     const { log } = shuttle;
     await log.refresh();
-    const found = unsignedRecords(log);
+    const found = await unsignedRecords(log);
     if (found.length === 0) return print("there is nothing to adopt");
     for (const { seq, what } of values.dryRun ? found : await log.locked(() => adoptUnsigned(shuttle))) {
       print(printable(`${values.dryRun ? "would adopt" : "adopted"} ${what} (${log.locate(seq)})`));

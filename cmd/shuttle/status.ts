@@ -46,7 +46,7 @@ function problemsOf({ id, damage, cancelled }: Pick<RunSummary, "id" | "damage" 
 async function statusOf(id: string, values: { requireExistingKeys: boolean; serveSock?: string }): Promise<RunStatus> {
   if (isRemote(values)) return await (await import("../../app/join/remote_runs.ts")).remoteStatus(id, values);
   using shuttle = openShuttleFor(values);
-  return runStatus(shuttle, summaryOf(await readRun(shuttle, id)));
+  return await runStatus(shuttle, summaryOf(await readRun(shuttle, id)));
 }
 
 function showOne(status: RunStatus, json: boolean): string[] {
@@ -90,9 +90,9 @@ async function showAll(
     }
   }
   async function* statuses(): AsyncGenerator<RunStatus> {
-    for await (const runs of pages()) yield* runs.map((run) => runStatus(shuttle, run));
+    for await (const runs of pages()) yield* await Promise.all(runs.map((run) => runStatus(shuttle, run)));
   }
   if (json) await printJsonArray(statuses());
   else for await (const runs of pages()) write(runs.map((run) => `${line(run, shownState(run))}\n`).join(""));
-  return [...problems, ...unreadableLines(shuttle.log)];
+  return [...problems, ...await unreadableLines(shuttle.log)];
 }

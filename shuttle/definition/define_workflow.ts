@@ -22,6 +22,6 @@ export async function defineWorkflow(
     const dated = { ...record, at };
     await sealDefinition(shuttle, dated, log.head());
     const seq = await log.append(dated);
-    return { name: record.name, seq, version: log.versions.count(record.name), warnings };
+    return { name: record.name, seq, version: await log.versions.count(record.name), warnings };
   });
 }

@@ -4,7 +4,7 @@ import { lockFile } from "../../host/file_lock.ts";
 import { makePrivateDir } from "../../host/private_files.ts";
 import { inTransaction, openDatabase } from "../../host/sqlite.ts";
 import { asText } from "../../seal/json.ts";
-import type { Log } from "../log/log.ts";
+import type { RunLog } from "../log/run_log.ts";
 import type { Entry } from "../model/record.ts";
 import type { Shuttle } from "../shuttle.ts";
 import type { Target } from "./destination.ts";
@@ -49,9 +49,9 @@ type Row = { store: string; records: number; head: string | null; upstream: numb
  * other export, freeze or thaw runs in this state directory.
  */
 export class ExportLedger implements Disposable {
-  readonly #resources: DisposableStack;
+  readonly #resources = new DisposableStack();
   readonly #db: DatabaseSync;
-  readonly #log: Log;
+  readonly #log: RunLog;
   readonly #stateDir: string;
   readonly #destination: string;
   readonly #row: Row;
@@ -69,16 +69,18 @@ export class ExportLedger implements Disposable {
     }
     if (version === 0) inTransaction(db, () => db.exec(SCHEMA));
     await shuttle.log.refresh();
-    return new ExportLedger(shuttle, target, { db, resources });
+    const ledger = new ExportLedger(shuttle, target, db);
+    await ledger.#followUpstream();
+    ledger.#resources.use(resources.move());
+    return ledger;
   }
 
-  private constructor(shuttle: Shuttle, target: Target, held: { db: DatabaseSync; resources: DisposableStack }) {
-    this.#db = held.db;
+  private constructor(shuttle: Shuttle, target: Target, db: DatabaseSync) {
+    this.#db = db;
     this.#log = shuttle.log;
     this.#stateDir = shuttle.settings.stateDir;
     this.#destination = target.destination;
     this.#row = inTransaction(this.#db, () => this.#load(target));
-    this.#resources = held.resources.move();
   }
 
   /** How many records have been dealt with: sent or quarantined. */
@@ -92,9 +94,9 @@ export class ExportLedger implements Disposable {
   }
 
   /** Whether the log still begins with the records that were dealt with. */
-  matchesLog(): boolean {
+  async matchesLog(): Promise<boolean> {
     const { records, head } = this.#row;
-    return head === null ? records <= this.#log.head().records : this.#log.passesThrough({ records, head });
+    return head === null ? records <= this.#log.head().records : await this.#log.passesThrough({ records, head });
   }
 
   /** Moves the position, durably. */
@@ -151,20 +153,19 @@ export class ExportLedger implements Disposable {
       const isTaken = this.#db.prepare("SELECT 1 FROM positions WHERE upstream").get() !== undefined;
       row = { store: graph.storeId, records: 0, head: null, upstream: Number(isUpstreams && !isTaken) };
     }
-    if (row.upstream) this.#followUpstream(row);
     this.#save(row);
     return row;
   }
 
   /** Takes over what shuttle has exported, or failed to, since we last did. */
-  #followUpstream(row: Row): void {
-    const records = readWatermark(this.#stateDir);
+  async #followUpstream(): Promise<void> {
+    const [row, records] = [this.#row, this.upstreamPosition];
     if (records <= row.records) return;
     for (const { seq, error } of readUpstreamQuarantine(this.#stateDir)) {
-      const entry = typeof seq === "number" && seq >= row.records ? this.#log.entryAt(seq) : undefined;
+      const entry = typeof seq === "number" && seq >= row.records ? await this.#log.entryAt(seq) : undefined;
       if (entry !== undefined) this.#hold(entry, String(error));
     }
-    Object.assign(row, { records, head: null });
+    this.#save(Object.assign(row, { records, head: null }));
   }
 
   #hold(entry: Entry, error: string): Quarantined {

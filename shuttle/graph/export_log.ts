@@ -2,7 +2,7 @@ import { Failure } from "../../host/failure.ts";
 import { mapAhead } from "../../host/map_ahead.ts";
 import { frozenMonths } from "../../quipu/windows.ts";
 import { SIGNATURES_IN_FLIGHT } from "../../seal/ed25519.ts";
-import type { Log } from "../log/log.ts";
+import type { RunLog } from "../log/run_log.ts";
 import { type Entry, isRunRecord } from "../model/record.ts";
 import type { Shuttle } from "../shuttle.ts";
 import { Courier } from "./courier.ts";
@@ -58,8 +58,8 @@ export async function exportLog(shuttle: Shuttle, target: Target, options: Expor
   rememberDestination(stateDir, destination);
   rememberFrozen(stateDir, destination, frozenMonths(windows));
   const { upstreamPosition } = ledger;
-  if (options.all && !ledger.matchesLog()) ledger.reset();
-  requireSameLog(ledger, log);
+  if (options.all && !await ledger.matchesLog()) ledger.reset();
+  await requireSameLog(ledger, log);
 
   const tally = new Tally(ledger, options.strict ?? false);
   const courier = new Courier(graph, windows, namespace);
@@ -85,19 +85,19 @@ export async function exportLog(shuttle: Shuttle, target: Target, options: Expor
  * Lets a log pass that still begins with what was exported.
  * @throws {Failure} `log_corrupt` for any other.
  */
-export function requireSameLog(ledger: ExportLedger, log: Log): void {
-  if (ledger.matchesLog()) return;
+export async function requireSameLog(ledger: ExportLedger, log: RunLog): Promise<void> {
+  if (await ledger.matchesLog()) return;
   throw new Failure(
     "log_corrupt",
-    `log corrupt: ${log.path} no longer begins with the ${ledger.position} records that were exported, so it was ` +
+    `log corrupt: ${log.name} no longer begins with the ${ledger.position} records that were exported, so it was ` +
       "cut short or edited. Restore it, or accept it as it is with export --all",
   );
 }
 
-function* toSend(log: Log, ledger: ExportLedger, { all, retry }: ExportOptions): Generator<Entry> {
+async function* toSend(log: RunLog, ledger: ExportLedger, { all, retry }: ExportOptions): AsyncGenerator<Entry> {
   const { position } = ledger;
   for (const { seq } of retry && !all ? ledger.quarantined() : []) {
-    const entry = seq < position ? log.entryAt(seq) : undefined;
+    const entry = seq < position ? await log.entryAt(seq) : undefined;
     if (entry !== undefined) yield entry;
   }
   yield* log.entries(all ? 0 : position);

@@ -104,11 +104,11 @@ async function obstaclesHere(
   for await (const page of listRuns(shuttle, { open: true, window: month })) {
     for (const { id } of page) openRuns.add(id);
   }
-  requireSameLog(ledger, log);
+  await requireSameLog(ledger, log);
 
   const unexported: string[] = [];
   let unexportedCount = 0;
-  for (const { seq, record } of log.entries(ledger.position)) {
+  for await (const { seq, record } of log.entries(ledger.position)) {
     const run = runOf(record);
     if (run === undefined || monthOfRecord(record) !== month) continue;
     if (unexportedCount++ < MAX_LISTED) unexported.push(`seq ${seq} ${record.type} ${run}`);
@@ -154,7 +154,7 @@ async function hasEnded(
   const { seal, definition = workflow.slice(workflowIri(settings.namespace, "").length) } = parseLine(line);
   const declared = (await place.workflowAt(month, workflow)).versions;
   // shuttle 0.3 does not export which states are terminal. Our own copy of the definition has to do.
-  const versions = declared.length > 0 ? declared : log.versions.all(asText(definition));
+  const versions = declared.length > 0 ? declared : await log.versions.all(asText(definition));
   const possible = versions.filter(({ digest }) => !isObject(seal) || digest === seal.definition);
   // No step leaves a terminal state, so a run that has ever been in one has ended.
   if (possible.some(({ terminal }) => currentState.some((state) => terminal.has(state)))) return true;

@@ -2,6 +2,7 @@
 import type { Graph } from "../../quipu/graph.ts";
 import { isIri } from "../../quipu/iri.ts";
 import type { NodeFacts, Nodes } from "../../quipu/vocabulary.ts";
+import { candidateVersions } from "../log/run_log.ts";
 import { parseLine } from "../log/scan_lines.ts";
 import { encodeLine } from "../model/encode_line.ts";
 import { eventIri, runIri, workflowIri } from "../model/iris.ts";
@@ -86,7 +87,10 @@ export class Sender {
     await this.#sendOthers(others);
     await this.#settle(unsettled);
     await this.#lookAtEvents(new Set(members.map((member) => member.claim)));
-    const parcels = members.flatMap((member) => this.#route(member));
+    const parcels: (Parcel & { entry: CheckedEntry })[] = [];
+    for (const { entry, record, claim } of members.filter((member) => this.#isToSend(member))) {
+      parcels.push({ ...await this.#parcel(record, entry.seq, claim), entry });
+    }
     await courier.deliver(parcels, (parcel, reason) => onRefused(parcel.entry, reason));
     this.#forget(members);
   }
@@ -103,7 +107,7 @@ export class Sender {
       const month = monthOfRecord(record);
       // Nothing is lost by leaving it out: it is declared in each window where a run uses it.
       if (month === undefined || courier.isFrozen(month)) continue;
-      declarations.push({ entry, month, workflow: log.versions.newest(record.name, seq) ?? toWorkflow(record) });
+      declarations.push({ entry, month, workflow: await log.versions.newest(record.name, seq) ?? toWorkflow(record) });
     }
     const refusals = await courier.declare(declarations);
     declarations.forEach(({ entry }, index) => refusals[index] && onRefused(entry, refusals[index]));
@@ -133,7 +137,7 @@ export class Sender {
 
   async #earlierStart(run: string, beforeSeq: number): Promise<Start | undefined> {
     let start: Start | undefined;
-    for (const { seq, record } of this.#parts.shuttle.log.entriesOf(run)) {
+    for (const { seq, record } of await this.#parts.shuttle.log.entriesOf(run)) {
       // shuttle lets a second start wipe out a run. A sealed one has no second.
       if (seq > beforeSeq || start?.record.seal !== undefined) break;
       if (isRunRecord(record) && record.type === "start") start = { seq, record };
@@ -154,7 +158,7 @@ export class Sender {
       claim.wasThere = found.has(claim.iri);
       claim.refusal ??= this.#clash(start, there);
       if (claim.refusal !== undefined || there.value || (there.createdAt && courier.isFrozen(claim.month))) continue;
-      const parcel = this.#parcel(start.record, start.seq, claim);
+      const parcel = await this.#parcel(start.record, start.seq, claim);
       found.set(claim.iri, parcel.nodes.get(claim.iri) ?? {});
       parcels.push({ ...parcel, claim, start });
     }
@@ -197,13 +201,13 @@ export class Sender {
     for (const claim of unseen) {
       const events: Nodes = runs.get(claim.iri)?.events ?? new Map();
       const lines = new Set(events.values().flatMap((facts) => facts.value ?? []));
-      claim.there = { events, lines, forkSeq: findFork(this.#parts.shuttle.log.entriesOf(claim.run), lines) };
+      claim.there = { events, lines, forkSeq: findFork(await this.#parts.shuttle.log.entriesOf(claim.run), lines) };
       this.#remembered += events.size;
     }
   }
 
-  /** Gives the record's parcel, unless it is refused or needs no sending. */
-  #route({ entry, record, claim }: Member): (Parcel & { entry: CheckedEntry })[] {
+  /** Whether a record has to be sent. One that is refused is reported. */
+  #isToSend({ entry, record, claim }: Member): boolean {
     const { onRefused, courier } = this.#parts;
     const there = claim.there?.events.get(eventIri(this.#namespace, record.run, entry.seq));
     // A sealed record stands once in its run, so finding it under any seq is enough.
@@ -216,16 +220,15 @@ export class Sender {
       (isTaken ? "the graph holds another event at its place in the log" : undefined) ??
       (!isThere && entry.seq >= (claim.there?.forkSeq ?? Infinity) ? FORKED : undefined);
     if (refusal !== undefined) onRefused(entry, refusal);
-    if (refusal !== undefined || record.type === "start" || isThere) return [];
+    if (refusal !== undefined || record.type === "start" || isThere) return false;
     // An event from shuttle 0.3 lacks its record, which is worth adding where that can be done.
-    if (there !== undefined && (there.value || courier.isFrozen(claim.month))) return [];
-    return [{ ...this.#parcel(record, entry.seq, claim), entry }];
+    return there === undefined || !(there.value || courier.isFrozen(claim.month));
   }
 
-  #parcel(record: RunRecord, seq: number, { iri, month }: Claim): Parcel {
+  async #parcel(record: RunRecord, seq: number, { iri, month }: Claim): Promise<Parcel> {
     const digest = record.seal ? record.seal.definition ?? "" : undefined;
     // An unsealed run follows the newest version that it fits, which a reader of the graph must be able to find.
-    const needs = this.#parts.shuttle.log.versions.candidates(record.definition, digest);
+    const needs = await candidateVersions(this.#parts.shuttle.log, record.definition, digest);
     return {
       month,
       topic: iri,

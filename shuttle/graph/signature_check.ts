@@ -41,12 +41,14 @@ export async function signatureCheck(shuttle: Shuttle, graph: Graph): Promise<Si
 
   /** The graph cannot tell an adopted definition from a forged one, so a run of a forged one is not sent. */
   const vouched = new Map<string, Promise<string | undefined>>();
-  function definitionFault(
+  async function definitionFault(
     { type, definition, seal }: RunRecord,
     seq: number,
-  ): Promise<string | undefined> | undefined {
-    const workflow = type === "start" ? shuttle.log.versions.withDigest(definition, seal?.definition ?? "") : undefined;
-    return workflow && vouched.getOrInsertComputed(
+  ): Promise<string | undefined> {
+    const workflow = type === "start"
+      ? await shuttle.log.versions.withDigest(definition, seal?.definition ?? "")
+      : undefined;
+    return workflow && await vouched.getOrInsertComputed(
       workflow.digest,
       () => requireVouched(shuttle.log, workflow, seq).then(() => undefined, messageOf),
     );

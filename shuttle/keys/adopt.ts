@@ -1,8 +1,8 @@
 // Logs from before the operator signed things hold unsigned definitions and rotations. The operator signs a list of them.
 import { Failure, unlessMissing } from "../../host/failure.ts";
 import type { JsonObject } from "../../seal/json.ts";
-import type { Log } from "../log/log.ts";
-import { isWriteDenied } from "../log/log_lock.ts";
+import { isWriteDenied } from "../log/file/log_lock.ts";
+import type { RunLog } from "../log/run_log.ts";
 import { usesHeddleKeys } from "../model/definition_keys.ts";
 import { OPERATOR, sealKeyRecord } from "../model/key_record.ts";
 import { type DefineRecord, isDefineRecord } from "../model/record.ts";
@@ -21,10 +21,10 @@ export interface Unsigned {
 }
 
 /** The versions that need the operator's seal: each that uses Heddle's keys, and each that replaces one that does. */
-export function* guardedVersions(log: Log): Generator<{ seq: number; record: DefineRecord }> {
+export async function* guardedVersions(log: RunLog): AsyncGenerator<{ seq: number; record: DefineRecord }> {
   const guarded = new Set<string>();
-  for (const seq of log.versions.firstPlaces()) {
-    const record = log.entryAt(seq)?.record ?? {};
+  for (const seq of await log.versions.firstPlaces()) {
+    const record = (await log.entryAt(seq))?.record ?? {};
     if (!isDefineRecord(record)) continue;
     if (usesHeddleKeys(record)) guarded.add(record.name);
     if (guarded.has(record.name)) yield { seq, record };
@@ -32,9 +32,11 @@ export function* guardedVersions(log: Log): Generator<{ seq: number; record: Def
 }
 
 /** The unsigned records of a refreshed log that no list holds yet. */
-export function unsignedRecords(log: Log): Unsigned[] {
+export async function unsignedRecords(log: RunLog): Promise<Unsigned[]> {
   const authority = new Authority(log);
-  const definitions = guardedVersions(log).filter(({ record }) => definitionSeal(record) === undefined)
+  const definitions = (await Array.fromAsync(guardedVersions(log))).filter(({ record }) =>
+    definitionSeal(record) === undefined
+  )
     .map(({ seq, record }) => ({ seq, hash: recordHash(record, null), what: `the definition of '${record.name}'` }));
   const rotations = log.keyRecords.filter(({ agent, operator }) => agent !== OPERATOR && operator === undefined)
     .map(({ seq, hash, agent, key }) => ({ seq, hash, what: `the rotation of '${agent}' to ${key}` }));
@@ -45,7 +47,7 @@ export function unsignedRecords(log: Log): Unsigned[] {
 /** Signs the list of the unsigned records, if there are any, and gives them. The caller holds the lock. */
 export async function adoptUnsigned(shuttle: Shuttle): Promise<Unsigned[]> {
   const { log, clock } = shuttle;
-  const unsigned = unsignedRecords(log);
+  const unsigned = await unsignedRecords(log);
   if (unsigned.length === 0) return [];
   const adopts = Object.fromEntries(unsigned.map(({ seq, hash }) => [seq, hash]));
   const record: JsonObject = { type: "key", agent: OPERATOR, at: recordTime(undefined, clock), retires: [], adopts };
@@ -57,10 +59,11 @@ export async function adoptUnsigned(shuttle: Shuttle): Promise<Unsigned[]> {
 /**
  * Runs `work` as the log's only writer, having upgraded the log if this is the first write. That happens once: the key
  * directory remembers it, so a log whose seals are stripped later is not taken for an old one.
+ * With `run`, it writes only to that run, and may be repeated: see {@link RunLog.moving}.
  */
-export function writeUpgraded<T>(shuttle: Shuttle, work: () => T | Promise<T>): Promise<T> {
+export function writeUpgraded<T>(shuttle: Shuttle, work: () => T | Promise<T>, run?: string): Promise<T> {
   const { log, settings } = shuttle;
-  return log.locked(async () => {
+  const upgradeAndWork = async (): Promise<T> => {
     if (isUpgraded(settings)) return await work();
     try {
       if (new Authority(log).current === undefined) await adoptUnsigned(shuttle);
@@ -71,12 +74,15 @@ export function writeUpgraded<T>(shuttle: Shuttle, work: () => T | Promise<T>): 
       if (!lacksKey) throw error;
     }
     return await work();
-  });
+  };
+  return run === undefined ? log.locked(upgradeAndWork) : log.moving(run, upgradeAndWork);
 }
 
 /** Upgrades a log that has records, for a command that writes nothing else to it. */
 export async function upgradeLog(shuttle: Shuttle): Promise<void> {
-  if (isUpgraded(shuttle.settings) || !unlessMissing(() => Deno.statSync(shuttle.log.path))) return;
+  if (isUpgraded(shuttle.settings) || !unlessMissing(() => Deno.statSync(`${shuttle.settings.stateDir}/runs.jsonl`))) {
+    return;
+  }
   await writeUpgraded(shuttle, () => {}).catch((error) => {
     if (!isWriteDenied(error)) throw error;
   });

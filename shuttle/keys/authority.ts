@@ -1,5 +1,5 @@
 // Who a log's operator is, and so which of its rotations and definitions count.
-import type { Log } from "../log/log.ts";
+import type { RunLog } from "../log/run_log.ts";
 import { type KeyRecord, OPERATOR, type TrustRoots } from "../model/key_record.ts";
 
 /**
@@ -20,14 +20,13 @@ export class Authority {
   readonly #counted = new Set<number>();
   readonly #adopted = new Map<string, unknown>();
 
-  constructor(log: Log, roots: TrustRoots = log.roots()) {
+  constructor(log: RunLog, roots: TrustRoots = log.roots()) {
     const own = log.keyRecords.filter(({ agent }) => agent === OPERATOR);
-    const sql = "SELECT seq, key FROM signers WHERE agent = ? AND key != '' ORDER BY seq LIMIT 1";
-    const firstSeal = log.index.get<{ seq: number; key: string }>(sql, OPERATOR);
     const signed = log.keyRecords.flatMap(({ seq, agent, key, operator }) =>
       operator !== undefined || agent === OPERATOR ? { seq, key: operator ?? key } : []
     );
-    const first = [firstSeal ?? [], signed[0] ?? []].flat().sort((left, right) => left.seq - right.seq)[0]?.key;
+    const first = [log.firstOperatorSeal ?? [], signed[0] ?? []].flat().sort((left, right) => left.seq - right.seq)[0]
+      ?.key;
     this.isRooted = roots.keys.length > 0;
     this.#isOld = first === undefined && !roots.isUpgraded;
     for (const { key, retiredAtSeq = Infinity } of roots.keys) this.#until.set(key, retiredAtSeq);

@@ -42,7 +42,7 @@ export function rotateKey(shuttle: Shuttle, agent: string, { lost = false } = {}
     const path = keyPath(keyDir, agent);
     // A file that is no longer a key is one more way to lose one.
     const old = await readKeyFile(path).catch(() => undefined);
-    const inUse = isOperator ? operatorsToRetire(shuttle) : keysInUse(log, agent);
+    const inUse = isOperator ? operatorsToRetire(shuttle) : await keysInUse(log, agent);
     const hasFile = unlessMissing(() => Deno.lstatSync(path)) !== undefined;
     if (!hasFile && inUse.length === 0) {
       throw new Failure("not_found", `'${agent}' has no key to rotate; make one with \`keys init ${agent}\``);
@@ -102,8 +102,7 @@ export async function listKeys({ log, settings: { keyDir } }: Pick<Shuttle, "log
     known.set(key + agent, found);
     return found;
   };
-  const signers = log.index.all<Registration>("SELECT agent, key FROM signers WHERE key != '' ORDER BY seq");
-  for (const { agent, key } of signers) entry(agent, key);
+  for (const { agent, key } of await log.signers()) if (key !== "") entry(agent, key);
   const successors = new Map<KnownKey, KnownKey>();
   for (const [agent, rotations] of readRotations(log)) {
     for (const { seq, key, retires } of rotations) {

@@ -5,7 +5,7 @@ import { makePrivateDir, writePrivate } from "../../host/private_files.ts";
 import type { SigningKey } from "../../seal/ed25519.ts";
 import { ensureKeyFile, readKeyFile } from "../../seal/key_file.ts";
 import { sha256Hex } from "../../seal/sha256.ts";
-import { isWriteDenied } from "../log/log_lock.ts";
+import { isWriteDenied } from "../log/file/log_lock.ts";
 import { OPERATOR, type TrustRoots } from "../model/key_record.ts";
 import type { Shuttle, ShuttleSettings } from "../shuttle.ts";
 import { Authority } from "./authority.ts";

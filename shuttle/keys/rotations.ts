@@ -1,4 +1,4 @@
-import type { Log } from "../log/log.ts";
+import type { RunLog } from "../log/run_log.ts";
 import { type KeyRecord, OPERATOR } from "../model/key_record.ts";
 import { Authority } from "./authority.ts";
 
@@ -6,7 +6,7 @@ import { Authority } from "./authority.ts";
 export type Rotation = Pick<KeyRecord, "seq" | "key" | "retires">;
 
 /** Each agent's rotations that count, oldest first. A list of adopted records changes no key, and is not one. */
-export function readRotations(log: Log, authority?: Authority): Map<string, Rotation[]> {
+export function readRotations(log: RunLog, authority?: Authority): Map<string, Rotation[]> {
   const counted = log.keyRecords.filter((record) =>
     record.adopts === undefined && (authority ??= new Authority(log)).standingOf(record) !== undefined
   );
@@ -24,7 +24,7 @@ type Signer = { readonly agent: string; readonly key: string; readonly retiredAt
  * Gives the keys that stand in for some pinned ones at each seq. A pin follows only a rotation that the operator signed,
  * and the operator must be known: pinned as `heddle/operator`, or among the log's own roots.
  */
-export function followRotations(log: Log, pinned: readonly Signer[]): (seq: number) => Signer[] {
+export function followRotations(log: RunLog, pinned: readonly Signer[]): (seq: number) => Signer[] {
   const signers = pinned.filter(({ agent }) => agent !== OPERATOR);
   const liveAt = (seq: number): Signer[] => signers.filter(({ retiredAtSeq = Infinity }) => seq < retiredAtSeq);
   if (log.keyRecords.length === 0) return liveAt;

@@ -1,7 +1,7 @@
 import { Failure } from "../../host/failure.ts";
 import type { SigningKey } from "../../seal/ed25519.ts";
 import { ensureKeyFile, readKeyFile } from "../../seal/key_file.ts";
-import type { Log } from "../log/log.ts";
+import type { RunLog } from "../log/run_log.ts";
 import { OPERATOR } from "../model/key_record.ts";
 import { checkName } from "../model/names.ts";
 import type { Shuttle } from "../shuttle.ts";
@@ -23,10 +23,10 @@ export function agentOfKeyFile(stem: string): string {
 }
 
 /** The keys that an agent may sign with now, by the log. `""` stands for one that signed without a seal. */
-export function keysInUse(log: Log, agent: string): string[] {
+export async function keysInUse(log: RunLog, agent: string): Promise<string[]> {
   const rotated = readRotations(log).get(agent)?.at(-1)?.key;
   if (rotated !== undefined) return [rotated];
-  return log.index.all<{ key: string }>("SELECT key FROM signers WHERE agent = ?", agent).map(({ key }) => key);
+  return (await log.signers(agent)).map(({ key }) => key);
 }
 
 /**
@@ -38,7 +38,7 @@ export async function signingKey(shuttle: Shuttle, agent: string, restrictedStep
   checkName("agent", agent);
   const { keyDir, requireExistingKeys } = shuttle.settings;
   const path = keyPath(keyDir, agent);
-  const inUse = keysInUse(shuttle.log, agent);
+  const inUse = await keysInUse(shuttle.log, agent);
   const key = await readKeyFile(path, { strict: requireExistingKeys });
   const advice = `put the right key there, or replace it with \`keys rotate ${agent}\``;
   if (key !== undefined) {

@@ -23,7 +23,7 @@ export interface RunFault {
 /** What a replay needs to know of the world. The log and a graph each supply their own. */
 export interface ReplayContext {
   /** Every version of a workflow, newest first. Given a digest, it may leave out those that have another. */
-  versionsOf(name: string, digest?: string): readonly Workflow[];
+  versionsOf(name: string, digest?: string): readonly Workflow[] | Promise<readonly Workflow[]>;
   /** The keys that count for an agent in a workflow, at a place in the log, or `undefined` when nobody says. */
   keysOf?(signer: Pick<RunRecord, "agent" | "definition">, seq: number): readonly string[] | undefined;
   /** With the namespace that they were made under, shuttle's own signatures are checked as well as the seals. */
@@ -43,7 +43,7 @@ export interface ReplayContext {
  * It reads `entries` more than once and keeps none of them. Whatever is wrong ends up in `damage`; it does not throw.
  */
 export async function replayRun(id: string, entries: Iterable<Entry>, context: ReplayContext): Promise<Run> {
-  const run = emptyRun(id, chooseVersion(id, entries, context));
+  const run = emptyRun(id, await chooseVersion(id, entries, context));
   const replay: Replay = { run, context, broken: false };
   const checks: Promise<unknown>[] = [];
   for (const entry of entries) {
@@ -177,7 +177,11 @@ export async function signatureFault(
 }
 
 /** A sealed run keeps the version that its first seal names. An unsealed one takes the newest that replays. */
-function chooseVersion(id: string, entries: Iterable<Entry>, context: ReplayContext): Workflow | undefined {
+async function chooseVersion(
+  id: string,
+  entries: Iterable<Entry>,
+  context: ReplayContext,
+): Promise<Workflow | undefined> {
   let start: Entry["record"] | undefined;
   let digest: string | undefined;
   for (const { record } of entries) {
@@ -185,7 +189,7 @@ function chooseVersion(id: string, entries: Iterable<Entry>, context: ReplayCont
     if (isObject(record.seal) && typeof record.seal.definition === "string") digest = record.seal.definition;
     if (digest !== undefined) break;
   }
-  const versions = typeof start?.definition === "string" ? context.versionsOf(start.definition, digest) : [];
+  const versions = typeof start?.definition === "string" ? await context.versionsOf(start.definition, digest) : [];
   if (digest !== undefined) return versions.find((version) => version.digest === digest);
   if (versions.length < 2) return versions[0];
   // With no steps yet a run replays under any version, and only its start's state tells them apart.

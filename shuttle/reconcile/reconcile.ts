@@ -1,5 +1,4 @@
-import { Failure, messageOf, unlessMissing } from "../../host/failure.ts";
-import { tryLockFile } from "../../host/file_lock.ts";
+import { Failure, messageOf } from "../../host/failure.ts";
 import type { JsonObject } from "../../seal/json.ts";
 import { checkName } from "../model/names.ts";
 import { describeDamage, isFinished, nextEdges, type Run, signerBreach } from "../model/run.ts";
@@ -57,13 +56,12 @@ interface Due {
  * @throws {Failure} when the agent's name is bad, the gate has stopped it, or the one run that was asked for is unknown.
  */
 export async function* reconcile(shuttle: Shuttle, options: ReconcileOptions): AsyncGenerator<ReconcileEvent> {
-  const { log, settings } = shuttle;
+  const { log } = shuttle;
   const { dryRun = false, sd = "sd", sdTimeoutSecs = SD_TIMEOUT_SECS } = options;
   checkName("agent", options.agent);
   if (!dryRun) await shuttle.checkAgent?.(options.agent, "reconcile");
-  const needsLock = !dryRun && unlessMissing(() => Deno.statSync(log.path)) !== undefined;
-  using lock = needsLock ? tryLockFile(`${settings.stateDir}/reconcile.lock`) : undefined;
-  if (needsLock && lock === undefined) return yield { kind: "busy" };
+  using turn = dryRun ? undefined : await log.tryTurn("reconcile");
+  if (!dryRun && turn === undefined) return yield { kind: "busy" };
 
   const pass = { shuttle, options, seeds: seedFinder(shuttle, openSd(sd, sdTimeoutSecs), { dryRun }) };
   const batches = options.run === undefined ? waitingRuns(shuttle) : [[await readRun(shuttle, options.run)]];
@@ -71,7 +69,9 @@ export async function* reconcile(shuttle: Shuttle, options: ReconcileOptions): A
     await pass.seeds.prefetch(runs);
     for (const run of runs) yield* reconcileRun(pass, run);
   }
-  if (options.run === undefined) yield* unreadableLines(log).map((message) => ({ kind: "fault" as const, message }));
+  if (options.run === undefined) {
+    yield* (await unreadableLines(log)).map((message) => ({ kind: "fault" as const, message }));
+  }
 }
 
 async function* waitingRuns(shuttle: Shuttle): AsyncGenerator<Run[]> {

@@ -1,3 +1,4 @@
+import type { SeedPlace } from "../log/run_log.ts";
 import { runIri } from "../model/iris.ts";
 import { nextEdges, type Run } from "../model/run.ts";
 import type { Edge } from "../model/workflow.ts";
@@ -29,29 +30,29 @@ function seedStep({ workflow }: Run, edge: Edge): string {
 /** The ids of seeds are kept in the index. Without them, `sd create` finds each seed again. */
 export function seedFinder({ log, settings }: Shuttle, sd: Sd, { dryRun }: { dryRun: boolean }): SeedFinder {
   let fetched = new Map<string, Seed>();
-  const knownId = (run: Run, edge: Edge): string | undefined => {
-    const sql = "SELECT id FROM seeds WHERE run = ? AND step = ? AND visit = ?";
-    return log.index.get<{ id: string }>(sql, run.id, seedStep(run, edge), visitOf(run))?.id;
-  };
+  const placeOf = (run: Run, edge: Edge): SeedPlace => ({
+    run: run.id,
+    step: seedStep(run, edge),
+    visit: visitOf(run),
+  });
   return {
     async prefetch(runs): Promise<void> {
-      const ids = runs.flatMap((run) => nextEdges(run).flatMap((edge) => (edge.seed && knownId(run, edge)) ?? []));
+      const places = runs.flatMap((run) => nextEdges(run).filter(({ seed }) => seed).map((edge) => placeOf(run, edge)));
+      const ids = (await log.runs.seedIds(places)).filter((id) => id !== undefined);
       // One seed that is gone fails the whole call. Each is then asked for by itself, and reported if it fails too.
       const seeds = ids.length === 0 ? [] : await sd.show(ids).catch(() => []);
       fetched = new Map(seeds.map((seed) => [seed.id, seed]));
     },
     async find(run, edge): Promise<Seed | undefined> {
       const iri = runIri(settings.namespace, run.id);
-      const id = knownId(run, edge);
+      const place = placeOf(run, edge);
+      const [id] = await log.runs.seedIds([place]);
       const known = id === undefined ? undefined : fetched.get(id);
       if (known !== undefined && (known.workflow_run ?? iri) === iri) return known;
       if (dryRun) return id === undefined ? undefined : (await sd.show([id]))[0];
       const { title = "", labels = [] } = edge.seed ?? {};
-      const step = seedStep(run, edge);
-      const seed = await sd.create({ runIri: iri, step, visit: visitOf(run), title, labels });
-      const remember = (): void =>
-        log.index.run("INSERT OR REPLACE INTO seeds VALUES (?, ?, ?, ?)", run.id, step, visitOf(run), seed.id);
-      await log.locked(remember);
+      const seed = await sd.create({ runIri: iri, step: place.step, visit: place.visit, title, labels });
+      await log.runs.rememberSeed(place, seed.id);
       return seed;
     },
   };

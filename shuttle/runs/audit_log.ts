@@ -1,12 +1,15 @@
 import { mapAhead } from "../../host/map_ahead.ts";
 import type { ChainHead } from "../../seal/checkpoint.ts";
 import { isWeakKey } from "../../seal/is_weak_key.ts";
+import { guardedVersions } from "../keys/adopt.ts";
 import { localRoots } from "../keys/operator.ts";
 import { registeredKeysOf, type Registration } from "../keys/registration.ts";
 import { readRotations } from "../keys/rotations.ts";
-import { indexedHeads } from "../log/indexed_heads.ts";
-import { Log, type ShowProgress } from "../log/log.ts";
-import { INDEX_FILE } from "../log/log_index.ts";
+import { FileLog } from "../log/file/file_log.ts";
+import { indexedHeads } from "../log/file/indexed_heads.ts";
+import { INDEX_FILE } from "../log/file/log_index.ts";
+import { looseRecords, runIds } from "../log/file/log_order.ts";
+import type { ShowProgress } from "../log/run_log.ts";
 import { NO_ROOTS, OPERATOR, type TrustRoots } from "../model/key_record.ts";
 import { type Entry, isDefineRecord, UNREADABLE } from "../model/record.ts";
 import { type ReplayContext, replayRun } from "../model/replay_run.ts";
@@ -50,7 +53,6 @@ export interface LogAudit extends ChainHead {
 }
 
 const RUNS_IN_FLIGHT = 24;
-const PAGE_ROWS = 1000;
 
 /**
  * Checks every record and signature of a log, offline and in bounded memory. It needs no private key, changes nothing,
@@ -61,9 +63,9 @@ export async function auditLog(stateDir: string, options: LogAuditOptions): Prom
   // Read first: a writer may move the index on while the log is being scanned.
   const indexed = indexedHeads(stateDir);
   const roots = rootsOf(stateDir, options);
-  using log = new Log(stateDir, { readOnly: true, progress: options.progress, roots: () => roots });
+  using log = new FileLog(stateDir, { readOnly: true, progress: options.progress, roots: () => roots });
   await log.refresh();
-  const id = log.entries().take(1).toArray()[0]?.head ?? "";
+  const id = log.id ?? "";
   const audit: LogAudit = {
     id,
     ...log.head(),
@@ -78,7 +80,8 @@ export async function auditLog(stateDir: string, options: LogAuditOptions): Prom
 
   const oldRecords = (options.oldAnchors ?? []).filter((anchor) => log.passesThrough(anchor))
     .reduce((most, { records }) => Math.max(most, records), 0);
-  const operator = new OperatorAudit(log, { registrations: options.registrations, oldRecords });
+  const guarded = await Array.fromAsync(guardedVersions(log), ({ seq }) => seq);
+  const operator = new OperatorAudit(log, { registrations: options.registrations, oldRecords, guarded });
   const visit: LogAuditOptions["visit"] = (run, entries) => {
     const problem = operator.versionProblem(run, entries);
     if (problem !== undefined) onFinding(problem);
@@ -106,7 +109,7 @@ export async function auditLog(stateDir: string, options: LogAuditOptions): Prom
   return audit;
 }
 
-async function auditRuns(log: Log, options: LogAuditOptions, audit: LogAudit): Promise<void> {
+async function auditRuns(log: FileLog, options: LogAuditOptions, audit: LogAudit): Promise<void> {
   const { namespace, registrations } = options;
   const own = logContext(log);
   const registered = registrations && registeredKeysOf(registrations, namespace);
@@ -131,24 +134,6 @@ async function auditRuns(log: Log, options: LogAuditOptions, audit: LogAudit): P
   }
 }
 
-/** In the order in which they began, which reads the log from front to back. */
-function* runIds({ index }: Log): Generator<string> {
-  const sql = `SELECT seq, run FROM lines AS line WHERE seq > ? AND run IS NOT NULL
-    AND NOT EXISTS (SELECT 1 FROM lines WHERE run = line.run AND seq < line.seq) ORDER BY seq LIMIT ${PAGE_ROWS}`;
-  type Row = { seq: number; run: string };
-  for (let page = index.all<Row>(sql, -1); page.length > 0; page = index.all<Row>(sql, page.at(-1)?.seq ?? Infinity)) {
-    yield* page.map(({ run }) => run);
-  }
-}
-
-/** The records that belong to no run. */
-function* looseRecords(log: Log): Generator<Entry> {
-  for (const { seq } of log.index.all<{ seq: number }>("SELECT seq FROM lines WHERE run IS NULL")) {
-    const entry = log.entryAt(seq);
-    if (entry !== undefined) yield entry;
-  }
-}
-
 async function looseProblem(operator: OperatorAudit, entry: Entry): Promise<string | undefined> {
   const { record } = entry;
   const { type } = record;
@@ -166,12 +151,11 @@ function rootsOf(stateDir: string, { registrations = [], keyDir }: LogAuditOptio
 }
 
 /** With nobody to say whose key is whose, the log must at least agree with itself. */
-function auditSigners(log: Log, { registrations, onFinding }: LogAuditOptions): void {
+function auditSigners(log: FileLog, { registrations, onFinding }: LogAuditOptions): void {
   if (registrations !== undefined) return;
   const firstKeys = new Set<string>();
   const rotations = readRotations(log);
-  const sql = "SELECT agent, key, seq FROM signers WHERE key != '' ORDER BY seq";
-  for (const { agent, key, seq } of log.index.all<Registration & { seq: number }>(sql)) {
+  for (const { agent, key, seq } of log.signers().filter(({ key }) => key !== "")) {
     if (isWeakKey(key)) onFinding(`record ${seq} is sealed for '${agent}' with a weak or invalid key`);
     if (agent === OPERATOR || rotations.get(agent)?.some((rotation) => rotation.key === key)) continue;
     if (firstKeys.has(agent)) onFinding(`record ${seq} is sealed for '${agent}' with a second key, and no rotation`);

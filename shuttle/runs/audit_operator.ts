@@ -1,11 +1,10 @@
 // The part of an audit that holds definitions and rotations against the operator's key.
 import { asText, isObject } from "../../seal/json.ts";
 import { judgeDefinition } from "../definition/vouch.ts";
-import { guardedVersions } from "../keys/adopt.ts";
 import { Authority, type Standing } from "../keys/authority.ts";
 import type { Registration } from "../keys/registration.ts";
-import type { Log } from "../log/log.ts";
-import { contentOf } from "../log/versions.ts";
+import type { FileLog } from "../log/file/file_log.ts";
+import { contentOf } from "../log/index_line.ts";
 import { type KeyRecord, OPERATOR } from "../model/key_record.ts";
 import { type Entry, isDefineRecord } from "../model/record.ts";
 import type { Run } from "../model/run.ts";
@@ -17,20 +16,23 @@ export class OperatorAudit {
   adopted = 0;
   /** Records that are not wrong, but that no key given for the operator stands behind. */
   unvouched = 0;
-  readonly #log: Log;
+  readonly #log: FileLog;
   readonly #authority: Authority;
   readonly #registrations: readonly Registration[] | undefined;
   readonly #oldRecords: number;
   readonly #guarded: ReadonlySet<number>;
   readonly #keyRecords: ReadonlyMap<number, KeyRecord>;
 
-  /** The first `oldRecords` records are under a checkpoint from before the upgrade. */
-  constructor(log: Log, options: { registrations?: readonly Registration[]; oldRecords: number }) {
+  /** The first `oldRecords` records are under a checkpoint from before the upgrade. Those at `guarded` need a seal. */
+  constructor(
+    log: FileLog,
+    options: { registrations?: readonly Registration[]; oldRecords: number; guarded: number[] },
+  ) {
     this.#log = log;
     this.#authority = new Authority(log);
     this.#registrations = options.registrations;
     this.#oldRecords = options.oldRecords;
-    this.#guarded = new Set(guardedVersions(log).map(({ seq }) => seq));
+    this.#guarded = new Set(options.guarded);
     this.#keyRecords = new Map(log.keyRecords.map((record) => [record.seq, record]));
   }
 

@@ -9,7 +9,6 @@ import { linkRecord, nextPlace } from "../model/run.ts";
 import { sealRecord, signUpstream } from "../model/seal_record.ts";
 import type { Shuttle } from "../shuttle.ts";
 import { type ImportPlan, type ImportRequest, planImport, type Planned } from "./plan_import.ts";
-import { rememberRun } from "./read_run.ts";
 
 /** The most that one import may hold: about a million records. */
 export const MAX_IMPORT_BYTES = 192 << 20;
@@ -30,11 +29,7 @@ export async function importRuns(
     await shuttle.checkAgent?.(request.agent, "import-run");
     if (plan.records.length > 0) {
       const key = await signingKey(shuttle, request.agent, plan.restrictedStep);
-      const expected = log.head().records + plan.records.length;
-      await log.appendBatch(
-        signedLines(shuttle, plan, key),
-        () => log.head().records === expected && plan.runs.forEach((run) => rememberRun(log, run)),
-      );
+      await log.appendBatch(signedLines(shuttle, plan, key), plan.runs);
     }
     return { lineCount: plan.lineCount, warnings: [...plan.warnings] };
   });

@@ -1,14 +1,14 @@
-// The three ways to write to a run. Each holds the lock from its first read to its sync, and writes only at its end.
+// The three ways to write to a run. Each writes only at its end, and only if the run is still as it read it.
 import { Failure } from "../../host/failure.ts";
 import type { SigningKey } from "../../seal/ed25519.ts";
 import { canonical, type Json, type JsonObject } from "../../seal/json.ts";
 import { requireVouched } from "../definition/vouch.ts";
 import { writeUpgraded } from "../keys/adopt.ts";
 import { signingKey } from "../keys/signing_key.ts";
-import type { Log } from "../log/log.ts";
+import type { RunLog } from "../log/run_log.ts";
 import { dataBreach } from "../model/fields.ts";
 import { checkName } from "../model/names.ts";
-import { isRunRecord, type RunRecord, type TransitionRecord } from "../model/record.ts";
+import { type Entry, isRunRecord, type RunRecord, type TransitionRecord } from "../model/record.ts";
 import { checkValue } from "../model/record_value.ts";
 import * as rules from "../model/run.ts";
 import type { Run } from "../model/run.ts";
@@ -18,7 +18,7 @@ import { earlyBreach } from "../model/waits.ts";
 import { type Edge, findEdge, isRestricted, type Workflow } from "../model/workflow.ts";
 import type { Shuttle } from "../shuttle.ts";
 import { clearMove } from "./clear_move.ts";
-import { rememberRun, requireRun } from "./read_run.ts";
+import { requireRun } from "./read_run.ts";
 import { noteUnheardCancel } from "./unheard_cancels.ts";
 
 /** Who does something to which run. `at` is now unless it is given. */
@@ -54,15 +54,10 @@ export interface Advanced {
  * The newest version of a workflow.
  * @throws {Failure} `not_found` when it has none.
  */
-export function requireWorkflow(log: Log, name: string): Workflow {
-  const workflow = log.versions.newest(name);
+export async function requireWorkflow(log: RunLog, name: string): Promise<Workflow> {
+  const workflow = await log.versions.newest(name);
   if (workflow === undefined) throw new Failure("not_found", `unknown workflow '${name}'; run \`define\` first`);
   return workflow;
-}
-
-/** Whether the log has, or once had, a run of this id. */
-export function runExists(log: Log, id: string): boolean {
-  return log.index.get("SELECT 1 FROM runs WHERE id = ?", id) !== undefined;
 }
 
 /**
@@ -76,8 +71,8 @@ export async function startRun(shuttle: Shuttle, request: RunRequest & { workflo
   checkName("agent", agent);
   return await writeUpgraded(shuttle, async () => {
     const at = recordTime(request.at, shuttle.clock);
-    const workflow = requireWorkflow(log, request.workflow);
-    if (runExists(log, id)) throw new Failure("conflict", `run '${id}' already exists`);
+    const workflow = await requireWorkflow(log, request.workflow);
+    if (await log.runs.has(id)) throw new Failure("conflict", `run '${id}' already exists`);
     await requireVouched(log, workflow);
     shuttle.checkWindow?.(windowOf(at) ?? "");
     const run = rules.emptyRun(id, workflow);
@@ -85,7 +80,7 @@ export async function startRun(shuttle: Shuttle, request: RunRequest & { workflo
     const fields = { run: id, definition: workflow.name, state: workflow.initial, agent, at, ...clearance };
     await commit(shuttle, run, { record: { type: "start", ...fields }, key: await signingKey(shuttle, agent) });
     return run;
-  });
+  }, id);
 }
 
 /**
@@ -104,7 +99,9 @@ export async function advanceRun(shuttle: Shuttle, request: AdvanceRequest): Pro
     if (run.damage !== undefined && run.cancelled === undefined) {
       throw new Failure("log_corrupt", `${rules.describeDamage(run.id, run.damage)}; \`cancel\` ends it`);
     }
-    const earlier = once === undefined || run.damage !== undefined ? undefined : findRepeat(log, request);
+    const earlier = once === undefined || run.damage !== undefined
+      ? undefined
+      : findRepeat(await log.entriesOf(run.id), request);
     const outcome = (record: TransitionRecord): Advanced => {
       return { run, record, terminal: run.workflow?.terminal.has(record.to) === true, repeated: record === earlier };
     };
@@ -127,7 +124,7 @@ export async function advanceRun(shuttle: Shuttle, request: AdvanceRequest): Pro
     };
     await commit(shuttle, run, { record, key: key ?? await signingKey(shuttle, agent) });
     return outcome(record);
-  });
+  }, request.run);
 }
 
 /**
@@ -159,7 +156,7 @@ export async function cancelRun(shuttle: Shuttle, request: RunRequest & { reason
       `run '${run.id}' is cancelled in the log, but its gate, ${run.start.gate}, could not be told. ` +
         "Run this again once that gate can be reached",
     );
-  });
+  }, request.run);
 }
 
 /** Only a damaged run lacks a workflow or a window of its own. */
@@ -195,8 +192,11 @@ async function restrictedSigner(shuttle: Shuttle, move: { run: Run; edge: Edge; 
   return key;
 }
 
-function findRepeat(log: Log, { run, once, step, agent, data }: AdvanceRequest): TransitionRecord | undefined {
-  for (const { record } of log.entriesOf(run)) {
+function findRepeat(
+  entries: Iterable<Entry>,
+  { run, once, step, agent, data }: AdvanceRequest,
+): TransitionRecord | undefined {
+  for (const { record } of entries) {
     if (record.once !== once || !isRunRecord(record) || record.type !== "transition") continue;
     if (record.step === step && record.agent === agent && canonical({ data }) === canonical({ data: record.data })) {
       return record;
@@ -216,7 +216,7 @@ async function commit(shuttle: Shuttle, run: Run, { record, key }: { record: Run
   if (breach !== undefined) throw new Failure("illegal_step", `run '${run.id}': ${breach}`);
   rules.applyRecord(run, record);
   rules.linkRecord(run, record, hash);
-  await shuttle.log.append(record, () => rememberRun(shuttle.log, run));
+  await shuttle.log.append(record, run);
   // By its start, since a run that is cancelled may have lost its definition.
   return run.start?.gate === undefined || await shuttle.onMoved?.(run, record.agent) !== false;
 }

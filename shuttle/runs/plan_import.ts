@@ -2,7 +2,8 @@ import { Failure, messageOf } from "../../host/failure.ts";
 import { asText, canonical, isObject, type JsonObject } from "../../seal/json.ts";
 import { checkDefinition } from "../definition/check_definition.ts";
 import { requireVouched, sealDefinition } from "../definition/vouch.ts";
-import { type LogHead, nextHead } from "../log/catch_up.ts";
+import { nextHead } from "../log/index_line.ts";
+import type { LogHead } from "../log/run_log.ts";
 import { encodeLine } from "../model/encode_line.ts";
 import { checkName } from "../model/names.ts";
 import { type DefineRecord, isRunRecord, type RunRecord, type Seal } from "../model/record.ts";
@@ -12,7 +13,7 @@ import { SEAL_VERSION } from "../model/seal_record.ts";
 import { recordTime, windowOf } from "../model/times.ts";
 import { findEdge, isRestricted, toWorkflow, type Workflow } from "../model/workflow.ts";
 import type { Shuttle } from "../shuttle.ts";
-import { requireWorkflow, runExists } from "./move_run.ts";
+import { requireWorkflow } from "./move_run.ts";
 import { requireRun } from "./read_run.ts";
 
 /** What to import, and who signs it. `name` stands for the file in messages. */
@@ -117,7 +118,7 @@ async function planDefine(job: Job, input: JsonObject): Promise<void> {
   const name = asText(input.name);
   const isSame = ({ record }: Workflow): boolean =>
     canonical({ ...record, at: 0, seal: 0 }) === canonical({ ...input, at: 0, seal: 0 });
-  const versions = log.versions.all(name);
+  const versions = await log.versions.all(name);
   if (versions.length > 0) {
     if (!versions.some(isSame)) {
       plan.warnings.add(`warning: the log's own definition of '${name}' differs, and was kept`);
@@ -147,9 +148,9 @@ async function openRun(job: Job, input: JsonObject): Promise<Run> {
   let run: Run;
   if (input.type === "start") {
     checkName("run", id);
-    if (runExists(shuttle.log, id)) throw alreadyExists(id);
+    if (await shuttle.log.runs.has(id)) throw alreadyExists(id);
     if (typeof definition !== "string") throw new Error("a start needs its workflow's name in 'definition'");
-    const workflow = plan.defined.get(definition) ?? requireWorkflow(shuttle.log, definition);
+    const workflow = plan.defined.get(definition) ?? await requireWorkflow(shuttle.log, definition);
     if (!plan.defined.has(definition) && !job.vouched.has(workflow)) await requireVouched(shuttle.log, workflow);
     job.vouched.add(workflow);
     run = emptyRun(id, workflow);

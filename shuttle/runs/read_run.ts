@@ -1,16 +1,16 @@
 import { Failure } from "../../host/failure.ts";
 import { readRotations, rotatedKey } from "../keys/rotations.ts";
-import type { Log } from "../log/log.ts";
-import { INDEX_FILE } from "../log/log_index.ts";
+import { INDEX_FILE } from "../log/file/log_index.ts";
+import { candidateVersions, type RunLog, type StoredRun } from "../log/run_log.ts";
 import { type ReplayContext, replayRun } from "../model/replay_run.ts";
-import { isFinished, nextEdges, type Run } from "../model/run.ts";
+import type { Run } from "../model/run.ts";
 import type { Shuttle } from "../shuttle.ts";
 
 /** What the log itself can tell the validator: the definitions, and which keys have been rotated out. */
-export function logContext(log: Log): Required<Pick<ReplayContext, "versionsOf" | "keysOf">> {
+export function logContext(log: RunLog): Required<Pick<ReplayContext, "versionsOf" | "keysOf">> {
   const rotations = readRotations(log);
   return {
-    versionsOf: (name, digest) => log.versions.candidates(name, digest),
+    versionsOf: (name, digest) => candidateVersions(log, name, digest),
     keysOf({ agent }, seq): string[] | undefined {
       const key = rotatedKey(rotations.get(agent), seq);
       return key === undefined ? undefined : [key];
@@ -23,17 +23,21 @@ export function logContext(log: Log): Required<Pick<ReplayContext, "versionsOf" 
  * Seals that were checked before, in a log that nobody has edited since, are not checked again.
  */
 export async function loadRun(
-  log: Log,
+  log: RunLog,
   id: string,
   context: ReplayContext = logContext(log),
 ): Promise<Run | undefined> {
-  type Row = { records: number; head: string | null; checked: number };
-  const row = log.index.get<Row>("SELECT records, head, checked FROM runs WHERE id = ?", id);
-  if (row === undefined) return undefined;
-  const remembered = row.head === null
-    ? undefined
-    : { records: row.records, head: row.head, checked: row.checked === 1 };
-  const run = await replayRun(id, log.entriesOf(id), { remembered, ...context });
+  const stored = await log.findRun(id);
+  return stored && await replayStored(id, stored, context);
+}
+
+/** Replays a run whose records have been fetched. */
+export async function replayStored(
+  id: string,
+  { entries, remembered }: StoredRun,
+  context: ReplayContext,
+): Promise<Run> {
+  const run = await replayRun(id, entries, { remembered, ...context });
   if (run.damage !== undefined && run.damage.seq === undefined) {
     run.damage.reason += `; restore the log, or delete ${INDEX_FILE} to accept it as it is`;
   }
@@ -44,7 +48,7 @@ export async function loadRun(
  * The same, for a run that must exist.
  * @throws {Failure} `not_found` when it does not.
  */
-export async function requireRun(log: Log, id: string): Promise<Run> {
+export async function requireRun(log: RunLog, id: string): Promise<Run> {
   const run = await loadRun(log, id);
   if (run === undefined) throw new Failure("not_found", `unknown run '${id}'`);
   return run;
@@ -57,27 +61,4 @@ export async function requireRun(log: Log, id: string): Promise<Run> {
 export async function readRun({ log }: Shuttle, id: string): Promise<Run> {
   await log.refresh();
   return await requireRun(log, id);
-}
-
-/** Notes in the index how far a run has come, and sums it up for listings. The caller holds the lock. */
-export function rememberRun({ index }: Log, run: Run): void {
-  index.run(
-    `UPDATE runs SET fresh = 1, workflow = ?, digest = ?, state = ?, window = ?, entered_at = ?, last_at = ?,
-     transitions = ?, unsealed = ?, finished = ?, cancelled = ?, waiting = ?, damage = ? WHERE id = ?`,
-    run.start?.definition ?? "",
-    run.workflow?.digest ?? null,
-    run.state,
-    run.window ?? null,
-    run.enteredAt,
-    run.lastAt,
-    run.transitions,
-    run.unsealed,
-    Number(isFinished(run)),
-    Number(run.cancelled !== undefined),
-    Number(nextEdges(run).some((edge) => edge.seed ?? edge.after)),
-    run.damage === undefined ? null : JSON.stringify(run.damage),
-    run.id,
-  );
-  if (run.damage !== undefined) return;
-  index.run("UPDATE runs SET records = ?, head = ?, checked = 1 WHERE id = ?", run.records, run.head, run.id);
 }

@@ -43,8 +43,8 @@ export function shownState({ state, cancelled, damage }: RunSummary): string {
 }
 
 /** Describes a run, with its legal next steps. */
-export function runStatus({ log }: Shuttle, run: RunSummary): RunStatus {
-  const version = log.versions.withDigest(run.workflow, run.digest ?? "");
+export async function runStatus({ log }: Shuttle, run: RunSummary): Promise<RunStatus> {
+  const version = await log.versions.withDigest(run.workflow, run.digest ?? "");
   const edges = run.finished || run.damage !== undefined ? [] : version?.edgesFrom.get(run.state) ?? [];
   return {
     run: run.id,
@@ -58,7 +58,7 @@ export function runStatus({ log }: Shuttle, run: RunSummary): RunStatus {
     window: run.window,
     entered_at: run.enteredAt,
     last_at: run.lastAt,
-    ...version?.fieldNames.size && !run.damage ? { fields: fieldsOf(version, log.entriesOf(run.id)) } : {},
+    ...version?.fieldNames.size && !run.damage ? { fields: fieldsOf(version, await log.entriesOf(run.id)) } : {},
     next: edges.map(({ step, to, by, notBy, sets, confirms, after, seed, approval, approvers }) => {
       return {
         step,

@@ -1,7 +1,7 @@
 // A cancel that its gate did not hear of is noted in the key directory, where putting an older log back cannot undo it.
 import { makePrivateDir, touchPrivate } from "../../host/private_files.ts";
 import { unlessDenied } from "../keys/operator.ts";
-import { isWriteDenied } from "../log/log_lock.ts";
+import { isWriteDenied } from "../log/file/log_lock.ts";
 import type { Run } from "../model/run.ts";
 
 const HASH_PREFIX = "sha256:";

@@ -1,9 +1,9 @@
-import type { Log } from "../log/log.ts";
-import { markOf } from "../log/run_mark.ts";
+import type { RunLog } from "../log/run_log.ts";
+import type { Entry } from "../model/record.ts";
 import type { RunHead } from "../model/replay_run.ts";
 import type { Run } from "../model/run.ts";
 import type { Workflow } from "../model/workflow.ts";
-import { loadRun, logContext } from "./read_run.ts";
+import { logContext, replayStored } from "./read_run.ts";
 
 /** Room for some 40,000 short runs. */
 const MAX_CACHED_BYTES = 64 << 20;
@@ -28,7 +28,7 @@ interface Cached<T> {
  * that it last saw comes back damaged. The caller refreshes the log.
  */
 export class VerifiedRuns<T> {
-  readonly #log: Log;
+  readonly #log: RunLog;
   /** Oldest first. */
   readonly #cache = new Map<string, Cached<T>>();
   /** One object for each version, which all summaries share. */
@@ -36,22 +36,18 @@ export class VerifiedRuns<T> {
   readonly #reading = new Map<string, Promise<T | undefined>>();
   #bytes = 0;
 
-  constructor(log: Log) {
+  constructor(log: RunLog) {
     this.#log = log;
   }
 
-  /** The summary of a run, if one is kept and the run has not changed. */
+  /** The summary of a run, if one is kept and nothing has been written since it was last found to be current. */
   cached(view: string, id: string): T | undefined {
-    const { stamp } = this.#log;
     const cached = this.#cache.get(view + id);
-    if (cached === undefined || cached.stamp === stamp) return cached?.summary;
-    if (cached.mark === undefined || cached.mark !== markOf(this.#log, id)) return undefined;
-    cached.stamp = stamp;
-    return cached.summary;
+    return cached?.stamp === this.#log.stamp ? cached.summary : undefined;
   }
 
-  /** Replays a run and keeps its summary, or gives `undefined` when there is none. Views are all of one length. */
-  read(view: string, id: string, summarise: (run: Run) => T): Promise<T | undefined> {
+  /** The summary of a run, replayed if it has changed, or `undefined` when there is none. Views are all of one length. */
+  read(view: string, id: string, summarise: (run: Run, entries: Iterable<Entry>) => T): Promise<T | undefined> {
     const job = `${this.#log.stamp}|${view}${id}`;
     return this.#reading.getOrInsertComputed(
       job,
@@ -59,18 +55,21 @@ export class VerifiedRuns<T> {
     );
   }
 
-  async #replay(key: string, id: string, summarise: (run: Run) => T): Promise<T | undefined> {
+  async #replay(key: string, id: string, summarise: (run: Run, entries: Iterable<Entry>) => T): Promise<T | undefined> {
     const log = this.#log;
-    const [stamp, mark, before] = [log.stamp, markOf(log, id), this.#cache.get(key)?.seen];
-    const context = logContext(log);
-    const run = await loadRun(log, id, {
+    const [stamp, cached] = [log.stamp, this.#cache.get(key)];
+    const mark = await log.runs.markOf(id);
+    if (mark !== undefined && cached?.mark === mark) return Object.assign(cached, { stamp }).summary;
+    const [before, context, stored] = [cached?.seen, logContext(log), await log.findRun(id)];
+    if (stored === undefined) return undefined;
+    const run = await replayStored(id, stored, {
       ...context,
-      versionsOf: (name, digest) => context.versionsOf(name, digest).map((version) => this.#shared(version)),
+      versionsOf: async (name, digest) =>
+        (await context.versionsOf(name, digest)).map((version) => this.#shared(version)),
       remembered: before && { ...before, checked: true },
     });
-    if (run === undefined) return undefined;
     const isSound = run.damage === undefined;
-    const summary = summarise(run);
+    const summary = summarise(run, stored.entries);
     const seen = run.head && isSound ? { records: run.records, head: run.head } : before;
     // An object takes several times the memory of its JSON.
     const bytes = RUN_BYTES + RECORD_BYTES * run.trail.length + 4 * JSON.stringify(run.fields).length;

@@ -141,6 +141,8 @@ Deno.test("neither reconcile nor import-run goes round an approval", async () =>
   const states = { approved: SHIP.states.approved };
   await using box = await joinBox({ ...SHIP, states, transitions: [edge, SHIP.transitions.at(-1)] });
   await startRun(box.shuttle, { workflow: "ship", run: "old", agent: "coder", at: "2026-01-01T00:00:00Z" });
+  // The wait counts from the seal, not from `at`.
+  await new Promise((resolve) => setTimeout(resolve, 1000));
   const { code, stderr } = await box.run("reconcile old --agent cron");
   assert.deepEqual([code, /FLAGGED: run 'old': a person must approve/.test(stderr)], [1, true]);
   box.file("runs.jsonl", { ...unsealed.step("old", "approve", "draft", "approved"), definition: "ship" });

@@ -1,26 +1,21 @@
-import { sleep } from "../../host/clock.ts";
-import { Failure, unlessMissing } from "../../host/failure.ts";
-import { makePrivateDir } from "../../host/private_files.ts";
-import type { Progress } from "../../host/progress.ts";
-import type { JsonObject } from "../../seal/json.ts";
-import { encodeLine } from "../model/encode_line.ts";
-import { type KeyRecord, NO_ROOTS, readKeyRecord, type TrustRoots } from "../model/key_record.ts";
-import type { Entry } from "../model/record.ts";
+import { sleep } from "../../../host/clock.ts";
+import { Failure, unlessMissing } from "../../../host/failure.ts";
+import { tryLockFile } from "../../../host/file_lock.ts";
+import { makePrivateDir, writePrivate } from "../../../host/private_files.ts";
+import type { JsonObject } from "../../../seal/json.ts";
+import { encodeLine } from "../../model/encode_line.ts";
+import { type KeyRecord, NO_ROOTS, OPERATOR, readKeyRecord, type TrustRoots } from "../../model/key_record.ts";
+import type { Entry } from "../../model/record.ts";
+import type { Run } from "../../model/run.ts";
+import { LOG_START, nextHead } from "../index_line.ts";
+import type { Answer, LogEntry, LogHead, RunIndex, RunLog, ShowProgress, Signer, StoredRun } from "../run_log.ts";
+import { parseLine, readRecord, scanLines } from "../scan_lines.ts";
 import { appendLines, finishBatch, pendingPath, sizeBeforeBatch, stageBatch, type Tail } from "./append.ts";
-import { catchUp, indexedEnd, LOG_START, type LogHead, nextHead, passesThrough } from "./catch_up.ts";
+import { catchUp, indexedEnd, passesThrough } from "./catch_up.ts";
+import { fileRuns, rememberRun } from "./file_runs.ts";
 import { deleteIndex, INDEX_FILE, isCorruptIndex, type LogIndex, openIndex, readNote, writeNote } from "./log_index.ts";
 import { isWriteDenied, LogLock } from "./log_lock.ts";
-import { parseLine, readRecord, scanLines } from "./scan_lines.ts";
-import { Versions } from "./versions.ts";
-
-/** Opens a progress bar. A library passes none. */
-export type ShowProgress = (label: string, total: number) => Progress;
-
-/** A record with its line, and the log's hash up to and including it. */
-export interface LogEntry extends Entry {
-  text: string;
-  head: string;
-}
+import { FileVersions } from "./versions.ts";
 
 /** How a log is opened. */
 export interface LogOptions {
@@ -41,11 +36,9 @@ const NO_LOG = "absent";
 
 const isAbsent = (path: string): boolean => unlessMissing(() => Deno.statSync(path)) === undefined;
 
-/**
- * `runs.jsonl` with its lock and its index. Read after `refresh()`; append only inside `locked()`.
- * Nothing is created before the first write.
- */
-export class Log implements Disposable {
+/** `runs.jsonl` with its lock and its index. */
+export class FileLog implements RunLog {
+  readonly runs: RunIndex = fileRuns(this);
   readonly path: string;
   readonly roots: () => TrustRoots;
   readonly #dir: string;
@@ -60,7 +53,7 @@ export class Log implements Disposable {
   #file: Deno.FsFile | undefined;
   #stamp = "";
   #queue: Promise<unknown> = Promise.resolve();
-  #versions: Versions | undefined;
+  #versions: FileVersions | undefined;
   /** The `key` records, by the log's hash at each, and the stamp at which they were listed. */
   #keys = { stamp: "", checked: new Map<string, KeyRecord | undefined>() };
 
@@ -78,17 +71,26 @@ export class Log implements Disposable {
     return this.#index ??= openIndex(undefined);
   }
 
-  /** The workflows' definitions, as of the last `refresh()`. */
-  get versions(): Versions {
-    return this.#versions ??= new Versions(this.index, (seq) => this.entryAt(seq)?.record);
+  get versions(): FileVersions {
+    return this.#versions ??= new FileVersions(this.index, (seq) => this.entryAt(seq)?.record);
   }
 
-  /** The `key` records whose seals hold, as of the last `refresh()`. This process has checked each one itself. */
   get keyRecords(): KeyRecord[] {
     return [...this.#keys.checked.values()].filter((record) => record !== undefined);
   }
 
-  /** Changes whenever the log has, as of the last `refresh()`. */
+  get name(): string {
+    return this.path;
+  }
+
+  get id(): string | undefined {
+    return this.index.get<{ id: string }>("SELECT lower(hex(head)) AS id FROM lines WHERE seq = 0")?.id;
+  }
+
+  get firstOperatorSeal(): Signer | undefined {
+    return this.signers(OPERATOR).find(({ key }) => key !== "");
+  }
+
   get stamp(): string {
     return this.#stamp;
   }
@@ -108,7 +110,7 @@ export class Log implements Disposable {
    * Runs `work` as the only writer, on a log that is mended and indexed.
    * @throws {Failure} `log_unwritable` when another process holds the lock and does nothing.
    */
-  locked<T>(work: () => T | Promise<T>, options = { create: true }): Promise<T> {
+  locked<T>(work: () => Answer<T>, options = { create: true }): Promise<T> {
     const askedAtMs = performance.now();
     const result = this.#queue.then(async () => {
       if (options.create) makePrivateDir(this.#dir);
@@ -129,17 +131,28 @@ export class Log implements Disposable {
     return result;
   }
 
-  /** Appends one record durably and gives its seq. `alongside` runs in the same commit of the index. */
-  async append(record: JsonObject, alongside?: () => void): Promise<number> {
+  moving<T>(_run: string, work: () => Promise<T>): Promise<T> {
+    return this.locked(work);
+  }
+
+  tryTurn(job: string): Disposable | undefined {
+    // With no log there is nothing to guard, and no directory is made.
+    return isAbsent(this.path) ? new DisposableStack() : tryLockFile(`${this.#dir}/${job}.lock`);
+  }
+
+  async append(record: JsonObject, run?: Run): Promise<number> {
     const { records } = this.head();
     appendLines(this.#tail(), [encodeLine(record)]);
-    await this.#indexOwnWrite(() => this.head().records === records + 1 && alongside?.());
+    await this.#indexOwnWrite(() => this.head().records === records + 1 && run && rememberRun(this.index, run));
     return records;
   }
 
-  /** Appends all the lines or, if `chunks` throws or the machine stops first, none. */
-  async appendBatch(chunks: AsyncIterable<readonly string[]>, alongside?: () => void): Promise<void> {
-    await stageBatch(this.#tail(), chunks);
+  async appendBatch(chunks: AsyncIterable<readonly string[]>, runs?: ReadonlyMap<string, Run>): Promise<void> {
+    let { records } = this.head();
+    async function* counted(): AsyncGenerator<readonly string[]> {
+      for await (const lines of chunks) yield (records += lines.length, lines);
+    }
+    await stageBatch(this.#tail(), counted());
     try {
       finishBatch(this.path);
     } catch (error) {
@@ -147,22 +160,21 @@ export class Log implements Disposable {
       if (error instanceof Failure) Deno.removeSync(pendingPath(this.path));
       throw error;
     }
-    await this.#indexOwnWrite(alongside);
+    await this.#indexOwnWrite(() =>
+      this.head().records === records && runs?.forEach((run) => rememberRun(this.index, run))
+    );
   }
 
-  /** The log's length in records, and the hash of them all. */
   head(): LogHead {
     const { records, head } = indexedEnd(this.index);
     return { records, head };
   }
 
-  /** Whether the log still begins with the records that a remembered head stood for. */
   passesThrough(head: LogHead): boolean {
     return passesThrough(this.index, head);
   }
 
-  /** Streams the records from a seq to the present end. */
-  *entries(fromSeq = 0): Generator<LogEntry> {
+  *entries(fromSeq = 0, toSeq = Infinity): Generator<LogEntry> {
     const sql = "SELECT offset + length AS offset, lower(hex(head)) AS head FROM lines WHERE seq = ?";
     const before = this.index.get<{ offset: number; head: string }>(sql, fromSeq - 1);
     const end = indexedEnd(this.index);
@@ -170,6 +182,7 @@ export class Log implements Disposable {
     using file = Deno.openSync(this.path);
     let [seq, head] = [fromSeq, before?.head ?? LOG_START.head];
     for (const { text } of scanLines(file, { from: before?.offset ?? 0, to: end.offset + 1 })) {
+      if (seq >= toSeq) return;
       yield { seq: seq++, record: parseLine(text), text, head: head = nextHead(head, text) };
     }
   }
@@ -187,10 +200,34 @@ export class Log implements Disposable {
     };
   }
 
-  /** One record, by its seq. */
   entryAt(seq: number): Entry | undefined {
     const place = this.index.get<Place>("SELECT seq, offset, length FROM lines WHERE seq = ?", seq);
     return place && this.#read(place);
+  }
+
+  findRun(run: string): StoredRun | undefined {
+    type Row = { records: number; head: string | null; checked: number };
+    const row = this.index.get<Row>("SELECT records, head, checked FROM runs WHERE id = ?", run);
+    const remembered = row?.head ? { records: row.records, head: row.head, checked: row.checked === 1 } : undefined;
+    return row && { entries: this.entriesOf(run), remembered };
+  }
+
+  signers(agent?: string): Signer[] {
+    if (agent === undefined) return this.index.all("SELECT * FROM signers ORDER BY seq");
+    return this.index.all("SELECT * FROM signers WHERE agent = ? ORDER BY seq", agent);
+  }
+
+  unreadable(): number[] {
+    return this.index.all<{ seq: number }>("SELECT seq FROM unreadable").map(({ seq }) => seq);
+  }
+
+  readNote(name: string): string | undefined {
+    return unlessMissing(() => Deno.readTextFileSync(`${this.#dir}/${name}`));
+  }
+
+  writeNote(name: string, text: string): void {
+    makePrivateDir(this.#dir);
+    writePrivate(`${this.#dir}/${name}`, text, { replace: true });
   }
 
   /** `path:line` of a record, for messages. */

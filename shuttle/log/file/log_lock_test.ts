@@ -1,11 +1,11 @@
 import assert from "node:assert/strict";
-import { sleep } from "../../host/clock.ts";
-import { tryLockFile } from "../../host/file_lock.ts";
-import { Log } from "./log.ts";
+import { sleep } from "../../../host/clock.ts";
+import { tryLockFile } from "../../../host/file_lock.ts";
+import { FileLog } from "./file_log.ts";
 
 function tempLog(options) {
   const dir = Deno.makeTempDirSync();
-  const log = new Log(dir, options);
+  const log = new FileLog(dir, options);
   return { dir, log, [Symbol.dispose]: () => (log[Symbol.dispose](), Deno.removeSync(dir, { recursive: true })) };
 }
 

@@ -1,19 +1,14 @@
 // Scripts define a workflow again before each start, so finding one version must not cost more as they pile up.
-import type { JsonObject } from "../../seal/json.ts";
-import { sha256Hex } from "../../seal/sha256.ts";
-import { encodeLine } from "../model/encode_line.ts";
-import { type DefineRecord, isDefineRecord } from "../model/record.ts";
-import { definitionSeal, recordHash } from "../model/seal_record.ts";
-import { toWorkflow, type Workflow } from "../model/workflow.ts";
+import type { JsonObject } from "../../../seal/json.ts";
+import { type DefineRecord, isDefineRecord } from "../../model/record.ts";
+import { recordHash } from "../../model/seal_record.ts";
+import { toWorkflow, type Workflow } from "../../model/workflow.ts";
+import { contentOf } from "../index_line.ts";
+import type { Versions } from "../run_log.ts";
 import type { LogIndex } from "./log_index.ts";
 
 const MAX_CACHED = 1000;
 const LATEST = "FROM defines WHERE name = ? AND seq <= ? ORDER BY seq DESC LIMIT 1";
-
-/** What two records of one version share: all but the time, and of a seal only who made it. */
-export function contentOf(record: DefineRecord): string {
-  return sha256Hex(encodeLine({ ...record, at: null, seal: definitionSeal(record)?.key ?? record.seal }));
-}
 
 /** Indexes a definition, and tells whether it is a new version. */
 export function noteDefine(index: LogIndex, seq: number, record: DefineRecord): boolean {
@@ -32,7 +27,7 @@ export function noteDefine(index: LogIndex, seq: number, record: DefineRecord): 
 }
 
 /** The versions of the workflows in one state of a log. The index only says where to read. */
-export class Versions {
+export class FileVersions implements Versions {
   readonly #index: LogIndex;
   readonly #recordAt: (seq: number) => JsonObject | undefined;
   readonly #found = new Map<string, readonly Workflow[]>();
@@ -42,30 +37,23 @@ export class Versions {
     this.#recordAt = recordAt;
   }
 
-  /** Every version of a workflow, newest first. */
+  names(): string[] {
+    return this.#index.all<{ name: string }>("SELECT DISTINCT name FROM defines").map(({ name }) => name);
+  }
+
   all(name: string): readonly Workflow[] {
     return this.#select("SELECT seq FROM defines WHERE name = ? AND seq = original ORDER BY seq DESC", name);
   }
 
-  /** The version that was the newest at a place in the log, or is now. */
   newest(name: string, seq: number = Number.MAX_SAFE_INTEGER): Workflow | undefined {
     return this.#select(`SELECT original AS seq ${LATEST}`, name, seq)[0];
   }
 
-  /** The version that a seal names. */
   withDigest(name: string, digest: string): Workflow | undefined {
     const sql = "SELECT seq FROM defines INDEXED BY defines_by_digest WHERE name = ? AND digest = ? LIMIT 1";
     return this.#select(sql, name, digest).find((version) => version.digest === digest);
   }
 
-  /** The versions that a run may follow: the one that its seal names, or with no seal any. */
-  candidates(name: string, digest: string | undefined): readonly Workflow[] {
-    if (digest === undefined) return this.all(name);
-    const version = this.withDigest(name, digest);
-    return version === undefined ? [] : [version];
-  }
-
-  /** The seqs of a version's first and last records, where it was last brought in before a seq. */
   placesOf({ name, digest }: Workflow, beforeSeq: number = Number.MAX_SAFE_INTEGER): number[] {
     const sql = `SELECT original FROM defines INDEXED BY defines_by_digest WHERE name = ? AND digest = ? AND seq < ?
       ORDER BY seq DESC LIMIT 1`;
@@ -75,13 +63,11 @@ export class Versions {
     return last === undefined ? [] : [...new Set([first, last])];
   }
 
-  /** The seq of the first record of each version of every workflow, in order. */
   firstPlaces(): number[] {
     const sql = "SELECT seq FROM defines WHERE seq = original ORDER BY seq";
     return this.#index.all<{ seq: number }>(sql).map(({ seq }) => seq);
   }
 
-  /** How many versions a workflow has. */
   count(name: string): number {
     const sql = "SELECT count(*) AS count FROM defines WHERE name = ? AND seq = original";
     return this.#index.get<{ count: number }>(sql, name)?.count ?? 0;

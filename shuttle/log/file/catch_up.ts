@@ -1,26 +1,11 @@
-import type { Progress } from "../../host/progress.ts";
-import { isObject, type JsonObject } from "../../seal/json.ts";
-import { sha256Hex } from "../../seal/sha256.ts";
-import { OPERATOR } from "../model/key_record.ts";
-import { isDefineRecord, runOf, UNREADABLE } from "../model/record.ts";
-import { definitionSeal } from "../model/seal_record.ts";
+import type { Progress } from "../../../host/progress.ts";
+import type { JsonObject } from "../../../seal/json.ts";
+import { isDefineRecord, UNREADABLE } from "../../model/record.ts";
+import { LOG_START, nextHead, runOfLine, signerOf } from "../index_line.ts";
+import type { LogHead } from "../run_log.ts";
+import { type Line, parseLine, scanLines } from "../scan_lines.ts";
 import { type LogIndex, readNote, writeNote } from "./log_index.ts";
-import { type Line, parseLine, scanLines } from "./scan_lines.ts";
 import { noteDefine } from "./versions.ts";
-
-/** A place in the log: how many records come before it, and the hash of them all. */
-export interface LogHead {
-  records: number;
-  head: string;
-}
-
-/** The place before the first record. */
-export const LOG_START: LogHead = { records: 0, head: "0".repeat(64) };
-
-/** The log's hash after one more record. */
-export function nextHead(head: string, text: string): string {
-  return sha256Hex(head + text);
-}
 
 /** The end of the last record that the index knows. */
 export function indexedEnd(index: LogIndex): LogHead & { offset: number; number: number } {
@@ -60,7 +45,7 @@ export function* catchUp(index: LogIndex, source: LogSource): Generator<void> {
   for (const line of linesOf(source, { from: end.offset, number: end.number })) {
     const record = parseLine(line.text);
     head = nextHead(head, line.text);
-    const run = runOf(record) ?? (record.type === UNREADABLE ? guessRun(line.text) : undefined);
+    const run = runOfLine(record, line.text);
     const place = [seq, line.offset, line.length, line.number];
     index.run("INSERT INTO lines VALUES (?, ?, ?, ?, ?, unhex(?))", ...place, run ?? null, head);
     if (record.type === UNREADABLE && run === undefined) index.run("INSERT INTO unreadable VALUES (?)", seq);
@@ -124,12 +109,6 @@ function forgetLines(index: LogIndex): void {
   index.run("UPDATE runs SET fresh = 0, checked = 0");
 }
 
-/** A broken line that still names its run damages that run, and `cancel` can then put it to rest. */
-function guessRun(text: string): string | undefined {
-  const { run } = parseLine(`{${/"run": ?"(?:[^"\\]|\\.){1,8192}"/.exec(text)?.[0]}}`);
-  return typeof run === "string" ? run : undefined;
-}
-
 const MAX_SEEN_SIGNERS = 10_000;
 
 interface Seen {
@@ -139,15 +118,9 @@ interface Seen {
 
 function noteRecord(index: LogIndex, { seq, record }: { seq: number; record: JsonObject }, seen: Seen): void {
   if (isDefineRecord(record) && noteDefine(index, seq, record)) seen.defined.add(record.name);
-  const { agent, seal, signature }: JsonObject = isDefineRecord(record)
-    ? { agent: OPERATOR, seal: definitionSeal(record) }
-    : record;
-  const key = isObject(seal) && typeof seal.key === "string" ? seal.key : "";
-  if (record.type === "key") {
-    index.run("INSERT INTO rotations VALUES (?, ?, ?, NULL)", seq, typeof agent === "string" ? agent : "", key);
-    return;
-  }
-  if (typeof agent !== "string" || (key === "" && signature === undefined) || seen.signers.has(key + agent)) return;
+  if (record.type === "key") index.run("INSERT INTO rotations (seq) VALUES (?)", seq);
+  const { agent, key = "" } = signerOf(record) ?? {};
+  if (agent === undefined || seen.signers.has(key + agent)) return;
   if (seen.signers.size >= MAX_SEEN_SIGNERS) seen.signers.clear();
   seen.signers.add(key + agent);
   index.run("INSERT OR IGNORE INTO signers VALUES (?, ?, ?)", agent, key, seq);

@@ -1,6 +1,6 @@
 import { DatabaseSync, type SQLInputValue, type StatementSync } from "node:sqlite";
-import { Failure, unlessMissing } from "../../host/failure.ts";
-import { inTransaction, openDatabase } from "../../host/sqlite.ts";
+import { Failure, unlessMissing } from "../../../host/failure.ts";
+import { inTransaction, openDatabase } from "../../../host/sqlite.ts";
 
 /** A SQLite cache of where each record lies, and of what was last seen of each run. */
 export interface LogIndex extends Disposable {
@@ -32,7 +32,7 @@ const SCHEMA = `
   CREATE TABLE IF NOT EXISTS unreadable (seq INTEGER PRIMARY KEY);
   -- The key of an agent that has signed without a seal is ''.
   CREATE TABLE IF NOT EXISTS signers (agent TEXT, key TEXT, seq INT, PRIMARY KEY (agent, key)) WITHOUT ROWID;
-  -- sound is not used: each process checks these records itself.
+  -- Only seq is used: each process checks these records itself.
   CREATE TABLE IF NOT EXISTS rotations (seq INTEGER PRIMARY KEY, agent TEXT, key TEXT, sound INT);
   -- records and head outlive a rebuild. The columns after them sum up the last replay, and hold while fresh is 1.
   CREATE TABLE IF NOT EXISTS runs (

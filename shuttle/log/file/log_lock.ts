@@ -1,6 +1,6 @@
-import { sleep } from "../../host/clock.ts";
-import { Failure, unlessMissing } from "../../host/failure.ts";
-import { tryLockFile } from "../../host/file_lock.ts";
+import { sleep } from "../../../host/clock.ts";
+import { Failure, unlessMissing } from "../../../host/failure.ts";
+import { tryLockFile } from "../../../host/file_lock.ts";
 import { INDEX_FILE } from "./log_index.ts";
 
 /** How long the lock's holder may write nothing before a waiter gives up. */

@@ -1,5 +1,6 @@
 import { DatabaseSync } from "node:sqlite";
-import { indexedEnd, type LogHead, lostHead } from "./catch_up.ts";
+import type { LogHead } from "../run_log.ts";
+import { indexedEnd, lostHead } from "./catch_up.ts";
 import { INDEX_FILE, wrapIndex } from "./log_index.ts";
 
 /** The places that a state directory's index has seen its log pass through. An index that cannot be read has none. */

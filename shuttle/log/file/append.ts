@@ -6,11 +6,11 @@
 // | Bytes that are no record at the end  | Never acknowledged           | Moved to `runs.jsonl.torn-*`           |
 // | `runs.jsonl.draft`                   | A batch that was not decided | Overwritten by the next batch          |
 // | `runs.jsonl.pending`                 | A batch that was decided     | Its missing lines are appended         |
-import { Failure, messageOf, unlessMissing } from "../../host/failure.ts";
-import { parentOf } from "../../host/paths.ts";
-import { createPrivate, openPrivate, syncDir, writeAll, writePrivate } from "../../host/private_files.ts";
-import { randomHex } from "../../seal/sha256.ts";
-import { lineText, parseLine, readAt, scanLines } from "./scan_lines.ts";
+import { Failure, messageOf, unlessMissing } from "../../../host/failure.ts";
+import { parentOf } from "../../../host/paths.ts";
+import { createPrivate, openPrivate, syncDir, writeAll, writePrivate } from "../../../host/private_files.ts";
+import { randomHex } from "../../../seal/sha256.ts";
+import { lineText, parseLine, readAt, scanLines } from "../scan_lines.ts";
 
 const BATCH_VERSION = 1;
 const BACKDATE_MS = 50;
