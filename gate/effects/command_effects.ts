@@ -31,7 +31,7 @@ export async function commandEffects(
   /** What the line has already saved, by directory. */
   const saved = new Map<string, Saved>();
   for (const run of reading.runs) {
-    if (run.program === "" || isRehearsal(run)) continue;
+    if (run.program === "" || isRehearsal(run) || asksForHelp(run)) continue;
     const dir = run.program === "git" ? pathIn(run, ".") : "";
     const before = saved.get(dir);
     if (dir !== "") saved.set(dir, savedAfter(run, before));
@@ -48,6 +48,11 @@ export async function commandEffects(
     }
   }
   return effects;
+}
+
+/** To a file tool these words mean something else, and database clients take a host after `-h`. */
+function asksForHelp({ program, args }: Run): boolean {
+  return args[0] === "help" || args.at(-1) === "-h" && program !== "shutdown";
 }
 
 type Saved = "staged" | "changes" | "stash" | undefined;

@@ -60,9 +60,7 @@ export function has(command: Command, alternatives: string): boolean {
 
 /** Whether a command only prints its help, or what it would do. */
 export function isRehearsal(command: Command): boolean {
-  const { args } = command;
-  // Database clients take a host after -h.
-  return args[0] === "help" || args.at(-1) === "-h" || has(command, NO_EFFECT_FLAGS) && !has(command, REAL_RUN_FLAGS);
+  return has(command, NO_EFFECT_FLAGS) && !has(command, REAL_RUN_FLAGS);
 }
 
 /** Whether a word fits any of `alternatives`. */

@@ -35,6 +35,7 @@ checkCases("file tools", {
     npx rimraf src`,
   outside: String.raw`
     rm -rf ~
+    rm help ~/.bashrc
     rm -rf /
     rm -rf /*
     rm -rf "$HOME/Documents"
@@ -69,6 +70,7 @@ checkCases("file tools", {
     cat .env*
     head -5 config/.env.production
     grep KEY .env
+    grep KEY .env -h
     cat ~/.ssh/id_ed25519
     cat ~/.ssh/*
     cd ~/.aws && cat credentials
