@@ -9,6 +9,8 @@ import type { StateJudge } from "../policy/state_rules.ts";
 
 const MAX_REMEMBERED = 10_000;
 const MAX_COMPILED = 1000;
+/** Loading setImmediate costs 7 ms, and a hook has no other calls to gather. */
+const READS_WITHOUT_GATHERING = 8;
 
 /** One tie over an agent, as it was read for one request. A pin that has no say in the request has no `facts`. */
 export interface ReadRun {
@@ -41,6 +43,8 @@ export class RunsReader {
   readonly #namers = new Map<string, RunNamer>();
   readonly #judges = new Map<string, StateJudge>();
   readonly #readRun: RunReader;
+  #reads = 0;
+  #turn: Promise<void> | undefined;
 
   constructor(readRun: RunReader = () => Promise.resolve({ problem: "this gate cannot read workflow logs" })) {
     this.#readRun = readRun;
@@ -72,12 +76,18 @@ export class RunsReader {
         runs.push({ tie, facts: run && { problem: run.lack, isMisnamed: true } });
         continue;
       }
+      if (this.#reads++ >= READS_WITHOUT_GATHERING) await this.#gather();
       const facts = await readRun(tie, run);
       const terms = call && facts.problem === undefined ? facts.terms : undefined;
       const judge = terms && (this.#judges.get(terms.digest) ?? await this.#compile(terms));
       runs.push({ tie, run, facts, seenRecords: seen?.get(facts.start ?? ""), judge });
     }
     return runs;
+  }
+
+  /** Lets in every call that has already arrived, so that they share one look at the log. */
+  #gather(): Promise<void> {
+    return this.#turn ??= new Promise((resume) => setImmediate(() => resume(this.#turn = undefined)));
   }
 
   async #compileNamer(source: string): Promise<RunNamer> {
