@@ -21,7 +21,7 @@ Deno.test("setup tries the hook of every host, and --undo gives back every byte"
   assert.deepEqual([await box.json("pending"), box.records("call_outcome").length], [[], 6]);
   await box.ok("setup --undo --yes");
   assert.deepEqual(box.snapshot(), before);
-  assert.match(await box.ok("log"), /allowed Bash: ls/);
+  assert.match(await box.ok("log"), /allowed +Bash: ls/);
   assert.match(await box.ok("setup --undo"), /Nothing to undo/);
 });
 
