@@ -28,11 +28,12 @@ import { blankLease } from "../model/lease.ts";
 import { toMoney } from "../model/money.ts";
 import { grantId, type Lease } from "../model/rows.ts";
 import type { Ledger } from "../store/ledger.ts";
+import { leaseOf } from "../store/lineage.ts";
 
 /** Applies whatever one later event restricted. Agents whose settings it changed are added to `unsettled`. */
 export function replayRestriction(ledger: Ledger, event: GateEvent, unsettled: Set<string>): void {
   const { kind, payload } = event;
-  const lease = payload.agent_id === undefined ? undefined : ledger.get("lease", payload.agent_id);
+  const lease = payload.agent_id === undefined ? undefined : leaseOf(ledger, payload.agent_id);
   const ifLive = (replay: (lease: Lease) => unknown): void => {
     if (lease !== undefined && lease.state !== "killed") replay(lease);
   };
@@ -131,7 +132,7 @@ export function replayRestriction(ledger: Ledger, event: GateEvent, unsettled: S
 
 /** Ends a restore: pauses the unsettled agents, halts if asked to, and records it. Returns the agents that it paused. */
 export function closeGap(ledger: Ledger, gap: { replayed: number; halted: boolean; paused: Set<string> }): string[] {
-  const paused = [...gap.paused].filter((agentId) => ledger.get("lease", agentId)?.state !== "killed");
+  const paused = [...gap.paused].filter((agentId) => leaseOf(ledger, agentId)?.state !== "killed");
   ledger.record("restore", { replayed: gap.replayed });
   for (const agentId of paused) pause(ledger, agentId);
   if (gap.halted) setHalted(ledger, true);

@@ -37,6 +37,8 @@ interface Incoming {
   readonly keepAlive: boolean;
   readonly bytes: number;
   readonly chunks: Uint8Array[];
+  /** Where a large body is put together, so that it is never held twice. Its one chunk is the part that has come. */
+  whole?: Uint8Array;
   /** Set once a large request has been screened and has room. */
   upload?: { readonly owner: string; readonly release: Release };
 }
@@ -70,7 +72,7 @@ export class Connection {
     this.#parser = requestParser({
       begin: () => this.#startClock(true),
       head: (head, keepAlive) => this.#onHead(head, keepAlive),
-      body: (chunk) => void this.#incoming?.chunks.push(chunk),
+      body: (chunk) => this.#incoming && addChunk(this.#incoming, chunk),
       end: () => this.#onEnd(),
     });
     socket.on("data", (chunk: Buffer) => (this.#unparsed.push(chunk), this.#parse()));
@@ -174,6 +176,8 @@ export class Connection {
     if (typeof owner !== "string") return this.#end(owner), goOn();
     const stop = this.#shared.rooms.upload.wait(owner, incoming.bytes, (release) => {
       incoming.upload = { owner, release };
+      incoming.whole = new Uint8Array(incoming.bytes);
+      for (const chunk of incoming.chunks.splice(0)) addChunk(incoming, chunk);
       goOn();
     });
     if (incoming.upload === undefined) this.#stopWaiting = () => (stop(), goOn());
@@ -183,6 +187,7 @@ export class Connection {
     const incoming = this.#incoming;
     if (incoming === undefined) return;
     const place: { reply?: Reply } = {};
+    incoming.whole = undefined;
     this.#stopWaiting?.();
     this.#incoming = undefined;
     this.#reading = false;
@@ -264,6 +269,13 @@ export class Connection {
     if (this.#closing && this.isIdle && socket.writable) socket.end();
     if (socket.isPaused() || this.#unparsed.length > 0) this.#parse();
   }
+}
+
+function addChunk({ chunks, whole }: Incoming, chunk: Uint8Array): void {
+  if (whole === undefined) return void chunks.push(chunk);
+  const filled = chunks[0]?.length ?? 0;
+  whole.set(chunk, filled);
+  chunks[0] = whole.subarray(0, filled + chunk.length);
 }
 
 function decode(chunks: Uint8Array[]): string | undefined {

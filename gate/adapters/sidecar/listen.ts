@@ -33,7 +33,7 @@ export async function listen(address: Address, handler: Handler, { anyUser = fal
   const connections = new Set<Connection>();
   const server = createServer({ allowHalfOpen: true, noDelay: true }, (socket) => {
     // The runtime accepts one connection in each turn, so long turns would starve those behind this one.
-    shared.rooms.ordinary.slowDown();
+    shared.rooms.ordinary.rest();
     // Idle connections must not keep out one that has something to ask.
     if (connections.size >= MAX_CONNECTIONS) {
       const oldest = connections.values().find((connection) => connection.isIdle);

@@ -9,7 +9,9 @@ const VALUE_BYTES = 128;
 const REQUEST_BYTES = 4096;
 
 const MB = 1 << 20;
-const SLOW_DOWN_MS = 30;
+/** While some wait, the room lets them in for this long, and then rests. */
+const WORK_MS = 25;
+const REST_MS = 3;
 const MAX_GARBAGE_BYTES = 40 * MB;
 /** Long enough for the ordinary requests that waited behind a heavy one to be read, committed and answered. */
 const BREATHER_MS = 25;
@@ -34,6 +36,7 @@ export class Room {
   readonly #held = new Map<string, number>();
   /** In the order in which owners get their turn. */
   readonly #waiting = new Map<string, Waiter[]>();
+  #restAtMs: number | undefined;
   #resumeTimer: ReturnType<typeof setTimeout> | undefined;
 
   /** A request that is heavier than `maxWeight` counts as that much. */
@@ -61,11 +64,15 @@ export class Room {
     };
   }
 
-  /** For a moment, gives no more to waiting owners that hold something. That keeps the event loop's turns short. */
-  slowDown(): void {
+  /** Lets those who wait go on waiting for a moment, so that the event loop takes in what others have sent. */
+  rest(): void {
     if (this.#waiting.size === 0) return;
+    this.#restAtMs = 0;
     clearTimeout(this.#resumeTimer);
-    this.#resumeTimer = setTimeout(() => (this.#resumeTimer = undefined, this.#admit()), SLOW_DOWN_MS);
+    this.#resumeTimer = setTimeout(() => {
+      this.#resumeTimer = this.#restAtMs = undefined;
+      this.#admit();
+    }, REST_MS);
   }
 
   #take(owner: string, asked: number): Release | undefined {
@@ -81,7 +88,10 @@ export class Room {
       else this.#held.delete(owner);
       this.#free += weight;
       weight = 0;
-      if (this.#waiting.size > 0) this.#admit();
+      if (this.#waiting.size === 0) return;
+      // While work never runs out, the runtime looks at its sockets only once in dozens of commits.
+      if (this.#waiting.has(owner) && performance.now() > (this.#restAtMs ??= performance.now() + WORK_MS)) this.rest();
+      else this.#admit();
     };
   }
 

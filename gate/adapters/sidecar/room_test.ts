@@ -13,13 +13,13 @@ Deno.test("Room fits the heaviest requests of two owners together", () => {
   assert.deepEqual(["a", "a", "b", "c"].map((owner) => !!room.tryTake(owner, 1000)), [true, false, true, false]);
 });
 
-Deno.test("Room lets a heavy request in before a busy owner's light ones", () => {
+Deno.test("Room lets a heavy request in before a busy owner's light ones", async () => {
   const room = new Room(90);
   const releases = [];
   for (let n = 0; n < 200; n++) room.wait("busy", 1, (release) => releases.push(release));
-  let isIn = false;
-  room.wait("heavy", 30, () => isIn = true);
-  for (let n = 0; !isIn; n++) releases[n]();
+  const entered = new Promise((enter) => room.wait("heavy", 30, enter));
+  for (const release of releases.slice(0, 15)) release();
+  await entered;
   assert.equal(releases.length, 45);
 });
 
