@@ -31,7 +31,7 @@ rect { fill: var(--card); stroke: var(--line) } .visited rect { stroke: var(--st
 nav { position: sticky; top: 0; z-index: 1; background: var(--paper); padding: 8px 0; border-bottom: 1px solid var(--line) }
 nav label { margin-right: 16px; white-space: nowrap; cursor: pointer }
 .rows { display: none; content-visibility: auto; contain-intrinsic-block-size: auto 6000px; margin: 0; padding: 0; font-size: 13px }
-.rows li { display: grid; grid-template-columns: 11em 11em 9em 1fr 4.5em; gap: 0 10px; padding: 3px 6px; border-bottom: 1px solid var(--line) }
+.rows li { display: grid; grid-template-columns: 11.5em 13em 10em 1fr 5em; gap: 0 10px; padding: 3px 6px; border-bottom: 1px solid var(--line) }
 .rows code { font: var(--mono); white-space: pre-wrap } .rows div small { display: block }
 .rows b { font-weight: 600 } .rows time, .rows small { font-variant-numeric: tabular-nums; color: var(--dim) }
 .rows li > small { text-align: right } .rows .step, .rows .control, .rows .approval { background: var(--card) }
