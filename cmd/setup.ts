@@ -14,6 +14,8 @@ import { applyPolicy } from "../gate/policy/apply_policy.ts";
 import { Failure, messageOf } from "../host/failure.ts";
 import { print, printable } from "../host/output.ts";
 import { IS_WINDOWS } from "../host/paths.ts";
+import { matches } from "../host/pattern.ts";
+import { shellQuote } from "../host/shell_quote.ts";
 import { canConfirm, confirm } from "./confirm.ts";
 import { choice, optional, text, toggle } from "./flags.ts";
 import { hookEntry } from "./gate/hook_entry.ts";
@@ -66,13 +68,19 @@ export default verb({
     const agent = await chooseAgent(values);
     const draft = await openDraft(policyPath(values.policy), setupStarter(agent));
     const policy = await checkDraft(draft);
+    const holdsShell = (host: HostName): boolean =>
+      draft.agents[agent]?.tools?.some((tool) => matches(tool, HOSTS[host].shellTools[0] ?? "")) ?? true;
+    const unfit = hosts.find((host) => !holdsShell(host) && presentHook(host)?.agentId !== agent);
+    if (unfit !== undefined) {
+      throw new Failure("bad_request", `agent '${agent}' lacks the tools of ${unfit}; add --fresh, or --agent NAME`);
+    }
     const plans = hosts.map((host) =>
       planHost(host, agent, { mayReplace: values.fresh || values.agent !== undefined })
     );
 
     const isNew = draft.text !== draft.file.text;
     say(`policy of agent '${agent}'`);
-    say(isNew ? fileLine(draft.file) : `  ${shortPath(draft.file.path)} stays as it is`);
+    say(isNew ? `${fileLine(draft.file)}, and apply it` : `  ${shortPath(draft.file.path)} stays as it is`);
     for (const { host, changes, skipped } of plans) {
       say(host);
       for (const { file, note } of changes) say(fileLine(file) + (note === undefined ? "" : `: ${note}`));
@@ -91,7 +99,9 @@ export default verb({
     print("");
     for (const plan of plans) isSound = await install(plan) && isSound;
     const wrapped = values.fresh ? changedFiles().filter(({ kind }) => kind === "mcp") : [];
-    for (const { path } of wrapped) say(`To move its servers under '${agent}' too, run: heddle gate wrap ${path}`);
+    for (const { path } of wrapped) {
+      say(`To move its servers too, run: heddle gate wrap --agent ${agent} ${shellQuote(path)}`);
+    }
     print(NEXT);
     return isSound ? 0 : 1;
   },
@@ -134,6 +144,9 @@ function undo(consent: Consent): number {
   for (const { path, words } of undoings) say(`${shortPath(path)}: ${words}`);
   if (!mayGoOn(consent)) return consent.dryRun ? 0 : 1;
   for (const { path, text } of undoings) restoreFile(path, text);
+  for (const host of HOST_NAMES.filter(presentHook)) {
+    print(`${host} has a hook that setup did not add. To take it out: heddle gate hook uninstall --host ${host}`);
+  }
   print("Undone. Start your coding agents again. The records stay, and `heddle log` shows them.");
   return 0;
 }

@@ -9,4 +9,4 @@ npm install --prefix "$hosts" --ignore-scripts --no-audit --no-fund --loglevel e
 ln -sf "$hosts"/node_modules/@anthropic-ai/claude-code-*/claude "$hosts/node_modules/.bin/claude"
 opencode=("$hosts"/node_modules/opencode-*/bin/opencode)
 ln -sf "${opencode[-1]}" "$hosts/node_modules/.bin/opencode"
-PATH="$hosts/node_modules/.bin:$PATH" deno test -A --no-check tests/ci/hosts_test.ts
+PATH="$hosts/node_modules/.bin:$PATH" deno test -A --no-check tests/ci/hosts_test.ts tests/ci/host_prompt_test.ts

@@ -1,7 +1,7 @@
 // Remembers each file as it was before `setup` or `wrap` changed it, so that undoing gives back the same bytes.
 import * as v from "valibot";
 import { HOST_NAMES } from "../../gate/adapters/hooks/hosts.ts";
-import { type FileText, writeSettings } from "../../gate/adapters/hooks/settings_file.ts";
+import { type FileText, readText, writeSettings } from "../../gate/adapters/hooks/settings_file.ts";
 import { Failure, unlessMissing } from "../../host/failure.ts";
 import { defaultDir, parentOf } from "../../host/paths.ts";
 import { makePrivateDir, writePrivate } from "../../host/private_files.ts";
@@ -37,10 +37,14 @@ export function changedFiles(): Changed[] {
   );
 }
 
-/** Writes a file, having first recorded how to undo that. */
+/**
+ * Writes a file, having first recorded how to undo that.
+ * @throws {Failure} `bad_request` when it is no longer as it was read, or cannot be written.
+ */
 export function changeFile(kind: Changed["kind"], file: FileText, text: string): void {
   if (text === file.text) return;
   const { path } = file;
+  if (readText(path).text !== file.text) throw new Failure("bad_request", `'${path}' changed meanwhile; try again`);
   const all = changedFiles();
   const earlier = all.find((changed) => changed.path === path);
   const madeDirs = earlier?.madeDirs ?? [];

@@ -4,11 +4,17 @@ import { chooseAgent } from "../../app/setup/choose_agent.ts";
 import { addTo, checkDraft, openDraft } from "../../app/setup/policy_draft.ts";
 import { nameOf, serverStarter, toolsOf, UnknownVariable } from "../../app/setup/server_agent.ts";
 import { setupStarter } from "../../gate/adapters/hooks/host_starter.ts";
-import { type ConfiguredServer, serversIn, withoutProxies, withProxy } from "../../gate/adapters/mcp/host_config.ts";
+import {
+  type ConfiguredServer,
+  serversIn,
+  withoutProxies,
+  withProgram,
+  withProxy,
+} from "../../gate/adapters/mcp/host_config.ts";
 import { describeTools } from "../../gate/adapters/mcp/starter_for_tools.ts";
 import { applyPolicy } from "../../gate/policy/apply_policy.ts";
 import { Failure, messageOf } from "../../host/failure.ts";
-import { print, printable } from "../../host/output.ts";
+import { hint, print, printable } from "../../host/output.ts";
 import { processEnv } from "../../host/paths.ts";
 import { stopSignal } from "../../host/process_group.ts";
 import { selfCommand } from "../../host/self.ts";
@@ -35,16 +41,20 @@ export default verb({
   args: { file: configFile },
   async run(values) {
     const file = readConfig(values.file);
-    const parent = await chooseAgent(values);
-    const self = selfCommand();
-    // Wrapping again mends an entry whose parent has been replaced, or whose program has moved.
-    let config = withoutProxies(
-      file,
-      ({ wrappedAs, entry }) => !wrappedAs?.startsWith(`${parent}/mcp.`) || entry.command !== self[0],
-    );
-    const servers = serversIn({ ...file, text: config });
-    if (servers.length === 0) throw new Failure("bad_request", `'${file.path}' lists no server`);
+    const before = serversIn(file);
+    if (before.length === 0) throw new Failure("bad_request", `'${file.path}' lists no server`);
+    // Only --agent moves a server to another parent, since that would undo a kill.
+    const parent = await chooseAgent({ agent: values.agent ?? before.map(parentOf).find(Boolean) });
     let draft = await openDraft(policyPath(values.policy), setupStarter(parent));
+    const isStale = (server: ConfiguredServer): boolean =>
+      parentOf(server) === parent ? !Object.hasOwn(draft.agents, server.wrappedAs ?? "") : values.agent !== undefined;
+    const self = selfCommand();
+    const moved = before.filter(({ wrappedAs }) => wrappedAs).reduce(
+      (text, it) => withProgram(text, it, self),
+      file.text,
+    );
+    let config = withoutProxies({ ...file, text: moved }, isStale);
+    const servers = serversIn({ ...file, text: config });
     if (draft.agents[parent]?.tools?.includes("*") === false) {
       throw new Failure(
         "bad_request",
@@ -53,11 +63,13 @@ export default verb({
     }
     await checkDraft(draft);
 
+    if (!values.dryRun && servers.some(({ isGated }) => !isGated)) hint("Starting each server, to list its tools.");
     using stop = stopSignal();
     const listings = await Promise.all(
-      servers.map((server): Listing | Promise<Listing> => {
+      servers.map((server, at): Listing | Promise<Listing> => {
         if (server.isGated) return {};
-        return server.obstacle || values.dryRun ? { problem: server.obstacle } : list(server, file.path, stop.signal);
+        if (server.obstacle || values.dryRun) return { problem: server.obstacle };
+        return list(server, { file: file.path, signal: stop.signal, wasWrapped: before[at]?.wrappedAs !== undefined });
       }),
     );
     if (stop.signal.aborted) throw new Failure("bad_request", "stopped; nothing was changed");
@@ -76,12 +88,10 @@ export default verb({
         : describeTools(starter);
       return `${server.key}: agent '${agentId}', ${held}`;
     });
-    const isChanged = config !== file.text && !values.dryRun;
+    const isChanged = (config !== file.text || servers.some((it, at) => before[at]?.wrappedAs && !it.isGated)) &&
+      !values.dryRun;
     if (isChanged) {
       const policy = await checkDraft(draft);
-      if (readConfig(file.path).text !== file.text) {
-        throw new Failure("bad_request", `'${file.path}' changed meanwhile; try again`);
-      }
       changeFile("policy", draft.file, draft.text);
       await using gate = await openGate();
       await gate.control((ledger) => applyPolicy(ledger, policy));
@@ -97,15 +107,23 @@ export default verb({
   },
 });
 
-/** A command may fail only here, for want of the host's variables. A URL that fails would fail behind the proxy too. */
-async function list(server: ConfiguredServer, file: string, signal: AbortSignal): Promise<Listing> {
+function parentOf({ wrappedAs }: ConfiguredServer): string | undefined {
+  return wrappedAs?.slice(0, wrappedAs.lastIndexOf("/mcp."));
+}
+
+/**
+ * A command may fail only here, for want of the host's variables, so it is wrapped all the same. A URL that fails would
+ * fail behind the proxy too, so it is left working, unless that would take it out from behind the proxy.
+ */
+async function list(
+  server: ConfiguredServer,
+  { file, signal, wasWrapped }: { file: string; signal: AbortSignal; wasWrapped: boolean },
+): Promise<Listing> {
   try {
     const tools = await toolsOf(server, file, signal);
     return tools.length > 0 ? { tools } : { unlisted: "it has none yet" };
   } catch (error) {
-    const why = messageOf(error);
-    return server.entry.command !== undefined || error instanceof UnknownVariable
-      ? { unlisted: why }
-      : { problem: why };
+    const isKept = wasWrapped || server.entry.command !== undefined || error instanceof UnknownVariable;
+    return isKept ? { unlisted: messageOf(error) } : { problem: messageOf(error) };
   }
 }

@@ -83,7 +83,7 @@ for (const mode of ["default", "acceptEdits", "plan", "auto"]) {
   const calls = {
     "a command": () => COPY,
     "a file tool's read": (cwd) => ({ tool: "Read", args: { file_path: `${cwd}/.env` } }),
-    "a file tool's write": (cwd) => REAL_HOSTS["claude-code"].write(`${cwd}/id_ed25519`),
+    "a file tool's write": (cwd) => REAL_HOSTS["claude-code"].write(cwd.replace(/project$/, "outside.txt")),
   };
   for (const [name, call] of Object.entries(calls)) {
     Deno.test(`in ${mode} mode, Claude Code puts ${name} that is delegated before its user`, async () => {

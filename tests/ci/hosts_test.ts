@@ -114,7 +114,7 @@ Deno.test("claude-code runs no shell line of a skill, since no hook would see it
   assert.deepEqual(files, []);
 });
 
-for (const flags of ["--host gemini", "--host gemini --project"]) {
+for (const flags of ["--host gemini", "--host gemini --project", "--host gemini --settings ../system.json"]) {
   Deno.test(`gemini loads the hook of \`${flags}\` in a folder that is not trusted`, async () => {
     await using box = await hookBox({ tools: ["*"], rules: [{ id: "no-reading", deny: "true" }] });
     const scripts = { "MAIN-SCRIPT": [{ tool: "list_directory", args: { dir_path: "." } }] };

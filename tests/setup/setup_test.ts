@@ -90,6 +90,14 @@ Deno.test("setup keeps the agents and the approvers that are in force", async ()
   assert.deepEqual(coder.tools, ["*"]);
 });
 
+Deno.test("setup puts no host under an agent that lacks its tools", async () => {
+  await using box = await setupBox({ ".claude/": "" });
+  await box.apply({ coder: { tools: ["read_text_file"] } });
+  assert.match((await box.run("setup --yes")).stderr, /lacks the tools of claude-code; add --fresh/);
+  await box.ok("setup --yes --fresh");
+  assert.deepEqual((await box.json("show")).agents.coder.tools, ["read_text_file"]);
+});
+
 Deno.test("one host's bad settings do not keep setup from the others", async () => {
   await using box = await setupBox({ [CLAUDE]: '{"disableAllHooks": true}', ".cursor/": "" });
   const { code, stdout } = await box.run("setup --yes");

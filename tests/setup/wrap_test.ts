@@ -83,6 +83,19 @@ Deno.test("unwrap keeps what has been edited since", async () => {
   assert.match(box.read("mcp.json"), /\/\/ edited.*\/\* key \*\//s);
 });
 
+Deno.test("wrap mends an entry from another machine, and keeps the flags that were added to it", async () => {
+  const proxy = ["gate", "mcp-proxy", "--agent", "dev/mcp.s", "--name", "s"];
+  const entry = (...flags) => ({ command: "/elsewhere/heddle", args: [...proxy, ...flags, "--", "no-such-server"] });
+  await using box = await setupBox({ ".mcp.json": { mcpServers: { s: entry() } } });
+  await box.gate("wrap", ".mcp.json");
+  assert.deepEqual(Object.keys((await box.json("show")).agents), ["dev", "dev/mcp.s"]);
+  box.file(".mcp.json", { mcpServers: { s: entry("--wait", "5m") } });
+  await box.gate("wrap", ".mcp.json");
+  assert.deepEqual(entries(box).s, { ...entry("--wait", "5m"), command: box.bin() });
+  await box.gate("unwrap", ".mcp.json");
+  assert.deepEqual(entries(box).s, { command: "no-such-server" });
+});
+
 Deno.test("wrap names each server that it cannot wrap, and leaves it working", async () => {
   using far = remote();
   const mcpServers = { old: { type: "sse", url: far.url }, locked: { url: far.url }, line: { command: "npx -y x" } };
@@ -110,9 +123,10 @@ Deno.test("wrap moves servers to the new agent after --fresh, and setup --undo u
   await box.ok("setup --yes");
   await box.gate("wrap", ".cursor/mcp.json");
   await box.gate("kill", "--agent", "coder");
+  assert.match(await box.ok("setup --yes --fresh"), /heddle gate wrap --agent coder-2 .*mcp.json/);
   assert.match((await box.run("gate wrap .cursor/mcp.json")).stderr, /was killed/);
-  assert.match(await box.ok("setup --yes --fresh"), /heddle gate wrap .*mcp.json/);
-  assert.match(await box.gate("wrap", ".cursor/mcp.json"), /'coder-2\/mcp.s'/);
+  far[Symbol.dispose]();
+  assert.match(await box.gate("wrap", "--agent", "coder-2", ".cursor/mcp.json"), /'coder-2\/mcp.s', every call/);
   await box.ok("setup --undo --yes");
   assert.deepEqual(box.snapshot(), before);
 });

@@ -7,13 +7,13 @@ import { type Host, HOSTS } from "./hosts.ts";
 export const ASK_FIRST: RuleEntry = { id: "ask-first", effects: [...EFFECTS], review: "true" };
 
 /** A first policy for a coding agent: everyday work goes through, and a person is asked about the rest. */
-export function hostStarter(host: Host, agentId: string, askFirst = ASK_FIRST): Starter {
+export function hostStarter(host: Host, agentId: string): Starter {
   const [tool = ""] = host.shellTools;
   return {
     agentId,
     tools: [{ note: "Hosts add tools often, and their own prompts still apply.", value: "*" }],
     rules: [
-      { note: "A person approves what is hard to undo. Take an effect out to allow it.", value: askFirst },
+      { note: "A person approves what is hard to undo. Take an effect out to allow it.", value: ASK_FIRST },
       {
         note: "Stops a runaway loop. It counts over all conversations.",
         value: { id: "pace", limit: { calls: 600, per: "1m" } },
@@ -31,5 +31,7 @@ export function hostStarter(host: Host, agentId: string, askFirst = ASK_FIRST): 
 /** The same for all of one person's hosts. Where a host shows a prompt of its own, that asks in place of a review. */
 export function setupStarter(agentId: string): Starter {
   const host = { ...HOSTS["claude-code"], mcpTools: "mcp_*" };
-  return hostStarter(host, agentId, { ...ASK_FIRST, delegate: true });
+  const note = 'You are asked about what is hard to undo: with "delegate", in Claude Code\'s own prompt.';
+  const { rules: [, ...rules], ...starter } = hostStarter(host, agentId);
+  return { ...starter, rules: [{ note, value: { ...ASK_FIRST, delegate: true } }, ...rules] };
 }

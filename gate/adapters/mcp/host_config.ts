@@ -21,7 +21,7 @@ const ENTRY = v.looseObject({
 /** Ways of logging in that only the host has. */
 const HOST_LOGINS = ["oauth", "auth", "headersHelper"];
 /** The arguments that `wrap` writes, and a command line of the proxy however it was written. */
-const WRAPPED = /^(?:--\S+ )?gate mcp-proxy --agent (\S+\/mcp\.\S+) --name \S+ --(?:from-env$| )/;
+const WRAPPED = /^(?:--\S+ )?gate mcp-proxy --agent (\S+\/mcp\.\S+) --name (?:\S+ )+?--(?:from-env(?: |$)| )/;
 const GATED = /(^|[/\\])deadbolt(\.exe)? mcp-proxy | gate mcp-proxy /;
 const OUR_VARIABLES = /^(HEDDLE_(HOME|DB|EVENTS|WITNESS|MCP_URL|MCP_HEADERS)|DEADBOLT_(DB|EVENTS))$/;
 
@@ -111,6 +111,16 @@ export function withProxy(text: string, { path, entry }: ConfiguredServer, proxy
  */
 export function withoutProxies(file: FileText, isMeant = (_: ConfiguredServer): boolean => true): string {
   return serversIn(file).filter((server) => server.wrappedAs && isMeant(server)).reduce(withoutProxy, file.text);
+}
+
+/** The configuration with a wrapped server's proxy started by this program, and its flags as they were. */
+export function withProgram(text: string, { path, entry }: ConfiguredServer, self: ProxyCommand["self"]): string {
+  const [[program, ...flags], { command, args = [] }] = [self, entry];
+  if (command === program) return text;
+  return set(set(text, [...path, "command"], program), [...path, "args"], [
+    ...flags,
+    ...args.slice(args.indexOf("gate")),
+  ]);
 }
 
 function withoutProxy(text: string, { path, entry: { type, args = [], env = {} } }: ConfiguredServer): string {
