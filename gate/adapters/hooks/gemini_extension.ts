@@ -5,6 +5,7 @@ import { processEnv } from "../../../host/paths.ts";
 import { isObject } from "../../../seal/json.ts";
 import { parseJsonc } from "../../../seal/jsonc.ts";
 import { sha256Hex } from "../../../seal/sha256.ts";
+import { resolve } from "../../effects/within.ts";
 import { type HookEntry, installedCommand, withHook } from "./edit_settings.ts";
 import { HOSTS, userDir } from "./hosts.ts";
 import { type FileChange, readFile, settingsPath, type Where } from "./settings_file.ts";
@@ -57,7 +58,7 @@ function extensionOf(where: Where): { dir: string; name: string; isScoped: boole
   // In the home directory, the project's settings are the user's.
   if (path === settingsPath("gemini", { project: false })) return { dir, name: "heddle", isScoped: false };
   const isScoped = path === settingsPath("gemini", { project: true });
-  return { dir, name: `heddle-${sha256Hex(isScoped ? Deno.cwd() : path).slice(0, 8)}`, isScoped };
+  return { dir, name: `heddle-${sha256Hex(isScoped ? Deno.cwd() : resolve(path)).slice(0, 8)}`, isScoped };
 }
 
 function jsonText(value: object): string {
