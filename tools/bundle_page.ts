@@ -3,7 +3,7 @@ import { capture, ROOT } from "./project.ts";
 
 /** The first module of the console's page. */
 export const PAGE_ENTRY = "app/console/page/main.tsx";
-const STYLES = ["base", "frame", "screens"];
+const STYLES = ["base", "frame", "review", "screens"];
 
 /** Writes the console's script and style sheet into `dir`. */
 export async function bundlePage(dir: string): Promise<void> {

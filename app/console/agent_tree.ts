@@ -23,7 +23,7 @@ export interface AgentRow extends Pick<LeaseStatus, "agent_id" | "parent_id" | "
   /** US dollars that it and its descendants have spent. */
   spent: string;
   cap?: string;
-  /** Its last call, or the last change to its lease. */
+  /** The last call or change of lease, its own or a descendant's. */
   activeAt: number;
 }
 
@@ -46,6 +46,15 @@ export async function agentTree(
     const activeAt = Math.max(Number(/"updatedAt":(\d+)/.exec(json)?.[1] ?? 0), tally.lastCallOf(id));
     families.getOrInsertComputed(wanted === "" ? owner : undefined, () => []).push({ id, activeAt });
   }
+
+  /** Passes each agent's activity up to its ancestors, and returns a family's latest. */
+  function latestIn(parentId: string | undefined): number {
+    return (families.get(parentId) ?? []).reduce((latest, member) => {
+      member.activeAt = Math.max(member.activeAt, latestIn(member.id));
+      return Math.max(latest, member.activeAt);
+    }, 0);
+  }
+  latestIn(undefined);
 
   const places: (Pick<AgentRow, "depth" | "children" | "isOpen" | "activeAt"> & { id: string })[] = [];
   let unlisted = 0;

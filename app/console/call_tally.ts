@@ -1,11 +1,12 @@
 import type { Gate } from "../../gate/admit/gate.ts";
 import { lastSeqBefore, type SeqRange } from "../../gate/evidence/windows.ts";
 import { linesIn, seqOfLine } from "../../gate/model/record.ts";
+import { sleep } from "../../host/clock.ts";
 
 const MINUTE_SECS = 60;
-const WINDOW_RECORDS = 4096;
-/** How long one request may count before it answers with what there is. */
-const BUDGET_MS = 40;
+const WINDOW_RECORDS = 2048;
+/** How long it counts at a time, and then rests. */
+const BUDGET_MS = 20;
 /** Bar widths, in minutes. The narrowest that gives few enough bars is used. */
 const BAR_MINUTES = [1, 2, 5, 10, 15, 30, 60, 180, 360, 720, 1440, 10_080];
 const MAX_BARS = 60;
@@ -18,25 +19,33 @@ export interface Bar {
 }
 
 /**
- * Counts calls by the minute, and notes each agent's latest. It reads each record once, newest first and a little for
- * each request, so that a screen opens at once on any store and its figures fill in.
+ * Counts calls by the minute, and notes each agent's latest. It reads each record once, newest first and a little at
+ * a time, so that a screen opens at once on any store and its figures fill in.
  */
 export class CallTally {
   readonly #gate: Gate;
+  readonly #stopping: AbortSignal;
   readonly #minutes = new Map<number, Bar>();
   readonly #lastCalls = new Map<string, number>();
   #counted: { afterSeq: number; throughSeq: number } | undefined;
   #turn: Promise<unknown> = Promise.resolve();
 
-  constructor(gate: Gate) {
+  /** The time that the count in the background is to reach, while there is one. */
+  #goalTs: number | undefined;
+
+  constructor(gate: Gate, stopping: AbortSignal) {
     this.#gate = gate;
+    this.#stopping = stopping;
   }
 
-  /** Counts on, back to a time. Returns whether all calls since then are counted. */
-  countSince(sinceTs: number): Promise<boolean> {
-    const done = this.#turn.then(() => this.#countSince(sinceTs));
-    this.#turn = done.catch(() => {});
-    return done;
+  /** Counts for a moment, and returns whether all calls since a time are counted. If not, it goes on in the background. */
+  async countSince(sinceTs: number): Promise<boolean> {
+    if (await this.#inTurn(sinceTs)) return true;
+    const isIdle = this.#goalTs === undefined;
+    this.#goalTs = Math.min(sinceTs, this.#goalTs ?? Infinity);
+    // The next request meets the same failure, and reports it.
+    if (isIdle) this.#countOn().catch(() => {}).finally(() => this.#goalTs = undefined);
+    return false;
   }
 
   /** When an agent last made a call, among those that are counted. */
@@ -61,7 +70,19 @@ export class CallTally {
     return { barSecs, bars };
   }
 
-  async #countSince(sinceTs: number): Promise<boolean> {
+  async #countOn(): Promise<void> {
+    do await sleep(BUDGET_MS, this.#stopping); while (
+      !this.#stopping.aborted && !await this.#inTurn(this.#goalTs ?? 0)
+    );
+  }
+
+  #inTurn(sinceTs: number): Promise<boolean> {
+    const done = this.#turn.then(() => this.#countAwhile(sinceTs));
+    this.#turn = done.catch(() => {});
+    return done;
+  }
+
+  async #countAwhile(sinceTs: number): Promise<boolean> {
     const headSeq = await this.#gate.read((ledger) => ledger.head.seq);
     const oldestSeq = await lastSeqBefore(this.#gate.reports, sinceTs - MINUTE_SECS, headSeq);
     const counted = this.#counted ??= { afterSeq: headSeq, throughSeq: headSeq };

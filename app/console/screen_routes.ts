@@ -40,7 +40,7 @@ const period = { since: maybeText, until: maybeText };
 export function screenRoutes({ gate, shuttle, stopping }: { gate: Gate; shuttle: Shuttle; stopping: AbortSignal }) {
   const timeline = new Timeline(gate, shuttle.log);
   const inbox = new Inbox(gate);
-  const tally = new CallTally(gate);
+  const tally = new CallTally(gate, stopping);
   // A damaged workflow log must not take the inbox and the kill switch with it.
   const head = () => timeline.head().catch(() => new Timeline(gate).head());
   return {
@@ -86,8 +86,8 @@ export function screenRoutes({ gate, shuttle, stopping }: { gate: Gate; shuttle:
     }),
 
     agents: route("member", { toggled: v.array(text), find: text }, async (query) => {
-      await tally.countSince(Date.now() / 1000 - LAST_CALL_SECS);
-      return await agentTree(gate, tally, query);
+      const isComplete = await tally.countSince(Date.now() / 1000 - LAST_CALL_SECS);
+      return { ...await agentTree(gate, tally, query), isComplete };
     }),
     pause: route("member", { agent: text }, ({ agent }, { person }) => deskAt(gate, person).pause(agent)),
     resume: route("operator", { agent: text }, ({ agent }) => gate.control((ledger) => resume(ledger, agent))),

@@ -63,7 +63,7 @@ function layOut(workflow: Workflow): Layout {
     width: Math.max(...lines.map((line) => line.length)) * CHAR_PX,
     height: lines.filter(Boolean).length * LINE_PX,
   });
-  const graph = new Graph({ multigraph: true }).setGraph({ ranksep: 22, nodesep: 30, marginx: 8, marginy: 8 });
+  const graph = new Graph({ multigraph: true }).setGraph({ ranksep: 36, nodesep: 44, marginx: 8, marginy: 8 });
   for (const state of states) {
     const { width, height } = sized(clip(state), toolsLine(workflow, state));
     graph.setNode(idOf(state), { width: width + 24, height: height + 12 });

@@ -7,7 +7,7 @@ import type { Call } from "../../gate/model/call.ts";
 import { applyPolicy } from "../../gate/policy/apply_policy.ts";
 
 const MINUTE_MS = 60_000;
-const DIGEST = "sha256:9f2c41d7be03a8655e1c0b7d4a92f3e86c5d10aa47b3e2f9018c6d5b7a4e3c21";
+const DIGEST = "sha256:9f2c41d7be03";
 
 const shell = (command: string): Call => ({ agentId: "coder", tool: "Bash", arguments: { command }, cwd: "/srv/shop" });
 
@@ -45,22 +45,20 @@ const WAITING: Call[] = [
 ];
 
 /** Fills a stage's gate and workflow log, and leaves three calls and a step waiting for a person. */
-export async function fillSample(stage: Stage, policyPath = `${import.meta.dirname}/policy.jsonc`): Promise<void> {
+export async function fillSample(stage: Stage): Promise<void> {
   let agoMs = 60 * MINUTE_MS;
-  {
-    await using gate = await openGate({ clock: () => Date.now() - agoMs }, { env: (name) => stage.env[name] });
-    const policy = await loadPolicy(policyPath);
-    await gate.control((ledger) => applyPolicy(ledger, policy));
-    for (let minute = 0, count = 0; minute < 60; minute++) {
-      agoMs = (60 - minute) * MINUTE_MS;
-      const calls = Array.from({ length: 3 + minute * 7 % 5 + Math.round(4 * Math.sin(minute / 7) ** 2) })
-        .flatMap(() => ROUTINE[count++ % ROUTINE.length] ?? []);
-      if (minute % 9 === 4) calls.push(OUT_OF_BOUNDS);
-      calls.push(...WAITING.filter((_, at) => minute === 53 + 2 * at).map((call) => ({ ...call, tracked: true })));
-      await Promise.all(calls.map((call) => gate.admit(call)));
-    }
-    await gate.control((ledger) => pause(ledger, "researcher"));
+  await using gate = await openGate({ clock: () => Date.now() - agoMs }, { env: (name) => stage.env[name] });
+  const policy = await loadPolicy(`${import.meta.dirname}/policy.jsonc`);
+  await gate.control((ledger) => applyPolicy(ledger, policy));
+  for (let minute = 0, count = 0; minute < 60; minute++) {
+    agoMs = (60 - minute) * MINUTE_MS;
+    const calls = Array.from({ length: 3 + minute * 7 % 5 + Math.round(4 * Math.sin(minute / 7) ** 2) })
+      .flatMap(() => ROUTINE[count++ % ROUTINE.length] ?? []);
+    if (minute % 9 === 4) calls.push(OUT_OF_BOUNDS);
+    calls.push(...WAITING.filter((_, at) => minute === 53 + 2 * at).map((call) => ({ ...call, tracked: true })));
+    await Promise.all(calls.map((call) => gate.admit(call)));
   }
+  await gate.control((ledger) => pause(ledger, "researcher"));
 
   await stage.run("keys init ci");
   await stage.run(["define", `${import.meta.dirname}/release.jsonc`]);
@@ -70,5 +68,7 @@ export async function fillSample(stage: Stage, policyPath = `${import.meta.dirna
     await stage.run(`advance release-${version} --step submit --agent coder --data ${data}`);
   }
   await stage.run(`advance release-42 --step test --agent ci --data ${JSON.stringify({ digest: DIGEST })}`);
-  await stage.attempt("advance release-42 --step approve --agent coder");
+  await stage.attempt("advance release-42 --step promote --agent coder");
+  agoMs = 0;
+  for (const call of [...ROUTINE.slice(0, 3), OUT_OF_BOUNDS, ...ROUTINE.slice(4)]) await gate.admit(call);
 }

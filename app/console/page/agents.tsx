@@ -70,7 +70,7 @@ export function Agents({ pulse }: { pulse: Pulse }): JSX.Element {
       </header>
       <Problem error={error} />
       <Await data={last.current} error={loaded.error}>
-        {({ rows, total, unlisted }) => (
+        {({ rows, total, unlisted, isComplete }) => (
           <div class="panel">
             {rows.length === 0
               ? (
@@ -95,6 +95,7 @@ export function Agents({ pulse }: { pulse: Pulse }): JSX.Element {
                   </tbody>
                 </table>
               )}
+            {!isComplete && <p class="more">Still reading older calls, so some agents were active later than shown.</p>}
             {unlisted > 0 && <p class="more">{counted(unlisted, "more agent")}. Search to find one.</p>}
           </div>
         )}

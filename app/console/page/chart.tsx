@@ -1,5 +1,4 @@
 import type { JSX } from "preact";
-import { useState } from "preact/hooks";
 import { call } from "./api.tsx";
 import { type Pulse, useLoad } from "./hooks.tsx";
 
@@ -7,14 +6,13 @@ const HEIGHT = 100;
 /** So that one denial among thousands of calls can still be seen. */
 const MIN_BAR = 2;
 
-/** Allowed and denied calls over time, of all agents. It asks again until the server has counted them all. */
+/** Allowed and denied calls over time, of all agents. */
 export function Chart({ since, until, pulse }: { since?: string; until?: string; pulse: Pulse }): JSX.Element | null {
-  const [rounds, setRounds] = useState(0);
-  const { data, error } = useLoad(async () => {
-    const chart = await call("chart", { since, until });
-    if (!chart.isComplete) setRounds((count) => count + 1);
-    return chart;
-  }, { key: `${since} ${until}`, stamp: `${rounds} ${pulse.head.seq}`, gapMs: 100 });
+  const { data, error } = useLoad(() => call("chart", { since, until }), {
+    key: `${since} ${until}`,
+    stamp: pulse,
+    gapMs: 250,
+  });
   // The list of events reports the same failure.
   if (data === undefined && error !== undefined) return null;
   const { bars = [], barSecs = 0, isComplete = false } = data ?? {};

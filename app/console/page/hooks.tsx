@@ -74,8 +74,8 @@ export interface Loaded<T> {
 }
 
 /**
- * Loads at once whenever `key` changes, and again, at most once in `gapMs`, when `stamp` does. What was loaded for one
- * key is never returned for another.
+ * Loads at once whenever `key` changes, and again, at most once in `gapMs`, when `stamp` does or the server says that
+ * its answer is not complete. What was loaded for one key is never returned for another.
  */
 export function useLoad<T>(
   load: () => Promise<T>,
@@ -90,13 +90,16 @@ export function useLoad<T>(
     (async () => {
       while (isLive) {
         const woken = new Promise<void>((resolve) => latest.current.wake = resolve);
+        const startMs = performance.now();
         const result = await latest.current.load().then(
           (data) => ({ data }),
           (error) => ({ error: sentenceOf(error) }),
         );
         if (!isLive) return;
         setState((old) => ({ key, data: old.key === key ? old.data : undefined, ...result }));
-        await Promise.all([woken, sleep(gapMs)]);
+        const isPartial = "data" in result && Reflect.get(Object(result.data), "isComplete") === false;
+        // What is slow to load is asked for less often, which leaves the server free for the inbox.
+        await Promise.all([isPartial || woken, sleep(Math.max(gapMs, 2 * (performance.now() - startMs)))]);
       }
     })();
     return () => isLive = false;

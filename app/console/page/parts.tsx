@@ -131,7 +131,8 @@ export function Values({ values }: { values: object }): JSX.Element {
 
 /** A string keeps its quotes if it could otherwise pass for another value, or has spaces at an end. */
 function spell(value: unknown): string {
-  const isPlain = typeof value === "string" && !/^$|^[\s"[{]|\s$|^(true|false|null|[-\d.e+]+)$/i.test(value);
+  const isPlain = typeof value === "string" && !/^[\s"[{]|\s$|^(true|false|null)$/.test(value) &&
+    Number.isNaN(Number(value));
   return isPlain ? value : JSON.stringify(value, null, 2);
 }
 

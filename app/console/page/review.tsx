@@ -1,11 +1,11 @@
 // One review in full. All of the call is drawn from the same object that `answerSigned` then hashes.
-import type { JSX } from "preact";
+import type { ComponentChildren, JSX } from "preact";
 import { useMemo } from "preact/hooks";
 import { describeNeeds } from "../../../gate/model/quorum.ts";
 import { type DiffLine, viewOf } from "../../../gate/reviews/review_view.ts";
 import type { ShownReview } from "../../../gate/reviews/shown_review.ts";
 import { visible } from "../../../host/printable.ts";
-import { isObject, type JsonObject } from "../../../seal/json.ts";
+import { isObject, type Json, type JsonObject } from "../../../seal/json.ts";
 import { AnswerBar, type OnAnswered } from "./answer_bar.tsx";
 import { call } from "./api.tsx";
 import { type Pulse, useLoad } from "./hooks.tsx";
@@ -42,10 +42,12 @@ export function Review({ id, pulse, onAnswered }: { id: string; pulse: Pulse; on
 }
 
 function Details({ review }: { review: ShownReview }): JSX.Element {
-  const { id, state, agent_id, tool, dests, cwd, rule, reason, effects, answers, needed, arguments_json } = review;
+  const { id, state, agent_id, tool, dests, cwd, rule, reason, effects, arguments_json } = review;
   const view = useMemo(() => viewOf(review), [arguments_json, review.incidental.join()]);
   const { headline, diff, rest, incidental } = view;
   const isMove = tool === MOVE_TOOL;
+  const isShownMove = isMove && arguments_json !== null;
+  const signers = <Signers review={review} />;
   const [tone, word] = STATES[state];
   return (
     <article class="review">
@@ -70,19 +72,25 @@ function Details({ review }: { review: ShownReview }): JSX.Element {
       {effects.length > 0 && (
         <div class="callout warn">
           <Icon name="warning" />
-          <ul aria-label="What it would do">{effects.map((effect) => <li key={effect}>{visible(effect)}</li>)}</ul>
+          <ul aria-label="What it would do">
+            {effects.map((effect) => (
+              <li key={effect}>
+                <Sentence text={effect} />
+              </li>
+            ))}
+          </ul>
         </div>
       )}
       {arguments_json === null && <p class="aside">The call's arguments were erased when it was answered.</p>}
       {arguments_json === "null" && <p class="aside">The call came with no arguments.</p>}
       {(headline || diff.length > 0) && (
         <div class="panel">
-          {headline && <h3>{/path$/i.test(headline.name) ? "File" : "Command"}</h3>}
+          {headline && <h3>{titleOf(headline)}</h3>}
           {headline && <code class="block headline">{plain(headline.text)}</code>}
           {diff.length > 0 && <Diff lines={diff} />}
         </div>
       )}
-      {isMove && arguments_json !== null ? <Move move={rest} /> : <Panel title="Arguments" values={rest} />}
+      {isShownMove ? <Move move={rest}>{signers}</Move> : <Panel title="Arguments" values={rest} />}
       <Panel
         title="Where"
         values={{
@@ -91,32 +99,46 @@ function Details({ review }: { review: ShownReview }): JSX.Element {
         }}
       />
       <Panel title="The agent's remarks, which an approval does not cover" values={incidental} />
-      {answers.length + needed.length > 0 && (
-        <div class="panel">
-          <h3>Approvers</h3>
-          <ul class="signers">
-            {answers.map(({ by, approved, reason }) => (
-              <li key={by} class={approved ? "good" : "bad"}>
-                <Icon name={approved ? "check" : "cross"} />
-                <span>
-                  <b>{by}</b> {approved ? "approved" : "denied"} {reason && <q>{plain(reason)}</q>}
-                </span>
-              </li>
-            ))}
-            {needed.length > 0 && (
-              <li>
-                <Icon name="clock" />
-                <span>
-                  Still needs <b>{describeNeeds(needed)}</b>
-                </span>
-              </li>
-            )}
-          </ul>
-        </div>
-      )}
-      {isMove && typeof rest.run === "string" && <RunDiagram id={rest.run} />}
+      {!isShownMove && signers}
     </article>
   );
+}
+
+function Signers({ review: { answers, needed } }: { review: ShownReview }): JSX.Element | null {
+  return answers.length + needed.length === 0 ? null : (
+    <div class="panel">
+      <h3>Approvers</h3>
+      <ul class="signers">
+        {answers.map(({ by, approved, reason }) => (
+          <li key={by} class={approved ? "good" : "bad"}>
+            <Icon name={approved ? "check" : "cross"} />
+            <span>
+              <b>{by}</b> {approved ? "approved" : "denied"} {reason && <q>{plain(reason)}</q>}
+            </span>
+          </li>
+        ))}
+        {needed.length > 0 && (
+          <li>
+            <Icon name="clock" />
+            <span>
+              Still needs <b>{describeNeeds(needed)}</b>
+            </span>
+          </li>
+        )}
+      </ul>
+    </div>
+  );
+}
+
+/** Sets what stands between backticks as code. */
+function Sentence({ text }: { text: string }): JSX.Element {
+  return <>{visible(text).split(/`([^`]+)`/).map((part, at) => at % 2 ? <code key={at}>{part}</code> : part)}</>;
+}
+
+/** It counts a command's lines, so that blank ones cannot push the rest out of sight unnoticed. */
+function titleOf({ name, text }: { name: string; text: string }): string {
+  const lines = text.split("\n").length;
+  return `${/path$/i.test(name) ? "File" : "Command"}${lines > 1 ? `, ${lines} lines` : ""}`;
 }
 
 function Panel({ title, values }: { title: string; values: object }): JSX.Element | null {
@@ -142,26 +164,25 @@ function Diff({ lines }: { lines: DiffLine[] }): JSX.Element {
   return <div class="diff">{blocks}</div>;
 }
 
-/** A step's arguments. Whatever is not laid out specially is still listed, since all of it is signed. */
-function Move({ move: { run, step, from, to, fields, ...rest } }: { move: JsonObject }): JSX.Element {
+/** A step's arguments. Those that are not laid out specially are still listed, since all of them are signed. */
+function Move({ move, children }: { move: JsonObject; children: ComponentChildren }): JSX.Element {
+  const { run, step, from, to, fields, data, ...rest } = move;
+  const id = String(run);
+  // On a fleet the run's log may be on another host, and the review can be answered without it.
+  const diagram = useLoad(() => call("run", { id }), { key: id }).data?.diagram;
+  const named = (name: string, value?: Json): object =>
+    isObject(value) ? value : value === undefined ? {} : { [name]: value };
   return (
     <>
-      <div class="panel">
-        <h3>Step</h3>
-        <p class="move">
-          <b>{visible(String(step))}</b> moves <a href={linkTo("runs", String(run))}>{visible(String(run))}</a> from
-          {" "}
-          <Badge>{visible(String(from))}</Badge> to <Badge tone="accent">{visible(String(to))}</Badge>
-        </p>
-        <Values values={isObject(fields) || fields === undefined ? rest : { fields, ...rest }} />
-      </div>
-      {isObject(fields) && <Panel title="The run's fields, which you vouch for" values={fields} />}
+      <p class="panel move">
+        Step <b>{visible(String(step))}</b> moves <a href={linkTo("runs", id)}>{visible(id)}</a> from{" "}
+        <Badge>{visible(String(from))}</Badge> to <Badge tone="accent">{visible(String(to))}</Badge>
+      </p>
+      <Panel title="The run's fields, which you vouch for" values={named("fields", fields)} />
+      <Panel title="The step's data" values={named("data", data)} />
+      {children}
+      {diagram && <Diagram markup={diagram} />}
+      <Panel title="The step's place in the run" values={rest} />
     </>
   );
-}
-
-function RunDiagram({ id }: { id: string }): JSX.Element | null {
-  // On a fleet the run's log may be on another host, and the review can be answered without it.
-  const { data } = useLoad(() => call("run", { id }), { key: id });
-  return data?.diagram === undefined ? null : <Diagram markup={data.diagram} />;
 }

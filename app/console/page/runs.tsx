@@ -160,7 +160,7 @@ function waitsFor(run: RunStatus, pulse: Pulse): string {
   const steps = run.next.map((next) => {
     const review = reviewOf(run, next, pulse);
     if (review === undefined) return `${next.step}${next.by ? ` by ${next.by.join(" or ")}` : ""}`;
-    return `approval of ${next.step}${review.needed.length > 0 ? ` by ${describeNeeds(review.needed)}` : ""}`;
+    return `${describeNeeds(review.needed) || "a person"} to approve ${next.step}`;
   });
   return visible(steps.length === 0 ? "No step leads on from here" : `Waiting for ${steps.join(", or ")}`);
 }
