@@ -1,5 +1,5 @@
 // Where the console is. It is optional, so other processes learn that from a file and never ask it.
-import { Failure, unlessMissing } from "../../host/failure.ts";
+import { Failure } from "../../host/failure.ts";
 import { defaultDir, processEnv } from "../../host/paths.ts";
 
 /** The directory of the console's address and links. The guard keeps agents out of it. */
@@ -14,9 +14,12 @@ export function originFile(): string {
 
 /** The origin in `HEDDLE_CONSOLE`, or else that of the last console which was started on this state directory. */
 export function consoleOrigin(): string | undefined {
-  const hasHome = ["HEDDLE_HOME", "HOME", "USERPROFILE"].some(processEnv);
-  const noted = (): string | undefined => unlessMissing(() => Deno.readTextFileSync(originFile()));
-  return (processEnv("HEDDLE_CONSOLE") ?? (hasHome ? noted() : undefined))?.trim().replace(/\/$/, "");
+  try {
+    return (processEnv("HEDDLE_CONSOLE") ?? Deno.readTextFileSync(originFile())).trim().replace(/\/$/, "");
+  } catch {
+    // A service may have no home that it can read, and its notices must still go out.
+    return undefined;
+  }
 }
 
 /**

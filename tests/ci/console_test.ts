@@ -195,8 +195,14 @@ Deno.test("approvals by passkey", async (t) => {
   const people = { ann: await c.newPerson(), bob: await c.newPerson() };
   const { ann, bob } = people;
   const approvers = {};
+  const retry = (retries, delay) =>
+    `export const gatewayRetry = {\n  retries: ${retries},\n  when: isTransient,\n  delayMs: (attempt) => ${delay},\n};`;
   const call = (path) => {
-    const args = { file_path: `/srv/shop/src/payments/${path}`, old_string: "retries = 3", new_string: "retries = 5" };
+    const args = {
+      file_path: `/srv/shop/src/payments/${path}`,
+      old_string: retry(3, "500"),
+      new_string: retry(5, "500 * 2 ** attempt"),
+    };
     return c.gate.admit({ agentId: "coder", tool: "Edit", arguments: args, tracked: true });
   };
   async function signIn(name, page = people[name]) {
@@ -257,7 +263,7 @@ Deno.test("approvals by passkey", async (t) => {
         route.request().postData(),
         await ann.evaluate("localStorage['heddle-session']"),
       );
-      await route.fulfill({ body: JSON.stringify(body).replace("retries = 5", "retries = 4") });
+      await route.fulfill({ body: JSON.stringify(body).replace("retries: 5", "retries: 4") });
     });
     await ann.goto(`${c.origin}/#/inbox/${(await call("limits.ts")).reviewId}`);
     await ann.locator(".headline").getByText("limits.ts").waitFor();

@@ -99,8 +99,7 @@ Deno.test("a console behind a proxy", async (t) => {
   });
 
   await t.step("notify links to a review that the operator cannot approve unsigned", async () => {
-    const event = { session_id: "s", hook_event_name: "PreToolUse", tool_name: "pay", tool_input: {} };
-    await box.run("gate hook --host claude-code --agent a --wait 0", { input: JSON.stringify(event) });
+    await box.run("gate exec --agent a --tool pay --wait 0 -- true");
     const notice = JSON.parse(await eventually(() => unlessMissing(() => Deno.readTextFileSync(notices))));
     assert.equal(notice.link, `${ORIGIN}/#/inbox/${notice.id}`);
     assert.equal(await statusOf("answer", { id: notice.id, approved: true }, operator), 403);

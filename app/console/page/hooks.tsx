@@ -55,8 +55,11 @@ export function usePulse(): { pulse?: Pulse; outage?: string; isSignedOut?: bool
           setState({ pulse });
         } catch (error) {
           if (stop.signal.aborted) return;
-          if (error instanceof ApiError && error.code === "unauthorized") return setState({ isSignedOut: true });
+          const isRefused = error instanceof ApiError && error.code === "unauthorized";
+          if (isRefused && after === undefined) return setState({ isSignedOut: true });
           after = undefined;
+          // An operator whose passkey was removed during the wait is still signed in.
+          if (isRefused) continue;
           setState(({ pulse }) => ({ pulse, outage: sentenceOf(error) }));
         }
         await sleep(document.hidden ? HIDDEN_GAP_MS : after === undefined ? RETRY_MS : PULSE_GAP_MS);

@@ -1,10 +1,10 @@
 import type { JSX } from "preact";
-import { useEffect, useState } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import { describeNeeds } from "../../../gate/model/quorum.ts";
 import { visible } from "../../../host/printable.ts";
 import type { InboxItem } from "../inbox.ts";
 import type { Place, Pulse } from "./hooks.tsx";
-import { Ago, Badge, Empty, Icon, linkTo } from "./parts.tsx";
+import { Ago, Back, Badge, Empty, linkTo } from "./parts.tsx";
 import { Review } from "./review.tsx";
 
 const NOTICE_MS = 5000;
@@ -22,6 +22,14 @@ export function Inbox({ pulse, place: { id } }: { pulse: Pulse; place: Place }):
     const first = waiting.find((item) => item.id !== notice?.id);
     if (id === undefined && first !== undefined && WIDE.matches) open(first);
   });
+  // Tab then leads to the answer, however long the list is.
+  const detail = useRef<HTMLElement>(null);
+  useEffect(() => {
+    if (id === undefined) return;
+    detail.current?.focus();
+    detail.current?.scrollTo(0, 0);
+    document.querySelector(".row[aria-current]")?.scrollIntoView({ block: "nearest" });
+  }, [id]);
   useEffect(() => {
     const timer = setTimeout(() => setNotice(undefined), NOTICE_MS);
     return () => clearTimeout(timer);
@@ -62,12 +70,10 @@ export function Inbox({ pulse, place: { id } }: { pulse: Pulse; place: Place }):
         {answered.length > 0 && <h2>Answered, and still in force</h2>}
         {answered.length > 0 && rows(answered)}
       </section>
-      <section class="detail" aria-label="The open review">
+      <section class="detail" aria-label="The open review" ref={detail} tabIndex={-1}>
         {id === undefined ? total === 0 && allClear : (
           <>
-            <a class="back narrow-only" href="#/inbox">
-              <Icon name="back" />Inbox
-            </a>
+            <Back href="#/inbox">Inbox</Back>
             <Review key={id} id={id} pulse={pulse} onAnswered={onAnswered} />
           </>
         )}

@@ -39,6 +39,18 @@ export function Badge({ tone = "", children }: Children & { tone?: string }): JS
   return <span class={`badge ${tone}`}>{children}</span>;
 }
 
+/** The way back to a list that does not fit beside its open item. It takes the place of the list's heading. */
+export function Back({ href, children }: Children & { href: string }): JSX.Element {
+  return (
+    <h1 class="narrow-only">
+      <a class="back" href={href}>
+        <Icon name="back" />
+        {children}
+      </a>
+    </h1>
+  );
+}
+
 /** A time as "5 min ago" or "in 2 h", kept up to date. */
 export function Ago({ secs }: { secs: number }): JSX.Element {
   const [, redraw] = useState(0);

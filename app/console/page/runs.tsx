@@ -5,7 +5,7 @@ import { visible } from "../../../host/printable.ts";
 import type { NextStep, RunStatus } from "../../../shuttle/runs/run_status.ts";
 import { call } from "./api.tsx";
 import { type Place, type Pulse, useLoad } from "./hooks.tsx";
-import { Ago, Await, Badge, counted, Empty, Icon, linkTo, Problem, Values } from "./parts.tsx";
+import { Ago, Await, Back, Badge, counted, Empty, Icon, linkTo, Problem, Values } from "./parts.tsx";
 
 /** The page's only markup from text, and the only policy that its security header allows. The server escapes it. */
 const DIAGRAM = Reflect.get(globalThis, "trustedTypes")?.createPolicy("diagram", { createHTML: String });
@@ -58,9 +58,7 @@ export function Runs({ pulse, place: { id, query } }: { pulse: Pulse; place: Pla
         </Await>
       </section>
       <section class="detail" aria-label="The chosen run">
-        <a class="back narrow-only" href={`#/runs${page}`}>
-          <Icon name="back" />Runs
-        </a>
+        <Back href={`#/runs${page}`}>Runs</Back>
         {shown === undefined ? list.data && none : <Run id={shown} pulse={pulse} />}
       </section>
     </div>
