@@ -12,6 +12,8 @@ import { route } from "./route.ts";
 import type { Sessions } from "./sessions.ts";
 
 const BASE64URL = { alphabet: "base64url", omitPadding: true } as const;
+/** ES256, EdDSA and RS256. The library would prefer ML-DSA, whose key takes 1,800 characters of a policy file. */
+const supportedAlgorithmIDs = [-7, -8, -257];
 const text = v.string();
 
 /** The routes that need no session. */
@@ -46,6 +48,7 @@ export function signInRoutes({ gate, sessions, origin }: { gate: Gate; sessions:
     invitation: route("anyone", { secret: text }, ({ secret }) =>
       generateRegistrationOptions({
         rpName: "Heddle",
+        supportedAlgorithmIDs,
         rpID,
         userName: findLink(secret, "enrol").approver ?? "",
         challenge: enrolChallenge(secret),
@@ -66,6 +69,7 @@ export function signInRoutes({ gate, sessions, origin }: { gate: Gate; sessions:
           expectedChallenge: enrolChallenge(secret).toBase64(BASE64URL),
           expectedOrigin: origin,
           expectedRPID: rpID,
+          supportedAlgorithmIDs,
           requireUserVerification: true,
         }).catch((error) => refuse(messageOf(error)));
         const { credential } = registrationInfo ?? refuse("it does not verify");

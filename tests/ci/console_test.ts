@@ -203,7 +203,7 @@ Deno.test("approvals by passkey", async (t) => {
       old_string: retry(3, "500"),
       new_string: retry(5, "500 * 2 ** attempt"),
     };
-    return c.gate.admit({ agentId: "coder", tool: "Edit", arguments: args, tracked: true });
+    return c.gate.admit({ agentId: "coder", tool: "Edit", arguments: args, cwd: "/srv/shop", tracked: true });
   };
   async function signIn(name, page = people[name]) {
     await page.getByLabel("Your name").fill(name);
@@ -253,7 +253,8 @@ Deno.test("approvals by passkey", async (t) => {
     await checkScreen(bob, "quorum");
     await press(bob, "Approve");
     await sees(bob, "Approved Edit");
-    assert.deepEqual((await call("retry.ts")).approvedBy, ["ann", "bob"]);
+    assert.equal((await call("retry.ts")).decision, "allow");
+    assert.match(await c.stage.run("log --tool Edit"), /allowed.*approved by ann, bob/);
   });
 
   await t.step("the page signs what it shows, so a call that was shown wrongly is not approved", async () => {
@@ -293,7 +294,7 @@ Deno.test("approvals by passkey", async (t) => {
       c.stage.attempt(["audit", "--keys", c.stage.write("keys.json", JSON.stringify({ ...keys, approvers }))]);
     const whole = await audit(approvers);
     assert.equal(whole.code, 0, whole.stdout + whole.stderr);
-    assert.match(whole.stdout, /approvals:.*ann.*bob[^]*verified/);
+    assert.match(whole.stdout, /1 signed by bob, 2 signed by ann, 0 unsigned\nverified/);
     const partial = await audit({ ann: approvers.ann });
     assert.notEqual(partial.code, 0);
     assert.match(partial.stdout + partial.stderr, /bob/);

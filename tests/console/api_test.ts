@@ -99,7 +99,7 @@ Deno.test("a console behind a proxy", async (t) => {
   });
 
   await t.step("notify links to a review that the operator cannot approve unsigned", async () => {
-    await box.run("gate exec --agent a --tool pay --wait 0 -- true");
+    await box.run("gate exec --agent a --tool pay --wait 1s -- true");
     const notice = JSON.parse(await eventually(() => unlessMissing(() => Deno.readTextFileSync(notices))));
     assert.equal(notice.link, `${ORIGIN}/#/inbox/${notice.id}`);
     assert.equal(await statusOf("answer", { id: notice.id, approved: true }, operator), 403);
