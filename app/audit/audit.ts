@@ -17,6 +17,7 @@ import { CHECKS } from "./checks.ts";
 import { CrossCheck, type JoinAudit } from "./cross_check.ts";
 import { count } from "./describe_audit.ts";
 import { type Finding, Findings, type NamedFinding, type Report } from "./findings.ts";
+import { PolicyHistory } from "./policy_history.ts";
 import type { EvidenceAudit, EvidenceChecks } from "./walk_evidence.ts";
 
 export type { Finding };
@@ -111,9 +112,11 @@ export async function auditHistories(histories: Histories, options: AuditOptions
   };
   const crossCheck = new CrossCheck(reporter("joined"));
   const { bundleDir, journaledCalls } = histories;
+  const policy = new PolicyHistory();
   const more = CHECKS.map(({ part, start }) =>
     start({
       onFinding: reporter(part),
+      policy,
       registrations,
       bundleDir,
       journaledCalls,
@@ -126,6 +129,7 @@ export async function auditHistories(histories: Histories, options: AuditOptions
     onBoundary: (reached) => boundary = reached,
     visit(event) {
       crossCheck.onEvent(event);
+      policy.onEvent(event);
       let waiting: Promise<void> | undefined;
       for (const check of more) {
         const result = check.onEvent?.(event);

@@ -6,6 +6,7 @@ import { unlessMissing } from "../../host/failure.ts";
 import type { SigningKey } from "../../seal/ed25519.ts";
 import { digest } from "../../seal/sha256.ts";
 import { readDocument, signDocument } from "../../seal/signed_document.ts";
+import { parentByName } from "./policy_history.ts";
 
 const TYPE = "heddle-boundary";
 const HEAD = v.object({ id: v.string(), records: v.number(), head: v.string() });
@@ -23,12 +24,13 @@ export type CarriedMaps = Readonly<Record<string, Map<string, string>>>;
 /** These come with calls or conversations, so there are too many to keep. The maps hold what matters of them. */
 const PASSING: ReadonlySet<EventKind> = new Set<EventKind>([
   ...["tool_attempt", "purpose_exceeded", "call_outcome", "spend", "move_deny"] as const,
-  ...["lease", "supervisor_renew", "kill", "state", "prune", "archive"] as const,
+  ...["supervisor_renew", "kill", "state", "prune", "archive"] as const,
   ...["credential_issue", "credential_revoke", "supervisor_credential_issue", "supervisor_credential_revoke"] as const,
 ]);
 
 /** Whether a boundary keeps an event for later audits' checks. A new kind is kept unless it is listed above. */
 export function isLasting({ kind, payload }: GateEvent): boolean {
+  if (kind === "lease") return (payload.parent_id ?? undefined) !== parentByName(payload.agent_id);
   if (kind !== "decision") return !PASSING.has(kind);
   // A visit can go on past the boundary, and its calls before it count against its limit too.
   if (payload.runs?.some(({ counted }) => counted)) return true;

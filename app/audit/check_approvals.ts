@@ -45,10 +45,12 @@ export class ApprovalCheck implements AuditCheck {
   readonly #unverified: { seq: number; said: Subject & Answer; signed: Signature }[] = [];
   /** The approval of each step, by the cid of its admission. */
   readonly #steps = new Map<string, Use & { salt?: string }>();
-  /** The agent whose next decision uses the grant that was just consumed. */
-  #grantUser: string | undefined;
+  /** The grant that was consumed last. */
+  #grant: Use | undefined;
   readonly #signedCounts = new Map<string, number>();
   #unsignedCount = 0;
+  /** A store from DeadBolt may hold grants whose approval is not in evidence. */
+  #hasMigrated = false;
 
   constructor(context: CheckContext) {
     this.#context = context;
@@ -56,6 +58,7 @@ export class ApprovalCheck implements AuditCheck {
 
   onEvent(event: GateEvent): void {
     const { kind, payload } = event;
+    if (kind === "migration" || event.ts !== undefined) this.#hasMigrated = true;
     switch (kind) {
       case "policy_apply":
         this.#policy = payload.policy_digest;
@@ -71,8 +74,7 @@ export class ApprovalCheck implements AuditCheck {
       case "action_revoke":
         return void this.#open.delete(keyOf({ kind: "action", agent: payload.agent_id, id: payload.nonce }));
       case "action_consume":
-        this.#grantUser = payload.agent_id;
-        return void this.#use(event, actionSubject(payload, payload.fingerprint));
+        return void (this.#grant = this.#use(event, actionSubject(payload, payload.fingerprint)));
       case "move_admit": {
         const use = this.#use(event, { kind: "review", agent: payload.agent_id, id: payload.review_id });
         return void this.#steps.set(event.cid, { ...use, salt: payload.salt });
@@ -168,16 +170,13 @@ export class ApprovalCheck implements AuditCheck {
 
   #noteDecision(event: GateEvent<"decision">): void {
     const { outcome, agent_id: agent, tool, review_id: id, approved_by } = event.payload;
-    const usesGrant = id === undefined && this.#grantUser === agent;
-    this.#grantUser = undefined;
     if (event.payload.delegated === "host" && this.#approvers !== undefined) {
       this.#found(event.seq, "was left to a host's prompt, though the policy names approvers");
     }
-    if (outcome !== "allow" || usesGrant || (id ?? approved_by) === undefined) return;
-    const { signers, approvers } = this.#use(
-      event,
-      id ? { kind: "review", agent, id, tool } : toolSubject(agent, tool),
-    );
+    if (outcome !== "allow" || (id ?? approved_by) === undefined) return;
+    const grant = id === undefined && this.#context.policy.consentOf(event).isApproved ? this.#grant : undefined;
+    const { signers, approvers } = grant ??
+      this.#use(event, id === undefined ? toolSubject(agent, tool) : { kind: "review", agent, id, tool });
     // A one-shot that was given twice is used in the name of one of its signers.
     const names = countedNames(signers, approvers);
     if (approved_by?.some((name) => !names.includes(name))) {
@@ -199,6 +198,9 @@ export class ApprovalCheck implements AuditCheck {
     if (lastingSecs === 0 || event.kind !== "decision") this.#open.delete(keyOf(wanted));
     if (approvers !== undefined && !(isInForce && isEnough(signers, open.needs, approvers))) {
       this.#found(event.seq, "uses an approval that lacks its signatures, or was used or withdrawn before");
+    } else if (!isInForce && (event.kind === "decision" || (wanted.kind === "action" && !this.#hasMigrated))) {
+      // The cross-check reports a step that nobody approved.
+      this.#found(event.seq, "uses an approval that nobody gave, or that was used or withdrawn before");
     }
     return { digest, signers, approvers };
   }

@@ -2,13 +2,13 @@
 import { areNamesRelated, refuseUnvouched, type StateTerms, visitOf } from "../../gate/decide/state_rules.ts";
 import type { JournaledCall } from "../../gate/evidence/journaled_calls.ts";
 import type { GateEvent } from "../../gate/model/events.ts";
-import { isWhole } from "../../gate/model/journal.ts";
 import { MAX_LINEAGE } from "../../gate/model/lease.ts";
 import { covers } from "../../gate/model/rule.ts";
 import type { StateJudge, StateRules } from "../../gate/policy/state_rules.ts";
 import type { Run } from "../../shuttle/model/run.ts";
 import { stateTerms } from "../join/state_terms.ts";
 import type { AuditCheck, CheckContext } from "./checks.ts";
+import { allowedCall, asksAlways, type Consent, isPortable, lackOf, reviewingRules } from "./consent.ts";
 import { count } from "./describe_audit.ts";
 
 /** The calls of one tool that one agent was allowed at one record of a run. */
@@ -20,6 +20,9 @@ interface Use {
   /** What the decisions say: the digest of the state's rules, and the limits that they were counted against. */
   readonly rules: string | undefined;
   readonly counted: readonly string[];
+  readonly consent: Consent;
+  /** The rule that their review names, unless the policy has one of that id. */
+  readonly askedBy: string | undefined;
   count: number;
 }
 
@@ -49,19 +52,25 @@ export class StateRulesCheck implements AuditCheck {
     this.#context = context;
   }
 
-  onEvent({ seq, kind, payload }: GateEvent): void {
+  onEvent(event: GateEvent): void {
+    const { seq, kind, payload } = event;
     if (kind === "lease" && payload.parent_id) {
       this.#parents.getOrInsert(payload.agent_id, { parentId: payload.parent_id, seq });
     }
     if (kind !== "decision" || payload.outcome !== "allow") return;
     const { agent_id: agentId, tool, run_heads = [], runs } = payload;
+    if (run_heads.length === 0) return;
+    const { policy } = this.#context;
+    const [consent, named] = [policy.consentOf(event), policy.reviewOf(event)?.rule];
+    const isPolicys = named && policy.over(event).terms.some(({ rules }) => rules.some(({ id }) => id === named));
+    const askedBy = isPolicys || run_heads.length > 1 ? undefined : named;
     for (const [at, head] of run_heads.entries()) {
       const [rules, counted = []] = [runs?.[at]?.rules, runs?.[at]?.counted?.rules];
       if (rules !== undefined && payload.journal !== undefined) this.#lastJournaled = seq;
       // Calls under no rules are only looked for in states that have some, so one of them stands for all.
-      const key = rules === undefined ? "" : [agentId, tool, rules, ...counted].join(" ");
+      const key = rules === undefined ? "" : JSON.stringify([agentId, tool, rules, counted, consent, askedBy]);
       const uses = this.#uses.getOrInsertComputed(head, () => new Map());
-      uses.getOrInsertComputed(key, () => ({ seq, agentId, tool, rules, counted, count: 0 })).count++;
+      uses.getOrInsertComputed(key, () => ({ seq, agentId, tool, rules, counted, consent, askedBy, count: 0 })).count++;
     }
   }
 
@@ -84,8 +93,7 @@ export class StateRulesCheck implements AuditCheck {
     const { compileStateRules, readStateRules } = await import("../../gate/policy/state_rules.ts");
     for (const { terms: { digest, rules } } of this.#places.values()) {
       if (this.#read.has(digest)) continue;
-      // `within` follows links in the gate's file system, which the auditor does not have.
-      const judge = /\bwithin\b/.test(JSON.stringify(rules)) ? undefined : await compileStateRules(rules);
+      const judge = isPortable(JSON.stringify(rules)) ? await compileStateRules(rules) : undefined;
       this.#read.set(digest, { read: await readStateRules(rules, ["*"]), judge });
     }
     for (const places of this.#runs) this.#checkRun(places);
@@ -142,23 +150,30 @@ export class StateRulesCheck implements AuditCheck {
     const said = { reads: covering.flatMap(({ fields }) => fields), visitLimits: use.counted };
     const denial = refuseUnvouched({ run, terms, said, isInsider: (signer) => this.#isInsider(signer, use) });
     if (denial !== undefined) report(denial.reason);
+    for (const rule of reviewingRules(rules, use.tool)) {
+      const lack = (asksAlways(rule) || rule.id === use.askedBy) && lackOf(use.consent, rule);
+      if (lack) report(`rule '${rule.id}' of state '${state}' of run '${run}' needs ${lack}`);
+    }
   }
 
   /** Evaluates the rules again on an allowed call, if the journal has it whole. */
-  #evaluate({ event: { seq, payload }, entry }: JournaledCall): void {
-    if (payload.outcome !== "allow" || entry === undefined || !isWhole(entry)) return;
-    const { agent_id: agentId, tool, run_heads = [] } = payload;
-    const { args, cwd, dest: dests = [] } = entry;
-    const effects = entry.effects?.map((name) => ({ name, targets: [], does: "" }));
+  #evaluate(journaled: JournaledCall): void {
+    const [call, { event }] = [allowedCall(journaled), journaled];
+    if (call === undefined) return;
+    const { seq, payload: { tool, run_heads = [] } } = event;
     for (const { run, state, terms } of run_heads.flatMap((head) => this.#places.get(head) ?? [])) {
-      const judge = this.#read.get(terms.digest)?.judge;
+      const { judge, read } = this.#read.get(terms.digest) ?? {};
       if (judge === undefined) continue;
       this.#evaluated++;
-      const { denial } = judge({ agentId, tool, dests, args, cwd, effects }, terms.fields);
-      if (denial === undefined) continue;
-      this.#context.onFinding(
-        `record ${seq} allows '${tool}' with arguments that break rule '${denial.rule}' of state '${state}' of run '${run}'`,
-      );
+      const { denial, reviews } = judge(call, terms.fields);
+      const report = (what: string): void => this.#context.onFinding(`record ${seq} allows '${tool}' with ${what}`);
+      const place = `of state '${state}' of run '${run}'`;
+      if (denial !== undefined) report(`arguments that break rule '${denial.rule}' ${place}`);
+      for (const asking of reviews) {
+        const isChecked = read?.rules.some((rule) => rule.id === asking.rule && asksAlways(rule));
+        const lack = !isChecked && lackOf(this.#context.policy.consentOf(event), asking);
+        if (lack) report(`arguments for which rule '${asking.rule}' ${place} needs ${lack}`);
+      }
     }
   }
 

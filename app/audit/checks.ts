@@ -6,12 +6,17 @@ import type { Registration } from "../../shuttle/keys/registration.ts";
 import type { Run } from "../../shuttle/model/run.ts";
 import { ApprovalCheck } from "./check_approvals.ts";
 import { checkJournal } from "./check_journal.ts";
+import { ReviewCheck } from "./check_reviews.ts";
 import { StateRulesCheck } from "./check_state_rules.ts";
+import { TieCheck } from "./check_ties.ts";
+import type { PolicyHistory } from "./policy_history.ts";
 
 /** What a check is given. */
 export interface CheckContext {
   /** Reports a finding. An operator acknowledges it by its text, so that must be the same in every later audit. */
   onFinding(problem: string): void;
+  /** The policy in evidence. It has seen each event before a check does. */
+  readonly policy: PolicyHistory;
   /** Whose keys are whose, if the auditor has said. */
   readonly registrations?: readonly Registration[];
   /** Set when an earlier audit has checked the gate's records up to this one. */
@@ -42,7 +47,8 @@ export interface AuditCheck {
 /** Every check, with the part that its findings are listed under. */
 export const CHECKS: readonly { part: "gate" | "joined"; start(context: CheckContext): AuditCheck }[] = [
   { part: "gate", start: checkJournal },
-
   { part: "gate", start: (context) => new ApprovalCheck(context) },
+  { part: "gate", start: (context) => new ReviewCheck(context) },
+  { part: "joined", start: (context) => new TieCheck(context) },
   { part: "joined", start: (context) => new StateRulesCheck(context) },
 ];

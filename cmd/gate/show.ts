@@ -37,14 +37,19 @@ export default verb({
 function entryLines({ rules = [], workflows = [], tools: _, ...fields }: AgentEntry): string[] {
   const set = Object.entries(fields).filter(([, value]) => value !== undefined);
   return [
-    ...set.map(([key, value]) => `  ${key}: ${[value].flat().join(", ") || "(none)"}`),
+    ...set.map(([key, value]) => `  ${key}: ${spell(value)}`),
     ...workflows.map(({ name, tools, run }) => `  workflow ${name} on ${tools.join(", ")}: the run is ${run}`),
     ...rules.map(ruleLine),
   ];
 }
 
+function spell(value: unknown): string {
+  if (Array.isArray(value)) return value.join(", ") || "(none)";
+  return typeof value === "object" ? JSON.stringify(value) : String(value);
+}
+
 function ruleLine({ id, tools, reason, limit, effects: selected, programs = [], ...expressions }: RuleEntry): string {
-  const effects = Object.entries(expressions).map(([kind, source]) => `${kind} ${source}`);
+  const effects = Object.entries(expressions).map(([kind, source]) => `${kind} ${spell(source)}`);
   if (limit !== undefined) effects.push(`limit ${limit.calls} calls per ${limit.per}`);
   effects.push(...programs.map(({ run, effect }) => `counts '${run}' as ${effect}`));
   const covered = `${tools?.join(", ") ?? "every tool"}${selected ? ` with the effects ${selected.join(", ")}` : ""}`;

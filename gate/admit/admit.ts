@@ -30,7 +30,7 @@ import { hasLapsed } from "../store/has_lapsed.ts";
 import type { Ledger } from "../store/ledger.ts";
 import { lineageOf } from "../store/lineage.ts";
 import type { ReadRuns } from "./read_runs.ts";
-import { boundRuns, noteRuns, type RunEvidence, type WantedRuns, wantedRuns } from "./run_facts.ts";
+import { boundRuns, headsOf, noteRuns, type RunEvidence, type WantedRuns, wantedRuns } from "./run_facts.ts";
 
 /** A call, with the facts about it that needed I/O and so were worked out before the lock was taken. */
 export interface Prepared {
@@ -82,7 +82,7 @@ export function admit(ledger: Ledger, prepared: Prepared, asker: "operator" | "c
   }
 
   const opened = decision.asksReview && call.tracked
-    ? openReview(ledger, call, decision.denial, decision.asksReview)
+    ? openReview(ledger, call, decision.denial, { ...decision.asksReview, runHeads: headsOf(agent.runs) })
     : undefined;
   const denial = opened?.denial ?? decision.denial;
   return {
@@ -162,7 +162,7 @@ function callFacts(ledger: Ledger, { moment, halted, lineage, runs }: AgentFacts
     ...{ moment, halted, lineage, runs, rules, rates, grant, unpinned },
     review: () => findReview(ledger, call),
     approvers: () => approversOf(ledger),
-    hasChangedSince: (review) => hasChangedSince(ledger, review, call),
+    hasChangedSince: (review) => hasChangedSince(ledger, review, call, headsOf(runs)),
   };
 }
 
@@ -193,7 +193,7 @@ function commitAllow(
     delegated: delegated?.to,
     dest: recordedDestination(call),
     displaced_to: displacedTo,
-    journal: journalCall(ledger, call),
+    journal: journalCall(ledger, call, reviewId && review?.salt),
     outcome: "allow",
     review_id: reviewId,
     rule: delegated?.rule,

@@ -14,7 +14,7 @@ type Judge = (call: RuleCall) => RuleFacts | undefined;
 interface Known {
   readonly judges: ReadonlyMap<string, Judge>;
   readonly onlyTool: string | undefined;
-  /** Their own entries for the analyser. Absent if none of them goes by effects. */
+  /** Their own entries for the analyser. Absent if none of them needs effects. */
   readonly programs: readonly OwnProgram[] | undefined;
 }
 
@@ -74,7 +74,8 @@ export class Preparer {
       if (onlyTool === undefined) this.#compiled.set(id, judge);
       judges.set(id, judge);
     }
-    const reading = missing.rules.flatMap(({ rules }) => rules.filter(readsEffects));
+    // A review needs them too: an approval of repeats must not cover a call that discards work.
+    const reading = missing.rules.flatMap(({ rules }) => rules.filter((rule) => rule.review || readsEffects(rule)));
     const programs = reading.length === 0 ? undefined : reading.flatMap((rule) => rule.programs ?? []);
     this.#judges.set(agentId, { judges, onlyTool, programs });
   }

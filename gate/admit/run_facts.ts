@@ -80,6 +80,11 @@ export function noteRuns(ledger: Ledger, runs: readonly BoundRun[], isAllowed = 
   return evidence;
 }
 
+/** The hash of each run's last record. */
+export function headsOf(runs: readonly BoundRun[]): string[] {
+  return runs.flatMap(({ facts }) => facts.problem === undefined && facts.trail.at(-1)?.hash || []);
+}
+
 function ruledCall(
   { run = "", facts, said }: ReadRun,
   { agentId, isInsider }: Pick<RuledCall, "isInsider"> & { agentId: string },

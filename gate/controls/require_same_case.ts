@@ -4,6 +4,7 @@ import { overlap } from "../../host/pattern.ts";
 import type { Lease } from "../model/rows.ts";
 import type { Ledger } from "../store/ledger.ts";
 import { lineageOf } from "../store/lineage.ts";
+import { workflowPinsOf } from "./workflow_pins.ts";
 
 /** Patterns of the tools that something restricts, and its name for a message. */
 export type Restriction = readonly [name: string, patterns: readonly string[] | undefined];
@@ -31,9 +32,14 @@ export function requireSameCase(ledger: Ledger, agentId: string, restriction: Re
   for (const lease of lineageOf(ledger, agentId)) check(restriction, lease);
 }
 
-function restrictionsOf(ledger: Ledger, { irreversible, rulesId }: Lease): Restriction[] {
+function restrictionsOf(ledger: Ledger, lease: Lease): Restriction[] {
+  const { irreversible, rulesId } = lease;
   const rules = rulesId === undefined ? [] : ledger.get("rules", rulesId)?.rules ?? [];
-  return [["irreversible", irreversible], ...rules.map(({ id, tools }): Restriction => [`rule '${id}'`, tools])];
+  return [
+    ["irreversible", irreversible],
+    ...rules.map(({ id, tools }): Restriction => [`rule '${id}'`, tools]),
+    ...workflowPinsOf(ledger, lease).map(({ name, tools }): Restriction => [`workflow '${name}'`, tools]),
+  ];
 }
 
 function check([name, patterns = []]: Restriction, { id, tools, defaultTools }: Lease): void {

@@ -42,7 +42,7 @@ export function openReview(
 ): { denial: Denial; review?: Review } {
   const { agentId, tool, cwd } = call;
   const { argumentsJson, incidental } = describe(call);
-  const { needs, askers, move, once, deadlineSecs = REVIEW_SECS } = terms;
+  const { needs, askers, move, once, runHeads, deadlineSecs = REVIEW_SECS } = terms;
   const effects = call.effects?.map(describeEffect);
   const lineage = lineageOf(ledger, agentId);
   const rootId = lineage.at(-1)?.id ?? agentId;
@@ -60,7 +60,7 @@ export function openReview(
     ...{ id: `r-${randomHex(6)}`, agentId, tool, dest, cwd, heldChars },
     ...{ rule: denial.rule, reason: denial.reason, salt, callDigest: saltedDigest(salt, call) },
     ...{ needs: needs.length > 0 ? needs : undefined, askers, move, once, dests: [...destinationsOf(call)] },
-    repeats: once === undefined ? effectsDigest(salt, call) : undefined,
+    repeats: once === undefined ? repeatsDigest(salt, call, runHeads) : undefined,
     rulesIds: lineage.flatMap(({ rulesId }) => rulesId ?? []),
     openedSeq: ledger.head.seq + 1,
     createdAt: ledger.now,
@@ -78,15 +78,16 @@ export function openReview(
 export function policyStamp(ledger: Ledger, agentId: string): string {
   const file = ledger.get("policy", POLICY_ROW);
   const leases = lineageOf(ledger, agentId).map((lease) => {
-    const { tools, dest, offlineTools, irreversible, spendCap, rulesId, bindingId } = lease;
-    return [tools, dest, offlineTools, irreversible, spendCap, rulesId, bindingId];
+    const { tools, dest, offlineTools, irreversible, spendCap, rulesId, bindingId, workflowIds } = lease;
+    return [tools, dest, offlineTools, irreversible, spendCap, rulesId, bindingId, workflowIds];
   });
   return digest(JSON.stringify([file?.digest, file?.appliedAt, leases]));
 }
 
-/** Whether the policy or a call's effects differ from those that an approval of its repeats was given for. */
-export function hasChangedSince(ledger: Ledger, review: Review, call: Call): boolean {
-  return review.lastsUnder !== policyStamp(ledger, call.agentId) || review.repeats !== effectsDigest(review.salt, call);
+/** Whether the policy, a call's effects or its runs differ from those that an approval of its repeats was given for. */
+export function hasChangedSince(ledger: Ledger, review: Review, call: Call, runHeads: readonly string[]): boolean {
+  return review.lastsUnder !== policyStamp(ledger, call.agentId) ||
+    review.repeats !== repeatsDigest(review.salt, call, runHeads);
 }
 
 /** Ends a review before its deadline, because it no longer counts. */
@@ -130,8 +131,9 @@ export function saltedDigest(salt: string, call: Call): string {
   return digest(salt + describe(call).hash);
 }
 
-function effectsDigest(salt: string, { effects = [] }: Call): string {
-  return digest(salt + effects.map(({ name, targets }) => JSON.stringify([name, targets.toSorted()])).sort().join());
+function repeatsDigest(salt: string, { effects = [] }: Call, runHeads: readonly string[] = []): string {
+  const does = effects.map(({ name, targets }) => JSON.stringify([name, targets.toSorted()])).sort();
+  return digest(salt + [...does, ...runHeads].join());
 }
 
 function describe(call: Call): Description {

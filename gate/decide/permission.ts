@@ -11,6 +11,8 @@ export interface ReviewTerms {
   readonly deadlineSecs?: number;
   /** Why an approval cannot cover repeats, if it cannot. */
   readonly once?: string;
+  /** Where the runs over the call stand. An approval of repeats ends when one of them moves. */
+  readonly runHeads?: readonly string[];
   /** The names of whoever asks for a step. They cannot approve it. */
   readonly askers?: string[];
   /** The step that is asked for, which evidence names. */

@@ -191,7 +191,8 @@ const PAYLOADS = {
     through_seq: number,
   }),
   migration: storeEvent({ migrated_digest: text, store_id: text }),
-  restore: storeEvent({ replayed: number }),
+  /** `backup_seq` is the last record of the backup, whose policy is in force again. */
+  restore: storeEvent({ replayed: number, backup_seq: v.optional(number) }),
   /** Carries `rows` that no other record does. */
   state: storeEvent({}),
   archive: storeEvent({

@@ -44,6 +44,8 @@ export interface JournalEntry {
   readonly masked?: string[];
   /** The values that were cut. Each digest is of the salt followed by the whole value: its text, or else its JSON. */
   readonly cut?: { path: string; length: number; digest: string }[];
+  /** What ties a whole entry to the digest of the review that it used. With it, a masked secret could be guessed. */
+  readonly review?: { salt: string; incidental?: string[] };
 }
 
 /** An entry as it is stored, under the seq of its decision. */
@@ -66,12 +68,12 @@ export function journalPolicyOf(lineage: readonly Lease[]): JournalPolicy | unde
 }
 
 /** Whether an entry has the call exactly as it was made, so that rules can be evaluated on it again. */
-export function isWhole({ masked, cut }: JournalEntry): boolean {
+export function isWhole({ masked, cut }: Pick<JournalEntry, "masked" | "cut">): boolean {
   return masked === undefined && cut === undefined;
 }
 
 /** Makes a call's entry, as JSON, with its secrets masked and its long values cut. */
-export function writeEntry(call: Call, policy: JournalPolicy): string {
+export function writeEntry(call: Call, policy: JournalPolicy, reviewSalt?: string): string {
   const { arguments: args, exactArguments, cwd, effects = [] } = call;
   const salt = nextSalt();
   const scrubber = new Scrubber(salt, policy.mask ?? []);
@@ -88,6 +90,7 @@ export function writeEntry(call: Call, policy: JournalPolicy): string {
       : undefined,
     masked: scrubber.masked,
     cut: scrubber.cut,
+    review: reviewSalt && isWhole(scrubber) ? { salt: reviewSalt, incidental: call.incidental } : undefined,
   });
 }
 

@@ -194,7 +194,7 @@ async function rollForward(
   const hasGap = !reachesBackup || isLost || head.seq < replacedSeq;
   const replayed = head.seq - backupSeq;
   const left = apply((ledger) => ({
-    paused: closeGap(ledger, { replayed, halted: hasGap, paused }),
+    paused: closeGap(ledger, { backupSeq, replayed, halted: hasGap, paused }),
     halted: ledger.gate.halted,
   }));
   db.exec("COMMIT");

@@ -131,9 +131,12 @@ export function replayRestriction(ledger: Ledger, event: GateEvent, unsettled: S
 }
 
 /** Ends a restore: pauses the unsettled agents, halts if asked to, and records it. Returns the agents that it paused. */
-export function closeGap(ledger: Ledger, gap: { replayed: number; halted: boolean; paused: Set<string> }): string[] {
+export function closeGap(
+  ledger: Ledger,
+  gap: { backupSeq: number; replayed: number; halted: boolean; paused: Set<string> },
+): string[] {
   const paused = [...gap.paused].filter((agentId) => leaseOf(ledger, agentId)?.state !== "killed");
-  ledger.record("restore", { replayed: gap.replayed });
+  ledger.record("restore", { replayed: gap.replayed, backup_seq: gap.backupSeq });
   for (const agentId of paused) pause(ledger, agentId);
   if (gap.halted) setHalted(ledger, true);
   return paused;

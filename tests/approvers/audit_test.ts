@@ -1,6 +1,7 @@
 // The audit's check of signatures, on evidence that someone with write access has rewritten and hashed again.
 import assert from "node:assert/strict";
 import { ApprovalCheck } from "../../app/audit/check_approvals.ts";
+import { PolicyHistory } from "../../app/audit/policy_history.ts";
 import { approveTool, toolSubject } from "../../gate/controls/grants.ts";
 import { signApprovals } from "../../gate/reviews/sign_answers.ts";
 import { approversGate, TWO } from "./people.ts";
@@ -27,8 +28,9 @@ async function findingsAfter(tamper) {
   const evidence = { ...rest, events, ann, cy, use, oneShotUse };
   tamper(evidence);
   const findings = [];
-  const check = new ApprovalCheck({ ...evidence, onFinding: (problem) => findings.push(problem) });
-  for (const event of events) check.onEvent(event);
+  const policy = new PolicyHistory();
+  const check = new ApprovalCheck({ ...evidence, policy, onFinding: (problem) => findings.push(problem) });
+  for (const event of events) for (const reader of [policy, check]) reader.onEvent(event);
   await check.afterEvidence(evidence);
   return findings.join("\n");
 }

@@ -72,3 +72,9 @@ Deno.test("an approval lasts only as long as its most cautious signer said", asy
   await t.answer("bob", id, AN_HOUR);
   assert.deepEqual([(await t.call()).decision, (await t.call()).decision], ["allow", "deny"]);
 });
+
+Deno.test("an approval cannot last for a discard that the caller did not look for", async () => {
+  await using t = await approversGate([{ ...ASK, tools: ["Bash"] }]);
+  const { reviewId: id } = await t.call({ tool: "Bash", arguments: { command: "git reset --hard" } });
+  await assert.rejects(t.answer("ann", id, AN_HOUR), /discards work/);
+});

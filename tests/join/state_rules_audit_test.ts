@@ -3,12 +3,13 @@
 import assert from "node:assert/strict";
 import { audit } from "../../app/audit/audit.ts";
 import { journalCall } from "../../gate/controls/journal_call.ts";
+import { settleReview } from "../../gate/controls/settle_review.ts";
 import { recordsOf } from "../../gate/model/record.ts";
 import { CODER, fieldsBox, release, THAT_BUILD } from "./fields_box.ts";
 
 /** The run `r1` is ready with `aaaa`, which `coder` has deployed once. */
-async function deployedBox(calls = 1) {
-  const workflow = release({ by: ["ci", "coder"], rules: [{ ...THAT_BUILD, limit: { calls } }] });
+async function deployedBox(calls = 1, more = []) {
+  const workflow = release({ by: ["ci", "coder"], rules: [{ ...THAT_BUILD, limit: { calls } }, ...more] });
   const box = await fieldsBox(workflow, { agents: { coder: { ...CODER, journal: "1d" } }, signers: ["coder"] });
   await box.ready("r1", "aaaa");
   assert.equal(await box.deploy("r1", "aaaa"), "allow");
@@ -23,6 +24,10 @@ async function deployedBox(calls = 1) {
         ledger.record("decision", { ...allow, journal: journalCall(ledger, call), ...change });
       });
     },
+    lastAllow: async () =>
+      (await Array.fromAsync(recordsOf(box.gate.reports.evidence()))).findLast(({ payload }) =>
+        payload.outcome === "allow"
+      ).payload,
     findings: async () =>
       (await audit({ env: (name) => box.env[name] })).findings.map(({ problem }) => problem).join("\n"),
   });
@@ -83,4 +88,81 @@ Deno.test("a visit's count survives the archiving of its calls", async () => {
   assert.match(await box.deploy("r1", "aaaa"), /has used the one call/);
   await box.allowWrongly("r1", "aaaa");
   assert.match(await box.findings(), /allowed more calls than the 1/);
+});
+
+Deno.test("audit finds a call of a pinned tool that names no run", async () => {
+  await using box = await deployedBox();
+  await box.allowWrongly("none", "aaaa");
+  assert.match(await box.findings(), /allows 'deploy' without a run of the pinned version of workflow 'release'/);
+});
+
+Deno.test("audit finds a call that was allowed by another run than it names", async () => {
+  await using box = await deployedBox(2);
+  const { run_heads, runs } = await box.lastAllow();
+  await box.allowWrongly("none", "aaaa", { run_heads, runs });
+  assert.match(await box.findings(), /^record \d+ allows 'deploy' by another run than its args.release names$/);
+});
+
+Deno.test("audit finds a call by a state that its run had left", async () => {
+  await using box = await deployedBox(2);
+  const { run_heads, runs } = await box.lastAllow();
+  await box.step("r1", "finish");
+  await box.allowWrongly("r1", "aaaa", { run_heads, runs });
+  assert.match(await box.findings(), /by a state that run 'r1' had left/);
+});
+
+Deno.test("audit finds a call in a cancelled run", async () => {
+  await using box = await deployedBox(2);
+  const { runs } = await box.lastAllow();
+  await box.ok("cancel r1 --agent coder --reason stop");
+  await box.allowWrongly("r1", "aaaa", { runs });
+  assert.match(await box.findings(), /allowed a call after it was cancelled/);
+});
+
+Deno.test("audit finds a call of a bound agent that went round its run", async () => {
+  await using box = await deployedBox();
+  await box.ok("gate bind --agent coder --run r1");
+  await box.allowWrongly("r1", "aaaa", { tool: "other", run_heads: undefined, runs: undefined });
+  assert.match(await box.findings(), /allows 'other' without run 'r1', to which its agent was bound/);
+});
+
+const ASK_FOR_R2 = { id: "ask", review: "args.release == 'r2'" };
+
+Deno.test("audit finds a call whose state's review was not answered", async () => {
+  await using box = await deployedBox(2, [ASK_FOR_R2]);
+  await box.ready("r2", "aaaa");
+  await box.allowWrongly("r2", "aaaa");
+  assert.match(await box.findings(), /rule 'ask' of state 'ready' of run 'r2' needs a person's approval/);
+});
+
+Deno.test("audit needs no journal to find that a state's review of every call was skipped", async () => {
+  await using box = await fieldsBox(release({ rules: [{ id: "ask", review: true }] }));
+  await box.ready("r1", "aaaa");
+  await box.deploy("r1", "aaaa");
+  const { run_heads, runs } = (await Array.fromAsync(recordsOf(box.gate.reports.evidence()))).at(-1).payload;
+  const allow = { agent_id: "coder", tool: "deploy", outcome: "allow", code: "ok", run_heads, runs };
+  await box.gate.control((ledger) => ledger.record("decision", allow));
+  assert.match((await box.run("audit")).stdout, /rule 'ask' of state 'ready' of run 'r1' needs a person's approval/);
+});
+
+Deno.test("an approval of repeats counts against the visit, and ends when the run moves", async () => {
+  await using box = await deployedBox(2, [ASK_FOR_R2]);
+  await box.ready("r2", "aaaa");
+  await box.deploy("r2", "aaaa");
+  const [{ id }] = await Array.fromAsync(box.gate.reports.rows("review"));
+  await box.gate.control((ledger) => settleReview(ledger, id, { approved: true, for_secs: 3600 }));
+  assert.deepEqual([await box.deploy("r2", "aaaa"), await box.deploy("r2", "aaaa")], ["allow", "allow"]);
+  assert.match(await box.deploy("r2", "aaaa"), /has used the 2 calls/);
+  await box.step("r2", "retry", "ci");
+  assert.match(await box.deploy("r2", "aaaa"), /a person must approve/);
+  assert.equal(await box.findings(), "");
+});
+
+Deno.test("a pin whose tool differs in case from the agent's is refused", async () => {
+  await using box = await fieldsBox();
+  box.file("case.json", { agents: { other: { ...CODER, tools: ["Deploy"] } } });
+  assert.match(
+    (await box.run("gate apply case.json")).stderr,
+    /workflow 'release' names 'deploy', but agent 'other' holds 'Deploy'/,
+  );
 });

@@ -141,3 +141,8 @@ Deno.test("check spends nothing, opens no review and records nothing", async () 
   assert.equal((await box.run("gate check --agent a --tool pay --args [1]")).code, 2);
   assert.deepEqual([await box.json("pending"), box.evidence()], [[], before]);
 });
+
+Deno.test("show spells out a setting that is an object", async () => {
+  await using box = await policyBox({ a: { tools: ["pay"], journal: { keep: "1d", mask: ["iban"] } } });
+  assert.match(await box.gate("show"), /journal: \{"keep":"1d","mask":\["iban"\]\}/);
+});

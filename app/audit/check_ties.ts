@@ -1,0 +1,107 @@
+// Checks that each allowed call went through the runs that its agent's pins and bindings demand, as those runs then stood.
+import { lists } from "../../gate/decide/permits.ts";
+import type { GateEvent } from "../../gate/model/events.ts";
+import type { RunNamer } from "../../gate/policy/run_namer.ts";
+import type { Run } from "../../shuttle/model/run.ts";
+import type { AuditCheck, CheckContext } from "./checks.ts";
+import { allowedCall, isPortable } from "./consent.ts";
+
+/** A run that some calls had to name. */
+interface Demand {
+  /** The first of those calls. */
+  readonly seq: number;
+  readonly tool: string;
+  readonly heads: readonly string[];
+  /** The digest of a pinned definition, or the hash of a bound run's start. */
+  readonly wanted: string;
+  readonly words: string;
+}
+
+/** A record of a run at which calls were allowed. */
+interface Head {
+  /** The last call that named no other. With two runs, the gate may have read one run twice, as it moved. */
+  lastSeq: number;
+  /** Absent while the log has not shown it. */
+  run?: { id: string; start?: string; definition?: string };
+}
+
+/** One audit's check of ties. Its memory grows with the runs, not with the calls. */
+export class TieCheck implements AuditCheck {
+  readonly #context: CheckContext;
+  readonly #demands = new Map<string, Demand>();
+  readonly #heads = new Map<string, Head>();
+  /** Each time that the gate saw a run grow, by the hash of its start. */
+  readonly #growth = new Map<string, { seq: number; records: number }[]>();
+  #lastJournaled = 0;
+
+  constructor(context: CheckContext) {
+    this.#context = context;
+  }
+
+  onEvent(event: GateEvent): void {
+    const { seq, kind, payload } = event;
+    if (kind === "run_head") this.#growth.getOrInsert(payload.start, []).push({ seq, records: payload.records });
+    if (kind !== "decision" || payload.outcome !== "allow") return;
+    const { tool, run_heads: heads = [] } = payload;
+    for (const hash of heads) {
+      const head = this.#heads.getOrInsert(hash, { lastSeq: 0 });
+      if (heads.length === 1) head.lastSeq = seq;
+    }
+    const demand = (wanted: string, words: string): void => {
+      if (heads.length === 0) this.#context.onFinding(`record ${seq} allows '${tool}' without ${words}`);
+      else this.#demands.getOrInsert(`${wanted} ${heads}`, { seq, tool, heads, wanted, words });
+    };
+    const { terms, bindings } = this.#context.policy.over(event);
+    for (const { run, start } of bindings) demand(start, `run '${run}', to which its agent was bound`);
+    for (const { name, tools, definition } of terms.flatMap(({ pins }) => pins)) {
+      if (!lists(tools, tool)) continue;
+      demand(definition, `a run of the pinned version of workflow '${name}'`);
+      if (payload.journal !== undefined) this.#lastJournaled = seq;
+    }
+  }
+
+  onRun({ id, startHash: start, workflow, trail, damage, cancelled }: Run): void {
+    for (const [position, { hash }] of damage === undefined ? trail.entries() : []) {
+      const head = this.#heads.get(hash);
+      if (head === undefined) continue;
+      head.run = { id, start, definition: workflow?.digest };
+      const left = this.#growth.get(start ?? "")?.find(({ records }) => records > position + 1);
+      if (left !== undefined && left.seq < head.lastSeq) {
+        this.#context.onFinding(`record ${head.lastSeq} allows a call by a state that run '${id}' had left`);
+      } else if (cancelled !== undefined && position === trail.length - 1) {
+        this.#context.onFinding(`run '${id}' allowed a call after it was cancelled`);
+      }
+    }
+  }
+
+  async finish(): Promise<void> {
+    for (const { seq, tool, heads, wanted, words } of this.#demands.values()) {
+      if (this.#mayName(heads, ({ start, definition }) => wanted === start || wanted === definition)) continue;
+      this.#context.onFinding(`record ${seq} allows '${tool}' without ${words}`);
+    }
+    if (this.#lastJournaled > 0) await this.#checkNames();
+  }
+
+  /** Works out again which run each call's arguments name. */
+  async #checkNames(): Promise<void> {
+    const { compileRunNamer } = await import("../../gate/policy/run_namer.ts");
+    const namers = new Map<string, RunNamer>();
+    for await (const journaled of this.#context.journaledCalls(this.#lastJournaled)) {
+      const [call, { event }] = [allowedCall(journaled), journaled];
+      const { run_heads: heads = [] } = event.payload;
+      if (call === undefined || heads.length === 0) continue;
+      for (const { tools, runFrom } of this.#context.policy.over(event).terms.flatMap(({ pins }) => pins)) {
+        if (!lists(tools, call.tool) || !isPortable(runFrom)) continue;
+        const namer = namers.get(runFrom) ?? namers.getOrInsert(runFrom, await compileRunNamer(runFrom));
+        const named = namer({ ...call, effects: undefined });
+        if (this.#mayName(heads, ({ id }) => id === named)) continue;
+        this.#context.onFinding(`record ${event.seq} allows '${call.tool}' by another run than its ${runFrom} names`);
+      }
+    }
+  }
+
+  /** Whether one of some records is of a wanted run. One that the log lacks may be, and the cross-check reports it. */
+  #mayName(heads: readonly string[], isWanted: (run: NonNullable<Head["run"]>) => boolean): boolean {
+    return heads.map((hash) => this.#heads.get(hash)?.run).some((run) => run === undefined || isWanted(run));
+  }
+}

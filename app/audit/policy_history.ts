@@ -1,0 +1,119 @@
+// The policy over each call as the evidence has it, and what people said to that call.
+import type { WorkflowPin } from "../../gate/controls/workflow_pins.ts";
+import type { GateEvent, PayloadOf } from "../../gate/model/events.ts";
+import { MAX_LINEAGE } from "../../gate/model/lease.ts";
+import type { Rule } from "../../gate/model/rule.ts";
+import type { Consent } from "./consent.ts";
+
+/** What one agent's policy asks of its own calls and its descendants'. */
+export interface Terms {
+  readonly rules: readonly Rule[];
+  readonly rulesDigest?: string;
+  readonly irreversible: readonly string[];
+  readonly pins: readonly Pick<WorkflowPin, "name" | "tools" | "runFrom" | "definition">[];
+}
+
+/** Values by the record from which each holds, oldest first. */
+type History<T> = [seq: number, value: T][];
+
+const NO_TERMS: Terms = { rules: [], irreversible: [], pins: [] };
+
+/** The parent that an id such as `coder/1` implies. A lease record matters to a later audit only if it says otherwise. */
+export function parentByName(agentId: string): string | undefined {
+  const end = agentId.lastIndexOf("/");
+  return end === -1 ? undefined : agentId.slice(0, end);
+}
+
+/** Reads events in order, and then answers for any decision so far. Its memory does not grow with the calls. */
+export class PolicyHistory {
+  readonly #terms = new Map<string, History<Terms>>();
+  readonly #bindings = new Map<string, History<PayloadOf<"bind"> | undefined>>();
+  readonly #parents = new Map<string, History<string | undefined>>();
+  readonly #hasApprovers: History<boolean> = [];
+  readonly #reviews = new Map<string, PayloadOf<"review_approve">>();
+  /** The grant that was just consumed, which the next decision uses. */
+  #consumed: PayloadOf<"action_consume"> | undefined;
+  readonly #grantUses = new Set<number>();
+
+  /** Takes in the next event. */
+  onEvent({ seq, kind, payload }: GateEvent): void {
+    switch (kind) {
+      case "decision":
+        if (this.#consumed?.agent_id === payload.agent_id && this.#consumed.tool === payload.tool) {
+          this.#grantUses.add(seq);
+        }
+        return void (this.#consumed = undefined);
+      case "action_consume":
+        return void (this.#consumed = payload);
+      case "review_approve":
+        return void this.#reviews.set(payload.review_id, payload);
+      case "lease": {
+        const [id, parentId] = [payload.agent_id, payload.parent_id ?? undefined];
+        if (parentId !== this.#parentOf(id, seq)) this.#parents.getOrInsert(id, []).push([seq, parentId]);
+        return;
+      }
+      case "policy": {
+        const history = this.#terms.getOrInsert(payload.agent_id, []);
+        return void history.push([seq, changed(valueAt(history, seq) ?? NO_TERMS, payload)]);
+      }
+      case "policy_apply":
+        return void this.#hasApprovers.push([seq, payload.approvers !== undefined]);
+      case "bind":
+      case "unbind":
+        return void this.#bindings.getOrInsert(payload.agent_id, []).push([seq, kind === "bind" ? payload : undefined]);
+      case "restore":
+        // A restore brings back the backup's policy. One by an earlier release does not say which that was.
+        for (const history of this.#terms.values()) {
+          history.push([seq, valueAt(history, payload.backup_seq ?? 0) ?? NO_TERMS]);
+        }
+    }
+  }
+
+  /** The terms and the bindings over a decision, nearest first. */
+  over({ seq, payload }: GateEvent<"decision">): { terms: Terms[]; bindings: PayloadOf<"bind">[] } {
+    const found: ReturnType<PolicyHistory["over"]> = { terms: [], bindings: [] };
+    for (let id: string | undefined = payload.agent_id, depth = 0; id !== undefined && depth < MAX_LINEAGE; depth++) {
+      const [terms, binding] = [valueAt(this.#terms.get(id), seq), valueAt(this.#bindings.get(id), seq)];
+      if (terms !== undefined) found.terms.push(terms);
+      if (binding !== undefined) found.bindings.push(binding);
+      id = this.#parentOf(id, seq);
+    }
+    return found;
+  }
+
+  /** Whether the policy named approvers at a record. */
+  hasApprovers(seq: number): boolean {
+    return valueAt(this.#hasApprovers, seq) ?? false;
+  }
+
+  /** The last approval of the review that a decision used. */
+  reviewOf({ payload }: GateEvent<"decision">): PayloadOf<"review_approve"> | undefined {
+    return payload.review_id === undefined ? undefined : this.#reviews.get(payload.review_id);
+  }
+
+  /** What a decision says that people gave it. */
+  consentOf({ seq, payload }: GateEvent<"decision">): Consent {
+    return {
+      isApproved: payload.review_id !== undefined || this.#grantUses.has(seq),
+      names: payload.approved_by ?? [],
+    };
+  }
+
+  #parentOf(agentId: string, seq: number): string | undefined {
+    const entry = this.#parents.get(agentId)?.findLast(([from]) => from <= seq);
+    return entry === undefined ? parentByName(agentId) : entry[1];
+  }
+}
+
+function valueAt<T>(history: History<T> | undefined, seq: number): T | undefined {
+  return history?.findLast(([from]) => from <= seq)?.[1];
+}
+
+function changed(terms: Terms, { rules, rules_digest, irreversible, workflows }: PayloadOf<"policy">): Terms {
+  return {
+    ...terms,
+    ...rules_digest !== undefined && { rules: JSON.parse(rules ?? "[]"), rulesDigest: rules_digest ?? undefined },
+    ...irreversible !== undefined && { irreversible: irreversible ?? [] },
+    ...workflows !== undefined && { pins: JSON.parse(workflows) },
+  };
+}
