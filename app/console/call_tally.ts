@@ -6,7 +6,8 @@ import { sleep } from "../../host/clock.ts";
 const MINUTE_SECS = 60;
 const WINDOW_RECORDS = 2048;
 /** How long it counts at a time, and then rests. */
-const BUDGET_MS = 20;
+const BUDGET_MS = 15;
+const REST_MS = 30;
 /** Bar widths, in minutes. The narrowest that gives few enough bars is used. */
 const BAR_MINUTES = [1, 2, 5, 10, 15, 30, 60, 180, 360, 720, 1440, 10_080];
 const MAX_BARS = 60;
@@ -71,7 +72,7 @@ export class CallTally {
   }
 
   async #countOn(): Promise<void> {
-    do await sleep(BUDGET_MS, this.#stopping); while (
+    do await sleep(REST_MS, this.#stopping); while (
       !this.#stopping.aborted && !await this.#inTurn(this.#goalTs ?? 0)
     );
   }

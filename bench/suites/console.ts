@@ -55,6 +55,20 @@ export default async function consoleScreens(): Promise<void> {
     report(`loading the page at ${screen}`, times);
   }
 
+  for (const [screen, selector] of Object.entries(SCREENS)) {
+    const times = [];
+    for (let round = 0; round < ROUNDS; round++) {
+      await timeUntil(
+        `document.querySelector("h1").textContent === "Not found"`,
+        () => page.evaluate("location.hash = '#/none'"),
+      );
+      times.push(
+        await timeUntil(`document.querySelector("${selector}")`, () => page.evaluate(`location.hash = "#/${screen}"`)),
+      );
+    }
+    report(`going to ${screen}`, times);
+  }
+
   await page.goto(new URL("#/inbox", link).href);
   const times = [];
   for (let round = 0; round < ROUNDS; round++) {

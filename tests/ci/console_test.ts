@@ -133,6 +133,14 @@ Deno.test("the operator's console", async (t) => {
     assert.equal((await refund({ cents: 9002 })).decision, "deny");
   });
 
+  await t.step("a long file is shown whole", async () => {
+    const content = Array.from({ length: 20_000 }, (_, at) => `line ${at}`).join("\n");
+    const { reviewId } = await refund({ cents: 9003, file_path: "/srv/long.txt", content });
+    await visit(`inbox/${reviewId}`);
+    await page.waitForSelector(".diff", { state: "attached" });
+    assert.equal(await page.evaluate("document.querySelectorAll('.diff .added').length"), 20_000);
+  });
+
   await t.step("activity is filtered", async () => {
     await visit("activity?agent=support/triage&since=20m");
     await page.getByLabel("Show").selectOption("Denied or held");

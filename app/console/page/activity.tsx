@@ -4,6 +4,7 @@ import { visible } from "../../../host/printable.ts";
 import type { Kind } from "../../timeline/event.ts";
 import { call, type Input, type Output } from "./api.tsx";
 import { Chart } from "./chart.tsx";
+import { dayOf, fullTime, secondOf } from "./formats.tsx";
 import { type Place, type Pulse, useAction, useLoad } from "./hooks.tsx";
 import { Await, Badge, Empty, linkTo, plain, Problem } from "./parts.tsx";
 
@@ -121,13 +122,12 @@ function Events({ query, pulse }: { query: Input<"events">; pulse: Pulse }): JSX
 }
 
 function Row({ kind, ts, agent_id, action, tool, subject, notes, runs: [run] }: Page["events"][number]): JSX.Element {
-  const date = new Date(ts * 1000);
-  const isToday = date.toDateString() === new Date().toDateString();
+  const isToday = new Date(ts * 1000).toDateString() === new Date().toDateString();
   return (
     <li>
-      <time title={date.toLocaleString()}>
-        {!isToday && `${date.toLocaleDateString([], { month: "short", day: "numeric" })} `}
-        {date.toLocaleTimeString([], { hourCycle: "h23" })}
+      <time title={fullTime(ts)}>
+        {!isToday && `${dayOf(ts)} `}
+        {secondOf(ts)}
       </time>
       <span class="action">
         <Badge tone={action === "held" ? "warn" : TONES[kind]}>{action}</Badge>

@@ -3,6 +3,7 @@ import { useRef, useState } from "preact/hooks";
 import { visible } from "../../../host/printable.ts";
 import type { AgentRow } from "../agent_tree.ts";
 import { call, type Output } from "./api.tsx";
+import { dollars } from "./formats.tsx";
 import { type Pulse, useAction, useLoad } from "./hooks.tsx";
 import { Ago, Await, Badge, counted, Dialog, Empty, Icon, linkTo, Problem } from "./parts.tsx";
 
@@ -160,9 +161,4 @@ function Cells({ row, isLinked, onToggle }: { row: AgentRow; isLinked: boolean; 
       </td>
     </>
   );
-}
-
-function dollars(amount: string): string {
-  const value = Number(amount);
-  return value > 0 && value < 0.01 ? "<$0.01" : value.toLocaleString("en-US", { style: "currency", currency: "USD" });
 }

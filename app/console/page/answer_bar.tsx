@@ -5,6 +5,7 @@ import type { Answer } from "../../../gate/model/statement.ts";
 import type { Answered } from "../../../gate/reviews/desk.ts";
 import type { ShownReview } from "../../../gate/reviews/shown_review.ts";
 import { call } from "./api.tsx";
+import { minuteOf } from "./formats.tsx";
 import { type Pulse, useAction } from "./hooks.tsx";
 import { Dialog, Icon, Problem } from "./parts.tsx";
 import { answerSigned } from "./passkeys.tsx";
@@ -111,6 +112,6 @@ function describe({ state, agent_id, tool, needed, lasts_until }: Answered): str
   if (state === "withdrawn") return "Your denial is withdrawn. The agent's next call opens a new review.";
   const what = `${tool === "heddle advance" ? "the step" : tool} for ${agent_id}`;
   if (state === "denied") return `Denied ${what}.`;
-  const until = lasts_until && new Date(lasts_until * 1000).toLocaleTimeString([], { timeStyle: "short" });
+  const until = lasts_until && minuteOf(lasts_until);
   return `Approved ${what}${until ? `, until ${until}` : ""}.`;
 }

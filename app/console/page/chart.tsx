@@ -1,5 +1,6 @@
 import type { JSX } from "preact";
 import { call } from "./api.tsx";
+import { dayOf, minuteOf } from "./formats.tsx";
 import { type Pulse, useLoad } from "./hooks.tsx";
 
 const HEIGHT = 100;
@@ -19,9 +20,7 @@ export function Chart({ since, until, pulse }: { since?: string; until?: string;
   const sum = (name: "allowed" | "denied") => bars.reduce((sum, bar) => sum + bar[name], 0).toLocaleString("en-US");
   const peak = Math.max(1, ...bars.map(({ allowed, denied }) => allowed + denied));
   const heightOf = (count: number): number => count && Math.max(MIN_BAR, count / peak * (HEIGHT - MIN_BAR));
-  const day = barSecs > 900 ? { month: "short", day: "numeric" } as const : {};
-  const timeOf = (ts: number): string =>
-    new Date(ts * 1000).toLocaleString([], { ...day, hour: "2-digit", minute: "2-digit", hourCycle: "h23" });
+  const timeOf = (ts: number): string => `${barSecs > 900 ? `${dayOf(ts)} ` : ""}${minuteOf(ts)}`;
   const ticks = [0, 0.5, 1].flatMap((part) => bars[Math.round(part * (bars.length - 1))] ?? []);
   return (
     <figure class="panel chart">

@@ -1,5 +1,6 @@
 // State that the screens share: the address, the live connection, and loading and acting.
-import { useEffect, useRef, useState } from "preact/hooks";
+// These are layout effects, so that a request does not wait for a frame to be painted.
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { ApiError, call, hasSession, type Output } from "./api.tsx";
 
 /** The least time between two pulses, which bounds what a busy gate costs the console. */
@@ -31,7 +32,7 @@ export function usePlace(): Place {
 /** Draws again at each such event on the window, and counts them. */
 export function useRedrawOn(event: string): number {
   const [count, setCount] = useState(0);
-  useEffect(() => {
+  useLayoutEffect(() => {
     const redraw = () => setCount((count) => count + 1);
     addEventListener(event, redraw);
     return () => removeEventListener(event, redraw);
@@ -43,7 +44,7 @@ export function useRedrawOn(event: string): number {
 export function usePulse(): { pulse?: Pulse; outage?: string; isSignedOut?: boolean } {
   const [state, setState] = useState<ReturnType<typeof usePulse>>({ isSignedOut: !hasSession() });
   const turn = useRedrawOn("storage") + useRedrawOn("visibilitychange");
-  useEffect(() => {
+  useLayoutEffect(() => {
     const stop = new AbortController();
     (async () => {
       let after: Pulse["head"] | undefined;
@@ -87,8 +88,8 @@ export function useLoad<T>(
   const [state, setState] = useState<Loaded<T> & { key?: string }>({});
   const latest = useRef({ load, wake() {} });
   latest.current.load = load;
-  useEffect(() => latest.current.wake(), [stamp]);
-  useEffect(() => {
+  useLayoutEffect(() => latest.current.wake(), [stamp]);
+  useLayoutEffect(() => {
     let isLive = true;
     (async () => {
       while (isLive) {

@@ -2,6 +2,7 @@
 import type { ComponentChildren, JSX } from "preact";
 import { useEffect, useId, useRef, useState } from "preact/hooks";
 import { visible } from "../../../host/printable.ts";
+import { fullTime } from "./formats.tsx";
 import type { Loaded } from "./hooks.tsx";
 
 type Children = { children?: ComponentChildren };
@@ -64,7 +65,7 @@ export function Ago({ secs }: { secs: number }): JSX.Element {
   const hours = Math.round(minutes / 60);
   const span = minutes < 60 ? `${minutes} min` : hours < 48 ? `${hours} h` : `${Math.round(hours / 24)} days`;
   const words = ageSecs < -5 ? `in ${minutes > 0 ? span : "under a minute"}` : minutes > 0 ? `${span} ago` : "just now";
-  return <time title={new Date(secs * 1000).toLocaleString()}>{words}</time>;
+  return <time title={fullTime(secs)}>{words}</time>;
 }
 
 /** What stands in for a list that has nothing in it. */

@@ -22,8 +22,11 @@ const STATES = { pending: ["warn", "Waiting"], approved: ["good", "Approved"], d
 export function Review({ id, pulse, onAnswered }: { id: string; pulse: Pulse; onAnswered: OnAnswered }): JSX.Element {
   const listed = [...pulse.inbox.waiting, ...pulse.inbox.answered].find((item) => item.id === id);
   const stamp = listed === undefined ? pulse : JSON.stringify([listed, pulse.person]);
+  const loaded = useLoad(() => call("review", { id }), { key: id, stamp, gapMs: 0 });
+  // A call can be large, so it is not drawn again at each pulse.
+  const details = useMemo(() => loaded.data && <Details review={loaded.data} />, [loaded.data]);
   return (
-    <Await {...useLoad(() => call("review", { id }), { key: id, stamp, gapMs: 0 })}>
+    <Await {...loaded}>
       {(review) =>
         review === null
           ? (
@@ -33,7 +36,7 @@ export function Review({ id, pulse, onAnswered }: { id: string; pulse: Pulse; on
           )
           : (
             <>
-              <Details review={review} />
+              {details}
               <AnswerBar review={review} pulse={pulse} onAnswered={onAnswered} />
             </>
           )}
@@ -43,8 +46,7 @@ export function Review({ id, pulse, onAnswered }: { id: string; pulse: Pulse; on
 
 function Details({ review }: { review: ShownReview }): JSX.Element {
   const { id, state, agent_id, tool, dests, cwd, rule, reason, effects, arguments_json } = review;
-  const view = useMemo(() => viewOf(review), [arguments_json, review.incidental.join()]);
-  const { headline, diff, rest, incidental } = view;
+  const { headline, diff, rest, incidental } = viewOf(review);
   const isMove = tool === MOVE_TOOL;
   const isShownMove = isMove && arguments_json !== null;
   const signers = <Signers review={review} />;
