@@ -12,7 +12,6 @@ import { openGate } from "./open_gate.ts";
  */
 export async function findGate(given: Partial<GateSettings> = {}): Promise<Gate | undefined> {
   const { storeUrl, dbPath, eventsPath } = gateSettings(given);
-  const isAbsent = (path: string): boolean => unlessMissing(() => Deno.lstatSync(path)) === undefined;
   if (storeUrl === undefined && isAbsent(dbPath)) {
     if (!unlessMissing(() => Deno.statSync(eventsPath))?.size) return undefined;
     const advice = "bring it back with `heddle gate restore`, or move that file away to start afresh";
@@ -25,6 +24,15 @@ export async function findGate(given: Partial<GateSettings> = {}): Promise<Gate 
     if (error instanceof Failure && error.code === "not_found") return undefined;
     throw error;
   });
+}
+
+/** A path that cannot be looked at is not absent: opening the store says what is wrong with it. */
+function isAbsent(path: string): boolean {
+  try {
+    return unlessMissing(() => Deno.lstatSync(path)) === undefined;
+  } catch {
+    return false;
+  }
 }
 
 /** A gate in memory that has seen nothing, for a command that has an answer without a store. */
