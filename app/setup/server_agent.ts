@@ -56,9 +56,12 @@ export function serverStarter(
   { parent, agents }: { parent: string; agents: PolicyFile["agents"] },
 ): Starter {
   const base = `${parent}/mcp.${nameOf(server)}`;
-  const isOther = (id: string): boolean =>
-    Object.hasOwn(agents, id) && tools !== undefined && agents[id]?.tools?.length !== 0 &&
-    !tools.some(({ name }) => agents[id]?.tools?.some((pattern) => matches(pattern, String(name))));
+  const isOther = (id: string): boolean => {
+    if (!Object.hasOwn(agents, id)) return false;
+    const { parent: itsParent, tools: held = [] } = agents[id] ?? {};
+    const sharesTool = tools?.some(({ name }) => held.some((pattern) => matches(pattern, String(name)))) ?? true;
+    return itsParent !== parent || (held.length > 0 && !sharesTool);
+  };
   let agentId = base;
   for (let count = 2; isOther(agentId); count++) agentId = `${base}.${count}`;
   if (tools !== undefined) return { ...starterForTools(agentId, tools), parent };

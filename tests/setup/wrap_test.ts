@@ -116,6 +116,12 @@ Deno.test("two servers share an agent only if they share both a name and tools",
   assert.deepEqual(agents, ["coder/mcp.s", "coder/mcp.s.2", "coder/mcp.s"]);
 });
 
+Deno.test("wrap gives a server no agent that is outside its parent, whatever that is called", async () => {
+  await using box = await setupBox({ ".mcp.json": { mcpServers: { s: { command: "no-such-server" } } } });
+  await box.apply({ "coder/mcp.s": { tools: ["*"] } });
+  assert.match(await box.gate("wrap", ".mcp.json"), /'coder\/mcp.s.2', every call under review/);
+});
+
 Deno.test("wrap moves servers to the new agent after --fresh, and setup --undo unwraps them", async () => {
   using far = remote();
   await using box = await setupBox({ ".cursor/mcp.json": { mcpServers: { s: remoteEntry(far) } } });
