@@ -34,17 +34,17 @@ export async function openGate(
   const gate: Gate = Gate.over(new Store(backend, settings.idleSecs), settings, {
     actor,
     onReview: async ({ id }) => await (await import("../gate/reviews/notify.ts")).notify(gate, id),
-    ...lazyRunReader(env ?? processEnv),
+    ...lazyRunReader(env ?? processEnv, storeUrl),
   });
   return gate;
 }
 
 /** Loads the workflow engine when the first call needs a run. */
-function lazyRunReader(env: Env): Pick<GateOptions, "readRun" | "onClose"> {
+function lazyRunReader(env: Env, storeUrl = ""): Pick<GateOptions, "readRun" | "onClose"> {
   let reader: BoundRunReader | undefined;
   const load = async (): Promise<BoundRunReader> => {
     const { BoundRunReader } = await import("./join/bound_run_reader.ts");
-    return reader ??= new BoundRunReader(env);
+    return reader ??= new BoundRunReader(env, { storeUrl });
   };
   return {
     readRun: (tie, run) => reader?.read(tie, run) ?? load().then((loaded) => loaded.read(tie, run)),

@@ -1,16 +1,19 @@
 import { systemClock } from "../host/clock.ts";
 import { type Env, processEnv } from "../host/paths.ts";
 import { refuseFrozenWindow } from "../shuttle/graph/frozen_windows.ts";
-import { localRoots } from "../shuttle/keys/operator.ts";
-import { FileLog } from "../shuttle/log/file/file_log.ts";
 import { settingsFrom, type Shuttle, type ShuttleSettings } from "../shuttle/shuttle.ts";
 import { gateFinder, guardMoves } from "./join/guard_moves.ts";
 import { readRules } from "./join/read_rules.ts";
+import { openFileLog, openLog } from "./open_log.ts";
 
 /** Settings that win over the environment, and the parts that can be replaced. */
 export type ShuttleOptions =
   & Partial<ShuttleSettings & Pick<Shuttle, "clock" | "guard" | "progress">>
-  & { env?: Env };
+  & {
+    env?: Env;
+    /** Use this host's own log, even one that has been closed. */
+    isLocal?: boolean;
+  };
 
 /**
  * Opens the workflow engine, for the command line, the sidecar and the library alike. It creates nothing yet.
@@ -19,10 +22,10 @@ export type ShuttleOptions =
 export function openShuttle(options: ShuttleOptions = {}): Shuttle {
   const { env = processEnv, clock = systemClock, progress } = options;
   const settings = settingsFrom(env, options);
-  const log = new FileLog(settings.stateDir, { progress, roots: () => localRoots(settings) });
-  const checkWindow = (window: string): void => refuseFrozenWindow(settings.stateDir, window);
+  const log = options.isLocal ? openFileLog(settings, { progress }) : openLog(settings, env, { progress });
+  const checkWindow = (window: string): void => refuseFrozenWindow({ log, settings }, window);
   const gate = gateFinder(env);
-  const guarding = options.guard === undefined ? guardMoves(settings.stateDir, gate.find) : { guard: options.guard };
+  const guarding = options.guard === undefined ? guardMoves(log, gate.find) : { guard: options.guard };
   const close = (): void => [log, gate].forEach((part) => part[Symbol.dispose]());
   return { settings, log, clock, readRules, ...guarding, checkWindow, progress, [Symbol.dispose]: close };
 }

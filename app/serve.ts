@@ -12,6 +12,7 @@ import { reportFailure, startServiceLog } from "../host/failure_log.ts";
 import type { Shuttle } from "../shuttle/shuttle.ts";
 import { runRoutes } from "./join/run_routes.ts";
 import { openShuttle } from "./open_shuttle.ts";
+import { workflowMetrics } from "./workflow_metrics.ts";
 
 /** How often the arguments of reviews that nobody answered, and expired journal entries, are erased. */
 const SWEEP_MS = 60_000;
@@ -26,12 +27,13 @@ export async function serve(
 ): Promise<Listener> {
   startServiceLog();
   let shuttle: Shuttle | undefined;
+  const openEngine = (): Shuttle => shuttle ??= openShuttle();
   const routes = {
     ...DEADBOLT_ROUTES,
     ...CALL_ROUTES,
     ...approverRoutes(gate),
-    ...runRoutes(() => shuttle ??= openShuttle()),
-    ...monitorRoutes(gate),
+    ...runRoutes(openEngine),
+    ...monitorRoutes(gate, workflowMetrics(openEngine)),
   };
   const listener = await listen(options.address, gateHandler(gate, { routes, token: options.token }), options);
   // A sweep that fails is made good by the next.

@@ -2,7 +2,7 @@ import { audit } from "../app/audit/audit.ts";
 import { describeAudit } from "../app/audit/describe_audit.ts";
 import { print, printable, printJson } from "../host/output.ts";
 import { progress } from "../host/progress.ts";
-import { jsonFlag, optional, text } from "./flags.ts";
+import { jsonFlag, optional, text, toggle } from "./flags.ts";
 import { readTrust, trustFlags } from "./read_trust.ts";
 import { verb } from "./verb.ts";
 
@@ -15,12 +15,13 @@ export default verb({
   args: { dir: optional(text("DIR", "A bundle to check, in place of this machine's state")) },
   flags: {
     ...trustFlags,
+    local: toggle("Check this host's own closed log, in place of the shared one"),
     json: jsonFlag,
   },
-  async run({ dir, keys, against, json }) {
+  async run({ dir, keys, against, local: isLocal, json }) {
     const options = { progress, ...await readTrust({ keys, against }) };
     const report = dir === undefined
-      ? await audit(options)
+      ? await audit({ ...options, isLocal })
       : await (await import("../app/audit/bundle.ts")).auditBundle(dir, options);
     const { result, gate = null, workflows = null, joined = null, limits, acknowledged, findings, findingCount } =
       report;

@@ -23,6 +23,8 @@ export const PROGRAMS: Record<ProgramName, Group> = {
       acknowledge: () => import("./acknowledge.ts"),
       checkpoint: () => import("./checkpoint.ts"),
       bundle: () => import("./bundle.ts"),
+      "move-log": () => import("./move_log.ts"),
+      "close-log": () => import("./close_log.ts"),
       doctor: () => import("./doctor.ts"),
       completions: COMPLETIONS,
       drill: () => import("./drill.ts"),

@@ -43,7 +43,7 @@ export interface Clearance {
   approved_by?: string[];
 }
 
-/** Admits a move, or throws a `Failure` to refuse it. It runs under the log's lock, so it must not wait for a person. */
+/** Admits a move, or throws a `Failure` to refuse it. It may be asked twice, and must not wait for a person. */
 export type Guard = (move: Move, run: Run) => Clearance | undefined | Promise<Clearance | undefined>;
 
 /** The workflow engine: what each of its functions takes first. It prints nothing and reads no environment. */
@@ -55,9 +55,9 @@ export interface Shuttle extends Disposable {
   readonly guard?: Guard;
   /** Throws when an agent may not begin an import or a pass of `reconcile`. */
   readonly checkAgent?: (agent: string, verb: "import-run" | "reconcile") => Promise<void>;
-  /** Told of a gated run once its new record is durable, under the log's lock. It gives false in place of rejecting. */
+  /** Told of a gated run once its new record is durable. It gives false in place of rejecting. */
   readonly onMoved?: (run: Run, agent: string) => Promise<boolean>;
-  /** Throws when no run may start in a window (`YYYY-MM`). It runs under the log's lock. */
+  /** Throws when no run may start in a window (`YYYY-MM`). */
   readonly checkWindow?: (window: string) => void;
   readonly progress?: ShowProgress;
 }

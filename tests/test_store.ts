@@ -12,8 +12,12 @@ export function freshStoreUrl(server = SERVER) {
 /** Runs SQL in a store's schema behind the gate's back, and gives the bare result. */
 export function queryStore(storeUrl, sql) {
   const [, server, schema] = /^(.*)[?&]schema=(\w+)$/.exec(storeUrl);
-  const options = { args: ["-XAtq", "-c", `SET search_path = ${schema}`, "-c", sql, server], clearEnv: true };
+  // An argument can be only so long.
+  const file = Deno.makeTempFileSync();
+  Deno.writeTextFileSync(file, `SET search_path = ${schema}; ${sql}`);
+  const options = { args: ["-XAtq", "-vON_ERROR_STOP=1", "-f", file, server], clearEnv: true };
   const { success, stdout, stderr } = new Deno.Command(`${findPostgres()}/psql`, options).outputSync();
+  Deno.removeSync(file);
   if (!success) throw new Error(new TextDecoder().decode(stderr));
   return new TextDecoder().decode(stdout).trim();
 }

@@ -3,9 +3,9 @@ import { isoSecond, systemClock } from "../../host/clock.ts";
 import { Failure } from "../../host/failure.ts";
 import { osUser } from "../../host/os_user.ts";
 import { processEnv } from "../../host/paths.ts";
-import { operatorKey } from "../../shuttle/keys/operator.ts";
-import { settingsFrom } from "../../shuttle/shuttle.ts";
+import { attestingKey } from "../../shuttle/keys/operator.ts";
 import { openGate } from "../open_gate.ts";
+import { openShuttle } from "../open_shuttle.ts";
 import { type Acknowledgement, addAcknowledgements } from "./acknowledgements.ts";
 import { audit, type AuditOptions } from "./audit.ts";
 import type { NamedFinding } from "./findings.ts";
@@ -36,7 +36,7 @@ export async function acknowledge(
     throw new Failure("not_found", `no open finding has the id '${id}'; \`heddle acknowledge\` lists them`);
   });
   if (chosen.length === 0) throw new Failure("not_found", "the audit has no finding to acknowledge");
-  const settings = settingsFrom(env);
+  using shuttle = openShuttle({ env });
   const when = { reason, by: `user:${osUser()}`, at: isoSecond(systemClock()) };
   const fields = chosen.map(({ id, part, problem }) => ({
     finding: id,
@@ -44,7 +44,7 @@ export async function acknowledge(
     problem: problem.toWellFormed(),
     ...when,
   }));
-  const signed = await addAcknowledgements(settings.stateDir, fields, await operatorKey(settings));
+  const signed = await addAcknowledgements(shuttle.log, fields, await attestingKey(shuttle));
   if (!hasGate) return { signed };
   try {
     await using gate = await openGate(gateSettings({}, env), { existing: true });

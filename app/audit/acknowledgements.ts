@@ -1,10 +1,9 @@
 // The operator's signed acceptance of a finding. They are kept in a file, not in either history, because an audit needs
 // them before it reads a history that may be broken. Deleting one only brings its finding back.
 import * as v from "valibot";
-import { makePrivateDir, writePrivate } from "../../host/private_files.ts";
-import { readLines } from "../../host/read_lines.ts";
 import type { SigningKey } from "../../seal/ed25519.ts";
 import { readDocument, signDocument, type Signed } from "../../seal/signed_document.ts";
+import type { RunLog } from "../../shuttle/log/run_log.ts";
 import type { Report } from "./findings.ts";
 
 /** The file's name, beside the workflow log or in a bundle. */
@@ -20,19 +19,18 @@ export type AcknowledgementFields = v.InferOutput<typeof FIELDS>;
 /** A signed acknowledgement. */
 export type Acknowledgement = AcknowledgementFields & Signed;
 
-/** The lines of the file in a directory, which may have come by way of Windows. */
-export function acknowledgementLines(dir: string): string[] {
-  return readLines(`${dir}/${ACKNOWLEDGEMENTS_FILE}`, { finished: true }).map((line) => line.trim()).filter(Boolean)
-    .toArray();
+/** The lines of the file, which may have come by way of Windows. */
+async function acknowledgementLines(log: RunLog): Promise<string[]> {
+  return (await log.readNote(ACKNOWLEDGEMENTS_FILE) ?? "").split("\n").map((line) => line.trim()).filter(Boolean);
 }
 
-/** The acknowledgements in a directory that one of `keys` signed, or any key if none are given. Others are reported. */
+/** The acknowledgements beside a log that one of `keys` signed, or any key if none are given. Others are reported. */
 export async function readAcknowledgements(
-  dir: string,
+  log: RunLog,
   { keys, report }: { keys: readonly string[] | undefined; report: Report },
 ): Promise<Acknowledgement[]> {
   const sound: Acknowledgement[] = [];
-  for (const [at, line] of acknowledgementLines(dir).entries()) {
+  for (const [at, line] of (await acknowledgementLines(log)).entries()) {
     const signed = await readDocument(TYPE, FIELDS, line);
     const name = `acknowledgement ${at + 1} in ${ACKNOWLEDGEMENTS_FILE}`;
     if (signed === undefined) report(`${name} does not verify; delete that line`);
@@ -44,13 +42,12 @@ export async function readAcknowledgements(
 
 /** Signs acknowledgements and adds them to the file, all or none. */
 export async function addAcknowledgements(
-  dir: string,
+  log: RunLog,
   added: readonly AcknowledgementFields[],
   key: SigningKey,
 ): Promise<Acknowledgement[]> {
   const signed = await Promise.all(added.map((fields) => signDocument(TYPE, fields, key)));
-  const lines = [...acknowledgementLines(dir), ...signed.map((each) => JSON.stringify(each))];
-  makePrivateDir(dir);
-  writePrivate(`${dir}/${ACKNOWLEDGEMENTS_FILE}`, `${lines.join("\n")}\n`, { replace: true });
+  const lines = [...await acknowledgementLines(log), ...signed.map((each) => JSON.stringify(each))];
+  await log.writeNote(ACKNOWLEDGEMENTS_FILE, `${lines.join("\n")}\n`);
   return signed;
 }

@@ -4,10 +4,10 @@ import { detachSegments } from "../../gate/controls/segments.ts";
 import { archive, type Archived, type ArchiveOptions } from "../../gate/recovery/archive.ts";
 import { archiveDirOf } from "../../gate/store/settings.ts";
 import { Failure } from "../../host/failure.ts";
-import { type Env, processEnv } from "../../host/paths.ts";
+import type { Env } from "../../host/paths.ts";
 import { writePrivate } from "../../host/private_files.ts";
-import { operatorKey, operatorKeysOf } from "../../shuttle/keys/operator.ts";
-import { settingsFrom } from "../../shuttle/shuttle.ts";
+import { attestingKey, knownOperatorKeys } from "../../shuttle/keys/operator.ts";
+import { openShuttle } from "../open_shuttle.ts";
 import { readAcknowledgements } from "./acknowledgements.ts";
 import { audit, type AuditOptions } from "./audit.ts";
 
@@ -25,15 +25,15 @@ export async function archiveEvidence(
   gate: Gate,
   options: Omit<ArchiveOptions, "key" | "excuse"> & { env?: Env },
 ): Promise<Archived> {
-  const settings = settingsFrom(options.env ?? processEnv);
+  using shuttle = openShuttle({ env: options.env });
   const findings = new Findings();
-  const checks = { keys: await operatorKeysOf(settings), report: () => false };
-  for (const { finding } of await readAcknowledgements(settings.stateDir, checks)) {
+  const checks = { keys: await knownOperatorKeys(shuttle), report: () => false };
+  for (const { finding } of await readAcknowledgements(shuttle.log, checks)) {
     findings.acknowledgedIds.add(finding);
   }
   return await archive(gate, {
     ...options,
-    key: () => operatorKey(settings),
+    key: () => attestingKey(shuttle),
     excuse: excuseBy(findings.reporter("gate")),
   });
 }
@@ -64,7 +64,8 @@ export async function detachEvidence(
   const archiveDir = archiveDirOf(gate.settings);
   // It goes where new segments go, which every host of a shared store can read.
   const boundaryPath = `${all.at(-1)?.dir ?? archiveDir}/${boundaryName(boundary.gate.id, last.lastSeq)}`;
-  const key = await operatorKey(settingsFrom(options.env ?? processEnv));
+  using shuttle = openShuttle({ env: options.env });
+  const key = await attestingKey(shuttle);
   writePrivate(boundaryPath, await signBoundary(boundary, key), { replace: true });
   await gate.control((ledger) => detachSegments(ledger, segments.map(({ firstSeq }) => firstSeq), last.lastSeq));
   return {

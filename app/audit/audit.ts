@@ -3,13 +3,15 @@ import type { GateEvent } from "../../gate/model/events.ts";
 import { Failure } from "../../host/failure.ts";
 import { type Env, processEnv } from "../../host/paths.ts";
 import { type Checkpoint, isCheckpointValid } from "../../seal/checkpoint.ts";
-import { operatorKeysOf } from "../../shuttle/keys/operator.ts";
+import { knownOperatorKeys, operatorKeysOf } from "../../shuttle/keys/operator.ts";
 import type { Registration } from "../../shuttle/keys/registration.ts";
 import { OPERATOR } from "../../shuttle/keys/signing_key.ts";
-import type { ShowProgress } from "../../shuttle/log/run_log.ts";
-import { auditLog, type LogAudit, type LogAuditOptions } from "../../shuttle/runs/audit_log.ts";
-import { settingsFrom } from "../../shuttle/shuttle.ts";
+import { fateOf } from "../../shuttle/log/file/closed_log.ts";
+import type { RunLog, ShowProgress } from "../../shuttle/log/run_log.ts";
+import { auditAnyLog } from "../../shuttle/runs/audit_any_log.ts";
+import type { LogAudit, LogAuditOptions } from "../../shuttle/runs/audit_log.ts";
 import { type LogPlace, logPlace } from "../join/sound_run.ts";
+import { openShuttle } from "../open_shuttle.ts";
 import { type Acknowledgement, readAcknowledgements } from "./acknowledgements.ts";
 import { auditEvidence, evidenceAfter, storedCalls } from "./audit_evidence.ts";
 import type { Boundary } from "./boundary.ts";
@@ -28,6 +30,8 @@ export interface AuditOptions {
   registrations?: readonly Registration[];
   checkpoints?: readonly Checkpoint[];
   env?: Env;
+  /** Audit this host's own log, even one that has been closed, and not the shared one. */
+  isLocal?: boolean;
   progress?: ShowProgress;
   /** Sees each run once it has been checked. */
   visitRun?: LogAuditOptions["visit"];
@@ -62,9 +66,12 @@ export interface Audit {
 
 /** Where the two histories are read from: the live state, or a bundle. */
 export interface Histories {
+  log: RunLog;
   stateDir: string;
   /** Absent for a bundle, which this machine's keys say nothing of. */
   keyDir?: string;
+  /** The operator's keys as this machine knows them. */
+  ownKeys?(): Promise<string[]>;
   namespace: string;
   /** Where the log was when the gate read it. */
   place: LogPlace;
@@ -82,11 +89,21 @@ export interface Histories {
  * Audits the gate's evidence and the workflow log, whichever exist.
  * @throws {Failure} `not_found` when neither does, since an audit of nothing must not pass.
  */
-export function audit(options: AuditOptions = {}): Promise<Audit> {
-  const { env = processEnv } = options;
-  const { stateDir, keyDir, namespace } = settingsFrom(env);
-  return auditHistories({
-    ...{ stateDir, keyDir, namespace, place: logPlace(stateDir) },
+export async function audit(options: AuditOptions = {}): Promise<Audit> {
+  const { env = processEnv, isLocal } = options;
+  using shuttle = openShuttle({ env, isLocal });
+  const { log, settings: { stateDir, keyDir, namespace } } = shuttle;
+  const fate = log.shared ? undefined : fateOf(stateDir);
+  if (fate?.startsWith("moved")) {
+    throw new Failure(
+      "bad_request",
+      `${log.name} was ${fate}; audit it there, with HEDDLE_STORE set and without --local`,
+    );
+  }
+  return await auditHistories({
+    ...{ log, stateDir, keyDir, namespace, place: logPlace(log) },
+    // An audit needs no private key, and may not be able to read this one.
+    ownKeys: () => knownOperatorKeys(shuttle).catch(() => []),
     auditEvidence: (checks) => auditEvidence({ ...checks, env }),
     evidenceAfter: (seq) => evidenceAfter(env, seq),
     journaledCalls: (throughSeq) => storedCalls(env, { afterSeq: options.resume?.gate.records, throughSeq }),
@@ -96,13 +113,13 @@ export function audit(options: AuditOptions = {}): Promise<Audit> {
 /** Audits each history by itself, against the checkpoints, and against the other. */
 export async function auditHistories(histories: Histories, options: AuditOptions): Promise<Audit> {
   const { registrations, progress } = options;
-  const { stateDir, keyDir, namespace, place, ends } = histories;
+  const { log, stateDir, keyDir, namespace, place, ends } = histories;
   const findings = new Findings(options.onEachFinding);
   const reporter = (part: Finding["part"]): Report => findings.reporter(part);
   const keys = registrations && await operatorKeysOf({ keyDir: "" }, registrations);
   // Without the auditor's word on keys, this machine's own are still better than any at all.
-  const signers = keys ?? (keyDir === undefined ? undefined : await ownKeys(keyDir, options));
-  const acknowledged = await readAcknowledgements(stateDir, { keys: signers, report: reporter("checkpoint") });
+  const signers = keys ?? await ownKeys(histories, options);
+  const acknowledged = await readAcknowledgements(log, { keys: signers, report: reporter("checkpoint") });
   for (const { finding } of acknowledged) findings.acknowledgedIds.add(finding);
 
   if (histories.doubt !== undefined) reporter("checkpoint")(histories.doubt);
@@ -148,9 +165,9 @@ export async function auditHistories(histories: Histories, options: AuditOptions
   };
   const oldAnchors = checkpoints.flatMap((saved) => saved.definitions === undefined && saved.workflows || []);
   const trust = { registrations, keyDir, oldAnchors, audited: options.resume?.workflows };
-  const workflows = await auditLog(stateDir, { ...checks("workflows"), namespace, ...trust, visit });
+  const workflows = await auditAnyLog(log, stateDir, { ...checks("workflows"), namespace, ...trust, visit });
   const later = (): AsyncIterable<GateEvent> => histories.evidenceAfter(gate?.records ?? 0);
-  const joined = await crossCheck.finish(place, { storeId: gate?.id, later });
+  const joined = await crossCheck.finish({ ...place, log: workflows?.id }, { storeId: gate?.id, later });
   for (const check of more) await check.finish?.();
   for (const [half, found] of [["gate", gate], ["workflows", workflows]] as const) {
     const end = ends && (ends[half]?.records ?? 0);
@@ -161,7 +178,7 @@ export async function auditHistories(histories: Histories, options: AuditOptions
   if (gate === undefined && workflows === undefined && findings.count === 0) {
     throw new Failure(
       "not_found",
-      `there is nothing to audit: no gate store, and no records in ${stateDir}/runs.jsonl`,
+      `there is nothing to audit: no gate store, and no records in ${log.name}`,
     );
   }
   const isVouched = registrations !== undefined && !workflows?.unvouched;
@@ -183,10 +200,9 @@ export async function auditHistories(histories: Histories, options: AuditOptions
 }
 
 /** An auditor's machine has no operator's key, and then signers go unchecked. */
-async function ownKeys(keyDir: string, { isForSigning }: AuditOptions): Promise<string[] | undefined> {
-  // An audit needs no private key, and may not be able to read this one.
-  const keys = await operatorKeysOf({ keyDir }).catch(() => []);
-  return keys.length > 0 || isForSigning ? keys : undefined;
+async function ownKeys(histories: Histories, { isForSigning }: AuditOptions): Promise<string[] | undefined> {
+  const keys = await histories.ownKeys?.();
+  return keys?.length || isForSigning ? keys : undefined;
 }
 
 function limitsOf({ gate, joined, acknowledged }: Pick<Audit, "gate" | "joined" | "acknowledged">): string[] {

@@ -18,8 +18,9 @@ import { verifySignature } from "../../seal/ed25519.ts";
 import { canonical, isObject, parseStrict } from "../../seal/json.ts";
 import { upgradeLog } from "../../shuttle/keys/adopt.ts";
 import { listKeys } from "../../shuttle/keys/manage_keys.ts";
-import { operatorKey } from "../../shuttle/keys/operator.ts";
+import { attestingKey } from "../../shuttle/keys/operator.ts";
 import { keyList } from "../../shuttle/keys/registration.ts";
+import { FileLog } from "../../shuttle/log/file/file_log.ts";
 import { logLines } from "../../shuttle/log/run_log.ts";
 import { gateFinder } from "../join/guard_moves.ts";
 import { logPlace } from "../join/sound_run.ts";
@@ -81,10 +82,10 @@ export async function writeBundle(
   const afterSeq = boundary?.gate.records ?? 0;
   // A boundary would hide a finding from before it.
   refuseFindings(found, { what: "no bundle was written", force: options.force, canForce: boundaryAt === 0 });
-  const { log, settings: { stateDir, namespace } } = shuttle;
+  const { log, settings: { namespace } } = shuttle;
   const gate = await finder.find();
   const heads = await currentHeads(log, gate);
-  const key = await operatorKey(shuttle.settings);
+  const key = await attestingKey(shuttle);
   const checkpoint = await signCheckpoint({ at: isoSecond(shuttle.clock()), ...heads }, key);
 
   makePrivateDir(dir);
@@ -115,7 +116,7 @@ export async function writeBundle(
   }
   await write(FILES.checkpoint, [JSON.stringify(checkpoint)]);
   // It goes last, so that a bundle that was not finished is none.
-  const { host, logDir } = logPlace(stateDir);
+  const { host, logDir } = logPlace(log);
   const manifest = {
     type: TYPE,
     version: boundary ? PARTIAL_VERSION : VERSION,
@@ -153,8 +154,9 @@ export async function auditBundle(dir: string, options: Omit<AuditOptions, "env"
     throw new Failure("not_found", `the bundle '${dir}' lacks its ${name}`);
   }
   if (!gate?.records && !workflows?.records) throw new Failure("not_found", `the bundle '${dir}' holds no records`);
+  using log = new FileLog(dir, { readOnly: true });
   const histories: Histories = {
-    ...{ stateDir: dir, bundleDir: dir, namespace, place: { host, logDir }, ends: { gate, workflows } },
+    ...{ log, stateDir: dir, bundleDir: dir, namespace, place: { host, logDir }, ends: { gate, workflows } },
     doubt: await isSigned(manifest, own[0]) ? undefined : `${FILES.manifest} was edited, or is of another checkpoint`,
     async *evidenceAfter() {},
     async *journaledCalls(throughSeq) {

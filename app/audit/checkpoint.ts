@@ -3,7 +3,8 @@ import { Failure } from "../../host/failure.ts";
 import { processEnv } from "../../host/paths.ts";
 import { type ChainHead, type Checkpoint, signCheckpoint } from "../../seal/checkpoint.ts";
 import { upgradeLog } from "../../shuttle/keys/adopt.ts";
-import { operatorKey, operatorKeysOf, writeUnlessDenied } from "../../shuttle/keys/operator.ts";
+import { attestingKey, operatorKeysOf, writeUnlessDenied } from "../../shuttle/keys/operator.ts";
+import { noteJob } from "../../shuttle/runs/job_times.ts";
 import { openShuttle } from "../open_shuttle.ts";
 import { type Audit, audit, type AuditOptions } from "./audit.ts";
 import { type Boundary, readBoundary, signBoundary } from "./boundary.ts";
@@ -34,11 +35,12 @@ export async function checkpoint(
   if (found.findingCount > 0 && resume !== undefined) found = await audit(asked);
   refuseFindings(found, { what: "no checkpoint was signed", force: options.force });
   const facts = { at: isoSecond(clock()), gate: headOf(found.gate), workflows: headOf(found.workflows) };
-  const key = await operatorKey(settings);
+  const key = await attestingKey(shuttle);
   if (found.findingCount === 0) {
     const reached = { ...found.boundary ?? NO_GATE, workflows: facts.workflows ?? undefined };
     writeUnlessDenied(path, await signBoundary(reached, key));
   }
+  await noteJob(shuttle, "checkpoint");
   return await signCheckpoint(facts, key);
 }
 

@@ -120,8 +120,9 @@ export class CrossCheck {
       if (this.#admissions.get(evidenceId) === moveDigest) this.#audit.approvals++;
       else this.#onFinding(`run '${run}': the gate's evidence holds no approval of this very step '${step}'`);
     }
-    for (const { run, host, log_dir } of this.#heads.values()) {
-      if (host !== place.host || log_dir !== place.logDir) this.#audit.elsewhere++;
+    for (const { run, log, host, log_dir } of this.#heads.values()) {
+      const isOfThisLog = (log !== undefined && log === place.log) || (host === place.host && log_dir === place.logDir);
+      if (!isOfThisLog) this.#audit.elsewhere++;
       else this.#onFinding(`run '${run}', which the gate saw in this log, is gone or has another start`);
     }
     for (const { tools } of this.#sawEveryRecord && this.#heads.size === 0 ? this.#uses.values() : []) {

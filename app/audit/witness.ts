@@ -1,17 +1,17 @@
 // A quipu server as an outside witness: it keeps every checkpoint, where this machine cannot take one back.
 import { isoSecond } from "../../host/clock.ts";
-import { Failure, unlessMissing } from "../../host/failure.ts";
+import { Failure } from "../../host/failure.ts";
 import type { Env } from "../../host/paths.ts";
-import { writePrivate } from "../../host/private_files.ts";
 import { addStatement, readStatements } from "../../quipu/server/statements.ts";
 import { type Checkpoint, parseCheckpoints, signCheckpoint } from "../../seal/checkpoint.ts";
 import { sha256Hex } from "../../seal/sha256.ts";
 import { chooseDestination } from "../../shuttle/graph/destination.ts";
-import { operatorKey, operatorKeysOf } from "../../shuttle/keys/operator.ts";
+import { attestingKey, knownOperatorKeys, operatorKeysOf } from "../../shuttle/keys/operator.ts";
 import type { Registration } from "../../shuttle/keys/registration.ts";
 import { OPERATOR } from "../../shuttle/keys/signing_key.ts";
-import { settingsFrom, type Shuttle } from "../../shuttle/shuttle.ts";
+import type { Shuttle } from "../../shuttle/shuttle.ts";
 import { gateFinder } from "../join/guard_moves.ts";
+import { openShuttle } from "../open_shuttle.ts";
 import { currentHeads } from "./current_heads.ts";
 
 const GRAPH = "urn:heddle:graph:checkpoints";
@@ -30,13 +30,12 @@ export async function witness(
   shuttle: Shuttle,
   { url, env, again }: { url: string; env: Env; again?: boolean },
 ): Promise<Checkpoint | undefined> {
-  const { stateDir } = shuttle.settings;
   using finder = gateFinder(env);
   const heads = await currentHeads(shuttle.log, await finder.find());
-  const [path, news] = [`${stateDir}/${LAST_SENT_FILE}`, sha256Hex(JSON.stringify([url, heads]))];
-  const isSent = !again && unlessMissing(() => Deno.readTextFileSync(path)) === news;
+  const news = sha256Hex(JSON.stringify([url, heads]));
+  const isSent = !again && await shuttle.log.readNote(LAST_SENT_FILE) === news;
   if (isSent || heads.workflows === null) return undefined;
-  const key = await operatorKey(shuttle.settings);
+  const key = await attestingKey(shuttle);
   const checkpoint = await signCheckpoint({ at: isoSecond(shuttle.clock()), ...heads }, key);
   const text = JSON.stringify(checkpoint);
   await addStatement({ url, graph: GRAPH, env }, {
@@ -44,7 +43,7 @@ export async function witness(
     text,
     at: checkpoint.at,
   });
-  writePrivate(path, news, { replace: true });
+  await shuttle.log.writeNote(LAST_SENT_FILE, news);
   return checkpoint;
 }
 
@@ -57,7 +56,8 @@ export async function witnessed(
   { env, registrations }: { env: Env; registrations?: readonly Registration[] },
 ): Promise<Checkpoint[]> {
   const url = chooseDestination({ to: server, env, stateDir: "" });
-  const keys = await operatorKeysOf(settingsFrom(env), registrations);
+  using shuttle = openShuttle({ env });
+  const keys = await (registrations ? operatorKeysOf(shuttle.settings, registrations) : knownOperatorKeys(shuttle));
   const texts = await Promise.all(keys.map((key) => readStatements({ url, graph: GRAPH, env }, prefixOf(key))));
   const checkpoints = texts.flat().flatMap((text) => parseCheckpoints(text, `a checkpoint at ${url}`));
   if (checkpoints.length > 0) return checkpoints;

@@ -8,7 +8,9 @@ import type { Env } from "../../host/paths.ts";
 import { settingsFrom } from "../../shuttle/shuttle.ts";
 import { BoundRunReader } from "../join/bound_run_reader.ts";
 import { logPlace } from "../join/sound_run.ts";
-import { exists, failure, findingSigns, passed, type Patient, type Sign, warning } from "./check.ts";
+import { describeMissingLog } from "../join/tied_logs.ts";
+import { openLog } from "../open_log.ts";
+import { failure, findingSigns, passed, type Patient, type Sign, warning } from "./check.ts";
 import { inspectCurrentStore } from "./check_store.ts";
 
 /** Holds the two histories against each other, and finds each binding or pin that can grant nothing. */
@@ -35,16 +37,18 @@ async function tieSign(
   tie: Tie,
   { gate, reader, env }: { gate: Gate; reader: BoundRunReader; env: Env },
 ): Promise<Sign | undefined> {
-  const { host, logDir } = tie;
-  const here = logPlace(settingsFrom(env).stateDir);
+  const { log } = await reader.logs.find(tie).catch(() => undefined) ?? {};
+  using here = openLog(settingsFrom(env), env);
   const what = `agent '${agentId}' is ${isPin(tie) ? `pinned to workflow '${tie.name}'` : `bound to run '${tie.run}'`}`;
   const mend = isPin(tie) ? "heddle gate apply FILE" : `heddle gate bind --agent ${agentId} --run ${tie.run}`;
-  if (host !== here.host) {
+  if (log === undefined) {
     // With a shared store, the other host may well be there.
     const sign = gateSettings({}, env).storeUrl === undefined ? failure : warning;
-    return sign(`${what} on host '${host}', so it gets no tool by that on this one, '${here.host}'`, mend);
+    return sign(`${what}, and gets no tool by that on this host: ${describeMissingLog(tie)}`, mend);
   }
-  if (!exists(`${logDir}/runs.jsonl`)) return failure(`${what} in ${logDir}, where there is no log`, mend);
+  if (log.id === undefined) {
+    return failure(`${what} in ${log.shared ? log.name : tie.logDir}, where there is no log`, mend);
+  }
   if (!isPin(tie)) {
     const facts = await reader.read(tie, tie.run);
     const { problem } = verifyAgainstKnownHead({
@@ -53,5 +57,6 @@ async function tieSign(
     });
     if (problem !== undefined) return failure(`${what}, which grants nothing: ${problem}`, `fix that, then: ${mend}`);
   }
-  return logDir === here.logDir ? undefined : warning(`${what} in ${logDir}, but steps go to ${here.logDir}`, mend);
+  const [theirs, ours] = [log, here].map((each) => logPlace(each).logDir || each.name);
+  return theirs === ours ? undefined : warning(`${what} in ${theirs}, but steps go to ${ours}`, mend);
 }

@@ -1,17 +1,16 @@
 import { messageOf } from "../../host/failure.ts";
 import { absolute } from "../../host/paths.ts";
 import { spawnGroup } from "../../host/process_group.ts";
-import { FileLog } from "../../shuttle/log/file/file_log.ts";
 import { settingsFrom } from "../../shuttle/shuttle.ts";
+import { openLog } from "../open_log.ts";
 import { ANSWER_MS, failure, passed, type Patient, quoted, type Sign, warning } from "./check.ts";
 
 /** Finds out whether `sd` is there, is seeds', and keeps its seeds where cron will look, if a workflow needs it. */
 export async function* checkSd({ env }: Patient): AsyncGenerator<Sign> {
-  using log = new FileLog(settingsFrom(env).stateDir, { readOnly: true });
+  using log = openLog(settingsFrom(env), env, { readOnly: true });
   await log.refresh();
-  const needy = log.versions.names().find((name) =>
-    log.versions.all(name).some(({ edges }) => edges.some(({ seed }) => seed))
-  );
+  const versions = await Promise.all((await log.versions.names()).map((name) => log.versions.all(name)));
+  const needy = versions.flat().find(({ edges }) => edges.some(({ seed }) => seed))?.name;
   if (needy === undefined) return yield passed("not needed: no workflow has a seed step");
   const program = env("SHUTTLE_SD") ?? "sd";
   const flaw = await sdFlaw(program);

@@ -2,22 +2,24 @@ import { messageOf } from "../../host/failure.ts";
 import { isPublicKey } from "../../seal/ed25519.ts";
 import { Authority } from "../../shuttle/keys/authority.ts";
 import { listKeys } from "../../shuttle/keys/manage_keys.ts";
-import { heldOperatorKey, localRoots, RESTORE_OPERATOR } from "../../shuttle/keys/operator.ts";
+import { heldOperatorKey, RESTORE_OPERATOR } from "../../shuttle/keys/operator.ts";
 import { keyPath, keysInUse, OPERATOR } from "../../shuttle/keys/signing_key.ts";
-import { FileLog } from "../../shuttle/log/file/file_log.ts";
-import { auditLog } from "../../shuttle/runs/audit_log.ts";
+import { auditAnyLog } from "../../shuttle/runs/audit_any_log.ts";
 import { settingsFrom } from "../../shuttle/shuttle.ts";
 import type { Finding } from "../audit/audit.ts";
+import { openLog } from "../open_log.ts";
 import { failure, findingSigns, passed, type Patient, type Sign, warning } from "./check.ts";
 
 /** Audits the workflow log. */
 export async function* checkLog(patient: Patient): AsyncGenerator<Sign> {
   const { env, progress } = patient;
-  const { stateDir, keyDir, namespace } = settingsFrom(env);
+  const settings = settingsFrom(env);
+  const { stateDir, keyDir, namespace } = settings;
+  using log = openLog(settings, env);
   const whole = await patient.audit();
   const findings: Finding[] = whole?.findings ?? [];
   const onFinding = (problem: string): void => void findings.push({ part: "workflows", problem });
-  const audit = whole ? whole.workflows : await auditLog(stateDir, { namespace, keyDir, progress, onFinding });
+  const audit = whole ? whole.workflows : await auditAnyLog(log, stateDir, { namespace, keyDir, progress, onFinding });
   const mend = "check SHUTTLE_ENTITY_NS; else restore runs.jsonl from a backup, or `heddle cancel` the run";
   const signs = findingSigns({ findings }, ["workflows"], mend);
   if (signs.length > 0) return yield* signs;
@@ -35,10 +37,11 @@ export async function* checkLog(patient: Patient): AsyncGenerator<Sign> {
 /** Holds the key directory against the keys that the log knows. */
 export async function* checkKeys({ env }: Patient): AsyncGenerator<Sign> {
   const settings = settingsFrom(env);
-  using log = new FileLog(settings.stateDir, { readOnly: true, roots: () => localRoots(settings) });
+  using log = openLog(settings, env, { readOnly: true });
   const known = (await listKeys({ log, settings })).filter(({ agent }) => agent !== OPERATOR);
   try {
-    await heldOperatorKey(settings, new Authority(log).current);
+    // In a fleet, one host has that key.
+    if (!log.shared || log.roots().keys.length > 0) await heldOperatorKey(settings, new Authority(log).current);
   } catch (error) {
     yield failure(messageOf(error).replace(`; ${RESTORE_OPERATOR}`, ""), RESTORE_OPERATOR);
   }
@@ -52,6 +55,7 @@ export async function* checkKeys({ env }: Patient): AsyncGenerator<Sign> {
     const inUse = (await keysInUse(log, agent)).filter(isPublicKey);
     const path = keyPath(settings.keyDir, agent);
     const mend = `put the right key there, or replace it: heddle keys rotate ${agent}`;
+    if (held === undefined && log.shared) continue;
     if (held === undefined) yield warning(`'${agent}' has signed, but cannot here: ${path} is missing`, mend);
     else if (inUse.length === 0 || inUse.includes(held)) usable++;
     else yield failure(`${path} is not the key that '${agent}' signs with in this log`, mend);

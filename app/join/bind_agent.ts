@@ -35,7 +35,7 @@ export interface Bound {
  * @throws {Failure} when the run is unknown, damaged, another gate's, or has a restricted step by an untrusted key.
  */
 export async function bindAgent(gate: Gate, shuttle: Shuttle, request: BindRequest): Promise<Bound> {
-  const { log, settings: { stateDir, namespace } } = shuttle;
+  const { log, settings: { namespace } } = shuttle;
   const refuse = (why: string): Failure => new Failure("bad_request", `cannot bind to run '${request.run}': ${why}`);
   await readRun(shuttle, request.run);
   await upgradeLog(shuttle);
@@ -56,7 +56,7 @@ export async function bindAgent(gate: Gate, shuttle: Shuttle, request: BindReque
     if (problem !== undefined) throw refuse(`${problem}; if it is theirs, name it with --keys`);
 
     const signers = signersFor(workflow, keysAt(), namespace);
-    const terms = { ...runPlace(run, stateDir), agentId: request.agentId, records: run.records, signers };
+    const terms = { ...runPlace(run, log), agentId: request.agentId, records: run.records, signers };
     const facts = soundRun(run);
     await gate.control((ledger) => {
       if (run.start?.gate !== ledger.gate.storeId) {

@@ -5,6 +5,7 @@ import type { Gate } from "../../gate/admit/gate.ts";
 import { type GateSettings, gateSettings } from "../../gate/store/settings.ts";
 import { Failure, unlessMissing } from "../../host/failure.ts";
 import type { Env } from "../../host/paths.ts";
+import type { RunLog } from "../../shuttle/log/run_log.ts";
 import type { Shuttle } from "../../shuttle/shuttle.ts";
 
 /** The formats of DeadBolt's own store. */
@@ -16,8 +17,8 @@ const ACTOR = "workflow";
 /** The parts of the engine that ask the gate. */
 export type MoveGuard = Required<Pick<Shuttle, "guard" | "checkAgent" | "onMoved">>;
 
-/** Guards the log in `stateDir` with whichever gate `findGate` gives at the time of each move. */
-export function guardMoves(stateDir: string, findGate: () => Promise<AgentGate | undefined>): MoveGuard {
+/** Guards a log with whichever gate `findGate` gives at the time of each move. */
+export function guardMoves(log: RunLog, findGate: () => Promise<AgentGate | undefined>): MoveGuard {
   async function ask<T>(
     question: (gate: AgentGate, judge: typeof import("./judge_move.ts")) => Promise<T>,
   ): Promise<T | undefined> {
@@ -26,7 +27,7 @@ export function guardMoves(stateDir: string, findGate: () => Promise<AgentGate |
   }
   return {
     guard: (move, run) =>
-      ask((gate, { judgeMove }) => judgeMove(gate, move, { run, stateDir })).catch((error) => {
+      ask((gate, { judgeMove }) => judgeMove(gate, move, { run, log })).catch((error) => {
         // A run whose gate is broken must still be able to end.
         if (move.verb === "cancel" && error instanceof Failure && error.code === "store_unavailable") return undefined;
         throw error;
@@ -34,7 +35,7 @@ export function guardMoves(stateDir: string, findGate: () => Promise<AgentGate |
     checkAgent: async (agent, verb) => void await ask((gate, { checkMover }) => checkMover(gate, { agent, verb })),
     // The move stands whatever becomes of this, and the gate learns of it at the next admission.
     onMoved: (run, agent) =>
-      ask((gate, { reportMove }) => reportMove(gate, agent, { run, stateDir })).then(() => true, () => false),
+      ask((gate, { reportMove }) => reportMove(gate, agent, { run, log })).then(() => true, () => false),
   };
 }
 

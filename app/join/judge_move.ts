@@ -2,15 +2,16 @@
 import type { AgentGate } from "../../gate/admit/agent_gate.ts";
 import type { Denial } from "../../gate/model/verdict.ts";
 import { Failure } from "../../host/failure.ts";
+import type { RunLog } from "../../shuttle/log/run_log.ts";
 import type { Run } from "../../shuttle/model/run.ts";
 import { findEdge } from "../../shuttle/model/workflow.ts";
 import type { Clearance, Move } from "../../shuttle/shuttle.ts";
 import { approvalMove, runPlace, soundRun } from "./sound_run.ts";
 
-/** A run, and the state directory that holds its log. */
+/** A run, and its log. */
 export interface Logged {
   run: Run;
-  stateDir: string;
+  log: RunLog;
 }
 
 /**
@@ -31,12 +32,12 @@ export async function checkMover(
  * Rules on a move, and gives what is to be sealed with it.
  * @throws {Failure} whose cause is the denial, if there was one: `needs_human` while an approval is lacking.
  */
-export async function judgeMove(gate: AgentGate, move: Move, { run, stateDir }: Logged): Promise<Clearance> {
+export async function judgeMove(gate: AgentGate, move: Move, { run, log }: Logged): Promise<Clearance> {
   const { agent: agentId, step = "", data, position } = move;
   const storeId = await checkMover(gate, move);
   if (!move.gated || run.start?.gate !== storeId) return { gate: storeId };
 
-  const [place, facts] = [runPlace(run, stateDir), soundRun(run)];
+  const [place, facts] = [runPlace(run, log), soundRun(run)];
   const edge = move.approval && run.workflow ? findEdge(run.workflow, run.state, step) : undefined;
   const asked = edge && approvalMove(run, position, { ...edge, data });
   const verdict = await gate.admitMove({
@@ -52,10 +53,10 @@ export async function judgeMove(gate: AgentGate, move: Move, { run, stateDir }: 
 }
 
 /** Tells the gate how far a run has come. */
-export function reportMove(gate: AgentGate, agentId: string, { run, stateDir }: Logged): Promise<void> {
+export function reportMove(gate: AgentGate, agentId: string, { run, log }: Logged): Promise<void> {
   return gate.reportMove(agentId, {
     storeId: run.start?.gate,
-    place: runPlace(run, stateDir),
+    place: runPlace(run, log),
     facts: soundRun(run),
     isDamaged: run.damage !== undefined,
     isCancelled: run.cancelled !== undefined,

@@ -56,7 +56,7 @@ export async function pinWorkflows(
       if (workflows.has(name)) continue;
       if (draft === undefined) await requireVouched(log, workflow);
       const signers = signersFor(workflow, keys, settings.namespace);
-      const pin = { definition: workflow.digest, ...logPlace(settings.stateDir), signers };
+      const pin = { definition: workflow.digest, ...logPlace(log), signers };
       workflows.set(name, { pin, suppose: (run) => supposeRun(workflow, run) });
       warnings.push(...keylessSteps(workflow, signers, "apply"));
     }

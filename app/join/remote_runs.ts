@@ -3,17 +3,29 @@ import { defaultAddress, parseAddress } from "../../gate/adapters/sidecar/addres
 import { secretFromEnv, SidecarClient } from "../../gate/adapters/sidecar/sidecar_client.ts";
 import { Failure } from "../../host/failure.ts";
 import { gateVariable } from "../../host/gate_variables.ts";
-import type { Entry } from "../../shuttle/model/record.ts";
+import { processEnv } from "../../host/paths.ts";
+import { canonical, type JsonObject } from "../../seal/json.ts";
+import { readKeyFile } from "../../seal/key_file.ts";
+import { keyPath } from "../../shuttle/keys/signing_key.ts";
+import { checkName } from "../../shuttle/model/names.ts";
+import type { Entry, RunRecord } from "../../shuttle/model/record.ts";
+import { sealRecord, signUpstream } from "../../shuttle/model/seal_record.ts";
 import type { RunFilter } from "../../shuttle/runs/list_runs.ts";
 import type { Advanced, AdvanceRequest, RunRequest } from "../../shuttle/runs/move_run.ts";
 import type { RunStatus } from "../../shuttle/runs/run_status.ts";
+import { settingsFrom } from "../../shuttle/shuttle.ts";
 import type { Page } from "./run_pages.ts";
 
 /** Which sidecar: the one named, else that of `HEDDLE_SOCK`, else the default one. */
 export interface Remote {
   serveSock?: string;
   waitSecs?: number;
+  /** Sign with the key on this machine, which the sidecar never sees. */
+  ownKey?: boolean;
 }
+
+/** A draft goes out of date only if another writer moves the run between two requests. */
+const MAX_DRAFTS = 5;
 
 /**
  * Has the sidecar start a run, as the agent of the environment's credential.
@@ -22,7 +34,8 @@ export interface Remote {
 export function startRemotely(request: RunRequest & { workflow: string }, remote: Remote): Promise<RunStatus> {
   const { workflow, run, agent, at } = request;
   refuseOwnTime(at);
-  return post("/runs/start", { workflow, run, agent_id: agent }, remote);
+  const asked = { type: "start", run, agent, definition: workflow };
+  return move("/runs/start", { workflow, run, agent_id: agent }, { ...remote, asked });
 }
 
 /**
@@ -32,11 +45,9 @@ export function startRemotely(request: RunRequest & { workflow: string }, remote
 export async function advanceRemotely(request: AdvanceRequest, remote: Remote): Promise<Omit<Advanced, "run">> {
   const { run, step, agent, from, once, data, at } = request;
   refuseOwnTime(at);
-  return await post(
-    "/runs/advance",
-    { run, step, agent_id: agent, from, once, data, wait_secs: remote.waitSecs },
-    remote,
-  );
+  const asked = { type: "transition", run, agent, step, once, data, evidence: undefined, ...from && { from } };
+  const body = { run, step, agent_id: agent, from, once, data, wait_secs: remote.waitSecs };
+  return await move("/runs/advance", body, { ...remote, asked });
 }
 
 /**
@@ -59,6 +70,41 @@ export function remoteHistory(run: string, remote: Remote): Promise<Entry[]> {
 
 function refuseOwnTime(at: string | undefined): void {
   if (at !== undefined) throw new Failure("bad_request", "the sidecar records its own time; leave out --at");
+}
+
+/** Has a move made. With its own key, it signs the sidecar's draft only if that has the fields that were `asked` for. */
+async function move<T>(
+  path: string,
+  body: object,
+  remote: Remote & { asked: JsonObject & { agent: string } },
+): Promise<T> {
+  if (!remote.ownKey) return await post(path, body, remote);
+  const { asked } = remote;
+  checkName("agent", asked.agent);
+  const file = keyPath(settingsFrom(processEnv).keyDir, asked.agent);
+  const key = await readKeyFile(file);
+  if (key === undefined) throw new Failure("no_key", `there is no ${file}; make it with \`keys init ${asked.agent}\``);
+  for (let drafts = 1;; drafts++) {
+    const reply = await post<T & { draft?: RunRecord; namespace: string }>(
+      path,
+      { ...body, key: key.publicKey },
+      remote,
+    );
+    const { draft: record, namespace } = reply;
+    if (record === undefined) return reply;
+    const { seal } = record;
+    const drafted = Object.fromEntries(Object.keys(asked).map((field) => [field, record[field]]));
+    if (seal?.key !== key.publicKey || canonical(drafted) !== canonical(asked)) {
+      throw new Failure("refused", "the sidecar drafted another move than this one, so nothing was signed");
+    }
+    await signUpstream(record, key, namespace);
+    await sealRecord(record, key, seal).signed;
+    try {
+      return await post("/runs/submit", { record }, remote);
+    } catch (error) {
+      if (!(error instanceof Failure && error.code === "conflict" && drafts < MAX_DRAFTS)) throw error;
+    }
+  }
 }
 
 async function postAll<Item>(path: string, query: object, remote: Remote): Promise<Item[]> {

@@ -7,6 +7,7 @@ import type { AgentGate } from "../../gate/admit/agent_gate.ts";
 import { MAX_WAIT_SECS } from "../../gate/model/call.ts";
 import { Failure } from "../../host/failure.ts";
 import { exactMember } from "../../seal/json.ts";
+import type { ClientSigner } from "../../shuttle/keys/client_signer.ts";
 import { MAX_VALUE_BYTES, parseRecordable } from "../../shuttle/model/record_value.ts";
 import { summaryOf } from "../../shuttle/runs/list_runs.ts";
 import { startRun } from "../../shuttle/runs/move_run.ts";
@@ -24,11 +25,18 @@ const LIST = v.strictObject({
   workflow: v.optional(v.string()),
   after: v.optional(v.string()),
 });
-const START = v.strictObject({ workflow: v.string(), run: v.string(), agent_id: v.optional(v.string()) });
+const START = v.strictObject({
+  workflow: v.string(),
+  run: v.string(),
+  agent_id: v.optional(v.string()),
+  key: v.optional(v.string()),
+});
+const SUBMIT = v.strictObject({ record: v.unknown() });
 const ADVANCE = v.strictObject({
   run: v.string(),
   step: v.string(),
   agent_id: v.optional(v.string()),
+  key: v.optional(v.string()),
   from: v.optional(v.string()),
   once: v.optional(v.string()),
   data: v.optional(v.unknown()),
@@ -66,33 +74,63 @@ export function runRoutes(openEngine: () => Shuttle): Routes {
     "POST /runs/start": {
       access: "admission",
       async handle(gate, request) {
-        const { agent_id, ...start } = readBody(request, START);
+        const { agent_id, key, ...start } = readBody(request, START);
         const agent = await signerOf(gate, agent_id);
         const shuttle = guardedBy(gate, openEngine());
-        return await answer(async () => runStatus(shuttle, summaryOf(await startRun(shuttle, { ...start, agent }))));
+        return await answerMove(
+          shuttle,
+          key,
+          async (signer) => runStatus(shuttle, summaryOf(await startRun(shuttle, { ...start, agent, signer }))),
+        );
       },
     },
     "POST /runs/advance": {
       access: "admission",
       maxBytes: MAX_VALUE_BYTES + MAX_REQUEST_BYTES,
       async handle(gate, request) {
-        const { agent_id, wait_secs: waitSecs, data: given, ...step } = readBody(request, ADVANCE);
+        const { agent_id, key, wait_secs: waitSecs, data: given, ...step } = readBody(request, ADVANCE);
         const agent = await signerOf(gate, agent_id);
         const data = given === undefined ? undefined : parseRecordable(exactMember(request.body, ["data"]));
         const shuttle = guardedBy(gate, openEngine());
-        return await answer(async () => {
+        return await answerMove(shuttle, key, async (signer) => {
           const hold = { waitSecs: waitSecs && request.mayHold(agent) ? waitSecs : 0, signal: request.gone };
-          const { record, terminal, repeated } = await advanceWhenApproved(shuttle, { ...step, agent, data }, hold);
+          const { record, terminal, repeated } = await advanceWhenApproved(
+            shuttle,
+            { ...step, agent, data, signer },
+            hold,
+          );
           return { record, terminal, repeated };
         });
+      },
+    },
+    "POST /runs/submit": {
+      access: "admission",
+      maxBytes: MAX_VALUE_BYTES + MAX_REQUEST_BYTES,
+      async handle(gate, request) {
+        readBody(request, SUBMIT);
+        const agent = await signerOf(gate, undefined);
+        const record = parseRecordable(exactMember(request.body, ["record"]));
+        const { submitMove } = await import("./signed_moves.ts");
+        return await answer(() => submitMove(guardedBy(gate, openEngine()), agent, record));
       },
     },
   };
 }
 
+/** Makes a move or, for a client that names a key of its own, only drafts it. */
+function answerMove(
+  shuttle: Shuttle,
+  key: string | undefined,
+  move: (signer?: ClientSigner) => Promise<object>,
+): Promise<Reply> {
+  return answer(async () =>
+    key === undefined ? move() : (await import("./signed_moves.ts")).draftMove(shuttle, key, move)
+  );
+}
+
 /** The engine, with its moves put to the gate as the caller. */
 function guardedBy(gate: AgentGate, engine: Shuttle): Shuttle {
-  return { ...engine, ...guardMoves(engine.settings.stateDir, () => Promise.resolve(gate)) };
+  return { ...engine, ...guardMoves(engine.log, () => Promise.resolve(gate)) };
 }
 
 async function signerOf(gate: AgentGate, claimed: string | undefined): Promise<string> {

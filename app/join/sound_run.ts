@@ -3,25 +3,29 @@ import type { RunPlace } from "../../gate/controls/bindings.ts";
 import { type ApprovalMove, moveDigestOf } from "../../gate/controls/moves.ts";
 import type { SoundRun } from "../../gate/decide/bound_run.ts";
 import { unlessMissing } from "../../host/failure.ts";
+import { parentOf } from "../../host/paths.ts";
+import type { RunLog } from "../../shuttle/log/run_log.ts";
 import { fieldsAfter, NO_FIELDS } from "../../shuttle/model/fields.ts";
 import type { TransitionRecord } from "../../shuttle/model/record.ts";
 import { isFinished, type Run } from "../../shuttle/model/run.ts";
 import { findEdge, type Workflow } from "../../shuttle/model/workflow.ts";
 import { stateTerms } from "./state_terms.ts";
 
-/** Where a log is. */
-export type LogPlace = Pick<RunPlace, "host" | "logDir">;
+/** Which log, and where it is. */
+export type LogPlace = Pick<RunPlace, "log" | "host" | "logDir">;
 
 const toolsByWorkflow = new WeakMap<Workflow, SoundRun["tools"]>();
 
-/** The place of a state directory on this machine, however its path was spelt. */
-export function logPlace(stateDir: string): LogPlace {
-  return { host: Deno.hostname(), logDir: unlessMissing(() => Deno.realPathSync(stateDir)) ?? stateDir };
+/** The id of a log that has been refreshed, and its place on this machine, however its path was spelt. */
+export function logPlace({ id: log, name, shared }: RunLog): LogPlace {
+  if (shared) return { log, host: "", logDir: "" };
+  const dir = parentOf(name);
+  return { log, host: Deno.hostname(), logDir: unlessMissing(() => Deno.realPathSync(dir)) ?? dir };
 }
 
 /** The place of a run that has started. */
-export function runPlace({ id, startHash = "" }: Run, stateDir: string): RunPlace {
-  return { run: id, start: startHash, ...logPlace(stateDir) };
+export function runPlace({ id, startHash = "" }: Run, log: RunLog): RunPlace {
+  return { run: id, start: startHash, ...logPlace(log) };
 }
 
 /** What a person approves: a step with its data, taken after `position` records, and the fields that the run then has. */

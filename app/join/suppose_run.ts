@@ -1,13 +1,14 @@
 // Made-up runs, for `gate check` and a policy's tests.
 import { isPin, type RunFacts, type RunReader } from "../../gate/decide/bound_run.ts";
 import { Failure } from "../../host/failure.ts";
+import { processEnv } from "../../host/paths.ts";
 import { suggest } from "../../host/suggest.ts";
 import type { JsonObject } from "../../seal/json.ts";
-import { FileLog } from "../../shuttle/log/file/file_log.ts";
 import type { Workflow } from "../../shuttle/model/workflow.ts";
 import { loadRun } from "../../shuttle/runs/read_run.ts";
 import { openTools } from "./sound_run.ts";
 import { stateTerms } from "./state_terms.ts";
+import { describeMissingLog, TiedLogs } from "./tied_logs.ts";
 
 /** Where a made-up run stands. */
 export interface SupposedRun {
@@ -42,10 +43,11 @@ export function supposeRun(workflow: Workflow, { state, fields = {} }: SupposedR
 /** Reads every run as if it stood where it is supposed to. Only the definition comes from the log. */
 export function supposingReader(supposed: SupposedRun): RunReader {
   return async (tie, run) => {
-    using log = new FileLog(tie.logDir);
-    await log.refresh();
+    using logs = new TiedLogs(processEnv);
+    const { log } = await logs.find(tie) ?? {};
+    if (log === undefined) return { problem: describeMissingLog(tie) };
     const workflow = isPin(tie)
-      ? log.versions.withDigest(tie.name, tie.definition)
+      ? await log.versions.withDigest(tie.name, tie.definition)
       : (await loadRun(log, run))?.workflow;
     return workflow ? supposeRun(workflow, supposed) : { problem: "its definition is no longer in its log" };
   };

@@ -63,7 +63,7 @@ export const OPAQUE =
   /^(ts|prev|rows|seal|signature|signed|signers|start|head|run_heads|fingerprint|salt|key|finding|.*_digests?)$/;
 /** Fields that are shown in some other way, or say nothing to a person. */
 const UNLISTED =
-  /^(agent_id|actor|tool|step|state|code|result|records|position|host|log_dir|approved_by|call_id|verb|needs|through_seq|swarm_n|revoked_n)$/;
+  /^(agent_id|actor|tool|step|state|code|result|records|position|log|host|log_dir|approved_by|call_id|verb|needs|through_seq|swarm_n|revoked_n)$/;
 const OUTCOMES: Record<string, string> = { error: "failed", cancelled: "cancelled" };
 
 /** A record as an event, or nothing if it is not shown. `entry` is a decision's journal entry, where that is sound. */

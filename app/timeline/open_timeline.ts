@@ -14,9 +14,11 @@ import { Failure, unlessMissing } from "../../host/failure.ts";
 import { processEnv } from "../../host/paths.ts";
 import { progress } from "../../host/progress.ts";
 import { readLines } from "../../host/read_lines.ts";
+import { hasLog } from "../../shuttle/log/file/closed_log.ts";
 import { FileLog } from "../../shuttle/log/file/file_log.ts";
 import { settingsFrom } from "../../shuttle/shuttle.ts";
 import { bundledJournal } from "../audit/bundled_journal.ts";
+import { openLog } from "../open_log.ts";
 import { emptyGate, findGate, noStore } from "../read_gate.ts";
 import { Timeline } from "./timeline.ts";
 
@@ -26,9 +28,10 @@ import { Timeline } from "./timeline.ts";
  */
 export async function openTimeline(): Promise<Timeline & AsyncDisposable> {
   await using undo = new AsyncDisposableStack();
-  const log = undo.use(new FileLog(settingsFrom(processEnv).stateDir, { progress }));
+  const settings = settingsFrom(processEnv);
+  const log = undo.use(openLog(settings, processEnv, { progress }));
   const gate = undo.use(await findGate());
-  if (gate === undefined && unlessMissing(() => Deno.statSync(log.path)) === undefined) throw noStore();
+  if (gate === undefined && !hasLog(settings.stateDir)) throw noStore();
   if (gate !== undefined) await expireJournal(gate);
   return closing(new Timeline(gate ?? emptyGate(), log), undo.move());
 }

@@ -18,5 +18,6 @@ export default verb({
     const copied = await copyStore(settings, url);
     print(`${name} copied ${copied.name} rows=${copied.rows} records=${copied.records}`);
     if (to !== undefined) hint("Set HEDDLE_STORE to that URL wherever the gate runs.");
+    hint("If this host has a workflow log, `heddle move-log` moves that too.");
   },
 });

@@ -3,17 +3,18 @@ import {
   checkCredentialRequest,
   type CredentialScope,
   issueCredential,
+  MONITOR,
   newSecret,
   revokeCredential,
 } from "../../gate/controls/credentials.ts";
 import { Failure, messageOf } from "../../host/failure.ts";
 import { print, printJson, printLines } from "../../host/output.ts";
 import { writePrivate } from "../../host/private_files.ts";
-import { choice, integer, jsonFlag, text, withDefault } from "../flags.ts";
-import { type Verb, verb } from "../verb.ts";
+import { choice, integer, jsonFlag, optional, text, withDefault } from "../flags.ts";
+import { UsageError, type Verb, verb } from "../verb.ts";
 import { agentFlags, control, gateFlags, openGateFor, readGateFor } from "./common.ts";
 
-const SCOPES = { credential: ["admission", "lineage"], supervisor: ["supervisor"] } satisfies Record<
+const SCOPES = { credential: ["admission", "lineage", "monitor"], supervisor: ["supervisor"] } satisfies Record<
   string,
   CredentialScope[]
 >;
@@ -29,17 +30,25 @@ export function issueVerb(family: Family): Verb {
     details: family === "supervisor"
       ? "It can only renew one supervised root."
       : "An admission credential asks for one agent's calls and takes its workflow steps, for up to a day. A lineage " +
-        "credential may last for years, and takes no steps, but can register descendants and ask for their calls.",
+        "credential may last for years, and takes no steps, but can register descendants and ask for their calls. " +
+        "A monitor credential has no agent, may last for years, and can only read /metrics.",
     examples: [`${family} issue --agent worker --id worker-1 --out worker.secret`],
     flags: {
       ...agentFlags,
+      agent: optional(agentFlags.agent),
       id: text("ID", "A name for it, never used before"),
       out: text("FILE", "Where the secret goes"),
       ttlSecs: withDefault(integer("How long it lasts, in seconds"), "3600"),
       scope: withDefault(choice(scopes, "What it can do"), scopes[0] ?? ""),
     },
     async run(values) {
-      const { id, agent: agentId, scope, ttlSecs, out } = values;
+      const { id, agent, scope, ttlSecs, out } = values;
+      if ((scope === "monitor") !== (agent === undefined)) {
+        throw new UsageError(
+          agent === undefined ? "--agent is required" : "a monitor credential has no agent; leave out --agent",
+        );
+      }
+      const agentId = agent ?? MONITOR;
       const request = { id, agentId, scope, ttlSecs };
       await using gate = await openGateFor(values);
       checkCredentialRequest(request);
@@ -86,7 +95,7 @@ export function listVerb(family: Family): Verb {
       await printLines(
         rows.map((row) =>
           `${family}=${row.id} agent=${row.agent_id} expires_at=${row.expires_at} revoked_at=${row.revoked_at ?? "-"}` +
-          (row.scope === "lineage" ? " scope=lineage" : "")
+          (row.scope === scopes[0] ? "" : ` scope=${row.scope}`)
         ),
       );
     },

@@ -4,14 +4,23 @@ import { parseRecordable } from "../../shuttle/model/record_value.ts";
 import type { Advanced, AdvanceRequest } from "../../shuttle/runs/move_run.ts";
 import { duration, optional, text } from "../flags.ts";
 import { verb } from "../verb.ts";
-import { agentFlag, atFlag, isRemote, openShuttleFor, sidecarFlag, signingFlags, stepLine } from "./common.ts";
+import {
+  agentFlag,
+  atFlag,
+  isRemote,
+  openShuttleFor,
+  ownKeyFlag,
+  sidecarFlag,
+  signingFlags,
+  stepLine,
+} from "./common.ts";
 
 const wait = duration("How long to wait for a person, if the step needs one; 1h when bare");
 
 export default verb({
   brief: "Take one step of a run, and sign it",
   details: "A step with `approval: true` is refused until a person approves it; run the same line again, or --wait.\n" +
-    "With a credential in HEDDLE_ADMISSION_TOKEN, the sidecar takes the step and signs it.",
+    "With a credential in HEDDLE_ADMISSION_TOKEN, the sidecar takes the step, and signs it unless --own-key is given.",
   examples: [
     "advance bug-17 --step claim --agent alice",
     `advance bug-17 --step finish --agent ci --from claimed --once job-812 --data '{"commit": "4f2a"}'`,
@@ -28,11 +37,12 @@ export default verb({
     data: optional({ placeholder: "JSON", brief: "Evidence to seal with the step", parse: parseRecordable }),
     wait: optional({ ...wait, inferEmpty: true, parse: (input) => wait.parse(input || "1h") }),
     serveSock: sidecarFlag,
+    ownKey: ownKeyFlag,
   },
   async run(values) {
-    const { serveSock, wait: waitSecs } = values;
+    const { serveSock, ownKey, wait: waitSecs } = values;
     const advanced = isRemote(values)
-      ? await (await import("../../app/join/remote_runs.ts")).advanceRemotely(values, { serveSock, waitSecs })
+      ? await (await import("../../app/join/remote_runs.ts")).advanceRemotely(values, { serveSock, ownKey, waitSecs })
       : await advanceHere(values);
     print(stepLine(advanced));
     if (advanced.repeated) hint("That step was taken before with this key; nothing was recorded now.");

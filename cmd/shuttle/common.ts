@@ -32,6 +32,9 @@ export function openShuttleFor({ requireExistingKeys }: { requireExistingKeys: b
 /** The `--serve-sock` of the verbs that a sidecar can serve. */
 export const sidecarFlag = optional(text("ADDRESS", "The sidecar to ask; with a credential, HEDDLE_SOCK by default"));
 
+/** The `--own-key` of the verbs that a sidecar can sign for. */
+export const ownKeyFlag = toggle("Through a sidecar, sign with the agent's key on this machine");
+
 /** Whether the run is in a sidecar's log: one is named, or the environment holds a credential, which only a sidecar takes. */
 export function isRemote({ serveSock }: { serveSock?: string } = {}): boolean {
   return serveSock !== undefined || credentialFromEnv() !== undefined;

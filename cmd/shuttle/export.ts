@@ -1,4 +1,4 @@
-import { messageOf } from "../../host/failure.ts";
+import { Failure, messageOf } from "../../host/failure.ts";
 import { hint, print, printable, warn } from "../../host/output.ts";
 import { processEnv } from "../../host/paths.ts";
 import { EMBEDDED } from "../../shuttle/graph/destination.ts";
@@ -51,6 +51,10 @@ async function leaveCheckpoint(shuttle: Shuttle, server: { url: string; again: b
     if (checkpoint !== undefined) hint(`  and the checkpoint of ${checkpoint.at}`);
     return true;
   } catch (error) {
+    if (shuttle.log.shared && error instanceof Failure && error.code === "no_key") {
+      hint("  and no checkpoint, since the operator's key is not on this host");
+      return true;
+    }
     warn(printable(`heddle: the records were exported, but the checkpoint was not: ${messageOf(error)}`));
     return false;
   }

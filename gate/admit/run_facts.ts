@@ -58,8 +58,8 @@ export function noteRuns(ledger: Ledger, runs: readonly BoundRun[], isAllowed = 
   if (runs.length === 0) return undefined;
   const evidence: Required<RunEvidence> = { run_heads: [], runs: [] };
   for (const bound of runs) {
-    const { tie: { host, logDir }, run, known, ruled } = bound;
-    const place = { run, start: known.id, host, logDir };
+    const { tie: { log, host, logDir }, run, known, ruled } = bound;
+    const place = { run, start: known.id, log, host, logDir };
     const facts = verifyAgainstKnownHead(bound);
     if (facts.problem !== undefined) {
       // The gate may have been out of reach at the cancel.

@@ -13,20 +13,20 @@ import { requireLease } from "../store/lineage.ts";
 export type BindingTerms = Omit<Row<"binding">, "id">;
 
 /** Which run, in which log. `start` is the hash of its first record. */
-export type RunPlace = Pick<BindingTerms, "run" | "start" | "host" | "logDir">;
+export type RunPlace = Pick<BindingTerms, "run" | "start" | "log" | "host" | "logDir">;
 
 /**
  * Binds an agent and its descendants to a run that has just been read, in place of any other.
  * @throws {Failure} `not_found`, `killed`, or `bad_request` for a run that disagrees with what the gate has seen of it.
  */
 export function bind(ledger: Ledger, terms: BindingTerms, facts: SoundRun): void {
-  const { agentId, run, start, host, logDir, records, signers } = terms;
+  const { agentId, run, start, log, host, logDir, records, signers } = terms;
   const lease = requireLease(ledger, agentId, "unkilled");
   const { problem } = verifyAgainstKnownHead({ facts, known: knownRun(ledger, start) });
   if (problem !== undefined) throw new Failure("bad_request", `cannot bind to run '${run}': ${problem}`);
   noteRun(ledger, terms, facts);
   putBinding(ledger, lease, terms);
-  ledger.record("bind", { agent_id: agentId, run, start, host, log_dir: logDir, records, signers });
+  ledger.record("bind", { agent_id: agentId, run, start, log, host, log_dir: logDir, records, signers });
 }
 
 /** Stores a binding over a lease, with no checks and no evidence. */
@@ -68,18 +68,18 @@ export function knownRun(ledger: Ledger, start: string): Row<"run"> {
 
 /** Remembers how far a run has come, if it has grown from what was last seen. Nothing moves that mark back. */
 export function noteRun(ledger: Ledger, place: RunPlace, { trail, state }: Pick<SoundRun, "trail" | "state">): void {
-  const { run, start, host, logDir } = place;
+  const { run, start, log, host, logDir } = place;
   const known = ledger.get("run", start);
   const [records, head = ""] = [trail.length, trail.at(-1)?.hash];
   if (known !== undefined && (records <= known.records || trail[known.records - 1]?.hash !== known.head)) return;
   ledger.put("run", { admitted: {}, ...known, id: start, records, head });
-  ledger.record("run_head", { run, start, host, log_dir: logDir, records, head, state });
+  ledger.record("run_head", { run, start, log, host, log_dir: logDir, records, head, state });
 }
 
 /** Remembers the cancel of a run that is damaged or fails verification, so that repairing its log does not open it again. */
-export function noteCancel(ledger: Ledger, { run, start, host, logDir }: RunPlace): void {
+export function noteCancel(ledger: Ledger, { run, start, log, host, logDir }: RunPlace): void {
   ledger.put("run", { ...knownRun(ledger, start), cancelled: true });
-  ledger.record("run_cancel", { run, start, host, log_dir: logDir });
+  ledger.record("run_cancel", { run, start, log, host, log_dir: logDir });
 }
 
 /** Counts an allowed call against the limits for one visit that its decision names. */

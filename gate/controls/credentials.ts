@@ -10,7 +10,7 @@ import { requireSupervisedRoot } from "./leases.ts";
 
 /**
  * What a credential can do. `admission`: admit and report outcomes, for one agent. `lineage`: the same, and register
- * descendants, for an agent and all under it. `supervisor`: renew one supervised root.
+ * descendants, for an agent and all under it. `supervisor`: renew one supervised root. `monitor`: read metrics.
  */
 export type CredentialScope = Row<"credential">["scope"];
 
@@ -19,7 +19,11 @@ const SCOPES = {
   admission: { prefix: "dbw1-", maxSecs: DAY_SECS, evidence: "credential" },
   lineage: { prefix: "hdl1-", maxSecs: 3660 * DAY_SECS, evidence: "credential" },
   supervisor: { prefix: "dbs1-", maxSecs: DAY_SECS, evidence: "supervisor_credential" },
+  monitor: { prefix: "hdm1-", maxSecs: 3660 * DAY_SECS, evidence: "credential" },
 } as const;
+
+/** Stands for the agent of a `monitor` credential, which has none. */
+export const MONITOR = "heddle/monitor";
 
 /** A secret that a caller presented, and the scopes that would do. */
 export interface Bearer {
@@ -71,7 +75,7 @@ export function issueCredential(ledger: Ledger, request: CredentialRequest, secr
   const { id, agentId, scope } = request;
   checkCredentialRequest(request);
   if (scope === "supervisor") requireSupervisedRoot(requireLease(ledger, agentId));
-  requireLease(ledger, agentId, "live");
+  if (scope !== "monitor") requireLease(ledger, agentId, "live");
   if (ledger.get("credential", id) !== undefined) {
     throw new Failure("bad_request", `the credential id '${id}' has been used; choose a new one`);
   }

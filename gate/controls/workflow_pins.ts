@@ -35,8 +35,8 @@ export function pinChanges(before: readonly WorkflowPin[], after: readonly Workf
     else if (old.definition !== pin.definition) {
       changes.push(`definition ${old.definition} -> ${pin.definition}; runs of the old one grant nothing`);
     }
-    if (old && (old.host !== pin.host || old.logDir !== pin.logDir)) {
-      changes.push(`log ${old.host}:${old.logDir} -> ${pin.host}:${pin.logDir}`);
+    if (old && (old.log ? old.log !== pin.log : old.host !== pin.host || old.logDir !== pin.logDir)) {
+      changes.push(`log ${old.log ?? `${old.host}:${old.logDir}`} -> ${pin.log}`);
     }
     for (const signer of keysOf(pin).difference(keysOf(old))) changes.push(`trusts ${signer}`);
     for (const signer of keysOf(old).difference(keysOf(pin))) changes.push(`no longer trusts ${signer}`);

@@ -34,7 +34,7 @@ const APPROVED_BY = { approved_by: v.optional(texts) };
 /** An approver's signature, as evidence holds it. */
 export type Signature = v.InferOutput<typeof signature>;
 
-const RUN_PLACE = { run: text, start: text, host: text, log_dir: text };
+const RUN_PLACE = { run: text, start: text, log: maybeText, host: text, log_dir: text };
 const runUse = v.object({
   run: text,
   state: text,

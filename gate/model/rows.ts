@@ -141,7 +141,7 @@ const grant = v.object({
 const credential = v.object({
   id: text,
   agentId: text,
-  scope: v.picklist(["admission", "supervisor", "lineage"]),
+  scope: v.picklist(["admission", "supervisor", "lineage", "monitor"]),
   secretHash: text,
   expiresAt: time,
   revokedAt: v.optional(time),
@@ -240,6 +240,9 @@ const pin = v.object({
 /** A key with `retiredAtSeq` counts only for records before that place in the log. */
 const signers = v.array(v.object({ agent: text, key: text, retiredAtSeq: v.optional(time) }));
 
+/** A workflow log: its id, which ties from before there were ids lack, and where it was. A shared one was nowhere. */
+const logPlace = { log: v.optional(text), host: text, logDir: text };
+
 /** An agent's tie to a workflow run. The id is its digest, so a row never changes. */
 const binding = v.object({
   id: text,
@@ -247,8 +250,7 @@ const binding = v.object({
   run: text,
   /** The hash of the run's first record. */
   start: text,
-  host: text,
-  logDir: text,
+  ...logPlace,
   /** How many records the run had when it was bound. Their signers were checked then. */
   records: time,
   /** The only keys that count for its later restricted steps. */
@@ -266,8 +268,7 @@ const workflow = v.object({
   definition: text,
   /** The gate that a run must have been started under. */
   storeId: text,
-  host: text,
-  logDir: text,
+  ...logPlace,
   /** The only keys that count for a run's restricted steps. */
   signers,
 });

@@ -37,7 +37,7 @@ export interface ParsedPolicy {
 /** A workflow that a policy names. */
 export interface FoundWorkflow {
   /** What applying the policy pins. */
-  pin: Pick<WorkflowPin, "definition" | "host" | "logDir" | "signers">;
+  pin: Pick<WorkflowPin, "definition" | "log" | "host" | "logDir" | "signers">;
   /** Makes up a run of it. It throws a `Failure` for a state or a field that the workflow lacks. */
   suppose(run: NonNullable<PolicyTest["run"]>): RunFacts;
 }

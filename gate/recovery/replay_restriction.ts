@@ -84,8 +84,8 @@ export function replayRestriction(ledger: Ledger, event: GateEvent, unsettled: S
     case "bind":
       return ifLive((lease) => {
         if ((bindingOf(ledger, lease)?.start ?? payload.start) !== payload.start) unsettled.add(lease.id);
-        const { run, start, host, log_dir: logDir, records, signers } = payload;
-        putBinding(ledger, lease, { agentId: lease.id, run, start, host, logDir, records, signers });
+        const { run, start, log, host, log_dir: logDir, records, signers } = payload;
+        putBinding(ledger, lease, { agentId: lease.id, run, start, log, host, logDir, records, signers });
       });
     case "run_head":
       return ledger.put("run", { ...knownRun(ledger, payload.start), records: payload.records, head: payload.head });

@@ -46,6 +46,29 @@ const MIGRATIONS: readonly Migration[] = [
   { sqlite: [], postgres: [] },
   // A rule's `delegate`.
   { sqlite: [], postgres: [] },
+  // The `log` of a binding or a pin, credentials for monitoring, and the shared workflow log: see shuttle/log/postgres/.
+  {
+    sqlite: [],
+    postgres: [
+      "CREATE TABLE run_lock ()",
+      `CREATE TABLE run_lines (seq bigint PRIMARY KEY, head text NOT NULL, run text COLLATE "C", kind text, text text NOT NULL)`,
+      "CREATE INDEX run_lines_by_run ON run_lines (run, seq) WHERE run IS NOT NULL",
+      "CREATE INDEX run_lines_by_kind ON run_lines (kind, seq) WHERE kind IS NOT NULL",
+      `CREATE TABLE run_defines (
+        name text COLLATE "C", seq bigint, digest text, content text, original bigint, PRIMARY KEY (name, seq))`,
+      "CREATE INDEX run_defines_by_digest ON run_defines (name, digest, seq)",
+      "CREATE INDEX run_defines_first ON run_defines (name, seq) WHERE seq = original",
+      `CREATE TABLE run_signers (agent text COLLATE "C", key text COLLATE "C", seq bigint, PRIMARY KEY (agent, key))`,
+      `CREATE TABLE runs (
+        id text COLLATE "C" PRIMARY KEY, lines integer NOT NULL, mark text, records integer, head text, fresh boolean,
+        unsettled boolean, workflow text, month text, finished boolean, waiting boolean, summary text
+      ) WITH (fillfactor = 70)`,
+      "CREATE INDEX stale_runs ON runs (id) WHERE NOT fresh",
+      "CREATE INDEX open_runs ON runs (id) WHERE NOT finished",
+      "CREATE INDEX unsettled_runs ON runs (workflow) WHERE unsettled",
+      `CREATE TABLE run_notes (name text COLLATE "C" PRIMARY KEY, text text NOT NULL)`,
+    ],
+  },
 ];
 
 /** The version number of the format that this program reads and writes. */

@@ -2,10 +2,10 @@ import { Failure, unlessMissing } from "../../host/failure.ts";
 import type { Env } from "../../host/paths.ts";
 import { writePrivate } from "../../host/private_files.ts";
 import type { Graph } from "../../quipu/graph.ts";
+import { EMBEDDED } from "./frozen_windows.ts";
 import { WATERMARK_FILE } from "./upstream_files.ts";
 
-/** The name of the graph that lies in the state directory. Any other destination is a URL. */
-export const EMBEDDED = "embedded";
+export { EMBEDDED };
 
 const UPSTREAM_DEFAULT = "http://localhost:3030";
 const LAST_USED_FILE = "export-destination";

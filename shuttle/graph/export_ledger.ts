@@ -1,4 +1,5 @@
-import type { DatabaseSync } from "node:sqlite";
+import { DatabaseSync } from "node:sqlite";
+import { sleep } from "../../host/clock.ts";
 import { Failure } from "../../host/failure.ts";
 import { lockFile } from "../../host/file_lock.ts";
 import { makePrivateDir } from "../../host/private_files.ts";
@@ -7,11 +8,13 @@ import { asText } from "../../seal/json.ts";
 import type { RunLog } from "../log/run_log.ts";
 import type { Entry } from "../model/record.ts";
 import type { Shuttle } from "../shuttle.ts";
-import type { Target } from "./destination.ts";
+import { EMBEDDED, type Target } from "./destination.ts";
 import { monthOfRecord } from "./record_nodes.ts";
+import { ledgerNote, ledgerPrefix, loadNotes } from "./shared_ledger.ts";
 import { appendQuarantine, readUpstreamQuarantine, readWatermark, writeWatermark } from "./upstream_files.ts";
 
 const LEDGER_VERSION = 1;
+const TURN_POLL_MS = 500;
 
 // `upstream` marks the one destination that shuttle's watermark and quarantine speak of.
 const SCHEMA = `
@@ -46,7 +49,7 @@ type Row = { store: string; records: number; head: string | null; upstream: numb
 
 /**
  * How far the log has gone to one destination, and which records before that did not get there. While it is open, no
- * other export, freeze or thaw runs in this state directory.
+ * other export, freeze or thaw runs in this state directory, or for a server on any host of a shared log.
  */
 export class ExportLedger implements Disposable {
   readonly #resources = new DisposableStack();
@@ -55,6 +58,8 @@ export class ExportLedger implements Disposable {
   readonly #stateDir: string;
   readonly #destination: string;
   readonly #row: Row;
+  /** For a ledger that hosts share, the notes that have changed since the last {@link flush}. */
+  readonly #unsaved: Map<string, string | null> | undefined;
 
   /** Waits for its turn, and refreshes the log. */
   static async open(shuttle: Shuttle, target: Target): Promise<ExportLedger> {
@@ -62,13 +67,19 @@ export class ExportLedger implements Disposable {
     makePrivateDir(stateDir);
     using resources = new DisposableStack();
     resources.use(await lockFile(`${stateDir}/export.lock`));
-    const db = resources.adopt(openDatabase(`${stateDir}/export.db`, { durable: true }), (db) => db.close());
+    const { log } = shuttle;
+    const shared = target.destination === EMBEDDED ? undefined : log.shared;
+    while (shared && resources.use(await log.tryTurn("export")) === undefined) await sleep(TURN_POLL_MS);
+    const db = resources.use(
+      shared ? new DatabaseSync(":memory:") : openDatabase(`${stateDir}/export.db`, { durable: true }),
+    );
     const version = Number(db.prepare("PRAGMA user_version").get()?.user_version);
     if (version > LEDGER_VERSION) {
       throw new Failure("newer_format", `${stateDir}/export.db has format ${version}, which needs a newer Heddle`);
     }
     if (version === 0) inTransaction(db, () => db.exec(SCHEMA));
-    await shuttle.log.refresh();
+    if (shared) loadNotes(db, (await shared.read(ledgerPrefix(target.destination))).values());
+    await log.refresh();
     const ledger = new ExportLedger(shuttle, target, db);
     await ledger.#followUpstream();
     ledger.#resources.use(resources.move());
@@ -80,6 +91,7 @@ export class ExportLedger implements Disposable {
     this.#log = shuttle.log;
     this.#stateDir = shuttle.settings.stateDir;
     this.#destination = target.destination;
+    this.#unsaved = shuttle.log.shared && target.destination !== EMBEDDED ? new Map() : undefined;
     this.#row = inTransaction(this.#db, () => this.#load(target));
   }
 
@@ -99,7 +111,13 @@ export class ExportLedger implements Disposable {
     return head === null ? records <= this.#log.head().records : await this.#log.passesThrough({ records, head });
   }
 
-  /** Moves the position, durably. */
+  /** Makes the changes to a shared ledger durable. Those to a host's own are so at once. */
+  async flush(): Promise<void> {
+    if (this.#unsaved !== undefined) await this.#log.shared?.write(this.#unsaved);
+    this.#unsaved?.clear();
+  }
+
+  /** Moves the position. */
   moveTo(records: number, head: string | null): void {
     Object.assign(this.#row, { records, head });
     this.#save(this.#row);
@@ -112,7 +130,7 @@ export class ExportLedger implements Disposable {
     this.moveTo(0, null);
   }
 
-  /** Sets a record aside, durably. */
+  /** Sets a record aside. */
   quarantine(entry: Entry, error: string): Quarantined {
     const held = this.#hold(entry, error);
     const { seq, type, name: run } = held;
@@ -122,8 +140,10 @@ export class ExportLedger implements Disposable {
 
   /** Takes records out of the quarantine. */
   release(seqs: readonly number[]): void {
-    this.#db.prepare("DELETE FROM quarantine WHERE destination = ? AND seq IN (SELECT value FROM json_each(?))")
-      .run(this.#destination, JSON.stringify(seqs));
+    const sql = "DELETE FROM quarantine WHERE destination = ? AND seq IN (SELECT value FROM json_each(?)) RETURNING *";
+    for (const row of this.#db.prepare(sql).all(this.#destination, JSON.stringify(seqs))) {
+      this.#unsaved?.set(ledgerNote(row)[0], null);
+    }
   }
 
   /** The records in quarantine, or those of one window, in the order of the log. */
@@ -151,7 +171,12 @@ export class ExportLedger implements Disposable {
     if (row?.store !== graph.storeId) {
       this.#clearQuarantine();
       const isTaken = this.#db.prepare("SELECT 1 FROM positions WHERE upstream").get() !== undefined;
-      row = { store: graph.storeId, records: 0, head: null, upstream: Number(isUpstreams && !isTaken) };
+      row = {
+        store: graph.storeId,
+        records: 0,
+        head: null,
+        upstream: Number(isUpstreams && !isTaken && !this.#unsaved),
+      };
     }
     this.#save(row);
     return row;
@@ -170,17 +195,20 @@ export class ExportLedger implements Disposable {
 
   #hold(entry: Entry, error: string): Quarantined {
     const held = toQuarantined(entry, error);
-    this.#db.prepare("INSERT OR REPLACE INTO quarantine VALUES (?, ?, ?, ?, ?, ?)")
-      .run(this.#destination, held.seq, monthOfRecord(entry.record) ?? null, held.type, held.name, error);
+    this.#put("quarantine", held.seq, monthOfRecord(entry.record) ?? null, held.type, held.name, error);
     return held;
   }
 
   #clearQuarantine(): void {
-    this.#db.prepare("DELETE FROM quarantine WHERE destination = ?").run(this.#destination);
+    this.release(this.quarantined().map(({ seq }) => seq));
   }
 
   #save({ store, records, head, upstream }: Row): void {
-    this.#db.prepare("INSERT OR REPLACE INTO positions VALUES (?, ?, ?, ?, ?)")
-      .run(this.#destination, store, records, head, upstream);
+    this.#put("positions", store, records, head, upstream);
+  }
+
+  #put(table: string, ...values: (string | number | null)[]): void {
+    const sql = `INSERT OR REPLACE INTO ${table} VALUES (?${", ?".repeat(values.length)}) RETURNING *`;
+    for (const row of this.#db.prepare(sql).all(this.#destination, ...values)) this.#unsaved?.set(...ledgerNote(row));
   }
 }

@@ -4,6 +4,7 @@ import { frozenMonths } from "../../quipu/windows.ts";
 import { SIGNATURES_IN_FLIGHT } from "../../seal/ed25519.ts";
 import type { RunLog } from "../log/run_log.ts";
 import { type Entry, isRunRecord } from "../model/record.ts";
+import { noteJob } from "../runs/job_times.ts";
 import type { Shuttle } from "../shuttle.ts";
 import { Courier } from "./courier.ts";
 import { rememberDestination, type Target } from "./destination.ts";
@@ -56,7 +57,7 @@ export async function exportLog(shuttle: Shuttle, target: Target, options: Expor
   // Listed again, since a freeze may have held the ledger meanwhile.
   const windows = await graph.windows();
   rememberDestination(stateDir, destination);
-  rememberFrozen(stateDir, destination, frozenMonths(windows));
+  await rememberFrozen(shuttle, destination, frozenMonths(windows));
   const { upstreamPosition } = ledger;
   if (options.all && !await ledger.matchesLog()) ledger.reset();
   await requireSameLog(ledger, log);
@@ -73,10 +74,16 @@ export async function exportLog(shuttle: Shuttle, target: Target, options: Expor
     return item;
   });
   for await (const chunk of chunked(checked)) {
-    await sender.send(chunk);
-    tally.close(chunk);
+    try {
+      await sender.send(chunk);
+      tally.close(chunk);
+    } finally {
+      await ledger.flush();
+    }
     bar?.update(chunk[0]?.seq ?? 0);
   }
+  await ledger.flush();
+  await noteJob(shuttle, "export");
   const { sent, quarantined } = tally;
   return { sent, total, months: [...courier.months].sort(), quarantined, held: ledger.countQuarantined() };
 }

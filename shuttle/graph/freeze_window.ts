@@ -40,9 +40,9 @@ export async function freezeWindow(
   using ledger = await ExportLedger.open(shuttle, target);
   const windows = await graph.windows();
   const frozen = frozenMonths(windows);
-  const remember = (months: string[]): void => rememberFrozen(shuttle.settings.stateDir, target.destination, months);
+  const remember = (months: string[]): Promise<void> => rememberFrozen(shuttle, target.destination, months);
   const isChecked = !force && !frozen.includes(month);
-  remember(frozen);
+  await remember(frozen);
   if (isChecked) {
     const here = await obstaclesHere(shuttle, ledger, month);
     const there = (await openInGraph(shuttle, graph, month)).filter((id) => !here.openRuns.has(id));
@@ -51,7 +51,7 @@ export async function freezeWindow(
   if (!windows.has(month)) throw missing(graph, month);
 
   // A start either sees this mark, or holds the log's lock now and so is in the log when that is looked at again.
-  remember([...frozen, month]);
+  await remember([...frozen, month]);
   try {
     await shuttle.log.locked(() => {}, { create: false });
     if (isChecked) refuseAny(month, (await obstaclesHere(shuttle, ledger, month)).lines);
@@ -74,7 +74,7 @@ export async function thawWindow(shuttle: Shuttle, target: Target, { month, acto
   using _turn = await ExportLedger.open(shuttle, target);
   const exists = (await graph.windows()).has(month);
   if (exists) await graph.thaw(month, actor);
-  rememberFrozen(shuttle.settings.stateDir, destination, frozenMonths(await graph.windows()));
+  await rememberFrozen(shuttle, destination, frozenMonths(await graph.windows()));
   if (!exists) throw missing(graph, month);
 }
 

@@ -1,7 +1,22 @@
 // What this state directory knows to be frozen, kept as files so that `start` needs neither a graph nor a database:
-// frozen/MONTH/ holds one file for each destination where that window is frozen.
+// frozen/MONTH/ holds one file for each destination where that window is frozen. With a shared log, only the
+// embedded graph is kept so, and servers are in a note that every host reads.
 import { Failure, unlessMissing } from "../../host/failure.ts";
 import { makePrivateDir, writePrivate } from "../../host/private_files.ts";
+import { FROZEN_NOTE } from "../log/run_log.ts";
+import type { Shuttle } from "../shuttle.ts";
+
+/** The name of the graph that lies in the state directory. Any other destination is a URL. */
+export const EMBEDDED = "embedded";
+
+type Engine = Pick<Shuttle, "log" | "settings">;
+
+/** The frozen months of each server. */
+type Frozen = Record<string, readonly string[]>;
+
+function marksOf(stateDir: string, month: string): string[] {
+  return namesIn(`${stateDir}/frozen/${month}`).filter((name) => !name.endsWith(".tmp")).map(decodeURIComponent);
+}
 
 function namesIn(dir: string): string[] {
   return unlessMissing(() => Array.from(Deno.readDirSync(dir), (entry) => entry.name)) ?? [];
@@ -11,18 +26,25 @@ function namesIn(dir: string): string[] {
  * Lets a run start in `month`. Call it under the log's lock, which a freeze takes after it has marked the month.
  * @throws {Failure} `window_frozen` when that window is known to be frozen.
  */
-export function refuseFrozenWindow(stateDir: string, month: string): void {
-  const mark = namesIn(`${stateDir}/frozen/${month}`).find((name) => !name.endsWith(".tmp"));
+export function refuseFrozenWindow({ log: { shared }, settings }: Engine, month: string): void {
+  const servers = Object.entries<Frozen[string]>(JSON.parse(shared?.frozen() ?? "{}"));
+  const mark = marksOf(settings.stateDir, month).find((destination) => !shared || destination === EMBEDDED) ??
+    servers.find(([, months]) => months.includes(month))?.[0];
   if (mark === undefined) return;
   throw new Failure(
     "window_frozen",
     `window ${month} is frozen, so no run can start in it. ` +
-      `Start the run in another month, or first run: thaw-window ${month} --to ${decodeURIComponent(mark)}`,
+      `Start the run in another month, or first run: thaw-window ${month} --to ${mark}`,
   );
 }
 
 /** Records all the months that are frozen at one destination. */
-export function rememberFrozen(stateDir: string, destination: string, months: readonly string[]): void {
+export async function rememberFrozen(engine: Engine, destination: string, months: readonly string[]): Promise<void> {
+  const { log, settings: { stateDir } } = engine;
+  if (log.shared && destination !== EMBEDDED) {
+    const frozen: Frozen = JSON.parse(await log.readNote(FROZEN_NOTE) ?? "{}");
+    return await log.writeNote(FROZEN_NOTE, JSON.stringify({ ...frozen, [destination]: months }));
+  }
   const mark = encodeURIComponent(destination);
   for (const month of new Set([...namesIn(`${stateDir}/frozen`), ...months])) {
     const dir = `${stateDir}/frozen/${month}`;
@@ -31,4 +53,13 @@ export function rememberFrozen(stateDir: string, destination: string, months: re
     if (months.includes(month)) writePrivate(`${dir}/${mark}`, "", { replace: true });
     else Deno.removeSync(`${dir}/${mark}`);
   }
+}
+
+/** The note that carries a state directory's frozen windows over to a shared log. */
+export function frozenNote(stateDir: string): string {
+  const frozen: Frozen = {};
+  for (const month of namesIn(`${stateDir}/frozen`)) {
+    for (const mark of marksOf(stateDir, month)) if (mark !== EMBEDDED) frozen[mark] = [...frozen[mark] ?? [], month];
+  }
+  return JSON.stringify(frozen);
 }

@@ -1,6 +1,7 @@
 // Logs from before the operator signed things hold unsigned definitions and rotations. The operator signs a list of them.
 import { Failure, unlessMissing } from "../../host/failure.ts";
 import type { JsonObject } from "../../seal/json.ts";
+import { hasOpenLog } from "../log/file/closed_log.ts";
 import { isWriteDenied } from "../log/file/log_lock.ts";
 import type { RunLog } from "../log/run_log.ts";
 import { usesHeddleKeys } from "../model/definition_keys.ts";
@@ -64,7 +65,7 @@ export async function adoptUnsigned(shuttle: Shuttle): Promise<Unsigned[]> {
 export function writeUpgraded<T>(shuttle: Shuttle, work: () => T | Promise<T>, run?: string): Promise<T> {
   const { log, settings } = shuttle;
   const upgradeAndWork = async (): Promise<T> => {
-    if (isUpgraded(settings)) return await work();
+    if (log.shared || isUpgraded(settings)) return await work();
     try {
       if (new Authority(log).current === undefined) await adoptUnsigned(shuttle);
       if (!settings.requireExistingKeys || unlessMissing(() => Deno.statSync(settings.keyDir))) markUpgraded(settings);
@@ -80,9 +81,8 @@ export function writeUpgraded<T>(shuttle: Shuttle, work: () => T | Promise<T>, r
 
 /** Upgrades a log that has records, for a command that writes nothing else to it. */
 export async function upgradeLog(shuttle: Shuttle): Promise<void> {
-  if (isUpgraded(shuttle.settings) || !unlessMissing(() => Deno.statSync(`${shuttle.settings.stateDir}/runs.jsonl`))) {
-    return;
-  }
+  const { log, settings } = shuttle;
+  if (log.shared || isUpgraded(settings) || !hasOpenLog(settings.stateDir)) return;
   await writeUpgraded(shuttle, () => {}).catch((error) => {
     if (!isWriteDenied(error)) throw error;
   });

@@ -11,7 +11,8 @@ import { recordTime } from "../model/times.ts";
 import type { Shuttle } from "../shuttle.ts";
 import { upgradeLog, writeUpgraded } from "./adopt.ts";
 import { Authority } from "./authority.ts";
-import { lastUsedOperator, logOperatorKey, rememberOperator } from "./operator.ts";
+import { lastUsedOperator, logOperatorKey, markSharedOperator, rememberOperator } from "./operator.ts";
+import { publishedKeys, publishMoreKeys } from "./published_keys.ts";
 import type { NewKey, Registration } from "./registration.ts";
 import { readRotations } from "./rotations.ts";
 import { agentOfKeyFile, keyPath, keysInUse, OPERATOR, refuseOtherCase, signingKey } from "./signing_key.ts";
@@ -60,6 +61,8 @@ export function rotateKey(shuttle: Shuttle, agent: string, { lost = false } = {}
     if (hasFile) Deno.linkSync(path, `${path}.retired-${randomHex(4)}`);
     writePrivate(path, pem, { replace: true });
     if (isOperator) rememberOperator(settings, key.publicKey);
+    if (isOperator && log.shared) markSharedOperator(settings);
+    await publishMoreKeys(log, [{ agent, key: key.publicKey }]);
     return { agent, key: key.publicKey, rotation: { seq: await log.append(record), retires } };
   });
 }
@@ -89,7 +92,10 @@ function namesIn(dir: string): string[] {
 export interface KnownKey extends Registration {
   /** Whether its private key is in the key directory. */
   hasPrivateKey: boolean;
-  /** Whether the key directory bears out the log: it holds the key or, of a retired one, shows that it was rotated here. */
+  /**
+   * Whether the key directory bears out the log: it holds the key or, of a retired one, shows that it was rotated here.
+   * With a shared log, any host's counts.
+   */
   isConfirmed: boolean;
 }
 
@@ -117,10 +123,13 @@ export async function listKeys({ log, settings: { keyDir } }: Pick<Shuttle, "log
   const stems = namesIn(keyDir).flatMap((name) => /^(.+)\.pk8$/.exec(name)?.[1] ?? []);
   for (const agent of [...stems.map(agentOfKeyFile), OPERATOR]) {
     const held = await readKeyFile(keyPath(keyDir, agent));
+    // The operator of this host's old log is not the fleet's.
+    if (agent === OPERATOR && log.shared && !known.has(held?.publicKey + agent)) continue;
     if (held !== undefined) entry(agent, held.publicKey).hasPrivateKey = true;
   }
   for (const each of known.values()) each.isConfirmed = each.hasPrivateKey && each.retiredAtSeq === undefined;
   if (successors.size > 0) confirmRetired(successors, await retiredKeys(keyDir));
+  for (const { agent, key } of await publishedKeys(log)) entry(agent, key).isConfirmed = true;
   return [...known.values()].sort((left, right) => byCodePoint(left.agent, right.agent));
 }
 

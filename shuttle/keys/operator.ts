@@ -9,6 +9,7 @@ import { isWriteDenied } from "../log/file/log_lock.ts";
 import { OPERATOR, type TrustRoots } from "../model/key_record.ts";
 import type { Shuttle, ShuttleSettings } from "../shuttle.ts";
 import { Authority } from "./authority.ts";
+import { publishedKeysOf, publishKey } from "./published_keys.ts";
 import type { Registration } from "./registration.ts";
 
 type Dirs = Pick<ShuttleSettings, "keyDir" | "stateDir">;
@@ -71,6 +72,22 @@ export function localRoots(dirs: Dirs): TrustRoots {
   return { keys: readKeys(trustedPath(dirs.keyDir)).map((key) => ({ key })), isUpgraded: isUpgraded(dirs) };
 }
 
+/** A shared log has no directory, and this stands for one in the key directory's marks. */
+const sharedDirs = ({ keyDir, stateDir }: Dirs): Dirs => ({ keyDir, stateDir: `${absolute(stateDir)}/shared` });
+
+/** Remembers that this host is the operator's, for the shared log. */
+export function markSharedOperator(dirs: Dirs): void {
+  if (!isUpgraded(sharedDirs(dirs))) markUpgraded(sharedDirs(dirs));
+}
+
+/**
+ * What the key directory knows about the operator of the shared log, which is upgraded from the start.
+ * On any host but the operator's it knows nothing: its keys are those of that host's own old log.
+ */
+export function sharedRoots(dirs: Dirs): TrustRoots {
+  return { keys: isUpgraded(sharedDirs(dirs)) ? localRoots(dirs).keys : [], isUpgraded: true };
+}
+
 /** The operator's trusted public keys, retired ones too: those among `registrations`, or else this machine's. */
 export async function operatorKeysOf(
   { keyDir }: Pick<Dirs, "keyDir">,
@@ -129,7 +146,30 @@ export async function operatorKey(settings: Dirs & Partial<ShuttleSettings>, inL
   return key;
 }
 
-/** The same key, held against a log that has been refreshed. */
-export function logOperatorKey({ log, settings }: Pick<Shuttle, "log" | "settings">): Promise<SigningKey> {
-  return operatorKey(settings, new Authority(log).current);
+/** The same key, held against a log that has been refreshed. A fleet has one operator, whom the first use makes. */
+export async function logOperatorKey({ log, settings }: Pick<Shuttle, "log" | "settings">): Promise<SigningKey> {
+  const inLog = new Authority(log).current ?? (await publishedKeysOf(log, OPERATOR)).at(-1);
+  const key = await operatorKey(settings, inLog).catch((error) => {
+    if (!log.shared || inLog === undefined || !(error instanceof Failure)) throw error;
+    const what = "a fleet has one operator's key, so run this on the host that has it";
+    throw new Failure("no_key", `${what}. If that is this host: ${error.message}`, { cause: error });
+  });
+  if (log.shared === undefined) return key;
+  if (inLog === undefined) await publishKey(log, { agent: OPERATOR, key: key.publicKey });
+  markSharedOperator(settings);
+  return key;
+}
+
+/** The key that signs checkpoints and the like. A log in a file is not read for it, since that may be damaged. */
+export async function attestingKey(shuttle: Pick<Shuttle, "log" | "settings">): Promise<SigningKey> {
+  if (shuttle.log.shared === undefined) return await operatorKey(shuttle.settings);
+  await shuttle.log.refresh();
+  return await logOperatorKey(shuttle);
+}
+
+/** The operator's public keys as this host knows them. Any host but the operator's takes the shared log's word. */
+export async function knownOperatorKeys({ log, settings }: Pick<Shuttle, "log" | "settings">): Promise<string[]> {
+  return log.shared && log.roots().keys.length === 0
+    ? await publishedKeysOf(log, OPERATOR)
+    : await operatorKeysOf(settings);
 }

@@ -5,6 +5,7 @@ import type { RunLog } from "../log/run_log.ts";
 import { OPERATOR } from "../model/key_record.ts";
 import { checkName } from "../model/names.ts";
 import type { Shuttle } from "../shuttle.ts";
+import { publishedKeysOf, publishKey } from "./published_keys.ts";
 import { readRotations } from "./rotations.ts";
 
 export { OPERATOR };
@@ -26,7 +27,8 @@ export function agentOfKeyFile(stem: string): string {
 export async function keysInUse(log: RunLog, agent: string): Promise<string[]> {
   const rotated = readRotations(log).get(agent)?.at(-1)?.key;
   if (rotated !== undefined) return [rotated];
-  return (await log.signers(agent)).map(({ key }) => key);
+  const signed = (await log.signers(agent)).map(({ key }) => key);
+  return signed.some(Boolean) ? signed : [...signed, ...await publishedKeysOf(log, agent)];
 }
 
 /**
@@ -41,14 +43,25 @@ export async function signingKey(shuttle: Shuttle, agent: string, restrictedStep
   const inUse = await keysInUse(shuttle.log, agent);
   const key = await readKeyFile(path, { strict: requireExistingKeys });
   const advice = `put the right key there, or replace it with \`keys rotate ${agent}\``;
+  const published = async (first: SigningKey): Promise<SigningKey> => {
+    await publishKey(shuttle.log, { agent, key: first.publicKey });
+    return first;
+  };
   if (key !== undefined) {
     refuseOtherCase(path);
-    if (inUse.includes(key.publicKey) || inUse.every((known) => known === "")) return key;
+    if (inUse.includes(key.publicKey)) return key;
+    if (inUse.every((known) => known === "")) return await published(key);
     throw new Failure("bad_key", `${path} is not the key that '${agent}' signs with in this log; ${advice}`);
   }
   if (requireExistingKeys) throw new Failure("no_key", `cannot load the existing signing key: there is no ${path}`);
+  if (inUse.length > 0 && shuttle.log.shared) {
+    throw new Failure(
+      "no_key",
+      `'${agent}' has signed before or made a key, but ${path} is missing; sign on the host that has it, or ${advice}`,
+    );
+  }
   if (inUse.length > 0) throw new Failure("no_key", `'${agent}' has signed before, but ${path} is missing; ${advice}`);
-  if (restrictedStep === undefined) return await ensureKeyFile(path);
+  if (restrictedStep === undefined) return await published(await ensureKeyFile(path));
   throw new Failure(
     "no_key",
     `step '${restrictedStep}' restricts who takes it, and '${agent}' has no key; make one with \`keys init ${agent}\``,

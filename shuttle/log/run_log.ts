@@ -80,6 +80,21 @@ export interface RunIndex {
   rememberSeed(place: SeedPlace, id: string): Answer<void>;
 }
 
+/** The name of the note that lists a shared log's frozen windows. */
+export const FROZEN_NOTE = "frozen";
+
+/** The notes of a log that hosts share, in bulk. They hold what one host would keep in its own directories. */
+export interface SharedNotes {
+  /** The note of that name, as of the last `refresh()`. A start is written only if it has not changed since. */
+  frozen(): string | undefined;
+  /** The notes whose names begin with a prefix. */
+  read(prefix: string): Promise<Map<string, string>>;
+  /** Writes notes, and deletes those that are `null`, all or none. */
+  write(changes: ReadonlyMap<string, string | null>): Promise<void>;
+  /** Writes a note unless there is one, and gives the text that stands. */
+  claim(name: string, text: string): Promise<string>;
+}
+
 /** The workflow log. Properties are as of the last `refresh()`. Nothing is created before the first write. */
 export interface RunLog extends Disposable {
   /** The log as messages name it. */
@@ -94,6 +109,8 @@ export interface RunLog extends Disposable {
   readonly firstOperatorSeal: Signer | undefined;
   readonly versions: Versions;
   readonly runs: RunIndex;
+  /** Set when other hosts use this log too. */
+  readonly shared?: SharedNotes;
   /** What is known of the operator from outside the log. */
   roots(): TrustRoots;
   head(): LogHead;

@@ -4,6 +4,7 @@ import { checkName } from "../model/names.ts";
 import { describeDamage, isFinished, nextEdges, type Run, signerBreach } from "../model/run.ts";
 import { waitOf } from "../model/waits.ts";
 import type { Edge } from "../model/workflow.ts";
+import { noteJob } from "../runs/job_times.ts";
 import { listRuns, unreadableLines } from "../runs/list_runs.ts";
 import { type Advanced, advanceRun } from "../runs/move_run.ts";
 import { loadRun, logContext, readRun } from "../runs/read_run.ts";
@@ -65,13 +66,19 @@ export async function* reconcile(shuttle: Shuttle, options: ReconcileOptions): A
 
   const pass = { shuttle, options, seeds: seedFinder(shuttle, openSd(sd, sdTimeoutSecs), { dryRun }) };
   const batches = options.run === undefined ? waitingRuns(shuttle) : [[await readRun(shuttle, options.run)]];
+  const flagged = new Set<string>();
   for await (const runs of batches) {
     await pass.seeds.prefetch(runs);
-    for (const run of runs) yield* reconcileRun(pass, run);
+    for (const run of runs) {
+      for await (const event of reconcileRun(pass, run)) {
+        if (event.kind === "flag") flagged.add(event.run);
+        yield event;
+      }
+    }
   }
-  if (options.run === undefined) {
-    yield* (await unreadableLines(log)).map((message) => ({ kind: "fault" as const, message }));
-  }
+  if (options.run !== undefined) return;
+  yield* (await unreadableLines(log)).map((message) => ({ kind: "fault" as const, message }));
+  if (!dryRun && log.id !== undefined) await noteJob(shuttle, "reconcile", { flagged: flagged.size });
 }
 
 async function* waitingRuns(shuttle: Shuttle): AsyncGenerator<Run[]> {

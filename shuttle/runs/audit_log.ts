@@ -9,7 +9,7 @@ import { FileLog } from "../log/file/file_log.ts";
 import { indexedHeads } from "../log/file/indexed_heads.ts";
 import { INDEX_FILE } from "../log/file/log_index.ts";
 import { looseRecords, runIds } from "../log/file/log_order.ts";
-import type { ShowProgress } from "../log/run_log.ts";
+import type { RunLog, ShowProgress } from "../log/run_log.ts";
 import { NO_ROOTS, OPERATOR, type TrustRoots } from "../model/key_record.ts";
 import { type Entry, isDefineRecord, UNREADABLE } from "../model/record.ts";
 import { type ReplayContext, replayRun } from "../model/replay_run.ts";
@@ -28,6 +28,8 @@ export interface LogAuditOptions {
   oldAnchors?: readonly ChainHead[];
   /** The key directory that goes with the log, if it is this machine's own. */
   keyDir?: string;
+  /** The shared log of which the directory holds a copy. */
+  copyOf?: RunLog;
   /** Where an earlier audit ended. If the log still passes through it, signatures before it are not checked again. */
   audited?: ChainHead;
   progress?: ShowProgress;
@@ -63,7 +65,12 @@ export async function auditLog(stateDir: string, options: LogAuditOptions): Prom
   // Read first: a writer may move the index on while the log is being scanned.
   const indexed = indexedHeads(stateDir);
   const roots = rootsOf(stateDir, options);
-  using log = new FileLog(stateDir, { readOnly: true, progress: options.progress, roots: () => roots });
+  using log = new FileLog(stateDir, {
+    readOnly: true,
+    progress: options.progress,
+    roots: () => roots,
+    name: options.copyOf?.name,
+  });
   await log.refresh();
   const id = log.id ?? "";
   const audit: LogAudit = {
@@ -144,8 +151,8 @@ async function looseProblem(operator: OperatorAudit, entry: Entry): Promise<stri
 }
 
 /** The keys that are given outrank this machine's, which speaks only for a log that it has written. */
-function rootsOf(stateDir: string, { registrations = [], keyDir }: LogAuditOptions): TrustRoots {
-  const local = keyDir === undefined ? NO_ROOTS : localRoots({ stateDir, keyDir });
+function rootsOf(stateDir: string, { registrations = [], keyDir, copyOf }: LogAuditOptions): TrustRoots {
+  const local = copyOf ? copyOf.roots() : keyDir === undefined ? NO_ROOTS : localRoots({ stateDir, keyDir });
   const given = registrations.filter(({ agent }) => agent === OPERATOR);
   return { keys: given.length > 0 || !local.isUpgraded ? given : local.keys, isUpgraded: local.isUpgraded };
 }

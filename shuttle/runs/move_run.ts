@@ -4,6 +4,7 @@ import type { SigningKey } from "../../seal/ed25519.ts";
 import { canonical, type Json, type JsonObject } from "../../seal/json.ts";
 import { requireVouched } from "../definition/vouch.ts";
 import { writeUpgraded } from "../keys/adopt.ts";
+import { checkedSigner, type ClientSigner } from "../keys/client_signer.ts";
 import { signingKey } from "../keys/signing_key.ts";
 import type { RunLog } from "../log/run_log.ts";
 import { dataBreach } from "../model/fields.ts";
@@ -12,7 +13,7 @@ import { type Entry, isRunRecord, type RunRecord, type TransitionRecord } from "
 import { checkValue } from "../model/record_value.ts";
 import * as rules from "../model/run.ts";
 import type { Run } from "../model/run.ts";
-import { sealRecord, signUpstream } from "../model/seal_record.ts";
+import { recordHash, SEAL_VERSION, sealRecord, signUpstream } from "../model/seal_record.ts";
 import { recordTime, windowOf } from "../model/times.ts";
 import { earlyBreach } from "../model/waits.ts";
 import { type Edge, findEdge, isRestricted, type Workflow } from "../model/workflow.ts";
@@ -26,7 +27,11 @@ export interface RunRequest {
   run: string;
   agent: string;
   at?: string;
+  /** Signs in place of the key in the key directory. */
+  signer?: ClientSigner;
 }
+
+type Signer = SigningKey | ClientSigner;
 
 /** A step to take. */
 export interface AdvanceRequest extends RunRequest {
@@ -78,7 +83,7 @@ export async function startRun(shuttle: Shuttle, request: RunRequest & { workflo
     const run = rules.emptyRun(id, workflow);
     const clearance = await clearMove(shuttle, run, { verb: "start", agent });
     const fields = { run: id, definition: workflow.name, state: workflow.initial, agent, at, ...clearance };
-    await commit(shuttle, run, { record: { type: "start", ...fields }, key: await signingKey(shuttle, agent) });
+    await commit(shuttle, run, { record: { type: "start", ...fields }, key: await signerFor(shuttle, request) });
     return run;
   }, id);
 }
@@ -113,8 +118,8 @@ export async function advanceRun(shuttle: Shuttle, request: AdvanceRequest): Pro
     if (early !== undefined) throw new Failure("illegal_step", `run '${run.id}': ${early}`);
     const verb = reconciled === undefined ? "advance" : "reconcile";
     // A restricted step makes no key, and its key is judged before the guard can spend an approval on it.
-    const restrictedKey = isRestricted(edge) ? await restrictedSigner(shuttle, { run, edge, agent }) : undefined;
-    const key = restrictedKey ?? (edge.approval ? await signingKey(shuttle, agent) : undefined);
+    const restrictedKey = isRestricted(edge) ? await restrictedSigner(shuttle, request, { run, edge }) : undefined;
+    const key = restrictedKey ?? (edge.approval ? await signerFor(shuttle, request) : undefined);
     const move = { verb, agent, step, data, approval: edge.approval, key: key?.publicKey } as const;
     const clearance = await clearMove(shuttle, run, move);
     const record: TransitionRecord = {
@@ -122,7 +127,7 @@ export async function advanceRun(shuttle: Shuttle, request: AdvanceRequest): Pro
       ...{ type: "transition", step, from: edge.from, to: edge.to, once, data, evidence: reconciled?.evidence },
       ...clearance,
     };
-    await commit(shuttle, run, { record, key: key ?? await signingKey(shuttle, agent) });
+    await commit(shuttle, run, { record, key: key ?? await signerFor(shuttle, request) });
     return outcome(record);
   }, request.run);
 }
@@ -148,7 +153,7 @@ export async function cancelRun(shuttle: Shuttle, request: RunRequest & { reason
     const record: RunRecord = { ...recordBase(run, { agent, at }), type: "cancel", reason };
     const isReported = isRetry
       ? await shuttle.onMoved?.(run, agent)
-      : await commit(shuttle, run, { record, key: await signingKey(shuttle, agent) });
+      : await commit(shuttle, run, { record, key: await signerFor(shuttle, request) });
     if (run.start?.gate === undefined || (isReported !== false && gate === run.start.gate)) return run;
     noteUnheardCancel(shuttle.settings.keyDir, run);
     throw new Failure(
@@ -180,14 +185,22 @@ function chooseEdge(run: Run, { step, from, data, reconciled }: AdvanceRequest):
   return edge;
 }
 
-async function restrictedSigner(shuttle: Shuttle, move: { run: Run; edge: Edge; agent: string }): Promise<SigningKey> {
-  const { run, edge, agent } = move;
+function signerFor(shuttle: Shuttle, { agent, signer }: RunRequest, restrictedStep?: string): Promise<Signer> {
+  return signer ? checkedSigner(shuttle, agent, signer) : signingKey(shuttle, agent, restrictedStep);
+}
+
+async function restrictedSigner(
+  shuttle: Shuttle,
+  request: RunRequest,
+  { run, edge }: { run: Run; edge: Edge },
+): Promise<Signer> {
+  const { agent } = request;
   const judge = (key?: string): void => {
     const breach = rules.signerBreach(run, edge, { agent, key });
     if (breach !== undefined) throw new Failure("not_permitted", `run '${run.id}': ${breach}`);
   };
   judge();
-  const key = await signingKey(shuttle, agent, edge.step);
+  const key = await signerFor(shuttle, request, edge.step);
   judge(key.publicKey);
   return key;
 }
@@ -208,10 +221,19 @@ function findRepeat(
 }
 
 /** Signs and appends a record. Gives false if the run's gate could not be told of it. */
-async function commit(shuttle: Shuttle, run: Run, { record, key }: { record: RunRecord; key: SigningKey }) {
-  await signUpstream(record, key, shuttle.settings.namespace);
-  const { hash, signed } = sealRecord(record, key, rules.nextPlace(run, recordTime(undefined, shuttle.clock)));
-  await signed;
+async function commit(shuttle: Shuttle, run: Run, { record, key }: { record: RunRecord; key: Signer }) {
+  const place = rules.nextPlace(run, recordTime(undefined, shuttle.clock));
+  let hash: string;
+  if ("complete" in key) {
+    record.seal = { version: SEAL_VERSION, key: key.publicKey, ...place };
+    await key.complete(record);
+    hash = recordHash(record, null);
+  } else {
+    await signUpstream(record, key, shuttle.settings.namespace);
+    const sealed = sealRecord(record, key, place);
+    await sealed.signed;
+    hash = sealed.hash;
+  }
   const breach = rules.ruleBreach(run, record);
   if (breach !== undefined) throw new Failure("illegal_step", `run '${run.id}': ${breach}`);
   rules.applyRecord(run, record);

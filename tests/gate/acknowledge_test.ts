@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
-import { addAcknowledgements } from "../../app/audit/acknowledgements.ts";
 import { openFindings } from "../../app/audit/acknowledge.ts";
+import { addAcknowledgements } from "../../app/audit/acknowledgements.ts";
+import { openShuttle } from "../../app/open_shuttle.ts";
 import { kill } from "../../gate/controls/stop.ts";
 import { importSigningKey, privateKeyPem } from "../../seal/ed25519.ts";
-import { settingsFrom } from "../../shuttle/shuttle.ts";
 import { auditBox, ON_SQLITE, REVIVE } from "./audit_box.ts";
 
 async function revivedBox() {
@@ -51,7 +51,8 @@ Deno.test("an acknowledgement by any key but the operator's excuses nothing", as
   await using box = await revivedBox();
   const [{ id, part, problem }] = (await openFindings({ env: box.getEnv })).findings;
   const fields = { finding: id, part, problem, reason: "trust me", by: "user:x", at: "" };
-  await addAcknowledgements(settingsFrom(box.getEnv).stateDir, [fields], await importSigningKey(privateKeyPem(), ""));
+  using shuttle = openShuttle({ env: box.getEnv });
+  await addAcknowledgements(shuttle.log, [fields], await importSigningKey(privateKeyPem(), ""));
   for (const line of ["audit", "audit --keys keys.ttl"]) {
     assert.match((await box.run(line)).stdout, /not signed by the operator[^]*lease 'a' was changed/);
   }

@@ -43,7 +43,11 @@ export async function post(server, path, body) {
  * `beside` if that is given. Setting up goes through the library, which is quicker than the command line.
  */
 export async function host(server, { beside, bare } = {}) {
-  const box = sandbox({ QUIPU_SERVER: server?.url ?? "embedded", HEDDLE_QUIPU_BACKOFF_MS: "1" });
+  const box = sandbox({
+    HEDDLE_STORE: undefined,
+    QUIPU_SERVER: server?.url ?? "embedded",
+    HEDDLE_QUIPU_BACKOFF_MS: "1",
+  });
   box.env.HEDDLE_HOME = box.dir;
   const env = (name) => box.env[name];
   const shuttle = openShuttle({ env });

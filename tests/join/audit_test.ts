@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { FAULTS, quipuStandIn } from "../graph/quipu_stand_in.ts";
 import { sandbox } from "../sandbox.ts";
+import { fileLogTest } from "../shuttle/fixtures.ts";
 import { joinBox } from "./join_box.ts";
 import { witnessSuite } from "./witness_suite.ts";
 
@@ -57,7 +58,7 @@ Deno.test("an approval still counts once its record is behind a boundary", async
   await assertFinds(box, "checkpoint", /run 'r1' was cut off/);
 });
 
-Deno.test("an approval that a restore lost can be acknowledged, and checkpoints go on", async () => {
+fileLogTest("an approval that a restore lost can be acknowledged, and checkpoints go on", async () => {
   await using box = await joinBox(undefined, { HEDDLE_STORE: "" });
   await box.ok("gate backup early.db");
   await box.toApproved();
@@ -93,7 +94,7 @@ Deno.test("audit finds a call that rests on a record of no run", async () => {
   await assertFinds(box, "audit", /allows 'deploy' by a record that is in no run/);
 });
 
-Deno.test("audit finds a run whose gate is gone or is another, though it needed no approval", async () => {
+fileLogTest("audit finds a run whose gate is gone or is another, though it needed no approval", async () => {
   await using box = await joinBox();
   await box.ask("read");
   const env = { HEDDLE_STORE: "", DEADBOLT_DB: `${box.dir}/new/gate.db`, DEADBOLT_EVENTS: `${box.dir}/new/events` };
@@ -105,7 +106,7 @@ Deno.test("audit finds a run whose gate is gone or is another, though it needed 
   }
 });
 
-Deno.test("a bundle cannot be made to pass by saying that its log was elsewhere", async () => {
+fileLogTest("a bundle cannot be made to pass by saying that its log was elsewhere", async () => {
   await using box = await released();
   box.rewrite((lines) => lines.slice(0, 2));
   box.forgetIndex();

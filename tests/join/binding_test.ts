@@ -15,6 +15,7 @@ import { sealKeyRecord } from "../../shuttle/model/key_record.ts";
 import { cancelRun, startRun } from "../../shuttle/runs/move_run.ts";
 import { startSidecar } from "../gate/sidecar.ts";
 import { eventually } from "../sandbox.ts";
+import { fileLogTest } from "../shuttle/fixtures.ts";
 import { joinBox, SHIP } from "./join_box.ts";
 
 const rebind = (box, run = "r1") => bindAgent(box.gate, box.shuttle, { agentId: "coder", run });
@@ -152,7 +153,10 @@ const TAMPERINGS = {
     box.append({ type: "transition", run, definition, at, step: "hold", from: "draft", to: "held", agent: "x" });
   }],
   "an edited definition": ["damaged", (box) => box.rewrite((all) => all.with(0, all[0].replace('"read"', '"*"')))],
-  "a removed log": ["no longer in its log|only 0 of", (box) => Deno.removeSync(box.stateDir, { recursive: true })],
+  "a removed log": [
+    "no longer in its log|only 0 of",
+    (box) => box.env.HEDDLE_STORE ? box.rewrite(() => []) : Deno.removeSync(box.stateDir, { recursive: true }),
+  ],
   "another run of the same id": ["another run has taken its id|not the record that stood", async (box) => {
     box.cutLast();
     await startRun(box.shuttle, { workflow: "ship", run: "r1", agent: "mallory" });
@@ -161,7 +165,7 @@ const TAMPERINGS = {
     box.control((ledger) => {
       const lease = ledger.get("lease", "coder");
       const { id: _, ...terms } = ledger.get("binding", lease.bindingId);
-      putBinding(ledger, lease, { ...terms, host: "elsewhere" });
+      putBinding(ledger, lease, { ...terms, log: "another", host: "elsewhere", logDir: box.stateDir });
     })],
 };
 
@@ -174,7 +178,7 @@ for (const [name, [why, tamper]] of Object.entries(TAMPERINGS)) {
   });
 }
 
-Deno.test("a log that stays locked is a denial, not a wait without end", async () => {
+fileLogTest("a log that stays locked is a denial, not a wait without end", async () => {
   await using box = await joinBox();
   {
     using _lock = await lockFile(`${box.stateDir}/runs.lock`);
@@ -208,7 +212,7 @@ Deno.test("binding again takes in a rotated key, and never one that only the log
   assert.equal(await forged.ask("read"), "allow");
 });
 
-Deno.test("a restore keeps a later binding, and all that the gate had seen of the run", async () => {
+fileLogTest("a restore keeps a later binding, and all that the gate had seen of the run", async () => {
   await using box = await joinBox(SHIP, { HEDDLE_STORE: undefined });
   await box.ok("gate unbind --agent coder");
   await box.ok("gate backup before.db");
@@ -259,7 +263,7 @@ const SPOILINGS = {
 };
 
 for (const [name, spoil] of Object.entries(SPOILINGS)) {
-  Deno.test(`the cancel of a run with ${name} is final, though the log is then put back`, async () => {
+  fileLogTest(`the cancel of a run with ${name} is final, though the log is then put back`, async () => {
     await using box = await joinBox();
     await box.toApproved();
     const sound = box.lines();
@@ -273,7 +277,7 @@ for (const [name, spoil] of Object.entries(SPOILINGS)) {
     assert.match((await box.run("audit")).stdout, /FINDING \(joined\): run 'r1' was cancelled/);
   });
 
-  Deno.test(`the cancel of a run with ${name} is final once a gate that missed it has read it`, async () => {
+  fileLogTest(`the cancel of a run with ${name} is final once a gate that missed it has read it`, async () => {
     await using box = await joinBox();
     await box.toApproved();
     const sound = box.lines();
@@ -289,7 +293,7 @@ for (const [name, spoil] of Object.entries(SPOILINGS)) {
   });
 }
 
-Deno.test("a restore keeps the cancel of a damaged run", async () => {
+fileLogTest("a restore keeps the cancel of a damaged run", async () => {
   await using box = await joinBox(SHIP, { HEDDLE_STORE: undefined });
   await box.ok("gate backup before.db");
   const sound = box.lines();

@@ -12,7 +12,7 @@ import { sealRecord, signUpstream } from "../../shuttle/model/seal_record.ts";
 import { findEdge } from "../../shuttle/model/workflow.ts";
 import { advanceRun, startRun } from "../../shuttle/runs/move_run.ts";
 import { readRun } from "../../shuttle/runs/read_run.ts";
-import { TICKET, workflowBox } from "../shuttle/fixtures.ts";
+import { fileLogBox, TICKET, workflowBox } from "../shuttle/fixtures.ts";
 
 export const SHIP = {
   name: "ship",
@@ -29,8 +29,13 @@ export const SHIP = {
 };
 
 /** `coder` may use any tool but is bound to the run `r1`, and `coder/sub` is its child. Use with `await using`. */
-export async function joinBox(workflow = SHIP, env = {}) {
-  const box = await workflowBox(workflow, TICKET);
+export const joinBox = (workflow, env) => openBox(workflowBox, workflow, env);
+
+/** The same, with its log in a file and its gate on SQLite. */
+export const fileJoinBox = (workflow, env) => openBox(fileLogBox, workflow, env);
+
+async function openBox(logBox, workflow = SHIP, env = {}) {
+  const box = await logBox(workflow, TICKET);
   Object.assign(box.env, env);
   const gates = [];
   /** Another gate on the same store, as a new process would open it. */

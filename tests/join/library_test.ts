@@ -7,7 +7,10 @@ Deno.test("the embedded library binds, holds a step for a person, and stops a ki
   await using box = sandbox();
   using workflows = await openWorkflows({ env: box.env });
   await workflows.define(SHIP);
-  await assert.rejects(workflows.start("ship", "r1", { agent: "coder" }), { code: "gate_required" });
+  // A shared log is in a gate's store, so there is one by now.
+  if (!box.env.HEDDLE_STORE) {
+    await assert.rejects(workflows.start("ship", "r1", { agent: "coder" }), { code: "gate_required" });
+  }
   await using gate = await openGate({ env: box.env });
   await gate.ensure("coder", { idleSecs: "none" });
   await gate.policy("coder", { tools: ["*"] });

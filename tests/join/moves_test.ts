@@ -6,7 +6,7 @@ import { kill, pause, resume, setHalted } from "../../gate/controls/stop.ts";
 import { pendingReviews } from "../../gate/reviews/pending_reviews.ts";
 import { advanceRun, cancelRun, startRun } from "../../shuttle/runs/move_run.ts";
 import { eventually, sandbox } from "../sandbox.ts";
-import { TICKET, unsealed } from "../shuttle/fixtures.ts";
+import { fileLogTest, TICKET, unsealed } from "../shuttle/fixtures.ts";
 import { joinBox, SHIP } from "./join_box.ts";
 
 const pending = (box) => Array.fromAsync(pendingReviews(box.gate));
@@ -64,7 +64,7 @@ Deno.test("plain workflows make no gate, need no home, and leave DeadBolt's stor
   await box.ok("cancel t1 --agent alice --reason stuck", { env });
 });
 
-Deno.test("a gated run neither moves nor binds under another gate", async () => {
+fileLogTest("a gated run neither moves nor binds under another gate", async () => {
   await using box = await joinBox();
   const env = { DEADBOLT_DB: `${box.dir}/2/gate.db`, DEADBOLT_EVENTS: `${box.dir}/2/events`, HEDDLE_STORE: undefined };
   await box.refuses("advance r1 --step hold --agent coder", /there is none here/, { env });

@@ -5,6 +5,7 @@ import { defineWorkflow } from "../../shuttle/definition/define_workflow.ts";
 import { initKey } from "../../shuttle/keys/manage_keys.ts";
 import { advanceRun, startRun } from "../../shuttle/runs/move_run.ts";
 import { startSidecar } from "../gate/sidecar.ts";
+import { fileLogTest } from "../shuttle/fixtures.ts";
 import { CODER, fieldsBox, release } from "./fields_box.ts";
 
 Deno.test("a new version counts only once it is applied, and apply says so first", async () => {
@@ -43,7 +44,7 @@ Deno.test("runs on both sides of a key's rotation count, before and after the ne
   for (const run of ["b", "d"]) assert.equal(await box.deploy(run, "aaaa"), "allow");
 });
 
-Deno.test("a run that was started under another gate grants nothing", async () => {
+fileLogTest("a run that was started under another gate grants nothing", async () => {
   await using box = await fieldsBox();
   const env = (name) => ({ ...box.env, HEDDLE_STORE: undefined, DEADBOLT_DB: `${box.dir}/other/gate.db` })[name];
   await (await openGate({ eventsPath: `${box.dir}/other/events.jsonl` }, { env })).close();

@@ -185,19 +185,18 @@ Deno.test("doctor fails when only the joined audit does", async () => {
   );
 });
 
-Deno.test("doctor finds a binding whose log has a new path or host name", async () => {
+Deno.test("doctor finds a binding whose log is not where it was, nor in the state directory", async () => {
   await using box = await joinBox(SHIP, { HEDDLE_STORE: undefined });
   const moved = `${box.dir}/moved`;
   Deno.renameSync(box.stateDir, moved);
-  const env = { SHUTTLE_STATE_DIR: moved };
+  assert.match(await doctor(box, "joined", { env: { SHUTTLE_STATE_DIR: moved } }), /^ok: the histories agree/);
   assert.match(
-    await doctor(box, "joined", { env }),
+    await doctor(box, "joined"),
     /^failure: agent 'coder' .* where there is no log => heddle gate bind/m,
   );
-  Deno.renameSync(moved, box.stateDir);
   const [binding] = await Array.fromAsync(box.gate.reports.rows("binding"));
   await box.control((ledger) => ledger.put("binding", { ...binding, host: "old-name" }));
-  assert.match(await doctor(box, "joined"), /^failure: agent 'coder' is bound to run 'r1' on host 'old-name'/m);
+  assert.match(await doctor(box, "joined"), /^failure: agent 'coder' is bound to run 'r1', .* on host 'old-name'/m);
 });
 
 Deno.test("doctor finds that the operator's key is gone", async () => {

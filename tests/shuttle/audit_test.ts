@@ -6,7 +6,7 @@ import { nextPlace } from "../../shuttle/model/run.ts";
 import { sealRecord, signUpstream } from "../../shuttle/model/seal_record.ts";
 import { advanceRun } from "../../shuttle/runs/move_run.ts";
 import { readRun } from "../../shuttle/runs/read_run.ts";
-import { TICKET, unsealed, workflowBox } from "./fixtures.ts";
+import { fileLogTest, TICKET, unsealed, workflowBox } from "./fixtures.ts";
 
 /** Records: 0 define, 1 start, 2 claim, 3 and 4 notes, 5 finish; 6 starts another run. */
 async function history() {
@@ -21,7 +21,7 @@ async function history() {
 const edit = (at, from, to) => (lines) => lines.with(at, lines[at].replace(from, to));
 const unseal = (at) => edit(at, /"seal": \{.*?\}, /, "");
 
-Deno.test("audit names the first bad record of each kind, with no index and no private key", async () => {
+fileLogTest("audit names the first bad record of each kind, with no index and no private key", async () => {
   await using box = await history();
   const whole = box.lines();
   Deno.removeSync(box.keyDir, { recursive: true });
@@ -70,7 +70,7 @@ Deno.test("only keys that someone vouches for make a result verified", async () 
   assert.match((await auditWith("")).stderr, /registers no key/);
 });
 
-Deno.test("a cut-off or rewritten log shows against the index, and against a checkpoint without it", async () => {
+fileLogTest("a cut-off or rewritten log shows against the index, and against a checkpoint without it", async () => {
   await using box = await history();
   const saved = await box.ok("checkpoint");
   box.file("saved", saved);
@@ -114,7 +114,7 @@ Deno.test("a checkpoint that is edited, foreign, empty or of a later version anc
   assert.match((await against("\n")).stderr, /holds no checkpoint/);
 });
 
-Deno.test("one checkpoint covers the gate's evidence too, and either half may be absent", async () => {
+fileLogTest("one checkpoint covers the gate's evidence too, and either half may be absent", async () => {
   await using box = await workflowBox();
   await box.ok("gate ensure --agent worker");
   const gateOnly = await box.ok("checkpoint");

@@ -2,8 +2,11 @@
 import assert from "node:assert/strict";
 import { openShuttle } from "../../app/open_shuttle.ts";
 import { defineWorkflow } from "../../shuttle/definition/define_workflow.ts";
+import { hasOpenLog } from "../../shuttle/log/file/closed_log.ts";
 import { advanceRun, startRun } from "../../shuttle/runs/move_run.ts";
 import { sandbox } from "../sandbox.ts";
+import { freshStoreUrl } from "../test_store.ts";
+import { forgetShared, rewriteShared, sharedText } from "./shared_log.ts";
 
 export const TICKET = {
   name: "ticket",
@@ -26,9 +29,20 @@ export const CHECKED = {
   ],
 };
 
-/** A sandbox with these workflows defined. The engine in this process sets the scene; `run` and `ok` are the CLI. */
-export async function workflowBox(...definitions) {
-  const box = sandbox();
+/**
+ * A sandbox with these workflows defined. The engine in this process sets the scene; `run` and `ok` are the CLI. When
+ * tests run on PostgreSQL, so does its log.
+ */
+export const workflowBox = (...definitions) => openBox(definitions, { isOnFile: false });
+
+/** The same, for a test of the file itself, or of what only a host's own log can hold. */
+export const fileLogBox = (...definitions) => openBox(definitions, { isOnFile: true });
+
+/** Declares a test that means nothing on a shared log, such as one that parts the log from its gate. */
+export const fileLogTest = (name, body) => Deno.test({ name, ignore: freshStoreUrl() !== undefined }, body);
+
+async function openBox(definitions, { isOnFile }) {
+  const box = sandbox(isOnFile ? { HEDDLE_STORE: undefined } : {});
   const stateDir = `${box.dir}/.local/state/shuttle`;
   const keyDir = `${box.dir}/.config/shuttle/keys`;
   const logPath = `${stateDir}/runs.jsonl`;
@@ -38,9 +52,12 @@ export async function workflowBox(...definitions) {
     return engines.at(-1);
   };
   const shuttle = open();
+  // Its tables must be there for a test that begins by appending.
+  if (box.env.HEDDLE_STORE) await shuttle.log.locked(() => {});
   for (const value of definitions) await defineWorkflow(shuttle, { value });
 
-  const text = () => Deno.readTextFileSync(logPath);
+  const sharedUrl = () => hasOpenLog(stateDir) ? undefined : box.env.HEDDLE_STORE;
+  const text = () => sharedUrl() ? sharedText(sharedUrl()) : Deno.readTextFileSync(logPath);
   const lines = () => text().split("\n").filter(Boolean);
   return {
     ...box,
@@ -55,15 +72,19 @@ export async function workflowBox(...definitions) {
     rewrite(change) {
       const all = lines();
       const changed = change(all);
-      Deno.writeTextFileSync(logPath, `${(changed ?? all).join("\n")}\n`);
+      const written = `${(changed ?? all).join("\n")}\n`;
+      if (sharedUrl()) rewriteShared(sharedUrl(), written);
+      else Deno.writeTextFileSync(logPath, written);
     },
     /** Appends as another program would: records, or raw text. */
     append(...items) {
       Deno.mkdirSync(stateDir, { recursive: true });
       const raw = items.map((item) => typeof item === "string" ? item : `${JSON.stringify(item)}\n`);
+      if (sharedUrl()) return rewriteShared(sharedUrl(), text() + raw.join(""));
       Deno.writeTextFileSync(logPath, raw.join(""), { append: true });
     },
     forgetIndex() {
+      if (sharedUrl()) return forgetShared(sharedUrl());
       for (const { name } of [...Deno.readDirSync(stateDir)]) {
         if (name.startsWith("runs.index")) Deno.removeSync(`${stateDir}/${name}`);
       }

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { importRuns } from "../../shuttle/runs/import_runs.ts";
 import { readRun } from "../../shuttle/runs/read_run.ts";
 import { eventually } from "../sandbox.ts";
-import { TICKET, unsealed, workflowBox } from "./fixtures.ts";
+import { fileLogTest, TICKET, unsealed, workflowBox } from "./fixtures.ts";
 
 const jsonl = (records) => records.map((record) => `${JSON.stringify(record)}\n`).join("");
 
@@ -34,7 +34,7 @@ Deno.test("an import is signed by the importer, keeps extra fields, and skips a 
   assert.match(await box.ok("audit"), /607 records, 2 runs, 0 unsealed/);
 });
 
-Deno.test("a byte order mark, CRLF and blank lines change nothing in an import", async () => {
+fileLogTest("a byte order mark, CRLF and blank lines change nothing in an import", async () => {
   await using box = await workflowBox();
   const clean = jsonl(game("a"));
   const texts = [];

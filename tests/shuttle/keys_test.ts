@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { readKeyFile } from "../../seal/key_file.ts";
 import { encodeLine } from "../../shuttle/model/encode_line.ts";
 import { sealRecord, signUpstream } from "../../shuttle/model/seal_record.ts";
-import { TICKET, unsealed, workflowBox } from "./fixtures.ts";
+import { fileLogTest, TICKET, unsealed, workflowBox } from "./fixtures.ts";
 
 /** The line of a start that is well sealed with this key, and claims a time long past. */
 async function forgedStart(box, key) {
@@ -53,7 +53,10 @@ Deno.test("a lost key is not quietly replaced, and after a rotation old records 
   assert.equal(await box.ok("keys init alice"), second);
   assert.match(
     await box.ok("keys list"),
-    /^alice\t\w{64}\tretired at record 3, by the log alone\nalice\t\w{64}\tactive\nheddle\/operator\t.*\n$/,
+    // A shared log has every host's public keys, lost ones too.
+    box.env.HEDDLE_STORE
+      ? /^alice\t\w{64}\tretired at record 3\nalice\t\w{64}\tactive\nheddle.*\nmallory.*\n$/
+      : /^alice\t\w{64}\tretired at record 3, by the log alone\nalice\t\w{64}\tactive\nheddle\/operator\t.*\n$/,
   );
   assert.match(await box.ok(["audit", "--keys", box.file("keys.ttl", first + second)]), /\nverified\n$/);
   assert.match(
@@ -92,25 +95,28 @@ Deno.test("a record sealed for an agent with someone else's key is a finding, wi
   assert.match((await box.run("audit")).stdout, /record 2 is sealed for 'alice' with a second key/);
 });
 
-Deno.test("keys list tells a rotation that the key directory bears out from one that only the log claims", async () => {
-  await using box = await workflowBox(TICKET);
-  await box.play("ticket", "r");
-  await box.ok("keys rotate alice");
-  const listed = async () =>
-    JSON.parse(await box.ok("keys list --json")).keys.filter(({ agent }) => agent === "alice").map((
-      key,
-    ) => [key.retired_at_seq, key.held, key.confirmed]);
-  assert.deepEqual(await listed(), [[2, false, true], [null, true, true]]);
+fileLogTest(
+  "keys list tells a rotation that the key directory bears out from one that only the log claims",
+  async () => {
+    await using box = await workflowBox(TICKET);
+    await box.play("ticket", "r");
+    await box.ok("keys rotate alice");
+    const listed = async () =>
+      JSON.parse(await box.ok("keys list --json")).keys.filter(({ agent }) => agent === "alice").map((
+        key,
+      ) => [key.retired_at_seq, key.held, key.confirmed]);
+    assert.deepEqual(await listed(), [[2, false, true], [null, true, true]]);
 
-  // The operator can do this from another key directory, with no key of alice's.
-  Deno.mkdirSync(`${box.dir}/mallory`);
-  Deno.symlinkSync(`${box.keyDir}/heddle`, `${box.dir}/mallory/heddle`);
-  await box.ok("keys rotate alice", { env: { SHUTTLE_KEY_DIR: `${box.dir}/mallory` } });
-  assert.deepEqual(await listed(), [[2, false, true], [3, true, false], [null, false, false]]);
-  await box.ok("keys rotate alice");
-  assert.deepEqual(await listed(), [[2, false, false], [3, false, false], [4, false, false], [null, true, true]]);
-  assert.match(await box.ok("keys list"), /\tretired at record 4, by the log alone\n.*\tactive\n/);
-});
+    // The operator can do this from another key directory, with no key of alice's.
+    Deno.mkdirSync(`${box.dir}/mallory`);
+    Deno.symlinkSync(`${box.keyDir}/heddle`, `${box.dir}/mallory/heddle`);
+    await box.ok("keys rotate alice", { env: { SHUTTLE_KEY_DIR: `${box.dir}/mallory` } });
+    assert.deepEqual(await listed(), [[2, false, true], [3, true, false], [null, false, false]]);
+    await box.ok("keys rotate alice");
+    assert.deepEqual(await listed(), [[2, false, false], [3, false, false], [4, false, false], [null, true, true]]);
+    assert.match(await box.ok("keys list"), /\tretired at record 4, by the log alone\n.*\tactive\n/);
+  },
+);
 
 Deno.test("an agent neither signs with nor rotates the key of one whose name differs only in case", async () => {
   await using box = await workflowBox(TICKET);

@@ -4,7 +4,7 @@ import { advanceRun, cancelRun } from "../../shuttle/runs/move_run.ts";
 import { readRun } from "../../shuttle/runs/read_run.ts";
 import { VerifiedRuns } from "../../shuttle/runs/verified_runs.ts";
 import { eventually } from "../sandbox.ts";
-import { TICKET, unsealed, workflowBox } from "./fixtures.ts";
+import { fileLogBox, TICKET, unsealed } from "./fixtures.ts";
 
 const note = (box, run = "r") => advanceRun(box.open(), { run, step: "note", agent: "alice" });
 
@@ -14,7 +14,7 @@ function tornFiles({ stateDir }) {
 }
 
 Deno.test("a torn last line stops no reader, and the next write keeps its bytes aside", async () => {
-  await using box = await workflowBox(TICKET);
+  await using box = await fileLogBox(TICKET);
   await box.play("ticket", "r", "claim");
   const whole = box.text();
   const torn = box.lines().at(-1).slice(0, 120);
@@ -27,7 +27,7 @@ Deno.test("a torn last line stops no reader, and the next write keeps its bytes 
 });
 
 Deno.test("a last record without its newline counts, and is not glued to the next", async () => {
-  await using box = await workflowBox(TICKET);
+  await using box = await fileLogBox(TICKET);
   await box.play("ticket", "r", "claim");
   Deno.writeTextFileSync(box.logPath, box.text().trimEnd());
   assert.equal((await note(box)).run.transitions, 2);
@@ -36,14 +36,14 @@ Deno.test("a last record without its newline counts, and is not glued to the nex
 });
 
 Deno.test("two records that shuttle left on one line both count", async () => {
-  await using box = await workflowBox(TICKET);
+  await using box = await fileLogBox(TICKET);
   box.append(JSON.stringify(unsealed.start("r")), unsealed.step("r", "claim", "open", "claimed"));
   await note(box);
   assert.deepEqual((await box.ok("history r")).match(/^\d+/gm), ["1", "2", "3"]);
 });
 
 Deno.test("a log that an editor saved with a byte order mark, CRLF and blank lines reads the same", async () => {
-  await using box = await workflowBox(TICKET);
+  await using box = await fileLogBox(TICKET);
   await box.play("ticket", "r", "claim");
   const head = box.shuttle.log.head();
   Deno.writeTextFileSync(box.logPath, `\ufeff${box.text().replaceAll("\n", "\r\n\r\n")}`);
@@ -54,7 +54,7 @@ Deno.test("a log that an editor saved with a byte order mark, CRLF and blank lin
 });
 
 Deno.test("the index follows what other programs append, and can be deleted or spoilt at any time", async () => {
-  await using box = await workflowBox(TICKET);
+  await using box = await fileLogBox(TICKET);
   await box.play("ticket", "r", "claim");
   box.append(unsealed.start("other"));
   const listing = "other\tticket\topen\topen\nr\tticket\tclaimed\topen\n";
@@ -68,7 +68,7 @@ Deno.test("the index follows what other programs append, and can be deleted or s
 });
 
 Deno.test("an index of a later version is refused by name", async () => {
-  await using box = await workflowBox(TICKET);
+  await using box = await fileLogBox(TICKET);
   {
     using db = new DatabaseSync(`${box.stateDir}/runs.index`);
     db.exec("PRAGMA user_version = 2");
@@ -77,7 +77,7 @@ Deno.test("an index of a later version is refused by name", async () => {
 });
 
 Deno.test("each kind of damage that shuttle leaves is named, blocks no other run, and ends with cancel", async () => {
-  await using box = await workflowBox(TICKET);
+  await using box = await fileLogBox(TICKET);
   await box.play("ticket", "good", "claim");
   const claim = (run) => unsealed.step(run, "claim", "open", "claimed");
   box.append(unsealed.start("raced"), claim("raced"), claim("raced"), claim("orphan"));
@@ -99,7 +99,7 @@ Deno.test("each kind of damage that shuttle leaves is named, blocks no other run
 });
 
 Deno.test("an old run with a name that cannot be signed is listed on one line, and can be cancelled", async () => {
-  await using box = await workflowBox(TICKET);
+  await using box = await fileLogBox(TICKET);
   box.append(unsealed.start("a|b\tc\n"));
   assert.equal(await box.ok("status"), "a|b\\u0009c\\u000a\tticket\topen\topen\n");
   await box.refuses(
@@ -111,21 +111,21 @@ Deno.test("an old run with a name that cannot be signed is listed on one line, a
 });
 
 Deno.test("an edit of the same size is seen even in the instant after a write", async () => {
-  await using box = await workflowBox(TICKET);
+  await using box = await fileLogBox(TICKET);
   await box.play("ticket", "r");
   box.rewrite((lines) => lines.with(1, lines[1].replace("alice", "carol")));
   assert.equal(box.shuttle.log.isCurrent(), false);
 });
 
 Deno.test("a log that spans many reads, with a record longer than one, is indexed whole", async () => {
-  await using box = await workflowBox(TICKET);
+  await using box = await fileLogBox(TICKET);
   const padded = (run, chars) => unsealed.start(run, { pad: "x".repeat(chars) });
   box.append(...Array.from({ length: 1200 }, (_, at) => padded(`r${at}`, at === 700 ? 600_000 : 300)));
   assert.equal((await box.ok("status")).match(/\topen\n/g).length, 1200);
 });
 
 Deno.test("a line that is not JSON and names no run is reported by its number, and keeps its place", async () => {
-  await using box = await workflowBox(TICKET);
+  await using box = await fileLogBox(TICKET);
   box.append("\n<<<<<<< HEAD\n");
   await box.play("ticket", "r");
   const { code, stdout, stderr } = await box.run("status");
@@ -136,7 +136,7 @@ Deno.test("a line that is not JSON and names no run is reported by its number, a
 });
 
 Deno.test("a run whose end was cut off is damaged until the log is put back", async () => {
-  await using box = await workflowBox(TICKET);
+  await using box = await fileLogBox(TICKET);
   await box.play("ticket", "other");
   await box.play("ticket", "r", "claim", "finish");
   const whole = box.text();
@@ -151,7 +151,7 @@ Deno.test("a run whose end was cut off is damaged until the log is put back", as
 });
 
 Deno.test("an edit that keeps the log's size and time is seen by the very next status", async () => {
-  await using box = await workflowBox(TICKET);
+  await using box = await fileLogBox(TICKET);
   await box.play("ticket", "r", "claim", "note");
   await box.ok("status");
   const { atime, mtime, ctime } = Deno.statSync(box.logPath);
@@ -163,7 +163,7 @@ Deno.test("an edit that keeps the log's size and time is seen by the very next s
 });
 
 Deno.test("VerifiedRuns sees each write of another process at once, and a shortened run with no index", async () => {
-  await using box = await workflowBox(TICKET);
+  await using box = await fileLogBox(TICKET);
   await box.play("ticket", "r");
   const { log } = box.open();
   const runs = new VerifiedRuns(log);
@@ -178,7 +178,7 @@ Deno.test("VerifiedRuns sees each write of another process at once, and a shorte
 });
 
 Deno.test("entries() resumes from a remembered place with the same seqs and heads", async () => {
-  await using box = await workflowBox(TICKET);
+  await using box = await fileLogBox(TICKET);
   await box.play("ticket", "r", "claim", "note");
   const all = [...box.shuttle.log.entries()];
   assert.deepEqual(all.map(({ text }) => text), box.lines());
@@ -187,7 +187,7 @@ Deno.test("entries() resumes from a remembered place with the same seqs and head
 });
 
 Deno.test("an object where a record should have text damages that run alone", async () => {
-  await using box = await workflowBox(TICKET);
+  await using box = await fileLogBox(TICKET);
   await box.play("ticket", "hit");
   await box.play("ticket", "spared");
   box.rewrite((lines) => lines.with(1, lines[1].replace('"state": "open"', '"state": {"toString": 0}')));

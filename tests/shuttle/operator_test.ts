@@ -10,7 +10,7 @@ import { sealRecord, signUpstream } from "../../shuttle/model/seal_record.ts";
 import { cancelRun } from "../../shuttle/runs/move_run.ts";
 import { readRun } from "../../shuttle/runs/read_run.ts";
 import { joinBox } from "../join/join_box.ts";
-import { TICKET, unsealed, workflowBox } from "./fixtures.ts";
+import { fileLogTest, TICKET, unsealed, workflowBox } from "./fixtures.ts";
 
 const onlyBy = (...by) => ({ ...TICKET, transitions: [{ step: "finish", from: "open", to: "done", by }] });
 const newKey = () => importSigningKey(privateKeyPem(), "a new key");
@@ -58,7 +58,7 @@ for (const [name, [tamper, why]] of Object.entries(TAMPERINGS)) {
   });
 }
 
-Deno.test("a log that has lost every seal is not taken for an old one", async () => {
+fileLogTest("a log that has lost every seal is not taken for an old one", async () => {
   await using box = await workflowBox(onlyBy("boss"));
   await saveKeys(box);
   box.rewrite(([line]) => [unseal(line).replace("boss", "*")]);
@@ -81,7 +81,7 @@ Deno.test("a definition that is sealed by another operator neither runs nor veri
 
 Deno.test("a run that is started under a replaced version is a finding", async () => {
   await using box = await workflowBox(onlyBy("*"));
-  const { digest } = box.shuttle.log.versions.newest("ticket");
+  const { digest } = await box.shuttle.log.versions.newest("ticket");
   await defineWorkflow(box.shuttle, { value: onlyBy("boss") });
   const [record, key] = [unsealed.start("r"), await newKey()];
   await signUpstream(record, key, "urn:shuttle:");
@@ -94,14 +94,18 @@ Deno.test("export quarantines a run of a definition that the operator has not si
   await using box = await workflowBox(onlyBy("boss"));
   box.append(unsealed.define(onlyBy("*")));
   await box.shuttle.log.refresh();
-  const [record, key, { digest }] = [unsealed.start("r"), await newKey(), box.shuttle.log.versions.newest("ticket")];
+  const [record, key, { digest }] = [
+    unsealed.start("r"),
+    await newKey(),
+    await box.shuttle.log.versions.newest("ticket"),
+  ];
   await signUpstream(record, key, "urn:shuttle:");
   await sealRecord(record, key, { position: 0, previous: null, definition: digest }).signed;
   box.append(record);
   assert.match((await box.run("export")).stderr, /start r: the definition of 'ticket' .* has not signed it/);
 });
 
-Deno.test("the first write adopts the unsigned records that exist, and no later one", async () => {
+fileLogTest("the first write adopts the unsigned records that exist, and no later one", async () => {
   await using box = await workflowBox();
   await initKey(box.shuttle, "boss");
   box.append(unsealed.define(onlyBy("boss")));
@@ -221,7 +225,7 @@ Deno.test("an agent with a slash in its name signs, rotates and exports", async 
   for (const line of ["keys register keys.json", "export", "verify r"]) await box.ok(line);
 });
 
-Deno.test("an older log does not undo a cancel that the gate missed", async () => {
+fileLogTest("an older log does not undo a cancel that the gate missed", async () => {
   await using box = await joinBox();
   assert.equal(await box.ask("read"), "allow");
   const env = { HEDDLE_STORE: "", DEADBOLT_DB: `${box.dir}/none.db` };

@@ -10,7 +10,7 @@ import { type Handler, MAX_REQUEST_BYTES, refusal, type Reply, type Request, typ
 import type { Route, Routes } from "./route.ts";
 
 /** The kinds of secret that a caller can present. */
-type SecretKind = "token" | "admission" | "supervisor";
+type SecretKind = "token" | "admission" | "supervisor" | "monitor";
 
 const DEADBOLT_HEADERS = new Map<string, SecretKind>([
   ["x-deadbolt-token", "token"],
@@ -40,6 +40,18 @@ export function gateHandler(gate: Gate, options: HandlerOptions): Handler {
   const operator = gate.asOperator(token === undefined ? "anonymous" : "token");
   const stranger = gate.asBearer(bearerOf("", []));
 
+  /** The hashes of the monitor credentials that passed their last check. */
+  const monitors = new Set<string>();
+
+  /** Metrics matter most while the store is down, so a scraper's last check then stands. */
+  async function checkMonitor(secret: string): Promise<void> {
+    const bearer = bearerOf(secret, ["monitor"]);
+    await gate.asBearer(bearer).credentialAgent().then(() => monitors.add(bearer.secretHash), (error) => {
+      if (!(error instanceof Failure && error.code === "store_unavailable")) monitors.delete(bearer.secretHash);
+      if (!monitors.has(bearer.secretHash)) throw error;
+    });
+  }
+
   function find({ method, target }: RequestHead): { route: Route | undefined; pathId: string } {
     const plain = routes.get(`${method} ${target}`);
     if (plain !== undefined) return { route: plain, pathId: "" };
@@ -56,6 +68,13 @@ export function gateHandler(gate: Gate, options: HandlerOptions): Handler {
       return { run: (request) => route.handle(stranger, request, { operator: false, pathId }), owner: () => "anyone" };
     }
     const [kind, secret] = secretOf(head);
+    if (kind === "monitor") {
+      if (route?.access !== "monitor") {
+        throw new Failure("forbidden", "a credential of that kind cannot use this route");
+      }
+      await checkMonitor(secret);
+      return { run: (request) => route.handle(stranger, request, { operator: false, pathId }), owner: () => "monitor" };
+    }
     if (kind === "admission" || kind === "supervisor") {
       const supervisor = kind === "supervisor";
       if (route === undefined || route.access === "operator" || !admitsCredential(route, { supervisor, secret })) {
@@ -124,6 +143,7 @@ function secretOf({ headers }: RequestHead): [kind: SecretKind | undefined, secr
 /** A credential's form shows its kind. Anything else can only be the operator's token. */
 function withKind(secret: string): [SecretKind, string] {
   if (hasFormOf("admission", secret) || hasFormOf("lineage", secret)) return ["admission", secret];
+  if (hasFormOf("monitor", secret)) return ["monitor", secret];
   return [hasFormOf("supervisor", secret) ? "supervisor" : "token", secret];
 }
 

@@ -3,6 +3,7 @@ import { DENY_CODES } from "../../../host/failure.ts";
 import type { Gate } from "../../admit/gate.ts";
 
 const LATENCY_BOUNDS_SECS = [0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5];
+const EXPIRING_SECS = 7 * 86_400;
 const BATCH_BOUNDS = [1, 2, 4, 8, 16, 32, 64, 128, 256, 512];
 
 /** A metric's lines, each as what follows its name and a value. */
@@ -47,28 +48,38 @@ export function collectMetrics(gate: Gate): () => Promise<string> {
 
   return async () => {
     // The counters matter most when the store is down, so its failure is a figure and not an error.
-    const pending = await countPending(gate).catch(() => undefined);
+    const stored = await storeMetrics(gate).catch(() => undefined);
     const byCode: Samples = [...decisions].map(([code, count]) => [`{code="${code}"}`, count]);
     return [
       format("decisions_total counter", "Verdicts given by this sidecar. An allow has the code ok.", byCode),
       format("decision_seconds histogram", "Time to a durable verdict, less any wait for a person.", latency.samples()),
       format("commit_batch_size histogram", "Requests that shared a commit.", batches.samples()),
-      format("store_up gauge", "Whether the store answered this scrape.", [["", pending === undefined ? 0 : 1]]),
-      pending === undefined ? "" : format("pending_reviews gauge", "Calls waiting for a person.", [["", pending]]),
+      format("store_up gauge", "Whether the store answered this scrape.", [["", stored === undefined ? 0 : 1]]),
+      stored ?? "",
     ].join("");
   };
 }
 
-async function countPending(gate: Gate): Promise<number> {
+async function storeMetrics(gate: Gate): Promise<string> {
   const now = await gate.read((ledger) => ledger.now);
-  let count = 0;
-  for await (const { state, expiresAt } of gate.reports.rows("review")) {
-    if (state === "pending" && now < expiresAt) count++;
+  let [pending, oldestAt] = [0, now];
+  for await (const { state, createdAt, expiresAt } of gate.reports.rows("review")) {
+    if (state === "pending" && now < expiresAt) [pending, oldestAt] = [pending + 1, Math.min(oldestAt, createdAt)];
   }
-  return count;
+  const expiring = { admission: 0, lineage: 0, supervisor: 0, monitor: 0 };
+  for await (const { scope, expiresAt, revokedAt } of gate.reports.rows("credential")) {
+    if (revokedAt === undefined && now < expiresAt && expiresAt <= now + EXPIRING_SECS) expiring[scope]++;
+  }
+  const byScope: Samples = Object.entries(expiring).map(([scope, count]) => [`{scope="${scope}"}`, count]);
+  return [
+    format("pending_reviews gauge", "Calls waiting for a person.", [["", pending]]),
+    format("oldest_review_age_seconds gauge", "How long the oldest of them has waited.", [["", now - oldestAt]]),
+    format("credentials_expiring gauge", "Valid credentials that expire within 7 days.", byScope),
+  ].join("");
 }
 
-function format(nameAndType: string, help: string, samples: Samples): string {
+/** One metric in the text format. `nameAndType` is such as `open_runs gauge`. */
+export function format(nameAndType: string, help: string, samples: Samples): string {
   const name = `heddle_${nameAndType.split(" ")[0]}`;
   const lines = samples.map(([suffix, value]) => `${name}${suffix} ${value}\n`);
   return `# HELP ${name} ${help}\n# TYPE heddle_${nameAndType}\n${lines.join("")}`;

@@ -8,7 +8,7 @@ const HEALTHY = ok({ ok: true });
 const UNHEALTHY: Reply = { status: 503, body: JSON.stringify({ ok: false }) };
 
 /** The routes for probes and scrapers. Counting starts when they are made. */
-export function monitorRoutes(gate: Gate): Routes {
+export function monitorRoutes(gate: Gate, moreMetrics: () => Promise<string>): Routes {
   const scrape = collectMetrics(gate);
   let probe: Promise<Reply> | undefined;
   return {
@@ -20,8 +20,12 @@ export function monitorRoutes(gate: Gate): Routes {
           .finally(() => probe = undefined),
     },
     "GET /metrics": {
-      access: "operator",
-      handle: async () => ({ status: 200, body: await scrape(), contentType: "text/plain; version=0.0.4" }),
+      access: "monitor",
+      handle: async () => ({
+        status: 200,
+        body: (await Promise.all([scrape(), moreMetrics()])).join(""),
+        contentType: "text/plain; version=0.0.4",
+      }),
     },
   };
 }

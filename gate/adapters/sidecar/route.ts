@@ -22,10 +22,10 @@ export interface OperatorRoute extends RouteOptions {
 /** A route that others may call too. It gets a gate that has no controls. */
 export interface AgentRoute extends RouteOptions {
   /**
-   * Who may call it: the operator or any admitting credential; the operator or a credential of that scope, `admission`
-   * or `lineage`; a supervisor alone; or anyone.
+   * Who may call it: the operator or any admitting credential; the operator or a credential of that scope, `admission`,
+   * `lineage` or `monitor`; a supervisor alone; or anyone.
    */
-  readonly access: "agent" | "admission" | "lineage" | "supervisor" | "anyone";
+  readonly access: "agent" | "admission" | "lineage" | "supervisor" | "monitor" | "anyone";
   handle(gate: AgentGate, request: Request, caller: { operator: boolean; pathId: string }): Promise<Reply>;
 }
 

@@ -51,7 +51,7 @@ const REFUSE_STANDBY = `SELECT (CASE WHEN pg_is_in_recovery() THEN '${STANDBY}' 
 // The server's own limit on silence does not run in the middle of a round trip.
 const END_STALLED_HOLDER = `
   SELECT bool_or(pg_terminate_backend(pid)) FROM pg_locks JOIN pg_stat_activity USING (pid)
-  WHERE relation = 'format'::regclass AND database = datid AND datname = current_database()
+  WHERE relation IN (to_regclass('format'), to_regclass('run_lock')) AND database = datid AND datname = current_database()
     AND mode = 'ExclusiveLock' AND granted AND state = 'active' AND wait_event_type = 'Client'
     AND query_start < clock_timestamp() - interval '${SILENCE_MS} ms'`;
 

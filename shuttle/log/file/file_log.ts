@@ -12,6 +12,7 @@ import type { Answer, LogEntry, LogHead, RunIndex, RunLog, ShowProgress, Signer,
 import { parseLine, readRecord, scanLines } from "../scan_lines.ts";
 import { appendLines, finishBatch, pendingPath, sizeBeforeBatch, stageBatch, type Tail } from "./append.ts";
 import { catchUp, indexedEnd, passesThrough } from "./catch_up.ts";
+import { refuseClosedLog } from "./closed_log.ts";
 import { fileRuns, rememberRun } from "./file_runs.ts";
 import { deleteIndex, INDEX_FILE, isCorruptIndex, type LogIndex, openIndex, readNote, writeNote } from "./log_index.ts";
 import { isWriteDenied, LogLock } from "./log_lock.ts";
@@ -23,6 +24,8 @@ export interface LogOptions {
   readOnly?: boolean;
   progress?: ShowProgress;
   lockTimeoutMs?: number;
+  /** What messages call it, if not by its path. */
+  name?: string;
   /** What is known of the operator from outside the log. */
   roots?: () => TrustRoots;
 }
@@ -40,6 +43,7 @@ const isAbsent = (path: string): boolean => unlessMissing(() => Deno.statSync(pa
 export class FileLog implements RunLog {
   readonly runs: RunIndex = fileRuns(this);
   readonly path: string;
+  readonly name: string;
   readonly roots: () => TrustRoots;
   readonly #dir: string;
   readonly #fileLock: LogLock;
@@ -59,6 +63,7 @@ export class FileLog implements RunLog {
 
   constructor(dir: string, options: LogOptions = {}) {
     this.path = `${dir}/runs.jsonl`;
+    this.name = options.name ?? this.path;
     this.roots = options.roots ?? (() => NO_ROOTS);
     this.#dir = dir;
     this.#fileLock = new LogLock(dir, options.lockTimeoutMs);
@@ -77,10 +82,6 @@ export class FileLog implements RunLog {
 
   get keyRecords(): KeyRecord[] {
     return [...this.#keys.checked.values()].filter((record) => record !== undefined);
-  }
-
-  get name(): string {
-    return this.path;
   }
 
   get id(): string | undefined {
@@ -115,6 +116,7 @@ export class FileLog implements RunLog {
     const result = this.#queue.then(async () => {
       if (options.create) makePrivateDir(this.#dir);
       using lock = await this.#lock(options.create, askedAtMs);
+      if (options.create) refuseClosedLog(this.#dir);
       if (lock !== undefined) finishBatch(this.path);
       try {
         await this.#level(lock !== undefined);
@@ -232,7 +234,7 @@ export class FileLog implements RunLog {
 
   /** `path:line` of a record, for messages. */
   locate(seq: number): string {
-    return `${this.path}:${this.index.get<{ number: number }>("SELECT number FROM lines WHERE seq = ?", seq)?.number}`;
+    return `${this.name}:${this.index.get<{ number: number }>("SELECT number FROM lines WHERE seq = ?", seq)?.number}`;
   }
 
   [Symbol.dispose](): void {

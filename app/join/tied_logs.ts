@@ -1,0 +1,112 @@
+// Finds the log that a binding or a pin is about, wherever it has been moved to since.
+import { isPin, type RunFacts, type Tie } from "../../gate/decide/bound_run.ts";
+import type { Env } from "../../host/paths.ts";
+import { fateOf, hasOpenLog } from "../../shuttle/log/file/closed_log.ts";
+import type { RunLog } from "../../shuttle/log/run_log.ts";
+import { recordHash } from "../../shuttle/model/seal_record.ts";
+import { VerifiedRuns } from "../../shuttle/runs/verified_runs.ts";
+import { settingsFrom, type ShuttleSettings } from "../../shuttle/shuttle.ts";
+import { openFileLog, openSharedLog } from "../open_log.ts";
+
+/** How long an admission waits for a writer of the log, which may be the very agent that is being judged. */
+const READ_TIMEOUT_MS = 5000;
+const MAX_REMEMBERED = 10_000;
+
+/** One log, with a look at it that has not yet begun. */
+export interface Watch {
+  readonly log: RunLog;
+  readonly runs: VerifiedRuns<RunFacts>;
+  next?: Promise<void>;
+}
+
+/** The logs that one gate reads. */
+export class TiedLogs implements Disposable {
+  readonly settings: ShuttleSettings;
+  readonly #host = Deno.hostname();
+  readonly #storeUrl: string | undefined;
+  readonly #readOnly: boolean;
+  /** By directory, or for the shared log by the empty text. */
+  readonly #watches = new Map<string, Watch>();
+  /** Where each tie's log was found, and its stamp then. */
+  readonly #found = new Map<string, { watch: Watch; stamp: string }>();
+
+  constructor(env: Env, { readOnly = false, storeUrl = env("HEDDLE_STORE") } = {}) {
+    // A service may have no home, and then has no key directory unless one is named.
+    this.settings = settingsFrom((name) => env(name) ?? (name === "HOME" ? env("USERPROFILE") ?? "/-" : undefined));
+    this.#storeUrl = storeUrl || undefined;
+    this.#readOnly = readOnly;
+  }
+
+  /**
+   * A tie's log, refreshed. It is looked for where it was, in the shared store, and in this host's state directory.
+   * Reading an out-of-date copy grants nothing more, since the gate remembers how far each run has come.
+   */
+  async find(tie: Tie): Promise<Watch | undefined> {
+    const last = this.#found.get(tie.id);
+    if (last !== undefined) {
+      const { watch, stamp } = last;
+      await look(watch);
+      // A file that has changed may have been moved or closed.
+      if (watch.log.shared !== undefined || watch.log.stamp === stamp) return watch;
+    }
+    const { logDir } = tie;
+    const wasHere = tie.host === this.#host && fateOf(logDir) === undefined;
+    for (const dir of new Set([...wasHere ? [logDir] : [], "", this.settings.stateDir, logDir])) {
+      if (dir === "" ? this.#storeUrl === undefined : !hasOpenLog(dir)) continue;
+      const watch = this.#watch(dir);
+      await look(watch);
+      if (!await isLogOf(tie, watch.log)) continue;
+      if (this.#found.size > MAX_REMEMBERED) this.#found.clear();
+      this.#found.set(tie.id, { watch, stamp: watch.log.stamp });
+      return watch;
+    }
+    // What is in its place now says best what has gone wrong.
+    const watch = wasHere || (logDir === "" && this.#storeUrl !== undefined) ? this.#watch(logDir) : undefined;
+    if (watch !== undefined) await look(watch);
+    return watch;
+  }
+
+  [Symbol.dispose](): void {
+    for (const { log } of this.#watches.values()) log[Symbol.dispose]();
+  }
+
+  #watch(stateDir: string): Watch {
+    return this.#watches.getOrInsertComputed(stateDir, () => {
+      const log = stateDir === ""
+        ? openSharedLog(this.settings, this.#storeUrl ?? "")
+        : openFileLog({ ...this.settings, stateDir }, { readOnly: this.#readOnly });
+      return { log, runs: new VerifiedRuns(log) };
+    });
+  }
+}
+
+/** Why a tie's log cannot be found. */
+export function describeMissingLog({ host, logDir }: Tie): string {
+  return `its log, which was in ${logDir} on host '${host}', is not in use here; \`heddle move-log\` shares a log with other hosts`;
+}
+
+/** A tie from before logs had ids knows its log by a record: the start of its run, or its workflow's definition. */
+async function isLogOf(tie: Tie, log: RunLog): Promise<boolean> {
+  if (tie.log !== undefined) return tie.log === log.id;
+  if (isPin(tie)) return await log.versions.withDigest(tie.name, tie.definition) !== undefined;
+  const [first] = await log.entriesOf(tie.run);
+  return first !== undefined && recordHash(first.record, null) === tie.start;
+}
+
+/** Calls that come together share one look at the log, which begins after the last of them has come. */
+function look(watch: Watch): Promise<void> {
+  const { log } = watch;
+  return watch.next ??= Promise.resolve().then(() => {
+    watch.next = undefined;
+    return log.shared ? log.refresh() : log.isCurrent() ? undefined : inTime(log.refresh());
+  });
+}
+
+/** `withTimeout` would load setTimeout, which costs a hook a tenth of its time. */
+function inTime<T>(work: Promise<T>): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const timeout = AbortSignal.timeout(READ_TIMEOUT_MS);
+    timeout.onabort = () => reject(new Error(`it has been locked for ${READ_TIMEOUT_MS} ms`));
+    work.then(resolve, reject).finally(() => timeout.onabort = null);
+  });
+}

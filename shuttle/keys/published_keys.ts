@@ -1,0 +1,38 @@
+// The public keys that a shared log's hosts have made. They stand in for the key directory that no host has whole.
+import { Failure } from "../../host/failure.ts";
+import type { RunLog } from "../log/run_log.ts";
+import type { Registration } from "./registration.ts";
+
+const PREFIX = "key ";
+
+/** An agent's published keys, oldest first. A log in a file has none. */
+export async function publishedKeysOf(log: RunLog, agent: string): Promise<string[]> {
+  return (log.shared && await log.readNote(PREFIX + agent))?.split(" ") ?? [];
+}
+
+/** Every published key. */
+export async function publishedKeys({ shared }: RunLog): Promise<Registration[]> {
+  const notes = [...await shared?.read(PREFIX) ?? []];
+  return notes.flatMap(([name, keys]) => keys.split(" ").map((key) => ({ agent: name.slice(PREFIX.length), key })));
+}
+
+/**
+ * Publishes an agent's first key.
+ * @throws {Failure} `bad_key` when another host has just published another.
+ */
+export async function publishKey({ shared }: RunLog, { agent, key }: Registration): Promise<void> {
+  if ((await shared?.claim(PREFIX + agent, key))?.split(" ").includes(key) !== false) return;
+  throw new Failure("bad_key", `another host has made a key for '${agent}'; sign there, or under another name`);
+}
+
+/** Publishes keys beside those that their agents have, as after a rotation. The caller holds the lock. */
+export async function publishMoreKeys(log: RunLog, added: readonly Registration[]): Promise<void> {
+  const notes = new Map<string, string>();
+  for (const [agent, keys] of log.shared ? Map.groupBy(added, ({ agent }) => agent) : []) {
+    notes.set(
+      PREFIX + agent,
+      [...new Set([...await publishedKeysOf(log, agent), ...keys.map(({ key }) => key)])].join(" "),
+    );
+  }
+  await log.shared?.write(notes);
+}
