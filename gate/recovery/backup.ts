@@ -2,6 +2,7 @@ import { DatabaseSync } from "node:sqlite";
 import { Failure, messageOf, unlessMissing } from "../../host/failure.ts";
 import { parentOf } from "../../host/paths.ts";
 import { syncDir } from "../../host/private_files.ts";
+import { readLines } from "../../host/read_lines.ts";
 import { inTransaction, openDatabase } from "../../host/sqlite.ts";
 import { auditChain, type ChainOptions } from "../evidence/audit_chain.ts";
 import { type EvidenceRecord, type Head, seqOfLine, timeOf } from "../model/record.ts";
@@ -174,6 +175,10 @@ async function rollForward(
     const advice = `${rotated}move that file away to restore without it`;
     return new Failure("bad_request", `record ${seq} in '${eventsPath}' ${problem}; ${advice}`);
   };
+  // A file that ends before the backup does shows whose it is only in its first line.
+  const [first] = readLines(eventsPath).take(1);
+  const owner = /"prev":"store:([^"]*)"/.exec(first ?? "")?.[1];
+  if (owner !== undefined && owner !== storeId) throw refusal(1, "belongs to another store");
   let reachesBackup = false;
   async function* later(): AsyncGenerator<string> {
     for await (const line of evidenceFrom(backupSeq, settings)) {

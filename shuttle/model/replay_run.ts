@@ -136,7 +136,7 @@ async function checkSignatures(replay: Replay, entry: RunEntry, message: string)
   const definition = replay.run.workflow?.name ?? entry.record.definition;
   const keys = replay.context.keysOf?.({ agent: entry.record.agent, definition }, entry.seq);
   if (keys === undefined || isUnsigned(entry.record)) replay.run.unchecked++;
-  if (entry.seq < (replay.context.verifiedBefore ?? 0)) return true;
+  if (entry.seq < (replay.context.verifiedBefore ?? -Infinity)) return true;
   const fault = await signatureFault(entry, { keys, namespace: replay.context.namespace }, message);
   if (fault !== undefined) report(replay, fault);
   return fault === undefined;

@@ -66,7 +66,7 @@ Deno.test("a restore with no JSONL file to go by leaves the gate halted", async 
 Deno.test("a restore from another store's backup, or from no backup, changes nothing", async () => {
   await using box = sandbox(ON_SQLITE);
   await addAgent(box, "a");
-  await box.ok("gate ensure --agent a", { env: { HEDDLE_HOME: `${box.dir}/other` } });
+  for (const id of "abc") await box.ok(`gate ensure --agent ${id}`, { env: { HEDDLE_HOME: `${box.dir}/other` } });
   await box.ok("gate backup other.db", { env: { HEDDLE_HOME: `${box.dir}/other` } });
   assert.match((await box.run("gate restore other.db")).stderr, /belongs to another store/);
   assert.match((await box.run(["gate", "restore", box.file("notes", "not a database")])).stderr, /cannot restore from/);
