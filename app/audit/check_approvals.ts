@@ -23,6 +23,8 @@ interface Open {
   readonly answers: Map<string, Answer & { signer?: Signer }>;
   needs: readonly Need[];
   answeredAt: number;
+  /** A one-shot has no deadline. */
+  expiresAt?: number;
   /** The digest of the policy at the last answer. */
   policy?: string;
 }
@@ -49,6 +51,7 @@ export class ApprovalCheck implements AuditCheck {
   #grant: Use | undefined;
   readonly #signedCounts = new Map<string, number>();
   #unsignedCount = 0;
+  #hadApprovers = false;
   /** A store from DeadBolt may hold grants whose approval is not in evidence. */
   #hasMigrated = false;
 
@@ -118,12 +121,13 @@ export class ApprovalCheck implements AuditCheck {
   }
 
   summary(): string | undefined {
-    if (this.#signedCounts.size === 0) return undefined;
+    if (this.#signedCounts.size === 0 && !(this.#hadApprovers && this.#unsignedCount > 0)) return undefined;
     const signed = [...this.#signedCounts].map(([name, count]) => `${count} signed by ${name}`).sort();
     return `approvals: ${[...signed, `${this.#unsignedCount} unsigned`].join(", ")}`;
   }
 
   #notePolicy(seq: number, listed: readonly Person[] | undefined): void {
+    this.#hadApprovers ||= listed !== undefined;
     this.#approvers = listed?.map((person) => this.#listed(person) ?? { ...person, at: seq });
   }
 
@@ -149,6 +153,7 @@ export class ApprovalCheck implements AuditCheck {
     open.answers.set(signer ? `approver:${signer.approver}` : actor, { ...said, signer });
     open.needs = "needs" in payload ? payload.needs ?? [] : [];
     open.answeredAt = timeOf(event);
+    open.expiresAt = "expires_at" in payload ? payload.expires_at : undefined;
     open.policy = this.#policy;
     this.#open.set(keyOf(said), open);
   }
@@ -165,6 +170,10 @@ export class ApprovalCheck implements AuditCheck {
     }
     const lastSeq = this.#lastSeqs.get(approver) ?? 0;
     if (signed.seq <= lastSeq) this.#found(seq, `repeats or reorders answer ${signed.seq} of '${approver}'`);
+    // The missing answer could be a denial.
+    if (signed.seq > lastSeq + 1) {
+      this.#found(seq, `follows answer ${signed.seq - 1} of '${approver}', which is missing`);
+    }
     this.#lastSeqs.set(approver, Math.max(lastSeq, signed.seq));
   }
 
@@ -193,6 +202,7 @@ export class ApprovalCheck implements AuditCheck {
     const signers = counted.flatMap(({ signer }) => signer ?? []);
     const lastingSecs = counted.length === 0 ? 0 : Math.min(...counted.map(({ for_secs }) => for_secs ?? 0));
     const isInForce = open !== undefined && answers.every(({ approved }) => approved) &&
+      timeOf(event) < (open.expiresAt ?? Infinity) &&
       (wanted.tool ?? tool) === tool && (wanted.digest ?? digest) === digest &&
       (lastingSecs === 0 || (timeOf(event) < open.answeredAt + lastingSecs && open.policy === this.#policy));
     if (lastingSecs === 0 || event.kind !== "decision") this.#open.delete(keyOf(wanted));

@@ -2,7 +2,6 @@
 import { areNamesRelated, refuseUnvouched, type StateTerms, visitOf } from "../../gate/decide/state_rules.ts";
 import type { JournaledCall } from "../../gate/evidence/journaled_calls.ts";
 import type { GateEvent } from "../../gate/model/events.ts";
-import { MAX_LINEAGE } from "../../gate/model/lease.ts";
 import { covers } from "../../gate/model/rule.ts";
 import type { StateJudge, StateRules } from "../../gate/policy/state_rules.ts";
 import type { Run } from "../../shuttle/model/run.ts";
@@ -16,6 +15,8 @@ interface Use {
   /** The evidence record of the first. */
   readonly seq: number;
   readonly agentId: string;
+  /** The agent that has the pin or binding. No agent under it can vouch for the call. */
+  readonly holder: string;
   readonly tool: string;
   /** What the decisions say: the digest of the state's rules, and the limits that they were counted against. */
   readonly rules: string | undefined;
@@ -39,7 +40,6 @@ export class StateRulesCheck implements AuditCheck {
   readonly #context: CheckContext;
   /** By the hash of the run's record, and then by all that makes two calls alike. */
   readonly #uses = new Map<string, Map<string, Use>>();
-  readonly #parents = new Map<string, { parentId: string; seq: number }>();
   /** The places of each run, in order. */
   readonly #runs: Place[][] = [];
   readonly #places = new Map<string, Place>();
@@ -54,9 +54,6 @@ export class StateRulesCheck implements AuditCheck {
 
   onEvent(event: GateEvent): void {
     const { seq, kind, payload } = event;
-    if (kind === "lease" && payload.parent_id) {
-      this.#parents.getOrInsert(payload.agent_id, { parentId: payload.parent_id, seq });
-    }
     if (kind !== "decision" || payload.outcome !== "allow") return;
     const { agent_id: agentId, tool, run_heads = [], runs } = payload;
     if (run_heads.length === 0) return;
@@ -64,13 +61,15 @@ export class StateRulesCheck implements AuditCheck {
     const [consent, named] = [policy.consentOf(event), policy.reviewOf(event)?.rule];
     const isPolicys = named && policy.over(event).terms.some(({ rules }) => rules.some(({ id }) => id === named));
     const askedBy = isPolicys || run_heads.length > 1 ? undefined : named;
+    const holder = policy.tieHolder(event) ?? agentId;
     for (const [at, head] of run_heads.entries()) {
       const [rules, counted = []] = [runs?.[at]?.rules, runs?.[at]?.counted?.rules];
       if (rules !== undefined && payload.journal !== undefined) this.#lastJournaled = seq;
       // Calls under no rules are only looked for in states that have some, so one of them stands for all.
-      const key = rules === undefined ? "" : JSON.stringify([agentId, tool, rules, counted, consent, askedBy]);
+      const key = rules === undefined ? "" : JSON.stringify([agentId, holder, tool, rules, counted, consent, askedBy]);
       const uses = this.#uses.getOrInsertComputed(head, () => new Map());
-      uses.getOrInsertComputed(key, () => ({ seq, agentId, tool, rules, counted, consent, askedBy, count: 0 })).count++;
+      uses.getOrInsertComputed(key, () => ({ seq, agentId, holder, tool, rules, counted, consent, askedBy, count: 0 }))
+        .count++;
     }
   }
 
@@ -177,19 +176,10 @@ export class StateRulesCheck implements AuditCheck {
     }
   }
 
-  /** The gate goes further, by the lease that holds the tie. This much the evidence shows by itself. */
-  #isInsider(signer: string, { agentId, seq }: Use): boolean {
-    const isUnder = (child: string, ancestor: string): boolean => {
-      for (
-        let link = this.#parents.get(child), depth = 0;
-        link && link.seq < seq && depth++ < MAX_LINEAGE;
-        link = this.#parents.get(link.parentId)
-      ) {
-        if (link.parentId === ancestor) return true;
-      }
-      return false;
-    };
-    return areNamesRelated(signer, agentId) || isUnder(agentId, signer) || isUnder(signer, agentId);
+  #isInsider(signer: string, { agentId, holder, seq }: Use): boolean {
+    const { policy } = this.#context;
+    return areNamesRelated(signer, agentId) || policy.lineage(agentId, seq).includes(signer) ||
+      policy.lineage(signer, seq).includes(holder);
   }
 }
 

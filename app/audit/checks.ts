@@ -47,8 +47,8 @@ export interface AuditCheck {
 /** Every check, with the part that its findings are listed under. */
 export const CHECKS: readonly { part: "gate" | "joined"; start(context: CheckContext): AuditCheck }[] = [
   { part: "gate", start: checkJournal },
-  { part: "gate", start: (context) => new ApprovalCheck(context) },
   { part: "gate", start: (context) => new ReviewCheck(context) },
+  { part: "gate", start: (context) => new ApprovalCheck(context) },
   { part: "joined", start: (context) => new TieCheck(context) },
   { part: "joined", start: (context) => new StateRulesCheck(context) },
 ];

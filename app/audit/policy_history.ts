@@ -1,5 +1,6 @@
 // The policy over each call as the evidence has it, and what people said to that call.
 import type { WorkflowPin } from "../../gate/controls/workflow_pins.ts";
+import { lists } from "../../gate/decide/permits.ts";
 import type { GateEvent, PayloadOf } from "../../gate/model/events.ts";
 import { MAX_LINEAGE } from "../../gate/model/lease.ts";
 import type { Rule } from "../../gate/model/rule.ts";
@@ -72,13 +73,33 @@ export class PolicyHistory {
   /** The terms and the bindings over a decision, nearest first. */
   over({ seq, payload }: GateEvent<"decision">): { terms: Terms[]; bindings: PayloadOf<"bind">[] } {
     const found: ReturnType<PolicyHistory["over"]> = { terms: [], bindings: [] };
-    for (let id: string | undefined = payload.agent_id, depth = 0; id !== undefined && depth < MAX_LINEAGE; depth++) {
+    for (const id of this.lineage(payload.agent_id, seq)) {
       const [terms, binding] = [valueAt(this.#terms.get(id), seq), valueAt(this.#bindings.get(id), seq)];
       if (terms !== undefined) found.terms.push(terms);
       if (binding !== undefined) found.bindings.push(binding);
-      id = this.#parentOf(id, seq);
     }
     return found;
+  }
+
+  /** An agent and its ancestors at a record, nearest first. */
+  lineage(agentId: string, seq: number): string[] {
+    const ids: string[] = [];
+    for (
+      let id: string | undefined = agentId;
+      id !== undefined && ids.length < MAX_LINEAGE;
+      id = this.#parentOf(id, seq)
+    ) {
+      ids.push(id);
+    }
+    return ids;
+  }
+
+  /** The nearest agent over a decision that has a binding, or a pin on its tool. */
+  tieHolder({ seq, payload: { agent_id, tool } }: GateEvent<"decision">): string | undefined {
+    return this.lineage(agent_id, seq).find((id) =>
+      valueAt(this.#bindings.get(id), seq) ??
+        valueAt(this.#terms.get(id), seq)?.pins.some((pin) => lists(pin.tools, tool))
+    );
   }
 
   /** Whether the policy named approvers at a record. */

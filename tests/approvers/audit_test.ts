@@ -45,6 +45,8 @@ const FORGERIES = {
   "a key that the auditor was not given": [({ registrations }) => registrations.shift(), /not given for 'ann'/],
   "a removed signature": [({ ann }) => delete ann.payload.signed, /unsigned approval/],
   "a missing approval": [({ events, cy }) => events.splice(events.indexOf(cy), 1), /lacks its signatures/],
+  "a dropped answer": [({ ann }) => ann.payload.signed.seq = 2, /answer 1 of 'ann', which is missing/],
+  "a use past the deadline": [({ cy, use }) => use.payload.ts = cy.payload.expires_at, /lacks its signatures/],
   "a second use": [({ events, use }) => events.push(use), /was used or withdrawn before/],
   "a second use of a one-shot": [({ events, oneShotUse }) => events.push(oneShotUse), /was used or withdrawn/],
   "a replayed signature": [({ events, ann, cy, use }) => events.push(ann, cy, use), /repeats or reorders/],

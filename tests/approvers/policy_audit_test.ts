@@ -144,3 +144,11 @@ Deno.test("a call is audited by the policy of its own time", async () => {
   assert.equal((await t.call({ arguments: { n: 0 } })).decision, "allow");
   assert.equal(await t.findings(), "");
 });
+
+Deno.test("the audit counts an approval that was given while the approvers were taken out", async () => {
+  await using t = await auditedGate([ASK]);
+  await t.apply({ approvers: undefined });
+  await t.desk.submit([{ id: (await t.call()).reviewId, approved: true }]);
+  await t.apply();
+  assert.match((await t.report()).summaries.join(), /approvals: 1 unsigned/);
+});

@@ -166,3 +166,14 @@ Deno.test("a pin whose tool differs in case from the agent's is refused", async 
     /workflow 'release' names 'deploy', but agent 'other' holds 'Deploy'/,
   );
 });
+
+Deno.test("audit finds a call that another child of the pin's agent vouched for", async () => {
+  const child = { parent: "coder", idle: "none" };
+  await using box = await fieldsBox(release(), { agents: { coder: CODER, ci: child, deployer: child } });
+  await box.ready("r1", "aaaa");
+  assert.match(await box.deploy("r1", "aaaa", { agentId: "deployer" }), /^gate:vouch/);
+  const { run_heads, runs } = (await Array.fromAsync(recordsOf(box.gate.reports.evidence()))).at(-1).payload;
+  const allow = { agent_id: "deployer", tool: "deploy", outcome: "allow", code: "ok", run_heads, runs };
+  await box.gate.control((ledger) => ledger.record("decision", allow));
+  assert.match((await box.run("audit")).stdout, /nobody else has vouched for the field 'digest'/);
+});
