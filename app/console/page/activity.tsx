@@ -27,6 +27,8 @@ const FIELDS = [
   ["until", "Until", "Now"],
 ] as const;
 const TONES: Partial<Record<string, string>> = { allow: "good", deny: "bad", approval: "accent", step: "info" };
+/** The start of a subject that is shown before it is unfolded. */
+const LEAD = /^.{0,200}/u;
 /** A search goes on by itself until it has found this many events. */
 const ENOUGH_EVENTS = 20;
 
@@ -100,7 +102,7 @@ function Events({ query, pulse }: { query: Input<"events">; pulse: Pulse }): JSX
       {(page) => (
         <section class="panel" aria-label="Events">
           {page.events.length > 0 && (
-            <ol class="events">{page.events.map((event, at) => <Row key={at} {...event} />)}</ol>
+            <ol class="events">{page.events.map((event, at) => <Row key={event.seq ?? `step ${at}`} {...event} />)}</ol>
           )}
           {page.events.length === 0 && !isSearching && (
             <Empty icon="activity" title="No event matches">Try fewer filters, or an earlier start.</Empty>
@@ -136,7 +138,7 @@ function Row({ kind, ts, agent_id, action, tool, subject, notes, runs: [run] }: 
         {agent_id && <a href={`#/activity?agent=${encodeURIComponent(agent_id)}`}>{visible(agent_id)}</a>}
       </span>
       <div>
-        {tool && tool !== "heddle advance" && <b>{visible(tool)}</b>} {subject && <code>{plain(subject)}</code>}
+        {tool && tool !== "heddle advance" && <b>{visible(tool)}</b>} <Subject text={subject} />
         {notes.length > 0 && (
           <small>
             {notes.map((note, at) => [
@@ -149,5 +151,25 @@ function Row({ kind, ts, agent_id, action, tool, subject, notes, runs: [run] }: 
         )}
       </div>
     </li>
+  );
+}
+
+function Subject({ text }: { text: string }): JSX.Element {
+  const [isUnfolded, unfold] = useState(false);
+  const [lead = ""] = LEAD.exec(text) ?? [];
+  return (
+    <>
+      <code>{plain(isUnfolded ? text : lead)}</code>
+      {lead !== text && (
+        <button
+          type="button"
+          class="unfold"
+          aria-expanded={isUnfolded}
+          onClick={() => unfold(!isUnfolded)}
+        >
+          {isUnfolded ? "Less" : "More"}
+        </button>
+      )}
+    </>
   );
 }
