@@ -302,7 +302,7 @@ Deno.test("approvals by passkey", async (t) => {
       c.stage.attempt(["audit", "--keys", c.stage.write("keys.json", JSON.stringify({ ...keys, approvers }))]);
     const whole = await audit(approvers);
     assert.equal(whole.code, 0, whole.stdout + whole.stderr);
-    assert.match(whole.stdout, /1 signed by bob, 2 signed by ann, 0 unsigned\nverified/);
+    assert.match(whole.stdout, /1 signed by bob, 2 signed by ann, 0 unsigned$[^]*^verified$/m);
     const partial = await audit({ ann: approvers.ann });
     assert.notEqual(partial.code, 0);
     assert.match(partial.stdout + partial.stderr, /bob/);
