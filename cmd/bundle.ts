@@ -6,7 +6,7 @@ import { pastTime } from "./past_time.ts";
 import { verb } from "./verb.ts";
 
 export default verb({
-  brief: "Write all that an auditor needs, and no secret, to a directory",
+  brief: "Write everything that an auditor needs to a directory",
   details: "That is the gate's evidence, the workflow log and a signed checkpoint of both. It audits first, and " +
     "writes nothing on a finding.",
   examples: ["bundle for-auditor", "bundle last-quarter --since 90d"],

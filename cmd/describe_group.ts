@@ -1,6 +1,6 @@
 import type { Group } from "./verb.ts";
 
-/** The help of a program or a group: each verb under it, with one line. */
+/** Returns the help of a program or a group: one line for each verb, under the group's headings. */
 export async function describeGroup(path: readonly string[], group: Group): Promise<string> {
   const rows: [string, string][] = [];
   for (const [word, target] of Object.entries(group.verbs)) {
@@ -13,10 +13,11 @@ export async function describeGroup(path: readonly string[], group: Group): Prom
     path.length === 1 ? `The \`${command}\` CLI. ${group.brief}.` : `${group.brief}.`,
     "",
     "USAGE",
-    `  ${command} VERB ...`,
-    `  ${command} VERB --help`,
-    "",
-    "VERBS",
-    ...rows.map(([word, brief]) => `  ${word.padEnd(width)}  ${brief}`),
+    `  ${command} COMMAND ...`,
+    `  ${command} COMMAND --help`,
+    ...rows.flatMap(([word, brief], at) => {
+      const heading = group.headings?.[word] ?? (at === 0 ? "COMMANDS" : undefined);
+      return [...heading === undefined ? [] : ["", heading], `  ${word.padEnd(width)}  ${brief}`];
+    }),
   ].join("\n");
 }

@@ -39,16 +39,16 @@ export async function dispatch(name: ProgramName, args: readonly string[]): Prom
     print(await describeGroup(path, target));
     return 0;
   }
-  const usage = `usage: ${path.join(" ")} VERB ... (--help lists the verbs)`;
+  const usage = `usage: ${path.join(" ")} COMMAND ... (--help lists the commands)`;
   warn(word === undefined ? await describeGroup(path, target) : usage);
   const mistake = word === undefined
-    ? "a verb is needed"
-    : `unknown verb '${printable(word)}'${suggestVerb(word, target, name)}`;
+    ? "a command is needed"
+    : `unknown command '${printable(word)}'${suggestVerb(word, target, name)}`;
   warn(`${path.join(" ")}: error: ${mistake}`);
   return USAGE_EXIT;
 }
 
-/** Someone in a hurry who types `heddle kill` must be sent to `gate kill`, not to a verb that is spelt like it. */
+/** Suggests the verb that was meant. The same word in another group wins, so `heddle kill` leads to `gate kill`. */
 function suggestVerb(word: string, { verbs }: Group, name: ProgramName): string {
   if (Object.hasOwn(PROGRAMS[name].verbs, word)) return `; did you mean '${name} ${word}'?`;
   const [holder] =

@@ -9,7 +9,7 @@ const FAILURE_EXIT = 1;
 const MARKS = { ok: "ok", warning: "WARN", failure: "FAIL" };
 
 export default verb({
-  brief: "Check paths, modes, store, log, keys, sidecar, hooks, sd and quipu, and say how to mend what is wrong",
+  brief: "Check paths, modes, store, log, keys, sidecar, hooks, sd and quipu, and say how to fix what is wrong",
   details: "It changes nothing. Run it as the user, and with the variables, that do the real work. Exit 1 on a FAIL.",
   examples: ["doctor", "doctor --serve-sock 127.0.0.1:9782 --json"],
   flags: {
@@ -22,7 +22,7 @@ export default verb({
       signs.push(sign);
       if (json) continue;
       print(`${MARKS[sign.level].padEnd(6)}${sign.check.padEnd(9)}${printable(sign.text)}`);
-      if (sign.level !== "ok") print(`${"mend: ".padStart(15)}${printable(sign.mend)}`);
+      if (sign.level !== "ok") print(`${"fix: ".padStart(15)}${printable(sign.mend)}`);
     }
     const healthy = signs.every(({ level }) => level !== "failure");
     if (json) printJson({ version: 1, healthy, checks: signs });

@@ -9,12 +9,20 @@ export const PROGRAMS: Record<ProgramName, Group> = {
   heddle: {
     ...SHUTTLE,
     brief: "Decide what an AI agent may do, and keep a record that can be proved",
+    headings: {
+      setup: "EVERYDAY",
+      define: "WORKFLOWS",
+      export: "THE GRAPH",
+      prime: "AGENTS AND KEYS",
+      audit: "AUDIT",
+      "move-log": "MAINTENANCE",
+    },
     verbs: {
       setup: () => import("./setup.ts"),
       gate: GATE,
-      ...SHUTTLE.verbs,
       log: () => import("./log.ts"),
       console: () => import("./console.ts"),
+      ...SHUTTLE.verbs,
       approver: {
         brief: "Enrol the people who approve from a browser",
         verbs: { invite: () => import("./approver_invite.ts") },

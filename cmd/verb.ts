@@ -56,6 +56,8 @@ export interface Group {
   /** Flags that may also stand before the verb, and whether each takes a value. */
   leadingFlags?: Record<string, "value" | "switch">;
   verbs: Record<string, VerbLoader | Group>;
+  /** Titles for `--help`, each keyed by the first of the verbs that it stands over. */
+  headings?: Record<string, string>;
   /** The verb that the group's own word runs, when none of `verbs` follows it. */
   own?: VerbLoader;
 }

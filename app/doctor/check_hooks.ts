@@ -49,6 +49,6 @@ async function signOf(host: HostName, project: boolean, env: Env): Promise<Sign 
     }
     return failure(`the hook in ${settings.path} runs ${program}, which is gone, so every call is blocked`, install);
   } catch (error) {
-    return failure(`${host} runs tools ungated: ${messageOf(error)}`, `mend that, then: ${install}`);
+    return failure(`${host} runs tools ungated: ${messageOf(error)}`, `fix that, then: ${install}`);
   }
 }

@@ -14,14 +14,14 @@ type Check = (patient: Patient) => Iterable<Sign> | AsyncIterable<Sign>;
 /** Each check, with what to try when it cannot even finish. */
 const CHECKS: Record<string, [check: Check, mend: string]> = {
   paths: [checkPaths, "correct that variable"],
-  modes: [checkModes, "mend the paths first"],
-  store: [checkStore, "mend that cause; until then every call is denied. A damaged file needs `heddle gate restore`"],
+  modes: [checkModes, "fix the paths first"],
+  store: [checkStore, "fix that cause; until then every call is denied. A damaged file needs `heddle gate restore`"],
   log: [checkLog, "make runs.jsonl readable, or restore it from a backup"],
   keys: [checkKeys, "restore that file, or replace the key with `heddle keys rotate AGENT`"],
-  joined: [checkJoined, "mend the store and the log first"],
+  joined: [checkJoined, "fix the store and the log first"],
   sidecar: [checkSidecar, "correct --serve-sock or HEDDLE_SOCK"],
   hooks: [checkHooks, "run `heddle gate hook install` again"],
-  sd: [checkSd, "mend the log first"],
+  sd: [checkSd, "fix the log first"],
   quipu: [checkQuipu, "correct QUIPU_SERVER, or the token"],
 };
 

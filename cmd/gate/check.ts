@@ -23,7 +23,7 @@ const argumentsFlag: Parameter<{ value: JsonObject; text: string }> = {
 };
 
 export default verb({
-  brief: "Give the verdict that a call would get now: exit 0 for allow, 1 for deny",
+  brief: "Print the decision that a call would get now: exit 0 for allow, 1 for deny",
   details: "It spends nothing, uses no approval and records nothing. For a coding agent's tool it applies the hook's " +
     "guard too, and lists the call's effects.",
   examples: [

@@ -16,7 +16,7 @@ const callNumber: Parameter<number> = {
 };
 
 export default verb({
-  brief: "Erase what calls said from the journal",
+  brief: "Erase calls' arguments from the journal",
   details:
     "Their decisions stay in evidence, and the audit still passes. With several conditions, a call must meet all.",
   examples: ["forget 1042", "forget --agent coder", "forget --before 7d", "forget --before now"],

@@ -21,7 +21,7 @@ const MAX_EVENT_BYTES = 64 << 20;
 const WATCH_MS = 20;
 
 export default verb({
-  brief: "Rule on one tool call of a coding agent, read from its host's event on standard input",
+  brief: "Decide one tool call of a coding agent, read from its host's event on standard input",
   details: "The host runs this, once `hook install` has put it in its settings; `hook uninstall` takes it out.\n" +
     "A denial and any failure exit 2, with the reason on standard error.",
   examples: ["hook --host claude-code --agent coder", "hook install --host claude-code --agent coder"],

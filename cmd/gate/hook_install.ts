@@ -12,7 +12,7 @@ import { hookEntry } from "./hook_entry.ts";
 import { hookFlags, settingsFlags, sidecarOf } from "./hook_flags.ts";
 
 export default verb({
-  brief: "Put the hook in a host's settings, keeping all else in them",
+  brief: "Add the hook to a host's settings",
   details: "It replaces a hook that it installed before. The agent must exist, and outlast four idle hours.",
   examples: [
     "hook install --host claude-code --agent coder",

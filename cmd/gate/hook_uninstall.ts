@@ -6,7 +6,7 @@ import { verb } from "../verb.ts";
 import { hostFlag, settingsFlags } from "./hook_flags.ts";
 
 export default verb({
-  brief: "Take the hook out of a host's settings, keeping all else in them",
+  brief: "Remove the hook from a host's settings",
   examples: ["hook uninstall --host claude-code"],
   flags: { host: hostFlag, agent: optional(text("ID", "Only if it is this agent's hook")), ...settingsFlags },
   run(values) {

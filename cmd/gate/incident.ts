@@ -10,7 +10,7 @@ import { writeReport } from "./write_report.ts";
 const always = { ...optional(choice(["true", "false", ""], "Always so")), placeholder: "BOOL", inferEmpty: true };
 
 export default verb({
-  brief: "Sum up all that an agent and its descendants did",
+  brief: "Summarise what an agent and its descendants did",
   examples: ["incident --agent worker", "incident --agent worker --html incident.html --keys keys.ttl"],
   flags: {
     ...agentFlags,

@@ -29,7 +29,7 @@ const waitFlag = holdTime(
 );
 
 export default verb({
-  brief: "Put the gate before an MCP server",
+  brief: "Run a proxy that gates the tool calls to an MCP server",
   details: "It speaks MCP on its standard streams, or with --listen over HTTP, and passes on what the agent may do.",
   examples: [
     "mcp-proxy --agent coder -- npx -y @modelcontextprotocol/server-filesystem /srv/repo",

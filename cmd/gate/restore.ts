@@ -7,7 +7,7 @@ import { verb } from "../verb.ts";
 import { gateFlags } from "./common.ts";
 
 export default verb({
-  brief: "Put a backup in the store's place, without undoing a later kill or reviving a spent approval",
+  brief: "Restore a backup, without undoing a later kill or reviving a used approval",
   details:
     "Stop every process that uses the store first. Leave the JSONL file where it is: it tells what happened since.",
   examples: ["restore /var/backups/gate.db"],

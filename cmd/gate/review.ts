@@ -7,7 +7,7 @@ import { openDesk } from "./approver.ts";
 import { deskFlags } from "./approver_flags.ts";
 
 export default verb({
-  brief: "Go through the calls that wait for a person, and stay for new ones",
+  brief: "Answer the calls that wait for a person, one at a time",
   examples: ["review", "review --agent coder", "review --as ann --serve-sock /run/heddle/gate.sock"],
   flags: { agent: optional(text("ID", "Only the calls of this agent and its descendants")), ...deskFlags },
   async run(values, { prefix }) {

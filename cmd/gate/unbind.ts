@@ -4,7 +4,7 @@ import { verb } from "../verb.ts";
 import { agentFlags, control } from "./common.ts";
 
 export default verb({
-  brief: "Free an agent from its run, so that it holds all that its policy allows",
+  brief: "Remove an agent's binding to a run, so that only its policy limits it",
   examples: ["unbind --agent coder"],
   flags: agentFlags,
   async run(values, { name }) {

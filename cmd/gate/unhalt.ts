@@ -4,7 +4,7 @@ import { verb } from "../verb.ts";
 import { control, gateFlags } from "./common.ts";
 
 export default verb({
-  brief: "Lift a halt; agents that were paused or killed stay so",
+  brief: "Lift a halt; agents that were paused or killed stay stopped",
   examples: ["unhalt"],
   flags: gateFlags,
   async run(values, { name }) {

@@ -37,7 +37,7 @@ export default verb({
       if (held > 0) (isDropIn ? hint : print)(`  ${held} earlier record(s) wait in quarantine for export --retry`);
       return isWitnessed ? 0 : 1;
     }
-    warn(`${call.name}: QUARANTINED ${count} record(s); mend the cause, then run: ${call.prefix} export --retry`);
+    warn(`${call.name}: QUARANTINED ${count} record(s); fix the cause, then run: ${call.prefix} export --retry`);
     for (const record of first) warn(`  ${printable(describeQuarantined(record))}`);
     if (count > first.length) warn(`  and ${count - first.length} more, which quarantine.jsonl lists`);
     return badSignatures > 0 ? 2 : 1;

@@ -12,7 +12,7 @@ const REASONS: Record<Guarded, string> = {
   settings: "the call could change the settings that hold Heddle's hook, which only the user may do",
   verb: "the call runs one of Heddle's operator verbs, which only the user may run",
   signer: "the call would sign a workflow step as another agent",
-  path: "the host may open another file than the one that is spelt; give an absolute path, with no % escape",
+  path: "the host may open a different file from the one named; give an absolute path, with no % escape",
   size: "the call is too large to check; split it into smaller ones",
   id: "the call has no id, so it could be neither answered nor cancelled",
 };

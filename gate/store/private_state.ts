@@ -12,7 +12,7 @@ export function databaseFiles(path: string): string[] {
 
 /**
  * Makes the directories of state files, and checks that nobody else could have changed or swapped those files.
- * Modes are never mended, since by then the harm may be done.
+ * Modes are never repaired, since by then the harm may be done.
  * @throws {Failure} `store_unavailable`, saying what to change.
  */
 export function requirePrivateState(paths: readonly string[]): void {

@@ -101,7 +101,7 @@ export async function thawOnServer(registry: Registry, month: string, actor: str
 
 /**
  * Makes the open dataset hold every live window, no frozen one, and whatever else others put there. The server can
- * only replace the whole list, so it is rebuilt from the windows, which also mends what a racing writer lost.
+ * only replace the whole list, so it is rebuilt from the windows, which also restores what a racing writer lost.
  */
 async function mendOpenDataset(registry: Registry): Promise<void> {
   const { client, names: { base, openDataset: name } } = registry;

@@ -36,7 +36,7 @@ export async function selectAll<V extends string>(
   if (graphs.length === 0) return [];
   const head = variables.map((name) => `?${name}`).join(" ");
   const from = graphs.map((graph) => `FROM ${ref(graph)}`).join(" ");
-  // Sorting is dear, and most answers fit in one page.
+  // Sorting is expensive, and most answers fit in one page.
   let page = await fetchPage(client, `SELECT DISTINCT ${head} ${from} WHERE { ${pattern} }`);
   const rows = page.whole ? page.rows : [];
   const key = `CONCAT(${variables.map((name) => `STR(?${name})`).join(', " ", ')})`;

@@ -92,7 +92,7 @@ export async function planImport(shuttle: Shuttle, request: ImportRequest, publi
   return plan;
 }
 
-/** A short line with no escape, exponent or depth to speak of cannot fail `checkValue`, which is dear. */
+/** A short line with no escape, exponent or depth to speak of cannot fail `checkValue`, which is expensive. */
 const MAY_BE_UNRECORDABLE = /\\u|\de|\[|\{.*\{.*\{/i;
 
 function parseInput(text: string): JsonObject {

@@ -143,7 +143,7 @@ Deno.test("an argument that its schema spells in another case is refused", async
     name: "edit",
     arguments: { edits: [{ path: "a" }, { PATH: "b" }] },
   });
-  assert.match(result.content[0].text, /bad_request: the argument 'path' must be spelt just so/);
+  assert.match(result.content[0].text, /bad_request: the argument 'path' must be written exactly like that/);
   await exchange("tools/call", { name: "edit", arguments: { edits: [{ path: "a" }], PATH: "b" } }, { content: [] });
 });
 

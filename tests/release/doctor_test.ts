@@ -55,7 +55,7 @@ Deno.test("doctor finds paths and modes that will not do, and its advice mends t
   Deno.chmodSync(box.stateDir, 0o777);
   const { code, stdout } = await box.run("doctor");
   assert.equal(code, 1);
-  assert.match(stdout, /FAIL +modes +\S+alice.pk8 has mode 644, so others can read it\n +mend: /);
+  assert.match(stdout, /FAIL +modes +\S+alice.pk8 has mode 644, so others can read it\n +fix: /);
   const advice = [...stdout.matchAll(/chmod (\d+) (\S+)/g)];
   assert.equal(advice.length, 2);
   for (const [, mode, path] of advice) Deno.chmodSync(path, parseInt(mode, 8));

@@ -47,7 +47,7 @@ export async function answerEvent(
     const { denial } = await gate.standing({ agentId: parentId, active: true });
     if (denial?.rule === FAILURE_RULE) return denial;
     if (denial?.code === "no_lease" || denial?.code === "lease_expired") {
-      // A child registered now would be stored killed, and stay so after the operator has mended its parent.
+      // A child registered now would be stored killed, and stay so after the operator has fixed its parent.
       // The parent is asked in its place, which puts the denial in evidence.
       await gate.admit({ ...call, agentId: parentId, tracked: false });
       return denial;

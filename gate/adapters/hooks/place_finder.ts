@@ -54,7 +54,7 @@ function spellingsOf(path: string, looked: Looked): string[] {
 /** Where each path that has been looked at leads, or null if nothing is there. */
 type Looked = Map<string, string | null>;
 
-/** Follows links part by part. Most names share their directories and are not files, and each miss is dear. */
+/** Follows links part by part. Most names share their directories and are not files, and each miss is expensive. */
 function follow(path: string, looked: Looked): string {
   const parts = path.split("/");
   let real = "";

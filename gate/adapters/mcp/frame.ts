@@ -69,7 +69,7 @@ export function readClientFrame(bytes: Bytes): Frame | FrameFault {
   const misspelt = findMisspelt([frame.method.trim()], EXAMINED_METHODS) ??
     findMisspelt(Object.keys(frame.params), PARAMS_KEYS);
   if (misspelt === undefined && frame.method === frame.method.trim()) return frame;
-  return { fault: `'${misspelt ?? frame.method.trim()}' must be spelt just so`, id: frame.id ?? null };
+  return { fault: `'${misspelt ?? frame.method.trim()}' must be written exactly like that`, id: frame.id ?? null };
 }
 
 /** Reads what a server sent. A fault has an id only if the bytes were the answer to that request. */
@@ -192,7 +192,7 @@ function build(bytes: Bytes, text: string, message: JsonObject): Frame {
 function envelopeFault(message: JsonObject): FrameFault | undefined {
   const { jsonrpc, id, method, params, result, error } = message;
   const misspelt = findMisspelt(Object.keys(message), ENVELOPE_KEYS);
-  if (misspelt !== undefined) return { fault: `'${misspelt}' must be spelt just so`, id: null };
+  if (misspelt !== undefined) return { fault: `'${misspelt}' must be written exactly like that`, id: null };
   const isRequest = typeof method === "string" && result === undefined && error === undefined &&
     (id === undefined || isId(id));
   const isResponse = method === undefined && params === undefined &&

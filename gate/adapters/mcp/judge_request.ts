@@ -77,7 +77,9 @@ function callOf({ agentId, server, listed, grants, relativeTo }: Gating, { param
   if (hasCaseTwins(args)) throw new Failure("bad_request", "two keys in the arguments differ only in case");
   const { digest, schema } = listed.get(tool) ?? {};
   const misspelt = findMisspeltArgument(schema, args);
-  if (misspelt !== undefined) throw new Failure("bad_request", `the argument '${misspelt}' must be spelt just so`);
+  if (misspelt !== undefined) {
+    throw new Failure("bad_request", `the argument '${misspelt}' must be written exactly like that`);
+  }
   const { dest, spendUsd } = readArguments(args);
   return {
     agentId,

@@ -54,7 +54,7 @@ const ARITHMETIC: Record<string, (left: number, right: number) => number> = {
 const UNSENT: Record<string, string> = { args: "arguments", dest: "destination", cwd: "directory" };
 const SYNC = { async: false };
 
-// Making an environment is dear, so there is one. Evaluation is synchronous, so one call is in scope at a time.
+// Making an environment is expensive, so there is one. Evaluation is synchronous, so one call is in scope at a time.
 let language: Language | undefined;
 let active: CallScope;
 let shell: typeof import("../commands.ts");

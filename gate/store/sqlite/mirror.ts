@@ -64,7 +64,7 @@ export class Mirror {
     );
   }
 
-  /** Appends what has just been committed. A failure is left for the next `follow` to mend or to report. */
+  /** Appends what has just been committed. A failure is left for the next `follow` to fix or report. */
   append(blocks: readonly EvidenceBlock[]): void {
     const last = blocks.at(-1);
     try {

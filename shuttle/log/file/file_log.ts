@@ -108,7 +108,7 @@ export class FileLog implements RunLog {
   }
 
   /**
-   * Runs `work` as the only writer, on a log that is mended and indexed.
+   * Runs `work` as the only writer, on a log that is repaired and indexed.
    * @throws {Failure} `log_unwritable` when another process holds the lock and does nothing.
    */
   locked<T>(work: () => Answer<T>, options = { create: true }): Promise<T> {
@@ -288,7 +288,7 @@ export class FileLog implements RunLog {
       this.#moveTo(stamp);
       return true;
     } catch {
-      // Under the lock, it is either mended or reported.
+      // Under the lock, it is either repaired or reported.
       return false;
     }
   }
