@@ -25,7 +25,7 @@ async function auditedGate(rules, { journal, ...options } = {}) {
   if (journal) await t.apply({ agent: { journal: "1d" } });
   const { dbPath, eventsPath, storeUrl } = t.settings;
   const env = { HOME: t.dir, DEADBOLT_DB: dbPath, DEADBOLT_EVENTS: eventsPath, HEDDLE_STORE: storeUrl };
-  const report = () => audit({ env: (name) => env[name] });
+  const report = (options) => audit({ ...options, env: (name) => env[name] });
   return {
     ...t,
     report,
@@ -151,4 +151,14 @@ Deno.test("the audit counts an approval that was given while the approvers were 
   await t.desk.submit([{ id: (await t.call()).reviewId, approved: true }]);
   await t.apply();
   assert.match((await t.report()).summaries.join(), /approvals: 1 unsigned/);
+});
+
+Deno.test("an audit from a boundary still knows the policy over a child", async () => {
+  await using t = await auditedGate([ASK]);
+  await t.add("child", { parent: "a" });
+  const { boundary } = await t.report({ boundaryAt: "end" });
+  await t.allowWrongly({ agent_id: "child" });
+  const { gate, findings } = await t.report({ resume: boundary });
+  assert.equal(gate.boundary, boundary.gate.records);
+  assert.match(findings[0].problem, /rule 'ask' needs a person's approval/);
 });

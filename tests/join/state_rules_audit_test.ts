@@ -177,3 +177,15 @@ Deno.test("audit finds a call that another child of the pin's agent vouched for"
   await box.gate.control((ledger) => ledger.record("decision", allow));
   assert.match((await box.run("audit")).stdout, /nobody else has vouched for the field 'digest'/);
 });
+
+Deno.test("an approval of repeats ends when the same policy file pins another key", async () => {
+  await using box = await fieldsBox(release({ by: ["ci", "qa"], rules: [{ id: "ask", review: true }] }));
+  await box.ready("r1", "aaaa");
+  await box.deploy("r1", "aaaa");
+  const [{ id }] = await Array.fromAsync(box.gate.reports.rows("review"));
+  await box.ok(`gate approve ${id} --for 1h`);
+  assert.equal(await box.deploy("r1", "aaaa"), "allow");
+  await box.ok("keys init qa");
+  assert.match(await box.ok("gate apply policy.json"), /trusts qa/);
+  assert.match(await box.deploy("r1", "aaaa"), /a person must approve/);
+});
