@@ -32,6 +32,7 @@ export default verb({
         gate,
         workflows,
         joined,
+        summaries: report.summaries,
         limits,
         acknowledged,
         findings,

@@ -189,3 +189,8 @@ Deno.test("an approval of repeats ends when the same policy file pins another ke
   assert.match(await box.ok("gate apply policy.json"), /trusts qa/);
   assert.match(await box.deploy("r1", "aaaa"), /a person must approve/);
 });
+
+Deno.test("audit --json says what was checked, as the text does", async () => {
+  await using box = await deployedBox();
+  assert.match(JSON.parse(await box.ok("audit --json")).summaries.join(), /1 call under a state's rules/);
+});
