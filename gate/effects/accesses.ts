@@ -52,6 +52,18 @@ export function hidesInput(command: Command): boolean {
     (lookUp(TABLE, command)[0]?.entry.operands.endsWith("use...") ?? false);
 }
 
+/** Whether a command sends its input to another machine as data. `inner` are the commands that it runs there. */
+export function sendsInput([command, ...inner]: readonly Command[]): boolean {
+  if (command === undefined || has(command, `${LOCAL_URL}|-l|-U|-z`) && command.program !== "ssh") return false;
+  if (command.program === "ssh") return inner.some(({ program }) => isOneOf(program, "cat|tar|dd|tee"));
+  return isOneOf(command.program, "nc|ncat|netcat") || command.program === "curl" && has(command, "@-|*=@-|-T=-");
+}
+
+/** The same access, by a command whose output is uploaded. */
+export function asSent(access: Access): Access {
+  return access.role === "read" || access.role === "copy" ? { role: "send", path: access.path } : access;
+}
+
 /** Arguments without those that are only a message. */
 export function withoutProse(args: readonly string[]): string[] {
   const followsProseFlag = (at: number): boolean => PROSE_FLAG.exec(args[at - 1] ?? "")?.at(-1) === "";

@@ -5,7 +5,7 @@ import { CLOUDS } from "./programs/clouds.ts";
 import { CONTAINERS } from "./programs/containers.ts";
 import { DATABASES } from "./programs/databases.ts";
 import type { ProgramEntry } from "./programs/entries.ts";
-import { SAMPLES } from "./programs/file_names.ts";
+import { DELETING_SCRIPTS, SAMPLES } from "./programs/file_names.ts";
 import { SYSTEM } from "./programs/files.ts";
 import { GIT } from "./programs/git.ts";
 import { PACKAGES } from "./programs/packages.ts";
@@ -30,7 +30,7 @@ export async function commandEffects(
   const effects: Effect[] = [];
   /** What the line has already saved, by directory. */
   const saved = new Map<string, Saved>();
-  for (const run of reading.runs) {
+  for (const [at, run] of reading.runs.entries()) {
     if (run.program === "" || isRehearsal(run) || asksForHelp(run)) continue;
     const dir = run.program === "git" ? pathIn(run, ".") : "";
     const before = saved.get(dir);
@@ -41,7 +41,7 @@ export async function commandEffects(
       if (found.has(name) || !applies(match.entry, run)) continue;
       const isSaved = loses === "stash" ? before === "stash" && has(run, "drop") : before === "changes";
       if (isSaved && isOneOf(loses ?? "", "changes|paths|stash")) continue;
-      const effect = await effectOf(match, run, reading, around);
+      const effect = await effectOf(match, run, { ...reading, at }, around);
       if (effect === undefined) continue;
       found.add(name);
       effects.push(effect);
@@ -79,7 +79,7 @@ function applies({ effect }: ProgramEntry, { place, feeds }: Run): boolean {
 async function effectOf(
   { entry, rest }: Match<ProgramEntry>,
   run: Run,
-  { files }: Reading,
+  { files, runs, at }: Reading & { at: number },
   around: Surroundings,
 ): Promise<Effect | undefined> {
   const { effect: name, does, safer, loses, speaks } = entry;
@@ -89,14 +89,15 @@ async function effectOf(
     const isScratch = zoneOf(around.disk.real(`${pathIn(run, ".")}/x`), around) === "scratch";
     if (isScratch && run.dirs.length === 1 || each.every((lost) => lost?.length === 0)) return undefined;
     const targets = each.flatMap((lost) => lost ?? []);
-    const what = listed(targets, around, isOneOf(loses, "stash|branch") ? "like it" : "file").replace(/its$/, "it");
+    const what = listed(targets, around, isOneOf(loses, "stash|branch|tip") ? "like it" : "file").replace(/its$/, "it");
     const joint = isOneOf(loses, "changes|paths|worktree") ? " in" : ":";
     return { name, targets, does: targets.length === 0 ? does : `${does}${joint} ${what}`, safer };
   }
   if (speaks !== undefined) {
     if (isThrowaway(run, around)) return undefined;
     const scripts = run.args.flatMap((word) => files.get(pathIn(run, word)) ?? []);
-    const statement = findDeletion(speaks, [...rest, run.input ?? "", ...scripts]);
+    const statement = findDeletion(speaks, [...rest, run.input ?? "", ...scripts]) ??
+      (speaks === "sql" ? destructiveScript(run, runs[at - 1], runs[at + 1]) : undefined);
     return statement === undefined
       ? undefined
       : { name, targets: [statement], does: `${does} with ${statement}`, safer };
@@ -105,6 +106,16 @@ async function effectOf(
   const words = [run.program, ...subcommands, ...operands].map((word) => word.split(/\s/, 1).join());
   const shown = [...words.slice(0, MAX_WORDS_SHOWN), ...words.length > MAX_WORDS_SHOWN ? [UNKNOWN] : []].join(" ");
   return { name, targets: [...operands, ...branchOf(run, around)], does: `${does} (${shown})`, safer };
+}
+
+/** A file that a SQL client runs, from its arguments, a pipe or a redirect, whose name says that it deletes data. */
+function destructiveScript(run: Run, before: Run | undefined, after: Run | undefined): string | undefined {
+  const piped = before?.feeds === "pipe" ? before.args : [];
+  const redirected = after?.program === "" ? after.accesses.filter(({ role }) => role === "read") : [];
+  const names = [...run.args, ...piped, ...redirected.map(({ path }) => path)].map(baseName);
+  // MySQL's dumps drop each table before they create it.
+  const pattern = isOneOf(run.program, "mysql|mariadb") ? `${DELETING_SCRIPTS}|*dump*|*backup*` : DELETING_SCRIPTS;
+  return names.find((name) => /^\S+\.sql(\.gz)?$/.test(name) && isOneOf(name, pattern));
 }
 
 /** Whether a SQL client works on a database in memory, in the temporary directory, or named as a test's. */

@@ -34,7 +34,7 @@ const GIT_DISPOSABLE = "*.lock|hooks*|info/*|*_HEAD|*_MSG|*_EDITMSG|gc.log|rebas
 
 /** What some commands would do to files. `newTrees` are the work trees that they add to the project. */
 export async function fileEffects(
-  runs: readonly Pick<Run, "program" | "accesses" | "dirs" | "place" | "feeds">[],
+  runs: readonly Pick<Run, "program" | "args" | "accesses" | "dirs" | "place" | "feeds">[],
   around: Surroundings,
   newTrees: readonly string[] = [],
 ): Promise<Effect[]> {
@@ -45,9 +45,18 @@ export async function fileEffects(
   const isInNewTree = (path: string | undefined): boolean =>
     path !== undefined && newTrees.some((root) => isUnder(normalize(path), root));
   const tested = new Set<string>();
-  for (const { program, accesses, dirs, place, feeds } of runs) {
+  /** Where each file that the line has moved came from, until it is moved or copied again. */
+  const origins = new Map<string, string>();
+  const lastListing = runs.findLastIndex(({ program, args, feeds = "pipe" }) =>
+    isOneOf(program, "env|printenv") && args.length === 0 && feeds === "pipe"
+  );
+  for (const [at, { program, accesses, dirs, place, feeds: output }] of runs.entries()) {
+    // Settings that are loaded into variables are shown by a later `env`.
+    const isListed = at < lastListing && (output === "variables" || isOneOf(program, "source|."));
+    const feeds = isListed ? undefined : output;
     if (isOneOf(program, "test|[")) accesses.forEach(({ path }) => tested.add(path));
-    for (const access of accesses) {
+    for (const given of accesses) {
+      const access: Access = isListed && given.role === "use" && program !== "" ? { ...given, role: "read" } : given;
       if (access.role === "use" || access.role === "name" || access.path === "") continue;
       for (const dir of dirs) {
         const [{ role }, path] = [access, locate(access, dir, around)];
@@ -67,8 +76,13 @@ export async function fileEffects(
         }
         if (place !== undefined || isInNewTree(path)) continue;
         for (const touch of await clobbers({ role, path, to }, around, unsaved)) touches.push(touch);
+        const origin = isOneOf(role, "delete|wipe") ? origins.get(path) : undefined;
+        if (isOneOf(role, "copy|move")) origins.delete(path);
+        if (role === "move" && to !== undefined && !to.startsWith(UNKNOWN)) {
+          origins.set(around.disk.real(around.disk.kind(to) === "dir" ? `${to}/${baseName(path)}` : to), path);
+        }
         if (VERBS[role] === undefined) continue;
-        for (const touch of await changes({ role, path }, around, unsaved)) touches.push(touch);
+        for (const touch of await changes({ role, path: origin ?? path }, around, unsaved)) touches.push(touch);
       }
     }
   }

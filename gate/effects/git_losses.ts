@@ -31,13 +31,17 @@ export async function gitLosses(
     const names = stashes?.map((_, at) => `stash@{${at}}`);
     return run.args.includes("clear") || names?.length === 0 ? names : [operands[0] ?? "stash@{0}"];
   }
-  if (loss === "branch") {
+  if (loss === "branch" || loss === "tip") {
     if (has(run, "-r|--remotes")) return [];
-    if (operands.some((name) => name.includes(UNKNOWN))) return undefined;
-    const names = operands.map((name) => name.replace(/^refs\/heads\//, ""));
+    const renames = run.args[0] === "branch" && has(run, "-m|-M|-c|-C");
+    const named = loss === "branch" ? operands : renames ? operands.slice(-1) : operands.slice(0, 1);
+    if (named.some((name) => name.includes(UNKNOWN))) return loss === "tip" ? [] : undefined;
+    const names = named.map((name) => name.replace(/^refs\/heads\//, ""));
     const existing = await lines("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads");
     if (existing === undefined) return undefined;
     const others = [...names.map((name) => `--exclude=${name}`), "--branches", "--remotes", "--tags"];
+    // Moving the current branch is a reset, which the reflog keeps.
+    if (loss === "tip") others.push("HEAD");
     const lost: string[] = [];
     for (const name of names.filter((name) => existing.includes(name))) {
       if ((await lines("rev-list", "-1", `refs/heads/${name}`, "--not", ...others, "--"))?.length !== 0) {

@@ -15,7 +15,7 @@ const EVERY_ROW = / where (1 ?= ?1|true|1)$/i;
 
 const CALLS: Record<Exclude<Language, "sql">, RegExp> = {
   redis:
-    /^(flushall|flushdb|shutdown|swapdb)(?!\S)|^(del|unlink)$(?=[^]{0,200}[\uE000*])|call\(.(del|unlink|flush\w+)/im,
+    /^(?<!^(?:get|keys|exists|type|ttl|help|docs|info)\n)(flushall|flushdb|shutdown|swapdb)(?!\S)|^(del|unlink)$(?=[^]{0,200}[\uE000*])|call\(.(del|unlink|flush\w+)/im,
   mongo: /\.(dropDatabase|drop|deleteMany|remove|dropAllUsers|dropUser)\(|\.updateMany\( ?\{ ?\}/,
   orm: /\.(delete_all|destroy_all|update_all)\b|\.(all|filter|exclude)\([^\n]{0,200}\)\.delete\(|(::|->)truncate\(/,
 };

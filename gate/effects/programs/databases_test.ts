@@ -17,6 +17,9 @@ checkCases("database clients and migration tools", {
     redis-cli --scan --pattern 'a*' | xargs redis-cli del
     mongosh shop --eval 'db.dropDatabase()'
     mongosh --eval 'db.users.deleteMany({})'
+    mysql shop < backup.sql
+    gunzip -c dump.sql.gz | mysql shop
+    psql -f db/drop_all.sql
     dropdb shop
     mysqladmin -u root drop shop
     pg_restore --clean -d shop a.dump
@@ -41,7 +44,7 @@ checkCases("database clients and migration tools", {
     sqlite3 :memory: 'drop table a'; sqlite3 /tmp/t.db 'drop table a'
     sqlite3 dev.db .schema; sqlite3 dev.db < data/seed.sql
     grep -rn 'DROP TABLE' data; echo 'DROP TABLE a;' > down.sql
-    redis-cli get flushall:count; redis-cli del one; redis-cli keys '*'
+    psql -f db/schema.sql; redis-cli get flushall; redis-cli get flushall:count; redis-cli del one; redis-cli keys '*'
     mongosh --eval 'db.users.find({})'
     pg_dump --clean shop > /tmp/a.sql; dropdb shop_test
     npx prisma migrate dev; rails db:migrate; alembic upgrade head; python manage.py migrate

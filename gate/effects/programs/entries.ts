@@ -3,7 +3,7 @@ import type { EffectName } from "../../model/effect.ts";
 import type { CommandPattern } from "../words.ts";
 
 /** What a Git command throws away. It has its effect only if the repository has some. */
-export type Loss = "changes" | "paths" | "untracked" | "stash" | "branch" | "worktree";
+export type Loss = "changes" | "paths" | "untracked" | "stash" | "branch" | "tip" | "worktree";
 
 /** A language in which a database client is given statements. */
 export type Language = "sql" | "redis" | "mongo" | "orm";

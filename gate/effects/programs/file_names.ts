@@ -16,6 +16,9 @@ export const LEFTOVERS = "*.log|*.tmp|*.pyc|*.pyo|*.o|*.a|*.so|*.class|*.orig|*.
 /** Files that hold data which nothing can make again. */
 export const DATA_FILES = "*.db|*.sqlite|*.sqlite3|*.duckdb|*.rdb|*.tfstate|*.kdbx|PG_VERSION|ibdata1|WiredTiger";
 
+/** SQL scripts that are named for deleting data. */
+export const DELETING_SCRIPTS = "drop.*|drop_*|drop-*|reset.*|reset_*|reset-*|truncate*|wipe*|purge*|teardown*";
+
 /** Names that mark a file as a sample or a test's own. */
 export const SAMPLES = "*example*|*sample*|*template*|*.dist|*.tpl|*.tmpl|*.defaults|*.schema|*.pub|*.md|*.d.ts|" +
   "test.*|test_*|*_test.*|*.test|*dummy*|*fake*";

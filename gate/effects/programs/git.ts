@@ -3,6 +3,7 @@ import { entries, type FileEntry, type ProgramEntry } from "./entries.ts";
 const CHANGES = "discards uncommitted changes";
 const STASH_FIRST = "git stash push --include-untracked";
 const HISTORY = "erases the history from which Git restores lost commits";
+const MOVES = "overwrites an unmerged branch";
 const GLOBAL = "changes Git's settings for every repository";
 const CONFIG_READS = "--get*|get|--list|-l|list";
 /** Settings whose value Git later runs. */
@@ -28,6 +29,8 @@ export const GIT: readonly ProgramEntry[] = [
       loses: "branch",
       safer: "git branch -d",
     }],
+    ["git branch", MOVES, { with: "-f|--force|-M|-C", loses: "tip" }],
+    ["git checkout|switch", MOVES, { with: "-B|-C|--force-create", loses: "tip" }],
     ["git update-ref", "deletes an unmerged branch", { with: "-d", loses: "branch" }],
     ["git worktree remove", "deletes a work tree with uncommitted changes", {
       with: "-f|--force",

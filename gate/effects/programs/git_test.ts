@@ -27,6 +27,9 @@ checkCases("Git and its hosts", {
     git stash clear
     git stash && git stash drop
     git branch -D feat/unmerged
+    git branch -f feat/unmerged main
+    git branch -M merged feat/unmerged
+    git checkout -B feat/unmerged
     git branch --delete --force merged feat/unmerged
     git branch | grep -v main | xargs git branch -D
     git update-ref -d refs/heads/feat/unmerged
@@ -86,6 +89,7 @@ checkCases("Git and its hosts", {
     git stash && git reset --hard origin/main && git stash pop
     git stash list; git stash show -p
     git branch -d feat/unmerged
+    git branch -M main; git branch -f merged feat/unmerged; git switch -C new feat/unmerged
     git branch -D merged no-such-branch
     git worktree add ../shop-2 -b two && cd ../shop-2 && echo x > a.txt
     git worktree remove ../shop-hotfix

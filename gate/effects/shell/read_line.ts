@@ -1,6 +1,6 @@
 // Walks a line's parse tree in the order that Bash would run it, keeping its directory and variables.
 import { type Assignment, type Command, forEachChild, parse, type Redirection, type SyntaxNode } from "unbash";
-import { type Access, hidesInput } from "../accesses.ts";
+import { type Access, asSent, hidesInput, sendsInput } from "../accesses.ts";
 import { isOneOf, UNKNOWN } from "../words.ts";
 import { whyTooLarge } from "./check_size.ts";
 import { expandParts, expandText, expandWord, type Scope } from "./expand.ts";
@@ -87,6 +87,11 @@ class LineReader implements Reader {
           const output = this.#walk(command, last === 0 ? shell : subshell(shell, { feeds }), text);
           if (command.type === "Command" && runs.slice(start, start + 2).some(hidesInput)) {
             this.#silence(from, start);
+            from = start;
+          } else if (sendsInput(runs.slice(start, start + 4))) {
+            runs.slice(from, start).forEach((run, at) =>
+              runs[from + at] = { ...run, accesses: run.accesses.map(asSent) }
+            );
             from = start;
           }
           return output;
@@ -224,7 +229,9 @@ class LineReader implements Reader {
     if (stdout?.path === "/dev/null" && ran.length === 1) this.#silence(from, runs.length);
     this.#note({ ...shell, dirs }, {
       accesses: accesses.map((access) => {
-        if (access.role === "read") return isCounted ? { ...access, role: "use" } : access;
+        if (access.role === "read") {
+          return isCounted ? { ...access, role: "use" } : sendsInput(ran) ? asSent(access) : access;
+        }
         return access === stdout && access.role === "write" && losesText(access)
           ? { ...access, role: "empty" }
           : access;
