@@ -2,6 +2,7 @@
 import { DatabaseSync } from "node:sqlite";
 import { digest } from "../../seal/sha256.ts";
 import type { PayloadOf } from "../model/events.ts";
+import type { Segment } from "../model/rows.ts";
 import type { Ledger } from "../store/ledger.ts";
 import { lineageOf } from "../store/lineage.ts";
 import { eraseEntries, readJournal } from "../store/sqlite/journal_table.ts";
@@ -24,10 +25,20 @@ export function carryJournal(replaced: DatabaseSync, draftPath: string): void {
   using draft = new DatabaseSync(draftPath);
   const tables = new SqliteTables(draft);
   const afterSeq = Number(tables.select("SELECT max(seq) FROM journal")[0]?.[0]);
+  const archivedSeq = sharedArchiveEnd(tables, new SqliteTables(replaced));
   draft.exec("PRAGMA secure_delete = ON; BEGIN");
   for (const row of readJournal(new SqliteTables(replaced), { afterSeq })) {
-    const isVouched = tables.blockAfter(row.seq - 1)?.lines.includes(`"journal":"${digest(row.json)}"`);
+    const isVouched = row.seq <= archivedSeq ||
+      tables.blockAfter(row.seq - 1)?.lines.includes(`"journal":"${digest(row.json)}"`);
     if (isVouched) tables.write({ rows: [], evidence: [], journal: [row] });
   }
   draft.exec("COMMIT");
+}
+
+/** The last record of the segments that both stores list. Up to there they have one history, whose audit checks the entries. */
+function sharedArchiveEnd(one: SqliteTables, other: SqliteTables): number {
+  const segments = (tables: SqliteTables): Segment[] =>
+    tables.select("SELECT json FROM state WHERE kind = 'segment'").map(([json]) => JSON.parse(String(json)));
+  const heads = new Set(segments(other).map(({ head }) => head));
+  return segments(one).reduce((end, { head, lastSeq }) => heads.has(head) ? Math.max(end, lastSeq) : end, 0);
 }

@@ -43,7 +43,8 @@ export async function trimSqlite({ dbPath, eventsPath }: GateSettings, trim: Tri
   const freeBytes = pragma("freelist_count") * pragma("page_size");
   const keptBytes = pragma("page_count") * pragma("page_size") - freeBytes;
   if (!isWorthRewriting({ freeBytes, keptBytes, compact })) return freeBytes > keptBytes;
-  await lock.withLock(() => db.exec("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)"));
+  // Without secure_delete, the new file's inner pages would keep copies of journal entries, which nothing could erase.
+  await lock.withLock(() => db.exec("PRAGMA secure_delete = ON; VACUUM; PRAGMA wal_checkpoint(TRUNCATE)"));
   return false;
 }
 

@@ -35,6 +35,8 @@ export function copyDatabase(db: DatabaseSync, path: string, leaveOut?: Readonly
   const draft = `${path}.${crypto.randomUUID()}.tmp`;
   using file = createPrivate(draft);
   try {
+    // Without this, the copy's inner pages would keep copies of journal entries, which nothing could erase.
+    db.exec("PRAGMA secure_delete = ON");
     if (leaveOut === undefined) db.prepare("VACUUM INTO ?").run(draft);
     else copyRows(db, draft, leaveOut);
     file.syncSync();
@@ -49,6 +51,7 @@ function copyRows(db: DatabaseSync, draft: string, leaveOut: Readonly<Record<str
   using copy = new DatabaseSync(draft, { timeout: LOCK_TIMEOUT_MS });
   const pragma = (name: string): string => `PRAGMA ${name} = ${db.prepare(`PRAGMA ${name}`).get()?.[name]}`;
   copy.exec(`${pragma("page_size")}; ${pragma("auto_vacuum")}; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF`);
+  copy.exec("PRAGMA secure_delete = ON");
   copy.prepare("ATTACH ? AS source").run(db.location());
   copy.exec("BEGIN");
   const schema =
