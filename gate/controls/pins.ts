@@ -22,10 +22,13 @@ const MAX_PINNED_SERVERS = 256;
 export const MAX_PINNED_TOOLS = 10_000;
 /** The most characters that the definitions of one server's tools can hold. */
 const MAX_PINNED_CHARS = 32 << 20;
-/** The most tools of all an agent's servers together, which a new server's first listing reads under the lock. */
+/** The most tools of all an agent's servers together, whose ids a new server's first listing reads under the lock. */
 export const MAX_AGENT_PINS = 50_000;
 /** The most characters that those can hold. */
 export const MAX_AGENT_PIN_CHARS = 64 << 20;
+
+/** About the most pins that are read, under the lock, to tell which server a new one replaces. */
+const MAX_COMPARED_PINS = 1024;
 
 /** How many other spellings of a definition are remembered. A proxy whose spelling is forgotten lists its tools again. */
 const MAX_VARIANTS = 32;
@@ -170,13 +173,15 @@ export function refuseUnpinned(
 function findReplaced(ledger: Ledger, { agentId, server, tools }: Sighting): string | undefined {
   if (!server.startsWith(DERIVED_NAME) || ledger.owned("pinnedServer", agentId).length === 0) return undefined;
   const listed = new Map(tools.map((tool) => [tool.name, describeTool(tool).digest]));
-  const scores = new Map<string, number>();
+  // A pin's id is its server's id, a space and its tool. Only a tool's name can contain a space.
+  const toolAt = (id: string): number => id.indexOf(" ", agentId.length + 1) + 1;
+  const shared = ledger.ownedIds("pin", agentId).filter((id) => listed.has(id.slice(toolAt(id))));
+  const servers = Map.groupBy(shared, (id) => id.slice(0, toolAt(id) - 1));
   let best: { id?: string; score: number } = { score: 0 };
-  for (const pin of ledger.owned("pin", agentId)) {
-    if (!listed.has(pin.tool)) continue;
-    const id = `${agentId} ${pin.server}`;
-    const score = (scores.get(id) ?? 0) + (pin.accepted?.digest === listed.get(pin.tool) ? 2 : 1);
-    scores.set(id, score);
+  for (const [id, pinIds] of servers) {
+    const sample = pinIds.slice(0, Math.ceil(MAX_COMPARED_PINS / servers.size));
+    const same = sample.filter((id) => ledger.get("pin", id)?.accepted?.digest === listed.get(id.slice(toolAt(id))));
+    const score = pinIds.length * (1 + same.length / sample.length);
     if (score > best.score) best = { id, score };
   }
   return best.id;

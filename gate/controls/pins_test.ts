@@ -34,3 +34,22 @@ Deno.test("pinTools() bounds the tools and the text of all an agent's servers to
     await t.gate.pinTools(sighting("one", 1));
   }
 });
+
+Deno.test("pinTools() reads few of an agent's pins to find the server that a new one replaces", async () => {
+  await using t = await testGate();
+  await t.add("a");
+  const listing = (server, description) => ({
+    ...sighting(server, 0),
+    tools: Array.from({ length: 1000 }, (_, n) => ({ name: `tool ${n}`, description })),
+  });
+  for (let n = 0; n < 10; n++) await t.gate.pinTools(listing(`s${n}`, `text ${n}`));
+  const { reads, replaces } = await t.gate.read((ledger) => {
+    let reads = 0;
+    const get = ledger.get.bind(ledger);
+    ledger.get = (kind, id) => (reads++, get(kind, id));
+    pinTools(ledger, listing("auto:new", "text 7"));
+    return { reads, replaces: get("pinnedServer", "a auto:new").replaces };
+  });
+  assert.equal(replaces, "a s7");
+  assert.ok(reads < 5000, `${reads} reads`);
+});

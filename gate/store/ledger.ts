@@ -56,11 +56,18 @@ export class Ledger implements Moment {
 
   /** The rows that have this owner, in order of id: a lease's children, an agent's reviews, a secret's credential. */
   owned<K extends Kind>(kind: K, owner: string): Row<K>[] {
+    return this.ownedIds(kind, owner).flatMap((id) => this.get(kind, id) ?? []).filter((row) =>
+      ownerOf(kind, row) === owner
+    );
+  }
+
+  /** The ids of those rows, without reading them. It may also list one that this batch has deleted or given away. */
+  ownedIds(kind: Kind, owner: string): string[] {
     const ids = new Set(this.#source.ownedIds(kind, owner));
     // A put that was undone leaves its id here. The source must not be asked for that, which may be a random one, and
     // it may since have gone to another owner's row.
     for (const id of this.#putIds.get(`${kind} ${owner}`) ?? []) if (this.#changed.get(kind)?.has(id)) ids.add(id);
-    return [...ids].sort().flatMap((id) => this.get(kind, id) ?? []).filter((row) => ownerOf(kind, row) === owner);
+    return [...ids].sort();
   }
 
   put<K extends Kind>(kind: K, row: Row<K>): void {
