@@ -1,4 +1,5 @@
-// Deletes rows that can no longer grant or refuse anything. A killed lease is never deleted, so its id stays spent.
+// Deletes rows that can no longer grant or refuse anything. A killed lease, a credential and a grant are never deleted,
+// since each still refuses a second use of its id or nonce.
 import { isKeyed } from "../admit/admit.ts";
 import type { Gate } from "../admit/gate.ts";
 import { dropLapsedReviews } from "../controls/reviews.ts";
@@ -44,29 +45,26 @@ export function hookAgentOf({ kind, payload }: GateEvent): string | undefined {
   return isHooks ? payload.agent_id : undefined;
 }
 
-/** Deletes lapsed reviews, credentials and grants that ended before a cutoff, and conversations silent since then. */
+/** Deletes reviews that lapsed before a cutoff, and conversations silent since then. */
 export async function pruneRows(gate: Gate, cutoff: Cutoff): Promise<{ leases: number; others: number }> {
   const { reports } = gate;
   const reviewers = new Set<string>();
   for await (const { agentId, expiresAt } of reports.rows("review")) if (expiresAt < cutoff.ts) reviewers.add(agentId);
   for (const agentId of reviewers) await gate.control((ledger) => dropLapsedReviews(ledger, agentId));
 
-  let others = 0;
   const holders = new Set<string>();
   for (const kind of ["credential", "grant"] as const) {
-    const ended: string[] = [];
     for await (const row of reports.rows(kind)) {
-      if (Math.min(row.expiresAt, row.revokedAt ?? Infinity) < cutoff.ts) ended.push(row.id);
-      else holders.add("agentId" in row ? row.agentId : row.id.split(" ")[0] ?? "");
+      if (Math.min(row.expiresAt, row.revokedAt ?? Infinity) < cutoff.ts) continue;
+      holders.add("agentId" in row ? row.agentId : row.id.split(" ")[0] ?? "");
     }
-    others += (await deleteRows(gate, kind, ended)).length;
   }
 
   const dead = new Set<string>();
   for await (const lease of reports.rows("lease")) {
     if (!holders.has(lease.id) && isDeadConversation(lease, cutoff)) dead.add(lease.id);
   }
-  if (dead.size === 0) return { leases: 0, others };
+  if (dead.size === 0) return { leases: 0, others: 0 };
   for await (const { agentId = "" } of reports.evidence({ agentIds: [...dead], afterSeq: cutoff.seq })) {
     dead.delete(agentId);
   }
@@ -76,7 +74,7 @@ export async function pruneRows(gate: Gate, cutoff: Cutoff): Promise<{ leases: n
   );
   const calls: string[] = [];
   for await (const { id, agentId } of reports.rows("call")) if (gone.has(agentId)) calls.push(id);
-  return { leases: gone.size, others: others + (await deleteRows(gate, "call", calls)).length };
+  return { leases: gone.size, others: (await deleteRows(gate, "call", calls)).length };
 }
 
 function isDeadConversation(lease: Lease, { ts, hooked }: Cutoff): boolean {

@@ -2,7 +2,9 @@ import assert from "node:assert/strict";
 import { gunzipSync, gzipSync } from "node:zlib";
 import { openGate } from "../../app/open_gate.ts";
 import { issueCredential } from "../../gate/controls/credentials.ts";
+import { approveAction } from "../../gate/controls/grants.ts";
 import { clip, kill } from "../../gate/controls/stop.ts";
+import { fingerprintOf } from "../../gate/model/exact_action.ts";
 import { sleep, withTimeout } from "../../host/clock.ts";
 import { auditBox, DAY, edit, ON_SQLITE, REVIVE } from "./audit_box.ts";
 import { deadboltStore } from "./deadbolt_store.ts";
@@ -111,12 +113,61 @@ Deno.test("archive deletes dead conversations, and no lease that restricts or wa
   box.pass(60 * DAY);
   await box.ask("a/recent");
   const { leases, rows } = await box.archive({ beforeTs: box.now() - DAY });
-  assert.deepEqual({ leases, rows }, { leases: 2, rows: 3 });
+  assert.deepEqual({ leases, rows }, { leases: 2, rows: 2 });
   const left = await Array.fromAsync((await box.gate()).reports.rows("lease"), ({ id }) => id);
   assert.deepEqual(left, ["a", "a/clipped", "a/credentialed", "a/killed", "a/recent", "a/worker"]);
   for (const id of ["a/old", "a/killed"]) await box.add(id, { parent: "a" });
   assert.deepEqual([await box.ask("a/old"), await box.ask("a/killed")], ["allow", "killed"]);
   await box.assertSound();
+});
+
+Deno.test("a credential's id and a grant's nonce stay used after archive", async () => {
+  await using box = auditBox();
+  await box.add("a");
+  const issue = (secret) =>
+    box.control(issueCredential, { id: "c", agentId: "a", scope: "admission", ttlSecs: 60 }, secret);
+  const grant = () => {
+    const envelope = {
+      version: 1,
+      agent_id: "a",
+      tool: "x",
+      nonce: "n",
+      dest: null,
+      arguments: {},
+      expires_at: box.now() + 60,
+    };
+    return box.control(approveAction, envelope, fingerprintOf(envelope));
+  };
+  await Promise.all([issue("1"), grant()]);
+  box.pass(60 * DAY);
+  await box.archive();
+  await assert.rejects(issue("2"), /has been used/);
+  await assert.rejects(grant(), /has used the nonce/);
+});
+
+Deno.test("--compact gives back space that archive alone would keep", async () => {
+  await using box = auditBox(ON_SQLITE);
+  await box.add("a");
+  await calls(box, 200);
+  box.pass(99 * DAY);
+  await calls(box, 2000);
+  await box.ok("gate archive --before 30d");
+  assert.notEqual(await box.sql("PRAGMA freelist_count"), "0");
+  await box.ok("gate archive --before 30d --compact");
+  assert.equal(await box.sql("PRAGMA freelist_count"), "0");
+  assert.equal(await box.ask("a"), "allow");
+  await box.assertSound();
+});
+
+Deno.test("a lost segment is acknowledged and detached, after which the rest works and no audit says verified", async () => {
+  await using box = await archivedBox();
+  Deno.removeSync(box.segments[0]);
+  assert.match((await box.run("gate archive --detach 30d")).stderr, /nothing was detached/);
+  await box.ok("acknowledge --all --reason lost");
+  assert.match(await box.ok("gate archive --detach 30d"), /detached segments=2/);
+  assert.equal(await box.ask("dead"), "killed");
+  for (const line of ["checkpoint", "gate export --agent a", "log", "bundle out"]) await box.ok(line);
+  for (const target of ["", " out"]) assert.match(await box.ok(`audit${target} --keys keys.ttl`), /^partly verified/m);
 });
 
 Deno.test("a missing, cut or edited segment is a finding, and stops a report", async () => {
