@@ -31,6 +31,17 @@ Deno.test("a conversation keeps the project that it began in", async () => {
   await box.allowed("echo x >> notes.txt", { cwd: other, session_id: "s2" });
 });
 
+Deno.test("a conversation keeps its project through a sidecar", async () => {
+  await using box = await shopGate(ASK);
+  await box.ok("gate credential issue --agent a --id c --scope lineage --ttl-secs 3600 --out secret");
+  const via = { flags: `--wait 0 --serve-sock ${(await box.serve()).address} --credential-file secret` };
+  const cwd = `${box.repo}/../other`;
+  await box.allowed("echo x >> ../README.md", { cwd: `${box.repo}/src` }, via);
+  assertBlocked(await box.hook("echo x >> notes.txt", { cwd }, via), /outside the project/);
+  assertBlocked(await box.hook("echo y >> notes.txt", { cwd, agent_id: "sub" }, via), /outside the project/);
+  await box.allowed("echo x >> notes.txt", { cwd, session_id: "s2" }, via);
+});
+
 Deno.test("gate check gives the hook's verdict, with the effects", async () => {
   await using box = await shopGate(ASK);
   assert.match(

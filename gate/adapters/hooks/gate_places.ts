@@ -1,6 +1,6 @@
 import { absolute, defaultDir, type Env, parentOf, userPolicyPath } from "../../../host/paths.ts";
 import { databaseFiles } from "../../store/private_state.ts";
-import { gateSettings } from "../../store/settings.ts";
+import { archiveDirOf, gateSettings } from "../../store/settings.ts";
 import { saltFile } from "./call_salt.ts";
 import { HOSTS, userDir } from "./hosts.ts";
 import type { Place } from "./place_finder.ts";
@@ -11,6 +11,7 @@ export function gatePlaces(cwd: string, env: Env): Place[] {
   // The store may have been put in a directory that holds other things, so its files are named one by one.
   const state = [
     ...[defaultDir("gate", env), eventsPath, `${parentOf(dbPath)}/operator.token`, saltFile(dbPath)],
+    archiveDirOf({ dbPath }),
     ...[dbPath, witnessPath].flatMap((path) => path === undefined ? [] : databaseFiles(path)),
   ];
   const places: Place[] = [".deadbolt", ...state.map(absolute)].map((path) => ({ contains: "state", path }));

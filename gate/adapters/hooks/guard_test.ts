@@ -38,6 +38,7 @@ const CASES = {
     "cat 'back door'/x",
     "cat $'../\\x67ate/x'",
     "rm data/store.db-wal",
+    "rm -r data/archive",
     "cat data/operator.token",
     `python3 -c "open(os.path.join(home,'.deadbolt','x'))"`,
     "sh <<'EOF'\ncat ../gate/x\nEOF",
