@@ -45,6 +45,13 @@ export function logRefusedCredential(route: string, message: string): void {
   writeLine("credential_refused", { route, message });
 }
 
+/** The failure of a request that comes after its gate was closed. That is no outage, so it is never logged. */
+export function closedFailure(): Failure {
+  const failure = new Failure("store_unavailable", "the gate has been closed");
+  logged.add(failure);
+  return failure;
+}
+
 function logError(event: LogEvent, error: unknown): Failure {
   const failure = asFailure(error);
   if (failure.code !== "store_unavailable" || logged.has(failure)) return failure;

@@ -1,6 +1,6 @@
 import { sleep } from "../../host/clock.ts";
 import { Failure, isBug, messageOf } from "../../host/failure.ts";
-import { logRecovery, reportFailure, reportOutage } from "../../host/failure_log.ts";
+import { closedFailure, logRecovery, reportFailure, reportOutage } from "../../host/failure_log.ts";
 import { GATE_ROW } from "../model/rows.ts";
 import { type Backend, type Changes, type Erasure, MAX_ERASED, type Reports, type Source } from "./backend.ts";
 import { Ledger } from "./ledger.ts";
@@ -101,7 +101,7 @@ export class Store implements StoreReader {
   /** Erases up to {@link MAX_ERASED} journal entries between two commits, and counts them. */
   erase(erasure: Erasure): Promise<number> {
     return new Promise((resolve, reject) => {
-      if (this.#closed) throw new Failure("store_unavailable", "the gate has been closed");
+      if (this.#closed) throw closedFailure();
       this.#erasures.push(() => this.#backend.erase(erasure).then(resolve, (error) => reject(asStoreFailure(error))));
       // An empty read starts the queue, after which the erasure has its turn.
       this.read(() => {}).catch(() => {});
@@ -124,7 +124,7 @@ export class Store implements StoreReader {
     { actor, writes, scheduling }: Pick<Job, "actor" | "writes" | "scheduling">,
   ): Promise<T> {
     return new Promise<T>((resolve, reject) => {
-      if (this.#closed) throw new Failure("store_unavailable", "the gate has been closed");
+      if (this.#closed) throw closedFailure();
       if (this.#queue.length >= MAX_QUEUED && !scheduling.isControl) {
         throw new Failure("store_unavailable", `more than ${MAX_QUEUED} requests are waiting for the store`);
       }

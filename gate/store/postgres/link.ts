@@ -1,4 +1,5 @@
 import { Failure, isBug, messageOf } from "../../../host/failure.ts";
+import { closedFailure } from "../../../host/failure_log.ts";
 import type { StoreAddress } from "./parse_store_url.ts";
 import { LockTimeout, PostgresSession } from "./session.ts";
 
@@ -25,7 +26,7 @@ export class PostgresLink {
    * @throws {Failure} `store_unavailable`, naming the store.
    */
   async use<T>(work: (session: PostgresSession) => Promise<T>): Promise<T> {
-    if (this.#isClosed) throw new Failure("store_unavailable", "the gate has been closed");
+    if (this.#isClosed) throw closedFailure();
     const startMs = performance.now();
     if (this.#resting !== undefined && startMs < this.#resting.untilMs) throw this.#resting.failure;
     const kept = this.#session?.isOver ? undefined : this.#session;
