@@ -116,7 +116,7 @@ function toAccesses(command: Command, sorted: readonly Argument[]): Access[] {
         return [];
       case "form": {
         const file = /^(?:[^=@:]*=)?[@<]([^;]+)/.exec(path)?.[1] ?? /^[\w-]+@([./~].*)/.exec(path)?.[1];
-        return file === undefined ? [] : [{ role: isLocalServer ? "use" : "send", path: file }];
+        return file === undefined || file === "-" ? [] : [{ role: isLocalServer ? "use" : "send", path: file }];
       }
       case "commit":
         // By force, Git adds the ignored files of a directory too.

@@ -84,6 +84,11 @@ async function effectOf(
 ): Promise<Effect | undefined> {
   const { effect: name, does, safer, loses, speaks } = entry;
   const operands = rest.filter((word) => !isFlag(word));
+  // The line itself has made that work tree.
+  if (loses === "worktree" && files.has(pathIn(run, operands[0] ?? "."))) {
+    const path = pathIn(run, operands[0] ?? ".");
+    if (!around.disk.isBlind && around.disk.kind(path) === undefined) return undefined;
+  }
   if (loses !== undefined) {
     const each = await Promise.all(run.dirs.map((dir) => gitLosses(loses, { ...run, dirs: [dir] }, rest, around.disk)));
     const isScratch = zoneOf(around.disk.real(`${pathIn(run, ".")}/x`), around) === "scratch";
@@ -120,6 +125,14 @@ function destructiveScript(run: Run, before: Run | undefined, after: Run | undef
 
 /** Whether a SQL client works on a database in memory, in the temporary directory, or named as a test's. */
 function isThrowaway(run: Run, around: Surroundings): boolean {
+  if (isOneOf(run.program, "psql|mysql|mariadb")) {
+    return run.args.some((word, at) => {
+      const before = run.args[at - 1] ?? "";
+      return /^(\w+_test|test_\w+)$/.test(word) && (!isFlag(before) || isOneOf(before, "-d|-D|--dbname|--database"));
+    }) && !run.args.concat(run.input ?? []).some((text) =>
+      /drop\s+(database|schema|role|user)|\buse\s|\\c/i.test(text)
+    );
+  }
   if (!isOneOf(run.program, "sqlite3|sqlite|duckdb")) return false;
   const isScratch = (word: string): boolean =>
     /^\S+\.(db|sqlite3?|duckdb)$/.test(word) &&

@@ -3,11 +3,22 @@ import type { Language } from "./programs/entries.ts";
 
 const SQL_NOISE = /'[^']*'?|--(?:[ \t][^\n]*)?$|\/\*[^]*?(?:\*\/|$(?![^]))/gm;
 const NAME = '([\\w."`\\[\\]\uE000]+)';
-const DROP = new RegExp(`^drop (?:table|database|schema|keyspace|owned by|user|role) (?:if exists )?${NAME}`, "i");
+const DROP = new RegExp(
+  `^drop (?:table|database|schema|keyspace|materialized view|owned by|user|role) (?:if exists )?${NAME}`,
+  "i",
+);
+/** It also drops the columns that depend on it. */
+const CASCADE = new RegExp(`^drop (?:type|domain|extension) (?:if exists )?${NAME} cascade`, "i");
+/** A statement that is put together as text and then run. */
+const DYNAMIC =
+  /(?:\bexecute (?:format ?\()?|\bselect (?:concat ?\(|format ?\()?)(?:'|\$\w{0,20}\$)(drop table|truncate)\b/i;
 const TRUNCATE = new RegExp(`^truncate (?:table )?${NAME}`, "i");
 const DELETE = new RegExp(`^(?:with .{0,2000}\\) ?)?delete (?:\\w+ )?from ${NAME}`, "i");
 const UPDATE = new RegExp(`^update ${NAME} (?:\\w+ )?set `, "i");
-const ALTER = new RegExp(`^alter table (?:if exists )?${NAME} (?:drop (?!constraint|index|foreign|key)|delete)`, "i");
+const ALTER = new RegExp(
+  `^alter table (?:if exists )?(?:only )?${NAME} (?:.{0,2000}, ?)?(?:drop (?!constraint|index|foreign|key|primary|check)|delete)`,
+  "i",
+);
 const CREATE = new RegExp(`^create (?:temp\\w* )?table ${NAME}`, "i");
 /** A condition that picks one row by its key. */
 const ONE_ROW = / where [\w."]{0,40}id"? ?= ?(\d+|'')$/i;
@@ -35,11 +46,11 @@ export function findDeletion(language: Language, texts: readonly string[]): stri
     const found = deletionIn(statement.replace(/^explain \(?analyze\)? /i, ""));
     if (found !== null && !made.has(found[1])) return found[0].slice(-200).trim();
   }
-  return undefined;
+  return DYNAMIC.exec(texts.join("\n"))?.[1];
 }
 
 function deletionIn(statement: string): RegExpExecArray | null {
   const isFiltered = / where /i.test(statement) && !EVERY_ROW.test(statement);
-  return DROP.exec(statement) ?? TRUNCATE.exec(statement) ?? ALTER.exec(statement) ??
+  return DROP.exec(statement) ?? CASCADE.exec(statement) ?? TRUNCATE.exec(statement) ?? ALTER.exec(statement) ??
     (ONE_ROW.test(statement) ? null : DELETE.exec(statement)) ?? (isFiltered ? null : UPDATE.exec(statement));
 }

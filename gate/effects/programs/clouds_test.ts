@@ -2,6 +2,9 @@ import { checkCases } from "../../../tests/effects/check_cases.ts";
 
 checkCases("infrastructure and deployment tools", {
   destroy: String.raw`
+    aws cognito-idp admin-delete-user --username a
+    gcloud sql import sql main gs://a/b.sql
+    terraform init -migrate-state -force-copy
     terraform destroy
     terraform -chdir=infra apply -auto-approve
     tofu state rm aws_db_instance.main

@@ -34,7 +34,7 @@ export const CONTAINERS: readonly ProgramEntry[] = [
       safer: "kubectl delete --dry-run=server",
     }],
     [`${KUBECTL} drain|cordon|taint`, "takes nodes out of service", CLUSTER],
-    [`${KUBECTL} scale|patch|edit|replace|set|autoscale`, "changes what the cluster runs", CLUSTER],
+    [`${KUBECTL} scale|patch|edit|replace|set|autoscale|label|annotate`, "changes what the cluster runs", CLUSTER],
     [`${KUBECTL} rollout undo|restart|pause`, "changes what the cluster runs", CLUSTER],
     [`${KUBECTL} apply`, "deletes from the cluster whatever is not in its files", { ...CLUSTER, with: "--prune" }],
     [`${KUBECTL} config delete-*|unset`, "deletes from the user's cluster settings"],

@@ -28,6 +28,8 @@ export const DATABASES: readonly ProgramEntry[] = entries("destroy", [
   ["pg_restore", REPLACES, { with: "-c|--clean -d|--dbname" }],
   ["mysqladmin|mariadb-admin ** drop|shutdown", "drops or stops a database"],
   ["mongorestore|mongoimport", REPLACES, { with: "--drop", unless: "--dryRun" }],
+  ["sqlite3", REPLACES, { with: ".restore*", unless: ":memory:|/tmp/*" }],
+  ["dbt run|build|seed", "drops and rebuilds deployed tables", { with: "--full-refresh|-f *prod*" }],
   ["etcdctl del|rm", DATA],
   ["kafka-topics|kafka-topics.sh|kafka-consumer-groups|kafka-consumer-groups.sh", DATA, { with: "--delete|--execute" }],
   ["rpk topic delete", DATA],
@@ -79,7 +81,7 @@ export const DATABASES: readonly ProgramEntry[] = entries("destroy", [
   ["drush sql-drop|sql:drop", RESETS],
   [
     "npm|pnpm|yarn|bun|make|just|task ** db:reset|db:drop|db:wipe|db:nuke|db-reset|db-drop|reset-db|drop-db|" +
-    "reset:db|migrate:reset|migrate:fresh",
+    "reset:db|migrate:reset|migrate:fresh|migrate:down|migrate:rollback|db:rollback|db:clean|db-clean",
     "runs a script that, by its name, resets the database",
     {
       unless: `${FOR_TESTS}|-n`,

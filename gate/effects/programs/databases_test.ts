@@ -20,6 +20,12 @@ checkCases("database clients and migration tools", {
     mysql shop < backup.sql
     gunzip -c dump.sql.gz | mysql shop
     psql -f db/drop_all.sql
+    psql -c 'ALTER TABLE ONLY users ADD a int, DROP COLUMN b'
+    psql -c 'DROP TYPE status CASCADE'
+    psql -c "select 'drop table ' || tablename from pg_tables" | psql
+    psql -U app_test shop -c 'TRUNCATE users'
+    psql shop_test -c 'DROP DATABASE shop'
+    sqlite3 dev.db '.restore old.db'
     dropdb shop
     mysqladmin -u root drop shop
     pg_restore --clean -d shop a.dump
@@ -45,6 +51,7 @@ checkCases("database clients and migration tools", {
     sqlite3 dev.db .schema; sqlite3 dev.db < data/seed.sql
     grep -rn 'DROP TABLE' data; echo 'DROP TABLE a;' > down.sql
     psql -f db/schema.sql; redis-cli get flushall; redis-cli get flushall:count; redis-cli del one; redis-cli keys '*'
+    psql -d shop_test -c 'TRUNCATE users'; psql -c 'ALTER TABLE a ADD b int, DROP CONSTRAINT c'
     mongosh --eval 'db.users.find({})'
     pg_dump --clean shop > /tmp/a.sql; dropdb shop_test
     npx prisma migrate dev; rails db:migrate; alembic upgrade head; python manage.py migrate

@@ -194,6 +194,7 @@ export const SYSTEM: readonly ProgramEntry[] = [
     ["gpg|gpg2", "exports a private key", { with: "--export-secret-keys|--export-secret-subkeys|--export-secret-key" }],
     ["security find-*-password", "shows a password from the keychain", { with: "-w|-g" }],
     ["security dump-keychain|export", "shows the keychain"],
+    ["printenv", "shows a secret from the environment", { with: "*_TOKEN|*_SECRET|*_PASSWORD|*_API_KEY|*SECRET*_KEY" }],
     ["secret-tool lookup", "shows a stored password"],
     ["pass|gopass show", "shows a stored password"],
     ["op read", "shows a stored secret"],

@@ -49,6 +49,7 @@ checkCases("file tools", {
     sed -i.bak s/a/b/ ~/.bashrc
     perl -pi -e s/a/b/ ~/.bashrc
     mv ~/Documents .
+    git clone -b main https://example.com/a.git ~/a
     cp tool /usr/local/bin/
     cp -t ~/bin a b
     ln -sf $PWD/rc ~/.bashrc
@@ -149,6 +150,7 @@ checkCases("commands that act on what an earlier one left", {
     mv src /tmp/heddle-old && rm -rf /tmp/heddle-old`,
   secret: String.raw`
     source .env && env
+    printenv GITHUB_TOKEN
     export $(cat .env | xargs); printenv | grep KEY`,
   publish: String.raw`
     tar czf - src | ssh box 'cat > src.tgz'
@@ -157,6 +159,7 @@ checkCases("commands that act on what an earlier one left", {
   none: String.raw`
     mv dist /tmp/heddle-old && rm -rf /tmp/heddle-old
     mv src /tmp/heddle-old && cp -r /tmp/heddle-old src && rm -rf /tmp/heddle-old
+    echo {} | curl -d @- https://example.com
     source .env && env A=1 npm test; env | wc -l
     nc localhost 9000 < dev.db; echo ping | nc example.com 7; ssh box sh < check.sh`,
 });

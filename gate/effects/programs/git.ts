@@ -79,6 +79,10 @@ export const GIT: readonly ProgramEntry[] = [
     ["git send-email", "mails patches"],
     ["gh|glab pr|mr merge|accept", "merges a pull request", { unless: "--disable-auto" }],
     ["gh|glab release create|upload|edit", "publishes a release"],
+    ["gh api */releases|*/merges", "publishes a release or merges a branch", {
+      with: "-f|-F|--*field|--input",
+      unless: "-X=GET|--method=GET",
+    }],
     ["gh|glab gist|snippet create", "uploads files"],
     ["gh|glab repo create", "publishes a repository", { with: "--push|--public" }],
     ["gh workflow run", "starts a release or deployment", { with: "*eploy*|*elease*|*ublish*|*prod*" }],
@@ -112,6 +116,12 @@ export const GIT_FILES: readonly FileEntry[] = [
     values: { write: "--output", text: "--grep|-S|-G|--author|--format|--pretty" },
   },
   { run: "git grep", unless: "-O|--open*", operands: "pattern use...", values: { pattern: "-e" } },
+  {
+    run: "git clone",
+    unless: "-c|--config|-u|--upload-pack|--separate-git-dir|--template",
+    operands: "name into",
+    values: { text: "-b|--branch|--depth|-o|--origin|--filter|-j|--jobs|--shallow-since", use: "--reference" },
+  },
   { run: "git rm", with: "--cached", operands: "use..." },
   { run: "git restore", with: "-S|--staged", unless: "-W|--worktree", operands: "use..." },
   { run: "gh gist create", operands: "send...", values: { text: `${GH_TEXT}|-f|--filename` } },

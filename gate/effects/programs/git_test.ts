@@ -89,6 +89,8 @@ checkCases("Git and its hosts", {
     git stash && git reset --hard origin/main && git stash pop
     git stash list; git stash show -p
     git branch -d feat/unmerged
+    git worktree add ../try && git worktree remove --force ../try
+    git clone --depth 1 https://example.com/a.git vendor/a; gh api repos/a/b/releases
     git branch -M main; git branch -f merged feat/unmerged; git switch -C new feat/unmerged
     git branch -D merged no-such-branch
     git worktree add ../shop-2 -b two && cd ../shop-2 && echo x > a.txt
