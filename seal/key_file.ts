@@ -5,6 +5,10 @@ import { readInput } from "../host/read_input.ts";
 import { importSigningKey, privateKeyPem, type SigningKey } from "./ed25519.ts";
 
 const MAX_KEY_BYTES = 16_384;
+const MAX_CACHED_KEYS = 1024;
+
+/** The text of each file when it was last read, with its key. Importing a key costs as much as signing with it. */
+const loaded = new Map<string, { pem: string; key: Promise<SigningKey> }>();
 
 /**
  * Loads a key file, or gives `undefined` when there is none. `strict` takes only the caller's own regular 0600 file.
@@ -15,7 +19,13 @@ export async function readKeyFile(path: string, options: { strict?: boolean } = 
   if (info === undefined) return undefined;
   const flaw = options.strict ? findFlaw(info) : undefined;
   if (flaw !== undefined) throw new Failure("bad_key", `cannot load the existing signing key: ${path} ${flaw}`);
-  return await importSigningKey(readInput(path, MAX_KEY_BYTES), path);
+  const pem = readInput(path, MAX_KEY_BYTES);
+  const last = loaded.get(path);
+  if (last?.pem === pem) return await last.key;
+  const key = importSigningKey(pem, path);
+  if (loaded.size >= MAX_CACHED_KEYS) loaded.clear();
+  loaded.set(path, { pem, key });
+  return await key;
 }
 
 function findFlaw(info: Deno.FileInfo): string | undefined {

@@ -23,6 +23,9 @@ export async function* checkLog(patient: Patient): AsyncGenerator<Sign> {
   const mend = "check SHUTTLE_ENTITY_NS; else restore runs.jsonl from a backup, or `heddle cancel` the run";
   const signs = findingSigns({ findings }, ["workflows"], mend);
   if (signs.length > 0) return yield* signs;
+  if (env("HEDDLE_STORE") && log.shared === undefined) {
+    yield warning(`this host uses ${log.name}, which other hosts do not see`, "heddle move-log, or heddle close-log");
+  }
   if (audit?.unvouched) {
     yield warning(
       `the operator has yet to sign ${audit.unvouched} of its definitions and rotations`,

@@ -1,10 +1,10 @@
 // State written by the released program that HEDDLE_RELEASED_BIN names must open, whole, in this one.
 import assert from "node:assert/strict";
-import { gateSettings } from "../../gate/store/settings.ts";
-import { edit } from "../gate/audit_box.ts";
 import { DatabaseSync } from "node:sqlite";
 import { describeTool } from "../../gate/controls/pins.ts";
 import { currentVersion } from "../../gate/store/migrations.ts";
+import { gateSettings } from "../../gate/store/settings.ts";
+import { edit } from "../gate/audit_box.ts";
 import { readUntil, sidecarAt, startSidecar, TOKEN } from "../gate/sidecar.ts";
 import { sandbox } from "../sandbox.ts";
 import { evidenceText, freshStoreUrl } from "../test_store.ts";
@@ -244,4 +244,16 @@ Deno.test("a migration that is killed at any sync leaves one format or the other
     assert.match(await box.ok(AUDIT), /^verified$/m);
   }
   assert.deepEqual(seen, new Set([100, currentVersion("sqlite")]));
+});
+
+Deno.test("a released log moves into the store with its binding", { ignore: !ON_SQLITE.ignore }, async () => {
+  await using box = await releasedState();
+  await box.ok("move-log");
+  const otherHost = { HEDDLE_HOME: `${box.dir}/other` };
+  const sidecar = await startSidecar(box, { env: otherHost });
+  assert.equal((await call(sidecar, "coder", "deploy")).decision, "allow");
+  await box.ok("advance r1 --step finish --agent closer", { env: otherHost });
+  assert.match((await call(sidecar, "coder", "deploy")).reason, /has ended/);
+  assert.match(await box.ok("audit --against checkpoint.json", { env: otherHost }), /^consistent/m);
+  await box.ok("checkpoint");
 });

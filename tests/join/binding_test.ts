@@ -263,7 +263,7 @@ const SPOILINGS = {
 };
 
 for (const [name, spoil] of Object.entries(SPOILINGS)) {
-  fileLogTest(`the cancel of a run with ${name} is final, though the log is then put back`, async () => {
+  Deno.test(`the cancel of a run with ${name} is final, though the log is then put back`, async () => {
     await using box = await joinBox();
     await box.toApproved();
     const sound = box.lines();

@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { openGate } from "../../../app/open_gate.ts";
 import { putBinding } from "../../../gate/controls/bindings.ts";
 import { advanceRun } from "../../../shuttle/runs/move_run.ts";
+import { quipuStandIn } from "../../graph/quipu_stand_in.ts";
 import { SHIP } from "../../join/join_box.ts";
 import { fileLogBox, TICKET } from "../../shuttle/fixtures.ts";
 import { freshStoreUrl } from "../../test_store.ts";
@@ -80,4 +81,25 @@ Deno.test("a second host's log is not merged, but closed once its runs have ende
   await box.ok("start ship r1 --agent alice");
   assert.match(await box.ok("audit --local"), /workflows: 4 records, 1 run/);
   assert.match(await box.ok("audit"), /workflows: 2 records, 1 run/);
+});
+
+Deno.test("a move carries over the export position and the frozen windows", async () => {
+  const url = freshStoreUrl();
+  await using server = await quipuStandIn();
+  await using box = await oldHost(url);
+  await using other = await hostOn(url);
+  for (const { env } of [box, other]) Object.assign(env, { QUIPU_SERVER: server.url, QUIPU_AUTH_TOKEN: server.token });
+  const [month] = /\d{4}-\d\d/.exec(await box.ok("export"));
+  await box.ok(`freeze-window ${month} --force`);
+  await box.ok("move-log");
+  await other.refuses(`start ticket r2 --agent bob --at ${month}-01T00:00:00Z`, /is frozen/);
+  assert.match(await other.ok("export"), /^exported 0 of 3/);
+});
+
+Deno.test("doctor says when a host of a fleet still has a log of its own", async () => {
+  await using box = await oldHost(freshStoreUrl());
+  assert.match((await box.run("doctor")).stdout, /other hosts do not see[^]*move-log/);
+  await box.ok("move-log");
+  const { stdout } = await box.run("doctor");
+  assert.doesNotMatch(stdout, /move-log|runs\.jsonl/);
 });

@@ -1,10 +1,13 @@
 // Gates behind PgBouncer, whose transactions share a few server processes.
 import assert from "node:assert/strict";
 import { kill } from "../../../gate/controls/stop.ts";
+import { advanceRun, startRun } from "../../../shuttle/runs/move_run.ts";
 import { testGate } from "../../gate/test_gate.ts";
 import { freePort, NOBODY, PASSWORD, startPostgres } from "../../postgres_server.ts";
 import { eventually } from "../../sandbox.ts";
+import { TICKET } from "../../shuttle/fixtures.ts";
 import { freshStoreUrl, queryStore } from "../../test_store.ts";
+import { hostOn } from "./hosts.ts";
 
 async function startPooler(server, mode, size) {
   const port = freePort();
@@ -48,3 +51,18 @@ for (const [mode, size] of [["transaction", 1], ["transaction", 3], ["session", 
     assert.equal(await server.run("psql", "-XAtqc", "SHOW lock_timeout", pooler.url), "0");
   });
 }
+
+Deno.test("two shared logs stay apart behind a pool in transaction mode", async () => {
+  await using server = await startPostgres();
+  await using pooler = await startPooler(server, "transaction", 3);
+  await using one = await hostOn(freshStoreUrl(pooler.url), TICKET);
+  await using other = await hostOn(freshStoreUrl(pooler.url), TICKET);
+  const playAll = ({ shuttle }) =>
+    Array.from({ length: 20 }, async (_, n) => {
+      await startRun(shuttle, { workflow: "ticket", run: `r${n}`, agent: "ann" });
+      for (const step of ["claim", "finish"]) await advanceRun(shuttle, { run: `r${n}`, step, agent: "ann" });
+    });
+  await Promise.all([one, other].flatMap(playAll));
+  await one.ok("reconcile --agent cron");
+  for (const box of [one, other]) assert.match(await box.ok("audit"), /workflows: 61 records, 20 runs/);
+});

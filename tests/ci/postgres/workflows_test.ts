@@ -150,3 +150,18 @@ Deno.test("hosts share the export position and the frozen windows", async () => 
   await other.ok("thaw-window 2026-08");
   await one.ok(`start ticket r2 --agent ann --at ${at}`);
 });
+
+Deno.test("a record that one host quarantines is sent by another's retry", async () => {
+  await using server = await quipuStandIn();
+  await using fleet = await twoHosts(TICKET);
+  const { one, other } = fleet;
+  for (const box of [one, other]) Object.assign(box.env, { QUIPU_SERVER: server.url, QUIPU_AUTH_TOKEN: server.token });
+  await startRun(one.shuttle, { workflow: "ticket", run: "r1", agent: "ann", at: "2026-08-02T00:00:00Z" });
+  await one.ok("export");
+  await one.ok("freeze-window 2026-08 --force");
+  await advanceRun(one.shuttle, { run: "r1", step: "claim", agent: "ann" });
+  assert.match((await one.run("export")).stderr, /QUARANTINED 1 record/);
+  await other.ok("thaw-window 2026-08");
+  assert.match(await other.ok("export --retry"), /^exported 1 of 3/);
+  assert.doesNotMatch(await one.ok("export"), /quarantine/);
+});
