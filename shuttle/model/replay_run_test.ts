@@ -36,7 +36,7 @@ async function sealed(before, ...drafts) {
   return records;
 }
 
-Deno.test("a seal is what docs/audit.md says it is, by a second implementation of Ed25519", async () => {
+Deno.test("a seal is what docs/formats.md says it is, by a second implementation of Ed25519", async () => {
   const [start, loop] = await sealed([], START, LOOP);
   const message = (record) =>
     `heddle-seal-v1|${canonical({ ...record, seal: { ...record.seal, signature: undefined } })}`;
