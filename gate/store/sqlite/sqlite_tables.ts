@@ -137,7 +137,7 @@ export class SqliteTables {
       else {
         // A row's owner never changes.
         const sql = "INSERT INTO state VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET json = excluded.json";
-        this.run(sql, kind, id, ownerOf(kind, row) ?? null, JSON.stringify(row));
+        this.run(sql, kind, id, ownerOf(kind, row) ?? null, this.#padding(kind) + JSON.stringify(row));
       }
     }
     if (evidence.length > 0) this.#append(evidence);
@@ -146,6 +146,14 @@ export class SqliteTables {
       for (const row of journal.slice(at, at + INSERT_ROWS)) values.push(row.seq, row.agentId, row.expiresAt, row.json);
       this.run(`INSERT INTO journal VALUES (?, ?, ?, ?)${", (?, ?, ?, ?)".repeat(values.length / 4 - 1)}`, ...values);
     }
+  }
+
+  /**
+   * What goes before a row's JSON. When SQLite moves a row to another page, it can leave a copy that no delete erases.
+   * It moves less than a quarter of a page, though, and keeps the rest in overflow pages, which a delete does overwrite.
+   */
+  #padding(kind: Kind): string {
+    return kind === "reviewArguments" ? " ".repeat(Number(this.select("PRAGMA page_size")[0]?.[0]) / 4) : "";
   }
 
   #append(blocks: readonly EvidenceBlock[]): void {
