@@ -1,6 +1,7 @@
 import { expireJournal, forgetCalls } from "../../gate/evidence/forget_calls.ts";
 import { hasErasedText } from "../../gate/store/sqlite/write_ahead_log.ts";
-import { print, warn } from "../../host/output.ts";
+import { print, printable, warn } from "../../host/output.ts";
+import { parentOf } from "../../host/paths.ts";
 import { optional, type Parameter, text } from "../flags.ts";
 import { pastTime } from "../past_time.ts";
 import { UsageError, verb } from "../verb.ts";
@@ -33,7 +34,16 @@ export default verb({
     await expireJournal(gate);
     const count = await forgetCalls(gate, { agent, before, call });
     print(`${name} forget: erased ${count} ${count === 1 ? "entry" : "entries"}`);
-    if (gate.settings.storeUrl === undefined && hasErasedText(gate.settings.dbPath)) {
+    const { storeUrl, dbPath } = gate.settings;
+    if (storeUrl !== undefined) return;
+    const damaged = Deno.readDirSync(parentOf(dbPath)).map(({ name }) => `${parentOf(dbPath)}/${name}`)
+      .filter((path) => path.startsWith(`${dbPath}.damaged-`));
+    for (const path of damaged) {
+      warn(
+        printable(`Nothing can be erased in ${path}, which a restore put aside. Delete it when you no longer need it.`),
+      );
+    }
+    if (hasErasedText(dbPath)) {
       warn(
         "Another process is reading the store, so its files hold the erased text until that ends and the gate next writes.",
       );

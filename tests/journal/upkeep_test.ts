@@ -44,6 +44,15 @@ Deno.test("forget leaves no trace in a store that was restored with its journal"
   assert.deepEqual(box.filesWithText(), []);
 });
 
+Deno.test("forget names a damaged store that a restore put aside, which it cannot erase", async () => {
+  await using box = await saidBox(ON_SQLITE);
+  box.backup("copy.db");
+  await box.close();
+  Deno.writeTextFileSync(box.settings().dbPath, "planted, and no longer a database");
+  await box.restore("copy.db");
+  assert.match((await box.run("gate forget --before now")).stderr, /Nothing can be erased in \S+\.damaged-/);
+});
+
 Deno.test("a restore keeps the entries of calls that were archived before the backup", async () => {
   await using box = await saidBox(ON_SQLITE);
   await box.archive();
