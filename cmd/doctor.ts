@@ -9,7 +9,7 @@ const FAILURE_EXIT = 1;
 const MARKS = { ok: "ok", warning: "WARN", failure: "FAIL" };
 
 export default verb({
-  brief: "Check paths, modes, store, log, keys, sidecar, hooks, sd and quipu, and say how to fix what is wrong",
+  brief: "Check this installation, and say how to fix each problem",
   details: "It changes nothing. Run it as the user, and with the variables, that do the real work. Exit 1 on a FAIL.",
   examples: ["doctor", "doctor --serve-sock 127.0.0.1:9782 --json"],
   flags: {

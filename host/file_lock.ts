@@ -20,7 +20,10 @@ export function tryLockFile(path: string): Disposable | undefined {
   return undefined;
 }
 
-/** Closing is not enough: a child that is being started shares the lock until it runs its own program. */
+/**
+ * Returns a handle that unlocks and closes the file. Closing is not enough: a child that is being started shares the
+ * lock until it runs its own program.
+ */
 function held(file: Deno.FsFile): Disposable {
   return {
     [Symbol.dispose](): void {

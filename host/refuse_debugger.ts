@@ -14,7 +14,10 @@ export function refuseDebugger(): void {
   Promise.resolve(value).then(ignoreSigusr1);
 }
 
-/** The runtime has no switch for it. But it installs its handler for a signal only once, so that can be replaced. */
+/**
+ * Makes the process ignore SIGUSR1. The runtime has no switch for it. But it installs its handler for a signal only
+ * once, so that can be replaced.
+ */
 function ignoreSigusr1(): void {
   const isMac = Deno.build.os === "darwin";
   Deno.addSignalListener("SIGUSR1", () => {});

@@ -20,7 +20,10 @@ function rewrite(node: unknown): unknown {
   return Object.fromEntries(Object.entries(node).map(([key, value]) => [key, rewrite(value)]));
 }
 
-/** A blank node cannot be shared between the groups that its triples are about to be put in. A variable can. */
+/**
+ * Replaces a triple's blank nodes with variables. A blank node cannot be shared between the groups that its triples are
+ * about to be put in. A variable can.
+ */
 function nameBlankNodes({ subject, predicate, object }: Triple): Triple {
   const named = <T extends Triple["object"]>(term: T) =>
     term.termType === "BlankNode" ? DataFactory.variable(`_blank_${term.value.replace(/\W/g, "_")}`) : term;

@@ -199,7 +199,10 @@ export async function auditHistories(histories: Histories, options: AuditOptions
   };
 }
 
-/** An auditor's machine has no operator's key, and then signers go unchecked. */
+/**
+ * Returns this machine's operator keys, if it has any. An auditor's machine has no operator's key, and then signers go
+ * unchecked.
+ */
 async function ownKeys(histories: Histories, { isForSigning }: AuditOptions): Promise<string[] | undefined> {
   const keys = await histories.ownKeys?.();
   return keys?.length || isForSigning ? keys : undefined;

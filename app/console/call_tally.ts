@@ -101,7 +101,10 @@ export class CallTally {
     return false;
   }
 
-  /** Lines are canonical JSON, in which a quote inside a string is escaped, so they need not be parsed. */
+  /**
+   * Counts the decisions in a range of evidence. Lines are canonical JSON, in which a quote inside a string is escaped,
+   * so they need not be parsed.
+   */
   async #count(range: SeqRange): Promise<void> {
     // The range is read whole first, so that a failure counts none of it.
     for (const block of await Array.fromAsync(this.#gate.reports.evidence(range))) {

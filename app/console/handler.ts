@@ -59,7 +59,10 @@ export function consoleHandler(parts: ConsoleParts): (request: Request) => Promi
   const hosts = [ownHost, ...["localhost", "127.0.0.1", "[::1]"].map((name) => `${name}:${port}`)];
   if (protocol === "https:") hosts.push(hostname);
 
-  /** An approver's key is looked up at each request, so removing it from the policy ends their session. */
+  /**
+   * Finds who sent a request. An approver's key is looked up at each request, so removing it from the policy ends their
+   * session.
+   */
   async function callerOf(request: Request): Promise<Caller> {
     const token = request.headers.get("authorization")?.replace(/^Bearer /, "") ?? "";
     const { isOperator = false, person } = sessions.find(token) ?? {};

@@ -17,7 +17,10 @@ interface Link {
   readonly expiresAtMs: number;
 }
 
-/** A link's secret is in its fragment, which reaches no proxy's log and no chat's preview. Only its hash is stored. */
+/**
+ * Creates a sign-in or enrolment link. A link's secret is in its fragment, which reaches no proxy's log and no chat's
+ * preview. Only its hash is stored.
+ */
 function makeLink(origin: string, link: Link): { url: string; path: string } {
   const secret = randomHex(32);
   const path = pathOf(secret, link.purpose);

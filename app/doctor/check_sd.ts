@@ -28,7 +28,7 @@ export async function* checkSd({ env }: Patient): AsyncGenerator<Sign> {
   );
 }
 
-/** A well-known text tool is called `sd` too. */
+/** Says why a program is not a usable `sd`, if it is not. A well-known text tool is called `sd` too. */
 async function sdFlaw(program: string): Promise<string | undefined> {
   try {
     const help = await ask([program, "create", "--help"]);

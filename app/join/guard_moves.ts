@@ -69,7 +69,10 @@ function existingGate(env: Env): GateSettings | undefined {
   return unlessMissing(() => Deno.statSync(dbPath)) === undefined || isDeadbolts(dbPath) ? undefined : settings;
 }
 
-/** Opening DeadBolt's store would migrate it from under DeadBolt, which no workflow verb should do. */
+/**
+ * Whether a store is still DeadBolt's. Opening DeadBolt's store would migrate it from under DeadBolt, which no workflow
+ * verb should do.
+ */
 function isDeadbolts(dbPath: string): boolean {
   try {
     using db = new DatabaseSync(dbPath, { readOnly: true });

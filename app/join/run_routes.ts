@@ -140,7 +140,10 @@ async function signerOf(gate: AgentGate, claimed: string | undefined): Promise<s
   throw new Failure("forbidden", `the sidecar signs only as the agent of a credential, and ${whose}`);
 }
 
-/** A refusal by the workflow keeps its own code and its whole reason, which the gate's refusals have no room for. */
+/**
+ * Runs `work` and turns its result or refusal into a reply. A refusal by the workflow keeps its own code and its whole
+ * reason, which the gate's refusals have no room for.
+ */
 async function answer(work: () => Promise<object>): Promise<Reply> {
   try {
     return ok(await work());

@@ -102,7 +102,10 @@ function look(watch: Watch): Promise<void> {
   });
 }
 
-/** `withTimeout` would load setTimeout, which costs a hook a tenth of its time. */
+/**
+ * Rejects if `work` outlasts the read timeout. `withTimeout` would load setTimeout, which costs a hook a tenth of its
+ * time.
+ */
 function inTime<T>(work: Promise<T>): Promise<T> {
   return new Promise((resolve, reject) => {
     const timeout = AbortSignal.timeout(READ_TIMEOUT_MS);

@@ -56,7 +56,10 @@ async function decide(asked: Asked, judge: (call: Call) => Promise<Verdict>): Pr
   return verdictToWire(await judge(call)) as unknown as Decision;
 }
 
-/** A caller without types can pass anything, and gets what the sidecar would answer. */
+/**
+ * Checks a library call's options and builds its `Call`. A caller without types can pass anything, and gets what the
+ * sidecar would answer.
+ */
 function callOf({ agentId, tool, options }: Asked): Call {
   const { dest, cwd, grant, waitSecs = 0 } = options;
   if (typeof (dest ?? "") !== "string" || typeof (cwd ?? "") !== "string") {

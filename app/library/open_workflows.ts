@@ -43,7 +43,10 @@ export function openWorkflows(env: Env): Workflows {
   };
 }
 
-/** A value is signed and then written, with a wait between, so the caller must not be able to change it. */
+/**
+ * Copies a value as JSON. A value is signed and then written, with a wait between, so the caller must not be able to
+ * change it.
+ */
 function snapshot(value: object): JsonObject {
   try {
     return copyArguments(value);

@@ -80,7 +80,10 @@ export function exactText(path: string): string | null {
   return bytes === undefined ? null : new TextDecoder("utf-8", { ignoreBOM: true }).decode(bytes);
 }
 
-/** Settings can hold secrets, so the record is private, and lies where the guard keeps agents out. */
+/**
+ * Returns the path of the record. Settings can hold secrets, so the record is private, and lies where the guard keeps
+ * agents out.
+ */
 function recordPath(): string {
   return `${defaultDir("gate")}/setup.json`;
 }

@@ -47,7 +47,7 @@ function ofVerb(verb: Verb, inputs: readonly string[], current: string): Candida
   return [...unused.map(([name, { brief }]): Candidate => [name, brief]), HELP];
 }
 
-/** The placeholder of a choice is its words, with bars between them. */
+/** Lists a parameter's choices. The placeholder of a choice is its words, with bars between them. */
 function choicesOf(parameter: Parameter<unknown> | undefined, prefix = ""): Candidate[] {
   const words = parameter?.placeholder?.split("|") ?? [];
   return words.length > 1 ? words.filter((word) => !/^[A-Z]+$/.test(word)).map((word) => [prefix + word, ""]) : [];

@@ -6,6 +6,6 @@ const script = (shell: "bash" | "zsh" | "fish") => async () => ({
 
 /** The verbs of `heddle completions`. */
 export const COMPLETIONS: Group = {
-  brief: "Complete verbs and flags in your shell",
+  brief: "Complete commands and flags in your shell",
   verbs: { bash: script("bash"), zsh: script("zsh"), fish: script("fish"), next: () => import("./next.ts") },
 };

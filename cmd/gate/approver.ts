@@ -51,7 +51,7 @@ export async function signAs(gate: Gate, approver: string | undefined, subjects:
   return await signApprovals(gate, await loadHolder(approver), subjects);
 }
 
-/** The workflow engine's key files are looked for only when someone signs. */
+/** Loads an approver's key, if one is named. The workflow engine's key files are looked for only when someone signs. */
 async function loadHolder(approver: string | undefined): Promise<KeyHolder | undefined> {
   return approver === undefined ? undefined : await (await import("../../app/approver_key.ts")).keyHolder(approver);
 }

@@ -7,7 +7,11 @@ import { UsageError, verb } from "../verb.ts";
 import { agentFlags, readGateFor } from "./common.ts";
 import { writeReport } from "./write_report.ts";
 
-const always = { ...optional(choice(["true", "false", ""], "Always so")), placeholder: "BOOL", inferEmpty: true };
+const always = {
+  ...optional(choice(["true", "false", ""], "Always true; accepted for DeadBolt's scripts")),
+  placeholder: "BOOL",
+  inferEmpty: true,
+};
 
 export default verb({
   brief: "Summarise what an agent and its descendants did",

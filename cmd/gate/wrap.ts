@@ -112,8 +112,9 @@ function parentOf({ wrappedAs }: ConfiguredServer): string | undefined {
 }
 
 /**
- * A command may fail only here, for want of the host's variables, so it is wrapped all the same. A URL that fails would
- * fail behind the proxy too, so it is left working, unless that would take it out from behind the proxy.
+ * Lists a server's tools. A command may fail only here, for want of the host's variables, so it is wrapped all the
+ * same. A URL that fails would fail behind the proxy too, so it is left working, unless that would take it out from
+ * behind the proxy.
  */
 async function list(
   server: ConfiguredServer,

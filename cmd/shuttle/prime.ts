@@ -98,7 +98,10 @@ function watermarkIn(stateDir: string): number | null {
   }
 }
 
-/** Having no keys yet is normal, so only a directory that could not be counted lowers the log's status. */
+/**
+ * Returns the status of a summary. Having no keys yet is normal, so only a directory that could not be counted lowers
+ * the log's status.
+ */
 function statusOf({ store, keys }: Summary): SurveyStatus {
   const isCounted = store.unexported_tail !== null && keys.unsafe_files !== null;
   return store.status === "ok" && !isCounted ? "partial" : store.status;

@@ -237,7 +237,7 @@ export class AgentGate implements Admitter {
     });
   }
 
-  /** One credential has one lane, however many agents it registers. */
+  /** Returns the queue lane for a request. One credential has one lane, however many agents it registers. */
   #laneOf(agentId: string): string {
     return "actor" in this.#caller ? agentId : this.#caller.secretHash;
   }

@@ -149,7 +149,10 @@ function admitApproved(
   return { verdict: { decision: "allow", evidenceId, reviewId, approvedBy: names } };
 }
 
-/** A step is the own step of its agent, of that agent's ancestors, and of any approver whose key signs it. */
+/**
+ * Returns who must approve a step, and who may not. A step is the own step of its agent, of that agent's ancestors, and
+ * of any approver whose key signs it.
+ */
 function termsOf(ledger: Ledger, { agentId, key, move, approvers = {} }: MoveRequest): ReviewTerms {
   const keyHolders = approversOf(ledger)?.filter((listed) => listed.key === key).map(({ approver }) => approver) ?? [];
   const askers = [...new Set([agentId, ...lineageOf(ledger, agentId).map(({ id }) => id), ...keyHolders])];

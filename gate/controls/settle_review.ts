@@ -90,7 +90,7 @@ function requireEntitled(review: Review, { approver, approved }: { approver?: st
   }
 }
 
-/** `own` is what this person answered before, if they did. */
+/** Refuses an answer that the review cannot take. `own` is what this person answered before, if they did. */
 function requireChange(review: Review, { own, approved }: { own: boolean | undefined; approved: boolean }): void {
   const { id, state, answers = [] } = review;
   const refuse = (what: string): Failure => new Failure("bad_request", `review '${id}' has already been ${what}`);

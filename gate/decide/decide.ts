@@ -110,7 +110,7 @@ export function decideStanding(
     (agent.active ? slide(own, facts.moment, decision) : undefined) ?? refuseHalted(facts) ??
     refusePausedOrCapped(own) ??
     (agent.mcp ? refuseUnlisted(facts.lineage, true) ?? refuseByRuns(facts) : undefined);
-  // A halt ends more work in flight than a pause, and a pause more than a cap, so the lesser may not hide the greater.
+  // Report a halt before a pause, and a pause before a cap, because callers cancel running work by that code.
   const { denial } = decision;
   if (denial?.code === "paused" || denial?.code === "spend_cap") {
     const isPaused = facts.lineage.some(({ state }) => state === "paused");
@@ -233,7 +233,10 @@ function reserve({ lineage, rules, rates, moment }: Facts, decision: Decision): 
   return costRule && refuseOverspend(lineage, uses.cost, costRule);
 }
 
-/** Reported spend may pass a cap. But on a credential's word alone, one call could then pause all above its agent. */
+/**
+ * Denies a credential's reported spend that would pass a shared cap. Reported spend may pass a cap. But on a
+ * credential's word alone, one call could then pause all above its agent.
+ */
 function refuseClaim({ lineage }: Facts, { claimed }: DecisionRequest, { uses }: Decision): Denial | undefined {
   if (claimed === undefined || uses?.cost !== ZERO) return undefined;
   const isShared = lineage.slice(1).some(({ spendCap }) => spendCap !== undefined);

@@ -57,7 +57,10 @@ function asksForHelp({ program, args }: Run): boolean {
 
 type Saved = "staged" | "changes" | "stash" | undefined;
 
-/** Git is asked before the line runs, so it cannot tell that an earlier command will have put the work somewhere safe. */
+/**
+ * Returns what work is saved after a Git command. Git is asked before the line runs, so it cannot tell that an earlier
+ * command will have put the work somewhere safe.
+ */
 function savedAfter(run: Run, before: Saved): Saved {
   const [verb, ...rest] = run.args;
   const { operands } = splitArguments(rest, { takesValue: (flag) => isOneOf(flag, "-m|--message") });

@@ -127,7 +127,10 @@ function leaks({ role, path, to }: Access, around: Surroundings): Touch[] {
 
 type AskGit = (root: string) => Promise<Unsaved[] | undefined>;
 
-/** Writing a file anew is ordinary work. Putting another of the project's files in its place is a slip. */
+/**
+ * Finds the file that a copy or move would overwrite. Writing a file anew is ordinary work. Putting another of the
+ * project's files in its place is a slip.
+ */
 async function clobbers({ role, path, to }: Access, around: Surroundings, unsaved: AskGit): Promise<Touch[]> {
   const { disk, project } = around;
   if (to === undefined || !isOneOf(role, "copy|move") || disk.kind(to) !== "file" || disk.kind(path) !== "file") {

@@ -67,7 +67,10 @@ function roleOf(name: string, after: string): Access["role"] | undefined {
   return method === "unlink" ? "delete" : method as "read" | "write" | undefined;
 }
 
-/** A quote of one kind may stand inside a string of another, so strings are searched again. */
+/**
+ * Lists the string literals in some code. A quote of one kind may stand inside a string of another, so strings are
+ * searched again.
+ */
 function stringsIn(code: string): string[] {
   const outer = Array.from(code.matchAll(STRING), (found) => found[1] ?? found[2] ?? found[3] ?? "");
   return outer.flatMap((text) => [text, ...stringsIn(text)]);

@@ -96,7 +96,7 @@ export function writeEntry(call: Call, policy: JournalPolicy, reviewSalt?: strin
 
 let salts = "";
 
-/** Asking the system for each salt would cost as much as the rest of an entry. */
+/** Returns a random salt from a batch. Asking the system for each salt would cost as much as the rest of an entry. */
 function nextSalt(): string {
   if (salts === "") salts = randomHex(SALT_BYTES * 256);
   const salt = salts.slice(0, SALT_BYTES * 2);

@@ -178,7 +178,7 @@ function update(ledger: Ledger, lease: Lease, change: PolicyChange): AgentResult
   };
 }
 
-/** Setting a policy again would add evidence and move the lease's expiry. */
+/** Whether a lease already has this policy. Setting a policy again would add evidence and move the lease's expiry. */
 function isInForce(lease: Lease, { spendCapUsd, rules, workflows, ...lists }: PolicyChange): boolean {
   const spendCap = typeof spendCapUsd === "number" ? toMoney(spendCapUsd) : spendCapUsd;
   const wanted = {

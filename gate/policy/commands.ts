@@ -72,7 +72,10 @@ function check(node: SyntaxNode): void {
   }
 }
 
-/** `&>` is left out because a POSIX shell reads it as the end of one command and the start of another. */
+/**
+ * Whether a redirect touches no file. `&>` is left out because a POSIX shell reads it as the end of one command and the
+ * start of another.
+ */
 function isHarmless({ operator, target }: Redirect): boolean {
   if (operator === ">&" || operator === "<&") return /^(\d+|-)$/.test(target?.text ?? "");
   return target?.text === "/dev/null" && !operator.startsWith("&");

@@ -103,7 +103,10 @@ function limitsOf(rules: readonly Rule[]): RuleFacts["limits"] {
   return rules.flatMap((rule) => rule.limit ? [{ ...cite(rule), ...rule.limit }] : []);
 }
 
-/** The caller cannot know what a policy's own entry says of its command, so that goes into the reason. */
+/**
+ * Adds a `programs` entry's description to a check's reason. The caller cannot know what a policy's own entry says of
+ * its command, so that goes into the reason.
+ */
 function withOwnWords(check: Check, { effects = [] }: RuleCall): Check {
   const { rule } = check;
   const own = rule.programs?.find(({ does }) => effects.some((effect) => effect.does.startsWith(does)));

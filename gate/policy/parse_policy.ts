@@ -182,7 +182,10 @@ function* parentMistakes(agents: Map<string, AgentEntry>): Generator<Mistake> {
   }
 }
 
-/** A test of a misspelt agent would be denied, and so pass, whatever the rules say. */
+/**
+ * Finds tests that name an unknown agent. A test of a misspelt agent would be denied, and so pass, whatever the rules
+ * say.
+ */
 function* testMistakes({ agents, tests = [] }: PolicyFile): Generator<Mistake> {
   for (const [index, { agent, expect }] of tests.entries()) {
     if (expect === "no_lease" || Object.hasOwn(agents, agent)) continue;

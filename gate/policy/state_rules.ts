@@ -95,7 +95,10 @@ function limitsVisit(rule: Json | undefined): rule is JsonObject & { limit: Json
   return isObject(rule) && isObject(rule.limit) && rule.limit.per === undefined;
 }
 
-/** An agent can read its run's fields, so the rule's own text tells it how to put a call right. */
+/**
+ * Builds a denial's reason from the rule's expression. An agent can read its run's fields, so the rule's own text tells
+ * it how to put a call right.
+ */
 function explain(rule: Rule | undefined): string | undefined {
   const parts = [rule?.require && `requires ${rule.require}`, rule?.deny && `forbids ${rule.deny}`];
   const text = parts.filter(Boolean).join(" and ");

@@ -147,7 +147,7 @@ export class Ledger implements Moment {
     for (let rows; (rows = this.#unnoted.take()) !== undefined;) this.#append("state", {}, { premises: [], rows });
   }
 
-  /** A damaged row can still be replaced. */
+  /** Reads a row as it was before this change, or `DAMAGED`. A damaged row can still be replaced. */
   #prior(kind: Kind, id: string): Prior {
     try {
       return this.#source.prior === undefined ? this.#source.row(kind, id) : this.#source.prior(kind, id);

@@ -173,7 +173,10 @@ export class Store implements StoreReader {
     this.#due = this.#queue.length;
   }
 
-  /** Callers have had their answers by now. What a failure leaves is erased the next time. */
+  /**
+   * Erases expired journal entries, at intervals. Callers have had their answers by now. What a failure leaves is
+   * erased the next time.
+   */
   async #expireJournal(nowMs: number): Promise<void> {
     if (Math.abs(nowMs - this.#expiredMs) < EXPIRY_MS) return;
     const erased = await this.#backend.erase({ expiredBy: Math.floor(nowMs / 1000) })

@@ -44,7 +44,10 @@ function describeApprovers({ by, quorum = 1 }: Edge["approvers"] = {}): string {
   return ` by ${quorum > 1 ? `${quorum} of ${by.join(" / ")}` : by.join(" or ")}`;
 }
 
-/** Mermaid reads `direction LR` as a statement even inside a label, so that space is spelt out too. */
+/**
+ * Escapes text for a Mermaid label. Mermaid reads `direction LR` as a statement even inside a label, so that space is
+ * spelt out too.
+ */
 function label(text: string): string {
   return text.replace(/[^\p{L}\p{M}\p{N} (),./-]|(?<=direction) /giu, (found) => `#${found.codePointAt(0)};`);
 }

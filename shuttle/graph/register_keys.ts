@@ -43,7 +43,7 @@ export function registerKeys(
   else graph.register(identityIri, nodes);
 }
 
-/** Each key has a subject of its own, whatever the file calls it. */
+/** Returns the subject of a key's registration. Each key has a subject of its own, whatever the file calls it. */
 function registrationIri({ agent, key }: Registration): string {
   return `urn:shuttle:registration:${encodeURIComponent(agent)}/${key}`;
 }

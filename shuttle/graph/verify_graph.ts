@@ -162,7 +162,7 @@ async function judge(verifier: Verifier, id: string, found: GraphRun): Promise<G
   };
 }
 
-/** The lines about signatures are shuttle's, which scripts match. */
+/** Formats a fault as a line of `verify`. The lines about signatures are shuttle's, which scripts match. */
 function wordFault(
   verifier: Verifier,
   { seq, kind, reason }: RunFault,

@@ -134,8 +134,9 @@ export async function listKeys({ log, settings: { keyDir } }: Pick<Shuttle, "log
 }
 
 /**
- * Anyone who can write to the log can sign in it as an agent, and the next rotation retires that one too. So a retirement is
- * confirmed only if the old key was set aside here, and its successor is held or is confirmed in turn.
+ * Marks which retired keys are confirmed. Anyone who can write to the log can sign in it as an agent, and the next
+ * rotation retires that one too. So a retirement is confirmed only if the old key was set aside here, and its successor
+ * is held or is confirmed in turn.
  */
 function confirmRetired(successors: ReadonlyMap<KnownKey, KnownKey>, kept: readonly Registration[]): void {
   const keptIds = new Set(kept.map(({ agent, key }) => key + agent));

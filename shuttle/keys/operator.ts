@@ -24,7 +24,10 @@ const trustedPath = (keyDir: string): string => `${keyDir}/${OPERATOR}.pub`;
 /** The last key used with this state. It grants nothing, and shows the loss of a whole key directory. */
 const lastUsedPath = (stateDir: string): string => `${stateDir}/operator.pub`;
 
-/** A log is known by its path both as given and as resolved, so that neither a link nor a respelling makes it new. */
+/**
+ * Returns the files that mark a log as upgraded. A log is known by its path both as given and as resolved, so that
+ * neither a link nor a respelling makes it new.
+ */
 function upgradeMarks({ keyDir, stateDir }: Dirs): string[] {
   const paths = new Set([absolute(stateDir), unlessMissing(() => Deno.realPathSync(stateDir)) ?? absolute(stateDir)]);
   return [...paths].map((path) => `${keyDir}/heddle/upgraded/${sha256Hex(path).slice(0, 32)}`);
@@ -47,7 +50,7 @@ function readKeys(path: string): string[] {
   ) ?? [];
 }
 
-/** Keys may be mounted read-only, and must then still sign. */
+/** Writes a private file, unless permission is denied. Keys may be mounted read-only, and must then still sign. */
 export function writeUnlessDenied(path: string, text: string): void {
   try {
     makePrivateDir(parentOf(path));

@@ -33,7 +33,7 @@ export function parseRegistrations(text: string, fileName: string): Registration
   }
 }
 
-/** Hex may be written in either case, and a passkey in only one. */
+/** Normalises a public key for comparison. Hex may be written in either case, and a passkey in only one. */
 function normalised(key: string): string {
   return parsePasskey(key) === undefined ? key.toLowerCase() : key;
 }

@@ -57,7 +57,10 @@ export function describeFields(fields: Fields): string[] {
   return Object.entries(fields).map(([name, value]) => `${name}=${JSON.stringify(value)}`);
 }
 
-/** A null is no value, so that a script's unset variable cannot become a field. */
+/**
+ * Returns a member of a step's data, unless it is null. A null is no value, so that a script's unset variable cannot
+ * become a field.
+ */
 function memberOf(data: Json | undefined, name: string): Json | undefined {
   return isObject(data) && Object.hasOwn(data, name) ? data[name] ?? undefined : undefined;
 }

@@ -176,7 +176,10 @@ export async function signatureFault(
   return { seq, kind: "signature", reason: `its signature does not verify for '${agent}' in namespace ${namespace}` };
 }
 
-/** A sealed run keeps the version that its first seal names. An unsealed one takes the newest that replays. */
+/**
+ * Chooses the version of the workflow that a run follows. A sealed run keeps the version that its first seal names. An
+ * unsealed one takes the newest that replays.
+ */
 async function chooseVersion(
   id: string,
   entries: Iterable<Entry>,

@@ -27,7 +27,10 @@ function seedStep({ workflow }: Run, edge: Edge): string {
   return first?.from === edge.from ? edge.step : `${edge.step}/${edge.from}`;
 }
 
-/** The ids of seeds are kept in the index. Without them, `sd create` finds each seed again. */
+/**
+ * Creates the finder of runs' seeds. The ids of seeds are kept in the index. Without them, `sd create` finds each seed
+ * again.
+ */
 export function seedFinder({ log, settings }: Shuttle, sd: Sd, { dryRun }: { dryRun: boolean }): SeedFinder {
   let fetched = new Map<string, Seed>();
   const placeOf = (run: Run, edge: Edge): SeedPlace => ({

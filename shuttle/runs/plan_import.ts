@@ -112,7 +112,10 @@ function checkTime({ shuttle }: Job, { at, type }: JsonObject): string {
   return recordTime(at, shuttle.clock);
 }
 
-/** An import never changes a workflow that the log has, since that could lift its restrictions. */
+/**
+ * Plans the import of a `define` record. An import never changes a workflow that the log has, since that could lift its
+ * restrictions.
+ */
 async function planDefine(job: Job, input: JsonObject): Promise<void> {
   const { shuttle: { log }, plan } = job;
   const name = asText(input.name);

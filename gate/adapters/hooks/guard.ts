@@ -116,7 +116,10 @@ function actsOnUnknown({ runs, accesses, opaque }: Run): boolean {
     accesses.some(({ role, path }) => !isOneOf(role, LOOKS) && path.includes(UNKNOWN));
 }
 
-/** An unknown program may take a word as a command, a list or `name=path`, so each part of it counts. */
+/**
+ * Splits a word into the names that it may contain. An unknown program may take a word as a command, a list or
+ * `name=path`, so each part of it counts.
+ */
 function piecesOf(word: string): string[] {
   return word.replace(/\\\n|\\(?![.\w])|["']/g, "").replace(/\$\{(\w+)\}/g, "$$$1").match(/[^\s;|&()<>=,:`[\]{}]+/g) ??
     [];

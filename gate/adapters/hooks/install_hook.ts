@@ -53,7 +53,10 @@ export function hasOwnHook(host: HostName, agentId: string): boolean {
   }
 }
 
-/** An extension is one user's. Under `sudo` the home may be another's, who could not read what root wrote there. */
+/**
+ * Whether installing also writes a Gemini CLI extension. An extension is one user's. Under `sudo` the home may be
+ * another's, who could not read what root wrote there.
+ */
 function hasExtension(host: HostName, { settings }: Where): boolean {
   return host === "gemini" && (settings === undefined || processEnv("SUDO_UID") === undefined);
 }

@@ -70,7 +70,10 @@ export function parseEvent(installedFor: HostName, text: string): HookEvent {
   };
 }
 
-/** Under `claude -p` or the SDK nobody is there, and a program may answer the prompt. */
+/**
+ * Whether Claude Code will show a person its prompt. Under `claude -p` or the SDK nobody is there, and a program may
+ * answer the prompt.
+ */
 function claudePrompts({ permission_mode }: JsonObject): boolean {
   return processEnv("CLAUDE_CODE_ENTRYPOINT") === "cli" && PROMPTING_MODES.includes(textIn(permission_mode));
 }

@@ -76,7 +76,7 @@ function look(path: string): string | null {
   }
 }
 
-/** Case and Unicode form are dropped, as some file systems drop them. */
+/** Splits a path for comparison. Case and Unicode form are dropped, as some file systems drop them. */
 function partsOf(path: string): string[] {
   return path.normalize().toLowerCase().split("/").slice(1);
 }

@@ -85,7 +85,10 @@ function withFilePath(tool: Json | undefined, input: Json, key: string): Json {
   return isObject(input) && FILE_TOOLS.includes(textIn(tool)) ? { ...input, file_path: input[key] ?? null } : input;
 }
 
-/** A patch of several files has no one `file_path`, so a rule that reads only that fails, and denies the call. */
+/**
+ * Adds the paths that a patch changes to its arguments. A patch of several files has no one `file_path`, so a rule that
+ * reads only that fails, and denies the call.
+ */
 function withPatch(input: JsonObject, patch: string): JsonObject {
   const paths = [...patchedFiles(patch), ...typeof input.path === "string" ? [input.path] : []];
   return { ...input, file_paths: paths, file_path: paths.length === 1 ? paths[0] ?? null : null };

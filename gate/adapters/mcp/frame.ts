@@ -188,7 +188,10 @@ function build(bytes: Bytes, text: string, message: JsonObject): Frame {
   };
 }
 
-/** A fault keeps the request's id where that is beyond doubt, or its sender would wait for ever. */
+/**
+ * Finds what is wrong with a message's JSON-RPC envelope. A fault keeps the request's id where that is beyond doubt, or
+ * its sender would wait for ever.
+ */
 function envelopeFault(message: JsonObject): FrameFault | undefined {
   const { jsonrpc, id, method, params, result, error } = message;
   const misspelt = findMisspelt(Object.keys(message), ENVELOPE_KEYS);

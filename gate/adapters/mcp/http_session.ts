@@ -107,7 +107,10 @@ export class HttpSession implements Peer {
     return this.#streams().map((stream) => stream.backlog()).find(Boolean);
   }
 
-  /** A server on stdio does not say which request a message belongs to. */
+  /**
+   * Guesses the exchange that a server's message belongs to. A server on stdio does not say which request a message
+   * belongs to.
+   */
   #guess({ id, method, params }: Frame): Exchange | undefined {
     const subscription = memberAt(params._meta, `${META}subscriptionId`);
     if (isId(subscription)) return this.#exchanges.get(subscription);

@@ -88,7 +88,10 @@ async function challengeOf(server: URL): Promise<{ resourceMetadataUrl?: URL; sc
   return extractWWWAuthenticateParams(response);
 }
 
-/** Any local program or web page can reach the port, so only a request that has our `state` counts. */
+/**
+ * Listens for the OAuth redirect. Any local program or web page can reach the port, so only a request that has our
+ * `state` counts.
+ */
 function listenForCallback(
   port: number,
   state: string,

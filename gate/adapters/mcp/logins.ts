@@ -80,7 +80,10 @@ export class AccessTokens {
     }
   }
 
-  /** A refresh token may work only once, so of several proxies one refreshes and the others read its result. */
+  /**
+   * Refreshes the access token. A refresh token may work only once, so of several proxies one refreshes and the others
+   * read its result.
+   */
   async #refresh(staleToken: string): Promise<string | undefined> {
     const path = loginFile(this.#server);
     using _lock = await lockFile(`${path}.lock`);

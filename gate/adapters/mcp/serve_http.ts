@@ -54,7 +54,10 @@ export async function serveHttp(gating: Gating, connect: Connect, options: HttpO
   await sessions.close();
 }
 
-/** A web page can reach loopback, also under its own name by rebinding that. */
+/**
+ * Refuses a request that is not from loopback or lacks the token. A web page can reach loopback, also under its own
+ * name by rebinding that.
+ */
 function refuseStranger({ headers, url }: Request, token: string): Response | undefined {
   if (![new URL(url).host, headers.get("origin") ?? "localhost"].every((name) => LOOPBACK.test(name))) {
     return refuse(403, "the Host and any Origin must be on loopback");

@@ -99,7 +99,10 @@ function isNamed(tool: unknown): tool is JsonObject & { name: string } {
   return isObject(tool) && typeof tool.name === "string";
 }
 
-/** A page with a repeated key could show a client another definition than the one that was pinned. */
+/**
+ * Whether a frame is strict JSON. A page with a repeated key could show a client another definition than the one that
+ * was pinned.
+ */
 function isStrict({ text }: Frame): boolean {
   try {
     parseStrict(text);

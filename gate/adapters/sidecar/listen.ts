@@ -82,7 +82,10 @@ async function bind(server: Server, address: Address, anyUser: boolean): Promise
   }
 }
 
-/** Others must be able to pass through the directory, and not to put a socket of their own there. */
+/**
+ * Prepares the directory of a socket that other users reach. Others must be able to pass through the directory, and not
+ * to put a socket of their own there.
+ */
 function openDirectory(dir: string): void {
   if (unlessMissing(() => Deno.statSync(dir)) === undefined) {
     Deno.mkdirSync(dir);

@@ -43,7 +43,10 @@ export function checkExpression(
   return `is not valid CEL${where}: ${error.summary}${advise(error, source, functions)}`;
 }
 
-/** Text pasted from a document can hold such a character, and the string then matches nothing that was meant. */
+/**
+ * Describes the first hidden character in an expression's strings. Text pasted from a document can hold such a
+ * character, and the string then matches nothing that was meant.
+ */
 function describeHidden(source: string): string | undefined {
   for (const { 0: text, 1: quote, index } of source.matchAll(COMMENT_OR_STRING)) {
     const found = quote === undefined ? null : HIDDEN.exec(text);

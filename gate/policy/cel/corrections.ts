@@ -64,7 +64,7 @@ function isDouble(text: string): boolean {
   return DECIMAL.test(text) ? Number.isFinite(Number(text)) : /^[+-]?inf(inity)?$/i.test(text);
 }
 
-/** JavaScript reads 30 February as a day in March. */
+/** Whether text is a valid RFC 3339 timestamp. JavaScript reads 30 February as a day in March. */
 function isTimestamp(text: string): boolean {
   const day = text.slice(0, "YYYY-MM-DD".length);
   return RFC_3339.test(text) && new Date(day).toISOString().startsWith(day);

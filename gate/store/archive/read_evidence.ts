@@ -43,7 +43,10 @@ export async function* readEvidence(live: LiveEvidence, filter: EvidenceFilter):
   }
 }
 
-/** The table is read first, so that whatever is archived meanwhile is found in its segment. */
+/**
+ * Reads a range of evidence from the segments and the store. The table is read first, so that whatever is archived
+ * meanwhile is found in its segment.
+ */
 async function* readRange(live: LiveEvidence, range: EvidenceRange): AsyncGenerator<EvidenceBlock> {
   const blocks = await live.blocksIn(range);
   const [first] = blocks;

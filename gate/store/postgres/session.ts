@@ -190,7 +190,10 @@ export class PostgresSession {
   }
 }
 
-/** Only the words are kept, since the driver's error also holds the statement's parameters. */
+/**
+ * Turns a driver's error into a plain one. Only the words are kept, since the driver's error also holds the statement's
+ * parameters.
+ */
 function explained(error: unknown): Error {
   const code = error instanceof Error && "code" in error ? String(error.code) : "";
   if (code === "55P03") return new LockTimeout(`another session has held its lock for ${LOCK_WAIT_MS / 1000} s`);

@@ -256,8 +256,9 @@ export class FileLog implements RunLog {
   }
 
   /**
-   * No program can set ctime, so an edit shows here even when it keeps the size and puts mtime back, unless it falls in
-   * the same second as the last write. That one escapes listings only: a replay hashes the run's lines again.
+   * Returns the log's size, and a stamp that changes when it is edited. No program can set ctime, so an edit shows here
+   * even when it keeps the size and puts mtime back, unless it falls in the same second as the last write. That one
+   * escapes listings only: a replay hashes the run's lines again.
    */
   #stat(): { stamp: string; size: number } {
     const info = unlessMissing(() => Deno.statSync(this.path));
@@ -331,7 +332,10 @@ export class FileLog implements RunLog {
     }
   }
 
-  /** The write is durable by now, and a cache that cannot follow must not turn it into a failure. */
+  /**
+   * Indexes this process's own append, ignoring failure. The write is durable by now, and a cache that cannot follow
+   * must not turn it into a failure.
+   */
   async #indexOwnWrite(alongside?: () => void): Promise<void> {
     try {
       Array.from(this.#catchUp(this.index, { onlyAppended: true, alongside }));
