@@ -69,7 +69,7 @@ Deno.test("the coding agent's tutorial prints what it shows", async () => {
         tool_use_id: crypto.randomUUID(),
         tool_input: { command },
       });
-      await shell.run(`(export CLAUDE_CODE_ENTRYPOINT=cli; ${hooks.PreToolUse[0].hooks[0].command}\n) < ~/event.json`);
+      await shell.run(`export CLAUDE_CODE_ENTRYPOINT=cli; cat ~/event.json | ${hooks.PreToolUse[0].hooks[0].command}`);
     }
   });
 });
