@@ -3,10 +3,8 @@ import { print, printable, warn } from "../host/output.ts";
 import { suggest } from "../host/suggest.ts";
 import { VERSION } from "../version.ts";
 import { PROGRAMS } from "./routes.ts";
+import { runVerb, USAGE_EXIT } from "./run_verb.ts";
 import type { Group, VerbLoader } from "./verb.ts";
-
-/** The exit code of a mistake on the command line. */
-export const USAGE_EXIT = 2;
 
 /** Where a command line leads. */
 export interface CommandRoute {
@@ -28,8 +26,8 @@ export async function dispatch(name: ProgramName, args: readonly string[]): Prom
   if (typeof target !== "function" && word === "help" && more.length > 0) {
     return await dispatch(name, [...path.slice(1), ...more, "--help"]);
   }
-  if (typeof target === "function") return await (await import("./run_verb.ts")).runVerb(route, target);
-  if (target.own !== undefined) return await (await import("./run_verb.ts")).runVerb(route, target.own);
+  if (typeof target === "function") return await runVerb(route, target);
+  if (target.own !== undefined) return await runVerb(route, target.own);
   if (word === "--version" || word === "-V" || word === "version") {
     print(`${name} ${VERSION}`);
     return 0;

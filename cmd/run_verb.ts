@@ -1,9 +1,12 @@
 import { Failure, isBug, messageOf } from "../host/failure.ts";
 import { logBug } from "../host/failure_log.ts";
 import { hint, print, printable, warn } from "../host/output.ts";
-import { type CommandRoute, USAGE_EXIT } from "./dispatch.ts";
+import type { CommandRoute } from "./dispatch.ts";
 import { asksForHelp, parseInputs } from "./parse_inputs.ts";
 import { UsageError, type Verb, type VerbLoader } from "./verb.ts";
+
+/** The exit code of a mistake on the command line. */
+export const USAGE_EXIT = 2;
 
 const FAILURE_EXITS = { gate: 1, shuttle: 2 };
 

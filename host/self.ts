@@ -5,8 +5,13 @@ import { CALLED_AS_FLAG, programName, startedPath } from "./called_as.ts";
  * a grown nursery, and in spent hash states that only a full collection frees. The sidecar asks for one
  * between large requests.
  */
-export const HEAP_FLAG =
-  "--v8-flags=--min-semi-space-size=8,--max-semi-space-size=8,--heap-growing-percent=100,--expose-gc";
+const HEAP_FLAGS = "--min-semi-space-size=8,--max-semi-space-size=8,--heap-growing-percent=100,--expose-gc";
+
+/** By default V8 compiles code that a short verb has nearly done with, which takes an eighth of a hook's time. */
+const COMPILER_FLAGS = "--no-sparkplug,--invocation-count-for-maglev=2000,--invocation-count-for-maglev-osr=400";
+
+/** How V8 is set up, under a launcher and in the executable. */
+export const V8_FLAG = `--v8-flags=${HEAP_FLAGS},${COMPILER_FLAGS}`;
 
 /** The flags that keep the runtime from reading a configuration, a lock file or the network. */
 export const ISOLATION_FLAGS = ["run", "-A", "--quiet", "--no-config", "--no-lock", "--no-remote", "--no-npm"];
@@ -15,7 +20,7 @@ export const ISOLATION_FLAGS = ["run", "-A", "--quiet", "--no-config", "--no-loc
  * What a launcher runs the program with. Compiling eagerly puts whole functions in the runtime's code cache, which
  * saves a fifth of a hook's time; the executable has no such cache, and would only lose by it.
  */
-export const RUNTIME_FLAGS: string[] = [...ISOLATION_FLAGS, `${HEAP_FLAG},--no-lazy`];
+export const RUNTIME_FLAGS: string[] = [...ISOLATION_FLAGS, `${V8_FLAG},--no-lazy`];
 
 /**
  * The command line that starts this same built program again, as `heddle`. It names the executable or its launcher,

@@ -4,8 +4,10 @@ import { Failure } from "../host/failure.ts";
 import { capture, namesIn, ROOT } from "./project.ts";
 
 /** The modules that each of the two start-ups that matter most loads on its way, named as their files are. */
-const STEP = ["run_verb", "start", "advance"];
-const HOOK = ["run_verb", "hook", "open_gate", "compile_rules"];
+const STEP = ["start", "advance"];
+const HOOK = ["hook", "open_gate"];
+/** What a hook goes on to load before a call, and not after one. */
+const INSPECTION = ["inspect_call"];
 
 /** Bundles the program into `dir`, split so that a verb loads few files and little that it does not need. */
 export async function bundleProgram(dir: string): Promise<void> {
@@ -43,7 +45,8 @@ function joinChunks(dir: string): void {
   const [core, step, hook] = [chunksUnder(["main.js"]), named(STEP), named(HOOK)];
   const shared = step.intersection(hook);
   // A group's members import only from it and from those after it.
-  const groups = [step.difference(shared), hook.difference(shared), shared, core]
+  const inspection = named(INSPECTION).difference(step).difference(hook);
+  const groups = [inspection, step.difference(shared), hook.difference(shared), shared, core]
     .map((group) => group === core ? group : group.difference(core));
   for (const entry of entries) {
     for (const group of groups) {

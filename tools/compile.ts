@@ -2,7 +2,7 @@
 import { parseArgs } from "node:util";
 import { Failure, messageOf } from "../host/failure.ts";
 import { print } from "../host/output.ts";
-import { HEAP_FLAG } from "../host/self.ts";
+import { V8_FLAG } from "../host/self.ts";
 import { VERSION } from "../version.ts";
 import { capture, DIST, namesIn, RELEASE, runTool, temporaryDir } from "./project.ts";
 import { chooseTargets, executableName, type Target } from "./targets.ts";
@@ -39,7 +39,7 @@ export async function embed(target: Target, output: string): Promise<string> {
   }
   // The build hides lazy imports from the runtime, so each chunk has to be named.
   const includes = names.map((name) => `--include=./${name}`);
-  const args = ["compile", ...FLAGS, HEAP_FLAG, "--target", target, "--output", output, ...includes, "main.js"];
+  const args = ["compile", ...FLAGS, V8_FLAG, "--target", target, "--output", output, ...includes, "main.js"];
   try {
     return (await capture([Deno.execPath(), ...args], { cwd: stage.path })).stderr;
   } catch (error) {

@@ -1,10 +1,10 @@
-import { HEAP_FLAG, ISOLATION_FLAGS } from "../../host/self.ts";
+import { ISOLATION_FLAGS, V8_FLAG } from "../../host/self.ts";
 import { DIST } from "../../tools/project.ts";
 import { emptyProgram, HEDDLE, medianMs, reportRatio, runHook, runOk, scratch } from "../measure.ts";
 import { writeUnsealedLog } from "../workflow_data.ts";
 
 /** The nearest thing to the compiled executable, which keeps no code cache. */
-const UNCACHED = [Deno.execPath(), ...ISOLATION_FLAGS, HEAP_FLAG, "--no-code-cache", `${DIST}/lib/main.js`];
+const UNCACHED = [Deno.execPath(), ...ISOLATION_FLAGS, V8_FLAG, "--no-code-cache", `${DIST}/lib/main.js`];
 
 /** `version`, then a step and a hook with no code cache, each beside an empty Deno program. */
 export default async function startup(): Promise<void> {

@@ -2,6 +2,7 @@ import type { RunReader } from "../decide/bound_run.ts";
 import { toolUse } from "../effects/tool_use.ts";
 import { type Call, destinationsOf } from "../model/call.ts";
 import { covers, type OwnProgram, readsEffects, type Rule, type RuleCall, type RuleFacts } from "../model/rule.ts";
+import { compileRules } from "../policy/compile_rules.ts";
 import type { Missing, Prepared } from "./admit.ts";
 import { judgeRuns, type ReadRuns, RunsReader } from "./read_runs.ts";
 
@@ -82,7 +83,6 @@ export class Preparer {
 }
 
 async function compile(rules: readonly Rule[], onlyTool: string | undefined): Promise<Judge> {
-  const { compileRules } = await import("../policy/compile_rules.ts");
   if (onlyTool === undefined) return await compileRules(rules);
   let isLacking = false;
   const judge = await compileRules(rules.filter((rule) => covers(rule, onlyTool)), () => isLacking = true);

@@ -7,7 +7,7 @@ import { type Delegate, FAILURE_RULE } from "../../model/verdict.ts";
 import type { HookDenial, HookPrompt } from "./explain_denial.ts";
 import type { Host } from "./hosts.ts";
 import { incidentalArgs } from "./incidental_args.ts";
-import { findProject, inspectCall, type InspectScope } from "./inspect_call.ts";
+import type { InspectScope } from "./inspect_call.ts";
 import type { HookEvent } from "./parse_event.ts";
 
 /** An id has 128 characters, and a conversation and a subagent each add a slash and up to 36. */
@@ -38,6 +38,8 @@ export async function answerEvent(
   const { tool, key } = event.call;
   if (event.outcome !== undefined) return void await gate.reportOutcome(callIdFor(own, key), event.outcome);
 
+  // The event after a call needs neither the guard nor the analyser.
+  const { findProject, inspectCall } = await import("./inspect_call.ts");
   const incidental = incidentalArgs(tool, [event.host]);
   const call: Call = { ...event.call, incidental, agentId: own, tracked: true };
   const begunIn = findProject(event.project, scope.env);

@@ -45,10 +45,12 @@ function correctionOf(node: ASTNode): ((handle: Handle, node: ASTNode) => Handle
 }
 
 function correctFunction(handle: Handle, node: ASTNode): Handle {
-  const correction = CORRECTIONS.get(String(Object(node.args)[0]));
+  const name = String(Object(node.args)[0]);
+  const correction = CORRECTIONS.get(name);
   return (values, ...rest) => {
     // cel-js passes a function's receiver and arguments as one list, and checks their types.
-    const value = handle(values, ...rest);
+    // Its own `json()` fails on any bytes when it has no `Buffer`.
+    const value = name === "json" && Object(values)[0] instanceof Uint8Array ? null : handle(values, ...rest);
     try {
       return correction?.(values as never) ?? value;
     } catch {

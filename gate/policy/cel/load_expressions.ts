@@ -1,3 +1,4 @@
+import { restoreBuffer } from "./hide_buffer.ts";
 import { type ASTNode, Environment, EvaluationError } from "@marcbachmann/cel-js";
 import { Failure } from "../../../host/failure.ts";
 import { within } from "../../effects/within.ts";
@@ -9,6 +10,8 @@ import { attachConformance } from "./conform.ts";
 import { attachMeter, type Evaluator, Meter } from "./meter.ts";
 import { attachStrictEquality } from "./strict_equality.ts";
 import { withMaps } from "./with_maps.ts";
+
+restoreBuffer();
 
 /** One call as expressions see it, with what they have spent on it. */
 export interface CallScope {
