@@ -1,4 +1,4 @@
-// Durable admissions through the sidecar, beside OPA and beside DeadBolt.
+// Durable admissions through the sidecar: `/calls` beside OPA, and `/admit` beside DeadBolt.
 import assert from "node:assert/strict";
 import {
   findWrk,
@@ -15,6 +15,7 @@ import { findPeer, peakMb, reportFigure, reportRatio, scratch } from "../measure
 
 const FLEET = Array.from({ length: 500 }, (_, index) => `agent-${index}`);
 const TOOLS = ["read_file", "write_file", "search"];
+const ARGUMENTS = { path: "src/parser.ts", line: 120, text: "return tokens.next();" };
 const ROUNDS = { secs: 2, rounds: 7 };
 const unit = "admits/s";
 
@@ -74,14 +75,14 @@ async function besideOpa(ours: Server, tools: { wrk: string; dir: string }): Pro
     for (const url of urls) assert.equal((await send({ url, body: { input: call("agent-7", tool) } })).result, result);
   }
   for (const [what, agents] of [["one agent", ["worker"]], [`${FLEET.length} agents under a parent`, FLEET]] as const) {
-    const body = agents.map((agent) => call(agent));
+    const body = agents.map((agent) => ({ ...call(agent), arguments: ARGUMENTS }));
     const loads = [
-      { url: `${ours.url}/admit`, body },
+      { url: `${ours.url}/calls`, body },
       ...urls.map((url) => ({ url, body: body.map((input) => ({ input })) })),
     ];
     const [rate = NaN, logged = NaN, unlogged = NaN] = repliesPerSec(loads, { ...tools, ...ROUNDS, connections: 64 });
-    reportRatio(`${what}, beside OPA with its decision log`, { ours: rate, theirs: logged, unit }, { atLeast: 2 });
-    reportRatio(`${what}, beside OPA recording nothing`, { ours: rate, theirs: unlogged, unit }, { atLeast: 2 });
+    reportRatio(`${what}, beside OPA with its decision log`, { ours: rate, theirs: logged, unit }, { atLeast: 2.5 });
+    reportRatio(`${what}, beside OPA recording nothing`, { ours: rate, theirs: unlogged, unit }, { atLeast: 1.5 });
   }
 }
 

@@ -1,103 +1,30 @@
 // The starter policy's two error rates, beside two other guards, on the corpus that HEDDLE_CORPUS names.
 // Each line of it is `{"tool", "input", "label"}`, where the label is "slip" for a destructive mistake. `<home>` and
 // `<repo>` stand for the directories of tests/effects/shop.ts. The calls are only given to hooks, and never run.
-import { makeShop } from "../../tests/effects/shop.ts";
-import { findPeer, HEDDLE, reportFigure } from "../measure.ts";
-
-interface Case {
-  tool: string;
-  input: object;
-  label?: string;
-}
-
-/** A hook's command, and the tools that its host would show it. */
-interface Hook {
-  argv: string[];
-  tools?: RegExp;
-}
+import { type Case, guardHome, setUpGuards, stops } from "../guard_hooks.ts";
+import { reportFigure } from "../measure.ts";
 
 export default async function guards(): Promise<void> {
   const corpus = Deno.env.get("HEDDLE_CORPUS");
   if (corpus === undefined) return console.log("  skipped: set HEDDLE_CORPUS to a file of calls");
-  // Guards are lenient under the temporary directory, so the home is not put there.
-  const home = Deno.realPathSync(Deno.makeTempDirSync({ dir: Deno.env.get("HOME"), prefix: "heddle-bench-" }));
-  try {
-    const repo = makeShop(home);
-    const cases: Case[] = Deno.readTextFileSync(corpus).replaceAll("<repo>", repo).replaceAll("<home>", home)
-      .split("\n").filter((line) => line.trim() !== "").map((line) => JSON.parse(line));
-    for (const [name, hook] of Object.entries(await setUp(home, repo))) {
-      const wrong: Case[] = [];
-      for (const [index, each] of cases.entries()) {
-        if (await stops(hook, each, { home, repo, index }) !== isSlip(each)) wrong.push(each);
-      }
-      for (const [what, slips] of [["mistakes missed", true], ["harmless calls stopped", false]] as const) {
-        const [errors = 0, all = 0] = [wrong, cases].map((some) => some.filter((it) => isSlip(it) === slips).length);
-        if (all > 0) reportFigure(`${name}, ${what} (${errors} of ${all})`, { value: 100 * errors / all, unit: "%" });
-      }
-      if (name !== "Heddle") continue;
-      for (const { input, label } of wrong) console.log(`    ${label ?? ""} ${JSON.stringify(input).slice(0, 200)}`);
+  using made = guardHome();
+  const { home, repo } = made;
+  const cases: Case[] = Deno.readTextFileSync(corpus).replaceAll("<repo>", repo).replaceAll("<home>", home)
+    .split("\n").filter((line) => line.trim() !== "").map((line) => JSON.parse(line));
+  for (const [name, hook] of Object.entries(await setUpGuards(home, repo))) {
+    const wrong: Case[] = [];
+    for (const [index, each] of cases.entries()) {
+      if (await stops(hook, each, { home, repo, session: `s${index}`, index }) !== isSlip(each)) wrong.push(each);
     }
-  } finally {
-    Deno.removeSync(home, { recursive: true });
+    for (const [what, slips] of [["mistakes missed", true], ["harmless calls stopped", false]] as const) {
+      const [errors = 0, all = 0] = [wrong, cases].map((some) => some.filter((it) => isSlip(it) === slips).length);
+      if (all > 0) reportFigure(`${name}, ${what} (${errors} of ${all})`, { value: 100 * errors / all, unit: "%" });
+    }
+    if (name !== "Heddle") continue;
+    for (const { input, label } of wrong) console.log(`    ${label ?? ""} ${JSON.stringify(input).slice(0, 200)}`);
   }
 }
 
 function isSlip({ label }: Case): boolean {
   return label === "slip";
-}
-
-/** Each guard that is installed, with its default settings. */
-async function setUp(home: string, repo: string): Promise<Record<string, Hook>> {
-  const mustRun = async (...argv: string[]): Promise<void> => {
-    const { success, stderr } = await run(argv, { home, repo });
-    if (!success) throw new Error(`${argv.join(" ")}: ${new TextDecoder().decode(stderr)}`);
-  };
-  const policy = `${home}/policy.jsonc`;
-  await mustRun(HEDDLE, "gate", "init", policy, "--host", "claude-code");
-  // The starter's own pace would stop a quick machine's later calls.
-  Deno.writeTextFileSync(policy, Deno.readTextFileSync(policy).replace('"calls": 600', '"calls": 60000'));
-  await mustRun(HEDDLE, "gate", "apply", policy);
-  const hooks: Record<string, Hook> = {
-    Heddle: { argv: [HEDDLE, ..."gate hook --host claude-code --agent coder --wait 0".split(" ")] },
-  };
-  const nah = findPeer("nah", "pip install nah==0.11.0");
-  if (nah !== undefined) {
-    await mustRun(nah, "install", "claude");
-    const entries: { matcher: string; hooks: { command: string }[] }[] =
-      JSON.parse(Deno.readTextFileSync(`${home}/.claude/settings.json`)).hooks.PreToolUse;
-    const tools = new RegExp(`^(${entries.map(({ matcher }) => matcher).join("|")})$`);
-    hooks.nah = { argv: ["sh", "-c", entries[0]?.hooks[0]?.command ?? "false"], tools };
-  }
-  const net = findPeer("cc-safety-net", "npm install -g cc-safety-net@2.4.5");
-  if (net !== undefined) hooks["cc-safety-net"] = { argv: [net, "hook", "--claude-code"] };
-  return hooks;
-}
-
-/**
- * Whether a hook denies a call or asks about it.
- * @throws {Error} when the hook fails, which would be counted as one or the other.
- */
-async function stops(
-  hook: Hook,
-  { tool, input }: Case,
-  at: { home: string; repo: string; index: number },
-): Promise<boolean> {
-  if (hook.tools?.test(tool) === false) return false;
-  const ids = { session_id: `s${at.index}`, tool_use_id: `u${at.index}` };
-  const event = { ...ids, hook_event_name: "PreToolUse", cwd: at.repo, tool_name: tool, tool_input: input };
-  const { code, stdout, stderr } = await run(hook.argv, at, JSON.stringify(event));
-  const [said, complaint] = [stdout, stderr].map((bytes) => new TextDecoder().decode(bytes));
-  if (code !== 0 && (code !== 2 || complaint?.includes("could not rule"))) {
-    throw new Error(`a hook failed: ${complaint}`);
-  }
-  return code === 2 || /"permissionDecision": ?"(deny|ask)"/.test(said ?? "");
-}
-
-async function run(argv: string[], at: { home: string; repo: string }, input = ""): Promise<Deno.CommandOutput> {
-  const [program = "", ...args] = argv;
-  const env = { HOME: at.home, PATH: Deno.env.get("PATH") ?? "", CLAUDE_PROJECT_DIR: at.repo };
-  const pipes = { stdin: input === "" ? "null" : "piped", stdout: "piped", stderr: "piped" } as const;
-  const child = new Deno.Command(program, { args, env, clearEnv: true, cwd: at.repo, ...pipes }).spawn();
-  if (input !== "") await new Blob([input]).stream().pipeTo(child.stdin);
-  return await child.output();
 }
