@@ -81,7 +81,7 @@ async function measureAdmits(dir: string): Promise<void> {
 
 /** Makes journaled calls with their outcomes, over a week that ends a day ago, and then some now. One in 5,000 is denied. */
 async function fill(home: string, records: number): Promise<void> {
-  const calls = Math.ceil(records / 3 / BATCH) * BATCH;
+  const calls = Math.ceil(records / 2 / BATCH) * BATCH;
   const startMs = Date.now() - 8 * 86_400_000;
   let nowMs = startMs;
   await using gate = await openGate(

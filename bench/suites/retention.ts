@@ -48,7 +48,7 @@ async function fill(env: Record<string, string>): Promise<number> {
   });
   let conversations: string[] = [];
   let calls = 0;
-  for (; calls * 3 < RECORDS; nowMs += 1000) {
+  for (; calls * 2 < RECORDS; nowMs += 1000) {
     if (calls % (AGENTS * CALLS_PER_CONVERSATION) === 0) {
       conversations = await Promise.all(agents.map(async (parentId) => {
         const childId = `${parentId}/${crypto.randomUUID()}`;

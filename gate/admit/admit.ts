@@ -181,8 +181,8 @@ function commitAllow(
     ledger.put("grant", { ...grant, usedAt: ledger.now });
     ledger.record("action_consume", { agent_id, tool, nonce: call.grant.nonce, fingerprint: grant.fingerprint });
   }
-  const attempt = recordAttempt(ledger, call);
-  const { callId, displacedTo } = claimCallId(ledger, call, attempt.seq + 1);
+  if (isDeadboltCall(call)) recordAttempt(ledger, call);
+  const { callId, displacedTo } = claimCallId(ledger, call, ledger.head.seq + 1);
   const reviewId = review?.state === "approved" ? review.id : undefined;
   const { cid } = ledger.record("decision", {
     agent_id,
@@ -222,12 +222,12 @@ function recordDenial(
 ): string {
   const { code, rule, reason, reviewId } = denial;
   const { agentId: agent_id, tool } = call;
-  const attempt = recordAttempt(ledger, call);
   if (code === "purpose_exceeded") {
+    const attemptCid = recordAttempt(ledger, call);
     const clipCid = ledger.get("lease", agent_id)?.clips.find((clip) => clip.tool === tool)?.cid;
-    const premises = clipCid === undefined ? [attempt.cid] : [clipCid, attempt.cid];
+    const premises = clipCid === undefined ? [attemptCid] : [clipCid, attemptCid];
     ledger.record("purpose_exceeded", { agent_id, tool, breaker: code }, premises);
-  }
+  } else if (isDeadboltCall(call)) recordAttempt(ledger, call);
   const dest = recordedDestination(call);
   const payload = {
     agent_id,
@@ -245,8 +245,13 @@ function recordDenial(
   return ledger.record("decision", isPlain ? payload : { ...payload, reason }).cid;
 }
 
-function recordAttempt(ledger: Ledger, { agentId, tool }: Call): { seq: number; cid: string } {
-  return ledger.record("tool_attempt", { agent_id: agentId, tool });
+/** Whether a call came by a way in that DeadBolt has too. Its readers expect a `tool_attempt` before each decision. */
+function isDeadboltCall({ tracked, mcp }: Call): boolean {
+  return !tracked || !!mcp;
+}
+
+function recordAttempt(ledger: Ledger, { agentId, tool }: Call): string {
+  return ledger.record("tool_attempt", { agent_id: agentId, tool }).cid;
 }
 
 const MAX_RECORDED_DESTINATIONS = 16;

@@ -37,7 +37,7 @@ const FORMS = [
 
 /** Most texts have none of these, and need no closer look. */
 const HINT =
-  /pass|pwd|secret|token|cred|auth|cookie|key|identified|sig|bearer|@|mysql|mariadb|login|mongo|redis|curl|gh[pousr]_|_pat_|glpat|npm_|pypi-|hf_|[sr]k[-_]|whsec|xox|xapp|AIza|ya29|hvs\.|dop_|SG\.|A[KS]IA|eyJ|slack/i;
+  /pass|pwd|secret|token|cred|auth|cookie|key|identified|sig|bearer|:\/\/[^\s:/@'"]{0,256}:|mysql|mariadb|login|mongo|redis|curl|gh[pousr]_|_pat_|glpat|npm_|pypi-|hf_|[sr]k[-_]|whsec|xox|xapp|AIza|ya29|hvs\.|dop_|SG\.|A[KS]IA|eyJ|slack/i;
 const BARE_WORD = /(?:[^\s"'`;&|<>()\\]|\\[^\s"'`])*/y;
 const SUBSTITUTION = /\$[({]|`/;
 const VARIABLE = /^\$[A-Z_][A-Z0-9_]*$/;

@@ -91,7 +91,7 @@ Deno.test("a plain admission notes no row", async () => {
   for (let call = 0; call < 3; call++, box.pass(10)) assert.equal(await box.ask("a", "x", { tracked: true }), "allow");
   assert.deepEqual(
     (await box.lines({ afterSeq })).map((line) => JSON.parse(line).payload.rows),
-    Array(6).fill(undefined),
+    Array(3).fill(undefined),
   );
 });
 

@@ -144,7 +144,9 @@ export class SqliteTables {
     for (let at = 0; at < journal.length; at += INSERT_ROWS) {
       const values: (string | number)[] = [];
       for (const row of journal.slice(at, at + INSERT_ROWS)) values.push(row.seq, row.agentId, row.expiresAt, row.json);
-      this.run(`INSERT INTO journal VALUES (?, ?, ?, ?)${", (?, ?, ?, ?)".repeat(values.length / 4 - 1)}`, ...values);
+      // A failure rolls back the whole transaction, so OR FAIL spares SQLite a copy of each page to undo this alone.
+      const more = ", (?, ?, ?, ?)".repeat(values.length / 4 - 1);
+      this.run(`INSERT OR FAIL INTO journal VALUES (?, ?, ?, ?)${more}`, ...values);
     }
   }
 
