@@ -1,4 +1,6 @@
 import { leaseStatuses } from "../../gate/evidence/status.ts";
+import { gateSettings } from "../../gate/store/settings.ts";
+import { unlessMissing } from "../../host/failure.ts";
 import type { Env } from "../../host/paths.ts";
 import { openHookGate } from "../open_hook_gate.ts";
 import { failure, type Sign, warning } from "./check.ts";
@@ -16,6 +18,12 @@ export async function hookAgentSign(words: readonly string[], place: string, she
     const { denial } = await sidecar.standing({ agentId }).finally(() => sidecar.close());
     const isPause = denial?.code === "paused";
     return denial && (isPause ? warning : failure)(blocked(denial.reason), "ask the sidecar's operator");
+  }
+  const { storeUrl, dbPath } = gateSettings({}, env);
+  if (
+    storeUrl === undefined && dbPath !== gateSettings({}, shell).dbPath && !unlessMissing(() => Deno.statSync(dbPath))
+  ) {
+    return failure(blocked(`its store ${dbPath} is gone`), "restore that store, or install the hook again");
   }
   await using gate = await inspectCurrentStore(env);
   // The store's own check reports one that is absent or of an earlier format.

@@ -32,6 +32,13 @@ export function switchedOff(host: HostName, command: string, env: Env): string |
   if (valueAt(strongest?.value, keys) === off) {
     return `'${keys.join(".")}' in ${strongest?.path} switches every hook off`;
   }
+  const { shellSwitch } = HOSTS[host];
+  if (shellSwitch !== undefined) {
+    const last = layers.findLast(({ value }) => valueAt(value, [shellSwitch]) !== undefined);
+    if (valueAt(last?.value, [shellSwitch]) === false) {
+      return `'${shellSwitch}' is false in ${last?.path}, so a skill can run commands with no hook`;
+    }
+  }
   if (host !== "gemini") return undefined;
 
   const listing = layers.find(({ value }) =>

@@ -225,9 +225,21 @@ Deno.test("doctor finds a killed agent behind a hook's sidecar", async () => {
   assert.match((await box.run("doctor")).stdout, /^FAIL +hooks .* blocks every call/m);
 });
 
+Deno.test("doctor fails when a hook names another store, which is gone", async () => {
+  await using box = sandbox({ HEDDLE_STORE: "" });
+  const env = { HEDDLE_HOME: `${box.dir}/old` };
+  await addAgent({ ...box, ok: (line) => box.ok(line, { env }) }, "coder");
+  await box.ok("gate hook install --host claude-code --agent coder", { env });
+  await addAgent(box, "coder");
+  assert.match(await doctor(box, "hooks"), /^ok/);
+  Deno.removeSync(env.HEDDLE_HOME, { recursive: true });
+  assert.match(await doctor(box, "hooks"), /^failure: .*its store \S+ is gone/);
+});
+
 const geminiHook = (box) => JSON.parse(Deno.readTextFileSync(`${box.dir}/.gemini/settings.json`)).hooks.BeforeTool[0];
 const SWITCHES = [
   ["claude-code", "project/.claude/settings.json", () => ({ disableAllHooks: true })],
+  ["claude-code", "project/.claude/settings.local.json", () => ({ disableSkillShellExecution: false })],
   ["copilot", "project/.github/copilot/settings.json", () => ({ disableAllHooks: true })],
   ["codex", ".codex/config.toml", () => "features = { hooks = false }\n"],
   [
