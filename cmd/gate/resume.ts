@@ -14,11 +14,11 @@ export default verb({
   async run(values, { name }) {
     const { agent, approve } = values;
     await using gate = await openGateFor(values);
-    await gate.control((ledger) => resume(ledger, agent));
-    if (approve !== undefined) {
-      const [verified] = await signAs(gate, values.as, [toolSubject(agent, approve)]);
-      await gate.control((ledger) => approveTool(ledger, agent, approve, verified));
-    }
+    const [verified] = approve === undefined ? [] : await signAs(gate, values.as, [toolSubject(agent, approve)]);
+    await gate.control((ledger) => {
+      resume(ledger, agent);
+      if (approve !== undefined) approveTool(ledger, agent, approve, verified);
+    });
     print(`${name} resumed ${agent}${approve === undefined ? "" : ` approve ${approve}`}`);
   },
 });

@@ -161,3 +161,12 @@ Deno.test("several ids are answered together, or not at all", async () => {
   await box.gate("deny", ...ids);
   assert.deepEqual((await box.json("pending", "--all")).map(({ state }) => state), ["denied", "denied"]);
 });
+
+Deno.test("a resume whose approval is refused leaves the agent paused", async () => {
+  await using box = await signedBox();
+  await box.ok("gate pause --agent a");
+  await box.refused("gate resume --agent a --approve wipe");
+  assert.match(await box.ok("gate status --agent a"), /state=paused/);
+  await box.ok("gate resume --agent a --approve wipe --as ann");
+  assert.match(await box.ok("gate status --agent a"), /state=active/);
+});
