@@ -1,5 +1,6 @@
-import { canonical, type JsonObject } from "../../seal/json.ts";
+import type { JsonObject } from "../../seal/json.ts";
 import { digest } from "../../seal/sha256.ts";
+import { canonicalPayload } from "./canonical_payload.ts";
 
 /** The last record of a chain. */
 export interface Head {
@@ -47,7 +48,7 @@ export function hashRecord(
   record: Pick<EvidenceRecord, "seq" | "kind" | "payload" | "premises">,
 ): { cid: string; line: string } {
   const { seq, premises } = record;
-  const payload = canonical(record.payload);
+  const payload = canonicalPayload(record.payload);
   const body = `"class":"${premises.length === 0 ? "observed" : "inferred"}","kind":${JSON.stringify(record.kind)}` +
     `,"payload":${payload},"premises":${premises.length === 0 ? "[]" : JSON.stringify(premises)}`;
   const cid = digest(`{${body},"seq":${seq}}`);

@@ -47,7 +47,7 @@ export class SqliteBackend implements Backend {
   readonly #mirror: Mirror;
   readonly #files: OpenFiles;
   /** Reads that hold until another connection commits. */
-  readonly #rows = new Map<string, Row | undefined>();
+  readonly #rows = new Map<Kind, Map<string, Row | undefined>>();
   readonly #owned = new Map<string, readonly string[]>();
   #head: Head | undefined;
   #dataVersion = -1;
@@ -161,9 +161,9 @@ export class SqliteBackend implements Backend {
 
   #source(): Source {
     const dataVersion = this.#tables.dataVersion();
-    const isFull = (): boolean => this.#rows.size + this.#owned.size > MAX_CACHED_READS;
-    if (isFull()) this.#forgetCalls();
-    if (dataVersion !== this.#dataVersion || isFull()) {
+    // Calls whose outcome never comes would push out the rows that are read again and again.
+    if (this.#cachedCount() > MAX_CACHED_READS) this.#rows.delete("call");
+    if (dataVersion !== this.#dataVersion || this.#cachedCount() > MAX_CACHED_READS) {
       requireCurrentVersion("sqlite", versionOf(this.#db));
       this.#erasures.refresh();
       this.#rows.clear();
@@ -175,28 +175,32 @@ export class SqliteBackend implements Backend {
       nowMs: this.#settings.clock(),
       head: () => this.#head,
       row: <K extends Kind>(kind: K, id: string) =>
-        // Arguments are too large and too private to keep. A key holds its kind, so the row under it is of that kind.
+        // Arguments are too large and too private to keep. Each cache holds rows of its own kind only.
         kind === "reviewArguments"
           ? this.#tables.row(kind, id)
-          : cached(this.#rows, `${kind} ${id}`, () => this.#tables.row(kind, id)) as Row<K> | undefined,
+          : cached(this.#rowsOf(kind), id, () => this.#tables.row(kind, id)) as Row<K> | undefined,
       ownedIds: (kind, owner) => cached(this.#owned, `${kind} ${owner}`, () => this.#tables.ownedIds(kind, owner)),
     };
   }
 
-  /** Calls whose outcome never comes would push out the rows that are read again and again. */
-  #forgetCalls(): void {
-    for (const key of this.#rows.keys()) if (key.startsWith("call ")) this.#rows.delete(key);
-    // With little room gained, this would soon be done again.
-    if (this.#rows.size > MAX_CACHED_READS * 0.75) this.#rows.clear();
+  #cachedCount(): number {
+    let count = this.#owned.size;
+    for (const rows of this.#rows.values()) count += rows.size;
+    return count;
+  }
+
+  #rowsOf(kind: Kind): Map<string, Row | undefined> {
+    return this.#rows.get(kind) ?? this.#rows.getOrInsert(kind, new Map());
   }
 
   #remember({ rows, evidence }: Changes): void {
     for (const { kind, id, row } of rows) {
       if (kind === "reviewArguments") continue;
-      if (row === undefined) this.#rows.delete(`${kind} ${id}`);
-      else this.#rows.set(`${kind} ${id}`, row);
+      if (row === undefined) this.#rowsOf(kind).delete(id);
+      else this.#rowsOf(kind).set(id, row);
       // The id of a deleted row may stay in a list, where it finds nothing.
-      if (row !== undefined) this.#owned.delete(`${kind} ${ownerOf(kind, row)}`);
+      const owner = row && ownerOf(kind, row);
+      if (owner !== undefined) this.#owned.delete(`${kind} ${owner}`);
     }
     const last = evidence.at(-1);
     if (last !== undefined) this.#head = { seq: last.seq, cid: last.cid };
