@@ -7,6 +7,6 @@ if ! compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null || ! command -v op
   $sudo env DEBIAN_FRONTEND=noninteractive apt-get install -qq postgresql pgbouncer faketime openssl >/dev/null
 fi
 deno run -A tests/postgres_server.ts \
-  deno test -A --no-check --parallel --ignore=tests/shuttle/log_test.ts,tests/shuttle/prime_test.ts \
+  deno test -A --no-check --parallel \
   gate tests/gate tests/policy tests/mcp tests/hooks tests/shuttle tests/join tests/clients tests/drill_test.ts \
   tests/ci/postgres tests/journal app/timeline

@@ -2,6 +2,7 @@
 # Gates the real Claude Code, Codex, Gemini CLI, Copilot CLI and OpenCode, each driven offline by a scripted model.
 hosts=$(mktemp -d)
 trap 'rm -rf "$hosts"' EXIT
+chmod 755 "$hosts" # One test runs a host as another OS user.
 npm install --prefix "$hosts" --ignore-scripts --no-audit --no-fund --loglevel error \
   @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.4 @google/gemini-cli@0.72.0 \
   @github/copilot@1.0.102 opencode-ai@1.19.5

@@ -5,6 +5,7 @@ import { PRIMER_HEADINGS, primerText } from "../../shuttle/runs/primer.ts";
 import {
   type KeySurvey,
   type LogSurvey,
+  notSurveyed,
   surveyKeys,
   surveyLog,
   type SurveyStatus,
@@ -79,7 +80,9 @@ function summarise(given: { stateDir?: string; keyDir?: string; agent?: string }
     processEnv(variable) ?? (variable === "HOME" ? processEnv("USERPROFILE") ?? "/nonexistent" : undefined);
   const { stateDir, keyDir } = settingsFrom(env, given);
   const path = `${stateDir}/runs.jsonl`;
-  const log = surveyLog(path);
+  const local = surveyLog(path);
+  const isShared = local.status === "absent" && given.stateDir === undefined && env("HEDDLE_STORE") !== undefined;
+  const log = isShared ? notSurveyed("the log is in PostgreSQL, which prime does not read") : local;
   const exported = watermarkIn(stateDir);
   const tail = log.records === null || exported === null || exported > log.records ? null : log.records - exported;
   const watermark = { watermark_path: `${stateDir}/${WATERMARK_FILE}`, exported_watermark: exported };

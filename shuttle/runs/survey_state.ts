@@ -31,6 +31,11 @@ export interface KeySurvey {
 
 const UNKNOWN = { workflows: null, runs: null, open_runs: null, records: null };
 
+/** The result for a log that was not read to its end. */
+export function notSurveyed(reason: string): LogSurvey {
+  return { ...UNKNOWN, status: "partial", reason };
+}
+
 /** Counts the workflows and runs in a log file. It checks no signature. */
 export function surveyLog(path: string): LogSurvey {
   const deadlineMs = performance.now() + MAX_MS;
@@ -38,12 +43,12 @@ export function surveyLog(path: string): LogSurvey {
     const info = unlessMissing(() => Deno.statSync(path));
     if (info === undefined) return { workflows: 0, runs: 0, open_runs: 0, records: 0, status: "absent" };
     if (!info.isFile) throw new Error("the log is not a regular file");
-    if (info.size > MAX_LOG_BYTES) return { ...UNKNOWN, status: "partial", reason: "the log is larger than 1 MiB" };
+    if (info.size > MAX_LOG_BYTES) return notSurveyed("the log is larger than 1 MiB");
     using file = Deno.openSync(path);
     const tally = new Tally();
     for (const { text, number } of scanLines(file, { from: 0, to: info.size })) {
       if (tally.records === MAX_RECORDS || performance.now() > deadlineMs) {
-        return { ...UNKNOWN, status: "partial", reason: `stopped after ${tally.records} records` };
+        return notSurveyed(`stopped after ${tally.records} records`);
       }
       if (!tally.add(parseLine(text))) throw new Error(`line ${number} is of an unknown type, or out of place`);
     }
