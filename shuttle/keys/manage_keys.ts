@@ -12,7 +12,7 @@ import type { Shuttle } from "../shuttle.ts";
 import { upgradeLog, writeUpgraded } from "./adopt.ts";
 import { Authority } from "./authority.ts";
 import { lastUsedOperator, logOperatorKey, markSharedOperator, rememberOperator } from "./operator.ts";
-import { publishedKeys, publishMoreKeys } from "./published_keys.ts";
+import { confirmedKeys, publishMoreKeys } from "./published_keys.ts";
 import type { NewKey, Registration } from "./registration.ts";
 import { readRotations } from "./rotations.ts";
 import { agentOfKeyFile, keyPath, keysInUse, OPERATOR, refuseOtherCase, signingKey } from "./signing_key.ts";
@@ -94,7 +94,7 @@ export interface KnownKey extends Registration {
   hasPrivateKey: boolean;
   /**
    * Whether the key directory bears out the log: it holds the key or, of a retired one, shows that it was rotated here.
-   * With a shared log, any host's counts.
+   * With a shared log, so does a name's first key on any host, and each that the operator rotated it to.
    */
   isConfirmed: boolean;
 }
@@ -129,7 +129,7 @@ export async function listKeys({ log, settings: { keyDir } }: Pick<Shuttle, "log
   }
   for (const each of known.values()) each.isConfirmed = each.hasPrivateKey && each.retiredAtSeq === undefined;
   if (successors.size > 0) confirmRetired(successors, await retiredKeys(keyDir));
-  for (const { agent, key } of await publishedKeys(log)) entry(agent, key).isConfirmed = true;
+  for (const { agent, key } of await confirmedKeys(log)) entry(agent, key).isConfirmed = true;
   return [...known.values()].sort((left, right) => byCodePoint(left.agent, right.agent));
 }
 

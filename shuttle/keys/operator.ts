@@ -9,7 +9,7 @@ import { isWriteDenied } from "../log/file/log_lock.ts";
 import { OPERATOR, type TrustRoots } from "../model/key_record.ts";
 import type { Shuttle, ShuttleSettings } from "../shuttle.ts";
 import { Authority } from "./authority.ts";
-import { publishedKeysOf, publishKey } from "./published_keys.ts";
+import { confirmedKeys, publishedKeysOf, publishKey } from "./published_keys.ts";
 import type { Registration } from "./registration.ts";
 
 type Dirs = Pick<ShuttleSettings, "keyDir" | "stateDir">;
@@ -172,7 +172,7 @@ export async function attestingKey(shuttle: Pick<Shuttle, "log" | "settings">): 
 
 /** The operator's public keys as this host knows them. Any host but the operator's takes the shared log's word. */
 export async function knownOperatorKeys({ log, settings }: Pick<Shuttle, "log" | "settings">): Promise<string[]> {
-  return log.shared && log.roots().keys.length === 0
-    ? await publishedKeysOf(log, OPERATOR)
-    : await operatorKeysOf(settings);
+  if (log.shared === undefined || log.roots().keys.length > 0) return await operatorKeysOf(settings);
+  await log.refresh();
+  return (await confirmedKeys(log)).filter(({ agent }) => agent === OPERATOR).map(({ key }) => key);
 }

@@ -1,6 +1,7 @@
 // The public keys that a shared log's hosts have made. They stand in for the key directory that no host has whole.
 import { Failure } from "../../host/failure.ts";
 import type { RunLog } from "../log/run_log.ts";
+import { Authority } from "./authority.ts";
 import type { Registration } from "./registration.ts";
 
 const PREFIX = "key ";
@@ -10,10 +11,20 @@ export async function publishedKeysOf(log: RunLog, agent: string): Promise<strin
   return (log.shared && await log.readNote(PREFIX + agent))?.split(" ") ?? [];
 }
 
-/** Every published key. */
-export async function publishedKeys({ shared }: RunLog): Promise<Registration[]> {
-  const notes = [...await shared?.read(PREFIX) ?? []];
-  return notes.flatMap(([name, keys]) => keys.split(" ").map((key) => ({ agent: name.slice(PREFIX.length), key })));
+/**
+ * The published keys that a refreshed log bears out: each name's first, and those of the rotations that count. Any host
+ * can call itself the operator with `keys rotate --lost` and then rotate others, so publishing a later key proves nothing.
+ */
+export async function confirmedKeys(log: RunLog): Promise<Registration[]> {
+  if (log.shared === undefined) return [];
+  const authority = new Authority(log);
+  const records = Map.groupBy(log.keyRecords, ({ agent, key }) => key + agent);
+  return [...await log.shared.read(PREFIX)].flatMap(([name, keys]) => {
+    const agent = name.slice(PREFIX.length);
+    return keys.split(" ").filter((key, at) =>
+      records.get(key + agent)?.some((record) => authority.standingOf(record) !== undefined) ?? at === 0
+    ).map((key) => ({ agent, key }));
+  });
 }
 
 /**

@@ -1,7 +1,10 @@
 // Workflows across hosts that share a log.
 import assert from "node:assert/strict";
+import { trustedKeys } from "../../../app/join/signers.ts";
 import { defineWorkflow } from "../../../shuttle/definition/define_workflow.ts";
 import { initKey, rotateKey } from "../../../shuttle/keys/manage_keys.ts";
+import { knownOperatorKeys } from "../../../shuttle/keys/operator.ts";
+import { OPERATOR } from "../../../shuttle/model/key_record.ts";
 import { advanceRun, startRun } from "../../../shuttle/runs/move_run.ts";
 import { quipuStandIn } from "../../graph/quipu_stand_in.ts";
 import { SHIP } from "../../join/join_box.ts";
@@ -92,6 +95,31 @@ Deno.test("two hosts cannot each make a key for one agent", async () => {
   await using fleet = await twoHosts(TICKET);
   const found = await outcomes([initKey(fleet.one.shuttle, "ann"), initKey(fleet.other.shuttle, "ann")]);
   assert.equal(found.filter((code) => code === "ok").length, 1, `${found}`);
+});
+
+Deno.test("a host that calls itself the operator gets no key trusted", async () => {
+  await using fleet = await twoHosts({ ...SHIP, states: { reviewed: { tools: ["deploy"] } } });
+  const { one, other, url } = fleet;
+  await using third = await hostOn(url);
+  const operators = await knownOperatorKeys(one.shuttle);
+  await initKey(one.shuttle, "reviewer");
+  await start(one, "r1", "coder", "ship");
+  await rotateKey(other.shuttle, OPERATOR, { lost: true });
+  await rotateKey(other.shuttle, "reviewer");
+  await addBound(one, "coder", "r1");
+  await advanceRun(other.shuttle, { run: "r1", step: "review", agent: "reviewer" });
+  assert.match(await askOn(one, "coder", "deploy"), /a key that the binding does not hold/);
+  assert.deepEqual(await knownOperatorKeys(third.shuttle), operators);
+});
+
+Deno.test("every host trusts the keys that the operator rotates in", async () => {
+  await using fleet = await twoHosts(SHIP);
+  const { one, other } = fleet;
+  await initKey(one.shuttle, "reviewer");
+  for (const agent of [OPERATOR, "reviewer"]) await rotateKey(one.shuttle, agent);
+  const trusted = async ({ shuttle }) => (await trustedKeys(shuttle)).map(({ agent, key }) => `${agent} ${key}`).sort();
+  assert.equal((await trusted(other)).length, 4);
+  assert.deepEqual(await trusted(other), await trusted(one));
 });
 
 Deno.test("any host audits, and only the operator's signs", async () => {
