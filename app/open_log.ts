@@ -26,7 +26,8 @@ export function openFileLog(dirs: Dirs, options?: LogOptions): FileLog {
 
 /** Opens the log in a store. It connects when it is first used. */
 export function openSharedLog(dirs: Dirs, url: string): PostgresLog {
-  return new PostgresLog(database(url), () => sharedRoots(dirs));
+  const log: PostgresLog = new PostgresLog(database(url), () => sharedRoots(dirs, log.firstOperatorSeal?.key));
+  return log;
 }
 
 function database(url: string): Database {

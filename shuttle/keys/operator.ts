@@ -85,10 +85,13 @@ export function markSharedOperator(dirs: Dirs): void {
 
 /**
  * What the key directory knows about the operator of the shared log, which is upgraded from the start.
- * On any host but the operator's it knows nothing: its keys are those of that host's own old log.
+ * On any host but the operator's, its keys are those of that host's own old log, unless they include `firstKey`, the
+ * first that sealed as the shared log's operator. That is how such a host is told of a lost key's replacement.
  */
-export function sharedRoots(dirs: Dirs): TrustRoots {
-  return { keys: isUpgraded(sharedDirs(dirs)) ? localRoots(dirs).keys : [], isUpgraded: true };
+export function sharedRoots(dirs: Dirs, firstKey?: string): TrustRoots {
+  const keys = readKeys(trustedPath(dirs.keyDir)).map((key) => ({ key }));
+  const areShared = keys.some(({ key }) => key === firstKey) || isUpgraded(sharedDirs(dirs));
+  return { keys: areShared ? keys : [], isUpgraded: true };
 }
 
 /** The operator's trusted public keys, retired ones too: those among `registrations`, or else this machine's. */

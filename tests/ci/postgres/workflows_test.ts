@@ -122,6 +122,20 @@ Deno.test("every host trusts the keys that the operator rotates in", async () =>
   assert.deepEqual(await trusted(other), await trusted(one));
 });
 
+Deno.test("a host follows a lost operator's key to the one that it is given in operator.pub", async () => {
+  await using fleet = await twoHosts(SHIP);
+  const { one, other } = fleet;
+  await initKey(one.shuttle, "reviewer");
+  await rotateKey(one.shuttle, OPERATOR, { lost: true });
+  const { key } = await rotateKey(one.shuttle, "reviewer");
+  const isTrusted = async () => (await trustedKeys(other.shuttle)).some((trusted) => trusted.key === key);
+  assert.equal(await isTrusted(), false);
+  Deno.mkdirSync(`${other.keyDir}/heddle`, { recursive: true });
+  Deno.copyFileSync(`${one.keyDir}/${OPERATOR}.pub`, `${other.keyDir}/${OPERATOR}.pub`);
+  assert.equal(await isTrusted(), true);
+  await other.ok("audit");
+});
+
 Deno.test("any host audits, and only the operator's signs", async () => {
   await using fleet = await twoHosts(TICKET);
   const { one, other } = fleet;
