@@ -93,12 +93,12 @@ export function runsNamedBy(payload: Payload): string[] {
 type Words = Pick<TimelineEvent, "kind" | "action" | "subject" | "notes" | "journal" | "call">;
 
 function callInWords({ payload }: GateEvent<"decision">, found: JournalEntry | "altered" | undefined): Words {
-  const { outcome, code, rule, reason, review_id, cost_usd, dest, delegated } = payload;
+  const { outcome, code, rule, reason, review_id, review_state, cost_usd, dest, delegated } = payload;
   const { salt, ...call } = typeof found === "object" ? found : { salt: undefined };
   const { args, effects }: Partial<JournalEntry> = call;
   // Most rules deny with this code, so it says nothing beside a rule.
   const why = reason ?? (rule !== undefined && code === "purpose_exceeded" ? undefined : code);
-  const isHeld = outcome === "deny" && code === "needs_human" && review_id !== undefined;
+  const isHeld = outcome === "deny" && code === "needs_human" && review_id !== undefined && !review_state;
   const journal = found === "altered" ? found : salt !== undefined ? "kept" : payload.journal ? "erased" : undefined;
   const notes = [
     dest && `to ${dest}`,

@@ -220,7 +220,7 @@ function recordDenial(
   call: Call,
   { denial, runs }: { denial: Denial; runs?: RunEvidence },
 ): string {
-  const { code, rule, reason, reviewId } = denial;
+  const { code, rule, reason, reviewId, reviewState } = denial;
   const { agentId: agent_id, tool } = call;
   if (code === "purpose_exceeded") {
     const attemptCid = recordAttempt(ledger, call);
@@ -238,6 +238,7 @@ function recordDenial(
     code,
     rule,
     review_id: reviewId,
+    review_state: reviewState === "denied" ? reviewState : undefined,
     run_heads: runs?.run_heads,
     runs: runs?.runs,
   };

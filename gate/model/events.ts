@@ -81,6 +81,8 @@ const PAYLOADS = {
     rule: maybeText,
     reason: maybeText,
     review_id: maybeText,
+    /** On a denial whose review a person has denied. Without it, the review was pending. */
+    review_state: v.optional(v.literal("denied")),
     ...APPROVED_BY,
     /** On an allow that `rule` wanted a person for: who was left to ask one. Nobody has approved it. */
     delegated: v.optional(v.picklist(["host", "proxy"])),

@@ -71,6 +71,15 @@ Deno.test("a pending review is not masked, though its journal entry is", async (
   assert.match(await box.ok("log --denied"), /held +pay: card=\[masked\]/);
 });
 
+Deno.test("a call that a person has denied is logged as denied, not as held", async () => {
+  await using box = await policyBox({ a: { ...AGENTS.a, irreversible: ["pay"] } });
+  const sidecar = await box.serve();
+  await sidecar.call("pay", { cents: 1 });
+  await box.gate("deny", (await box.json("pending"))[0].id);
+  await sidecar.call("pay", { cents: 1 });
+  assert.deepEqual((await box.ok("log --denied")).match(/\w+(?= +pay: cents=1)/g), ["held", "denied"]);
+});
+
 Deno.test("forget erases a call from every file while the sidecar runs, and the audit still passes", async () => {
   await using box = await said("first-words", "second-words");
   assert.match(await box.gate("forget", `#${(await box.calls())[0].seq}`), /erased 1 entry/);
