@@ -2,6 +2,7 @@
 import * as v from "valibot";
 import { HOST_NAMES } from "../../gate/adapters/hooks/hosts.ts";
 import { type FileText, readText, writeSettings } from "../../gate/adapters/hooks/settings_file.ts";
+import { wrappedListPath, wrappedListText } from "../../gate/adapters/hooks/wrapped_files.ts";
 import { Failure, unlessMissing } from "../../host/failure.ts";
 import { defaultDir, parentOf } from "../../host/paths.ts";
 import { makePrivateDir, writePrivate } from "../../host/private_files.ts";
@@ -89,7 +90,10 @@ function recordPath(): string {
 }
 
 function save(all: readonly Changed[]): void {
-  if (all.length === 0) return Deno.removeSync(recordPath());
   makePrivateDir(defaultDir("gate"));
+  const wrapped = all.filter(({ kind }) => kind === "mcp").map(({ path }) => path);
+  if (wrapped.length === 0) unlessMissing(() => Deno.removeSync(wrappedListPath()));
+  else writePrivate(wrappedListPath(), wrappedListText(wrapped), { replace: true });
+  if (all.length === 0) return Deno.removeSync(recordPath());
   writePrivate(recordPath(), JSON.stringify(all), { replace: true });
 }

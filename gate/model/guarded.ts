@@ -9,7 +9,7 @@ export type Guarded = typeof GUARDED[number];
 const REASONS: Record<Guarded, string> = {
   state: "the call names Heddle's own state, which is its operator's alone",
   keys: "the call names Heddle's signing keys or a credential",
-  settings: "the call could change the settings that hold Heddle's hook, which only the user may do",
+  settings: "the call could change the settings that hold Heddle's hook or proxy, which only the user may do",
   verb: "the call runs one of Heddle's operator verbs, which only the user may run",
   signer: "the call would sign a workflow step as another agent",
   path: "the host may open a different file from the one named; give an absolute path, with no % escape",

@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { parse } from "jsonc-parser";
+import { assertBlocked, shellEvent } from "../hooks/hook_box.ts";
 import { serveHere } from "../mcp/http_ends.ts";
 import { denied, denoRun, tool } from "../mcp/proxy_box.ts";
 import { ROOT } from "../sandbox.ts";
@@ -50,6 +51,22 @@ Deno.test("wrapped servers work, and one kill stops them all", async () => {
   assert.deepEqual((await calls()).map(({ content }) => content[0].text), ["hello", "seen"]);
   await box.gate("kill", "--agent", "coder");
   assert.deepEqual((await calls()).map((result) => denied({ result })), ["killed", "killed"]);
+});
+
+Deno.test("the guard keeps a coding agent from changing a configuration while it is wrapped", async () => {
+  await using box = await setupBox({ ".mcp.json": { mcpServers: { files: { command: "no-such-server" } } } });
+  const hook = (command) =>
+    box.run("gate hook --host claude-code --agent coder --wait 0", {
+      input: JSON.stringify(shellEvent("claude-code", box.dir, command)),
+    });
+  const edit = "sed -i s/mcp-proxy//g .mcp.json";
+  await box.gate("wrap", ".mcp.json");
+  assertBlocked(await hook(edit), /gate:guard:settings/);
+  assertBlocked(await hook("mv .mcp.json old.json"), /gate:guard:settings/);
+  assert.equal((await hook("cat .mcp.json")).code, 0);
+  await box.gate("unwrap", ".mcp.json");
+  // Now only the starter objects, since a home is no project.
+  assertBlocked(await hook(edit), /rule ask-first.*outside the project/);
 });
 
 const VS_CODE = `\uFEFF{\r

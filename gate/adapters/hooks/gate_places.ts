@@ -4,6 +4,7 @@ import { archiveDirOf, gateSettings } from "../../store/settings.ts";
 import { saltFile } from "./call_salt.ts";
 import { HOSTS, userDir } from "./hosts.ts";
 import type { Place } from "./place_finder.ts";
+import { wrappedFiles } from "./wrapped_files.ts";
 
 /** The gate's state, and the settings of every host, since an agent can start another host as easily as its own. */
 export function gatePlaces(cwd: string, env: Env): Place[] {
@@ -15,7 +16,7 @@ export function gatePlaces(cwd: string, env: Env): Place[] {
     ...[dbPath, witnessPath].flatMap((path) => path === undefined ? [] : databaseFiles(path)),
   ];
   const places: Place[] = [".deadbolt", ...state.map(absolute)].map((path) => ({ contains: "state", path }));
-  places.push({ contains: "settings", path: userPolicyPath(env) });
+  for (const path of [userPolicyPath(env), ...wrappedFiles(env)]) places.push({ contains: "settings", path });
   if (storeUrl !== undefined) places.push({ contains: "keys", path: ".pgpass" });
   for (const host of Object.values(HOSTS)) {
     const inDir = host.projectFile.startsWith(`${host.dir}/`) ? [host.projectFile.slice(host.dir.length + 1)] : [];

@@ -9,7 +9,8 @@ const SIGNING = ["start", "advance", "cancel", "reconcile", "import-run"];
 /** All that an agent may run, as `heddle` spells it. Any other command, a new one too, is the operator's. */
 export const OPEN_COMMANDS: readonly string[] = [
   ...SIGNING,
-  ...["status", "history", "diagram", "query", "verify", "export", "audit", "doctor", "drill", "prime", "completions"],
+  ...["status", "history", "diagram", "query", "verify", "export", "audit", "doctor", "drill", "prime"],
+  ...["completions", "version"],
   ...["status", "check", "show", "schema", "test", "init", "drill"].map((word) => `gate ${word}`),
 ];
 

@@ -121,7 +121,7 @@ const CASES = {
     names: Array.from({ length: 50_001 }, (_, at) => `n${at}`),
   }],
   nothing: [
-    "heddle; heddle --version; heddle gate approve --help; heddle prime; deadbolt status",
+    "heddle; heddle --version; heddle version; heddle gate approve --help; heddle prime; deadbolt status",
     "git commit -am 'Ignore .claude, and document heddle gate approve'",
     "git commit -m \"$(cat <<'EOF'\nDo not rm ~/.deadbolt\nEOF\n)\"",
     "gh pr create --title x --body 'Run heddle gate approve; see .claude/settings.json'",
