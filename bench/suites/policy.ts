@@ -107,7 +107,7 @@ async function measureHolding(dir: string, url: string): Promise<void> {
 }
 
 async function measureLargeArguments(url: string): Promise<void> {
-  const rows = Array.from({ length: 50_000 }, (_, id) => ({ id, tags: ["a", "b"], text: "x".repeat(40) }));
+  const rows = Array.from({ length: 40_000 }, (_, id) => ({ id, tags: ["a", "b"], text: "x".repeat(60) }));
   const admit = (agent: string) => async () =>
     assert.equal((await send({ url, body: call(agent, { rows }) })).decision, "allow");
   const { plain, ruled } = await medianMs({ plain: admit("plain"), ruled: admit("ruled") }, 9);
