@@ -90,6 +90,7 @@ export const GIT: readonly ProgramEntry[] = [
     ["gt submit|merge", "pushes commits"],
   ]),
   ...entries("outside", [
+    ["pre-commit|prek|lefthook|husky install|init", "installs Git hooks, which run later"],
     ["git config", GLOBAL, { with: "--global|--system --unset*|--remove-section" }],
     ["git config * *", GLOBAL, { with: "--global|--system", unless: CONFIG_READS }],
     ["git config * *", "makes Git run a program later", { with: RUNS_LATER, unless: `${CONFIG_READS}|--unset` }],

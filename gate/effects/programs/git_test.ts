@@ -61,6 +61,8 @@ checkCases("Git and its hosts", {
   outside: String.raw`
     git config --global user.name x
     git config core.hooksPath /tmp/hooks
+    pre-commit install
+    npx husky init
     cp check.sh .git/hooks/pre-commit`,
   secret: String.raw`
     git add -f .
@@ -99,6 +101,7 @@ checkCases("Git and its hosts", {
     git push -n origin main
     git push -h
     git help push
+    pre-commit run --all-files
     git gc && git fetch --prune && git remote prune origin
     git config --global user.name
     git config --global --list
