@@ -91,7 +91,10 @@ async function startStubborn(box) {
 for (const signal of ["SIGKILL", "SIGQUIT"]) {
   Deno.test(`a command ends when its wrapper dies of ${signal}`, async () => {
     await using box = sandbox();
-    const [child, pid] = await startStubborn(box);
+    // A run in a shell's background ignores SIGQUIT. Children inherit that, but not a listener.
+    const listener = () => {};
+    Deno.addSignalListener("SIGQUIT", listener);
+    const [child, pid] = await startStubborn(box).finally(() => Deno.removeSignalListener("SIGQUIT", listener));
     child.kill(signal);
     await eventually(() => !isRunning(pid));
   });
