@@ -1,11 +1,11 @@
 import { acknowledge, ID_CHARS, openFindings } from "../app/audit/acknowledge.ts";
 import { hint, print, printable, printJson } from "../host/output.ts";
 import { progress } from "../host/progress.ts";
+import { defineCommand, UsageError } from "./command.ts";
 import { jsonFlag, optional, text, toggle } from "./flags.ts";
 import { readTrust, trustFlags } from "./read_trust.ts";
-import { UsageError, verb } from "./verb.ts";
 
-export default verb({
+export default defineCommand({
   brief: "Accept a finding of the audit, with a signed record that every later audit shows",
   details: "With no id it lists the open findings. An acknowledged finding no longer fails the audit or stops " +
     "`checkpoint`. It changes nothing in the store: undo whatever was tampered with first.",

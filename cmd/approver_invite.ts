@@ -3,11 +3,11 @@ import { requireToken } from "../gate/model/token.ts";
 import { Failure } from "../host/failure.ts";
 import { hint, print } from "../host/output.ts";
 import { stopSignal } from "../host/process_group.ts";
+import { defineCommand } from "./command.ts";
 import { requireOrigin } from "./console_origin.ts";
 import { duration, text, withDefault } from "./flags.ts";
-import { verb } from "./verb.ts";
 
-export default verb({
+export default defineCommand({
   brief: "Print a link that enrols a person's passkey, then wait and print its public key",
   details: "The console must be running. The key approves nothing until you list it under 'approvers' in the policy.",
   examples: ["invite ann", "invite bob --expires 1d"],

@@ -2,13 +2,13 @@ import { audit } from "../app/audit/audit.ts";
 import { describeAudit } from "../app/audit/describe_audit.ts";
 import { print, printable, printJson } from "../host/output.ts";
 import { progress } from "../host/progress.ts";
+import { defineCommand } from "./command.ts";
 import { jsonFlag, optional, text, toggle } from "./flags.ts";
 import { readTrust, trustFlags } from "./read_trust.ts";
-import { verb } from "./verb.ts";
 
 const FINDING_EXIT = 1;
 
-export default verb({
+export default defineCommand({
   brief: "Check the gate's evidence and state, and the workflow log, offline",
   details: "It recomputes every hash and checks every signature, with public keys alone. Exit 1 on any finding.",
   examples: ["audit", "audit --keys keys.ttl --against checkpoints.jsonl", "audit for-auditor --keys keys.ttl"],

@@ -1,11 +1,11 @@
 import { writeBundle } from "../app/audit/bundle.ts";
 import { hint, print, printable } from "../host/output.ts";
 import { progress } from "../host/progress.ts";
+import { defineCommand } from "./command.ts";
 import { optional, text, toggle } from "./flags.ts";
 import { pastTime } from "./past_time.ts";
-import { verb } from "./verb.ts";
 
-export default verb({
+export default defineCommand({
   brief: "Write everything that an auditor needs to a directory",
   details: "That is the gate's evidence, the workflow log and a signed checkpoint of both. It audits first, and " +
     "writes nothing on a finding.",

@@ -1,10 +1,10 @@
 import { checkpoint } from "../app/audit/checkpoint.ts";
 import { hint, printJson } from "../host/output.ts";
 import { progress } from "../host/progress.ts";
+import { defineCommand } from "./command.ts";
 import { toggle } from "./flags.ts";
-import { verb } from "./verb.ts";
 
-export default verb({
+export default defineCommand({
   brief: "Print a signed statement of where the gate's evidence and the workflow log stand",
   details: "Keep it where this machine cannot change it. `audit --against FILE` then also detects a history that " +
     "was cut off or rewritten. It first audits what is new since the last one, and signs nothing on a finding.",

@@ -3,12 +3,12 @@ import { parseOrigin } from "../gate/reviews/console_address.ts";
 import { hint, print } from "../host/output.ts";
 import { processEnv } from "../host/paths.ts";
 import { stopSignal } from "../host/process_group.ts";
+import { defineCommand } from "./command.ts";
 import { originFlag, requireOrigin } from "./console_origin.ts";
 import { integer, toggle, withDefault } from "./flags.ts";
 import { readGateFor } from "./gate/common.ts";
-import { verb } from "./verb.ts";
 
-export default verb({
+export default defineCommand({
   brief: "Serve a web page for approvals, activity, agents and runs",
   details: "It listens on loopback only. Passkeys belong to one origin, so keep the same --port or --origin.",
   examples: ["console", "console --origin https://heddle.example.com", "console --link"],

@@ -1,9 +1,9 @@
-import type { Group } from "./verb.ts";
+import type { Group } from "./command.ts";
 
-/** Returns the help of a program or a group: one line for each verb, under the group's headings. */
+/** Returns the help of a program or a group: one line for each command, under the group's headings. */
 export async function describeGroup(path: readonly string[], group: Group): Promise<string> {
   const rows: [string, string][] = [];
-  for (const [word, target] of Object.entries(group.verbs)) {
+  for (const [word, target] of Object.entries(group.commands)) {
     rows.push([word, typeof target === "function" ? (await target()).default.brief : target.brief]);
   }
   if (path.length === 1) rows.push(["version", "Print the name and version"]);

@@ -2,32 +2,32 @@ import type { ProgramName } from "../host/called_as.ts";
 import { print, printable, warn } from "../host/output.ts";
 import { suggest } from "../host/suggest.ts";
 import { VERSION } from "../version.ts";
+import type { CommandLoader, Group } from "./command.ts";
 import { PROGRAMS } from "./routes.ts";
-import { runVerb, USAGE_EXIT } from "./run_verb.ts";
-import type { Group, VerbLoader } from "./verb.ts";
+import { runCommand, USAGE_EXIT } from "./run_command.ts";
 
 /** Where a command line leads. */
 export interface CommandRoute {
   name: ProgramName;
   /** The words that led here, the program's name first. */
   path: string[];
-  /** The words that stand before this half's verbs. */
+  /** The words that stand before this half's commands. */
   prefix: string;
   half: "gate" | "shuttle";
-  target: VerbLoader | Group;
+  target: CommandLoader | Group;
   /** The words that are left. */
   inputs: string[];
 }
 
-/** Runs the verb that a command line names, and gives the exit code. */
+/** Runs the command that a command line names, and gives the exit code. */
 export async function dispatch(name: ProgramName, args: readonly string[]): Promise<number> {
   const route = findRoute(name, args);
   const { target, inputs: [word, ...more], path } = route;
   if (typeof target !== "function" && word === "help" && more.length > 0) {
     return await dispatch(name, [...path.slice(1), ...more, "--help"]);
   }
-  if (typeof target === "function") return await runVerb(route, target);
-  if (target.own !== undefined) return await runVerb(route, target.own);
+  if (typeof target === "function") return await runCommand(route, target);
+  if (target.own !== undefined) return await runCommand(route, target.own);
   if (word === "--version" || word === "-V" || word === "version") {
     print(`${name} ${VERSION}`);
     return 0;
@@ -41,20 +41,20 @@ export async function dispatch(name: ProgramName, args: readonly string[]): Prom
   warn(word === undefined ? await describeGroup(path, target) : usage);
   const mistake = word === undefined
     ? "a command is needed"
-    : `unknown command '${printable(word)}'${suggestVerb(word, target, name)}`;
+    : `unknown command '${printable(word)}'${suggestCommand(word, target, name)}`;
   warn(`${path.join(" ")}: error: ${mistake}`);
   return USAGE_EXIT;
 }
 
-/** Suggests the verb that was meant. The same word in another group wins, so `heddle kill` leads to `gate kill`. */
-function suggestVerb(word: string, { verbs }: Group, name: ProgramName): string {
-  if (Object.hasOwn(PROGRAMS[name].verbs, word)) return `; did you mean '${name} ${word}'?`;
+/** Suggests the command that was meant. The same word in another group wins, so `heddle kill` leads to `gate kill`. */
+function suggestCommand(word: string, { commands }: Group, name: ProgramName): string {
+  if (Object.hasOwn(PROGRAMS[name].commands, word)) return `; did you mean '${name} ${word}'?`;
   const [holder] =
-    Object.entries(verbs).find(([, sub]) => typeof sub !== "function" && Object.hasOwn(sub.verbs, word)) ?? [];
-  return holder === undefined ? suggest(word, Object.keys(verbs)) : `; did you mean '${holder} ${word}'?`;
+    Object.entries(commands).find(([, sub]) => typeof sub !== "function" && Object.hasOwn(sub.commands, word)) ?? [];
+  return holder === undefined ? suggest(word, Object.keys(commands)) : `; did you mean '${holder} ${word}'?`;
 }
 
-/** Follows the leading words of a command line as far as they name groups and verbs. */
+/** Follows the leading words of a command line as far as they name groups and commands. */
 export function findRoute(name: ProgramName, args: readonly string[]): CommandRoute {
   const route: CommandRoute = {
     name,
@@ -66,7 +66,7 @@ export function findRoute(name: ProgramName, args: readonly string[]): CommandRo
   };
   const leading: string[] = [];
   while (typeof route.target !== "function") {
-    const { half, leadingFlags = {}, verbs } = route.target;
+    const { half, leadingFlags = {}, commands } = route.target;
     if (half !== undefined) Object.assign(route, { half, prefix: route.path.join(" ") });
     const [word = ""] = route.inputs;
     const [flag = "", value] = word.split("=");
@@ -74,7 +74,7 @@ export function findRoute(name: ProgramName, args: readonly string[]): CommandRo
       leading.push(...route.inputs.splice(0, leadingFlags[flag] === "value" && value === undefined ? 2 : 1));
       continue;
     }
-    const next = Object.hasOwn(verbs, word) ? verbs[word] : undefined;
+    const next = Object.hasOwn(commands, word) ? commands[word] : undefined;
     if (next === undefined) return route;
     route.target = next;
     route.path.push(word);

@@ -2,13 +2,13 @@ import { examine } from "../app/doctor/examine.ts";
 import { print, printable, printJson } from "../host/output.ts";
 import { processEnv } from "../host/paths.ts";
 import { progress } from "../host/progress.ts";
+import { defineCommand } from "./command.ts";
 import { jsonFlag, optional, text } from "./flags.ts";
-import { verb } from "./verb.ts";
 
 const FAILURE_EXIT = 1;
 const MARKS = { ok: "ok", warning: "WARN", failure: "FAIL" };
 
-export default verb({
+export default defineCommand({
   brief: "Check this installation, and say how to fix each problem",
   details: "It changes nothing. Run it as the user, and with the variables, that do the real work. Exit 1 on a FAIL.",
   examples: ["doctor", "doctor --serve-sock 127.0.0.1:9782 --json"],

@@ -6,10 +6,10 @@ import { Failure } from "../host/failure.ts";
 import { print, printJson } from "../host/output.ts";
 import { selfCommand } from "../host/self.ts";
 import { VERSION } from "../version.ts";
+import { defineCommand } from "./command.ts";
 import { jsonFlag } from "./flags.ts";
-import { verb } from "./verb.ts";
 
-export default verb({
+export default defineCommand({
   brief: "Prove that this installation works, in a temporary directory",
   details: "It runs a real sidecar and a signed workflow. It touches none of your state and needs no network.",
   examples: ["drill"],

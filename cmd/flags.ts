@@ -1,6 +1,6 @@
 import { parseDurationSecs } from "../host/clock.ts";
 
-/** A flag or a positional argument, which gives its verb a `T`. */
+/** A flag or a positional argument, which gives its command a `T`. */
 export interface Parameter<T> {
   readonly brief: string;
   /** Stands for the value in help, such as `FILE`. A switch has none. */
@@ -75,12 +75,12 @@ export function withDefault<T>(parameter: Parameter<T>, input: string): Paramete
   return { ...parameter, default: input };
 }
 
-/** A flag that an upstream takes on every verb, for the verbs where it is of little or no use. */
+/** A flag that an upstream takes on every command, for the commands where it is of little or no use. */
 export function unlisted<T>(parameter: Parameter<T>): Parameter<T> {
   return { ...parameter, hidden: true };
 }
 
-/** The `--json` switch of every reading verb. */
+/** The `--json` switch of every reading command. */
 export const jsonFlag: Parameter<boolean> = toggle("Print JSON");
 
 /** The name of a flag as it is typed. */

@@ -3,14 +3,14 @@ import { LineWriter } from "../app/timeline/line_writer.ts";
 import { openBundleTimeline, openTimeline } from "../app/timeline/open_timeline.ts";
 import { hint, print, printable, printLines, warn } from "../host/output.ts";
 import { stopSignal } from "../host/process_group.ts";
+import { defineCommand, UsageError } from "./command.ts";
 import { integer, optional, text, toggle } from "./flags.ts";
 import { pastTime } from "./past_time.ts";
-import { UsageError, verb } from "./verb.ts";
 
 /** How many earlier events `--follow` starts with, unless it is told. */
 const FOLLOW_LAST = 10;
 
-export default verb({
+export default defineCommand({
   brief: "Show calls, outcomes, controls, approvals and workflow steps as one timeline",
   details: 'It shows what a call said if its agent keeps a journal ("journal": "30d" in the policy). Times are local.',
   examples: [

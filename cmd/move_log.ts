@@ -1,9 +1,9 @@
 import { moveLog } from "../app/share_log.ts";
 import { print } from "../host/output.ts";
 import { progress } from "../host/progress.ts";
-import { verb } from "./verb.ts";
+import { defineCommand } from "./command.ts";
 
-export default verb({
+export default defineCommand({
   brief: "Move this host's workflow log into the PostgreSQL store that HEDDLE_STORE names",
   details: "It audits first, and can be run again after a failure. The file is kept, and takes no more records.\n" +
     "Logs are not merged: move one, and use close-log on the other hosts.",

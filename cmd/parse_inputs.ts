@@ -1,13 +1,13 @@
-// Reads a verb's flags and arguments from the words of a command line, as DeadBolt and shuttle both do.
+// Reads a command's flags and arguments from the words of a command line, as DeadBolt and shuttle both do.
 import { messageOf } from "../host/failure.ts";
 import { suggest } from "../host/suggest.ts";
+import { type Command, UsageError } from "./command.ts";
 import { flagName, type Parameter } from "./flags.ts";
-import { UsageError, type Verb } from "./verb.ts";
 
 /** A flag, with any value after `=`. Other words that start with a dash, such as `-1`, are values. */
 const FLAG = /^(--[a-z][\w.-]*|-[a-z]+$)(?:=(.*))?$/is;
 
-/** A verb's flags and named arguments, and the words that its `rest` takes. */
+/** A command's flags and named arguments, and the words that its `rest` takes. */
 export interface Inputs {
   values: Record<string, unknown>;
   rest: string[];
@@ -27,16 +27,16 @@ export function asksForHelp(inputs: readonly string[]): boolean {
 }
 
 /**
- * Parses a verb's command line. A repeated flag is a mistake unless `lastFlagWins` is set.
+ * Parses a command's command line. A repeated flag is a mistake unless `lastFlagWins` is set.
  * @throws {UsageError} with one line for each mistake.
  */
-export function parseInputs(inputs: readonly string[], verb: Verb, options: { lastFlagWins: boolean }): Inputs {
-  const { flags, positional, escaped } = sortWords(inputs, verb, options);
-  const args = Object.entries(verb.args ?? {});
-  const words = verb.args && verb.rest ? positional : [...positional, ...escaped];
-  const rest = verb.rest === undefined ? [] : verb.args ? escaped : words.splice(0);
+export function parseInputs(inputs: readonly string[], command: Command, options: { lastFlagWins: boolean }): Inputs {
+  const { flags, positional, escaped } = sortWords(inputs, command, options);
+  const args = Object.entries(command.args ?? {});
+  const words = command.args && command.rest ? positional : [...positional, ...escaped];
+  const rest = command.rest === undefined ? [] : command.args ? escaped : words.splice(0);
   if (words.length > args.length) {
-    throw new UsageError(`unexpected argument "${words[args.length]}"${adviseEscape(inputs, verb)}`);
+    throw new UsageError(`unexpected argument "${words[args.length]}"${adviseEscape(inputs, command)}`);
   }
 
   const values: Inputs["values"] = {};
@@ -50,10 +50,10 @@ export function parseInputs(inputs: readonly string[], verb: Verb, options: { la
     }
   };
   args.forEach(([key, arg], at) => read(key, arg.placeholder ?? key, arg, words[at]));
-  if (verb.rest && !verb.args && !verb.rest.optional && rest.length === 0) {
-    mistakes.push(`${verb.rest.placeholder} is required`);
+  if (command.rest && !command.args && !command.rest.optional && rest.length === 0) {
+    mistakes.push(`${command.rest.placeholder} is required`);
   }
-  for (const [key, flag] of Object.entries(verb.flags ?? {})) {
+  for (const [key, flag] of Object.entries(command.flags ?? {})) {
     const [name, input] = [flagName(key), flags.get(key)];
     if (flag.placeholder === undefined) read(key, name, flag, input ?? String(flags.has(key)));
     else if (input !== undefined || !flags.has(key)) read(key, name, flag, input);
@@ -64,8 +64,8 @@ export function parseInputs(inputs: readonly string[], verb: Verb, options: { la
   return { values, rest };
 }
 
-function sortWords(inputs: readonly string[], verb: Verb, { lastFlagWins }: { lastFlagWins: boolean }): Words {
-  const known = new Map(Object.entries(verb.flags ?? {}).map(([key, flag]) => [flagName(key), { key, flag }]));
+function sortWords(inputs: readonly string[], command: Command, { lastFlagWins }: { lastFlagWins: boolean }): Words {
+  const known = new Map(Object.entries(command.flags ?? {}).map(([key, flag]) => [flagName(key), { key, flag }]));
   const end = inputs.includes("--") ? inputs.indexOf("--") : inputs.length;
   const words: Words = { flags: new Map(), positional: [], escaped: inputs.slice(end + 1) };
   for (let at = 0; at < end; at++) {
@@ -77,7 +77,7 @@ function sortWords(inputs: readonly string[], verb: Verb, { lastFlagWins }: { la
     }
     const { key, flag } = known.get(name) ?? {};
     if (key === undefined) {
-      throw new UsageError(`unknown flag ${name}${suggest(name, known.keys()) || adviseEscape(inputs, verb)}`);
+      throw new UsageError(`unknown flag ${name}${suggest(name, known.keys()) || adviseEscape(inputs, command)}`);
     }
     if (words.flags.has(key) && !lastFlagWins) throw new UsageError(`${name} is given twice`);
     const takesNext = joined === undefined && flag?.placeholder !== undefined && at + 1 < end && !FLAG.test(next);
@@ -86,6 +86,6 @@ function sortWords(inputs: readonly string[], verb: Verb, { lastFlagWins }: { la
   return words;
 }
 
-function adviseEscape(inputs: readonly string[], { rest }: Verb): string {
+function adviseEscape(inputs: readonly string[], { rest }: Command): string {
   return rest === undefined || inputs.includes("--") ? "" : `; put -- before ${rest.placeholder}`;
 }

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { integer, optional, text, toggle, withDefault } from "./flags.ts";
 import { asksForHelp, parseInputs } from "./parse_inputs.ts";
 
-const VERB = {
+const COMMAND = {
   args: { run: optional(text("RUN", "")) },
   flags: {
     agentId: optional(text("ID", "")),
@@ -11,7 +11,8 @@ const VERB = {
     wait: optional({ ...text("TIME", ""), inferEmpty: true }),
   },
 };
-const parse = (words, { verb = VERB, lastFlagWins = false } = {}) => parseInputs(words, verb, { lastFlagWins });
+const parse = (words, { command = COMMAND, lastFlagWins = false } = {}) =>
+  parseInputs(words, command, { lastFlagWins });
 
 const READS = [
   [[], {}],
@@ -48,8 +49,8 @@ Deno.test("parseInputs() keeps the last value of a repeated flag when asked to",
   assert.equal(parse(["--count", "2", "--count", "3"], { lastFlagWins: true }).values.count, 3);
 });
 
-Deno.test("parseInputs() gives the words after -- to a verb's rest", () => {
-  const { values, rest } = parse(["r", "--", "ls", "-l"], { verb: { ...VERB, rest: text("COMMAND", "") } });
+Deno.test("parseInputs() gives the words after -- to a command's rest", () => {
+  const { values, rest } = parse(["r", "--", "ls", "-l"], { command: { ...COMMAND, rest: text("COMMAND", "") } });
   assert.deepEqual([values.run, rest], ["r", ["ls", "-l"]]);
 });
 

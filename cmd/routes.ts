@@ -1,10 +1,10 @@
 import type { ProgramName } from "../host/called_as.ts";
+import type { Group } from "./command.ts";
 import { COMPLETIONS } from "./completions/routes.ts";
 import { GATE } from "./gate/routes.ts";
 import { SHUTTLE } from "./shuttle/routes.ts";
-import type { Group } from "./verb.ts";
 
-/** The verbs under each of the program's names. */
+/** The commands under each of the program's names. */
 export const PROGRAMS: Record<ProgramName, Group> = {
   heddle: {
     ...SHUTTLE,
@@ -17,15 +17,15 @@ export const PROGRAMS: Record<ProgramName, Group> = {
       audit: "AUDIT",
       "move-log": "MAINTENANCE",
     },
-    verbs: {
+    commands: {
       setup: () => import("./setup.ts"),
       gate: GATE,
       log: () => import("./log.ts"),
       console: () => import("./console.ts"),
-      ...SHUTTLE.verbs,
+      ...SHUTTLE.commands,
       approver: {
         brief: "Enrol the people who approve from a browser",
-        verbs: { invite: () => import("./approver_invite.ts") },
+        commands: { invite: () => import("./approver_invite.ts") },
       },
       audit: () => import("./audit.ts"),
       acknowledge: () => import("./acknowledge.ts"),
@@ -43,4 +43,6 @@ export const PROGRAMS: Record<ProgramName, Group> = {
 };
 
 /** The first word of every command, under any of those names. */
-export const COMMAND_NAMES: readonly string[] = Object.values(PROGRAMS).flatMap(({ verbs }) => Object.keys(verbs));
+export const COMMAND_NAMES: readonly string[] = Object.values(PROGRAMS).flatMap(({ commands }) =>
+  Object.keys(commands)
+);

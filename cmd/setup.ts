@@ -16,12 +16,12 @@ import { print, printable } from "../host/output.ts";
 import { IS_WINDOWS } from "../host/paths.ts";
 import { matches } from "../host/pattern.ts";
 import { shellQuote } from "../host/shell_quote.ts";
+import { defineCommand, UsageError } from "./command.ts";
 import { canConfirm, confirm } from "./confirm.ts";
 import { choice, optional, text, toggle } from "./flags.ts";
 import { hookEntry } from "./gate/hook_entry.ts";
 import { DEFAULT_WAIT_SECS } from "./gate/hook_flags.ts";
 import { policyFlag, policyPath, shortPath } from "./gate/policy_flag.ts";
-import { UsageError, verb } from "./verb.ts";
 
 const NEXT = `
   heddle log               what your agents did
@@ -39,7 +39,7 @@ interface HostPlan {
 
 type Consent = { yes: boolean; dryRun: boolean };
 
-export default verb({
+export default defineCommand({
   brief: "Put your coding agents behind the gate, or take them out again",
   details: "It finds them, shows what it will change and asks. Then it writes and applies one policy file, installs " +
     "the hooks, and tries each. Running it again is safe, and never undoes a kill.",

@@ -41,7 +41,7 @@ export async function importSigningKey(pem: string, source: string): Promise<Sig
   }
 }
 
-/** Whether a value is spelt as a public key is. */
+/** Whether a value is spelled as a public key is. */
 export function isPublicKey(value: unknown): value is string {
   return typeof value === "string" && /^[0-9a-f]{64}$/.test(value);
 }

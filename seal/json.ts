@@ -41,7 +41,7 @@ export function sortedJson(value: Json): string {
 }
 
 /**
- * Parses JSON that every reader would read alike: no key repeats, however it is spelt.
+ * Parses JSON that every reader would read alike: no key repeats, however it is spelled.
  * @throws {Failure} `bad_request` on bad syntax, a repeated key, nesting past {@link MAX_JSON_DEPTH}, or more values
  * than `maxValues`.
  */
@@ -58,7 +58,7 @@ export function parseStrict(text: string, maxValues = Infinity): Json {
   return value;
 }
 
-/** A number that `JSON.stringify` writes exactly as it is spelt here. */
+/** A number that `JSON.stringify` writes exactly as it is spelled here. */
 export function rawJson(spelling: string): unknown {
   // The runtime has JSON.rawJSON, and the compiler does not know it yet.
   return Reflect.get(JSON, "rawJSON")(spelling);
@@ -70,7 +70,7 @@ export function hasInexactNumber(value: Json | undefined): boolean {
   return typeof value === "object" && value !== null && Object.values(value).some(hasInexactNumber);
 }
 
-/** The member of a JSON text at `path`, as compact JSON in which every number is spelt as it was. */
+/** The member of a JSON text at `path`, as compact JSON in which every number is spelled as it was. */
 export function exactMember(text: string, path: readonly string[]): string {
   return JSON.stringify(path.reduce((value, key) => Reflect.get(Object(value), key), parseExact(text)) ?? null);
 }

@@ -9,7 +9,7 @@ Deno.test("parseStrict() reads any JSON that repeats no key as JSON.parse does",
   await fc.assert(property, { seed: 1, numRuns: 500 });
 });
 
-Deno.test("parseStrict() refuses a repeated key at any depth, however it is spelt", () => {
+Deno.test("parseStrict() refuses a repeated key at any depth, however it is spelled", () => {
   for (
     const text of [
       '{"a":1,"a":1}',

@@ -1,6 +1,6 @@
 // Writes docs/commands.md from the definitions that `--help` prints.
+import { describeCommand } from "../cmd/describe_command.ts";
 import { describeGroup } from "../cmd/describe_group.ts";
-import { describeVerb } from "../cmd/describe_verb.ts";
 import { findRoute } from "../cmd/dispatch.ts";
 
 /** The text of the command reference. */
@@ -13,9 +13,9 @@ async function* sections(words: string[]): AsyncGenerator<string> {
   const route = findRoute("heddle", words);
   const { target, path } = route;
   const section = (help: string): string => `## ${path.join(" ")}\n\n\`\`\`text\n${help}\n\`\`\`\n`;
-  if (typeof target === "function") return yield section(describeVerb(route, (await target()).default));
-  yield section(target.own ? describeVerb(route, (await target.own()).default) : await describeGroup(path, target));
-  for (const word of Object.keys(target.verbs)) yield* sections([...words, word]);
+  if (typeof target === "function") return yield section(describeCommand(route, (await target()).default));
+  yield section(target.own ? describeCommand(route, (await target.own()).default) : await describeGroup(path, target));
+  for (const word of Object.keys(target.commands)) yield* sections([...words, word]);
 }
 
 if (import.meta.main) {

@@ -40,14 +40,14 @@ async function tieSign(
   const { log } = await reader.logs.find(tie).catch(() => undefined) ?? {};
   using here = openLog(settingsFrom(env), env);
   const what = `agent '${agentId}' is ${isPin(tie) ? `pinned to workflow '${tie.name}'` : `bound to run '${tie.run}'`}`;
-  const mend = isPin(tie) ? "heddle gate apply FILE" : `heddle gate bind --agent ${agentId} --run ${tie.run}`;
+  const fix = isPin(tie) ? "heddle gate apply FILE" : `heddle gate bind --agent ${agentId} --run ${tie.run}`;
   if (log === undefined) {
     // With a shared store, the other host may well be there.
     const sign = gateSettings({}, env).storeUrl === undefined ? failure : warning;
-    return sign(`${what}, and gets no tool by that on this host: ${describeMissingLog(tie)}`, mend);
+    return sign(`${what}, and gets no tool by that on this host: ${describeMissingLog(tie)}`, fix);
   }
   if (log.id === undefined) {
-    return failure(`${what} in ${log.shared ? log.name : tie.logDir}, where there is no log`, mend);
+    return failure(`${what} in ${log.shared ? log.name : tie.logDir}, where there is no log`, fix);
   }
   if (!isPin(tie)) {
     const facts = await reader.read(tie, tie.run);
@@ -55,8 +55,8 @@ async function tieSign(
       facts,
       known: await gate.read((ledger) => knownRun(ledger, tie.start)),
     });
-    if (problem !== undefined) return failure(`${what}, which grants nothing: ${problem}`, `fix that, then: ${mend}`);
+    if (problem !== undefined) return failure(`${what}, which grants nothing: ${problem}`, `fix that, then: ${fix}`);
   }
   const [theirs, ours] = [log, here].map((each) => logPlace(each).logDir || each.name);
-  return theirs === ours ? undefined : warning(`${what} in ${theirs}, but steps go to ${ours}`, mend);
+  return theirs === ours ? undefined : warning(`${what} in ${theirs}, but steps go to ${ours}`, fix);
 }

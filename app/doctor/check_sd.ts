@@ -15,8 +15,8 @@ export async function* checkSd({ env }: Patient): AsyncGenerator<Sign> {
   const program = env("SHUTTLE_SD") ?? "sd";
   const flaw = await sdFlaw(program);
   if (flaw !== undefined) {
-    const mend = "install seeds, and set SHUTTLE_SD to the full path of its sd, since cron has a short PATH";
-    return yield failure(`workflow '${needy}' has a seed step, but '${program}' ${flaw}`, mend);
+    const fix = "install seeds, and set SHUTTLE_SD to the full path of its sd, since cron has a short PATH";
+    return yield failure(`workflow '${needy}' has a seed step, but '${program}' ${flaw}`, fix);
   }
   const [here, atHome] = await Promise.all([ledgerOf(program), ledgerOf(program, env("HOME"))]);
   if (here === undefined || atHome === undefined || here === atHome) {

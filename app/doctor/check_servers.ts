@@ -30,8 +30,8 @@ export async function* checkSidecar({ env, sidecar }: Patient): AsyncGenerator<S
   else if (code === "unauthorized") {
     yield failure(`${at} refuses HEDDLE_TOKEN`, "use the token that it was started with, or its operator.token");
   } else {
-    const mend = `start it: heddle gate serve --bind ${quoted(where)}`;
-    yield failure(message || `something other than a sidecar answers at ${where}`, mend);
+    const fix = `start it: heddle gate serve --bind ${quoted(where)}`;
+    yield failure(message || `something other than a sidecar answers at ${where}`, fix);
   }
 }
 

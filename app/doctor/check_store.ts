@@ -23,12 +23,12 @@ export async function* checkStore(patient: Patient): AsyncGenerator<Sign> {
   const dialect = settings.storeUrl === undefined ? "sqlite" : "postgres";
   const version = await storedVersion(settings) ?? currentVersion(dialect);
   if (version < FIRST_VERSION[dialect]) {
-    const mend = "stop DeadBolt, then run `heddle gate status`, which backs the store up and migrates it";
-    return yield warning(`${settings.dbPath} is still DeadBolt's`, mend);
+    const fix = "stop DeadBolt, then run `heddle gate status`, which backs the store up and migrates it";
+    return yield warning(`${settings.dbPath} is still DeadBolt's`, fix);
   }
   if (version < currentVersion(dialect)) {
-    const mend = "run `heddle gate status`, which migrates it; then restart every sidecar and proxy";
-    return yield warning(`${storeName(settings)} has the earlier format ${version}`, mend);
+    const fix = "run `heddle gate status`, which migrates it; then restart every sidecar and proxy";
+    return yield warning(`${storeName(settings)} has the earlier format ${version}`, fix);
   }
   const whole = await patient.audit();
   const findings: Finding[] = whole?.findings ?? [];

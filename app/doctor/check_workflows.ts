@@ -20,8 +20,8 @@ export async function* checkLog(patient: Patient): AsyncGenerator<Sign> {
   const findings: Finding[] = whole?.findings ?? [];
   const onFinding = (problem: string): void => void findings.push({ part: "workflows", problem });
   const audit = whole ? whole.workflows : await auditAnyLog(log, stateDir, { namespace, keyDir, progress, onFinding });
-  const mend = "check SHUTTLE_ENTITY_NS; else restore runs.jsonl from a backup, or `heddle cancel` the run";
-  const signs = findingSigns({ findings }, ["workflows"], mend);
+  const fix = "check SHUTTLE_ENTITY_NS; else restore runs.jsonl from a backup, or `heddle cancel` the run";
+  const signs = findingSigns({ findings }, ["workflows"], fix);
   if (signs.length > 0) return yield* signs;
   if (env("HEDDLE_STORE") && log.shared === undefined) {
     yield warning(`this host uses ${log.name}, which other hosts do not see`, "heddle move-log, or heddle close-log");
@@ -57,11 +57,11 @@ export async function* checkKeys({ env }: Patient): AsyncGenerator<Sign> {
     const held = keysOf.get(agent)?.find(({ hasPrivateKey }) => hasPrivateKey)?.key;
     const inUse = (await keysInUse(log, agent)).filter(isPublicKey);
     const path = keyPath(settings.keyDir, agent);
-    const mend = `put the right key there, or replace it: heddle keys rotate ${agent}`;
+    const fix = `put the right key there, or replace it: heddle keys rotate ${agent}`;
     if (held === undefined && log.shared) continue;
-    if (held === undefined) yield warning(`'${agent}' has signed, but cannot here: ${path} is missing`, mend);
+    if (held === undefined) yield warning(`'${agent}' has signed, but cannot here: ${path} is missing`, fix);
     else if (inUse.length === 0 || inUse.includes(held)) usable++;
-    else yield failure(`${path} is not the key that '${agent}' signs with in this log`, mend);
+    else yield failure(`${path} is not the key that '${agent}' signs with in this log`, fix);
   }
   if (agents.size === 0 || usable > 0) {
     yield passed(usable === 0 ? "there are none yet" : `agents who can sign: ${usable}`);

@@ -16,7 +16,7 @@ export type LogPlace = Pick<RunPlace, "log" | "host" | "logDir">;
 
 const toolsByWorkflow = new WeakMap<Workflow, SoundRun["tools"]>();
 
-/** The id of a log that has been refreshed, and its place on this machine, however its path was spelt. */
+/** The id of a log that has been refreshed, and its place on this machine, however its path was spelled. */
 export function logPlace({ id: log, name, shared }: RunLog): LogPlace {
   if (shared) return { log, host: "", logDir: "" };
   const dir = parentOf(name);

@@ -20,7 +20,7 @@ export function stateTerms(workflow: Workflow, trail: readonly Omit<TrailEntry, 
     const { sets = [], confirms = [] } = edge;
     for (const name of sets) vouchers.set(name, []);
     const by = edge.approval ? null : agent;
-    // A person is shown every field. An agent stands only behind those that it spelt out.
+    // A person is shown every field. An agent stands only behind those that it spelled out.
     const vouched = edge.approval ? vouchers.keys() : edge.by === undefined ? [] : [...sets, ...confirms];
     for (const name of vouched) if (!vouchers.get(name)?.includes(by)) vouchers.get(name)?.push(by);
     if (edge.approval || isRestricted(edge)) restricted.push({ position, by, enters: edge.to === state });

@@ -25,7 +25,7 @@ import type { Controls, PendingCall } from "./embedded_gate.ts";
 
 const MAX_IDLE_SECS = 86_400;
 
-// Strict, since a misspelt field from a caller without types would leave an agent with more than was meant.
+// Strict, since a misspelled field from a caller without types would leave an agent with more than was meant.
 const list = v.optional(v.array(v.string()));
 const POLICY = v.strictObject({
   tools: list,

@@ -73,7 +73,7 @@ async function entriesOf(
     const decision = decisions.get(row.seq);
     if (decision === undefined || row.expiresAt <= now) continue;
     const entry = entryOf(decision, row);
-    // It is the same entry, with each number as it was spelt.
+    // It is the same entry, with each number as it was spelled.
     entries.set(row.seq, hasInexactNumber(entry?.args) ? parseExact(row.json) as JournalEntry : entry ?? "altered");
   }
   return entries;

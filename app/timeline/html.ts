@@ -13,7 +13,7 @@ export class Markup {
 /** What can stand in a template. `undefined` and `false` leave nothing. */
 export type Part = Markup | string | number | undefined | false | readonly Part[];
 
-/** A template whose parts stay text, in an element or in a quoted attribute, with invisible characters spelt out. */
+/** A template whose parts stay text, in an element or in a quoted attribute, with invisible characters spelled out. */
 export function markup(literals: TemplateStringsArray, ...parts: Part[]): Markup {
   return new Markup(literals.reduce((text, literal, at) => text + textOf(parts[at - 1]) + literal));
 }

@@ -10,7 +10,7 @@ const ASIDES = ["description", "timeout", "timeout_ms"];
 export function wordsOf(value: Json | undefined): string {
   if (Array.isArray(value)) return value.map(wordsOf).join(", ") || "none";
   if (!isObject(value)) return value === null ? "none" : String(value);
-  // A number past 2^53 is kept as it was spelt.
+  // A number past 2^53 is kept as it was spelled.
   return Reflect.get(JSON, "isRawJSON")(value) ? String(value.rawJSON) : pairsOf(value, "").join(" ");
 }
 

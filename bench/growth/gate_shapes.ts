@@ -66,7 +66,7 @@ const wideLineage: Shape = {
       [`${CALLS} dispatches of a child`]: flat(() => dispatchMany(gate, "c1")),
       [`${CALLS} dispatches of the parent`]: flat(() => dispatchMany(gate, "root")),
       "gate register-child": flat((round) => heddle(`gate register-child --parent root --agent new${round}`)),
-      "gate pause and resume": flat(() => ["pause", "resume"].map((verb) => heddle(`gate ${verb} --agent root`))),
+      "gate pause and resume": flat(() => ["pause", "resume"].map((command) => heddle(`gate ${command} --agent root`))),
       "gate status --agent": flat(() => heddle("gate status --agent root")),
       "gate apply": flat(() => heddle(`gate apply ${home}/policy.json`)),
       "checkpoint": linear(() => heddle("checkpoint")),

@@ -72,10 +72,10 @@ export default async function fleet(): Promise<void> {
   await reportEvidence(server);
 
   reportFigure("one admission on an idle sidecar", { value: (await medianMs({ admit }, 501)).admit, unit: "ms" });
-  const verb = (store: string) => () =>
+  const command = (store: string) => () =>
     runOk([HEDDLE, "gate", "ensure", "--agent", "a"], { ...env, HEDDLE_STORE: store });
-  const { ours, theirs } = await medianMs({ ours: verb(server.url), theirs: verb("") }, 11);
-  reportRatio("a whole verb, beside the same on SQLite", { ours, theirs, unit: "ms" });
+  const { ours, theirs } = await medianMs({ ours: command(server.url), theirs: command("") }, 11);
+  reportRatio("a whole command, beside the same on SQLite", { ours, theirs, unit: "ms" });
 }
 
 async function addAgents(storeUrl: string): Promise<void> {

@@ -1,4 +1,4 @@
-// Verbs, routes, hooks and library calls at a small size, a usual one and ten times that.
+// Commands, routes, hooks and library calls at a small size, a usual one and ten times that.
 import { GATE_SHAPES } from "../growth/gate_shapes.ts";
 import type { Job, Shape } from "../growth/shape.ts";
 import { WORKFLOW_SHAPES } from "../growth/workflow_shapes.ts";

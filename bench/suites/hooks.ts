@@ -33,7 +33,7 @@ export default async function hooks(): Promise<void> {
       hook_event_name: "PostToolUse",
       tool_response: { stdout: content },
     })),
-    "a quoted command line": hook(() => bash(`git add -A && git commit -m "Mend the parser" 2>&1 | tail -n 3`)),
+    "a quoted command line": hook(() => bash(`git add -A && git commit -m "Fix the parser" 2>&1 | tail -n 3`)),
     "a write of 110 kB": hook(() => ({ tool_name: "Write", tool_input: { file_path: `${dir}/a.ts`, content } })),
     "a new conversation's subagent": hook((round) => ({ ...bash("ls"), session_id: `s${round}`, agent_id: "x" })),
   });

@@ -89,7 +89,7 @@ async function measureThroughput(dir: string, url: string): Promise<void> {
   reportRatio("within, commands, host, cost and limit at once, beside no rules", { ours: dear, theirs: plain, unit });
 }
 
-/** This process approves, so that the time of starting a verb is not counted. */
+/** This process approves, so that the time of starting a command is not counted. */
 async function measureHolding(dir: string, url: string): Promise<void> {
   await using gate = await openGate(gateSettings({}, (name) => name === "HEDDLE_HOME" ? dir : undefined));
   let worstMs = 0;

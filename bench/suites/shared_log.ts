@@ -60,14 +60,14 @@ async function startRuns(env: Env, ids: string[]): Promise<void> {
 
 async function compareSizes(small: Env, large: Env): Promise<void> {
   const sizes = `at ${LARGE_RECORDS.toLocaleString("en-US")} records, beside 10`;
-  const verb = (env: Env, line: string) => (round: number) =>
+  const command = (env: Env, line: string) => (round: number) =>
     runOk([HEDDLE, ...line.replace("RUN", `new-${round}`).split(" ")], env);
   const [start, advance] = ["start ticket RUN --agent bench", "advance RUN --step claim --agent bench"];
   const { ours, theirs } = await medianMs({
-    startLarge: verb(large, start),
-    startSmall: verb(small, start),
-    ours: verb(large, advance),
-    theirs: verb(small, advance),
+    startLarge: command(large, start),
+    startSmall: command(small, start),
+    ours: command(large, advance),
+    theirs: command(small, advance),
   }, 11);
   reportRatio(`advance ${sizes}`, { ours, theirs, unit: "ms" }, SAME);
 

@@ -11,8 +11,8 @@ export default async function startup(): Promise<void> {
   using home = scratch();
   const [steps, hooks] = [`${home.dir}/steps`, `${home.dir}/hooks`];
   writeUnsealedLog(`${steps}/shuttle`, 10);
-  for (const verb of [["init", "--host", "claude-code"], ["apply"]]) {
-    runOk([HEDDLE, "gate", ...verb, `${home.dir}/policy.jsonc`], { HEDDLE_HOME: hooks });
+  for (const command of [["init", "--host", "claude-code"], ["apply"]]) {
+    runOk([HEDDLE, "gate", ...command, `${home.dir}/policy.jsonc`], { HEDDLE_HOME: hooks });
   }
   const event = { cwd: home.dir, tool_name: "Bash", tool_input: { command: "npm test" } };
   const { empty, version, ...uncached } = await medianMs({

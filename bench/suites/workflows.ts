@@ -9,7 +9,7 @@ const WAITING_SEEDS = 1000;
 const SIGNATURES_PER_RECORD = 2;
 const MEMORY = { atMost: 200 };
 
-/** The workflow verbs on a small log and a large one, signing and verifying in bulk, and a quiet `reconcile`. */
+/** The workflow commands on a small log and a large one, signing and verifying in bulk, and a quiet `reconcile`. */
 export default async function workflows(): Promise<void> {
   using home = scratch();
   const envFor = (name: string): Record<string, string> => ({ HEDDLE_HOME: `${home.dir}/${name}` });
@@ -37,14 +37,14 @@ async function wholeLog(env: Record<string, string>): Promise<void> {
 }
 
 async function singleRun(dir: string, env: Record<string, string>, records: number): Promise<void> {
-  const { empty, ...verbs } = await medianMs({
+  const { empty, ...commands } = await medianMs({
     empty: emptyProgram(dir),
     start: (round) => runOk([HEDDLE, "start", "ticket", `new-${round}`, "--agent", "bench"], env),
     advance: (round) => runOk([HEDDLE, "advance", `new-${round}`, "--step", "claim", "--agent", "bench"], env),
     "status RUN": (round) => runOk([HEDDLE, "status", `new-${round}`], env),
   });
-  for (const [verb, ours] of Object.entries(verbs)) {
-    const what = `${verb} at ${records.toLocaleString("en-US")} records, beside an empty Deno program`;
+  for (const [command, ours] of Object.entries(commands)) {
+    const what = `${command} at ${records.toLocaleString("en-US")} records, beside an empty Deno program`;
     reportRatio(what, { ours, theirs: empty, unit: "ms" }, { atMost: 2 });
   }
 }
@@ -57,10 +57,10 @@ async function bulk(dir: string, env: Record<string, string>): Promise<void> {
   const { verifies } = await rawEd25519Rates();
   const audited = await runMetered([HEDDLE, "audit", "--keys", `${dir}/keys.json`], env);
   for (
-    const [verb, { secs }, theirs] of [["import-run", imported, signs], ["audit", audited, verifies]] as const
+    const [command, { secs }, theirs] of [["import-run", imported, signs], ["audit", audited, verifies]] as const
   ) {
     const ours = SIGNED_RECORDS * SIGNATURES_PER_RECORD / secs;
-    const what = `${verb}, beside WebCrypto with ${SIGNATURES_IN_FLIGHT} in flight`;
+    const what = `${command}, beside WebCrypto with ${SIGNATURES_IN_FLIGHT} in flight`;
     reportRatio(what, { ours, theirs, unit: "signatures/s" }, { atLeast: 0.5 });
   }
   const size = `${SIGNED_RECORDS.toLocaleString("en-US")} sealed records`;

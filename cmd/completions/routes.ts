@@ -1,11 +1,11 @@
-import type { Group } from "../verb.ts";
+import type { Group } from "../command.ts";
 
 const script = (shell: "bash" | "zsh" | "fish") => async () => ({
-  default: (await import("./scripts.ts")).scriptVerb(shell),
+  default: (await import("./scripts.ts")).scriptCommand(shell),
 });
 
-/** The verbs of `heddle completions`. */
+/** The commands of `heddle completions`. */
 export const COMPLETIONS: Group = {
   brief: "Complete commands and flags in your shell",
-  verbs: { bash: script("bash"), zsh: script("zsh"), fish: script("fish"), next: () => import("./next.ts") },
+  commands: { bash: script("bash"), zsh: script("zsh"), fish: script("fish"), next: () => import("./next.ts") },
 };

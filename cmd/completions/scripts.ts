@@ -1,6 +1,6 @@
 // Each script only asks `completions next`, so a saved one stays right after an upgrade.
 import { write } from "../../host/output.ts";
-import { type Verb, verb } from "../verb.ts";
+import { type Command, defineCommand } from "../command.ts";
 
 const SHELLS = {
   bash: {
@@ -47,10 +47,10 @@ end
   },
 };
 
-/** The verb that prints one shell's script. */
-export function scriptVerb(shell: keyof typeof SHELLS): Verb {
+/** The command that prints one shell's script. */
+export function scriptCommand(shell: keyof typeof SHELLS): Command {
   const { home, script } = SHELLS[shell];
-  return verb({
+  return defineCommand({
     brief: `Print the completion script for ${shell}`,
     examples: [`completions ${shell} > ${home}`],
     run: () => write(script),

@@ -2,13 +2,13 @@ import { actionSubject, approveAction } from "../../gate/controls/grants.ts";
 import { MAX_ENVELOPE_BYTES, parseEnvelope } from "../../gate/model/exact_action.ts";
 import { print } from "../../host/output.ts";
 import { readInput } from "../../host/read_input.ts";
+import { defineCommand } from "../command.ts";
 import { text } from "../flags.ts";
-import { verb } from "../verb.ts";
 import { signAs } from "./approver.ts";
 import { signerFlags } from "./approver_flags.ts";
 import { gateFlags, openGateFor } from "./common.ts";
 
-export default verb({
+export default defineCommand({
   brief: "Approve one exact action, and allow its tool for exact actions only",
   examples: ["action approve --file refund.json --fingerprint sha256:f835..."],
   flags: {

@@ -2,11 +2,11 @@ import { fingerprintOf, MAX_ENVELOPE_BYTES, parseEnvelope } from "../../gate/mod
 import { print, printLines, visible } from "../../host/output.ts";
 import { readInput } from "../../host/read_input.ts";
 import { canonical } from "../../seal/json.ts";
+import { defineCommand } from "../command.ts";
 import { text } from "../flags.ts";
-import { verb } from "../verb.ts";
 import { gateFlags } from "./common.ts";
 
-export default verb({
+export default defineCommand({
   brief: "Show an exact action and its fingerprint",
   examples: ["action inspect --file refund.json"],
   flags: { file: text("FILE", "The action's envelope"), ...gateFlags },

@@ -1,11 +1,11 @@
 import { requireExact } from "../../gate/controls/grants.ts";
 import { requireSameCase } from "../../gate/controls/require_same_case.ts";
 import { print } from "../../host/output.ts";
+import { defineCommand } from "../command.ts";
 import { text, toggle } from "../flags.ts";
-import { verb } from "../verb.ts";
 import { agentFlags, control } from "./common.ts";
 
-export default verb({
+export default defineCommand({
   brief: "Allow a tool only for approved exact actions",
   examples: ["action require --agent worker --tool refund"],
   flags: { ...agentFlags, tool: text("TOOL", "The tool"), allowLegacy: toggle("Lift the requirement") },

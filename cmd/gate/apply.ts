@@ -7,11 +7,11 @@ import type { Ledger } from "../../gate/store/ledger.ts";
 import { Failure } from "../../host/failure.ts";
 import { printable, printJson, printLines, warn } from "../../host/output.ts";
 import { userPolicyPath } from "../../host/paths.ts";
+import { defineCommand, UsageError } from "../command.ts";
 import { canConfirm, confirm } from "../confirm.ts";
 import { jsonFlag, optional, text, toggle } from "../flags.ts";
 import { pastTime } from "../past_time.ts";
 import { readKeys } from "../read_keys.ts";
-import { UsageError, verb } from "../verb.ts";
 import { agentsLosingAll, idleWarnings } from "./apply_risks.ts";
 import { leaseFlags, openGateFor, readGateFor } from "./common.ts";
 import { coverageLines, failureLine } from "./policy_text.ts";
@@ -19,7 +19,7 @@ import { coverageLines, failureLine } from "./policy_text.ts";
 /** It is neither a failure's code nor a usage error's, so that CI can tell them apart. */
 const DIFFERENCE_EXIT = 3;
 
-export default verb({
+export default defineCommand({
   brief: "Check a policy file, run its tests, and put it in force",
   details: "It creates missing leases, revives none, and empties the tools of an agent that was taken out of the file.",
   examples: [

@@ -1,12 +1,12 @@
 import { approveTool, toolSubject } from "../../gate/controls/grants.ts";
 import { print } from "../../host/output.ts";
+import { defineCommand, UsageError } from "../command.ts";
 import { duration, optional, text } from "../flags.ts";
-import { UsageError, verb } from "../verb.ts";
 import { answerReviews, signAs } from "./approver.ts";
 import { deskFlags } from "./approver_flags.ts";
 import { openGateFor } from "./common.ts";
 
-export default verb({
+export default defineCommand({
   brief: "Approve calls that wait for a person, or one use of an irreversible tool",
   details: "It also reverses your own denial. With several ids, it approves all of them or none.",
   examples: [

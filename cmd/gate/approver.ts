@@ -1,4 +1,4 @@
-// What the verbs that answer for a person share: who signs, and where their reviews are.
+// What the commands that answer for a person share: who signs, and where their reviews are.
 import type { Gate } from "../../gate/admit/gate.ts";
 import { noSuchReview } from "../../gate/controls/settle_review.ts";
 import type { Answer, Subject } from "../../gate/model/statement.ts";
@@ -8,11 +8,11 @@ import { type Desk, deskAt } from "../../gate/reviews/desk.ts";
 import type { ShownReview } from "../../gate/reviews/shown_review.ts";
 import { answerShown, type KeyHolder, signApprovals } from "../../gate/reviews/sign_answers.ts";
 import { print, printable } from "../../host/output.ts";
-import { UsageError } from "../verb.ts";
+import { UsageError } from "../command.ts";
 import type { DeskValues } from "./approver_flags.ts";
 import { readGateFor } from "./common.ts";
 
-/** Opens the desk that a verb's flags name, with the key of whoever signs there. One that `isStaying` needs a store. */
+/** Opens the desk that a command's flags name, with the key of whoever signs there. One that `isStaying` needs a store. */
 export async function openDesk(
   values: DeskValues,
   { isStaying = false } = {},

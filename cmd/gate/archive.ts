@@ -2,9 +2,9 @@ import { archiveEvidence, detachEvidence } from "../../app/audit/archive_evidenc
 import { hint, print, printable, printJson } from "../../host/output.ts";
 import { expandHome } from "../../host/paths.ts";
 import { progress } from "../../host/progress.ts";
+import { defineCommand, UsageError } from "../command.ts";
 import { jsonFlag, optional, type Parameter, text, toggle } from "../flags.ts";
 import { pastTime } from "../past_time.ts";
-import { UsageError, verb } from "../verb.ts";
 import { gateFlags, readGateFor } from "./common.ts";
 
 const DAY_SECS = 86_400;
@@ -19,7 +19,7 @@ function cutoff(brief: string): Parameter<number | undefined> {
   return optional({ ...time, parse });
 }
 
-export default verb({
+export default defineCommand({
   brief: "Move old evidence out of the store, into signed, compressed segments",
   details:
     "It also deletes dead conversations' leases and settled rows. It is safe beside a running gate. Audits and " +

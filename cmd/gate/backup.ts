@@ -1,11 +1,11 @@
 import { backup } from "../../gate/recovery/backup.ts";
 import { gateSettings } from "../../gate/store/settings.ts";
 import { print, printable } from "../../host/output.ts";
+import { defineCommand } from "../command.ts";
 import { text, toggle } from "../flags.ts";
-import { verb } from "../verb.ts";
 import { gateFlags, readGateFor } from "./common.ts";
 
-export default verb({
+export default defineCommand({
   brief: "Copy the store to a new file, while it is in use or not",
   examples: ["backup /var/backups/gate.db"],
   flags: { journal: toggle("Include the journal, which `forget` cannot then erase from the copy"), ...gateFlags },

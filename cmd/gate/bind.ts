@@ -2,12 +2,12 @@ import { bindAgent } from "../../app/join/bind_agent.ts";
 import { openShuttle } from "../../app/open_shuttle.ts";
 import { print, printable, warn } from "../../host/output.ts";
 import { progress } from "../../host/progress.ts";
+import { defineCommand } from "../command.ts";
 import { optional, text } from "../flags.ts";
 import { readKeys } from "../read_keys.ts";
-import { verb } from "../verb.ts";
 import { agentFlags, openGateFor } from "./common.ts";
 
-export default verb({
+export default defineCommand({
   brief: "Let a workflow run's state decide which of its tools an agent holds",
   details: "The agent and its descendants then hold only what their policy allows and the run's state lists under " +
     "'states'. Binding again moves the agent in one step, and takes in new keys.",

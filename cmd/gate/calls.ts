@@ -2,11 +2,11 @@ import { AgentFilter } from "../../gate/evidence/agent_filter.ts";
 import { type TrackedCall, trackedCalls, unknownCalls } from "../../gate/evidence/tracked_calls.ts";
 import { isoSecond } from "../../host/clock.ts";
 import { printJsonArray, printLines } from "../../host/output.ts";
+import { defineCommand } from "../command.ts";
 import { jsonFlag, optional, text, toggle } from "../flags.ts";
-import { verb } from "../verb.ts";
 import { gateFlags, readGateFor } from "./common.ts";
 
-export default verb({
+export default defineCommand({
   brief: "List admitted calls and how they ended",
   details: "After a crash, --unknown lists those that may or may not have run. Close each with `outcome`.",
   examples: ["calls --unknown", "calls --agent coder --json"],

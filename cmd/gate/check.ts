@@ -6,9 +6,9 @@ import type { Call } from "../../gate/model/call.ts";
 import { describeEffect, type Effect } from "../../gate/model/effect.ts";
 import { print, printable, printJson } from "../../host/output.ts";
 import { exactMember, isObject, type JsonObject, parseStrict } from "../../seal/json.ts";
+import { defineCommand, UsageError } from "../command.ts";
 import { choice, jsonFlag, optional, type Parameter, text, toggle } from "../flags.ts";
 import { COMMAND_NAMES } from "../routes.ts";
-import { UsageError, verb } from "../verb.ts";
 import { gateFlags, readGateFor } from "./common.ts";
 import { verdictLine } from "./policy_text.ts";
 
@@ -22,7 +22,7 @@ const argumentsFlag: Parameter<{ value: JsonObject; text: string }> = {
   },
 };
 
-export default verb({
+export default defineCommand({
   brief: "Print the decision that a call would get now: exit 0 for allow, 1 for deny",
   details: "It spends nothing, uses no approval and records nothing. For a coding agent's tool it applies the hook's " +
     "guard too, and lists the call's effects.",

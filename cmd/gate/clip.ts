@@ -1,11 +1,11 @@
 import { requireSameCase } from "../../gate/controls/require_same_case.ts";
 import { clip } from "../../gate/controls/stop.ts";
 import { print } from "../../host/output.ts";
+import { defineCommand } from "../command.ts";
 import { text } from "../flags.ts";
-import { verb } from "../verb.ts";
 import { agentFlags, control } from "./common.ts";
 
-export default verb({
+export default defineCommand({
   brief: "Take one tool from an agent and its descendants until it is resumed",
   examples: ["clip send_mail --agent worker"],
   flags: agentFlags,

@@ -6,15 +6,15 @@ import { parseDurationSecs } from "../../host/clock.ts";
 import { hint, printable } from "../../host/output.ts";
 import { duration, integer, optional, type Parameter, text, unlisted } from "../flags.ts";
 
-/** The flag of a verb that makes leases. */
+/** The flag of a command that makes leases. */
 export const leaseFlags = {
   leaseTtlSecs: optional(integer("How long a new lease may be idle, in seconds (60 by default)", 1, 86_400)),
 };
 
-/** The flag that every verb of the gate takes, before or after its name. */
+/** The flag that every command of the gate takes, before or after its name. */
 export const gateFlags = { leaseTtlSecs: unlisted(leaseFlags.leaseTtlSecs) };
 
-/** The flags of a verb about one agent. */
+/** The flags of a command about one agent. */
 export const agentFlags = { agent: text("ID", "The agent"), ...gateFlags };
 
 const idleDuration = duration("How long the agent may be idle before its lease expires, such as 15m, or none");
@@ -35,13 +35,13 @@ export function holdTime(brief: string): Parameter<number> {
   return { placeholder: "DURATION", brief, parse };
 }
 
-/** Opens the gate for a verb. */
+/** Opens the gate for a command. */
 export function openGateFor(values: { leaseTtlSecs?: number }): Promise<Gate> {
   return openGate({ idleSecs: values.leaseTtlSecs });
 }
 
 /**
- * Opens the gate for a verb that only reads, and so must not create a store. With `orEmpty`, none reads as an empty one.
+ * Opens the gate for a command that only reads, and so must not create a store. With `orEmpty`, none reads as an empty one.
  * @throws {Failure} `not_found` when there is none.
  */
 export async function readGateFor(values: { leaseTtlSecs?: number }, { orEmpty = false } = {}): Promise<Gate> {

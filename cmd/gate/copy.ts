@@ -1,11 +1,11 @@
 import { copyStore } from "../../gate/recovery/copy_store.ts";
 import { gateSettings } from "../../gate/store/settings.ts";
 import { hint, print } from "../../host/output.ts";
+import { defineCommand, UsageError } from "../command.ts";
 import { optional, text } from "../flags.ts";
-import { UsageError, verb } from "../verb.ts";
 import { gateFlags } from "./common.ts";
 
-export default verb({
+export default defineCommand({
   brief: "Move the SQLite store into PostgreSQL, with all its evidence",
   details:
     "Stop every process that uses the store first. The file is kept, and refuses all use but audit from then on.",

@@ -1,9 +1,9 @@
+import { defineCommand } from "../command.ts";
 import { optional, text } from "../flags.ts";
-import { verb } from "../verb.ts";
 import { answerReviews } from "./approver.ts";
 import { deskFlags } from "./approver_flags.ts";
 
-export default verb({
+export default defineCommand({
   brief: "Refuse calls that wait for a person, or take back approvals that are still in force",
   examples: ["deny r-3f9a01c2b7de --reason 'Refund the card, not the account'", "deny r-3f9a01c2b7de --as ann"],
   flags: { reason: optional(text("TEXT", "Told to the caller, and kept in evidence")), ...deskFlags },

@@ -2,11 +2,11 @@ import { openAdmitter } from "../../app/open_admitter.ts";
 import { exec } from "../../gate/adapters/exec.ts";
 import { Failure } from "../../host/failure.ts";
 import { stopSignal } from "../../host/process_group.ts";
+import { defineCommand } from "../command.ts";
 import { duration, optional, text } from "../flags.ts";
-import { verb } from "../verb.ts";
 import { agentFlags } from "./common.ts";
 
-export default verb({
+export default defineCommand({
   brief: "Run a command as one call of an agent, and end it when the agent is stopped",
   details:
     "It exits as the command did, or with 1 when the gate denied or ended it. Rules see the command as args.argv.",

@@ -1,12 +1,12 @@
 import { AgentFilter } from "../../gate/evidence/agent_filter.ts";
 import { exportJson, exportText, recordsAbout } from "../../gate/evidence/export.ts";
 import { printLines } from "../../host/output.ts";
+import { defineCommand } from "../command.ts";
 import { choice, optional, text, toggle, withDefault } from "../flags.ts";
-import { verb } from "../verb.ts";
 import { agentFlags, readGateFor } from "./common.ts";
 import { writeReport } from "./write_report.ts";
 
-export default verb({
+export default defineCommand({
   brief: "Print an agent's evidence, one record a line",
   examples: ["export --agent worker --children --out worker.jsonl"],
   flags: {

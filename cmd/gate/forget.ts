@@ -2,9 +2,9 @@ import { expireJournal, forgetCalls } from "../../gate/evidence/forget_calls.ts"
 import { hasErasedText } from "../../gate/store/sqlite/write_ahead_log.ts";
 import { print, printable, warn } from "../../host/output.ts";
 import { parentOf } from "../../host/paths.ts";
+import { defineCommand, UsageError } from "../command.ts";
 import { optional, type Parameter, text } from "../flags.ts";
 import { pastTime } from "../past_time.ts";
-import { UsageError, verb } from "../verb.ts";
 import { gateFlags, readGateFor } from "./common.ts";
 
 const callNumber: Parameter<number> = {
@@ -16,7 +16,7 @@ const callNumber: Parameter<number> = {
   },
 };
 
-export default verb({
+export default defineCommand({
   brief: "Erase calls' arguments from the journal",
   details:
     "Their decisions stay in evidence, and the audit still passes. With several conditions, a call must meet all.",

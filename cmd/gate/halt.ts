@@ -1,9 +1,9 @@
 import { setHalted } from "../../gate/controls/stop.ts";
 import { hint, print } from "../../host/output.ts";
-import { verb } from "../verb.ts";
+import { defineCommand } from "../command.ts";
 import { control, gateFlags } from "./common.ts";
 
-export default verb({
+export default defineCommand({
   brief: "Pause every agent at once, new ones included",
   examples: ["halt"],
   flags: gateFlags,

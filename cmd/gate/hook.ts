@@ -9,9 +9,9 @@ import { Failure } from "../../host/failure.ts";
 import { printable, warn, write } from "../../host/output.ts";
 import { processEnv } from "../../host/paths.ts";
 import { readStdin } from "../../host/read_input.ts";
+import { defineCommand } from "../command.ts";
 import { optional, text, toggle } from "../flags.ts";
 import { COMMAND_NAMES } from "../routes.ts";
-import { verb } from "../verb.ts";
 import { GRACE_SECS, hookFlags, sidecarOf } from "./hook_flags.ts";
 
 /** The one exit code on which every host blocks a call. */
@@ -20,7 +20,7 @@ const BLOCK_EXIT = 2;
 const MAX_EVENT_BYTES = 64 << 20;
 const WATCH_MS = 20;
 
-export default verb({
+export default defineCommand({
   brief: "Decide one tool call of a coding agent, read from its host's event on standard input",
   details: "The host runs this, once `hook install` has put it in its settings; `hook uninstall` takes it out.\n" +
     "A denial and any failure exit 2, with the reason on standard error.",

@@ -1,7 +1,7 @@
 import type { HookSidecar } from "../../app/open_hook_gate.ts";
 import { HOST_NAMES } from "../../gate/adapters/hooks/hosts.ts";
+import { UsageError } from "../command.ts";
 import { choice, optional, text, toggle, withDefault } from "../flags.ts";
-import { UsageError } from "../verb.ts";
 import { holdTime } from "./common.ts";
 
 /** How long a hook may take beyond its wait. With the usual wait that is under a minute, the least that a host allows. */

@@ -7,11 +7,11 @@ import { settingsPath, writeSettings } from "../../gate/adapters/hooks/settings_
 import { Failure } from "../../host/failure.ts";
 import { print, printable } from "../../host/output.ts";
 import { IS_WINDOWS } from "../../host/paths.ts";
-import { verb } from "../verb.ts";
+import { defineCommand } from "../command.ts";
 import { hookEntry } from "./hook_entry.ts";
 import { hookFlags, settingsFlags, sidecarOf } from "./hook_flags.ts";
 
-export default verb({
+export default defineCommand({
   brief: "Add the hook to a host's settings",
   details: "It replaces a hook that it installed before. The agent must exist, and outlast four idle hours.",
   examples: [

@@ -1,11 +1,11 @@
 import { planUninstall } from "../../gate/adapters/hooks/install_hook.ts";
 import { settingsPath, writeSettings } from "../../gate/adapters/hooks/settings_file.ts";
 import { print, printable } from "../../host/output.ts";
+import { defineCommand } from "../command.ts";
 import { optional, text } from "../flags.ts";
-import { verb } from "../verb.ts";
 import { hostFlag, settingsFlags } from "./hook_flags.ts";
 
-export default verb({
+export default defineCommand({
   brief: "Remove the hook from a host's settings",
   examples: ["hook uninstall --host claude-code"],
   flags: { host: hostFlag, agent: optional(text("ID", "Only if it is this agent's hook")), ...settingsFlags },

@@ -1,9 +1,9 @@
 import type { Gate } from "../../gate/admit/gate.ts";
 import { incident } from "../../gate/evidence/incident.ts";
 import { print } from "../../host/output.ts";
+import { defineCommand, UsageError } from "../command.ts";
 import { choice, optional, text } from "../flags.ts";
 import { readKeys } from "../read_keys.ts";
-import { UsageError, verb } from "../verb.ts";
 import { agentFlags, readGateFor } from "./common.ts";
 import { writeReport } from "./write_report.ts";
 
@@ -13,7 +13,7 @@ const always = {
   inferEmpty: true,
 };
 
-export default verb({
+export default defineCommand({
   brief: "Summarise what an agent and its descendants did",
   examples: ["incident --agent worker", "incident --agent worker --html incident.html --keys keys.ttl"],
   flags: {

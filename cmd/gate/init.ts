@@ -9,13 +9,13 @@ import { defaultStarter, emptyPolicy, type Starter, withKept, withStarter } from
 import { Failure, unlessMissing } from "../../host/failure.ts";
 import { hint, print, printable } from "../../host/output.ts";
 import { absolute, parentOf, processEnv, userPolicyPath } from "../../host/paths.ts";
+import { defineCommand, UsageError } from "../command.ts";
 import { choice, optional, text } from "../flags.ts";
-import { UsageError, verb } from "../verb.ts";
 import { httpUrl } from "./http_url.ts";
 
 const LOCAL_FILE = "heddle-policy.jsonc";
 
-export default verb({
+export default defineCommand({
   brief: "Add an agent with a short, safe policy to a policy file",
   details: "It confines the agent to the current directory; with `-- COMMAND` or --url, to the tools of that MCP " +
     "server. A file that exists keeps all that it has, and a new one gets the agents that are in force. " +

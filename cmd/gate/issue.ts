@@ -1,10 +1,10 @@
 import { issue } from "../../gate/controls/leases.ts";
 import { print } from "../../host/output.ts";
+import { defineCommand } from "../command.ts";
 import { integer, toggle } from "../flags.ts";
-import { verb } from "../verb.ts";
 import { agentFlags, idleFlag, leaseFlags, openGateFor } from "./common.ts";
 
-export default verb({
+export default defineCommand({
   brief: "Create a lease with a deadline that nothing extends",
   examples: ["issue --agent nightly-42 --hard-deadline-at $(($(date +%s) + 3600))"],
   flags: {

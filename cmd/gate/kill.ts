@@ -1,9 +1,9 @@
 import { killAgent } from "../../gate/controls/kill_agent.ts";
 import { print } from "../../host/output.ts";
-import { verb } from "../verb.ts";
+import { defineCommand } from "../command.ts";
 import { agentFlags, openGateFor } from "./common.ts";
 
-export default verb({
+export default defineCommand({
   brief: "Stop an agent and all its descendants for good",
   examples: ["kill --agent worker"],
   flags: agentFlags,

@@ -2,13 +2,13 @@ import { loginFile, storeLogin } from "../../gate/adapters/mcp/logins.ts";
 import { print, printable, warn } from "../../host/output.ts";
 import { expandHome } from "../../host/paths.ts";
 import { readInput } from "../../host/read_input.ts";
+import { defineCommand, UsageError } from "../command.ts";
 import { integer, optional, text, toggle, withDefault } from "../flags.ts";
-import { UsageError, verb } from "../verb.ts";
 import { httpUrl } from "./http_url.ts";
 
 const MAX_SECRET_BYTES = 4096;
 
-export default verb({
+export default defineCommand({
   brief: "Log in to a remote MCP server with OAuth, for `mcp-proxy --url`",
   details: "It keeps the tokens in a private file. The proxy sends them to that URL alone, and refreshes them.",
   examples: ["login https://mcp.example.com/mcp", "login https://mcp.example.com/mcp --client-id abc --port 8976"],

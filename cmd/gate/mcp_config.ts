@@ -10,7 +10,7 @@ export const configFile: Parameter<string> = text(
 );
 
 /**
- * Reads that file, under the one name that it has however it was spelt.
+ * Reads that file, under the one name that it has however it was spelled.
  * @throws {Failure} `bad_request`.
  */
 export function readConfig(path: string): FileText {

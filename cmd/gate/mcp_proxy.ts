@@ -16,8 +16,8 @@ import { gateVariable } from "../../host/gate_variables.ts";
 import { print, printable } from "../../host/output.ts";
 import { absolute, defaultDir, expandHome, IS_WINDOWS, processEnv } from "../../host/paths.ts";
 import { stopSignal } from "../../host/process_group.ts";
+import { defineCommand, UsageError } from "../command.ts";
 import { optional, text, toggle } from "../flags.ts";
-import { UsageError, verb } from "../verb.ts";
 import { agentFlags, holdTime } from "./common.ts";
 import { httpUrl } from "./http_url.ts";
 
@@ -28,7 +28,7 @@ const waitFlag = holdTime(
   `How long to hold a call that needs a person, or 0 (${DEFAULT_WAIT_SECS}s by default; 0 as deadbolt)`,
 );
 
-export default verb({
+export default defineCommand({
   brief: "Run a proxy that gates the tool calls to an MCP server",
   details: "It speaks MCP on its standard streams, or with --listen over HTTP, and passes on what the agent may do.",
   examples: [

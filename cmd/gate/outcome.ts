@@ -1,11 +1,11 @@
 import { OUTCOMES } from "../../gate/model/call.ts";
 import { Failure } from "../../host/failure.ts";
 import { print } from "../../host/output.ts";
+import { defineCommand } from "../command.ts";
 import { choice, text } from "../flags.ts";
-import { verb } from "../verb.ts";
 import { gateFlags, openGateFor } from "./common.ts";
 
-export default verb({
+export default defineCommand({
   brief: "Record how an admitted call ended, when its caller never said",
   examples: ["outcome c42 ok"],
   flags: gateFlags,

@@ -1,10 +1,10 @@
 import { pause } from "../../gate/controls/stop.ts";
 import { print } from "../../host/output.ts";
-import { verb } from "../verb.ts";
+import { defineCommand } from "../command.ts";
 import { deskFlags } from "./approver_flags.ts";
 import { agentFlags, control } from "./common.ts";
 
-export default verb({
+export default defineCommand({
   brief: "Deny every call of an agent and its descendants until it is resumed",
   examples: ["pause --agent worker", "pause --agent worker --as ann --serve-sock /run/heddle/gate.sock"],
   flags: { ...agentFlags, ...deskFlags },

@@ -2,12 +2,12 @@ import { describeReview } from "../../gate/reviews/describe_review.ts";
 import { reviewsAt } from "../../gate/reviews/desk.ts";
 import { listedReview } from "../../gate/reviews/pending_reviews.ts";
 import { hint, print, printJsonArray } from "../../host/output.ts";
+import { defineCommand } from "../command.ts";
 import { jsonFlag, optional, text, toggle } from "../flags.ts";
-import { verb } from "../verb.ts";
 import { openDesk } from "./approver.ts";
 import { deskFlags } from "./approver_flags.ts";
 
-export default verb({
+export default defineCommand({
   brief: "List the calls that wait for a person, with their arguments",
   examples: ["pending", "pending --agent coder --json"],
   flags: {

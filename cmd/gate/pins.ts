@@ -1,15 +1,15 @@
 import { acceptOffers, difference, type PinReport, pinReports } from "../../gate/adapters/mcp/pin_report.ts";
 import { Failure } from "../../host/failure.ts";
 import { hint, print, printable, printJsonArray } from "../../host/output.ts";
+import { defineCommand, UsageError } from "../command.ts";
 import { jsonFlag, list, optional, text } from "../flags.ts";
-import { UsageError, verb } from "../verb.ts";
 import { signAs } from "./approver.ts";
 import { signerFlags } from "./approver_flags.ts";
 import { gateFlags, readGateFor } from "./common.ts";
 
 const LOST_TEXT = "Its text was lost in a restore. It is shown once the server lists its tools again.";
 
-export default verb({
+export default defineCommand({
   brief: "Show MCP tools that are withheld because they are new or have changed, and accept them",
   examples: ["pins", "pins --accept p-3f9a1c0b7d2e", "pins --accept github --agent coder"],
   flags: {

@@ -1,7 +1,7 @@
 import { setPolicy } from "../../gate/controls/set_policy.ts";
 import { hint, print } from "../../host/output.ts";
+import { defineCommand } from "../command.ts";
 import { list, optional, type Parameter } from "../flags.ts";
-import { verb } from "../verb.ts";
 import { agentFlags, control, idleFlag } from "./common.ts";
 
 const usd: Parameter<number> = {
@@ -13,7 +13,7 @@ const usd: Parameter<number> = {
   },
 };
 
-export default verb({
+export default defineCommand({
   brief: "Set what an agent may do; parts that are not named stay",
   details: "In the lists, * stands for any run of characters, and '' is the empty list.",
   examples: ["policy --agent worker --tools 'read_*,write_file' --irreversible write_file"],

@@ -1,7 +1,7 @@
 import { absolute, expandHome, processEnv, userPolicyPath } from "../../host/paths.ts";
 import { optional, type Parameter, text } from "../flags.ts";
 
-/** The `--policy` flag of a verb that adds agents to a file and applies it. */
+/** The `--policy` flag of a command that adds agents to a file and applies it. */
 export const policyFlag: Parameter<string | undefined> = optional(
   text("FILE", "The policy file to add to; ~/.config/heddle/policy.jsonc by default"),
 );

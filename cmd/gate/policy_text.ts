@@ -1,4 +1,4 @@
-// How the verbs about policy word what they find.
+// How the commands about policy word what they find.
 import type { TestResult } from "../../gate/admit/run_policy_tests.ts";
 import type { Verdict } from "../../gate/model/verdict.ts";
 import type { Coverage } from "../../gate/policy/coverage.ts";

@@ -1,11 +1,11 @@
 import { registerChild } from "../../gate/controls/leases.ts";
 import { Failure } from "../../host/failure.ts";
 import { print } from "../../host/output.ts";
+import { defineCommand } from "../command.ts";
 import { optional, text } from "../flags.ts";
-import { verb } from "../verb.ts";
 import { agentFlags, control } from "./common.ts";
 
-export default verb({
+export default defineCommand({
   brief: "Create a child lease, which can never do more than its parent",
   examples: ["register-child --parent worker --agent worker/helper"],
   flags: {

@@ -2,11 +2,11 @@ import { restore } from "../../gate/recovery/backup.ts";
 import { gateSettings } from "../../gate/store/settings.ts";
 import { osUser } from "../../host/os_user.ts";
 import { print, printable } from "../../host/output.ts";
+import { defineCommand } from "../command.ts";
 import { text } from "../flags.ts";
-import { verb } from "../verb.ts";
 import { gateFlags } from "./common.ts";
 
-export default verb({
+export default defineCommand({
   brief: "Restore a backup, without undoing a later kill or reviving a used approval",
   details:
     "Stop every process that uses the store first. Leave the JSONL file where it is: it tells what happened since.",

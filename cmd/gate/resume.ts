@@ -1,13 +1,13 @@
 import { approveTool, toolSubject } from "../../gate/controls/grants.ts";
 import { resume } from "../../gate/controls/stop.ts";
 import { print } from "../../host/output.ts";
+import { defineCommand } from "../command.ts";
 import { optional, text } from "../flags.ts";
-import { verb } from "../verb.ts";
 import { signAs } from "./approver.ts";
 import { signerFlags } from "./approver_flags.ts";
 import { agentFlags, openGateFor } from "./common.ts";
 
-export default verb({
+export default defineCommand({
   brief: "Lift an agent's pause and clips, or revive a lease that expired while idle",
   examples: ["resume --agent worker"],
   flags: { ...agentFlags, approve: optional(text("TOOL", "Then approve one use of this tool")), ...signerFlags },

@@ -1,12 +1,12 @@
 import { inbox } from "../../gate/reviews/inbox.ts";
 import { Failure } from "../../host/failure.ts";
 import { write } from "../../host/output.ts";
+import { defineCommand } from "../command.ts";
 import { optional, text } from "../flags.ts";
-import { verb } from "../verb.ts";
 import { openDesk } from "./approver.ts";
 import { deskFlags } from "./approver_flags.ts";
 
-export default verb({
+export default defineCommand({
   brief: "Answer the calls that wait for a person, one at a time",
   examples: ["review", "review --agent coder", "review --as ann --serve-sock /run/heddle/gate.sock"],
   flags: { agent: optional(text("ID", "Only the calls of this agent and its descendants")), ...deskFlags },

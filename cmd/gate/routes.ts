@@ -1,14 +1,14 @@
-import type { Group } from "../verb.ts";
-import type { Family } from "./credential_verbs.ts";
+import type { Group } from "../command.ts";
+import type { Family } from "./credential_commands.ts";
 
 function credentialGroup(family: Family, brief: string): Group {
-  const load = (name: "issueVerb" | "revokeVerb" | "listVerb") => async () => ({
-    default: (await import("./credential_verbs.ts"))[name](family),
+  const load = (name: "issueCommand" | "revokeCommand" | "listCommand") => async () => ({
+    default: (await import("./credential_commands.ts"))[name](family),
   });
-  return { brief, verbs: { issue: load("issueVerb"), revoke: load("revokeVerb"), list: load("listVerb") } };
+  return { brief, commands: { issue: load("issueCommand"), revoke: load("revokeCommand"), list: load("listCommand") } };
 }
 
-/** The verbs of `heddle gate` and `deadbolt`. */
+/** The commands of `heddle gate` and `deadbolt`. */
 export const GATE: Group = {
   brief: "Allow or deny each tool call of an agent, just before it runs",
   half: "gate",
@@ -22,7 +22,7 @@ export const GATE: Group = {
     calls: "INVESTIGATE",
     backup: "MAINTENANCE",
   },
-  verbs: {
+  commands: {
     status: () => import("./status.ts"),
     review: () => import("./review.ts"),
     pending: () => import("./pending.ts"),
@@ -47,7 +47,7 @@ export const GATE: Group = {
     hook: {
       brief: "Gate a coding agent's built-in tools; install and uninstall that hook",
       own: () => import("./hook.ts"),
-      verbs: { install: () => import("./hook_install.ts"), uninstall: () => import("./hook_uninstall.ts") },
+      commands: { install: () => import("./hook_install.ts"), uninstall: () => import("./hook_uninstall.ts") },
     },
     wrap: () => import("./wrap.ts"),
     unwrap: () => import("./unwrap.ts"),
@@ -64,7 +64,7 @@ export const GATE: Group = {
     supervisor: credentialGroup("supervisor", "Issue, revoke and list the secrets that renew supervised leases"),
     action: {
       brief: "Inspect, approve and revoke exact actions",
-      verbs: {
+      commands: {
         inspect: () => import("./action_inspect.ts"),
         approve: () => import("./action_approve.ts"),
         revoke: () => import("./action_revoke.ts"),

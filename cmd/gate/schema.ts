@@ -1,9 +1,9 @@
 import { jsonSchema } from "../../gate/policy/json_schema.ts";
 import { print } from "../../host/output.ts";
+import { defineCommand } from "../command.ts";
 import { jsonFlag } from "../flags.ts";
-import { verb } from "../verb.ts";
 
-export default verb({
+export default defineCommand({
   brief: "Print the JSON Schema of the policy file, for editors",
   examples: ["schema > heddle-policy.schema.json"],
   flags: { json: jsonFlag },

@@ -5,11 +5,11 @@ import { gateVariable } from "../../host/gate_variables.ts";
 import { print } from "../../host/output.ts";
 import { parentOf } from "../../host/paths.ts";
 import { stopSignal } from "../../host/process_group.ts";
+import { defineCommand, UsageError } from "../command.ts";
 import { optional, text, toggle } from "../flags.ts";
-import { UsageError, verb } from "../verb.ts";
 import { leaseFlags, openGateFor } from "./common.ts";
 
-export default verb({
+export default defineCommand({
   brief: "Run the sidecar: the gate over HTTP, on a Unix socket or a loopback port",
   details: "The operator's token is HEDDLE_TOKEN. Without it, one is kept in a file in the state directory.",
   examples: ["serve", "serve --bind 127.0.0.1:9782", "serve --bind /run/heddle/gate.sock --any-user"],

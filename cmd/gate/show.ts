@@ -4,12 +4,12 @@ import { livePolicy } from "../../gate/policy/live_policy.ts";
 import type { AgentEntry, RuleEntry } from "../../gate/policy/policy_schema.ts";
 import { isoSecond } from "../../host/clock.ts";
 import { printable, printJson, printLines } from "../../host/output.ts";
+import { defineCommand } from "../command.ts";
 import { jsonFlag, optional, text } from "../flags.ts";
-import { verb } from "../verb.ts";
 import { gateFlags, readGateFor } from "./common.ts";
 import { coverageLines } from "./policy_text.ts";
 
-export default verb({
+export default defineCommand({
   brief: "Show the policy in force",
   details: "With --json it prints a policy file that can be applied.",
   examples: ["show", "show --agent coder --json"],

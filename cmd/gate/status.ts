@@ -3,12 +3,12 @@ import { type LeaseStatus, leaseStatuses } from "../../gate/evidence/status.ts";
 import { Failure } from "../../host/failure.ts";
 import { localSecond } from "../../host/local_time.ts";
 import { hint, print, printable, printJson, printLines } from "../../host/output.ts";
+import { defineCommand } from "../command.ts";
 import { jsonFlag, optional, text, toggle } from "../flags.ts";
-import { verb } from "../verb.ts";
 import { gateFlags, readGateFor } from "./common.ts";
 import { formatExpiry } from "./format_expiry.ts";
 
-export default verb({
+export default defineCommand({
   brief: "List leases, and coding agents' conversations with the newest first",
   examples: ["status", "status --all", "status --agent worker --json"],
   flags: {

@@ -1,10 +1,10 @@
 import { issue } from "../../gate/controls/leases.ts";
 import { print } from "../../host/output.ts";
+import { defineCommand } from "../command.ts";
 import { integer, optional } from "../flags.ts";
-import { verb } from "../verb.ts";
 import { agentFlags, leaseFlags, openGateFor } from "./common.ts";
 
-export default verb({
+export default defineCommand({
   brief: "Create a lease that only its supervisor can renew",
   details:
     "The agent stops when its supervisor's heartbeat does. Give the supervisor a secret with `supervisor issue`.",

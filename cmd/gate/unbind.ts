@@ -1,9 +1,9 @@
 import { unbind } from "../../gate/controls/bindings.ts";
 import { print, printable } from "../../host/output.ts";
-import { verb } from "../verb.ts";
+import { defineCommand } from "../command.ts";
 import { agentFlags, control } from "./common.ts";
 
-export default verb({
+export default defineCommand({
   brief: "Remove an agent's binding to a run, so that only its policy limits it",
   examples: ["unbind --agent coder"],
   flags: agentFlags,

@@ -1,9 +1,9 @@
 import { setHalted } from "../../gate/controls/stop.ts";
 import { print } from "../../host/output.ts";
-import { verb } from "../verb.ts";
+import { defineCommand } from "../command.ts";
 import { control, gateFlags } from "./common.ts";
 
-export default verb({
+export default defineCommand({
   brief: "Lift a halt; agents that were paused or killed stay stopped",
   examples: ["unhalt"],
   flags: gateFlags,

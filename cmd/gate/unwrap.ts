@@ -1,10 +1,10 @@
 import { changedFiles, originalOf, restoreFile } from "../../app/setup/change_record.ts";
 import { serversIn, withoutProxies } from "../../gate/adapters/mcp/host_config.ts";
 import { print, printable } from "../../host/output.ts";
-import { verb } from "../verb.ts";
+import { defineCommand } from "../command.ts";
 import { configFile, readConfig } from "./mcp_config.ts";
 
-export default verb({
+export default defineCommand({
   brief: "Take the servers of an MCP configuration out from behind the proxy",
   details: "The file gets its old bytes back, unless it has been edited since. The servers' agents stay in the policy.",
   examples: ["unwrap .mcp.json"],

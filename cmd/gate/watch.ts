@@ -5,11 +5,11 @@ import { follow } from "../../gate/evidence/follow.ts";
 import { Failure } from "../../host/failure.ts";
 import { hint, print, printable, printJson, warn } from "../../host/output.ts";
 import { stopSignal } from "../../host/process_group.ts";
+import { defineCommand } from "../command.ts";
 import { integer, jsonFlag, optional, text, toggle } from "../flags.ts";
-import { verb } from "../verb.ts";
 import { gateFlags, readGateFor } from "./common.ts";
 
-export default verb({
+export default defineCommand({
   brief: "Follow decisions as any process makes them",
   examples: ["watch", "watch --agent coder --json", "watch --evidence --after 0"],
   flags: {

@@ -19,8 +19,8 @@ import { processEnv } from "../../host/paths.ts";
 import { stopSignal } from "../../host/process_group.ts";
 import { selfCommand } from "../../host/self.ts";
 import type { JsonObject } from "../../seal/json.ts";
+import { defineCommand } from "../command.ts";
 import { optional, text, toggle } from "../flags.ts";
-import { verb } from "../verb.ts";
 import { configFile, readConfig } from "./mcp_config.ts";
 import { policyFlag, policyPath, shortPath } from "./policy_flag.ts";
 import { stateVariables } from "./state_variables.ts";
@@ -28,7 +28,7 @@ import { stateVariables } from "./state_variables.ts";
 /** A server's tools, or why it did not list them. One with `problem` is not wrapped. */
 type Listing = { tools?: JsonObject[]; unlisted?: string; problem?: string };
 
-export default verb({
+export default defineCommand({
   brief: "Put every server of an MCP configuration behind the proxy",
   details: "It starts each server once to list its tools, adds an agent for it to the policy file, applies that, and " +
     "rewrites the configuration. A person approves each tool that the server does not call read-only.",

@@ -2,8 +2,8 @@ import { advanceWhenApproved } from "../../app/join/advance_when_approved.ts";
 import { hint, print, printable } from "../../host/output.ts";
 import { parseRecordable } from "../../shuttle/model/record_value.ts";
 import type { Advanced, AdvanceRequest } from "../../shuttle/runs/move_run.ts";
+import { defineCommand } from "../command.ts";
 import { duration, optional, text } from "../flags.ts";
-import { verb } from "../verb.ts";
 import {
   agentFlag,
   atFlag,
@@ -17,7 +17,7 @@ import {
 
 const wait = duration("How long to wait for a person, if the step needs one; 1h when bare");
 
-export default verb({
+export default defineCommand({
   brief: "Take one step of a run, and sign it",
   details: "A step with `approval: true` is refused until a person approves it; run the same line again, or --wait.\n" +
     "With a credential in HEDDLE_ADMISSION_TOKEN, the sidecar takes the step, and signs it unless --own-key is given.",

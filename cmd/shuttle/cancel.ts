@@ -1,11 +1,11 @@
 import { Failure } from "../../host/failure.ts";
 import { print, printable, warn } from "../../host/output.ts";
 import { cancelRun } from "../../shuttle/runs/move_run.ts";
+import { defineCommand } from "../command.ts";
 import { text } from "../flags.ts";
-import { verb } from "../verb.ts";
 import { agentFlag, atFlag, openToSign, signingFlags } from "./common.ts";
 
-export default verb({
+export default defineCommand({
   brief: "End a run for good, a stuck or damaged one too",
   details: "Exit 1 means that the run is cancelled, but that its gate could not be told: run the same line again.",
   examples: ["cancel bug-17 --agent alice --reason 'duplicate of bug-12'"],

@@ -8,31 +8,31 @@ import type { Advanced } from "../../shuttle/runs/move_run.ts";
 import type { Shuttle } from "../../shuttle/shuttle.ts";
 import { optional, text, toggle, unlisted } from "../flags.ts";
 
-/** The flags of a workflow verb that needs a private key. */
+/** The flags of a workflow command that needs a private key. */
 export const signingFlags = {
   requireExistingKeys: toggle("Make no key, and use only one that is your own regular 0600 file"),
 };
 
-/** The flags of any other workflow verb. */
+/** The flags of any other workflow command. */
 export const shuttleFlags = { requireExistingKeys: unlisted(signingFlags.requireExistingKeys) };
 
-/** The `--agent` of a verb that signs. */
+/** The `--agent` of a command that signs. */
 export const agentFlag = text("AGENT", "The agent who signs");
 
-/** The `--at` of a verb that records. */
+/** The `--at` of a command that records. */
 export const atFlag = optional(text("TIME", "The time to record, such as 2026-08-31T23:59:00Z; now by default"));
 
-/** Opens the engine for a process that ends with its verb. */
+/** Opens the engine for a process that ends with its command. */
 export function openShuttleFor({ requireExistingKeys }: { requireExistingKeys: boolean }): Shuttle {
   const shuttle = openShuttle({ requireExistingKeys, progress });
   const close = (): void => void (isWorthClosing(shuttle.settings.stateDir) && shuttle[Symbol.dispose]());
   return { ...shuttle, [Symbol.dispose]: close };
 }
 
-/** The `--serve-sock` of the verbs that a sidecar can serve. */
+/** The `--serve-sock` of the commands that a sidecar can serve. */
 export const sidecarFlag = optional(text("ADDRESS", "The sidecar to ask; with a credential, HEDDLE_SOCK by default"));
 
-/** The `--own-key` of the verbs that a sidecar can sign for. */
+/** The `--own-key` of the commands that a sidecar can sign for. */
 export const ownKeyFlag = toggle("Through a sidecar, sign with the agent's key on this machine");
 
 /** Whether the run is in a sidecar's log: one is named, or the environment holds a credential, which only a sidecar takes. */
@@ -41,7 +41,7 @@ export function isRemote({ serveSock }: { serveSock?: string } = {}): boolean {
 }
 
 /**
- * Opens the engine for a verb that signs, and that no sidecar serves.
+ * Opens the engine for a command that signs, and that no sidecar serves.
  * @throws {Failure} `forbidden` for the holder of a credential, who would write to a log that nobody else reads.
  */
 export function openToSign(values: { requireExistingKeys: boolean }): Shuttle {

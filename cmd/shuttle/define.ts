@@ -5,11 +5,11 @@ import { parseJsonc } from "../../seal/jsonc.ts";
 import { checkDefinition, checkRulesOf } from "../../shuttle/definition/check_definition.ts";
 import { defineWorkflow } from "../../shuttle/definition/define_workflow.ts";
 import { MAX_VALUE_BYTES } from "../../shuttle/model/record_value.ts";
+import { defineCommand } from "../command.ts";
 import { text, toggle } from "../flags.ts";
-import { verb } from "../verb.ts";
 import { atFlag, openShuttleFor, shuttleFlags } from "./common.ts";
 
-export default verb({
+export default defineCommand({
   brief: "Record a workflow, or a new version of one",
   details: "FILE is JSON, with comments if you like. Runs in flight keep the version that they started under.",
   examples: ["define triage.json", "define --check triage.json"],

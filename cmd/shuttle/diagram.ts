@@ -4,11 +4,11 @@ import { diagram } from "../../shuttle/definition/diagram.ts";
 import { describeDamage } from "../../shuttle/model/run.ts";
 import { requireWorkflow } from "../../shuttle/runs/move_run.ts";
 import { requireRun } from "../../shuttle/runs/read_run.ts";
+import { defineCommand } from "../command.ts";
 import { jsonFlag, optional, text } from "../flags.ts";
-import { verb } from "../verb.ts";
 import { openShuttleFor, shuttleFlags } from "./common.ts";
 
-export default verb({
+export default defineCommand({
   brief: "Draw a workflow as a Mermaid diagram",
   examples: ["diagram triage", "diagram triage --run bug-17"],
   args: { workflow: text("WORKFLOW", "The name of a defined workflow") },

@@ -5,12 +5,12 @@ import { EMBEDDED } from "../../shuttle/graph/destination.ts";
 import { describeQuarantined } from "../../shuttle/graph/export_ledger.ts";
 import { exportLog } from "../../shuttle/graph/export_log.ts";
 import type { Shuttle } from "../../shuttle/shuttle.ts";
+import { defineCommand } from "../command.ts";
 import { toggle } from "../flags.ts";
-import { verb } from "../verb.ts";
 import { openShuttleFor } from "./common.ts";
 import { graphFlags, targetFor } from "./graph_target.ts";
 
-export default verb({
+export default defineCommand({
   brief: "Send the log's new records to a quipu server or the embedded graph",
   details: "A record that is refused is quarantined, and the rest go on: exit 1, or 2 if a signature was bad.\n" +
     "An outage quarantines nothing: exit 2, and the next export goes on from there.\n" +

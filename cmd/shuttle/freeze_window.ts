@@ -5,12 +5,12 @@ import { processEnv } from "../../host/paths.ts";
 import { FROZEN_DATASET, windowNames } from "../../quipu/windows.ts";
 import { EMBEDDED } from "../../shuttle/graph/destination.ts";
 import { freezeWindow } from "../../shuttle/graph/freeze_window.ts";
+import { defineCommand } from "../command.ts";
 import { toggle } from "../flags.ts";
-import { verb } from "../verb.ts";
 import { openShuttleFor } from "./common.ts";
 import { targetFor, windowParameters } from "./graph_target.ts";
 
-export default verb({
+export default defineCommand({
   brief: "Make a finished month a read-only archive",
   details: "A window with open runs, or with records that are not in the graph, is refused, and those are listed.",
   examples: ["freeze-window 2026-08"],

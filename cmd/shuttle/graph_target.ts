@@ -2,17 +2,17 @@ import { processEnv } from "../../host/paths.ts";
 import { IDENTITY_GRAPH } from "../../quipu/windows.ts";
 import { openTarget, type Surroundings, type Target } from "../../shuttle/graph/destination.ts";
 import { settingsFrom } from "../../shuttle/shuttle.ts";
+import type { Invocation } from "../command.ts";
 import { optional, text, withDefault } from "../flags.ts";
-import type { Invocation } from "../verb.ts";
 import { shuttleFlags } from "./common.ts";
 
-/** The flags of every verb that uses a graph. */
+/** The flags of every command that uses a graph. */
 export const graphFlags = {
   ...shuttleFlags,
   to: optional(text("URL|embedded", "The graph; by default QUIPU_SERVER, else that of the last export, else embedded")),
 };
 
-/** The `--identity-graph` of the verbs that read or write keys. */
+/** The `--identity-graph` of the commands that read or write keys. */
 export const identityFlag = withDefault(text("IRI", "The graph in which keys are registered"), IDENTITY_GRAPH);
 
 /** What `freeze-window` and `thaw-window` take. */
@@ -26,7 +26,7 @@ export function surroundingsOf({ to }: { to?: string }, { name }: Invocation): S
   return { stateDir: settingsFrom(processEnv).stateDir, env: processEnv, to, asShuttle: name === "shuttle" };
 }
 
-/** Opens the graph that a verb is to use. Only `export` makes an embedded one. */
+/** Opens the graph that a command is to use. Only `export` makes an embedded one. */
 export function targetFor(values: { to?: string; create?: boolean }, call: Invocation): Promise<Target> {
   return openTarget({ ...surroundingsOf(values, call), create: values.create });
 }

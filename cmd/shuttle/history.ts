@@ -4,11 +4,11 @@ import { describeFields } from "../../shuttle/model/fields.ts";
 import { type Entry, isRunRecord, type RunRecord } from "../../shuttle/model/record.ts";
 import { describeDamage } from "../../shuttle/model/run.ts";
 import { readRun } from "../../shuttle/runs/read_run.ts";
+import { defineCommand } from "../command.ts";
 import { jsonFlag, text } from "../flags.ts";
-import { verb } from "../verb.ts";
 import { isRemote, openShuttleFor, shuttleFlags, sidecarFlag } from "./common.ts";
 
-export default verb({
+export default defineCommand({
   brief: "Show each record of a run: who did what, and when",
   details: "The columns are the record's number in the log, its time, its agent, the move, and notes.",
   examples: ["history bug-17", "history bug-17 --json"],

@@ -1,11 +1,11 @@
 import { print, printable, warn } from "../../host/output.ts";
 import { readInput } from "../../host/read_input.ts";
 import { importRuns, MAX_IMPORT_BYTES } from "../../shuttle/runs/import_runs.ts";
+import { defineCommand } from "../command.ts";
 import { text } from "../flags.ts";
-import { verb } from "../verb.ts";
 import { agentFlag, openToSign, signingFlags } from "./common.ts";
 
-export default verb({
+export default defineCommand({
   brief: "Import runs that happened elsewhere, signed by the importer",
   details: "FILE has one define, start or transition on each line. All of it is imported, or none.",
   examples: ["import-run game-7.jsonl --agent importer"],

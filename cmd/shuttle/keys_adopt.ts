@@ -1,10 +1,10 @@
 import { print, printable } from "../../host/output.ts";
 import { adoptUnsigned, unsignedRecords } from "../../shuttle/keys/adopt.ts";
+import { defineCommand } from "../command.ts";
 import { toggle } from "../flags.ts";
-import { verb } from "../verb.ts";
 import { openToSign, signingFlags } from "./common.ts";
 
-export default verb({
+export default defineCommand({
   brief: "Accept the log's unsigned definitions and rotations, as the operator",
   details: "The first write after an upgrade does this by itself. Later, read each record first: it may be forged.",
   examples: ["keys adopt --dry-run", "keys adopt"],

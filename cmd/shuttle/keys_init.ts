@@ -1,9 +1,9 @@
 import { initKey } from "../../shuttle/keys/manage_keys.ts";
-import { verb } from "../verb.ts";
+import { defineCommand } from "../command.ts";
 import { openShuttleFor } from "./common.ts";
 import { newKeyParameters, printNewKey } from "./new_key.ts";
 
-export default verb({
+export default defineCommand({
   brief: "Make an agent's key if it has none, and print its registration",
   examples: ["keys init alice --workflow triage"],
   ...newKeyParameters,

@@ -1,11 +1,11 @@
 import { print, printable, printJson } from "../../host/output.ts";
 import { type KnownKey, listKeys } from "../../shuttle/keys/manage_keys.ts";
 import { keyList } from "../../shuttle/keys/registration.ts";
+import { defineCommand } from "../command.ts";
 import { jsonFlag } from "../flags.ts";
-import { verb } from "../verb.ts";
 import { openShuttleFor, shuttleFlags } from "./common.ts";
 
-export default verb({
+export default defineCommand({
   brief: "List the public keys in the key directory and in the log",
   details: "Once you have checked whose keys they are, the JSON serves as `heddle audit --keys FILE`.",
   examples: ["keys list", "keys list --json > keys.json"],

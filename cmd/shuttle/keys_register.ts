@@ -8,11 +8,11 @@ import { chooseDestination, EMBEDDED, embeddedDir } from "../../shuttle/graph/de
 import { readKeysFile, registerKeys } from "../../shuttle/graph/register_keys.ts";
 import { MAX_KEYS_FILE_BYTES } from "../../shuttle/keys/parse_registrations.ts";
 import { settingsFrom } from "../../shuttle/shuttle.ts";
+import { defineCommand } from "../command.ts";
 import { text, toggle } from "../flags.ts";
-import { verb } from "../verb.ts";
 import { graphFlags, identityFlag, surroundingsOf } from "./graph_target.ts";
 
-export default verb({
+export default defineCommand({
   brief: "Tell the embedded graph whose keys these are",
   details: "verify trusts these keys and no others, so read the file first. Nothing else ever registers a key.",
   examples: ["keys register keys.ttl", "keys register --revoke stolen.ttl"],

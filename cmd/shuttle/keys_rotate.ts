@@ -1,10 +1,10 @@
 import { rotateKey } from "../../shuttle/keys/manage_keys.ts";
+import { defineCommand } from "../command.ts";
 import { toggle } from "../flags.ts";
-import { verb } from "../verb.ts";
 import { openShuttleFor } from "./common.ts";
 import { newKeyParameters, printNewKey } from "./new_key.ts";
 
-export default verb({
+export default defineCommand({
   brief: "Replace an agent's key, a lost one too, and print the new registration",
   details: "The old key still counts for the records that are in the log now, and for no later one.\n" +
     "The operator's key signs the rotation. To replace that key itself, name heddle/operator.",

@@ -12,8 +12,8 @@ import {
 } from "../../shuttle/runs/survey_state.ts";
 import { settingsFrom } from "../../shuttle/shuttle.ts";
 import { VERSION } from "../../version.ts";
+import { defineCommand, UsageError } from "../command.ts";
 import { jsonFlag, optional, text, toggle } from "../flags.ts";
-import { UsageError, verb } from "../verb.ts";
 
 /** The state, in the shape of shuttle's `stack-prime/1`. */
 interface Summary {
@@ -27,7 +27,7 @@ interface Summary {
   next: string;
 }
 
-export default verb({
+export default defineCommand({
   brief: "Print a short guide to workflows for an agent, with a summary of the present state",
   details: "It writes nothing, takes no lock and reads no key. It exits 0 even when the state cannot be read.",
   examples: ["prime", "prime --brief", "prime --static --section rules"],

@@ -3,15 +3,15 @@ import { print, printJson, printLines } from "../../host/output.ts";
 import { processEnv } from "../../host/paths.ts";
 import { readInput } from "../../host/read_input.ts";
 import { chooseWindows, windowNames } from "../../quipu/windows.ts";
+import { defineCommand } from "../command.ts";
 import { jsonFlag, list, optional, text, toggle } from "../flags.ts";
-import { verb } from "../verb.ts";
 import { graphFlags, identityFlag, targetFor } from "./graph_target.ts";
 import { csvLines, tableLines } from "./query_rows.ts";
 
 /** What a quipu server takes. */
 const MAX_QUERY_BYTES = 1 << 20;
 
-export default verb({
+export default defineCommand({
   brief: "Ask the graph a question in SPARQL",
   details: "It reads every window and the identity graph, unless it has its own FROM.\n" +
     "The prefixes aegis:, prov:, rdf: and xsd: are declared.",

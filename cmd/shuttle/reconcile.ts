@@ -2,8 +2,8 @@ import { Failure } from "../../host/failure.ts";
 import { print, printable, printJson, warn } from "../../host/output.ts";
 import { processEnv } from "../../host/paths.ts";
 import { reconcile, type ReconcileEvent } from "../../shuttle/reconcile/reconcile.ts";
+import { defineCommand } from "../command.ts";
 import { duration, jsonFlag, optional, text, toggle, withDefault } from "../flags.ts";
-import { verb } from "../verb.ts";
 import { agentFlag, openToSign, signingFlags, stepLine } from "./common.ts";
 
 const FLAGGED_EXIT = 1;
@@ -11,7 +11,7 @@ const FLAGGED_EXIT = 1;
 /** What `--json` prints. */
 type Report = Record<"steps" | "seeds" | "flagged", object[]> & { busy: boolean; faults: string[] };
 
-export default verb({
+export default defineCommand({
   brief: "Take the steps whose seeds have closed or whose waits are over",
   details: "Made for cron: a tick that meets another ends at once. Exit 1 means that a run needs a person, and " +
     "exit 2 that something is broken; either way, all other runs were seen to.",

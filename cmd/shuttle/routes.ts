@@ -1,11 +1,11 @@
-import type { Group } from "../verb.ts";
+import type { Group } from "../command.ts";
 
-/** The workflow verbs of `heddle` and `shuttle`. */
+/** The workflow commands of `heddle` and `shuttle`. */
 export const SHUTTLE: Group = {
   brief: "Move workflow runs through declared steps, each signed by the agent that took it",
   half: "shuttle",
   leadingFlags: { "--require-existing-keys": "switch" },
-  verbs: {
+  commands: {
     define: () => import("./define.ts"),
     start: () => import("./start.ts"),
     advance: () => import("./advance.ts"),
@@ -23,7 +23,7 @@ export const SHUTTLE: Group = {
     prime: () => import("./prime.ts"),
     keys: {
       brief: "Make, list and replace the keys that agents sign with",
-      verbs: {
+      commands: {
         adopt: () => import("./keys_adopt.ts"),
         init: () => import("./keys_init.ts"),
         list: () => import("./keys_list.ts"),

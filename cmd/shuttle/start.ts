@@ -1,10 +1,10 @@
 import { print, printable } from "../../host/output.ts";
 import { startRun } from "../../shuttle/runs/move_run.ts";
+import { defineCommand } from "../command.ts";
 import { text } from "../flags.ts";
-import { verb } from "../verb.ts";
 import { agentFlag, atFlag, isRemote, openShuttleFor, ownKeyFlag, sidecarFlag, signingFlags } from "./common.ts";
 
-export default verb({
+export default defineCommand({
   brief: "Start a run of a workflow",
   examples: ["start triage bug-17 --agent alice"],
   args: { workflow: text("WORKFLOW", "The name of a defined workflow"), run: text("RUN", "A new id for the run") },

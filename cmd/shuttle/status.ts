@@ -6,11 +6,11 @@ import { describeDamage } from "../../shuttle/model/run.ts";
 import { listRuns, type RunFilter, type RunSummary, summaryOf, unreadableLines } from "../../shuttle/runs/list_runs.ts";
 import { readRun } from "../../shuttle/runs/read_run.ts";
 import { isIdleFor, type RunStatus, runStatus, shownState } from "../../shuttle/runs/run_status.ts";
+import { defineCommand, UsageError } from "../command.ts";
 import { duration, jsonFlag, optional, text, toggle } from "../flags.ts";
-import { UsageError, verb } from "../verb.ts";
 import { isRemote, openShuttleFor, shuttleFlags, sidecarFlag } from "./common.ts";
 
-export default verb({
+export default defineCommand({
   brief: "Show where one run stands, or list them all",
   details: "A damaged run is listed as 'damaged' and explained on stderr, after the rest, with exit 2.",
   examples: ["status", "status bug-17 --json", "status --open --workflow triage --older-than 24h"],

@@ -2,11 +2,11 @@ import { print } from "../../host/output.ts";
 import { processEnv } from "../../host/paths.ts";
 import { windowNames } from "../../quipu/windows.ts";
 import { thawWindow } from "../../shuttle/graph/freeze_window.ts";
-import { verb } from "../verb.ts";
+import { defineCommand } from "../command.ts";
 import { openShuttleFor } from "./common.ts";
 import { targetFor, windowParameters } from "./graph_target.ts";
 
-export default verb({
+export default defineCommand({
   brief: "Open a frozen month again, so that a late host can finish its runs",
   examples: ["thaw-window 2026-08"],
   ...windowParameters,

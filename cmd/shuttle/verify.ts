@@ -11,11 +11,11 @@ import {
   verifyWindow,
 } from "../../shuttle/graph/verify_graph.ts";
 import { settingsFrom } from "../../shuttle/shuttle.ts";
+import { defineCommand } from "../command.ts";
 import { jsonFlag, optional, text } from "../flags.ts";
-import { verb } from "../verb.ts";
 import { graphFlags, identityFlag, targetFor } from "./graph_target.ts";
 
-export default verb({
+export default defineCommand({
   brief: "Check a run's signatures, seals and history from the graph alone",
   details: "Findings go to stdout, with exit 1. With --window, --json prints one line for each run.",
   examples: ["verify bug-17", "verify --window 2026-08"],

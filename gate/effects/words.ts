@@ -53,9 +53,9 @@ export function lookUp<Entry extends CommandPattern>(table: readonly Entry[], co
 
 /** Whether a command has any of the arguments in `alternatives`, as {@link CommandPattern.with} spells them. */
 export function has(command: Command, alternatives: string): boolean {
-  const spelt = spellings.getOrInsertComputed(command, spellingsOf);
+  const spelled = spellings.getOrInsertComputed(command, spellingsOf);
   const { plain, globs } = parsed(alternatives);
-  return !plain.isDisjointFrom(spelt) || globs.some((glob) => spelt.values().some((word) => matches(glob, word)));
+  return !plain.isDisjointFrom(spelled) || globs.some((glob) => spelled.values().some((word) => matches(glob, word)));
 }
 
 /** Whether a command only prints its help, or what it would do. */
@@ -125,18 +125,18 @@ function endOfSubcommands(wanted: readonly string[], args: readonly string[]): n
 }
 
 function spellingsOf({ args, variables = [] }: Command): Set<string> {
-  const spelt = new Set(variables);
+  const spelled = new Set(variables);
   for (const [at, word] of args.entries()) {
-    spelt.add(word);
-    if (word.includes(UNKNOWN)) spelt.add("$");
+    spelled.add(word);
+    if (word.includes(UNKNOWN)) spelled.add("$");
     if (!isFlag(word)) continue;
-    if (word.includes("=")) spelt.add(word.slice(0, word.indexOf("=")));
-    else if (at + 1 < args.length) spelt.add(`${word}=${args[at + 1]}`);
+    if (word.includes("=")) spelled.add(word.slice(0, word.indexOf("=")));
+    else if (at + 1 < args.length) spelled.add(`${word}=${args[at + 1]}`);
     if (word[1] === "-") continue;
-    spelt.add(`${word.slice(0, 2)}=${word.slice(2)}`);
+    spelled.add(`${word.slice(0, 2)}=${word.slice(2)}`);
     const letters = /^-([a-z\d]{1,8})(?![a-z\d])/i.exec(word)?.[1] ?? "";
-    for (const letter of letters) spelt.add(`-${letter}`);
-    if (word.length === letters.length + 1) spelt.add(`-${letters.at(-1)}=${args[at + 1]}`);
+    for (const letter of letters) spelled.add(`-${letter}`);
+    if (word.length === letters.length + 1) spelled.add(`-${letters.at(-1)}=${args[at + 1]}`);
   }
-  return spelt;
+  return spelled;
 }

@@ -10,7 +10,7 @@ const REASONS: Record<Guarded, string> = {
   state: "the call names Heddle's own state, which is its operator's alone",
   keys: "the call names Heddle's signing keys or a credential",
   settings: "the call could change the settings that hold Heddle's hook or proxy, which only the user may do",
-  verb: "the call runs one of Heddle's operator verbs, which only the user may run",
+  verb: "the call runs one of Heddle's operator commands, which only the user may run",
   signer: "the call would sign a workflow step as another agent",
   path: "the host may open a different file from the one named; give an absolute path, with no % escape",
   size: "the call is too large to check; split it into smaller ones",

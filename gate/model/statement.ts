@@ -41,7 +41,7 @@ export interface Turn {
 /** All that a signature covers. */
 export type Statement = Turn & Subject & Answer;
 
-/** A statement with its signature. `key` is spelt as in the policy file. */
+/** A statement with its signature. `key` is spelled as in the policy file. */
 export interface SignedStatement {
   readonly statement: Statement;
   readonly key: string;

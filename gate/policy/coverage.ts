@@ -6,7 +6,7 @@ import type { AgentEntry } from "./policy_schema.ts";
 export interface Coverage {
   /** A rule of an ancestor is named `ID of AGENT`. */
   tools: { tool: string; rules: string[] }[];
-  /** Restrictions that name no tool of the agent, and so may be misspelt. */
+  /** Restrictions that name no tool of the agent, and so may be misspelled. */
   warnings: string[];
 }
 

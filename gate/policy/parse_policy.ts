@@ -183,7 +183,7 @@ function* parentMistakes(agents: Map<string, AgentEntry>): Generator<Mistake> {
 }
 
 /**
- * Finds tests that name an unknown agent. A test of a misspelt agent would be denied, and so pass, whatever the rules
+ * Finds tests that name an unknown agent. A test of a misspelled agent would be denied, and so pass, whatever the rules
  * say.
  */
 function* testMistakes({ agents, tests = [] }: PolicyFile): Generator<Mistake> {

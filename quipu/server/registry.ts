@@ -51,7 +51,7 @@ export async function openWindow(registry: Registry, month: string): Promise<voi
   if (!listed?.frozen && !listed?.labelled) {
     await registry.client.call("/graph/label", stamped({ graph, ...LIVE_LABEL }));
   }
-  await mendOpenDataset(registry);
+  await repairOpenDataset(registry);
 }
 
 /** Freezes a window. A repeat, which is also what follows a lost reply, finds it frozen and finishes the job. */
@@ -66,7 +66,7 @@ export async function freezeOnServer(
   const reply = await client.send("/graph/freeze", stamped({ graph, actor }));
   const frozen = (await listWindows(registry)).get(month)?.frozen;
   if (!frozen) throw client.failure("/graph/freeze", reply);
-  await mendOpenDataset(registry);
+  await repairOpenDataset(registry);
   if (reply.status === 200) return { pack: asText(reply.body.pack), hash: asText(reply.body.content_hash) };
   if (!reply.error.includes("already frozen")) throw client.failure("/graph/freeze", reply);
   const pattern = `${ref(graph)} ${ref(FROZEN_INTO)} ?hash`;
@@ -96,14 +96,14 @@ export async function thawOnServer(registry: Registry, month: string, actor: str
     throw registry.client.failure("/graph/thaw", reply);
   }
   await registry.client.call("/graph/label", stamped({ graph, ...LIVE_LABEL }));
-  await mendOpenDataset(registry);
+  await repairOpenDataset(registry);
 }
 
 /**
  * Makes the open dataset hold every live window, no frozen one, and whatever else others put there. The server can
  * only replace the whole list, so it is rebuilt from the windows, which also restores what a racing writer lost.
  */
-async function mendOpenDataset(registry: Registry): Promise<void> {
+async function repairOpenDataset(registry: Registry): Promise<void> {
   const { client, names: { base, openDataset: name } } = registry;
   const windows = await listWindows(registry);
   const shown = await client.send("/datasets", { action: "show", name });

@@ -4,7 +4,7 @@ import { isObject, type Json } from "../../seal/json.ts";
 const KEYS = ["by", "quorum"];
 const MAX_QUORUM = 100;
 
-/** Says what is wrong with a step's `approval`. An unknown key is refused, since a misspelt one would ask for less. */
+/** Says what is wrong with a step's `approval`. An unknown key is refused, since a misspelled one would ask for less. */
 export function approvalProblem(approval: Json | undefined): string | undefined {
   if (typeof approval === "boolean") return undefined;
   if (!isObject(approval)) return `'approval' must be true or false, or such as { "by": ["ann", "bob"], "quorum": 2 }`;

@@ -46,7 +46,7 @@ function describeApprovers({ by, quorum = 1 }: Edge["approvers"] = {}): string {
 
 /**
  * Escapes text for a Mermaid label. Mermaid reads `direction LR` as a statement even inside a label, so that space is
- * spelt out too.
+ * spelled out too.
  */
 function label(text: string): string {
   return text.replace(/[^\p{L}\p{M}\p{N} (),./-]|(?<=direction) /giu, (found) => `#${found.codePointAt(0)};`);

@@ -11,7 +11,7 @@ const SETUPS = {
 };
 
 for (const [name, [shell, setup]] of Object.entries(SETUPS)) {
-  Deno.test(`${name} completes verbs, flags, choices and files`, async () => {
+  Deno.test(`${name} completes commands, flags, choices and files`, async () => {
     // A shell that saved its history on the way out would write in the sandbox while that is being removed.
     await using box = sandbox({ SHELL: "/bin/sh", LANG: "C.UTF-8", HISTFILE: "/dev/null" });
     box.bin("heddle");

@@ -113,7 +113,7 @@ Deno.test("protect() throws a typed denial, and does not run arguments that chan
   assert.throws(() => box.lib.protect(function* () {}, { agentId: "a", tool: "pay" }), TypeError);
 });
 
-Deno.test("each control takes effect, and a misspelt or mistyped setting is refused", async () => {
+Deno.test("each control takes effect, and a misspelled or mistyped setting is refused", async () => {
   await using box = await embeddedBox();
   const { lib } = box;
   await lib.issue("root", { supervised: true, idleSecs: 600 });

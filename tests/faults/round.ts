@@ -33,7 +33,7 @@ export function verb(line, { check, kept = check }) {
 
 /**
  * Runs one round of a job: `strike(attempt)` brings the fault on and takes it off again. The same work must then
- * succeed with nothing mended, keep every promise made meanwhile, and leave histories that audit.
+ * succeed with nothing repaired, keep every promise made meanwhile, and leave histories that audit.
  */
 export async function survive(box, job, { round, dice, strike }) {
   const { attempt, checkPromises, check } = await job(box, { id: `r${round}`, round, dice });

@@ -188,7 +188,7 @@ Deno.test("when the wait runs out the model learns how to go on, and cannot appr
   const first = await box.hook("ls");
   assertBlocked(first, /Approval is pending.*the very same call again/);
   const [, command] = /`(heddle gate approve r-\w+)`/.exec(first.stderr);
-  assertBlocked(await box.hook(command), /operator verbs/);
+  assertBlocked(await box.hook(command), /operator commands/);
   await box.ok(command.replace("heddle ", ""));
   await box.allowed("ls", { tool_use_id: "second try" });
   assertBlocked(await box.hook("ls"), /Approval is pending/);

@@ -3,7 +3,7 @@ import { candidates } from "../../cmd/completions/candidates.ts";
 import { sandbox } from "../sandbox.ts";
 import { runIn } from "./assets.ts";
 
-Deno.test("candidates() follows groups, verbs, flags and choices under each name", async () => {
+Deno.test("candidates() follows groups, commands, flags and choices under each name", async () => {
   for (
     const [line, expected] of [
       ["heddle reco", ["reconcile"]],

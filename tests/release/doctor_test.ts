@@ -45,7 +45,7 @@ Deno.test("doctor passes a new machine, and creates nothing", async () => {
   assert.deepEqual(snapshot(box.dir), []);
 });
 
-Deno.test("doctor finds paths and modes that will not do, and its advice mends them", async () => {
+Deno.test("doctor finds paths and modes that will not do, and its advice fixes them", async () => {
   await using box = await workflowBox(TICKET);
   await box.play("ticket", "r1");
   await addAgent(box, "a");

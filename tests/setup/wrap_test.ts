@@ -100,7 +100,7 @@ Deno.test("unwrap keeps what has been edited since", async () => {
   assert.match(box.read("mcp.json"), /\/\/ edited.*\/\* key \*\//s);
 });
 
-Deno.test("wrap mends an entry from another machine, and keeps the flags that were added to it", async () => {
+Deno.test("wrap fixes an entry from another machine, and keeps the flags that were added to it", async () => {
   const proxy = ["gate", "mcp-proxy", "--agent", "dev/mcp.s", "--name", "s"];
   const entry = (...flags) => ({ command: "/elsewhere/heddle", args: [...proxy, ...flags, "--", "no-such-server"] });
   await using box = await setupBox({ ".mcp.json": { mcpServers: { s: entry() } } });

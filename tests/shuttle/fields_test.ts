@@ -120,7 +120,7 @@ const REFUSED = {
   "a field read inside a macro": [withRule({ require: "args.all(k, run['digst'] == k)" }), /no step sets.*digest/],
   "a field chosen by the call": [withRule({ require: "run[args.key] == 1" }), /must name each field/],
   "a rule over a tool that the state lacks": [withRule({ ...THAT_BUILD, tools: ["deplyo"] }), /state lacks.*deploy/],
-  "a misspelt key of a rule": [withRule({ requires: "true" }), /'requires' is not a known key/],
+  "a misspelled key of a rule": [withRule({ requires: "true" }), /'requires' is not a known key/],
   "rules that are no list": [release({ rules: THAT_BUILD }), /'rules' must be a list/],
   "a field that nothing sets": [withStep({ step: "x", from: "held", to: "done", confirms: ["dgest"] }), /no step sets/],
   "a field's bad name": [withStep({ step: "x", from: "held", to: "done", sets: ["__proto__"] }), /a field's name is/],

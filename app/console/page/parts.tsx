@@ -30,7 +30,7 @@ export function Icon({ name }: { name: keyof typeof ICONS }): JSX.Element {
   );
 }
 
-/** An agent's text with every hidden character spelt out. Tabs and line breaks stay. */
+/** An agent's text with every hidden character spelled out. Tabs and line breaks stay. */
 export function plain(text: string): string {
   return text.replace(/[^\t\n]+/g, visible);
 }

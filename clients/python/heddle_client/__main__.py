@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 
 from ._deadbolt_calls import admit, ensure, register_child, status
 
-_VERBS: dict[str, tuple[Callable[..., object], list[str], list[str]]] = {
+_COMMANDS: dict[str, tuple[Callable[..., object], list[str], list[str]]] = {
     "ensure": (ensure, ["agent"], []),
     "admit": (admit, ["agent", "tool"], ["dest"]),
     "register-child": (register_child, ["parent", "child"], ["swarm-task"]),
@@ -17,15 +17,15 @@ _VERBS: dict[str, tuple[Callable[..., object], list[str], list[str]]] = {
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Runs one verb."""
+    """Runs one command."""
     parser = argparse.ArgumentParser(description="Ask the sidecar at HEDDLE_SOCK. It exits 0 on a denial too.")
-    verbs = parser.add_subparsers(dest="verb", required=True)
-    for name, (function, required, optional) in _VERBS.items():
-        verb = verbs.add_parser(name, help=function.__doc__)
+    commands = parser.add_subparsers(dest="command", required=True)
+    for name, (function, required, optional) in _COMMANDS.items():
+        command = commands.add_parser(name, help=function.__doc__)
         for flag in required + optional:
-            verb.add_argument(f"--{flag}", dest=flag, required=flag in required)
+            command.add_argument(f"--{flag}", dest=flag, required=flag in required)
     given = vars(parser.parse_args(argv))
-    function, required, optional = _VERBS[given["verb"]]
+    function, required, optional = _COMMANDS[given["command"]]
     print(json.dumps(function(*(given[flag] for flag in required + optional)), separators=(",", ":")))
     return 0
 

@@ -11,7 +11,7 @@ export type HookPrompt = { decision: "ask" } & Delegation & Pick<Call, "effects"
 const MAX_EFFECTS_TOLD = 3;
 const STOP = "Stop, and tell the user: no other call will be allowed either.";
 /** Rules that object to how a call is put, and whose reason says how to put it. */
-const MENDABLE = /^gate:guard:(path|size)$/;
+const REPAIRABLE = /^gate:guard:(path|size)$/;
 const ADVICE: Partial<Record<Denial["code"], string>> = {
   purpose_exceeded: "Do not work around this. Go on without it, or ask the user.",
   needs_human: "Do not repeat it or work around it. Go on without it, or ask the user.",
@@ -41,7 +41,7 @@ export function explainDenial(denial: HookDenial, prefix: string, agentId: strin
       "then make the very same call again."
     : rule === "gate:guard:signer"
     ? `You may sign only with \`--agent ${agentId}\`. Leave another agent's step to that agent, or ask the user.`
-    : MENDABLE.test(rule)
+    : REPAIRABLE.test(rule)
     ? "Then try again."
     : ADVICE[rule === "gate:tool_name" ? "purpose_exceeded" : code] ?? STOP;
   return `Heddle denied this call (${code}, rule ${rule}): ${why} ${advice}`;

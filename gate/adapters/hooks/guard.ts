@@ -146,17 +146,17 @@ function* pathsOf(run: Run, words: string[], around: Surroundings): Generator<{ 
   ];
   for (const dir of dirs) {
     // An unknown program may change whatever is in the directory that the line has taken it to.
-    if (words.length > 0 && dir !== around.cwd) yield { path: spelt(".", dir, around), changes: true };
+    if (words.length > 0 && dir !== around.cwd) yield { path: spelled(".", dir, around), changes: true };
     for (const { word, changes } of named) {
       // A tool may shorten a long path before the system sees it, and text has line breaks where a path has none.
       if (word.length > MAX_PATH_CHARS && (word.includes("\n") || !/\/[./]/.test(word))) continue;
-      yield { path: spelt(word, dir, around), changes };
+      yield { path: spelled(word, dir, around), changes };
     }
   }
 }
 
 /** The absolute path that a word would be, if its program fills in `~` and variables itself. */
-function spelt(word: string, dir: string, { env, home }: Surroundings): string {
+function spelled(word: string, dir: string, { env, home }: Surroundings): string {
   const path = word.replace(/^file:\/\//, "").replace(/^~(?=\/|$)/, () => home)
     .replace(/\$\{?(\w+)\}?/g, (whole, name) => name === "PWD" ? dir : env(name) ?? whole);
   return anchor(path, dir).replace(/^\uE000/, "/_");

@@ -12,8 +12,8 @@ export async function requireLasting(gate: Admitter, agentId: string): Promise<v
   const { denial, idleSecs = Infinity } = await gate.standing({ agentId, idle: true });
   const advice = `give it "idle": "none" in the policy file, and apply that`;
   if (denial?.code === "no_lease") {
-    const mend = `write its policy with \`heddle gate init --host HOST --agent ${agentId}\`, and apply that first`;
-    throw new Failure(denial.code, `there is no agent '${agentId}'; ${mend}`);
+    const fix = `write its policy with \`heddle gate init --host HOST --agent ${agentId}\`, and apply that first`;
+    throw new Failure(denial.code, `there is no agent '${agentId}'; ${fix}`);
   }
   if (denial !== undefined && denial.code !== "paused") {
     throw new Failure(denial.code, denial.code === "lease_expired" ? `${denial.reason}; ${advice}` : denial.reason);

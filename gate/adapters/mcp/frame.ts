@@ -66,10 +66,10 @@ export function readClientFrame(bytes: Bytes): Frame | FrameFault {
   const frame = toFrame(bytes, text, value);
   if ("fault" in frame) return frame;
   if (frame.method === undefined) return frame.id === undefined ? { fault: "a response has no id", id: null } : frame;
-  const misspelt = findMisspelt([frame.method.trim()], EXAMINED_METHODS) ??
-    findMisspelt(Object.keys(frame.params), PARAMS_KEYS);
-  if (misspelt === undefined && frame.method === frame.method.trim()) return frame;
-  return { fault: `'${misspelt ?? frame.method.trim()}' must be written exactly like that`, id: frame.id ?? null };
+  const misspelled = findMisspelled([frame.method.trim()], EXAMINED_METHODS) ??
+    findMisspelled(Object.keys(frame.params), PARAMS_KEYS);
+  if (misspelled === undefined && frame.method === frame.method.trim()) return frame;
+  return { fault: `'${misspelled ?? frame.method.trim()}' must be written exactly like that`, id: frame.id ?? null };
 }
 
 /** Reads what a server sent. A fault has an id only if the bytes were the answer to that request. */
@@ -90,7 +90,7 @@ export function frameOf(fields: object): Frame {
   return build(encoder.encode(text), text, JSON.parse(text));
 }
 
-/** A request's id for `JSON.stringify`, as its sender spelt it. */
+/** A request's id for `JSON.stringify`, as its sender spelled it. */
 export function exactId({ id, text }: Frame): unknown {
   return typeof id === "number" && !Number.isSafeInteger(id) ? rawJson(exactMember(text, ["id"])) : id;
 }
@@ -127,7 +127,7 @@ export function foldCase(text: string): string {
 }
 
 /** The first of `names` that one of `words` spells in another case. */
-export function findMisspelt(words: readonly string[], names: readonly string[]): string | undefined {
+export function findMisspelled(words: readonly string[], names: readonly string[]): string | undefined {
   for (const word of words) {
     if (names.includes(word)) continue;
     const folded = readLoosely(word);
@@ -194,8 +194,8 @@ function build(bytes: Bytes, text: string, message: JsonObject): Frame {
  */
 function envelopeFault(message: JsonObject): FrameFault | undefined {
   const { jsonrpc, id, method, params, result, error } = message;
-  const misspelt = findMisspelt(Object.keys(message), ENVELOPE_KEYS);
-  if (misspelt !== undefined) return { fault: `'${misspelt}' must be written exactly like that`, id: null };
+  const misspelled = findMisspelled(Object.keys(message), ENVELOPE_KEYS);
+  if (misspelled !== undefined) return { fault: `'${misspelled}' must be written exactly like that`, id: null };
   const isRequest = typeof method === "string" && result === undefined && error === undefined &&
     (id === undefined || isId(id));
   const isResponse = method === undefined && params === undefined &&

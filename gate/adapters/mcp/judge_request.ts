@@ -6,7 +6,7 @@ import { refuseLostTool } from "../../admit/lost_tool.ts";
 import { BINDING_RULE, RUN_RULE } from "../../decide/bound_run.ts";
 import type { Call } from "../../model/call.ts";
 import type { Denial, Verdict } from "../../model/verdict.ts";
-import { findMisspelt, type Frame, hasCaseTwins, memberAt } from "./frame.ts";
+import { findMisspelled, type Frame, hasCaseTwins, memberAt } from "./frame.ts";
 import { type Gating, note } from "./gating.ts";
 import { readArguments } from "./read_arguments.ts";
 
@@ -76,9 +76,9 @@ function callOf({ agentId, server, listed, grants, relativeTo }: Gating, { param
   const args = isObject(params.arguments) ? params.arguments : {};
   if (hasCaseTwins(args)) throw new Failure("bad_request", "two keys in the arguments differ only in case");
   const { digest, schema } = listed.get(tool) ?? {};
-  const misspelt = findMisspeltArgument(schema, args);
-  if (misspelt !== undefined) {
-    throw new Failure("bad_request", `the argument '${misspelt}' must be written exactly like that`);
+  const misspelled = findMisspelledArgument(schema, args);
+  if (misspelled !== undefined) {
+    throw new Failure("bad_request", `the argument '${misspelled}' must be written exactly like that`);
   }
   const { dest, spendUsd } = readArguments(args);
   return {
@@ -97,12 +97,12 @@ function callOf({ agentId, server, listed, grants, relativeTo }: Gating, { param
 }
 
 /** A server that ignores case would take `PATH` for the `path` of its schema, where a rule sees no `path` at all. */
-function findMisspeltArgument(schema: Json | undefined, value: Json | undefined): string | undefined {
+function findMisspelledArgument(schema: Json | undefined, value: Json | undefined): string | undefined {
   if (!isObject(schema) || typeof value !== "object" || value === null) return undefined;
   const { properties, items } = schema;
-  const misspelt = isObject(properties) ? findMisspelt(Object.keys(value), Object.keys(properties)) : undefined;
-  return misspelt ?? Object.entries(value).values()
-    .map(([key, member]) => findMisspeltArgument(Array.isArray(value) ? items : memberAt(properties, key), member))
+  const misspelled = isObject(properties) ? findMisspelled(Object.keys(value), Object.keys(properties)) : undefined;
+  return misspelled ?? Object.entries(value).values()
+    .map(([key, member]) => findMisspelledArgument(Array.isArray(value) ? items : memberAt(properties, key), member))
     .find(Boolean);
 }
 

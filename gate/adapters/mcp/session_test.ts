@@ -53,7 +53,7 @@ const key = (name) =>
   );
 const space = usually("", " ", "\r", "\n", "\t");
 
-/** An object's text in which each member is usually there once, and sometimes misspelt, repeated or missing. */
+/** An object's text in which each member is usually there once, and sometimes misspelled, repeated or missing. */
 const object = (members) =>
   fc.tuple(
     ...Object.entries(members).map(([name, value]) => {

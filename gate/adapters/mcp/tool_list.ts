@@ -3,7 +3,7 @@ import { denyFor } from "../../admit/deny_for.ts";
 import { describeTool } from "../../controls/pins.ts";
 import { isToolName, TOOL_NAME_GRAMMAR } from "../../model/tool_name.ts";
 import { type Denial, FAILURE_RULE } from "../../model/verdict.ts";
-import { findMisspelt, type Frame, frameOf, type Id, isId, memberAt, META } from "./frame.ts";
+import { findMisspelled, type Frame, frameOf, type Id, isId, memberAt, META } from "./frame.ts";
 import { type Gating, note } from "./gating.ts";
 
 const CHANGED = "notifications/tools/list_changed";
@@ -28,7 +28,7 @@ export class ToolList {
     const { gate, agentId, server, listed } = this.#gating;
     const { result } = page.message;
     try {
-      if (!isObject(result) || !Array.isArray(result.tools) || findMisspelt(Object.keys(result), ["tools"])) {
+      if (!isObject(result) || !Array.isArray(result.tools) || findMisspelled(Object.keys(result), ["tools"])) {
         throw new Error("the server's list of tools is malformed");
       }
       const tools = result.tools.filter(isNamed);

@@ -36,7 +36,7 @@ const REGISTER_CHILD = v.object({
   project: v.optional(v.pipe(v.string(), v.startsWith("/"), v.maxLength(MAX_PATH_CHARS))),
 });
 const SPEND = v.object({ agent_id, usd: v.number() });
-// Strict, since a misspelt field would leave the agent with more than its operator meant.
+// Strict, since a misspelled field would leave the agent with more than its operator meant.
 const POLICY = v.strictObject({
   agent_id,
   tools: list,

@@ -35,7 +35,7 @@ export interface HandlerOptions {
 /** Serves a gate's routes. */
 export function gateHandler(gate: Gate, options: HandlerOptions): Handler {
   const routes = new Map(Object.entries(options.routes));
-  // A header's text has one character for each byte. The token is spelt so once, which spares each request a recoding.
+  // A header's text has one character for each byte. The token is spelled so once, which spares each request a recoding.
   const token = options.token === undefined ? undefined : Buffer.from(Buffer.from(options.token).toString("latin1"));
   const operator = gate.asOperator(token === undefined ? "anonymous" : "token");
   const stranger = gate.asBearer(bearerOf("", []));

@@ -160,12 +160,12 @@ class LineReader implements Reader {
       return "";
     }
     const scope = this.#scope(shell);
-    const spelt = (node: Assignment): string => `${node.name}=${this.#value(node, shell, scope)}`;
-    const variables = assignments.map(spelt);
+    const spelled = (node: Assignment): string => `${node.name}=${this.#value(node, shell, scope)}`;
+    const variables = assignments.map(spelled);
     if (variables.length > 0) this.#note(shell, { opaque: variables });
     const argumentScope = name?.value === "env" ? this.#scope(shell, "variables") : scope;
     const words = [...name === undefined ? [] : [name], ...args].flatMap((node) =>
-      node.type === "Word" ? expandWord(node, argumentScope) : [spelt(node)]
+      node.type === "Word" ? expandWord(node, argumentScope) : [spelled(node)]
     );
     const called = this.#functions.get(words[0] ?? "");
     if (called === undefined || called.state === "running") {

@@ -28,7 +28,7 @@ export interface Tail {
  */
 export function appendLines(tail: Tail, lines: Iterable<string>): void {
   using file = openPrivate(tail.path, { read: true, write: true, append: true });
-  let text = mendTail(file, tail);
+  let text = repairTail(file, tail);
   const sizeBefore = file.statSync().size;
   try {
     for (const line of lines) {
@@ -58,7 +58,7 @@ function backdate(file: Deno.FsFile): void {
 }
 
 /** Sets a torn write aside, and gives the newline that the last record lacks, if it does. */
-function mendTail(file: Deno.FsFile, { path, offset }: Tail): string {
+function repairTail(file: Deno.FsFile, { path, offset }: Tail): string {
   const { size } = file.statSync();
   if (size === 0 || readAt(file, size - 1, new Uint8Array(1))[0] === 0x0a) return "";
   for (const line of scanLines(file, { from: offset, to: size })) offset = line.offset + line.length;

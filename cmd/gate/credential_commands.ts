@@ -1,4 +1,4 @@
-// `credential` and `supervisor` have the same three verbs, each over its own scopes.
+// `credential` and `supervisor` have the same three commands, each over its own scopes.
 import {
   checkCredentialRequest,
   type CredentialScope,
@@ -10,8 +10,8 @@ import {
 import { Failure, messageOf } from "../../host/failure.ts";
 import { print, printJson, printLines } from "../../host/output.ts";
 import { writePrivate } from "../../host/private_files.ts";
+import { type Command, defineCommand, UsageError } from "../command.ts";
 import { choice, integer, jsonFlag, optional, text, withDefault } from "../flags.ts";
-import { UsageError, type Verb, verb } from "../verb.ts";
 import { agentFlags, control, gateFlags, openGateFor, readGateFor } from "./common.ts";
 
 const SCOPES = { credential: ["admission", "lineage", "monitor"], supervisor: ["supervisor"] } satisfies Record<
@@ -19,13 +19,13 @@ const SCOPES = { credential: ["admission", "lineage", "monitor"], supervisor: ["
   CredentialScope[]
 >;
 
-/** The word that the verbs stand under. */
+/** The word that the commands stand under. */
 export type Family = keyof typeof SCOPES;
 
 /** `issue`, under either word. */
-export function issueVerb(family: Family): Verb {
+export function issueCommand(family: Family): Command {
   const scopes: CredentialScope[] = SCOPES[family];
-  return verb({
+  return defineCommand({
     brief: "Make a secret and write it to a new file",
     details: family === "supervisor"
       ? "It can only renew one supervised root."
@@ -64,8 +64,8 @@ export function issueVerb(family: Family): Verb {
 }
 
 /** `revoke`, under either word. */
-export function revokeVerb(family: Family): Verb {
-  return verb({
+export function revokeCommand(family: Family): Command {
+  return defineCommand({
     brief: "Revoke a secret, from the next request on",
     examples: [`${family} revoke --id worker-1`],
     flags: { id: text("ID", "Its name"), ...gateFlags },
@@ -77,9 +77,9 @@ export function revokeVerb(family: Family): Verb {
 }
 
 /** `list`, under either word. */
-export function listVerb(family: Family): Verb {
+export function listCommand(family: Family): Command {
   const scopes: CredentialScope[] = SCOPES[family];
-  return verb({
+  return defineCommand({
     brief: "List what has been issued, without the secrets",
     examples: [`${family} list`],
     flags: { json: jsonFlag, ...gateFlags },

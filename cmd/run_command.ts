@@ -1,21 +1,21 @@
 import { Failure, isBug, messageOf } from "../host/failure.ts";
 import { logBug } from "../host/failure_log.ts";
 import { hint, print, printable, warn } from "../host/output.ts";
+import { type Command, type CommandLoader, UsageError } from "./command.ts";
 import type { CommandRoute } from "./dispatch.ts";
 import { asksForHelp, parseInputs } from "./parse_inputs.ts";
-import { UsageError, type Verb, type VerbLoader } from "./verb.ts";
 
 /** The exit code of a mistake on the command line. */
 export const USAGE_EXIT = 2;
 
 const FAILURE_EXITS = { gate: 1, shuttle: 2 };
 
-/** Parses a verb's flags, runs it, and turns whatever it throws into one line and an exit code. */
-export async function runVerb(route: CommandRoute, load: VerbLoader): Promise<number> {
-  const verb = (await load()).default;
+/** Parses a command's flags, runs it, and turns whatever it throws into one line and an exit code. */
+export async function runCommand(route: CommandRoute, load: CommandLoader): Promise<number> {
+  const command = (await load()).default;
   const fail = (error: unknown): number => {
     report(route, error);
-    return verb.failureExit ?? FAILURE_EXITS[route.half];
+    return command.failureExit ?? FAILURE_EXITS[route.half];
   };
   const crash = (event: Event, error: unknown): void => {
     event.preventDefault();
@@ -26,13 +26,13 @@ export async function runVerb(route: CommandRoute, load: VerbLoader): Promise<nu
 
   try {
     if (asksForHelp(route.inputs)) {
-      print((await import("./describe_verb.ts")).describeVerb(route, verb));
+      print((await import("./describe_command.ts")).describeCommand(route, command));
       return 0;
     }
-    const { values, rest } = parseInputs(route.inputs, verb, { lastFlagWins: route.half === "shuttle" });
-    return await verb.run(values, { name: route.name, prefix: route.prefix, rest }) ?? 0;
+    const { values, rest } = parseInputs(route.inputs, command, { lastFlagWins: route.half === "shuttle" });
+    return await command.run(values, { name: route.name, prefix: route.prefix, rest }) ?? 0;
   } catch (error) {
-    return error instanceof UsageError ? reportUsage(route, verb, error.message) : fail(error);
+    return error instanceof UsageError ? reportUsage(route, command, error.message) : fail(error);
   }
 }
 
@@ -47,8 +47,8 @@ function report({ name, half }: CommandRoute, error: unknown): void {
   hint(message);
 }
 
-function reportUsage({ prefix, path }: CommandRoute, verb: Verb, mistakes: string): number {
-  warn(`usage: ${prefix} ${verb.examples[0]} (--help lists the flags)`);
+function reportUsage({ prefix, path }: CommandRoute, command: Command, mistakes: string): number {
+  warn(`usage: ${prefix} ${command.examples[0]} (--help lists the flags)`);
   for (const mistake of mistakes.split("\n")) warn(`${path.join(" ")}: error: ${printable(mistake)}`);
   return USAGE_EXIT;
 }

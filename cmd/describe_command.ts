@@ -1,21 +1,23 @@
+import type { Command } from "./command.ts";
 import type { CommandRoute } from "./dispatch.ts";
 import { flagName, type Parameter } from "./flags.ts";
-import type { Verb } from "./verb.ts";
 
 type Row = [name: string, parameter: Parameter<unknown>];
 
-/** The help of one verb. */
-export function describeVerb({ path, prefix }: Pick<CommandRoute, "path" | "prefix">, verb: Verb): string {
-  const flags = Object.entries(verb.flags ?? {}).filter(([, { hidden }]) => !hidden)
+/** The help of one command. */
+export function describeCommand({ path, prefix }: Pick<CommandRoute, "path" | "prefix">, command: Command): string {
+  const flags = Object.entries(command.flags ?? {}).filter(([, { hidden }]) => !hidden)
     .map(([key, flag]): Row => [[flagName(key), flag.placeholder].filter(Boolean).join(" "), flag]);
-  const args = Object.values(verb.args ?? {}).map((arg): Row => [arg.placeholder ?? "", arg]);
-  if (verb.rest !== undefined) args.push([`${verb.args ? "-- " : ""}${verb.rest.placeholder}...`, verb.rest]);
+  const args = Object.values(command.args ?? {}).map((arg): Row => [arg.placeholder ?? "", arg]);
+  if (command.rest !== undefined) {
+    args.push([`${command.args ? "-- " : ""}${command.rest.placeholder}...`, command.rest]);
+  }
   const usage = [...flags, ...args].map(([name, parameter]) => isRequired(parameter) ? name : `[${name}]`);
   return [
     `USAGE\n  ${[...path, ...usage].join(" ")}`,
-    `${verb.brief}.`,
-    verb.details,
-    `EXAMPLES\n${verb.examples.map((example) => `  ${prefix} ${example}`).join("\n")}`,
+    `${command.brief}.`,
+    command.details,
+    `EXAMPLES\n${command.examples.map((example) => `  ${prefix} ${example}`).join("\n")}`,
     table("ARGUMENTS", args),
     table("FLAGS", flags),
   ].filter(Boolean).join("\n\n");

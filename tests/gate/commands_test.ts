@@ -46,7 +46,7 @@ const TRANSCRIPT = [
   ["incident --agent nobody", "", "not_found"],
 ];
 
-Deno.test("called as deadbolt, each verb prints DeadBolt's line and exits as it does", async () => {
+Deno.test("called as deadbolt, each command prints DeadBolt's line and exits as it does", async () => {
   await using box = sandbox();
   for (const [command, line, token] of TRANSCRIPT) {
     const { code, stdout, stderr } = await box.run(command, AS_DEADBOLT);
