@@ -16,7 +16,7 @@ export type { Dispatched } from "./clients/typescript/dispatch.ts";
 export type { Protection } from "./clients/typescript/protect.ts";
 export { Failure };
 
-/** Where the state is. */
+/** Options that say where Heddle's state is. */
 export interface OpenOptions {
   /** Variables to read in place of all the process's own, such as `{ HEDDLE_HOME: "/var/lib/heddle" }`. */
   readonly env?: Readonly<Record<string, string | undefined>>;

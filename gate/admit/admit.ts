@@ -1,4 +1,4 @@
-// Carries a call through the store: gathers the facts, lets decide() rule, and writes what follows with its evidence.
+// Admits a call inside a transaction: gathers the facts, calls decide(), and writes the changes and their evidence.
 import { Failure } from "../../host/failure.ts";
 import { sha256Hex } from "../../seal/sha256.ts";
 import { approversOf } from "../controls/approvers.ts";
@@ -36,12 +36,12 @@ import { boundRuns, headsOf, noteRuns, type RunEvidence, type WantedRuns, wanted
 export interface Prepared {
   readonly call: Call;
   readonly fingerprint: string | undefined;
-  /** What rules say about the call, by the id of their row. */
+  /** The result of each set of rules for the call, by the id of its `rules` row. */
   readonly rules: ReadonlyMap<string, RuleFacts>;
   readonly runs: ReadRuns;
 }
 
-/** What facts must be worked out for before an agent's request can be answered. Nothing has been changed. */
+/** The rules to evaluate and the runs to read before a request can be retried. Nothing has been changed. */
 export interface Missing {
   readonly rules: readonly Row<"rules">[];
   readonly runs: WantedRuns;
@@ -50,7 +50,7 @@ export interface Missing {
 /** A verdict and any review that it opened; or what is missing. */
 export type Admission = { verdict: Verdict; opened?: Review } | { verdict?: undefined } & Missing;
 
-/** Rules on a call inside a transaction, for an operator or for whoever holds a credential. */
+/** Decides a call inside a transaction, for an operator or for a caller with a credential. */
 export function admit(ledger: Ledger, prepared: Prepared, asker: "operator" | "credential"): Admission {
   const { call, fingerprint } = prepared;
   const lineage = lineageOf(ledger, call.agentId);
@@ -91,7 +91,7 @@ export function admit(ledger: Ledger, prepared: Prepared, asker: "operator" | "c
   };
 }
 
-/** Tells where an agent stands, inside a transaction; or which runs must be read first. */
+/** Returns an agent's status, inside a transaction; or else the runs that must be read first. */
 export function standing(ledger: Ledger, query: StandingQuery, runs: ReadRuns): Standing | WantedRuns {
   const { agentId, tools = [], definitions, mcp = false, active = false } = query;
   const lineage = lineageOf(ledger, agentId);
@@ -115,12 +115,12 @@ export function standing(ledger: Ledger, query: StandingQuery, runs: ReadRuns): 
   };
 }
 
-/** The id of the tracked call that its caller named `key`, so that another process can report its outcome. */
+/** Derives the id of a tracked call from its caller's `key`, so that another process can report its outcome. */
 export function callIdFor(agentId: string, key: string): string {
   return `k${sha256Hex(`${agentId} ${key}`).slice(0, 32)}`;
 }
 
-/** Whether an id is from {@link callIdFor}. Such a call's outcome comes from a process that waits for it. */
+/** Whether an id is from {@link callIdFor}. The process that reports such a call's outcome waits for the commit. */
 export function isKeyed(callId: string): boolean {
   return callId.startsWith("k");
 }
@@ -206,7 +206,10 @@ function commitAllow(
   return { decision: "allow", evidenceId: cid, callId, reviewId, ...delegated && { delegated } };
 }
 
-/** The id of a tracked call whose decision will be record `seq`, and where an earlier call with its key has gone. */
+/**
+ * Assigns the id of a tracked call whose decision will be record `seq`. An earlier call with the same key is moved to
+ * the id `displacedTo`.
+ */
 function claimCallId(ledger: Ledger, call: Call, seq: number): { callId?: string; displacedTo?: string } {
   if (!call.tracked) return {};
   const freshId = `c${seq}`;
@@ -246,7 +249,10 @@ function recordDenial(
   return ledger.record("decision", isPlain ? payload : { ...payload, reason }).cid;
 }
 
-/** Whether a call came by a way in that DeadBolt has too. Its readers expect a `tool_attempt` before each decision. */
+/**
+ * Whether a call came through an entry point that DeadBolt also has. DeadBolt's readers expect a `tool_attempt` before
+ * each decision.
+ */
 function isDeadboltCall({ tracked, mcp }: Call): boolean {
   return !tracked || !!mcp;
 }
@@ -257,7 +263,10 @@ function recordAttempt(ledger: Ledger, { agentId, tool }: Call): string {
 
 const MAX_RECORDED_DESTINATIONS = 16;
 
-/** Only a host is recorded. Anything else may be a whole URL, with a secret in it. */
+/**
+ * Returns a call's destinations for evidence. Only hosts are recorded: anything else may be a URL that contains a
+ * secret.
+ */
 function recordedDestination(call: Call): string | undefined {
   if (call.dest === undefined) return undefined;
   const dests = destinationsOf(call).slice(0, MAX_RECORDED_DESTINATIONS);

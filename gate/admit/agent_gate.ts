@@ -33,7 +33,7 @@ import { NO_RUNS } from "./run_facts.ts";
 
 /** How many times in a row a call's policy or run may change under it before it is denied. */
 const MAX_ATTEMPTS = 16;
-/** The most tools that one request to the store sorts, so that a long list holds up nobody else. */
+/** The most tools that one request to the store checks, so that a long list delays nobody else. */
 const TOOLS_PER_REQUEST = 256;
 const PINS_PER_REQUEST = 1000;
 const MAX_PROVEN = 100_000;
@@ -43,13 +43,15 @@ export interface GateParts {
   readonly store: Store;
   readonly preparer: Preparer;
   readonly held: HeldCalls;
-  /** Each secret's hash and agent that passed their last check. Only those may make the gate evaluate rules. */
+  /**
+   * The `HASH AGENT` pairs of credentials that passed their last check. Only those may make the gate evaluate rules.
+   */
   readonly proven: Set<string>;
-  /** Told of each new review once it is durable. The verdict waits for it, and it must not reject. */
+  /** Called with each new review once it is durable. The verdict waits for it, and it must not reject. */
   readonly onReview?: (review: Review) => void | Promise<void>;
   /** Closes what was opened beside the store. */
   readonly onClose?: () => void;
-  /** Told of each verdict, and how long it took apart from any wait for a person. */
+  /** Called with each verdict, and how long it took apart from any wait for a person. */
   onVerdict?: (verdict: Verdict, tookMs: number) => void;
 }
 
@@ -95,7 +97,10 @@ export class AgentGate implements Admitter {
     return verdict;
   }
 
-  /** The verdict that {@link admit} would give now. It spends nothing and records nothing. `readRun` stands in for the log. */
+  /**
+   * Returns the verdict that {@link admit} would return now. It spends nothing and records nothing. `readRun` replaces
+   * reading the workflow log.
+   */
   async check(call: Call, readRun?: RunReader): Promise<Verdict> {
     const verdict = await this.#judge(call, { dry: true, readRun }).catch(denyFor);
     return verdict.decision === "allow" ? { decision: "allow" } : deny(verdict.code, verdict.rule, verdict.reason);
@@ -152,7 +157,7 @@ export class AgentGate implements Admitter {
   async pinTools(sighting: Sighting): Promise<void> {
     const caller = this.#caller;
     const { agentId, tools, isFirstPage, isLastPage } = sighting;
-    // A long page is taken as several. One that is too long stays whole, to be refused.
+    // A long page is split into several requests. One that is over the limit stays whole, so that it is refused.
     const size = tools.length > MAX_PINNED_TOOLS ? tools.length : PINS_PER_REQUEST;
     for (let start = 0; start === 0 || start < tools.length; start += size) {
       const edges = { isFirstPage: isFirstPage && start === 0, isLastPage: isLastPage && start + size >= tools.length };
@@ -176,7 +181,7 @@ export class AgentGate implements Admitter {
     return this.#writeFor(rootId, (ledger) => renew(ledger, rootId));
   }
 
-  /** Says why an agent may not move workflow runs now, if that is so. Also returns the store's id. */
+  /** Returns a denial if an agent may not move workflow runs now. Also returns the store's id. */
   checkMover(mover: Mover): Promise<{ denial: Denial | undefined; storeId: string }> {
     return this.#writeFor(mover.agentId, (ledger) => {
       return { denial: refuseMover(ledger, mover), storeId: ledger.gate.storeId };
@@ -193,13 +198,13 @@ export class AgentGate implements Admitter {
     return admission?.verdict;
   }
 
-  /** Remembers how far a run has come after an agent's move. */
+  /** Records a run's new head after an agent's move. */
   reportMove(agentId: string, report: RunReport): Promise<void> {
     return this.#writeFor(agentId, (ledger) => reportMove(ledger, report));
   }
 
   /**
-   * The agent whose credential the caller has; none for an operator.
+   * Returns the agent of the caller's credential, or undefined for an operator.
    * @throws {Failure} `unauthorized`.
    */
   async credentialAgent(): Promise<string | undefined> {
@@ -208,7 +213,7 @@ export class AgentGate implements Admitter {
   }
 
   /**
-   * The root above that agent.
+   * Returns the root of that agent's lineage.
    * @throws {Failure} `unauthorized`.
    */
   async credentialRoot(): Promise<string | undefined> {
@@ -294,7 +299,7 @@ export class AgentGate implements Admitter {
   }
 }
 
-/** An operation that only has its caller checked. */
+/** An empty operation, run only to check the caller's credential. */
 function nothing(): void {}
 
 function keptChanging(agentId: string): Failure {

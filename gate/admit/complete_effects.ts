@@ -4,8 +4,8 @@ import type { Call } from "../model/call.ts";
 import type { OwnProgram } from "../model/rule.ts";
 
 /**
- * A call with all its effects: those that its caller found, and those by the policy's own entries.
- * If the caller has not looked, they are worked out from the arguments alone, since the gate may be on another machine.
+ * Returns a call with all its effects: those that its caller found, and those of the policy's own `programs`. If the
+ * caller sent none, they are worked out from the arguments alone, since the gate may be on another machine.
  */
 export async function completeEffects(call: Call, use: ToolUse, programs: readonly OwnProgram[]): Promise<Call> {
   const around = unseenSurroundings(call.cwd);

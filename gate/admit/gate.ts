@@ -15,9 +15,9 @@ export interface GateOptions extends Pick<GateParts, "onReview" | "onClose"> {
   readonly readRun?: RunReader;
 }
 
-/** What is told of a gate's work, for metrics. */
+/** Callbacks that report a gate's work, for metrics. */
 export interface GateObserver extends Pick<GateParts, "onVerdict"> {
-  /** Told the number of requests in each commit. */
+  /** Called with the number of requests in each commit. */
   onCommit?(size: number): void;
 }
 
@@ -48,12 +48,12 @@ export class Gate extends AgentGate implements StoreReader {
     return new Gate(parts, settings, actor);
   }
 
-  /** The same gate for an operator whom evidence calls `actor`. */
+  /** Returns a view of this gate for an operator who is named `actor` in evidence. */
   asOperator(actor: string): Gate {
     return new Gate(this.#parts, this.settings, actor);
   }
 
-  /** The same gate for whoever presents a credential. */
+  /** Returns a view of this gate for a caller with a credential. */
   asBearer(bearer: Bearer): AgentGate {
     return new AgentGate(this.#parts, bearer);
   }

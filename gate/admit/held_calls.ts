@@ -9,12 +9,12 @@ import { lineageOf } from "../store/lineage.ts";
 import type { Operation } from "../store/store.ts";
 import { refuseLostTool } from "./lost_tool.ts";
 
-/** The most calls under one root that a process holds at once. Each costs it a look at the store every few ms. */
+/** The most calls under one root that a process holds at once. Each one polls the store. */
 export const MAX_HELD_CALLS = 256;
 /** How often a held call looks for an answer that another process may have given. */
 const POLL_MS = 25;
-/** How often a held call's lease slides: more often than the shortest idle time. */
-const SLIDE_MS = 400;
+/** How often a held call's lease is renewed. This must be less than the shortest idle time. */
+const RENEW_MS = 400;
 
 /** A call to hold, until `deadlineMs` by `performance.now()` at the latest. */
 export interface Hold {
@@ -55,16 +55,16 @@ export class HeldCalls {
   }
 }
 
-/** Waits while a review is pending. Tells whether something changed that calls for a fresh verdict. */
+/** Waits while a review is pending. Returns whether something changed that needs a fresh verdict. */
 async function awaitChange(denial: Denial, { call, deadlineMs, signal, gate, read }: Hold): Promise<boolean> {
   const { agentId, tool } = call;
-  let slideAtMs = performance.now() + SLIDE_MS;
+  let renewAtMs = performance.now() + RENEW_MS;
   while (performance.now() < deadlineMs) {
-    // All held calls wake together, and so share one look at the store.
+    // All held calls wake together, and so share one read of the store.
     await sleep(POLL_MS - Date.now() % POLL_MS, signal);
     if (signal?.aborted) return false;
-    const active = performance.now() >= slideAtMs;
-    if (active) slideAtMs = performance.now() + SLIDE_MS;
+    const active = performance.now() >= renewAtMs;
+    if (active) renewAtMs = performance.now() + RENEW_MS;
     const [isOpen, lost] = await Promise.all([
       read((ledger) => isUnanswered(ledger, call, denial)),
       refuseLostTool(gate, { agentId, tool }, { active, isPaidFor: false }),

@@ -8,27 +8,27 @@ import { judgeRuns, type ReadRuns, RunsReader } from "./read_runs.ts";
 
 const MAX_REMEMBERED = 10_000;
 
-/** Gives nothing when it was compiled without a library that this call needs. */
+/** Evaluates compiled rules. Returns undefined if they were compiled without a library that this call needs. */
 type Judge = (call: RuleCall) => RuleFacts | undefined;
 
-/** The rules over an agent: all of them, or those that cover `onlyTool`. */
+/** The compiled rules that apply to an agent: all of them, or only those that cover `onlyTool`. */
 interface Known {
   readonly judges: ReadonlyMap<string, Judge>;
   readonly onlyTool: string | undefined;
-  /** Their own entries for the analyser. Absent if none of them needs effects. */
+  /** The `programs` of those rules, for the effects analyser. Absent if no rule needs effects. */
   readonly programs: readonly OwnProgram[] | undefined;
 }
 
 const NO_RULES: ReadonlyMap<string, RuleFacts> = new Map();
 
 /**
- * Works out the facts that need I/O, outside the lock. It goes by what it last learnt of an agent; when that is out of
- * date the store says so, it learns, and the call is tried again.
+ * Works out the facts that need I/O, outside the lock. It uses its cached copy of an agent's rules and ties. When that
+ * is out of date, the transaction returns what is missing, `learn` updates the cache, and the call is retried.
  */
 export class Preparer {
   /** Compiled rules by the id of their row, which never changes. */
   readonly #compiled = new Map<string, Judge>();
-  /** The rules that were last seen over each agent. */
+  /** The rules that last applied to each agent. */
   readonly #judges = new Map<string, Known>();
   #hasLearnt = false;
   readonly runs: RunsReader;
@@ -37,7 +37,9 @@ export class Preparer {
     this.runs = new RunsReader(readRun);
   }
 
-  /** It waits only when a rule may go by effects that the call does not carry yet. */
+  /**
+   * Evaluates the rules on a call. It returns a promise only when a rule may need effects that the call lacks so far.
+   */
   prepare(call: Call, fingerprint: string | undefined, read: ReadRuns): Prepared | Promise<Prepared> {
     const known = this.#judges.get(call.agentId);
     const programs = known?.programs ?? (read.some(({ judge }) => judge) ? [] : undefined);
@@ -64,7 +66,7 @@ export class Preparer {
   async learn({ agentId, tool }: Call, missing: Missing): Promise<void> {
     this.runs.learn(agentId, missing.runs.ties);
     if (missing.rules.length === 0) return void this.#judges.delete(agentId);
-    // Many processes make one call, and should load only the libraries that the rules over its tool need.
+    // Many processes make only one call, so the first call loads only the libraries that its tool's rules need.
     const onlyTool = this.#hasLearnt ? undefined : tool;
     this.#hasLearnt = true;
     if (this.#compiled.size > MAX_REMEMBERED) this.#compiled.clear();
@@ -75,7 +77,7 @@ export class Preparer {
       if (onlyTool === undefined) this.#compiled.set(id, judge);
       judges.set(id, judge);
     }
-    // A review needs them too: an approval of repeats must not cover a call that discards work.
+    // A `review` rule needs effects too: an approval of repeats must not cover a call that discards work.
     const reading = missing.rules.flatMap(({ rules }) => rules.filter((rule) => rule.review || readsEffects(rule)));
     const programs = reading.length === 0 ? undefined : reading.flatMap((rule) => rule.programs ?? []);
     this.#judges.set(agentId, { judges, onlyTool, programs });
@@ -84,10 +86,10 @@ export class Preparer {
 
 async function compile(rules: readonly Rule[], onlyTool: string | undefined): Promise<Judge> {
   if (onlyTool === undefined) return await compileRules(rules);
-  let isLacking = false;
-  const judge = await compileRules(rules.filter((rule) => covers(rule, onlyTool)), () => isLacking = true);
+  let lacksLibrary = false;
+  const judge = await compileRules(rules.filter((rule) => covers(rule, onlyTool)), () => lacksLibrary = true);
   return (call) => {
     const facts = judge(call);
-    return isLacking ? undefined : facts;
+    return lacksLibrary ? undefined : facts;
   };
 }

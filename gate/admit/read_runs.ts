@@ -1,4 +1,4 @@
-// Reads the runs over a call before the lock is taken, with the rules of their states.
+// Reads the runs that apply to a call, and compiles the rules of their states, before the lock is taken.
 import { isPin, type RunFacts, type RunReader, type Tie } from "../decide/bound_run.ts";
 import { lists } from "../decide/permits.ts";
 import type { StateRuleFacts, StateTerms } from "../decide/state_rules.ts";
@@ -9,10 +9,13 @@ import type { StateJudge } from "../policy/state_rules.ts";
 
 const MAX_REMEMBERED = 10_000;
 const MAX_COMPILED = 1000;
-/** Loading setImmediate costs 7 ms, and a hook has no other calls to gather. */
+/**
+ * How many reads run before `#gather` is used. Loading setImmediate costs 7 ms, and a hook has no other calls to
+ * gather.
+ */
 const READS_WITHOUT_GATHERING = 8;
 
-/** One tie over an agent, as it was read for one request. A pin that has no say in the request has no `facts`. */
+/** One of an agent's ties, with its run as read for one request. A pin that does not apply to it has no `facts`. */
 export interface ReadRun {
   readonly tie: Tie;
   readonly run?: string;
@@ -21,23 +24,23 @@ export interface ReadRun {
   readonly seenRecords?: number;
   /** The compiled rules of the run's state, if it has any and the request is a call. */
   readonly judge?: StateJudge;
-  /** What they say of the call. */
+  /** The result of those rules for the call. */
   readonly said?: StateRuleFacts;
 }
 
-/** The ties over an agent, nearest first. */
+/** The ties in an agent's lineage, nearest first. */
 export type ReadRuns = readonly ReadRun[];
 
-/** What a reading is for. */
+/** The options for one read of an agent's runs. */
 export interface Reading {
   readonly call?: Call;
-  /** How far the gate had seen some runs come at the last attempt, by the hash of each one's start. */
+  /** How many records the gate had seen of each run at the last attempt, by the hash of the run's first record. */
   readonly seen?: ReadonlyMap<string, number>;
-  /** Stands in for the log. */
+  /** Replaces reading the workflow log. */
   readonly readRun?: RunReader;
 }
 
-/** Reads runs by the ties that it last learnt of. When those are out of date, the store says so. */
+/** Reads runs using each agent's cached ties. When those are out of date, the transaction returns the current ones. */
 export class RunsReader {
   readonly #ties = new Map<string, readonly Tie[]>();
   readonly #namers = new Map<string, RunNamer>();
@@ -50,7 +53,10 @@ export class RunsReader {
     this.#readRun = readRun;
   }
 
-  /** Reads an agent's bound runs, and those that its call names. An agent with no ties has nothing to wait for. */
+  /**
+   * Reads an agent's bound runs, and those that its call names. Returns undefined, not a promise, for an agent with no
+   * ties.
+   */
   read(agentId: string, reading: Reading): Promise<ReadRuns> | undefined {
     const ties = this.#ties.get(agentId);
     return ties && this.#readAll(ties, reading);
@@ -85,7 +91,7 @@ export class RunsReader {
     return runs;
   }
 
-  /** Lets in every call that has already arrived, so that they share one look at the log. */
+  /** Yields to the event loop, so that all the calls that have already arrived share one read of the log. */
   #gather(): Promise<void> {
     return this.#turn ??= new Promise((resume) => setImmediate(() => resume(this.#turn = undefined)));
   }
@@ -103,7 +109,7 @@ export class RunsReader {
   }
 }
 
-/** Adds what the rules of each run's state say of a call. */
+/** Evaluates the rules of each run's state on a call, and returns the runs with the results. */
 export function judgeRuns(runs: ReadRuns, call: RuleCall): ReadRuns {
   if (runs.length === 0) return runs;
   return runs.map((read) => {

@@ -1,4 +1,4 @@
-// Carries runs across the lock: they are read before it is taken, and matched with their ties under it.
+// Runs are read before the lock is taken. These functions match them with the current ties once it is held.
 import { bindingOf, knownRun, noteCancel, noteRun } from "../controls/bindings.ts";
 import { workflowPinsOf } from "../controls/workflow_pins.ts";
 import { type BoundRun, isPin, type RunFacts, type Tie, verifyAgainstKnownHead } from "../decide/bound_run.ts";
@@ -15,13 +15,13 @@ export interface WantedRuns {
   readonly seen: ReadonlyMap<string, number>;
 }
 
-/** What a decision's evidence says of the runs that it was judged by. */
+/** The fields of a decision's evidence that describe the runs that it was checked against. */
 export type RunEvidence = Pick<PayloadOf<"decision">, "run_heads" | "runs">;
 
-/** What an agent with no ties has. */
+/** The runs of an agent with no ties. */
 export const NO_RUNS: readonly never[] = [];
 
-/** The ties over a lineage, nearest first. */
+/** Returns the ties in a lineage, nearest first, and how many records the gate has seen of each run in `read`. */
 export function wantedRuns(ledger: Ledger, lineage: readonly Lease[], read: ReadRuns): WantedRuns {
   const ties = lineage.flatMap((lease): Tie[] =>
     [bindingOf(ledger, lease) ?? [], workflowPinsOf(ledger, lease)].flat()
@@ -31,8 +31,8 @@ export function wantedRuns(ledger: Ledger, lineage: readonly Lease[], read: Read
 }
 
 /**
- * The runs over a lineage, or `undefined` when they must be read again: a tie has changed, or a run has moved on since
- * it was read. A run that is still behind when it is read again was shortened.
+ * Returns the runs that apply to a lineage, or `undefined` when they must be read again: a tie has changed, or a run
+ * has moved on since it was read. A run that is still behind when it is read again was shortened.
  */
 export function boundRuns(ledger: Ledger, lineage: readonly Lease[], read: ReadRuns): readonly BoundRun[] | undefined {
   let runs: readonly BoundRun[] = NO_RUNS;
@@ -53,7 +53,7 @@ export function boundRuns(ledger: Ledger, lineage: readonly Lease[], read: ReadR
   return matched === read.length ? runs : undefined;
 }
 
-/** Remembers how far each verified run has come, and says what evidence should hold of them. */
+/** Records the head of each verified run, and returns the runs' fields for the decision's evidence. */
 export function noteRuns(ledger: Ledger, runs: readonly BoundRun[], isAllowed = false): RunEvidence | undefined {
   if (runs.length === 0) return undefined;
   const evidence: Required<RunEvidence> = { run_heads: [], runs: [] };
@@ -62,7 +62,7 @@ export function noteRuns(ledger: Ledger, runs: readonly BoundRun[], isAllowed = 
     const place = { run, start: known.id, log, host, logDir };
     const facts = verifyAgainstKnownHead(bound);
     if (facts.problem !== undefined) {
-      // The gate may have been out of reach at the cancel.
+      // The gate may have been unreachable when the run was cancelled.
       const isCancelled = bound.facts.isCancelled && bound.facts.start === known.id;
       if (isCancelled && !knownRun(ledger, known.id).cancelled) noteCancel(ledger, place);
       continue;
@@ -96,8 +96,8 @@ function ruledCall(
 }
 
 /**
- * Whether a signer is the caller, one of its ancestors, or any agent under the lease that holds the tie. The last keeps
- * an agent from having one child vouch for another. It goes by name too, since a signer needs no lease.
+ * Whether a signer is the caller, one of its ancestors, or any agent under the lease that has the tie. The last keeps
+ * an agent from having one child vouch for another. Names are compared too, since a signer needs no lease.
  */
 function isInside(ledger: Ledger, signer: string, caller: { lineage: readonly Lease[]; agentId: string }): boolean {
   const { lineage, agentId } = caller;
@@ -110,5 +110,5 @@ function knownFor(ledger: Ledger, tie: Tie, facts: RunFacts): Row<"run"> {
   if (isPin(tie) || facts.isSupposed) return knownRun(ledger, facts.start ?? "");
   const known = ledger.get("run", tie.start);
   if (known !== undefined) return known;
-  throw new Error(`the store has lost what it knew of run '${tie.run}'; restore it from a backup`);
+  throw new Error(`the store has lost its record of run '${tie.run}'; restore it from a backup`);
 }

@@ -21,7 +21,9 @@ export interface TestResult {
 
 const NO_RUN: RunFacts = { problem: "the test gives no `run`", isMisnamed: true };
 
-/** Runs a file's tests through the real decision. Each starts from a new store in memory that holds only the file. */
+/**
+ * Runs a file's tests through the real decision. Each starts from a new store in memory that contains only the file.
+ */
 export async function runTests(policy: ParsedPolicy): Promise<TestResult[]> {
   const { tests = [] } = policy.file;
   if (tests.length === 0) return [];
@@ -48,7 +50,7 @@ export async function runTests(policy: ParsedPolicy): Promise<TestResult[]> {
   return results;
 }
 
-/** The test's run, as one of each workflow that its tool needs. A `run` that nothing reads is a mistake. */
+/** Builds the test's `run` for each workflow that its tool needs. It throws if no workflow would read that run. */
 function supposedRuns(policy: ParsedPolicy, { agent, tool, run }: PolicyTest, index: number): Map<string, RunFacts> {
   const runs = new Map<string, RunFacts>();
   if (run === undefined) return runs;
@@ -61,7 +63,7 @@ function supposedRuns(policy: ParsedPolicy, { agent, tool, run }: PolicyTest, in
       }
     }
     if (runs.size > 0) return runs;
-    throw new Failure("bad_request", `no entry of 'workflows' holds '${tool}' to a run for agent '${agent}'`);
+    throw new Failure("bad_request", `no entry of 'workflows' makes '${tool}' depend on a run for agent '${agent}'`);
   } catch (error) {
     if (!(error instanceof Failure)) throw error;
     throw new Failure("bad_request", `${policy.locate(["tests", index, "run"])}: ${error.message}`);

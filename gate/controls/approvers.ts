@@ -1,4 +1,4 @@
-// The approvers in force, and the one check that every kind of approval passes when it is given.
+// The current approvers, and the check that every kind of approval must pass when it is given.
 import { Failure } from "../../host/failure.ts";
 import type { Signature } from "../model/events.ts";
 import type { Approvers, Signer } from "../model/quorum.ts";
@@ -15,13 +15,13 @@ export function approversOf(ledger: Ledger): Approvers {
   return ledger.get("policy", POLICY_ROW)?.approvers;
 }
 
-/** What an approver's next statement must begin with. */
+/** Returns the store, name and sequence number that an approver's next statement must have. */
 export function nextTurn(ledger: Ledger, approver: string): Turn {
   return { store: ledger.gate.storeId, approver, seq: (ledger.get("approver", approver)?.lastSeq ?? 0) + 1 };
 }
 
 /**
- * Checks that the policy lists a person's key, and names them in the evidence that follows.
+ * Checks that the policy lists a person's key, and makes them the actor of the evidence that follows.
  * @throws {Failure} `unauthorized`. The message does not reveal who is an approver.
  */
 export function actAs(ledger: Ledger, { approver, key }: Person): void {
@@ -53,13 +53,19 @@ export function acceptAnswer(
     throw new Failure("forbidden", `the signature of '${approver}' is for another call, answer or store`);
   }
   if (seq !== turn.seq) {
-    throw new Failure("conflict", `this is answer ${seq} of '${approver}', whose next is ${turn.seq}; sign it again`);
+    throw new Failure(
+      "conflict",
+      `the next answer of '${approver}' must be number ${turn.seq}, not ${seq}; sign it again`,
+    );
   }
   ledger.put("approver", { id: approver, lastSeq: seq });
   return { signer: { approver, key, at: ledger.head.seq + 1 }, signed: { approver, key, seq, signature } };
 }
 
-/** The approvers to store for a policy file's list. A key that is there already keeps its unused approvals. */
+/**
+ * Builds the approvers to store from a policy file's list. A key that is already listed keeps its `at`, so its unused
+ * approvals stay valid.
+ */
 export function listApprovers(ledger: Ledger, named: Record<string, string[]> | undefined): Signer[] | undefined {
   const before = approversOf(ledger);
   return named &&

@@ -1,4 +1,4 @@
-// A binding ties an agent to a workflow run. The gate keeps no copy of the run's state, only how far the run had come.
+// A binding ties an agent to a workflow run. The gate keeps no copy of the run's state, only its latest known head.
 import { Failure } from "../../host/failure.ts";
 import { canonical } from "../../seal/json.ts";
 import { digest } from "../../seal/sha256.ts";
@@ -9,7 +9,7 @@ import type { Lease, Row } from "../model/rows.ts";
 import type { Ledger } from "../store/ledger.ts";
 import { requireLease } from "../store/lineage.ts";
 
-/** All that a binding holds. */
+/** The fields of a binding, without its id. */
 export type BindingTerms = Omit<Row<"binding">, "id">;
 
 /** Which run, in which log. `start` is the hash of its first record. */
@@ -29,7 +29,7 @@ export function bind(ledger: Ledger, terms: BindingTerms, facts: SoundRun): void
   ledger.record("bind", { agent_id: agentId, run, start, log, host, log_dir: logDir, records, signers });
 }
 
-/** Stores a binding over a lease, with no checks and no evidence. */
+/** Stores a binding on a lease, with no checks and no evidence. */
 export function putBinding(ledger: Ledger, lease: Lease, terms: BindingTerms): void {
   const id = digest(canonical(terms));
   if (lease.bindingId !== undefined) ledger.delete("binding", lease.bindingId);
@@ -38,7 +38,7 @@ export function putBinding(ledger: Ledger, lease: Lease, terms: BindingTerms): v
 }
 
 /**
- * Gives an agent back all that its policy allows. Gives the id of the run that it was bound to.
+ * Removes an agent's binding, so that only its policy limits it. Returns the id of the run that it was bound to.
  * @throws {Failure} `not_found` when it is unknown or has no binding of its own.
  */
 export function unbind(ledger: Ledger, agentId: string): string {
@@ -61,12 +61,14 @@ export function bindingOf(ledger: Ledger, { id, bindingId }: Lease): Row<"bindin
   throw new Failure("store_unavailable", `the binding of agent '${id}' is missing; restore the store from a backup`);
 }
 
-/** What the gate remembers of the run that starts with this hash. Of a new one, it knows only that. */
+/**
+ * Returns the gate's row for the run that starts with this hash. For an unseen run, the row has only that first record.
+ */
 export function knownRun(ledger: Ledger, start: string): Row<"run"> {
   return ledger.get("run", start) ?? { id: start, records: 1, head: start, admitted: {} };
 }
 
-/** Remembers how far a run has come, if it has grown from what was last seen. Nothing moves that mark back. */
+/** Records a run's new head, if the run extends the last head that the gate saw. The stored head never moves back. */
 export function noteRun(ledger: Ledger, place: RunPlace, { trail, state }: Pick<SoundRun, "trail" | "state">): void {
   const { run, start, log, host, logDir } = place;
   const known = ledger.get("run", start);
@@ -76,13 +78,16 @@ export function noteRun(ledger: Ledger, place: RunPlace, { trail, state }: Pick<
   ledger.record("run_head", { run, start, log, host, log_dir: logDir, records, head, state });
 }
 
-/** Remembers the cancel of a run that is damaged or fails verification, so that repairing its log does not open it again. */
+/**
+ * Records the cancellation of a run that is damaged or fails verification, so that repairing its log does not reopen
+ * it.
+ */
 export function noteCancel(ledger: Ledger, { run, start, log, host, logDir }: RunPlace): void {
   ledger.put("run", { ...knownRun(ledger, start), cancelled: true });
   ledger.record("run_cancel", { run, start, log, host, log_dir: logDir });
 }
 
-/** Counts an allowed call against the limits for one visit that its decision names. */
+/** Counts an allowed call against the per-visit limits that its decision names. */
 export function countVisits(ledger: Ledger, runs: PayloadOf<"decision">["runs"] = []): void {
   for (const { state, counted } of runs) {
     if (counted === undefined) continue;

@@ -3,7 +3,7 @@ import type { Outcome } from "../model/call.ts";
 import type { Row } from "../model/rows.ts";
 import type { Ledger } from "../store/ledger.ts";
 
-/** Frees an id for a new call: one that still waits under it takes `spareId`. Gives that, if one did. */
+/** Frees an id for a new call, by moving any call that still has it to `spareId`. Returns `spareId` if it moved one. */
 export function displaceCall(ledger: Ledger, id: string, spareId: string): string | undefined {
   const earlier = ledger.get("call", id);
   if (earlier === undefined) return undefined;

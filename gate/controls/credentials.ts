@@ -22,10 +22,10 @@ const SCOPES = {
   monitor: { prefix: "hdm1-", maxSecs: 3660 * DAY_SECS, evidence: "credential" },
 } as const;
 
-/** Stands for the agent of a `monitor` credential, which has none. */
+/** The agent id stored in a `monitor` credential, which belongs to no agent. */
 export const MONITOR = "heddle/monitor";
 
-/** A secret that a caller presented, and the scopes that would do. */
+/** A secret that a caller presented, and the scopes that the request accepts. */
 export interface Bearer {
   readonly secretHash: string;
   readonly scopes: readonly CredentialScope[];
@@ -44,18 +44,18 @@ export function newSecret(scope: CredentialScope): string {
   return SCOPES[scope].prefix + randomHex(32);
 }
 
-/** Whether a secret has the form of those of a scope. That says nothing of whether it is valid. */
+/** Whether a secret has the format of a scope's secrets. It does not check that the secret is valid. */
 export function hasFormOf(scope: CredentialScope, secret: string): boolean {
   return secret.startsWith(SCOPES[scope].prefix) && /^.{5}[0-9a-f]{64}$/.test(secret);
 }
 
-/** Presents a secret. */
+/** Builds a {@link Bearer} from a secret. */
 export function bearerOf(secret: string, scopes: readonly CredentialScope[]): Bearer {
   return { secretHash: sha256Hex(secret), scopes };
 }
 
 /**
- * Checks what can be checked of a request before its secret is written anywhere.
+ * Validates a request as far as possible without the store, before its secret is written anywhere.
  * @throws {Failure} `not_found` for a bad id, `bad_request` for a bad lifetime.
  */
 export function checkCredentialRequest({ id, agentId, scope, ttlSecs }: CredentialRequest): void {
@@ -68,8 +68,8 @@ export function checkCredentialRequest({ id, agentId, scope, ttlSecs }: Credenti
 }
 
 /**
- * Stores a credential for a secret, and gives its expiry, which is its own and not the lease's.
- * @throws {Failure} `not_found`, `killed`, or `bad_request` for a lease that has run out or an id that has been used.
+ * Stores a credential for a secret. Returns its expiry, which is independent of the lease's.
+ * @throws {Failure} `not_found`, `killed`, or `bad_request` for a lease that has expired or an id that has been used.
  */
 export function issueCredential(ledger: Ledger, request: CredentialRequest, secret: string): number {
   const { id, agentId, scope } = request;
@@ -107,14 +107,15 @@ export function revokeCredential(ledger: Ledger, id: string, scopes: readonly Cr
 }
 
 /**
- * Checks that a bearer's credential is valid and, if an agent is named, reaches that agent. It becomes the actor.
+ * Checks that a bearer's credential is valid and, if an agent is named, covers that agent. The credential becomes the
+ * actor in evidence.
  * @throws {Failure} `unauthorized`, which does not say which check failed.
  */
 export function authorise(ledger: Ledger, bearer: Bearer, agentId?: string): Row<"credential"> {
   const [credential] = ledger.owned("credential", bearer.secretHash);
   const valid = credential !== undefined && bearer.scopes.includes(credential.scope) &&
     credential.revokedAt === undefined && !hasLapsed(ledger, "credential", credential);
-  if (!valid || !(agentId === undefined || reaches(ledger, credential, agentId))) {
+  if (!valid || !(agentId === undefined || coversAgent(ledger, credential, agentId))) {
     throw new Failure("unauthorized", "the credential is unknown, expired or revoked, or is for another agent");
   }
   ledger.actor = `credential:${credential.id}`;
@@ -134,7 +135,8 @@ export function authoriseChild(ledger: Ledger, bearer: Bearer, { parentId, child
 }
 
 /**
- * Checks that a bearer may pin tools for an agent. A first listing is trusted, so only the agent's own may give it.
+ * Checks that a bearer may pin tools for an agent. A first listing is trusted, so only the agent's own credential may
+ * submit it.
  * @throws {Failure} `unauthorized`, or `forbidden` for a descendant.
  */
 export function authorisePins(ledger: Ledger, bearer: Bearer, agentId: string): void {
@@ -142,6 +144,6 @@ export function authorisePins(ledger: Ledger, bearer: Bearer, agentId: string): 
   throw new Failure("forbidden", `only a credential of agent '${agentId}' itself can pin its tools`);
 }
 
-function reaches(ledger: Ledger, { scope, agentId: holder }: Row<"credential">, agentId: string): boolean {
+function coversAgent(ledger: Ledger, { scope, agentId: holder }: Row<"credential">, agentId: string): boolean {
   return agentId === holder || (scope === "lineage" && lineageOf(ledger, agentId).some(({ id }) => id === holder));
 }

@@ -45,8 +45,8 @@ export function approveTool(ledger: Ledger, agentId: string, tool: string, verif
 }
 
 /**
- * Grants one exact action, and makes its tool one for exact actions only. More approvers can sign an unused grant,
- * which a rule with a quorum needs.
+ * Grants one exact action, and restricts its tool to exact actions. More approvers can sign an unused grant, as a rule
+ * with a quorum requires.
  * @throws {Failure} `fingerprint_mismatch` when it is not what the person saw; `not_found`, `killed` or `bad_request`.
  */
 export function approveAction(ledger: Ledger, envelope: Envelope, fingerprint: string, verified?: Verified): void {
@@ -83,7 +83,7 @@ export function approveAction(ledger: Ledger, envelope: Envelope, fingerprint: s
 }
 
 /**
- * Withdraws a grant. Its tool stays one for exact actions only.
+ * Withdraws a grant. Its tool stays restricted to exact actions.
  * @throws {Failure} `not_found`.
  */
 export function revokeAction(ledger: Ledger, agentId: string, nonce: string): void {

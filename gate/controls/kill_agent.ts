@@ -6,7 +6,7 @@ import { kill, killTop } from "./stop.ts";
 export const MAX_REWRITTEN = 2000;
 
 /**
- * Ends an agent and all its descendants for good, in a time that does not grow with their number, and counts them.
+ * Ends an agent and all its descendants permanently, in a time that does not grow with their number, and counts them.
  * @throws {Failure} `not_found`.
  */
 export async function killAgent(

@@ -11,18 +11,18 @@ import { leaseOf, lineageOf, requireLease, subtreeOf } from "../store/lineage.ts
 /** The most descendants of a supervised root. Each renewal rewrites them all under the write lock. */
 export const MAX_SUPERVISED = 10_000;
 
-/** How a new root lease lives. */
+/** The settings of a new root lease. */
 export interface RootOptions {
   /** Whether only its supervisor renews it, and not its own activity. */
   supervised?: boolean;
   deadlineAt?: number;
-  /** The process's idle time when absent. */
+  /** Defaults to this process's idle time. */
   idleSecs?: number | "none";
-  /** Tools that it holds outside MCP until it is given a list. */
+  /** Tools that it may use outside MCP until it is given a list. */
   defaultTools?: string[];
 }
 
-/** Creates a root lease, unless the id exists in any state. Gives the lease either way. */
+/** Creates a root lease, unless the id exists in any state. Returns the lease either way. */
 export function ensure(ledger: Ledger, agentId: string, options: RootOptions = {}): Lease {
   requireToken("agent id", agentId);
   return leaseOf(ledger, agentId) ?? issue(ledger, agentId, options);
@@ -30,7 +30,7 @@ export function ensure(ledger: Ledger, agentId: string, options: RootOptions = {
 
 /**
  * Creates a root lease under a new id.
- * @throws {Failure} `bad_request` when the id has been used or the deadline is not ahead.
+ * @throws {Failure} `bad_request` when the id has been used or the deadline is not in the future.
  */
 export function issue(ledger: Ledger, agentId: string, options: RootOptions = {}): Lease {
   const { supervised, deadlineAt, idleSecs = ledger.idleSecs, defaultTools } = options;
@@ -54,7 +54,7 @@ export function issue(ledger: Ledger, agentId: string, options: RootOptions = {}
 }
 
 /**
- * Creates a child lease unless it exists, and tells whether it is live. The child of a parent that is unknown or has
+ * Creates a child lease unless it exists, and returns whether it is live. The child of a parent that is unknown or has
  * ended is stored killed.
  * @throws {Failure} `bad_request` when the id belongs to a root or to another parent's child.
  */
@@ -99,7 +99,7 @@ function countSupervised(ledger: Ledger, rootId: string): void {
 
 /**
  * Extends a supervised root and each of its descendants that has not ended. It revives nothing.
- * @throws {Failure} `killed`, or `bad_request` when the root has run out or is not supervised.
+ * @throws {Failure} `killed`, or `bad_request` when the root has expired or is not supervised.
  */
 export function renew(ledger: Ledger, rootId: string): void {
   const root = requireSupervisedRoot(requireLease(ledger, rootId, "live"));
@@ -110,7 +110,7 @@ export function renew(ledger: Ledger, rootId: string): void {
 }
 
 /**
- * Gives back a lease that is the root of a supervised lineage.
+ * Returns the lease, after checking that it is the root of a supervised lineage.
  * @throws {Failure} `bad_request` for any other.
  */
 export function requireSupervisedRoot(lease: Lease): Lease {

@@ -1,4 +1,4 @@
-// The gate's say in a workflow: who may move a run at all, and the moves that a person must approve.
+// The gate's checks on workflows: who may move a run at all, and the moves that a person must approve.
 import { Failure } from "../../host/failure.ts";
 import { canonical, type JsonObject } from "../../seal/json.ts";
 import { digest } from "../../seal/sha256.ts";
@@ -16,7 +16,7 @@ import { approversOf } from "./approvers.ts";
 import { knownRun, noteCancel, noteRun, type RunPlace } from "./bindings.ts";
 import { dropReview, findReview, lapseReview, openReview } from "./reviews.ts";
 
-/** What a move's review gives as its tool. No tool can be called this, so no call's approval can pass for a move's. */
+/** The tool name in a move's review. No tool can be called this, so a call's approval can never be used for a move. */
 const MOVE_TOOL = "heddle advance";
 
 /** One step that a person must approve: all that they are shown, and all that their approval covers. */
@@ -51,19 +51,19 @@ export interface RunReport {
   readonly isCancelled: boolean;
 }
 
-/** Names a move by an agent. */
+/** Returns the digest that identifies an agent's move. */
 export function moveDigestOf(agentId: string, move: ApprovalMove): string {
   return digest(canonical([agentId, move]));
 }
 
-/** A move as the call that its review is of. */
+/** Represents a move as a call, so that it can be reviewed like one. */
 export function moveCall(agentId: string, move: ApprovalMove): Call {
   return { agentId, tool: MOVE_TOOL, arguments: move, tracked: true };
 }
 
-/** Why an agent may not move runs now, if that is so; the refusal goes into evidence. An agent needs no lease. */
+/** Returns a denial, and records it, if an agent may not move runs now. An agent without a lease may move runs. */
 export function refuseMover(ledger: Ledger, { agentId, verb, run }: Mover): Denial | undefined {
-  // A cancel only takes tools away, and a halt is when an operator wants to.
+  // A cancel is allowed during a halt: it only takes tools away, which is what an operator wants then.
   const denial = refuseStopped(ledger, agentId) ?? (verb === "cancel" ? undefined : refuseHalted(ledger.gate));
   if (denial !== undefined) {
     ledger.record("move_deny", { agent_id: agentId, verb, run, code: denial.code, rule: denial.rule });
@@ -71,13 +71,16 @@ export function refuseMover(ledger: Ledger, { agentId, verb, run }: Mover): Deni
   return denial;
 }
 
-/** A lease that has only been idle stops nobody: an agent that moves a run once a day makes no calls in between. */
+/**
+ * Returns a denial if the agent or an ancestor is killed, paused or permanently expired. Expiry through idleness does
+ * not count, since an agent that moves a run once a day makes no calls in between.
+ */
 function refuseStopped(ledger: Ledger, agentId: string): Denial | undefined {
   for (const lease of lineageOf(ledger, agentId)) {
     const end = endOf(lease, ledger.now);
     if (end === "killed") return deny(end, "gate:lease", `agent '${lease.id}' was killed`);
     if (end === "deadline_exceeded" || (end !== undefined && lease.supervisionRoot !== undefined)) {
-      return deny(end, "gate:lease", `the lease of agent '${lease.id}' has run out for good`);
+      return deny(end, "gate:lease", `the lease of agent '${lease.id}' has expired permanently`);
     }
     const paused = refusePaused(lease);
     if (paused !== undefined) return paused;
@@ -86,7 +89,7 @@ function refuseStopped(ledger: Ledger, agentId: string): Denial | undefined {
 }
 
 /**
- * Checks a run against what the gate has seen of it, and rules on a step that needs approval.
+ * Checks a run against what the gate has seen of it, and decides a step that needs approval.
  * @throws {Failure} `log_corrupt` when the run disagrees.
  */
 export function admitMove(ledger: Ledger, request: MoveRequest): { verdict: Verdict; opened?: Review } | undefined {
@@ -97,7 +100,10 @@ export function admitMove(ledger: Ledger, request: MoveRequest): { verdict: Verd
   return move && admitApproved(ledger, { agentId, start: place.start, move, terms: termsOf(ledger, request) });
 }
 
-/** Remembers how far one of this gate's runs has come, so that cutting off its new record restores no old state. */
+/**
+ * Records the new head of a run that was started under this store, so that truncating its log cannot restore an earlier
+ * state.
+ */
 export function reportMove(ledger: Ledger, { storeId, place, facts, isDamaged, isCancelled }: RunReport): void {
   if (storeId !== ledger.gate.storeId) return;
   const isVerified = !isDamaged && !verifyAgainstKnownHead({ facts, known: knownRun(ledger, place.start) }).problem;
@@ -106,8 +112,8 @@ export function reportMove(ledger: Ledger, { storeId, place, facts, isDamaged, i
 }
 
 /**
- * Admits a move once a person has approved it, and until then keeps it under review.
- * The same move, asked for again, has the same admission: its caller may have died before it wrote the step.
+ * Admits a move once a person has approved it, and until then keeps it under review. Repeating an admitted move returns
+ * the same admission, since its caller may have died before it wrote the step.
  */
 function admitApproved(
   ledger: Ledger,
@@ -150,8 +156,8 @@ function admitApproved(
 }
 
 /**
- * Returns who must approve a step, and who may not. A step is the own step of its agent, of that agent's ancestors, and
- * of any approver whose key signs it.
+ * Returns who must approve a step, and who may not. Nobody may approve their own step, which excludes its agent, that
+ * agent's ancestors, and any approver whose key signs it.
  */
 function termsOf(ledger: Ledger, { agentId, key, move, approvers = {} }: MoveRequest): ReviewTerms {
   const keyHolders = approversOf(ledger)?.filter((listed) => listed.key === key).map(({ approver }) => approver) ?? [];

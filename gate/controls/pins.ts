@@ -1,4 +1,4 @@
-// A pin holds the definition under which an agent may use one tool of one MCP server.
+// A pin stores the definition under which an agent may use one tool of one MCP server.
 import { Failure } from "../../host/failure.ts";
 import { matches } from "../../host/pattern.ts";
 import { type JsonObject, sortedJson } from "../../seal/json.ts";
@@ -20,20 +20,20 @@ import { acceptAnswer } from "./approvers.ts";
 const MAX_PINNED_SERVERS = 256;
 /** The most tools that are pinned or withheld for one server. */
 export const MAX_PINNED_TOOLS = 10_000;
-/** The most characters that the definitions of one server's tools can hold. */
+/** The most characters that the definitions of one server's tools can contain. */
 const MAX_PINNED_CHARS = 32 << 20;
 /** The most tools of all an agent's servers together, whose ids a new server's first listing reads under the lock. */
 export const MAX_AGENT_PINS = 50_000;
-/** The most characters that those can hold. */
+/** The most characters in the definitions of all those tools. */
 export const MAX_AGENT_PIN_CHARS = 64 << 20;
 
 /** About the most pins that are read, under the lock, to tell which server a new one replaces. */
 const MAX_COMPARED_PINS = 1024;
 
-/** How many other spellings of a definition are remembered. A proxy whose spelling is forgotten lists its tools again. */
+/** How many digests of equivalent definitions a pin keeps. A proxy whose digest is dropped lists its tools again. */
 const MAX_VARIANTS = 32;
 
-/** What a server's name begins with when it was made from its command or URL, and so changes with them. */
+/** The prefix of a server's name that was derived from its command or URL, and so changes with them. */
 export const DERIVED_NAME = "auto:";
 
 /** A record about a pin. */
@@ -46,7 +46,10 @@ interface Seen {
   readonly ignored: readonly string[];
 }
 
-/** What is pinned of a tool: all but `_meta`, which is not meant for the model and may change with each listing. */
+/**
+ * Returns the JSON and digest to pin for a tool. It omits `_meta`, which is not meant for the model and may change with
+ * each listing.
+ */
 export function describeTool(tool: JsonObject): { json: string; digest: string } {
   const json = sortedJson({ ...tool, _meta: undefined });
   return { json, digest: digest(json) };
@@ -68,7 +71,7 @@ export function pinTools(ledger: Ledger, sighting: Sighting): void {
     throw new Failure("bad_request", `agent '${agentId}' has pins for ${MAX_PINNED_SERVERS} servers already`);
   }
   const replaces = known === undefined ? findReplaced(ledger, sighting) : known.replaces;
-  const isFirstSight = replaces === undefined && (known === undefined || (!known.isComplete && !isFirstPage));
+  const isFirstListing = replaces === undefined && (known === undefined || (!known.isComplete && !isFirstPage));
   const ignoring = Object.entries(lease.pinIgnore ?? {});
   let { toolCount = 0, chars = 0 } = known ?? {};
   for (const tool of tools) {
@@ -78,7 +81,7 @@ export function pinTools(ledger: Ledger, sighting: Sighting): void {
     const accepted = replaces === undefined ? undefined : ledger.get("pin", `${replaces} ${tool.name}`)?.accepted;
     const pin = before ?? { id: `${id} ${tool.name}`, agentId, server, tool: tool.name, accepted };
     const ignored = ignoring.flatMap(([pattern, paths]) => matches(pattern, pin.tool) ? paths : []);
-    const after = sight(ledger, pin, { ...describeTool(tool), ignored }, isFirstSight && before === undefined);
+    const after = applyListing(ledger, pin, { ...describeTool(tool), ignored }, isFirstListing && before === undefined);
     if (after !== before) ledger.put("pin", after);
     toolCount += before === undefined ? 1 : 0;
     chars += charsOf(after) - (before === undefined ? 0 : charsOf(before));
@@ -152,7 +155,10 @@ export function restorePin(ledger: Ledger, { kind, payload }: PinEvent): void {
   ledger.put("pinnedServer", { ...known, isComplete: true, toolCount, chars });
 }
 
-/** Why a tool is withheld, if it is. A caller that has seen no definition is judged by the last that anyone saw. */
+/**
+ * Returns a denial unless a tool's definition is the pinned one. If the caller has no digest, the last definition that
+ * any caller listed is used.
+ */
 export function refuseUnpinned(
   ledger: Ledger,
   { agentId, tool }: { agentId: string; tool: string },
@@ -169,7 +175,10 @@ export function refuseUnpinned(
   return deny("needs_human", "gate:pin", `'${tool}' ${what}; an operator must accept it with \`heddle gate pins\``);
 }
 
-/** A new command, as after an upgrade, earns no new first sight: it replaces the server that has most of its tools. */
+/**
+ * Finds the pinned server that a new one replaces: the one that shares the most tools with it. A derived name changes
+ * with the command, as after an upgrade, and that must not earn a new trusted first listing.
+ */
 function findReplaced(ledger: Ledger, { agentId, server, tools }: Sighting): string | undefined {
   if (!server.startsWith(DERIVED_NAME) || ledger.owned("pinnedServer", agentId).length === 0) return undefined;
   const listed = new Map(tools.map((tool) => [tool.name, describeTool(tool).digest]));
@@ -187,26 +196,29 @@ function findReplaced(ledger: Ledger, { agentId, server, tools }: Sighting): str
   return best.id;
 }
 
-function sight(ledger: Ledger, pin: Row<"pin">, seen: Seen, isFirstSight: boolean): Row<"pin"> {
+function applyListing(ledger: Ledger, pin: Row<"pin">, seen: Seen, isFirstListing: boolean): Row<"pin"> {
   const { json, digest } = seen;
-  const accepted = isFirstSight ? { digest, json } : covering(pin.accepted, seen);
+  const accepted = isFirstListing ? { digest, json } : matchingDefinition(pin.accepted, seen);
   if (accepted !== undefined) {
-    if (isFirstSight || pin.offered !== undefined) ledger.record("pin_set", pinEvidence(pin, accepted.digest));
+    if (isFirstListing || pin.offered !== undefined) ledger.record("pin_set", pinEvidence(pin, accepted.digest));
     return accepted === pin.accepted && pin.offered === undefined ? pin : { ...pin, accepted, offered: undefined };
   }
-  const offered = covering(pin.offered, seen);
+  const offered = matchingDefinition(pin.offered, seen);
   if (offered !== undefined) return offered === pin.offered ? pin : { ...pin, offered };
   ledger.record("pin_withhold", pinEvidence(pin, digest));
-  // It may have passed for a variant under a policy that ignored more.
+  // This digest may have been accepted as a variant under a policy that ignored more.
   const narrowed = pin.accepted && { ...pin.accepted, variants: pin.accepted.variants?.filter((it) => it !== digest) };
   return { ...pin, accepted: narrowed, offered: { id: newOfferId(), digest, json } };
 }
 
 /**
- * A stored definition if it means the same as the one seen, with the digest of that among its variants. Each proxy
- * names a definition by the digest of its own server's text, and several servers may run at once.
+ * Returns the stored definition, with the listed one's digest added to its variants, if the two are equivalent. Each
+ * proxy identifies a definition by the digest of its own server's text, and several servers may run at once.
  */
-function covering<T extends NonNullable<Row<"pin">["accepted"]>>(stored: T | undefined, seen: Seen): T | undefined {
+function matchingDefinition<T extends NonNullable<Row<"pin">["accepted"]>>(
+  stored: T | undefined,
+  seen: Seen,
+): T | undefined {
   const { json, digest, ignored } = seen;
   // Its text may have been lost in a restore.
   if (stored?.digest === digest) return stored.json === undefined ? { ...stored, json } : stored;

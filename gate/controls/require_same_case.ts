@@ -10,8 +10,8 @@ import { workflowPinsOf } from "./workflow_pins.ts";
 export type Restriction = readonly [name: string, patterns: readonly string[] | undefined];
 
 /**
- * Checks the restrictions of an agent's policy against the tools that it is granted, and its own tools against the
- * restrictions above it.
+ * Checks the restrictions of an agent's policy against the tools that it is granted, and its own tools against its
+ * ancestors' restrictions.
  * @throws {Failure} `bad_request`, naming both spellings.
  */
 export function requirePolicyCase(ledger: Ledger, agentId: string): void {

@@ -5,13 +5,13 @@ import { lineageOf } from "../store/lineage.ts";
 
 /** The most reviews that a root and its descendants can have pending. */
 export const MAX_PENDING_REVIEWS = 100;
-/** The most characters of arguments that those can hold. */
+/** The most characters of arguments in those reviews. */
 export const MAX_PENDING_CHARS = 32 << 20;
 
 /**
- * Whether the first agent of `lineage` may add a review of `heldChars` to those `pending` under its root. A pending
- * review counts once more for each lease below the root that is above both it and the caller. So a child and its
- * descendants can take half of the free room, and the rest stays open to its siblings, at every level.
+ * Whether the first agent of `lineage` may add a review of `heldChars` to those `pending` under its root. Each pending
+ * review is weighted by the number of leases that its agent's lineage shares with the caller's. So a child and its
+ * descendants can take only half of the free room, and the rest stays available to its siblings, at every level.
  */
 export function hasReviewRoom(
   ledger: Ledger,

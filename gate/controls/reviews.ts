@@ -1,4 +1,4 @@
-// A review binds a person's answer to one very call. Its arguments are kept only while it is pending.
+// A review binds a person's answer to one exact call. Its arguments are kept only while it is pending.
 import { Failure } from "../../host/failure.ts";
 import { canonical, hasInexactNumber, type Json } from "../../seal/json.ts";
 import { digest, randomHex, sha256Hex } from "../../seal/sha256.ts";
@@ -25,7 +25,9 @@ interface Description {
 
 const described = new WeakMap<Call, Description>();
 
-/** The live review of exactly this agent, tool, destination, directory and arguments, apart from incidental ones. */
+/**
+ * Finds the live review of exactly this agent, tool, destination, directory and arguments, ignoring incidental ones.
+ */
 export function findReview(ledger: Ledger, call: Call): Review | undefined {
   if (!call.tracked) return undefined;
   return ledger.owned("review", call.agentId).find((review) =>
@@ -33,7 +35,9 @@ export function findReview(ledger: Ledger, call: Call): Review | undefined {
   );
 }
 
-/** Puts a call before a person, if the queue of its agent's root has room. Gives the denial that its caller should get. */
+/**
+ * Opens a review of a call, if the queue of its agent's root has room. Returns the denial that its caller should get.
+ */
 export function openReview(
   ledger: Ledger,
   call: Call,
@@ -74,7 +78,7 @@ export function openReview(
   return { denial: { ...denial, reviewId: review.id, reviewState: "pending" }, review };
 }
 
-/** The digest of all the policy over an agent. An approval of repeats is void once it differs. */
+/** Returns a digest of all the policy that applies to an agent. An approval of repeats is void once it differs. */
 export function policyStamp(ledger: Ledger, agentId: string): string {
   const file = ledger.get("policy", POLICY_ROW);
   const leases = lineageOf(ledger, agentId).map((lease) => {
@@ -101,7 +105,7 @@ export function dropLapsedReviews(ledger: Ledger, agentId: string): void {
   dropLapsed(ledger, ledger.owned("review", agentId));
 }
 
-/** Gives those that are left. */
+/** Deletes the reviews that are past their deadline, and returns the rest. */
 function dropLapsed(ledger: Ledger, reviews: readonly Review[]): Review[] {
   return reviews.filter((review) => {
     if (ledger.now < review.expiresAt) return true;
@@ -111,13 +115,13 @@ function dropLapsed(ledger: Ledger, reviews: readonly Review[]): Review[] {
   });
 }
 
-/** Deletes a review with any arguments that it still holds. */
+/** Deletes a review with any arguments that it still has. */
 export function dropReview(ledger: Ledger, review: Review): void {
   ledger.delete("review", review.id);
   if (review.state === "pending") ledger.delete("reviewArguments", review.id);
 }
 
-/** What each record about a review says of it. */
+/** Returns the fields that every record about a review has. */
 export function reviewEvidence(ledger: Ledger, review: Review): PayloadOf<"review_open"> {
   const { id, agentId, tool, rule, rulesIds, callDigest, expiresAt, needs } = review;
   return {
@@ -153,6 +157,6 @@ function canonicalArguments(args: Json): string {
   try {
     return canonical(args);
   } catch {
-    throw new Failure("bad_request", "the arguments hold half of a surrogate pair or a number that is not finite");
+    throw new Failure("bad_request", "the arguments contain half of a surrogate pair or a number that is not finite");
   }
 }

@@ -27,7 +27,7 @@ export function factsOf(segment: Segment): SegmentFacts {
 }
 
 /**
- * Lists a segment whose files are on disk, after which its records may be deleted from the store.
+ * Adds a segment to the store's list once its files are on disk. Its records may then be deleted from the store.
  * @throws {Failure} `conflict` when another host has archived those records.
  */
 export function addSegment(ledger: Ledger, facts: SegmentFacts): void {
@@ -38,7 +38,10 @@ export function addSegment(ledger: Ledger, facts: SegmentFacts): void {
   ledger.record("archive", { ...facts });
 }
 
-/** Lets the files of the segments that start with these records be taken away. The last of them ends at `throughSeq`. */
+/**
+ * Marks the segments that start with these records as detached, so that their files may be removed. The last of them
+ * ends at `throughSeq`.
+ */
 export function detachSegments(ledger: Ledger, firstSeqs: number[], throughSeq: number): void {
   for (const segment of firstSeqs.map((seq) => ledger.get("segment", segmentId(seq)))) {
     if (segment !== undefined) ledger.put("segment", { ...segment, detached: true });

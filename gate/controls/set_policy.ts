@@ -35,7 +35,8 @@ export function workflowIdsOf(workflows: readonly WorkflowPin[]): string[] | nul
 }
 
 /**
- * Replaces the named parts of an agent's policy. Lists take DeadBolt's tokens, unless `isListable` allows more.
+ * Replaces the named parts of an agent's policy. List items must be DeadBolt's tokens or patterns, unless `isListable`
+ * allows more.
  * @throws {Failure} `not_found` for an unknown agent or a bad list item, `killed`, or `bad_request` for a bad cap or
  * a restriction in the wrong case.
  */

@@ -1,4 +1,4 @@
-// A person's answer to a review. A review keeps each person's latest answer, and its state follows from those.
+// A person's answer to a review. A review keeps each person's latest answer, and its state is derived from those.
 import { Failure } from "../../host/failure.ts";
 import { describeNeeds, isEnough, MAX_LASTING_SECS, stillCounts } from "../model/quorum.ts";
 import type { Review } from "../model/rows.ts";
@@ -27,24 +27,24 @@ export function settleReview(
   if (review === undefined || ledger.now >= review.expiresAt) throw noSuchReview(id);
   const { approved, reason, for_secs: forSecs } = answer;
   const subject: Subject = { kind: "review", id, agent: review.agentId, tool: review.tool, digest: review.callDigest };
-  requireSensible(review, answer);
+  requireValidAnswer(review, answer);
   const { signer, signed } = acceptAnswer(ledger, { ...subject, approved, reason, for_secs: forSecs }, verified);
   const by = signer?.approver ?? ledger.actor;
   requireEntitled(review, { approver: signer?.approver, approved });
 
   const approvers = approversOf(ledger);
-  const standing = (review.answers ?? []).filter((given) =>
+  const counting = (review.answers ?? []).filter((given) =>
     !given.approved || (given.signer ? stillCounts(given.signer, approvers) : approvers === undefined)
   );
-  const isOwn = (given: typeof standing[number]): boolean => given.by === by && !given.signer === !signer;
-  requireChange(review, { own: standing.find(isOwn)?.approved, approved });
-  // A denial ends earlier approvals, or its reversal could renew other people's signatures.
-  const kept = standing.filter((given) => !isOwn(given) && (approved || !given.approved));
+  const isOwn = (given: typeof counting[number]): boolean => given.by === by && !given.signer === !signer;
+  requireChange(review, { own: counting.find(isOwn)?.approved, approved });
+  // A denial discards earlier approvals. Otherwise reversing it would bring back other people's signatures.
+  const kept = counting.filter((given) => !isOwn(given) && (approved || !given.approved));
   const answers = [...kept, { by, signer, approved, reason, forSecs }];
   const denial = answers.find((given) => !given.approved);
   const isMet = isEnough(answers.flatMap((given) => given.signer ?? []), review.needs ?? [], approvers);
   const state: Review["state"] = denial !== undefined ? "denied" : isMet ? "approved" : "pending";
-  // An approval lasts as long as the most cautious of its signers said.
+  // An approval covers repeats for the shortest time that any of its signers chose.
   const lastingSecs = state === "approved" ? Math.min(...answers.map((given) => given.forSecs ?? 0)) : 0;
   const settled: Review = {
     ...{ ...review, state, answers, answer: denial?.reason },
@@ -65,11 +65,11 @@ export function noSuchReview(id: string): Failure {
   return new Failure("not_found", `there is no review '${id}'; it may have been used, or have lapsed`);
 }
 
-function requireSensible({ id, repeats, once }: Review, { approved, reason = "", for_secs: forSecs }: Answer): void {
+function requireValidAnswer({ id, repeats, once }: Review, { approved, reason = "", for_secs: forSecs }: Answer): void {
   const refuse = (why: string): Failure => new Failure("bad_request", why);
   if (reason.length > MAX_REASON_CHARS) throw refuse(`a reason can have at most ${MAX_REASON_CHARS} characters`);
   if (forSecs === undefined) return;
-  if (!approved) throw refuse("only an approval can last for a while");
+  if (!approved) throw refuse("only an approval can have a duration");
   if (!Number.isInteger(forSecs) || forSecs < 1 || forSecs > MAX_LASTING_SECS) {
     throw refuse(`an approval can last from 1s to ${MAX_LASTING_SECS / 3600}h`);
   }
@@ -84,13 +84,16 @@ function requireEntitled(review: Review, { approver, approved }: { approver?: st
       throw refuse(`needs ${describeNeeds(needs)}; list their keys under 'approvers' in the policy file`);
     }
   } else if (approved && askers.includes(approver)) {
-    throw refuse(`is of a step by '${approver}', and nobody approves their own step`);
+    throw refuse(`is for a step by '${approver}', and nobody may approve their own step`);
   } else if (needs.length > 0 && needs.every(({ by }) => by?.includes(approver) === false)) {
     throw refuse(`needs ${describeNeeds(needs)}, so '${approver}' cannot answer it`);
   }
 }
 
-/** Refuses an answer that the review cannot take. `own` is what this person answered before, if they did. */
+/**
+ * Refuses an answer that would change nothing, or that would override another person's denial. `own` is what this
+ * person answered before, if they did.
+ */
 function requireChange(review: Review, { own, approved }: { own: boolean | undefined; approved: boolean }): void {
   const { id, state, answers = [] } = review;
   const refuse = (what: string): Failure => new Failure("bad_request", `review '${id}' has already been ${what}`);

@@ -4,7 +4,7 @@ import type { Lease } from "../model/rows.ts";
 import type { Ledger } from "../store/ledger.ts";
 import { lineageOf, requireLease } from "../store/lineage.ts";
 
-/** Where a report of spend leaves an agent. */
+/** An agent's spend after a report. */
 export interface SpendResult {
   /** The agent's own total. */
   spent: Money;
@@ -22,7 +22,7 @@ export function reportSpend(ledger: Ledger, agentId: string, usd: number): Spend
   return { spent: add(spent, amount), capped: chargeReported(ledger, agentId, amount) };
 }
 
-/** Charges an amount, pauses each lease above it whose cap is reached, and tells whether there was one. */
+/** Charges an amount and pauses each lease in the lineage that has reached its cap. Returns whether any has. */
 export function chargeReported(ledger: Ledger, agentId: string, amount: Money): boolean {
   const capped = charge(ledger, agentId, amount).filter((lease) => isAtCap(lease) && lease.state !== "killed");
   for (const lease of capped) ledger.put("lease", { ...lease, state: "paused", updatedAt: ledger.now });
@@ -30,7 +30,7 @@ export function chargeReported(ledger: Ledger, agentId: string, amount: Money): 
   return capped.length > 0;
 }
 
-/** Adds an amount to an agent's total and to the subtree total of each lease above it, which it gives back. */
+/** Adds an amount to an agent's total and to the subtree total of each lease in its lineage. Returns those leases. */
 export function charge(ledger: Ledger, agentId: string, amount: Money): Lease[] {
   return lineageOf(ledger, agentId).map((lease) => {
     const spent = lease.id === agentId ? add(lease.spent, amount) : lease.spent;

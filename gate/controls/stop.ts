@@ -15,7 +15,7 @@ export function pause(ledger: Ledger, agentId: string): void {
 /** Takes one tool from an agent and its descendants until {@link resume}. */
 export function clip(ledger: Ledger, agentId: string, tool: string): void {
   requireToolName(tool);
-  // The record notes the clip, and the clip then names the record.
+  // Stored twice: first so that the record notes the change, then to add the record's cid to the clip.
   putClip(ledger, agentId, { tool });
   putClip(ledger, agentId, { tool, cid: ledger.record("clip", { agent_id: agentId, tool }).cid });
 }
@@ -37,7 +37,7 @@ export function resume(ledger: Ledger, agentId: string): void {
   const supervised = lease.supervisionRoot !== undefined;
   const end = endOf(lease, ledger.now);
   if (end === "deadline_exceeded" || (end !== undefined && supervised)) {
-    throw new Failure("bad_request", `the lease of agent '${agentId}' has run out for good; use a new id`);
+    throw new Failure("bad_request", `the lease of agent '${agentId}' has expired permanently; use a new id`);
   }
   const expiresAt = supervised ? lease.expiresAt : nextExpiry(lease, ledger);
   ledger.put("lease", { ...lease, state: "active", clips: [], expiresAt, lapsed: undefined, updatedAt: ledger.now });

@@ -1,4 +1,4 @@
-// A pin holds some of an agent's tools to the runs of one version of a workflow, signed by certain keys.
+// A workflow pin restricts some of an agent's tools to the runs of one version of a workflow, signed by certain keys.
 import { Failure } from "../../host/failure.ts";
 import { canonical } from "../../seal/json.ts";
 import { digest } from "../../seal/sha256.ts";

@@ -1,27 +1,27 @@
-// What a run lets an agent do. The run comes in as facts, and is held against what the gate itself remembers.
+// Decides what a workflow run lets an agent do. The run is checked against what the gate has recorded of it.
 import type { Row } from "../model/rows.ts";
 import { type Denial, deny } from "../model/verdict.ts";
 import { lists } from "./permits.ts";
 import { refuseUnvouched, type RuledCall, type StateTerms } from "./state_rules.ts";
 
-/** The rule of a denial by the state of a sound run. */
+/** The rule of a denial by the state of a valid run. */
 export const RUN_RULE = "gate:run";
 /** The rule of a denial by a run that cannot be read or verified. */
 export const BINDING_RULE = "gate:binding";
 
 const MAX_NAMED_STATES = 8;
 
-/** What ties an agent to runs: a binding to one run, or a pin on a workflow whose runs its calls name. */
+/** What links an agent to runs: a binding to one run, or a pinned workflow, in which case each call names its run. */
 export type Tie = Row<"binding"> | Row<"workflow">;
 
-/** A run whose seals hold, as it was just read from its log. */
+/** A run whose seals verify, as it was just read from its log. */
 export interface SoundRun {
   readonly problem?: undefined;
   readonly state: string;
   readonly hasEnded: boolean;
   /** Each of its records, in order. */
   readonly trail: readonly { readonly hash: string }[];
-  /** The steps that it says a person approved. */
+  /** The steps that, according to the log, a person approved. */
   readonly approvals: readonly { readonly moveDigest: string; readonly evidenceId: string }[];
   /** The tools of each state in which the run can be open. */
   readonly tools: ReadonlyMap<string, readonly string[]>;
@@ -29,21 +29,21 @@ export interface SoundRun {
   readonly terms?: StateTerms;
 }
 
-/** What a log says of a run, or why it says nothing that can be used. */
+/** A run as read from its log, or the problem that makes it unusable. */
 export type RunFacts = (SoundRun | { readonly problem: string }) & {
   /** The hash of its first record. */
   readonly start?: string;
   readonly isCancelled?: boolean;
-  /** The problem is the caller's: it named no run that the pin covers. */
+  /** Whether the problem is the caller's fault: the call named no run of the pinned workflow. */
   readonly isMisnamed?: boolean;
-  /** The run is made up, to try out a policy. */
+  /** Whether the run is made up, for a policy test. */
   readonly isSupposed?: boolean;
 };
 
-/** Reads a run afresh, and holds it to a tie. A fault of the log is a `problem`, not a rejection. */
+/** Reads a run from its log and checks it against a tie. A fault in the log is returned as a `problem`, not thrown. */
 export type RunReader = (tie: Tie, run: string) => Promise<RunFacts>;
 
-/** One run over a call: what its log says now, and what the gate remembers of it. */
+/** A run that applies to a call: what its log says now, and what the gate has recorded of it. */
 export interface BoundRun {
   /** The agent whose tie it is: the caller or an ancestor. */
   readonly agentId: string;
@@ -60,7 +60,9 @@ export function isPin(tie: Tie): tie is Row<"workflow"> {
   return "runFrom" in tie;
 }
 
-/** The run of a binding, if it is the one that the gate knows and has only grown since; otherwise what is wrong. */
+/**
+ * Returns a run's facts if it is the run that the gate knows and has only grown since. Otherwise returns the problem.
+ */
 export function verifyAgainstKnownHead({ facts, known }: Pick<BoundRun, "facts" | "known">): RunFacts {
   if (facts.problem !== undefined) return facts;
   const { trail, approvals } = facts;
@@ -76,7 +78,7 @@ export function verifyAgainstKnownHead({ facts, known }: Pick<BoundRun, "facts" 
   return isAdmitted ? facts : { problem: "it holds an approval that this gate never gave" };
 }
 
-/** Why a run withholds a tool from the agents bound to it; with no tool, why it withholds all. */
+/** Returns the denial if a run does not grant `tool`. Without `tool`, returns one if the run grants no tool at all. */
 export function refuseByRun(bound: BoundRun, tool?: string): Denial | undefined {
   const facts = verifyAgainstKnownHead(bound);
   const { run, ruled } = bound;
@@ -94,7 +96,7 @@ export function refuseByRun(bound: BoundRun, tool?: string): Denial | undefined 
   return deny("purpose_exceeded", RUN_RULE, reason);
 }
 
-/** A name that is no run's is one of the call's arguments, so it is not quoted. */
+/** Builds the denial for an unusable run. For a pin, the run's id comes from the arguments, so it is not quoted. */
 function refuseUnusable({ agentId, tie, run, facts }: BoundRun, problem: string, tool?: string): Denial {
   if (!isPin(tie)) {
     const reason = `agent '${agentId}' is bound to run '${run}', which grants nothing: ${problem}`;

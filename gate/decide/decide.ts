@@ -1,6 +1,6 @@
-// The one function that rules on a call. It does no I/O: facts in, verdict and changes out.
+// The one function that decides a call. It does no I/O: facts in, verdict and changes out.
 import { type Guarded, refuseGuarded } from "../model/guarded.ts";
-import { endOf, isSound, type Moment, nextExpiry } from "../model/lease.ts";
+import { endOf, isValidLineage, type Moment, nextExpiry } from "../model/lease.ts";
 import { add, exceeds, formatMoney, type Money, toMoney, ZERO } from "../model/money.ts";
 import type { Approvers } from "../model/quorum.ts";
 import type { Lease, Review, Row } from "../model/rows.ts";
@@ -15,7 +15,7 @@ import { refuseOverLimit } from "./state_rules.ts";
 /** The rule of a denial by a spend cap that has been reached. */
 export const CAP_RULE = "gate:spend_cap";
 
-/** What is asked for. */
+/** The call to decide. */
 export interface DecisionRequest {
   readonly agentId: string;
   readonly tool: string;
@@ -25,7 +25,7 @@ export interface DecisionRequest {
   /** Set for an exact action. */
   readonly fingerprint?: string;
   readonly guarded?: Guarded;
-  /** Spend that a credential, and not an operator, reports with the call. */
+  /** Spend reported with the call, when the caller has a credential and is not an operator. */
   readonly claimed?: Money;
   /** Whether the caller reports spend with the call. */
   readonly isPriced?: boolean;
@@ -46,29 +46,31 @@ export interface AgentFacts {
 
 /** What is known about one call. */
 export interface Facts extends AgentFacts {
-  /** What each lease's rules say about the call, in the order of `lineage`; then the rules of each run's state. */
+  /** The result of each lease's rules, in the order of `lineage`; then that of the rules of each run's state. */
   readonly rules: readonly (RuleFacts | undefined)[];
-  /** The counts of the `limit` rules in `rules` that have any, by id. */
+  /** The stored counts of the `limit` rules in `rules`, by row id. */
   readonly rates: ReadonlyMap<string, Row<"rate">>;
   /** The grant under the exact action's nonce. */
   readonly grant: Row<"grant"> | undefined;
   /** Why the MCP server's definition of the tool is withheld, if it is. */
   readonly unpinned?: Denial;
-  /** Finds the live review of this very call. It is asked only when a person is needed, as it hashes the arguments. */
+  /**
+   * Finds the live review of this exact call. It hashes the arguments, so it is called only when a person is needed.
+   */
   readonly review: () => Review | undefined;
-  /** Reads the approvers' keys. It too is asked only when a person is needed. */
+  /** Reads the approvers' keys. Called only when a person is needed. */
   readonly approvers: () => Approvers;
   /** Whether the policy or the call's effects differ from those that an approval of repeats was given for. */
   readonly hasChangedSince: (review: Review) => boolean;
 }
 
-/** The verdict, with all that follows from it. */
+/** A verdict, with the changes to the store that it requires. */
 export interface Decision {
   /** Absent for an allow. */
   denial?: Denial;
-  /** Leases that changed, whatever the verdict: one that slid, lapsed, or was paused by its cap. */
+  /** Leases that changed, whatever the verdict: those that were renewed, lapsed, or were paused by a cap. */
   leases: Map<string, Lease>;
-  /** Set when a person could approve this very call. */
+  /** Set when a person could approve this exact call. */
   asksReview?: ReviewTerms;
   /** A review of this call that no longer counts. */
   voids?: Review;
@@ -76,7 +78,7 @@ export interface Decision {
   uses?: { cost: Money; rates: Row<"rate">[] } & UsedApproval;
 }
 
-/** Rules on a call. The first check that fails decides. */
+/** Allows or denies a call. The first check that fails decides. */
 export function decide(facts: Facts, request: DecisionRequest): Decision {
   const decision: Decision = { leases: new Map() };
   const [own, ...ancestors] = facts.lineage;
@@ -87,10 +89,10 @@ export function decide(facts: Facts, request: DecisionRequest): Decision {
   if (own === undefined) return { ...decision, denial: noLease(request.agentId) };
 
   decision.denial = refuseLineage(facts, decision) ?? refuseUnlisted(facts.lineage, request.mcp) ??
-    slide(own, facts.moment, decision) ?? refuseHalted(facts) ??
+    renewLease(own, facts.moment, decision) ?? refuseHalted(facts) ??
     firstOf(ancestors, refuseLists) ?? refusePausedOrCapped(own) ?? refuseLists(own) ??
     refuseByRuns(facts, tool) ?? facts.unpinned ?? refuseGuarded(request.guarded) ??
-    firstOf(facts.rules, refuseByRule) ?? firstOf(facts.runs, refuseSpentVisit) ?? reserve(facts, decision) ??
+    firstOf(facts.rules, refuseByRule) ?? firstOf(facts.runs, refuseOverVisitLimit) ?? reserve(facts, decision) ??
     refuseClaim(facts, request, decision) ??
     usePermission(facts, request, decision);
   if (decision.denial !== undefined) decision.uses = undefined;
@@ -99,7 +101,9 @@ export function decide(facts: Facts, request: DecisionRequest): Decision {
   return decision;
 }
 
-/** Rules on whether an agent may do anything at all, as {@link decide} would. With `active`, its lease slides too. */
+/**
+ * Decides whether an agent may do anything at all, as {@link decide} would. With `active`, it also renews the lease.
+ */
 export function decideStanding(
   facts: AgentFacts,
   agent: { agentId: string; active: boolean; mcp?: boolean },
@@ -107,7 +111,7 @@ export function decideStanding(
   const decision: Decision = { leases: new Map() };
   const [own] = facts.lineage;
   decision.denial = own === undefined ? noLease(agent.agentId) : refuseLineage(facts, decision) ??
-    (agent.active ? slide(own, facts.moment, decision) : undefined) ?? refuseHalted(facts) ??
+    (agent.active ? renewLease(own, facts.moment, decision) : undefined) ?? refuseHalted(facts) ??
     refusePausedOrCapped(own) ??
     (agent.mcp ? refuseUnlisted(facts.lineage, true) ?? refuseByRuns(facts) : undefined);
   // Report a halt before a pause, and a pause before a cap, because callers cancel running work by that code.
@@ -119,7 +123,7 @@ export function decideStanding(
   return decision;
 }
 
-/** Why an agent does not hold a tool, whatever the arguments and whether or not it is paused. */
+/** Returns the denial if an agent lacks a tool, whatever the arguments and whether or not it is paused. */
 export function refuseMissingTool(
   facts: AgentFacts,
   request: Pick<DecisionRequest, "tool" | "mcp">,
@@ -132,7 +136,7 @@ function refuseByRuns({ runs }: AgentFacts, tool?: string): Denial | undefined {
   return runs.length === 0 ? undefined : firstOf(runs, (run) => refuseByRun(run, tool));
 }
 
-function refuseSpentVisit({ ruled, known }: BoundRun): Denial | undefined {
+function refuseOverVisitLimit({ ruled, known }: BoundRun): Denial | undefined {
   return ruled && refuseOverLimit(ruled, known.calls);
 }
 
@@ -162,12 +166,12 @@ function refuseLineage({ lineage, moment }: AgentFacts, decision: Decision): Den
       return deny(end, "gate:lease", `agent '${lease.id}' ${ENDINGS[end]}`);
     }
     if (lease !== lineage[0]) return refusePausedOrCapped(lease);
-    if (isSound(lineage)) return undefined;
+    if (isValidLineage(lineage)) return undefined;
     return deny("store_unavailable", "gate:lineage", `the stored lineage of agent '${lease.id}' is broken`);
   });
 }
 
-/** Only a tools list grants. MCP asks for the agent's own, as DeadBolt does. */
+/** Denies an agent with no tools list in its lineage. An MCP call needs the agent's own list, as in DeadBolt. */
 function refuseUnlisted(lineage: readonly Lease[], mcp: boolean): Denial | undefined {
   const [own] = lineage;
   if (mcp ? own?.tools : lineage.some((lease) => lease.tools ?? lease.defaultTools)) return undefined;
@@ -175,13 +179,13 @@ function refuseUnlisted(lineage: readonly Lease[], mcp: boolean): Denial | undef
   return deny("policy_required", "gate:tools", `agent '${own?.id}' has no tools list; ${advice}`);
 }
 
-/** A live agent's activity renews its own lease, even when the call is then denied. */
-function slide(own: Lease, moment: Moment, decision: Decision): undefined {
+/** Renews a live agent's own lease for its activity, even when the call is then denied. */
+function renewLease(own: Lease, moment: Moment, decision: Decision): undefined {
   const expiresAt = own.supervisionRoot === undefined ? nextExpiry(own, moment) : own.expiresAt;
   if (expiresAt !== own.expiresAt) change(decision, own, { expiresAt });
 }
 
-/** The denial that a halt gives, if there is one. */
+/** Returns the denial if the gate is halted. */
 export function refuseHalted({ halted }: Pick<AgentFacts, "halted">): Denial | undefined {
   return halted ? deny("paused", "gate:halt", "an operator has halted every agent") : undefined;
 }
@@ -196,7 +200,7 @@ function refusePausedOrCapped(lease: Lease): Denial | undefined {
   return refusePaused(lease);
 }
 
-/** The denial that a lease's own pause gives, if it is paused. */
+/** Returns the denial if this lease itself is paused. */
 export function refusePaused({ id, state }: Lease): Denial | undefined {
   return state === "paused" ? deny("paused", "gate:pause", `agent '${id}' is paused`) : undefined;
 }
@@ -211,15 +215,15 @@ function refuseByRule(rules: RuleFacts | undefined): Denial | undefined {
   return denial && deny(denial.code, denial.rule, denial.reason ?? `rule '${denial.rule}' does not allow this call`);
 }
 
-/** Takes the call's cost from every budget above it, and its place in every rate limit. */
+/** Checks the call's cost against every spend cap in the lineage, and counts the call against every rate limit. */
 function reserve({ lineage, rules, rates, moment }: Facts, decision: Decision): Denial | undefined {
   const uses: Decision["uses"] = decision.uses = { cost: ZERO, rates: [] };
   let costRule: RuleFacts["costs"][number] | undefined;
-  for (const [level, said] of rules.entries()) {
-    if (said === undefined) continue;
-    const { costs, limits, counter } = said;
+  for (const [level, result] of rules.entries()) {
+    if (result === undefined) continue;
+    const { costs, limits, counter } = result;
     const agentId = counter?.agentId ?? lineage[level]?.id ?? "";
-    // Leases that each put a price on the call describe one cost, so the highest counts.
+    // If several leases price the call, they describe the same cost, so only the highest counts.
     const cost = costs.reduce((sum, { usd }) => add(sum, toMoney(usd)), ZERO);
     if (exceeds(cost, uses.cost)) [uses.cost, costRule] = [cost, costs.find(({ usd }) => usd > 0)];
     for (const limit of limits) {
@@ -234,8 +238,8 @@ function reserve({ lineage, rules, rates, moment }: Facts, decision: Decision): 
 }
 
 /**
- * Denies a credential's reported spend that would pass a shared cap. Reported spend may pass a cap. But on a
- * credential's word alone, one call could then pause all above its agent.
+ * Denies a call whose spend, as reported with a credential, would exceed a cap in a lineage where an ancestor has one.
+ * Reported spend may normally exceed a cap, but here one unverified report could pause the agent's ancestors.
  */
 function refuseClaim({ lineage }: Facts, { claimed }: DecisionRequest, { uses }: Decision): Denial | undefined {
   if (claimed === undefined || uses?.cost !== ZERO) return undefined;
@@ -254,7 +258,7 @@ function refuseOverspend(
   return deny("spend_cap", by.rule, by.reason ?? reason);
 }
 
-/** Takes the approval that a call needs, if it needs any. */
+/** Finds the approval that a call needs, if it needs one, and adds it to what the decision uses up. */
 function usePermission(facts: Facts, request: DecisionRequest, decision: Decision): Denial | undefined {
   const [own] = facts.lineage;
   if (own === undefined || decision.uses === undefined) return noLease(request.agentId);

@@ -11,7 +11,7 @@ export interface ReviewTerms {
   readonly deadlineSecs?: number;
   /** Why an approval cannot cover repeats, if it cannot. */
   readonly once?: string;
-  /** Where the runs over the call stand. An approval of repeats ends when one of them moves. */
+  /** The head of each run that applies to the call. An approval of repeats ends when one of them changes. */
   readonly runHeads?: readonly string[];
   /** The names of whoever asks for a step. They cannot approve it. */
   readonly askers?: string[];
@@ -23,11 +23,11 @@ export interface ReviewTerms {
 export interface UsedApproval {
   readonly grant?: Row<"grant">;
   readonly review?: Review;
-  /** The agent's lease, less the one-shot approval that is used. */
+  /** The lease's approval fields, with the used one-shot approval removed. */
   readonly oneShot?: Pick<Lease, "approvals" | "approvalSigners">;
   /** The approvers who signed it. */
   readonly approvedBy?: string[];
-  /** Set in place of all that, when asking is left to another. */
+  /** Set instead of the fields above when a delegate will ask a person. */
   readonly delegated?: Delegation;
 }
 
@@ -56,7 +56,7 @@ export function findPermission(facts: Facts, request: DecisionRequest, own: Leas
   const terms: ReviewTerms = {
     needs: needsOf(asking),
     deadlineSecs: deadlines.length > 0 ? Math.min(...deadlines) : undefined,
-    once: isIrreversible ? `'${tool}' is irreversible` : whyOnce(facts, request),
+    once: isIrreversible ? `'${tool}' is irreversible` : whyNoRepeats(facts, request),
   };
   const found = facts.review();
   const isOutdated = found?.lastsUnder !== undefined && facts.hasChangedSince(found);
@@ -68,7 +68,7 @@ export function findPermission(facts: Facts, request: DecisionRequest, own: Leas
     return { denial: { ...deny("needs_human", rule, reason), reviewId: review.id, reviewState: "denied" } };
   }
   const oneShot = first === undefined ? useOneShot(own, tool, approvers) : undefined;
-  // The call's own pending review goes with it, or approving that later would run it twice.
+  // Remove the call's pending review too. Otherwise approving it later would let the call run twice.
   if (oneShot !== undefined) return { uses: { ...oneShot, review }, voids };
   const to = isIrreversible || terms.needs.length > 0 ? undefined : findDelegate(facts, request, approvers);
   if (to !== undefined) return { uses: { delegated: { to, rule, reason: first?.reason } }, voids: found };
@@ -78,13 +78,14 @@ export function findPermission(facts: Facts, request: DecisionRequest, own: Leas
 }
 
 /**
- * Who may ask a person in the gate's place. A proxy opens a real review, so it needs no leave. A host's prompt is
- * signed by nobody, so every rule that asks must allow it. A workflow's state always gets its own review.
+ * Returns who may ask a person in place of the gate. A proxy opens a real review, so it needs no permission. A host's
+ * prompt is unsigned, so every rule that asks for a review must allow it, and the policy must name no approvers. A
+ * review that a workflow's state asks for is never delegated.
  */
 function findDelegate(facts: Facts, { delegates = [] }: DecisionRequest, approvers: Approvers): Delegate | undefined {
-  if (facts.rules.slice(facts.lineage.length).some((said) => said?.reviews.length)) return undefined;
+  if (facts.rules.slice(facts.lineage.length).some((result) => result?.reviews.length)) return undefined;
   if (delegates.includes("proxy")) return "proxy";
-  const isAllowed = facts.rules.every((said) => said?.reviews.every(({ delegate }) => delegate) ?? true);
+  const isAllowed = facts.rules.every((result) => result?.reviews.every(({ delegate }) => delegate) ?? true);
   return delegates.includes("host") && isAllowed && approvers === undefined ? "host" : undefined;
 }
 
@@ -97,7 +98,7 @@ export function isCurrent(review: Review, { needs, once, askers }: ReviewTerms, 
   return isEnough(signers, needs, approvers) && !signers.some(({ approver }) => askers?.includes(approver));
 }
 
-/** The approvers whose signatures on an approved review count. Nothing for an unsigned approval. */
+/** The approvers whose signatures on an approved review count. Undefined when the policy names no approvers. */
 export function approvedBy(review: Review, approvers: Approvers): string[] | undefined {
   return approvers && countedNames(signersOf(review), approvers);
 }
@@ -122,7 +123,7 @@ function signersOf({ answers = [] }: Review) {
   return answers.flatMap(({ approved, signer }) => approved && signer ? signer : []);
 }
 
-/** A grant stands in for a review, so it needs the same people. */
+/** Checks the grant of an exact action. A grant replaces a review, so it needs the same approvers. */
 function useGrant({ grant, moment, ...facts }: Facts, fingerprint: string, needs: Need[]): Permission {
   const refuse = (why: string): Permission => ({
     denial: deny("needs_human", "gate:exact", `this exact action ${why}`),
@@ -132,12 +133,12 @@ function useGrant({ grant, moment, ...facts }: Facts, fingerprint: string, needs
   if (!isUsable) return refuse("has no unused, unexpired approval");
   const approvers = facts.approvers();
   if (!isEnough(grant.signers, needs, approvers)) {
-    return refuse(`must be signed by ${describeNeeds(needs) || "a present approver"}`);
+    return refuse(`must be signed by ${describeNeeds(needs) || "a current approver"}`);
   }
   return { uses: { grant, approvedBy: approvers && countedNames(grant.signers, approvers) } };
 }
 
-function whyOnce({ rules }: Facts, { discards, isPriced }: DecisionRequest): string | undefined {
+function whyNoRepeats({ rules }: Facts, { discards, isPriced }: DecisionRequest): string | undefined {
   if (discards) return "it discards work";
-  return isPriced || rules.some((said) => said?.costs.length) ? "it has a price" : undefined;
+  return isPriced || rules.some((result) => result?.costs.length) ? "it has a price" : undefined;
 }

@@ -1,9 +1,9 @@
-// What one lease's own lists say about a call.
+// Checks a call against one lease's own lists of tools and destinations.
 import { matches } from "../../host/pattern.ts";
 import type { Lease } from "../model/rows.ts";
 import { type Denial, deny } from "../model/verdict.ts";
 
-/** A destination that a pattern may match: `evil.test/.example.com` is no subdomain of anything. */
+/** A destination that a wildcard may match. Otherwise `evil.test/.example.com` would pass for a subdomain. */
 const HOST_NAME = /^[\w-]+(\.[\w-]+)*$/;
 /** DNS's own limit. */
 const MAX_HOST_CHARS = 253;
@@ -13,7 +13,7 @@ export function lists(patterns: readonly string[] | undefined, tool: string): bo
   return patterns?.some((pattern) => matches(pattern, tool)) ?? false;
 }
 
-/** Why this lease withholds a tool from itself and its descendants, if it does. */
+/** Returns the denial if this lease withholds a tool from itself and its descendants. */
 export function refuseTool(lease: Lease, tool: string): Denial | undefined {
   if (lease.clips.some((clip) => clip.tool === tool)) {
     return deny("purpose_exceeded", "gate:clip", `'${tool}' has been clipped from agent '${lease.id}'`);
@@ -23,7 +23,7 @@ export function refuseTool(lease: Lease, tool: string): Denial | undefined {
   return deny("purpose_exceeded", "gate:tools", `'${tool}' is not among the tools of agent '${lease.id}'`);
 }
 
-/** Why this lease keeps a call from its destinations, if it does. */
+/** Returns the denial if this lease does not allow a call's destinations. */
 export function refuseDestinations(lease: Lease, tool: string, dests: readonly string[]): Denial | undefined {
   const { dest: allowed, id } = lease;
   if (allowed === undefined) return undefined;

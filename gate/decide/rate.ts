@@ -1,20 +1,20 @@
 import type { Row } from "../model/rows.ts";
 
 /**
- * Past this many entries, calls that are close in time share one, under the latest time. That bounds the row, and can
- * only hold a call's place for longer (by under 1% of the period), never let one more through.
+ * Past this many entries, calls that are close in time are merged into one entry with the latest time. That bounds the
+ * row's size. It can make a call count for longer (by under 1% of the period), but never lets an extra one through.
  */
 const EXACT_ENTRIES = 128;
 const MAX_DISPLACED = 4 * EXACT_ENTRIES;
 
 type Entry = [timeMs: number, count: number];
 
-/** The id of the row that counts calls against one lease's rule, or against that of a workflow's state in `scope`. */
+/** Returns the id of the row that counts calls against a lease's rule or, with `scope`, a workflow state's rule. */
 export function rateId(agentId: string, ruleId: string, scope?: string): string {
   return scope === undefined ? `${agentId} ${ruleId}` : `${agentId} ${ruleId} ${scope}`;
 }
 
-/** The row with one more call in it, or `undefined` when the limit has been reached. */
+/** Returns the row with one more call counted, or `undefined` when the limit has been reached. */
 export function countCall(
   rate: Row<"rate">,
   limit: { calls: number; perSecs: number },
@@ -33,8 +33,9 @@ export function countCall(
 }
 
 /**
- * Calls counted on a clock that ran far ahead would hold their places until it got there again, perhaps for years. They
- * count from now instead. Their first times are kept too, in case it is the present time that is wrong.
+ * Adjusts a count after the clock has been set back. Calls stamped far in the future would otherwise count until that
+ * time, perhaps for years, so they are restamped to now. Their original times are kept in `displaced`, in case it is
+ * the present time that is wrong.
  */
 export function followClockBack(rate: Row<"rate">, perSecs: number, nowMs: number): Row<"rate"> {
   const isAhead = (entry: Entry): boolean => entry[0] > nowMs + perSecs * 1000;

@@ -1,13 +1,14 @@
-// What the rules of a run's state add to a decision: whether its fields can be relied on, and the calls of one visit.
+// The checks that the rules of a run's state add: whether the run's fields can be trusted, and per-visit call limits. A
+// visit is one stay of a run in a state.
 import type { Json, JsonObject } from "../../seal/json.ts";
 import type { Row } from "../model/rows.ts";
 import type { RuleFacts } from "../model/rule.ts";
 import { type Denial, deny } from "../model/verdict.ts";
 
-/** The rule of a denial because nobody else stands behind a run's field or limit. */
+/** The rule of a denial because nobody outside the caller's lineage has vouched for a run's field or limit. */
 export const VOUCH_RULE = "gate:vouch";
 
-/** Who stands behind a step: the agent that signed it, or `null` for a person who approved it. */
+/** Who vouches for a step: the agent that signed it, or `null` if a person approved it. */
 export type Voucher = string | null;
 
 /** A state's rules, with all that they need to know of one run. */
@@ -16,7 +17,7 @@ export interface StateTerms {
   readonly digest: string;
   /** The rules as the definition has them. */
   readonly rules: Json;
-  /** Names the workflow and the state. */
+  /** Identifies the workflow and the state. */
   readonly scope: string;
   readonly fields: Readonly<JsonObject>;
   /** Who has vouched for the present value of each field. */
@@ -25,11 +26,11 @@ export interface StateTerms {
   readonly restricted: readonly { readonly position: number; readonly by: Voucher; readonly enters: boolean }[];
 }
 
-/** What a state's rules say of one call. */
+/** The result of evaluating a state's rules on one call. */
 export interface StateRuleFacts extends RuleFacts {
-  /** The fields that the rules over its tool read. */
+  /** The run's fields that are read by the rules that cover the call's tool. */
   reads: readonly string[];
-  /** The limits that have no `per`. */
+  /** The per-visit limits: those that have no `per`. */
   visitLimits: readonly { rule: string; calls: number; reason?: string }[];
 }
 
@@ -39,14 +40,16 @@ export interface RuledCall {
   readonly state: string;
   readonly terms: StateTerms;
   readonly said: StateRuleFacts;
-  /** Whether an agent is on the caller's side, so that its signature proves nothing. */
+  /** Whether an agent is related to the caller, so that its signature proves nothing. */
   isInsider(agentId: string): boolean;
 }
 
 /** The calls that one rule has allowed since the restricted step at position `visit` entered the state. */
 export type VisitCount = NonNullable<Row<"run">["calls"]>[number];
 
-/** Why the rules cannot be relied on for this caller, who could have chosen a field or started afresh by itself. */
+/**
+ * Returns a denial if the caller could have set a field that the rules read, or reset a limit, with no outside signer.
+ */
 export function refuseUnvouched(
   call: Pick<RuledCall, "run" | "terms" | "isInsider"> & {
     said: { reads: readonly string[]; visitLimits: readonly unknown[] };
@@ -66,7 +69,7 @@ export function refuseUnvouched(
   return refuse("signed or approved a step", terms.restricted.map(({ by }) => by));
 }
 
-/** Why a call would pass a limit of the present visit. A step signed by an insider starts no new count. */
+/** Returns a denial if a call would exceed a per-visit limit. A step signed by an insider does not reset the count. */
 export function refuseOverLimit(ruled: RuledCall, counts: readonly VisitCount[] = []): Denial | undefined {
   const { run, state, terms, said, isInsider } = ruled;
   if (said.visitLimits.length === 0) return undefined;
@@ -90,7 +93,7 @@ export function visitOf({ restricted }: StateTerms): number {
   return restricted.findLast(({ enters }) => enters)?.position ?? 0;
 }
 
-/** The counts with one more call against each of some rules. */
+/** Returns the counts with one more call added for each of `rules`. */
 export function withCall(
   counts: readonly VisitCount[],
   { state, visit, rules }: { state: string; visit: number; rules: readonly string[] },

@@ -28,7 +28,10 @@ export class AgentFilter {
     return ids;
   }
 
-  /** Whether an id is the agent's or a descendant's, however new. A conversation whose lease is gone goes by its name. */
+  /**
+   * Whether an id is the agent's or a descendant's, however new. A conversation whose lease is gone is matched by its
+   * id's prefix.
+   */
   async has(id: string | undefined): Promise<boolean> {
     if (id === undefined) return false;
     const known = id === this.agentId || this.#known.get(id);

@@ -11,13 +11,15 @@ export interface ChainFinding {
 
 /** What an audit of the gate's evidence found. */
 export interface ChainAudit {
-  /** How many records were sound. */
+  /** How many records were valid. */
   records: number;
-  /** How many of those were DeadBolt's, which are vouched for only as they stood when they were migrated. */
+  /**
+   * How many of those were migrated from DeadBolt. The chain proves only that they are unchanged since the migration.
+   */
   migrated: number;
-  /** The last sound record. */
+  /** The last valid record. */
   head: Head;
-  /** The first thing wrong that was not excused. Nothing after it is judged. */
+  /** The first problem that was not excused. Nothing after it is checked. */
   finding?: ChainFinding;
 }
 
@@ -25,20 +27,26 @@ const RECORDS_PER_COLLECTION = 32_768;
 
 type Visited = string | undefined | void;
 
-/** What the history is held against. */
+/** What the chain is checked against. */
 export interface ChainOptions {
   storeId: string;
   /** The record that the lines follow, if they do not start at the first. */
   from?: Head;
   /** Heads that were seen earlier, such as a checkpoint's. Each that is not before `from` must still be in the chain. */
   anchors?: readonly Head[];
-  /** Sees each record that is sound so far, and may return a problem. Only one of DeadBolt's can lack an `event`. */
+  /**
+   * Called with each record that is valid so far, and may return a problem. Only DeadBolt's records can lack an
+   * `event`.
+   */
   visit?: (record: EvidenceRecord, line: string, event: GateEvent | undefined) => Visited | Promise<Visited>;
-  /** Tells whether to go on past a finding. `identity` is the same in every audit, and differs for any other damage. */
+  /**
+   * Returns whether to continue past a finding. `identity` is the same in every audit, and differs for any other
+   * damage.
+   */
   excuse?(finding: ChainFinding, identity: string): boolean;
 }
 
-/** Recomputes a chain from its lines, in bounded memory, and names the first bad record. */
+/** Recomputes a chain from its lines, in bounded memory, and reports the first bad record. */
 export async function auditChain(
   lines: AsyncIterable<string> | Iterable<string>,
   { storeId, from, anchors = [], visit, excuse }: ChainOptions,
@@ -48,13 +56,13 @@ export async function auditChain(
     if (finding !== undefined && !excuse?.(finding, identity())) audit.finding = finding;
     return audit.finding !== undefined;
   };
-  const losesAnchor = (anchor: Head, seq: number, problem: string): boolean =>
+  const stopsAtLostAnchor = (anchor: Head, seq: number, problem: string): boolean =>
     stops({ seq, problem }, () => anchorIdentity(anchor));
   const anchorsAt = Map.groupBy(anchors, ({ seq }) => seq);
-  const leavesAnchors = ({ seq, cid }: Head): boolean | undefined =>
-    anchorsAt.get(seq)?.some((anchor) => anchor.cid !== cid && losesAnchor(anchor, seq, REWRITTEN));
+  const contradictsAnchor = ({ seq, cid }: Head): boolean | undefined =>
+    anchorsAt.get(seq)?.some((anchor) => anchor.cid !== cid && stopsAtLostAnchor(anchor, seq, REWRITTEN));
   const links = new Links(storeId, { isAtStart: from === undefined, anchors });
-  if (from !== undefined && leavesAnchors(from)) return audit;
+  if (from !== undefined && contradictsAnchor(from)) return audit;
 
   for await (const line of lines) {
     const { head } = audit;
@@ -66,7 +74,7 @@ export async function auditChain(
       continue;
     }
     const { seq, cid } = record;
-    if (stops(links.check(record, line, head), here) || leavesAnchors(record)) return audit;
+    if (stops(links.check(record, line, head), here) || contradictsAnchor(record)) return audit;
     const event = eventOf(record);
     const visited = event === undefined && record.ts === undefined ? UNKNOWN : visit?.(record, line, event);
     const problem = visited instanceof Promise ? await visited : visited;
@@ -80,12 +88,14 @@ export async function auditChain(
     return { ...audit, finding: { seq: next, problem: "is missing: nothing vouches for the migrated records" } };
   }
   anchors.filter(({ seq }) => seq >= next).sort((one, other) => other.seq - one.seq).some((anchor) =>
-    losesAnchor(anchor, next, `is missing: the history was cut off, and once reached record ${anchor.seq}`)
+    stopsAtLostAnchor(anchor, next, `is missing: the history was cut off, and once reached record ${anchor.seq}`)
   );
   return audit;
 }
 
-/** The identity of any finding that an anchor is lost. It stays the same as a history that was cut off grows again. */
+/**
+ * Returns the identity of any finding that an anchor is lost. It stays the same when a truncated history grows again.
+ */
 export function anchorIdentity({ seq, cid }: Head): string {
   return `checkpoint ${seq} ${cid}`;
 }
@@ -97,7 +107,7 @@ const UNKNOWN = "is not an event that this program knows; if a newer Heddle wrot
 class Links {
   readonly #storeId: string;
   readonly #earliestAnchor: number;
-  /** The digest of DeadBolt's records, for as long as there have been no others. */
+  /** The running digest of DeadBolt's records. Undefined once any other record has been seen. */
   #migratedSum: string | undefined;
 
   constructor(storeId: string, { isAtStart, anchors }: { isAtStart: boolean; anchors: readonly Head[] }) {
@@ -116,7 +126,8 @@ class Links {
     if (ts !== undefined) {
       if (sum === undefined || seq <= head.seq) return { seq, problem: "is out of place" };
       this.#migratedSum = foldMigrated(sum, `${line}\n`);
-      // A migrated record links to nothing, so any history could stand before it. Every anchor is from a later time.
+      // Migrated records are not chained, so a forged history could pose as them. But every anchor is later than the
+      // migration, so a migrated record at or after one is forged.
       const problem = "claims to be DeadBolt's, but is not: the history was rewritten";
       return seq >= this.#earliestAnchor ? { seq, problem } : undefined;
     }
@@ -134,7 +145,7 @@ class Links {
   }
 }
 
-/** Gives the record only if the line is, byte for byte, what its content hashes to; otherwise the problem. */
+/** Parses a line, and returns the record if rehashing it reproduces the line exactly. Otherwise returns the problem. */
 function readRecord(line: string): EvidenceRecord | string {
   try {
     const record: EvidenceRecord = JSON.parse(line);

@@ -20,7 +20,7 @@ export async function auditGate(
   const { eventsPath, storeUrl } = gate.settings;
   const { from, untilSeq } = options;
   const afterSeq = from?.seq ?? 0;
-  // The file's length is taken first, so that whatever it holds is in the table by the time that is read.
+  // The file's length is taken first, so that every record in it is already in the table when the table is read.
   using file = storeUrl === undefined ? new JsonlFile(eventsPath) : undefined;
   const copies = file?.linesAfter(afterSeq);
   let copy = copies?.next().value;

@@ -7,33 +7,35 @@ import { firstGateDigest } from "../store/baseline.ts";
 import type { Ledger } from "../store/ledger.ts";
 import type { StoreReader } from "../store/store.ts";
 
-/** Hears of a problem. `identity` tells it from any other, where its words alone would not. */
+/** Called with each problem. `identity` distinguishes it from other problems that have the same text. */
 export type OnProblem = (problem: string, identity?: string) => void;
 
 const ROWS_PER_READ = 1024;
 
-/** One audit of the state. Its memory grows with the rows, not with the records. */
+/**
+ * Checks a store's rows against the row notes in its evidence. Its memory grows with the rows, not with the records.
+ */
 export class StateCheck {
   /** For each row, `DIGEST SEQ`: what it should be, and the record that says so. */
   readonly expected: Map<string, string> = new Map();
-  /** Rows that were ended for good before the store noted any, with the record that ended each. */
+  /** Rows that were permanently ended before the store began to note changes, with the record that ended each. */
   readonly ended: Map<string, string> = new Map();
   readonly #onProblem: OnProblem;
   #hasNotes: boolean;
 
-  /** `isResumed` says that the two maps will be filled from a boundary. */
+  /** `isResumed` means that the caller will fill `expected` and `ended` from an earlier audit's saved state. */
   constructor(storeId: string, onProblem: OnProblem, isResumed = false) {
     this.#onProblem = onProblem;
     this.#hasNotes = isResumed;
     this.expected.set(rowKey("gate", GATE_ROW), `${firstGateDigest(storeId)} 0`);
   }
 
-  /** Takes in the next event. */
+  /** Processes the next event. */
   onEvent(event: GateEvent): void {
     const { seq, kind, payload: { rows } } = event;
     this.#hasNotes ||= rows !== undefined;
     if (!this.#hasNotes) this.#noteEnding(event);
-    // A backup holds no reviews.
+    // A backup contains no reviews.
     if (kind === "restore") {
       for (const key of this.expected.keys()) if (key.startsWith("review ")) this.expected.delete(key);
     }
@@ -44,7 +46,7 @@ export class StateCheck {
     }
   }
 
-  /** Compares a store's rows with the events up to `seq`, and with any that it gains meanwhile. It ends the check. */
+  /** Compares a store's rows with the events up to `seq`, and with any that are committed meanwhile. Call it last. */
   async compareWith(store: StoreReader, seq: number): Promise<void> {
     const unseen = new Set(this.expected.keys());
     const suspects: { kind: Kind; id: string }[] = [];
@@ -67,7 +69,7 @@ export class StateCheck {
       // Backups and retired stores have their reviews erased, and a review that is gone approves nothing.
       if (kind !== undefined && kind !== "review") suspects.push({ kind, id });
     }
-    // The scan is not one moment, so each suspect is read again together with the head that it should agree with.
+    // The scan is not a snapshot, so each suspect is read again together with the head that it should agree with.
     for (let at = 0; at < suspects.length; at += ROWS_PER_READ) {
       const some = suspects.slice(at, at + ROWS_PER_READ);
       const now = await store.read((ledger) => ({ ...ledger.head, digests: some.map((row) => digestIn(ledger, row)) }));
@@ -89,7 +91,10 @@ export class StateCheck {
     this.#onProblem(`the stored ${kind} '${id}' was ${what} outside the gate${when}`, `${key} ${expected} ${found}`);
   }
 
-  /** An upgrade notes rows as they stand, but what can never be undone can still be checked. */
+  /**
+   * Remembers kills, revocations and used grants from before rows were noted. An upgrade notes rows as it finds them,
+   * but these changes are permanent and so can still be checked.
+   */
   #noteEnding({ seq, kind, payload }: GateEvent): void {
     const end = (row: Kind, id: string): unknown => this.ended.set(rowKey(row, id), String(seq));
     if (kind === "kill") end("lease", payload.agent_id);

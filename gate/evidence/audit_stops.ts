@@ -7,19 +7,20 @@ import type { OnProblem } from "./audit_state.ts";
 
 const HALT = "halt";
 
-/** One audit of the stops. Its memory grows with the leases, not with the calls. */
+/** Checks that no call was allowed while a stop was in force. Its memory grows with the leases, not with the calls. */
 export class StopCheck {
   readonly parents: Map<string, string> = new Map();
   /** Each stop in force, in words, by `kill ID`, `pause ID`, `credential:ID` or {@link HALT}. */
   readonly stops: Map<string, string> = new Map();
-  /** For each stop that was passed, `FIRST COUNT` of the allows that passed it. */
+  /** For each stop that was violated, `FIRST COUNT`: the seq of the first allow that violated it, and how many did. */
   readonly passed: Map<string, string> = new Map();
 
-  /** Takes in the next event. */
+  /** Processes the next event. */
   onEvent({ seq, kind, payload, ts }: GateEvent): void {
     const { stops } = this;
     const stop = (key: string, what: string): unknown => stops.getOrInsert(key, `record ${seq} ${what}`);
-    // DeadBolt made promises of its own, so only its kills count, and only against later calls.
+    // DeadBolt's guarantees were different, so of its stops only kills count, and only against calls after the
+    // migration.
     const isMigrated = ts !== undefined;
     if (kind === "lease") {
       if (payload.parent_id) this.parents.set(payload.agent_id, payload.parent_id);
@@ -40,7 +41,10 @@ export class StopCheck {
     }
   }
 
-  /** Reports each stop that was passed. A further allow changes the words, so no acknowledgement covers it. */
+  /**
+   * Reports each stop that was violated. A further allow changes the text, so an earlier acknowledgement does not cover
+   * it.
+   */
   finish(onProblem: OnProblem): void {
     for (const [stop, allows] of this.passed) {
       const [first, count] = allows.split(" ").map(Number);

@@ -12,14 +12,15 @@ const HOOK_ID = /\/([0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|h\.[0-9a-f]{32})$/
 
 /** One conversation. */
 export interface Conversation extends LeaseStatus {
-  /** The time of the last call or outcome of it or a subagent, or else of its first sight. */
+  /** The time of the last call or outcome of it or a subagent, or else of its registration. */
   last_active_at: number;
   subagents: string[];
   hasEnded: boolean;
 }
 
 /**
- * Sorts leases into conversations, newest first, and the rest. Unless `all` is set, ended conversations are only counted.
+ * Splits leases into conversations, newest first, and the rest. Unless `all` is set, ended conversations are only
+ * counted.
  */
 export async function splitConversations(
   gate: Gate,

@@ -6,13 +6,13 @@ import type { Reports } from "../store/backend.ts";
 const POLL_MS = 100;
 const RETRY_MS = 1000;
 
-/** What ends a follower, and who is told, once, that the database is down. */
+/** The signal that stops polling, and a callback that is called once for each outage of the database. */
 export interface Polling {
   signal: AbortSignal;
   onOutage(failure: Failure): void;
 }
 
-/** Gives what `readNew` finds, again and again. It waits out a database that is down. */
+/** Calls `readNew` repeatedly, and yields what it finds. If the database is down, it keeps retrying. */
 export async function* poll<T>(readNew: () => AsyncIterable<T>, { signal, onOutage }: Polling): AsyncGenerator<T> {
   for (let isDown = false; !signal.aborted; await sleep(isDown ? RETRY_MS : POLL_MS, signal)) {
     try {
@@ -29,7 +29,7 @@ export async function* poll<T>(readNew: () => AsyncIterable<T>, { signal, onOuta
   }
 }
 
-/** Gives each record after `afterSeq` as any process commits it, and misses none. */
+/** Yields each record after `afterSeq` as any process commits it, and misses none. */
 export function follow(
   reports: Reports,
   afterSeq: number,

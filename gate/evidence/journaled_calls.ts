@@ -9,22 +9,25 @@ import { eventOfLine } from "./windows.ts";
 /** Where decisions and their entries are read from: a store, or a bundle. */
 export type JournalSource = Pick<Reports, "evidence" | "journal">;
 
-/** As much of a store as a report on its history needs, which a bundle can stand in for. */
+/** The part of a store that a report on its history needs. A bundle can provide it too. */
 export type HistoryReader = Pick<StoreReader, "read"> & { readonly reports: JournalSource };
 
-/** A decision, with what its call said. */
+/** A decision, with its call's journal entry. */
 export interface JournaledCall {
   event: GateEvent<"decision">;
   /** Absent when the agent keeps no journal, and once the entry has been erased. */
   entry?: JournalEntry;
 }
 
-/** Reads a stored entry, if it is the one that a decision vouches for. */
+/** Parses a stored entry, if its digest and agent match those in the decision. */
 export function entryOf({ payload }: GateEvent<"decision">, row: JournalRow): JournalEntry | undefined {
   return payload.journal === digest(row.json) && payload.agent_id === row.agentId ? JSON.parse(row.json) : undefined;
 }
 
-/** Finds the entries of decisions that come in order. `onAltered` is told the seq of each that no decision vouches for. */
+/**
+ * Finds the journal entries of decisions, which must be passed in order. `onAltered` is called with the seq of each
+ * entry that matches no decision.
+ */
 export class JournalCursor {
   readonly #rows: AsyncIterator<JournalRow> | Iterator<JournalRow>;
   readonly #onAltered: ((seq: number) => void) | undefined;
@@ -35,7 +38,7 @@ export class JournalCursor {
     this.#onAltered = onAltered;
   }
 
-  /** The entry of a decision, if it is there and sound. */
+  /** Returns the entry of a decision, if it exists and is intact. */
   async entryOf(event: GateEvent<"decision">): Promise<JournalEntry | undefined> {
     const row = await this.passThrough(event.seq - 1);
     const entry = row?.seq === event.seq ? entryOf(event, row) : undefined;
@@ -43,7 +46,7 @@ export class JournalCursor {
     return entry;
   }
 
-  /** Reports the entries up to a record that no decision has claimed, and returns the one after them. */
+  /** Skips the unmatched entries up to record `seq`, reporting each as altered, and returns the next entry. */
   async passThrough(seq: number): Promise<JournalRow | undefined> {
     for (;; this.#next = undefined) {
       this.#next ??= await this.#rows.next();

@@ -1,5 +1,6 @@
 // Tries a policy file on the calls in the journal. Each call goes to two gates in memory, one with the policy in force
-// and one with the file applied, so that a change is the file's doing and not that of a kill, an answer or the clock.
+// and one with the file applied, so that any difference is caused by the file and not by a kill, an answer or the
+// clock.
 import { Gate } from "../admit/gate.ts";
 import type { Call } from "../model/call.ts";
 import type { GateEvent } from "../model/events.ts";
@@ -102,7 +103,7 @@ async function judge(
     }
   }
   const { args, cwd, dest, mcp } = entry;
-  // The work tree has changed since, so the effects that were found at the time stand.
+  // The work tree has changed since, so use the effects that were found at the time.
   const effects = entry.effects?.map((name) => ({ name, targets: [], does: "" }));
   const call: Call = { agentId, tool, arguments: args, cwd, dest, mcp, effects };
   const [was, is] = [await gates[0].admit(call), await gates[1].admit(call)];
@@ -129,7 +130,10 @@ function rulingOf(verdict: Verdict): Ruling {
   return verdict.decision === "allow" ? "allow" : verdict.code === "needs_human" ? "review" : "deny";
 }
 
-/** The rules over an agent. A conversation whose lease has been removed gets one again, under the id that begins its own. */
+/**
+ * Returns the rules that apply to an agent. If a conversation's lease was pruned, it is recreated under the parent that
+ * its id names.
+ */
 function rulesOver(ledger: Ledger, agentId: string): Rule[] {
   for (let id = agentId; id.includes("/") && ledger.get("lease", id) === undefined;) {
     const parentId = id.slice(0, id.lastIndexOf("/"));
@@ -139,7 +143,10 @@ function rulesOver(ledger: Ledger, agentId: string): Rule[] {
   return lineageOf(ledger, agentId).flatMap(({ rulesId }) => rulesId && ledger.get("rules", rulesId)?.rules || []);
 }
 
-/** A gate in memory with a store's policy and nothing that has happened to it, and with a file applied if one is given. */
+/**
+ * Builds an in-memory gate with a store's policy but none of its stops, spend or approvals, and applies `policy` if
+ * given.
+ */
 async function copyOfPolicy(gate: Gate, clock: () => number, policy?: ParsedPolicy): Promise<Gate> {
   const copy = Gate.over(new Store(new MemoryBackend(clock), gate.settings.idleSecs), { ...gate.settings, clock });
   const leases = await Array.fromAsync(gate.reports.rows("lease"));

@@ -2,7 +2,7 @@ import type { Gate } from "../admit/gate.ts";
 import { endOf } from "../model/lease.ts";
 import type { Lease } from "../model/rows.ts";
 import { requireToken } from "../model/token.ts";
-import { leaseOf, under } from "../store/lineage.ts";
+import { inheritKill, leaseOf } from "../store/lineage.ts";
 
 const MAX_REMEMBERED_PARENTS = 10_000;
 
@@ -38,7 +38,7 @@ export async function* leaseStatuses(gate: Gate, agentId?: string): AsyncGenerat
       if (parents.size >= MAX_REMEMBERED_PARENTS) parents.clear();
       parents.set(parentId, await gate.read((ledger) => leaseOf(ledger, parentId)));
     }
-    const lease = parentId === undefined ? stored : under(parents.get(parentId), stored);
+    const lease = parentId === undefined ? stored : inheritKill(parents.get(parentId), stored);
     const binding = lease.bindingId && await gate.read((ledger) => ledger.get("binding", lease.bindingId ?? ""));
     yield binding ? { ...statusOf(lease, time), run: binding.run } : statusOf(lease, time);
   }

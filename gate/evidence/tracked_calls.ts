@@ -13,7 +13,9 @@ export interface TrackedCall {
   outcome: string;
 }
 
-/** How many calls may wait to be listed behind one with no outcome, before that one is looked up. */
+/**
+ * How many calls may be buffered behind one with no outcome, before checking whether the store still lacks its outcome.
+ */
 const MAX_WAITING = 4096;
 
 /** The admitted calls that have no outcome, oldest first: all, or those of an agent, or those that a filter selects. */
@@ -30,7 +32,7 @@ export async function unknownCalls(reports: Reports, agents?: string | AgentFilt
 export async function* trackedCalls(reports: Reports, agents?: AgentFilter): AsyncGenerator<TrackedCall> {
   const unknown = new Map((await unknownCalls(reports, agents)).map((call) => [call.call_id, call.admitted_at]));
   const open = new Map<string, TrackedCall>();
-  // A set keeps its order, and gives up its first member in constant time.
+  // A set keeps its order, and yields its first member in constant time.
   const waiting = new Set<TrackedCall>();
   const first = waiting.values();
   let front: TrackedCall | undefined;
@@ -42,7 +44,7 @@ export async function* trackedCalls(reports: Reports, agents?: AgentFilter): Asy
     const earlier = open.get(call_id);
     open.delete(call_id);
     if (kind === "decision") {
-      // Without a new id, only a restore that left a gap can have lost sight of the earlier call.
+      // `displaced_to` is missing only if a restore with a gap lost the earlier call's row.
       if (earlier && payload.displaced_to) open.set(earlier.call_id = payload.displaced_to, earlier);
       const call = { call_id, agent_id, tool, admitted_at: timeOf(event), outcome: "unknown" };
       open.set(call_id, call);

@@ -24,7 +24,7 @@ export function* windowsOf({ afterSeq, throughSeq }: SeqRange, order: Order): Ge
   }
 }
 
-/** The lines of one window that hold one of the filter's texts, in any case, oldest first. */
+/** Returns the lines of one window that contain one of the filter's texts, ignoring case, oldest first. */
 export async function linesInWindow(
   reports: Pick<Reports, "evidence">,
   filter: SeqRange & Pick<EvidenceFilter, "agentIds" | "containing">,
@@ -49,7 +49,7 @@ export function eventOfLine(line: string): GateEvent | undefined {
   }
 }
 
-/** The last record from before a time. It takes records to be in order of time. */
+/** Returns the seq of the last record from before a time. It assumes that records are in order of time. */
 export async function lastSeqBefore(reports: Pick<Reports, "evidence">, ts: number, headSeq: number): Promise<number> {
   for await (const block of reports.evidence({ sinceTs: ts })) return Math.min(firstSeqOf(block) - 1, headSeq);
   return headSeq;

@@ -1,19 +1,20 @@
-// Which stored state grants authority. Each change to it is noted in evidence as the row's digest before and after, and
-// an audit compares those notes with each other and with the store. `before` is taken from the row as it was read, so
-// an edit made outside the gate still shows after the gate has written that row again.
+// Defines which stored state grants authority. Each change to such a row is noted in evidence as the row's digest
+// before and after, and an audit compares those notes with each other and with the store. `before` is taken from the
+// row as it was read, so an edit made outside the gate still shows after the gate has written that row again.
 import { sortedJson } from "../../seal/json.ts";
 import { sha256Hex } from "../../seal/sha256.ts";
 import { asStored, type Kind, KINDS, parseRow, type Row } from "./rows.ts";
 
-/** Every field is checked but those named here, each with the part of it that is, if any. */
+/** The fields that a digest does not cover in full. Each maps to a function that returns the part to cover, if any. */
 type Exceptions<K extends Kind> = { readonly [Field in keyof Row<K>]?: (row: Row<K>) => unknown };
 
 const DAY_SECS = 86_400;
 const unchecked = (): undefined => undefined;
 
 /**
- * `"none"` is for a kind that grants nothing, or that most admissions write. Digests are kept for ever, so a new field
- * must have no default, and what a released field contributes must not change.
+ * What the digest of each kind of row leaves out. `"none"` exempts a kind that grants nothing, or that most admissions
+ * write. Digests are kept for ever, so a new field must have no default, and the way that a released field is hashed
+ * must not change.
  */
 const AUTHORITY: { readonly [K in Kind]: Exceptions<K> | "none" } = {
   gate: {},
@@ -39,14 +40,14 @@ const AUTHORITY: { readonly [K in Kind]: Exceptions<K> | "none" } = {
   rate: "none",
   call: "none",
   reviewQueue: "none",
-  // Its digest would let short arguments be guessed.
+  // A digest of this row would let short arguments be guessed.
   reviewArguments: "none",
 };
 
 /** The kinds of row that an audit checks. */
 export const CHECKED_KINDS: readonly Kind[] = KINDS.filter(isChecked);
 
-/** Stands for the digest of a row that cannot be read. */
+/** Used in place of the digest of a row that cannot be read. */
 export const DAMAGED = "damaged";
 
 /** One change to a row: its {@link rowKey}, and its digest before and after, or `null` where there is no row. */
@@ -63,19 +64,19 @@ export function isChecked(kind: Kind): boolean {
   return AUTHORITY[kind] !== "none";
 }
 
-/** Names a row in evidence. */
+/** Returns the key that identifies a row in evidence. */
 export function rowKey(kind: Kind, id: string): string {
   return `${kind} ${id}`;
 }
 
-/** The kind and id in a {@link rowKey}. The kind may be one that this program does not have. */
+/** Splits a {@link rowKey} into its kind and id. The kind may be one that this version does not know. */
 export function splitRowKey(key: string): { kind: string; id: string } {
   const at = key.indexOf(" ");
   return { kind: key.slice(0, at), id: key.slice(at + 1) };
 }
 
-/** Tells without hashing that a change leaves a row's digest as it was. It may say no when it does. */
-export function isPlainlySame(kind: Kind, before: Row | undefined, after: Row | undefined): boolean {
+/** Checks, without hashing, that a change leaves a row's digest the same. It may return false for equal digests. */
+export function isKnownUnchanged(kind: Kind, before: Row | undefined, after: Row | undefined): boolean {
   if (before === undefined || after === undefined) return before === after;
   const exceptions = exceptionsOf(kind);
   for (const field in after) {
@@ -87,7 +88,7 @@ export function isPlainlySame(kind: Kind, before: Row | undefined, after: Row | 
   return true;
 }
 
-/** The digest of all in a row that grants authority. */
+/** Returns the digest of the parts of a row that grant authority, or `null` for no row. */
 export function rowDigest(kind: Kind, row: Row | undefined): string | null {
   if (row === undefined) return null;
   return digests.getOrInsertComputed(row, () => {
@@ -96,7 +97,7 @@ export function rowDigest(kind: Kind, row: Row | undefined): string | null {
   });
 }
 
-/** The digest of a row from its stored JSON, with the row unless it is damaged. */
+/** Returns the digest of a row's stored JSON, and the parsed row unless it is damaged. */
 export function digestStored(kind: Kind, id: string, json: string): { digest: string; row?: Row } {
   try {
     const row = parseRow(kind, id, json);

@@ -9,36 +9,36 @@ export const MAX_DESTINATIONS = 1024;
 /** The longest that one request can be held for a person. */
 export const MAX_WAIT_SECS = 3600;
 
-/** A tool call put before the gate. */
+/** A tool call that the gate is asked to allow. */
 export interface Call {
   readonly agentId: string;
   readonly tool: string;
-  /** Where the call reaches out to. With several, each must be allowed. */
+  /** The call's network destinations. If there are several, each must be allowed. */
   readonly dest?: string | readonly string[];
   readonly arguments?: JsonObject;
-  /** The arguments as JSON text with every number as it was sent. It is asked for only when one is past 2^53. */
+  /** Returns the arguments as JSON text with every number as it was sent. Called only when a number is past 2^53. */
   readonly exactArguments?: () => string;
   /** The arguments that do not change what the call does, such as a description. An approval ignores them. */
   readonly incidental?: readonly string[];
   /** The directory that relative paths in the arguments start from. */
   readonly cwd?: string;
-  /** Whether the call comes through MCP, where only the agent's own tools list grants. */
+  /** Whether the call comes through MCP, where the agent needs a tools list of its own, not just an inherited one. */
   readonly mcp?: boolean;
   /** Makes the call an exact action, which needs the grant of this nonce and expiry. */
   readonly grant?: { readonly nonce: string; readonly expiresAt: number };
   /** Whether a call that needs a person becomes a review, and an allowed one waits for its outcome. */
   readonly tracked?: boolean;
-  /** The caller's own name for a tracked call, from which its id follows: see `callIdFor`. */
+  /** The caller's own name for a tracked call. The call's id is derived from it: see `callIdFor`. */
   readonly key?: string;
-  /** Spend to report with an allow, unless a `cost` rule has priced the call. It may pass a cap. */
+  /** Spend to report with an allow, unless a `cost` rule has priced the call. It may exceed a cap. */
   readonly spendUsd?: number;
-  /** What the built-in guard found in the call. It can only deny, so the caller's word is taken for it. */
+  /** What the built-in guard found in the call. It can only cause a denial, so the caller is trusted to report it. */
   readonly guarded?: Guarded;
-  /** What the call would do, as worked out where it will run. Absent when the caller has not looked. */
+  /** What the call would do, as analysed where it will run. Absent when the caller has not analysed it. */
   readonly effects?: readonly Effect[];
   /** The MCP server's definition of the tool, which must be the pinned one. */
   readonly definition?: Definition;
-  /** Who else will put this call before a person, if the gate does not. It counts only from an operator's process. */
+  /** Who can ask a person about this call in place of the gate. Ignored unless the caller is an operator's process. */
   readonly delegates?: readonly Delegate[];
 }
 
@@ -62,9 +62,11 @@ export interface HoldOptions {
   readonly waitSecs?: number;
   /** Aborts when the caller has gone. The call is then denied, and its approval stays unused. */
   readonly signal?: AbortSignal;
-  /** Ends the wait for a person. Unlike `signal`, it lets a call that needs no wait have its verdict. */
+  /** Ends the wait for a person. Unlike `signal`, it does not affect a call that needs no wait. */
   readonly endHold?: AbortSignal;
-  /** Asked before a call of this root is held. If it says no, the caller is told at once that the call is pending. */
+  /**
+   * Called with the agent's root before a call is held. If it returns false, the pending verdict is returned at once.
+   */
   readonly mayHold?: (rootId: string) => boolean;
 }
 
@@ -74,25 +76,25 @@ export const OUTCOMES = ["ok", "error", "cancelled"] as const;
 /** How an admitted call ended. */
 export type Outcome = typeof OUTCOMES[number];
 
-/** A question about an agent that runs nothing. */
+/** A query about an agent's current status. It admits no call. */
 export interface StandingQuery {
   readonly agentId: string;
-  /** Tools to sort into held and not held. */
+  /** Tools to check. The answer lists those that the agent may use. */
   readonly tools?: readonly string[];
-  /** The definition of each of `tools`, in order. A tool is then held only if that is the pinned one. */
+  /** The definition of each of `tools`, in order. A tool is then listed only if its definition is the pinned one. */
   readonly definitions?: readonly Definition[];
   readonly mcp?: boolean;
-  /** Whether the agent is at work, so that its lease slides as it would on an admission. */
+  /** Whether the agent is working, so that the query renews its lease as an admission would. */
   readonly active?: boolean;
-  /** Whether to tell `idleSecs`. */
+  /** Whether to include `idleSecs` in the answer. */
   readonly idle?: boolean;
 }
 
-/** Where an agent stands. */
+/** An agent's current status: the answer to a {@link StandingQuery}. */
 export interface Standing {
-  /** Why it may do nothing at present, if that is so. */
+  /** Set when the agent may do nothing at present, and says why. */
   readonly denial?: Denial;
-  /** Those of the asked-for tools that it holds, paused or not. None once its lease has ended. */
+  /** The queried tools that the agent has, even if it is paused. Empty once its lease has ended. */
   readonly tools: string[];
   /** How long it can go without a call before it or an ancestor expires. Absent when idleness cannot end it. */
   readonly idleSecs?: number;
@@ -109,17 +111,17 @@ export interface ChildRequest {
   readonly project?: string;
 }
 
-/** What an agent's side needs from a gate, be it in this process or behind a sidecar. */
+/** The gate operations that an agent needs. The gate may be in this process or behind a sidecar. */
 export interface Admitter {
-  /** Rules on a call. It never throws: every failure is a denial. */
+  /** Allows or denies a call. It never throws: every failure is a denial. */
   admit(call: Call, options?: HoldOptions): Promise<Verdict>;
-  /** Records how a tracked call ended. Tells whether the call was waiting for that. */
+  /** Records how a tracked call ended. Returns whether the call was still waiting for its outcome. */
   reportOutcome(callId: string, outcome: Outcome): Promise<boolean>;
-  /** Tells where an agent stands. It never throws: a failure is a denial, with no tools. */
+  /** Returns an agent's current status. It never throws: a failure is a denial, with no tools. */
   standing(query: StandingQuery): Promise<Standing>;
   /** Pins a server's tools if this is their first listing. It accepts no later change. */
   pinTools(sighting: Sighting): Promise<void>;
-  /** Creates a child lease unless it exists, and tells whether it is live. */
+  /** Creates a child lease unless it exists, and returns whether it is live. */
   registerChild(request: ChildRequest): Promise<boolean>;
   close(): Promise<void>;
 }

@@ -4,8 +4,8 @@ import { canonical, isObject, type Json, type JsonObject } from "../../seal/json
 const MAX_FIELDS = 32;
 
 /**
- * The same text as {@link canonical}, in a third of the time for the usual payload: a few named strings and numbers.
- * RFC 8785 spells those as `JSON.stringify` does, so it is enough to put the names in order.
+ * Returns the same text as {@link canonical}, in a third of the time for the usual payload: a few named strings and
+ * numbers. RFC 8785 writes those as `JSON.stringify` does, so it is enough to sort the names.
  */
 export function canonicalPayload(payload: JsonObject): string {
   if (!isObject(payload)) return canonical(payload);
@@ -23,7 +23,10 @@ export function canonicalPayload(payload: JsonObject): string {
   return JSON.stringify(sorted);
 }
 
-/** An object would move a name that is a number, and drop `__proto__`. Both sort before "a". */
+/**
+ * Whether a field can take the fast path. An object would reorder a numeric name and drop `__proto__`. Both sort before
+ * "a", so they are excluded.
+ */
 function isPlain(name: string, value: Json): boolean {
   return name >= "a" && name.isWellFormed() &&
     (typeof value === "string" ? value.isWellFormed() : Number.isFinite(value));

@@ -16,7 +16,7 @@ export const MAX_EFFECT_CHARS = 4096;
 /** One thing that a call would do. It quotes the call's arguments, so it must stay out of evidence. */
 export interface Effect {
   readonly name: EffectName;
-  /** What it would act on: absolute paths, or names such as a branch or a bucket. Empty when that is not known. */
+  /** What it would act on: absolute paths, or names such as a branch or a bucket. Empty when unknown. */
   readonly targets: readonly string[];
   /** Completes "It ...", as in "discards uncommitted changes in src/app.py and 2 more files". */
   readonly does: string;

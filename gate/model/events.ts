@@ -12,7 +12,10 @@ const idleSecs = v.optional(v.union([number, v.picklist(["none", "process"])]));
 /** Changes to rows that grant authority: see authority.ts. */
 const rowNotes = v.array(v.strictTuple([text, v.nullable(text), v.nullable(text)]));
 
-/** The ledger adds these to every payload, and `rows` where there are any. Records that were migrated from DeadBolt lack them. */
+/**
+ * The fields that the ledger adds to every payload; `rows` only if any changed. Records migrated from DeadBolt lack
+ * them.
+ */
 const STAMP = { actor: maybeText, prev: maybeText, ts: v.optional(number), rows: v.optional(rowNotes) };
 
 /** The payload of a record about the whole store. */
@@ -26,12 +29,12 @@ function agentEvent<const E extends v.ObjectEntries>(entries: E) {
 }
 
 const signature = v.object({ approver: text, key: text, seq: number, signature: text });
-/** On an answer that an approver signed. With the record's other fields, it gives the statement. */
+/** Set on an answer that an approver signed. The statement can be rebuilt from it and the record's other fields. */
 const SIGNED = { signed: v.optional(signature) };
-/** On the use of an approval: the approvers whose signatures counted. */
+/** Set when an approval is used: the approvers whose signatures counted. */
 const APPROVED_BY = { approved_by: v.optional(texts) };
 
-/** An approver's signature, as evidence holds it. */
+/** An approver's signature, as evidence stores it. */
 export type Signature = v.InferOutput<typeof signature>;
 
 const RUN_PLACE = { run: text, start: text, log: maybeText, host: text, log_dir: text };
@@ -40,7 +43,7 @@ const runUse = v.object({
   state: text,
   /** The digest of the state's rules. */
   rules: maybeText,
-  /** The limits for one visit that an allowed call was counted against, with the run's start and the visit. */
+  /** The per-visit limits that an allowed call was counted against, with the run's start hash and the visit. */
   counted: v.optional(v.object({ start: text, visit: number, rules: texts })),
 });
 const toolEvent = agentEvent({ tool: text });
@@ -81,10 +84,10 @@ const PAYLOADS = {
     rule: maybeText,
     reason: maybeText,
     review_id: maybeText,
-    /** On a denial whose review a person has denied. Without it, the review was pending. */
+    /** Set when a person denied the call's review. If there is a `review_id` without this, the review was pending. */
     review_state: v.optional(v.literal("denied")),
     ...APPROVED_BY,
-    /** On an allow that `rule` wanted a person for: who was left to ask one. Nobody has approved it. */
+    /** Set when `rule` required a review and asking was delegated: who must ask. Nobody has approved the call yet. */
     delegated: v.optional(v.picklist(["host", "proxy"])),
     call_id: maybeText,
     /** The new id of an earlier call that had the same key and no outcome yet. */
@@ -93,7 +96,7 @@ const PAYLOADS = {
     /** The digest of the call's journal entry, which is salted. */
     journal: maybeText,
     run_heads: v.optional(texts),
-    /** What each of `run_heads` stands for, in the same order. */
+    /** The details of each run in `run_heads`, in the same order. */
     runs: v.optional(v.array(runUse)),
   }),
   call_outcome: agentEvent({ call_id: text, tool: text, result: text }),
@@ -189,13 +192,13 @@ const PAYLOADS = {
     agent: maybeText,
     before: v.optional(number),
     call: v.optional(number),
-    /** The last record whose entry it could cover. */
+    /** The last record whose journal entry may have been erased. */
     through_seq: number,
   }),
   migration: storeEvent({ migrated_digest: text, store_id: text }),
   /** `backup_seq` is the last record of the backup, whose policy is in force again. */
   restore: storeEvent({ replayed: number, backup_seq: v.optional(number) }),
-  /** Carries `rows` that no other record does. */
+  /** Carries changes to rows that no other record carries. */
   state: storeEvent({}),
   archive: storeEvent({
     ...{ first_seq: number, last_seq: number, head: text, last_ts: number },

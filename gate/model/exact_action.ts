@@ -9,7 +9,7 @@ export const MAX_ENVELOPE_BYTES = 32_768;
 const MAX_DEPTH = 32;
 const MAX_VALUES = 4096;
 
-/** One action, exactly: what a person approves and an agent later presents. Fields are in the order they are shown. */
+/** An exact action: what a person approves and an agent later presents. Fields are in the order they are shown. */
 export interface Envelope {
   version: 1;
   agent_id: string;
@@ -21,8 +21,8 @@ export interface Envelope {
 }
 
 /**
- * Reads an envelope so strictly that no two readers could differ on it.
- * @throws {Failure} `bad_request`, naming the breach.
+ * Parses an envelope, so strictly that no two parsers could read it differently.
+ * @throws {Failure} `bad_request`, naming the problem.
  */
 export function parseEnvelope(text: string): Envelope {
   requireSize(text);
@@ -41,7 +41,7 @@ export function parseEnvelope(text: string): Envelope {
 
 /**
  * Checks the fields of an envelope.
- * @throws {Failure} `bad_request`, naming the breach.
+ * @throws {Failure} `bad_request`, naming the problem.
  */
 export function checkEnvelope(value: unknown): Envelope {
   if (!isObject(value)) throw invalid("it must be a JSON object");
@@ -74,15 +74,15 @@ export function fingerprintOf(envelope: Envelope): string {
   return digest(`deadbolt-action-v1\0${requireSize(canonical(envelope))}`);
 }
 
-/** The call that presents an envelope. */
+/** Returns the call that an envelope describes. */
 export function callOf({ agent_id, tool, dest, arguments: args, nonce, expires_at }: Envelope): Call {
   return { agentId: agent_id, tool, dest: dest ?? undefined, arguments: args, grant: { nonce, expiresAt: expires_at } };
 }
 
 /**
- * The envelope that a call with a grant presents. Through MCP it names the first of several destinations, since
+ * Builds the envelope for a call that has a grant. For an MCP call with several destinations it names the first, since
  * the others are in the arguments that the person saw.
- * @throws {Failure} `bad_request` when no valid envelope could hold the call.
+ * @throws {Failure} `bad_request` when the call does not fit a valid envelope.
  */
 export function envelopeOf(call: Call): Envelope {
   const { agentId, tool, arguments: args = {}, grant } = call;

@@ -3,13 +3,16 @@
 /** The start of a secret in a text, and the offset after its end. */
 export type Span = readonly [from: number, to: number];
 
-/** How a secret's name ends. `max_tokens` and `password_file` do not end so. */
+/** Matches the end of a secret's name. `max_tokens` and `password_file` do not match. */
 const NAME = "(?:pass(?:word|wd|phrase)|(?<![a-z])pass|[_-]pwd|secret|token|credentials?|authorization|cookie|" +
   "(?:api|access|account|private|secret|signing|encryption|master|license|auth)[_-]?key(?:[_-]base)?)";
 const SECRET_NAME = new RegExp(`${NAME}$|^(?:passwords|secrets|pwd|auth)$`, "i");
 
-/** What comes just before a secret word. `TOKEN= make` sets nothing, so a space after `=` needs one before it. */
-const LEADS = [
+/**
+ * Patterns for the text just before a secret. `TOKEN= make` sets nothing, so a space after `=` counts only if there is
+ * one before it too.
+ */
+const SECRET_PREFIXES = [
   new RegExp(`${NAME}(?:\\\\?["']\\]?)?(?:=(?!=)| {1,8}:?= {0,8}(?!=)|: {0,8}(?:str(?:ing)? = )?)`, "gi"),
   new RegExp(`(?:(?<![\\w-])--?[\\w-]{0,40}?${NAME}|aws_secret_access_key|_authToken) {1,8}(?!-)`, "gi"),
   /\b(?:password|identified by) {1,8}(?=')|[?&](?:key|sig|signature|x-amz-signature)=/gi,
@@ -20,9 +23,9 @@ const LEADS = [
 const SCHEME = /(?:bearer|basic|token|digest|apikey) {1,8}/iy;
 
 /** Secrets that are known by their form. Where a pattern has a group, that is the secret. */
-const FORMS = [
+const SECRET_FORMATS = [
   /:\/\/[^\s:/@'"]{0,256}:([^\s/'";&|<>]{1,512})@/dg,
-  // A shell's operators can be part of a password only in a URL that is quoted or stands alone.
+  // A shell's operators can be part of a password only in a URL that is quoted or starts a line.
   /(?:^|["'])[\w+.:=-]{1,80}:\/\/[^\s:/@'"]{0,256}:([^\s/'"]{1,512})@/dgm,
   // A line of YAML, or a header by itself.
   new RegExp(`^[ \\t-]{0,40}[\\w.-]{0,60}?${NAME}: (?!bearer |basic )([^\\s"'{[][^\\n;&|<>]{0,512})$`, "dgim"),
@@ -35,7 +38,7 @@ const FORMS = [
   /PRIVATE KEY(?: BLOCK)?-----((?:(?:\s|\\[rn]){1,16}(?:(?:Proc-Type|DEK-Info|Version|Comment): [\w,.-]+|[\w+/=]{16,}|[\w+/=]+(?=(?:\s|\\[rn]){1,16}(?:-----END|=))))+)/dg,
 ];
 
-/** Most texts have none of these, and need no closer look. */
+/** A quick pre-check. Most texts contain none of these, and need no further search. */
 const HINT =
   /pass|pwd|secret|token|cred|auth|cookie|key|identified|sig|bearer|:\/\/[^\s:/@'"]{0,256}:|mysql|mariadb|login|mongo|redis|curl|gh[pousr]_|_pat_|glpat|npm_|pypi-|hf_|[sr]k[-_]|whsec|xox|xapp|AIza|ya29|hvs\.|dop_|SG\.|A[KS]IA|eyJ|slack/i;
 const BARE_WORD = /(?:[^\s"'`;&|<>()\\]|\\[^\s"'`])*/y;
@@ -43,22 +46,27 @@ const SUBSTITUTION = /\$[({]|`/;
 const VARIABLE = /^\$[A-Z_][A-Z0-9_]*$/;
 const MAX_QUOTED_CHARS = 4096;
 
-/** Whether a field, a variable or a flag with this name holds a secret. */
+/** Whether a field, a variable or a flag with this name contains a secret. */
 export function isSecretName(name: string): boolean {
   return SECRET_NAME.test(name);
 }
 
-/** The secrets in a text, in order of their start. Only literals count: a substitution could hide a command. */
+/**
+ * Finds the secrets in a text, in order of position. Only literal text counts, because masking a substitution could
+ * hide a command.
+ */
 export function findSecrets(text: string): Span[] {
   if (!HINT.test(text)) return [];
   const spans: Span[] = [];
-  for (const form of FORMS) {
+  for (const form of SECRET_FORMATS) {
     for (const { indices } of text.matchAll(form)) {
       const span = indices?.[1] ?? indices?.[0];
       if (span !== undefined) spans.push(...literalsIn(text, span));
     }
   }
-  const starts = LEADS.flatMap((lead) => Array.from(text.matchAll(lead), (found) => found.index + found[0].length));
+  const starts = SECRET_PREFIXES.flatMap((lead) =>
+    Array.from(text.matchAll(lead), (found) => found.index + found[0].length)
+  );
   const quotes = new Quotes(text);
   let done = 0;
   for (const start of starts.sort((one, other) => one - other)) {
@@ -80,7 +88,8 @@ function secretAt(text: string, start: number, quotes: Quotes): Span[] {
   if (quote !== "") {
     const to = closingQuote(text, from, quote);
     const value = text.slice(from, to);
-    // In `echo "token=" ; rm x ; echo ""` the quote closes a text. An apostrophe on an earlier line can only seem to.
+    // In `echo "token=" ; rm x ; echo ""` the quote after `=` closes a string, and does not open a value. But a stray
+    // apostrophe on an earlier line can make an opening quote look like a closing one.
     const isOpening = !inText.includes(quote) || (!inLine.includes(quote) && !/^\s|[;&|\n]/.test(value));
     if (to !== undefined && isOpening) {
       return quote === "'" && inText.length === 0 ? [[from, to]] : literalsIn(text, [from, to]);
@@ -94,7 +103,7 @@ function secretAt(text: string, start: number, quotes: Quotes): Span[] {
   return literalsIn(text, [from, text.startsWith("$(", to - 1) ? to - 1 : to]);
 }
 
-/** What stands before the first substitution in a span, and after the last. */
+/** Returns the literal parts of a span: the text before its first substitution, and after its last. */
 function literalsIn(text: string, [from, to]: Span): Span[] {
   const value = text.slice(from, to);
   if (VARIABLE.test(value) || /^[{[]$/.test(value)) return [];
@@ -134,7 +143,10 @@ class Quotes {
     this.#text = text;
   }
 
-  /** The quotes that are open before an offset, counted from the start of the text and of the line. Offsets must rise. */
+  /**
+   * Returns the quotes that are open at an offset, counted both from the start of the text and from the start of the
+   * line. Offsets must not decrease from one call to the next.
+   */
   openAt(offset: number): { inText: readonly string[]; inLine: readonly string[] } {
     for (; this.#at < offset; this.#at++) {
       const unit = this.#text[this.#at];

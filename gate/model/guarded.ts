@@ -7,9 +7,9 @@ export const GUARDED = ["state", "keys", "settings", "verb", "signer", "path", "
 export type Guarded = typeof GUARDED[number];
 
 const REASONS: Record<Guarded, string> = {
-  state: "the call names Heddle's own state, which is its operator's alone",
+  state: "the call names Heddle's own state, which only its operator may access",
   keys: "the call names Heddle's signing keys or a credential",
-  settings: "the call could change the settings that hold Heddle's hook or proxy, which only the user may do",
+  settings: "the call could change the settings that install Heddle's hook or proxy, which only the user may do",
   verb: "the call runs one of Heddle's operator commands, which only the user may run",
   signer: "the call would sign a workflow step as another agent",
   path: "the host may open a different file from the one named; give an absolute path, with no % escape",

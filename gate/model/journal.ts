@@ -1,5 +1,5 @@
-// The journal holds what each call said. Evidence holds only an entry's digest, which confirms nothing once the entry
-// and its salt are erased.
+// The journal stores each call's arguments. Evidence has only an entry's digest, which cannot be used to confirm a
+// guess once the entry and its salt are erased.
 import { hasInexactNumber, type Json, type JsonObject, parseExact } from "../../seal/json.ts";
 import { digest, randomHex } from "../../seal/sha256.ts";
 import { type Call, destinationsOf } from "./call.ts";
@@ -7,7 +7,7 @@ import { type EffectName, effectNames } from "./effect.ts";
 import { findSecrets, isSecretName } from "./find_secrets.ts";
 import type { Lease } from "./rows.ts";
 
-/** What stands in the place of a secret. */
+/** The text that replaces a secret. */
 export const MASK = "[masked]";
 /** The most characters that are kept of one value. */
 export const MAX_VALUE_CHARS = 8192;
@@ -17,7 +17,7 @@ export const MAX_ENTRY_CHARS = 65_536;
 export const MAX_NOTES = 64;
 /** How far past a cut the text is searched, so that a secret that lies across the cut is still recognised. */
 const LOOKAHEAD_CHARS = 4096;
-/** What is kept of a value once the entry is full, so that long values cannot push a short one out. */
+/** How much of each value is kept even when the entry is full, so that long values cannot push a short one out. */
 const MIN_VALUE_CHARS = 256;
 const MAX_NAME_CHARS = 256;
 const MAX_ORDINARY_CHARS = 32;
@@ -29,14 +29,14 @@ const SALT_BYTES = 16;
 /** How long an agent's calls are kept, and the names of further fields to mask. */
 export type JournalPolicy = NonNullable<Lease["journal"]>;
 
-/** What one call said. */
+/** The journal's copy of one call. */
 export interface JournalEntry {
   readonly salt: string;
   readonly args?: JsonObject;
   readonly cwd?: string;
   readonly dest?: string[];
   readonly mcp?: true;
-  /** Absent when nobody worked them out. */
+  /** Absent when the call was not analysed. */
   readonly effects?: EffectName[];
   /** The effects in words. They quote the arguments, so they are left out when anything was masked. */
   readonly does?: string[];
@@ -44,7 +44,10 @@ export interface JournalEntry {
   readonly masked?: string[];
   /** The values that were cut. Each digest is of the salt followed by the whole value: its text, or else its JSON. */
   readonly cut?: { path: string; length: number; digest: string }[];
-  /** What ties a whole entry to the digest of the review that it used. With it, a masked secret could be guessed. */
+  /**
+   * What an audit needs to match the entry to the digest of the review that the call used. Set only if nothing was
+   * masked or cut, because it would let a masked secret be guessed.
+   */
   readonly review?: { salt: string; incidental?: string[] };
 }
 
@@ -53,11 +56,14 @@ export interface JournalRow {
   readonly seq: number;
   readonly agentId: string;
   readonly expiresAt: number;
-  /** The entry as JSON. The decision holds the digest of this text. */
+  /** The entry as JSON. The decision contains the digest of this text. */
   readonly json: string;
 }
 
-/** The journal policy over an agent: the nearest lease's time, and every lease's fields. None keeps no journal. */
+/**
+ * Returns an agent's journal policy: the nearest lease's retention time, and the masked fields of every lease.
+ * Undefined means that no journal is kept.
+ */
 export function journalPolicyOf(lineage: readonly Lease[]): JournalPolicy | undefined {
   let policy: JournalPolicy | undefined;
   for (const { journal } of lineage) {
@@ -106,7 +112,10 @@ function nextSalt(): string {
 
 const ordinaryNames = new Set<string>();
 
-/** Whether a field's name is short, and neither holds nor announces a secret. Calls use the same few names again. */
+/**
+ * Whether a field's name is short, contains no secret and is not a secret's name. Such names are cached, since calls
+ * reuse the same few.
+ */
 function isOrdinaryName(name: string): boolean {
   if (ordinaryNames.has(name)) return true;
   if (name.length > MAX_ORDINARY_CHARS || isSecretName(name) || findSecrets(name).length > 0) return false;
@@ -114,7 +123,7 @@ function isOrdinaryName(name: string): boolean {
   return true;
 }
 
-/** What stands before a flag or its value in a list of words, by which `-p` can be told to be a password. */
+/** Returns the words before a flag or its value in a list, which show whether a flag such as `-p` is a password. */
 function contextOf(words: readonly unknown[], at: number): string {
   const isFlag = (word: unknown): boolean => typeof word === "string" && word.startsWith("-");
   if (at === 0 || !(isFlag(words[at]) || isFlag(words[at - 1]))) return "";

@@ -1,20 +1,20 @@
-// What follows from a lease's own fields.
+// Functions that depend only on a lease's own fields.
 import { ZERO } from "./money.ts";
 import { type Lease, NEVER } from "./rows.ts";
 
-/** The time as the rules need it. */
+/** The current time, and the default idle time. */
 export interface Moment {
   /** Whole Unix seconds. */
   readonly now: number;
   readonly nowMs: number;
-  /** The idle time that this process gives to new leases. */
+  /** The idle time that this process assigns to new leases. */
   readonly idleSecs: number;
 }
 
-/** The most leases on the way from an agent up to its root. */
+/** The most leases from an agent up to its root. */
 export const MAX_LINEAGE = 1024;
 
-/** A lease with no policy and no time to live, for the caller to fill in. */
+/** Returns a lease that has no policy and has already expired, for the caller to fill in. */
 export function blankLease(id: string, now: number): Lease {
   const lists = { clips: [], exactTools: [], approvals: [] };
   return {
@@ -30,13 +30,13 @@ export function blankLease(id: string, now: number): Lease {
 }
 
 /** Whether a lineage ends at a root, with no gap or cycle, and agrees on who supervises it. */
-export function isSound(lineage: readonly Lease[]): boolean {
+export function isValidLineage(lineage: readonly Lease[]): boolean {
   const root = lineage.at(-1);
   if (root === undefined || root.parentId !== undefined || (root.supervisionRoot ?? root.id) !== root.id) return false;
   return lineage.every((lease) => lease.supervisionRoot === root.supervisionRoot);
 }
 
-/** Why a lease has ended, if it has. A paused lease has not. */
+/** Returns why a lease has ended, if it has. A pause does not end a lease. */
 export function endOf(lease: Lease, now: number): "killed" | "deadline_exceeded" | "lease_expired" | undefined {
   if (lease.state === "killed") return "killed";
   if (now >= (lease.deadlineAt ?? NEVER)) return "deadline_exceeded";
@@ -49,7 +49,10 @@ export function nextExpiry(lease: Pick<Lease, "idleSecs" | "deadlineAt">, moment
   return Math.min(idleSecs === "none" ? NEVER : moment.now + idleSecs, lease.deadlineAt ?? NEVER);
 }
 
-/** The least time without a call that would end a lease of a lineage. A supervised lease does not live on calls. */
+/**
+ * Returns the shortest idle time that would end a lease in a lineage. Supervised leases are skipped, since calls do not
+ * renew them.
+ */
 export function shortestIdleSecs(lineage: readonly Lease[], moment: Moment): number | undefined {
   const times = lineage.flatMap(({ idleSecs, supervisionRoot }) =>
     idleSecs === "none" || supervisionRoot !== undefined ? [] : idleSecs === "process" ? moment.idleSecs : idleSecs

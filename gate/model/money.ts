@@ -10,7 +10,7 @@ const FRACTION_DIGITS = 18;
 export const ZERO: Money = "0";
 
 /**
- * The amount that a number spells in decimal, rounded up past 18 places.
+ * Converts dollars to {@link Money}, using the number's decimal form and rounding up past 18 places.
  * @throws {Failure} `bad_request` when it is negative or not finite.
  */
 export function toMoney(usd: number): Money {
@@ -38,7 +38,7 @@ export function exceeds(a: Money, b: Money): boolean {
   return a.length === b.length ? a > b : a.length > b.length;
 }
 
-/** An amount for `JSON.stringify`, with the fraction that DeadBolt's readers are used to: `2.0`. */
+/** Wraps an amount for `JSON.stringify`, always with a fraction (`2.0`), as DeadBolt's readers expect. */
 export function moneyJson(amount: Money): unknown {
   const text = formatMoney(amount);
   return rawJson(text.includes(".") ? text : `${text}.0`);

@@ -1,4 +1,4 @@
-// Whose signatures count, and when there are enough. Every kind of approval is judged here, each time it is used.
+// Decides whose signatures count, and when there are enough. Every kind of approval is checked here on each use.
 
 /** The longest that an approval can cover repeats of its action. */
 export const MAX_LASTING_SECS = 86_400;
@@ -9,17 +9,23 @@ export interface Need {
   readonly quorum: number;
 }
 
-/** A person's key. In the policy, `at` is the evidence record that added it; on an approval, the one that it signed. */
+/**
+ * A person's key. `at` is the seq of an evidence record: in the policy, the one that added the key; on an approval, the
+ * one that recorded the signature.
+ */
 export interface Signer {
   readonly approver: string;
   readonly key: string;
   readonly at: number;
 }
 
-/** The keys that may approve. Undefined when the policy names no approvers, so that an operator's word is enough. */
+/**
+ * The keys that may approve. Undefined when the policy names no approvers, so that an operator can approve without a
+ * signature.
+ */
 export type Approvers = readonly Signer[] | undefined;
 
-/** Whether a signature still counts: its key has been that approver's ever since it was made. */
+/** Whether a signature still counts: the policy has listed its key for that approver ever since it was made. */
 export function stillCounts({ approver, key, at }: Signer, approvers: Approvers): boolean {
   return approvers?.some((listed) => listed.approver === approver && listed.key === key && listed.at <= at) ?? false;
 }
@@ -44,14 +50,14 @@ export function isEnough(signers: readonly Signer[] = [], needs: readonly Need[]
   return unmetNeeds(needs, countedNames(signers, approvers)).length === 0;
 }
 
-/** The needs of some rules or steps, once each. One that any single approver meets is left out. */
+/** Collects the distinct needs of some rules or steps. A need that any single approver meets is left out. */
 export function needsOf(askers: readonly { by?: string[]; quorum?: number }[]): Need[] {
   const needs = askers.filter(({ by, quorum = 1 }) => by !== undefined || quorum > 1)
     .map(({ by, quorum = 1 }) => ({ by: by?.toSorted(), quorum }));
   return [...new Map(needs.map((need) => [JSON.stringify(need), need])).values()];
 }
 
-/** Some needs in words, such as "2 of ann, bob, cy". */
+/** Describes needs in words, such as "2 of ann, bob, cy". */
 export function describeNeeds(needs: readonly Need[]): string {
   return needs.map(({ by, quorum }) => {
     if (by === undefined) return `${quorum} approver${quorum === 1 ? "" : "s"}`;

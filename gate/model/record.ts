@@ -8,7 +8,7 @@ export interface Head {
   readonly cid: string;
 }
 
-/** What a record says. Each carries `ts` and `prev`, the cid before it, so a cid vouches for all earlier history. */
+/** A record's content. It includes `ts` and `prev`, the previous record's cid, so a cid covers all earlier history. */
 export interface Payload extends JsonObject {
   /** Absent on records about the whole store. */
   agent_id?: string;
@@ -32,7 +32,7 @@ export interface EvidenceBlock extends Head {
   readonly lines: string;
 }
 
-/** A block from the columns that both databases keep it in. */
+/** Builds a block from a row of either database's evidence table. */
 export function toBlock([seq, agentId, cid, lines]: readonly unknown[]): EvidenceBlock {
   const agent = agentId === null ? undefined : String(agentId);
   return { seq: Number(seq), agentId: agent, cid: String(cid), lines: String(lines) };
@@ -43,7 +43,7 @@ export function genesis(storeId: string): Head {
   return { seq: 0, cid: `store:${storeId}` };
 }
 
-/** Hashes a record by DeadBolt's rule, and gives its cid and its line. */
+/** Hashes a record by DeadBolt's rule, and returns its cid and its line. */
 export function hashRecord(
   record: Pick<EvidenceRecord, "seq" | "kind" | "payload" | "premises">,
 ): { cid: string; line: string } {
@@ -95,12 +95,15 @@ export function timeOf(record: EvidenceRecord): number {
   return record.ts ?? Number(record.payload.ts);
 }
 
-/** Folds the line of a DeadBolt record, which links to nothing, into the digest that the migration record carries. */
+/**
+ * Adds a DeadBolt record's line to the running digest that the migration record carries. DeadBolt's records are not
+ * chained, so only that digest protects them.
+ */
 export function foldMigrated(sum: string, line: string): string {
   return digest(sum + line);
 }
 
-/** A DeadBolt record's line, with the time that it kept only in its table. */
+/** Adds `ts` to the line of a DeadBolt record. DeadBolt kept the time only in its table. */
 export function withTime(line: string, ts: number): string {
   return `${line.slice(0, -"}\n".length)},"ts":${ts}}\n`;
 }

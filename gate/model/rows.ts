@@ -1,4 +1,5 @@
-// Everything that the gate stores, but for evidence. Each row is checked as it is read, so damage never reads as open.
+// Everything that the gate stores, except evidence. Each row is validated as it is read, so a damaged row can never
+// allow a call.
 import * as v from "valibot";
 import { Failure } from "../../host/failure.ts";
 import { EFFECTS } from "./effect.ts";
@@ -36,7 +37,7 @@ const lease = v.object({
   state: v.picklist(["active", "paused", "killed"]),
   updatedAt: time,
   expiresAt: time,
-  /** `process` is for leases from DeadBolt, which left the idle time to each process. */
+  /** `process` means the default of whichever process renews the lease. It is for leases migrated from DeadBolt. */
   idleSecs: v.union([time, v.picklist(["none", "process"])]),
   deadlineAt: v.optional(time),
   /** Set once an admission has seen the lease end, so that a clock set back does not revive it. */
@@ -46,7 +47,7 @@ const lease = v.object({
   /** How many descendants have been registered under it, if it is a supervised root. */
   descendantCount: v.optional(time),
   tools: v.optional(texts),
-  /** Stands for `tools` while that is unset, but does not open MCP. */
+  /** Used in place of `tools` while that is unset, except for MCP calls. */
   defaultTools: v.optional(texts),
   dest: v.optional(texts),
   offlineTools: v.optional(texts),
@@ -64,7 +65,7 @@ const lease = v.object({
   clips: v.array(v.object({ tool: text, cid: v.optional(text) })),
   /** Tools that only an exact action may use. */
   exactTools: texts,
-  /** Tools that hold a one-shot approval. */
+  /** Tools that have a one-shot approval. */
   approvals: texts,
   /** Who signed those approvals. */
   approvalSigners: v.optional(v.array(v.object({ ...signer.entries, tool: text }))),
@@ -74,7 +75,7 @@ const lease = v.object({
   subtreeSpent: money,
 });
 
-/** An agent's rules. The id is their digest, so a row never changes and its compiled form can be kept. */
+/** An agent's rules. The id is their digest, so a row never changes and its compiled form can be cached. */
 const rules = v.object({
   id: text,
   rules: v.array(v.object({
@@ -115,14 +116,17 @@ const policy = v.object({
   approvers: v.optional(v.array(signer)),
 });
 
-/** How many answers a person has signed, so that none counts twice. The id is their name. It outlasts their keys. */
+/**
+ * How many answers a person has signed, so that none can be replayed. The id is their name. The row is kept even when
+ * their keys are removed.
+ */
 const approver = v.object({ id: text, lastSeq: time });
 
 /** The calls counted against one lease's `limit` rule: pairs of a time in ms and a count, oldest first. */
 const rate = v.object({
   id: text,
   calls: v.array(v.tuple([time, time])),
-  /** Calls under the times that they had before the clock was set back. */
+  /** Calls counted before the clock was set back, with their original times. */
   displaced: v.optional(v.array(v.tuple([time, time]))),
 });
 
@@ -148,7 +152,7 @@ const credential = v.object({
   lapsed,
 });
 
-/** One call that waits for a person, or that a person has ruled on. It is deleted once used or lapsed. */
+/** One call that waits for a person, or that a person has answered. It is deleted once used or lapsed. */
 const review = v.object({
   id: text,
   agentId: text,
@@ -157,18 +161,18 @@ const review = v.object({
   cwd: v.optional(text),
   rule: text,
   reason: text,
-  /** The ids of the `rules` rows that the call was judged by. */
+  /** The ids of the `rules` rows that the call was checked against. */
   rulesIds: texts,
   salt: text,
   callDigest: text,
-  /** The size of all that the caller chose: arguments, destination and directory. */
+  /** The size of the text that the caller controls: arguments, destinations, directory and effects. */
   heldChars: time,
-  /** Where its `review_open` record stands in evidence, which orders the queue. */
+  /** The seq of its `review_open` record, which orders the queue. */
   openedSeq: time,
   createdAt: time,
   expiresAt: time,
   state: v.picklist(["pending", "approved", "denied"]),
-  /** What the person who denied it said. */
+  /** The reason given by the person who denied it. */
   answer: v.optional(text),
   /** Each destination. `dest` joins them with commas. */
   dests: v.optional(texts),
@@ -176,7 +180,7 @@ const review = v.object({
   needs: v.optional(v.array(v.object({ by: v.optional(texts), quorum: time }))),
   /** The names of whoever asked for a step, who cannot approve it. */
   askers: v.optional(texts),
-  /** The workflow step that it is of. */
+  /** Set when the review is of a workflow step. */
   move: v.optional(v.object({ run: text, step: text })),
   /** Each person's latest answer. `by` is the approver, or the actor if it is unsigned. */
   answers: v.optional(v.array(v.object({
@@ -198,7 +202,7 @@ const review = v.object({
 const reviewArguments = v.object({
   id: text,
   json: text,
-  /** The arguments that are no part of the action. */
+  /** The arguments that an approval ignores, such as a description. */
   incidental: v.optional(texts),
   /** What the call would do, in sentences. */
   effects: v.optional(texts),
@@ -215,7 +219,7 @@ const pinnedServer = v.object({
   id: text,
   agentId: text,
   isComplete: v.boolean(),
-  /** The id of the server that this one was taken to replace, and whose pins it starts from. */
+  /** The id of the server that this one appears to replace. This one starts with that server's pins. */
   replaces: v.optional(text),
   toolCount: time,
   chars: time,
@@ -240,10 +244,13 @@ const pin = v.object({
 /** A key with `retiredAtSeq` counts only for records before that place in the log. */
 const signers = v.array(v.object({ agent: text, key: text, retiredAtSeq: v.optional(time) }));
 
-/** A workflow log: its id, which ties from before there were ids lack, and where it was. A shared one was nowhere. */
+/**
+ * Identifies a workflow log by its id and location. Rows written before logs had ids lack `log`. A shared log has no
+ * location.
+ */
 const logPlace = { log: v.optional(text), host: text, logDir: text };
 
-/** An agent's tie to a workflow run. The id is its digest, so a row never changes. */
+/** An agent's binding to a workflow run. The id is its digest, so a row never changes. */
 const binding = v.object({
   id: text,
   agentId: text,
@@ -257,23 +264,26 @@ const binding = v.object({
   signers,
 });
 
-/** Tools that are held only through a run of one version of a workflow. The id is its digest, so a row never changes. */
+/**
+ * Tools that an agent may use only through a run of one version of a workflow. The id is its digest, so a row never
+ * changes.
+ */
 const workflow = v.object({
   id: text,
   name: text,
   tools: texts,
-  /** The CEL expression that gives the id of a call's run. */
+  /** The CEL expression that returns the id of a call's run. */
   runFrom: text,
   /** The digest of the definition that a run must follow. */
   definition: text,
-  /** The gate that a run must have been started under. */
+  /** The id of the gate's store that a run must have been started under. */
   storeId: text,
   ...logPlace,
   /** The only keys that count for a run's restricted steps. */
   signers,
 });
 
-/** The furthest that the gate has seen a run come. The id is the hash of the run's first record. */
+/** The latest position of a run that the gate has seen. The id is the hash of the run's first record. */
 const run = v.object({
   id: text,
   records: time,
@@ -284,7 +294,7 @@ const run = v.object({
   approvedBy: v.optional(v.record(text, texts)),
   /** Set when it was cancelled while it failed verification, so that no known head includes the cancel. */
   cancelled: v.optional(v.boolean()),
-  /** The calls allowed under each limit for one visit. `visit` is the position of the step that began the visit. */
+  /** The calls allowed under each per-visit limit. `visit` is the position of the step that began the visit. */
   calls: v.optional(v.array(v.object({ state: text, visit: time, rule: text, count: time }))),
 });
 
@@ -297,13 +307,13 @@ const segment = v.object({
   head: text,
   /** The latest time of any of its records. */
   lastTs: time,
-  /** The name of its files, less their endings. */
+  /** The name of its files, without their extensions. */
   name: text,
   /** Absent for the store's own archive directory, which moves with the store. */
   dir: v.optional(text),
   fileDigest: text,
   manifestDigest: text,
-  /** Set once the operator has said that its files may be taken away. */
+  /** Set once the operator has allowed its files to be removed. */
   detached: v.optional(v.literal(true)),
 });
 
@@ -333,9 +343,9 @@ export type Kind = keyof typeof SCHEMAS;
 type Rows = { [K in Kind]: Readonly<v.InferOutput<typeof SCHEMAS[K]>> };
 /** A row of one kind. Rows are never changed in place: a change is a new row under the same id. */
 export type Row<K extends Kind = Kind> = Rows[K];
-/** An agent's standing and policy. */
+/** An agent's state and policy. */
 export type Lease = Row<"lease">;
-/** A call put before a person. */
+/** A call or step that needs a person's answer. */
 export type Review = Row<"review">;
 
 /** A part of the evidence that has been archived. */
@@ -359,7 +369,7 @@ const OWNER_FIELDS: Partial<Record<Kind, string>> = {
   credential: "secretHash",
 };
 
-/** The second key that a row can be found by, such as a lease's parent. */
+/** Returns a row's owner: the secondary key that it is indexed by, such as a lease's parent. */
 export function ownerOf(kind: Kind, row: Row): string | undefined {
   const field = OWNER_FIELDS[kind];
   return field === undefined ? undefined : Reflect.get(row, field);
@@ -380,18 +390,18 @@ export function parseRow<K extends Kind>(kind: K, id: string, json: string): Row
     const row = v.parse(SCHEMAS[kind], JSON.parse(json)) as Row<K>;
     if (row.id === id) return row;
   } catch {
-    // Reported below, without the parser's words, which could quote arguments.
+    // Reported below, without the parser's message, which could quote arguments.
   }
   throw new Failure("store_unavailable", `the stored ${kind} '${id}' is damaged; restore the store from a backup`);
 }
 
-/** A row as it would be read back once stored, or nothing if it could not be. */
+/** Returns a row as it would be read back from the store, or undefined if it would fail validation. */
 export function asStored(kind: Kind, row: Row): Row | undefined {
   const result = v.safeParse(SCHEMAS[kind], row);
   return result.success ? result.output : undefined;
 }
 
-/** The id of the row that holds an agent's grant. */
+/** The id of the row for an agent's grant. */
 export function grantId(agentId: string, nonce: string): string {
   return `${agentId} ${nonce}`;
 }

@@ -2,7 +2,7 @@ import { matches } from "../../host/pattern.ts";
 import type { JsonObject } from "../../seal/json.ts";
 import type { Effect, EffectName } from "./effect.ts";
 
-/** A policy's own entry for the analyser, in the form of the tables in effects/programs/. */
+/** A program that a policy describes for the effects analyser, in the form of the tables in effects/programs/. */
 export interface OwnProgram {
   run: string;
   with?: string;
@@ -49,22 +49,22 @@ export interface RuleCall {
   run?: JsonObject;
 }
 
-/** What one agent's rules say of one call. Each list is in the order of the rules' ids. */
+/** The result of evaluating one agent's rules on one call. Each list is in the order of the rules' ids. */
 export interface RuleFacts {
   denial?: { rule: string; code: "purpose_exceeded" | "spend_cap"; reason?: string };
   reviews: ({ rule: string } & Pick<Rule, "reason" | "by" | "quorum" | "deadlineSecs" | "delegate">)[];
   costs: { rule: string; usd: number; reason?: string }[];
   limits: { rule: string; calls: number; perSecs: number; reason?: string }[];
-  /** Set for the rules of a workflow's state: whose calls `limits` count, and the workflow and state. */
+  /** Set for the rules of a workflow's state: the agent whose calls `limits` count, and the workflow and state. */
   counter?: { agentId: string; scope: string };
 }
 
-/** Whether a rule has a say in calls of `tool`. */
+/** Whether a rule applies to calls of `tool`. */
 export function covers(rule: Rule, tool: string): boolean {
   return rule.tools?.some((pattern) => matches(pattern, tool)) ?? true;
 }
 
-/** Whether a rule's `effects` let it have a say in a call. */
+/** Whether a call has one of the effects that a rule selects. True for a rule without `effects`. */
 export function selects({ effects }: Rule, call: RuleCall): boolean {
   return effects === undefined || (call.effects?.some(({ name }) => effects.includes(name)) ?? false);
 }

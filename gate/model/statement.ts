@@ -31,7 +31,7 @@ export interface Answer {
   readonly for_secs?: number;
 }
 
-/** Who signs, in which store, and the number of this answer among all of theirs. */
+/** Who signs, in which store, and the sequence number of this answer among all of theirs. */
 export interface Turn {
   readonly store: string;
   readonly approver: string;
@@ -41,7 +41,7 @@ export interface Turn {
 /** All that a signature covers. */
 export type Statement = Turn & Subject & Answer;
 
-/** A statement with its signature. `key` is spelled as in the policy file. */
+/** A statement with its signature. `key` is written as in the policy file. */
 export interface SignedStatement {
   readonly statement: Statement;
   readonly key: string;
@@ -55,12 +55,12 @@ export function statementText(statement: Statement): string {
   return `heddle-approval-v1\n${canonical(signed)}`;
 }
 
-/** The text that an approver signs to prove that they hold a key. It can never pass for a statement. */
+/** The text that an approver signs to prove that they have a key. It can never be mistaken for a statement. */
 export function proofText(approver: string, challenge: string): string {
   return `heddle-proof-v1\n${JSON.stringify([approver, challenge])}`;
 }
 
-/** The `challenge` to give WebAuthn, for a passkey to sign a text. */
+/** The `challenge` to pass to WebAuthn, for a passkey to sign a text. */
 export function passkeyChallenge(text: string): Uint8Array<ArrayBuffer> {
   return Uint8Array.from(sha256(utf8ToBytes(text)));
 }

@@ -2,10 +2,10 @@ import { Failure } from "../../host/failure.ts";
 
 /** An agent id, tool name, destination, nonce or credential id. */
 export const TOKEN = /^[\w.:/-]{1,128}$/;
-/** A token in which `*` may stand for any run of characters. */
+/** A token in which `*` may stand for any sequence of characters. */
 export const PATTERN = /^[\w.:/*-]{1,128}$/;
 
-/** What a token may hold, for messages. */
+/** Describes a valid token, for messages. */
 export const TOKEN_GRAMMAR = "1 to 128 of A-Z a-z 0-9 _ . : / -";
 
 /** Whether text can serve as an agent id, tool name, destination, nonce or credential id. */
@@ -13,7 +13,7 @@ export function isToken(text: unknown): text is string {
   return typeof text === "string" && TOKEN.test(text);
 }
 
-/** Whether text can stand in a list of tools or destinations: a token, in which `*` may stand for any run. */
+/** Whether text is valid in a list of tools or destinations: a token, in which `*` is a wildcard. */
 export function isPattern(text: unknown): text is string {
   return typeof text === "string" && PATTERN.test(text);
 }

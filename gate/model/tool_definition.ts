@@ -14,7 +14,9 @@ const KEY = String.raw`(?:[\w$-]+|\*|"(?:[^"\\]|\\.)*")`;
 /** A path into a definition as a policy writes it, such as `inputSchema.properties.*.default`. */
 export const FIELD_PATH: RegExp = new RegExp(`^[a-zA-Z]+(?:\\.${KEY})*$`);
 
-/** The keywords of JSON Schema that hold a schema or a list of them, and those that hold schemas by name. */
+/**
+ * The keywords of JSON Schema whose value is a schema or a list of them, and those whose value maps names to schemas.
+ */
 const SCHEMAS =
   /^((any|one|all)Of|not|if|then|else|contains|propertyNames|items|prefixItems|(additional|unevaluated)(Items|Properties))$/;
 const NAMED_SCHEMAS = /^(properties|patternProperties|\$defs|definitions|dependentSchemas)$/;
@@ -34,7 +36,10 @@ export function changesBetween(before: Json | undefined, after: Json | undefined
   return JSON.stringify(before) === JSON.stringify(after) ? [] : [{ path, before, after }];
 }
 
-/** Whether two definitions mean the same, apart from what is at or under the `ignored` paths, where `*` is any one key. */
+/**
+ * Whether two definitions are equivalent, apart from anything at or under the `ignored` paths. In a path, `*` matches
+ * any one key.
+ */
 export function meansTheSame(one: JsonObject, other: JsonObject, ignored: readonly string[]): boolean {
   const prefixes = ignored.map((text) => Array.from(text.matchAll(new RegExp(KEY, "g")), ([key]) => key));
   return changesBetween(normalTool(one), normalTool(other)).every(({ path }) =>
@@ -46,11 +51,13 @@ function normalTool(tool: JsonObject): JsonObject {
   return mapValues(tool, (value, key) => key === "inputSchema" || key === "outputSchema" ? normalSchema(value) : value);
 }
 
-/** A schema with its sets in one order. Data, such as a `default` that has a member named `required`, is left alone. */
+/**
+ * Sorts the lists in a schema that are sets. Data, such as a `default` with a member named `required`, is left alone.
+ */
 function normalSchema(schema: Json): Json {
   if (Array.isArray(schema)) return schema.map(normalSchema);
   if (!isObject(schema)) return schema;
-  // `enumNames` and its like label an enum's values by position.
+  // `enumNames` and similar keywords label an enum's values by position, so the order then matters.
   const hasLabels = Object.keys(schema).some((key) => key !== "enum" && /enum/i.test(key));
   const normal = mapValues(schema, (value, key) => {
     if (NAMED_SCHEMAS.test(key) && isObject(value)) return mapValues(value, normalSchema);

@@ -1,13 +1,16 @@
-// MCP servers name their tools freely, so a tool's name is more than a token. DeadBolt's routes still take only tokens.
+// MCP servers name their tools freely, so a tool's name need not be a token. DeadBolt's routes still take only tokens.
 import { Failure } from "../../host/failure.ts";
 import { PATTERN } from "./token.ts";
 
-/** Text that shows as what it is: no control or invisible character, and no white space but inner spaces. A comma parts names. */
+/**
+ * Matches a name that displays unambiguously: no control or invisible character, and no white space except inner
+ * spaces. Commas are excluded because they separate names in a list.
+ */
 const NAME = /^(?! )(?:[^,\p{Cc}\p{Cs}\p{Z}\p{Cf}\p{Default_Ignorable_Code_Point}]| (?!$))+$/u;
-/** A pin's key holds the name, and PostgreSQL indexes about 2,700 bytes. */
+/** A pin's key contains the name, and PostgreSQL indexes about 2,700 bytes. */
 const MAX_CHARS = 512;
 
-/** What a tool's name may hold, for messages. */
+/** Describes a valid tool name, for messages. */
 export const TOOL_NAME_GRAMMAR: string =
   `1 to ${MAX_CHARS} characters in Unicode form NFC, with no comma, *, control or invisible character, and no space at either end`;
 
@@ -16,10 +19,10 @@ export function isToolName(text: unknown): text is string {
   return isToolPattern(text) && !text.includes("*");
 }
 
-/** Whether text can stand in a policy file's list of tools: a name, in which `*` may stand for any run. */
+/** Whether text is valid in a policy file's list of tools: a name, in which `*` is a wildcard. */
 export function isToolPattern(text: unknown): text is string {
   if (typeof text !== "string" || text.length > MAX_CHARS) return false;
-  // With two spellings of one accent, a restriction could miss the tool that it seems to name.
+  // NFC is required because an accent can be encoded in two ways, and a restriction could then miss its tool.
   return PATTERN.test(text) || (NAME.test(text) && text === text.normalize());
 }
 

@@ -6,7 +6,7 @@ export type DenyCode = typeof DENY_CODES[number];
 /** Who can ask a person in the gate's place: the host's own prompt, or an MCP proxy that the call goes on to. */
 export type Delegate = "host" | "proxy";
 
-/** A review that is left to another, with the rule that asked for it. It is no approval. */
+/** A review that is left to a delegate, with the rule that asked for it. It is not an approval. */
 export interface Delegation {
   readonly to: Delegate;
   readonly rule: string;
@@ -18,7 +18,7 @@ export interface Allow {
   readonly decision: "allow";
   /** The cid of the evidence record of this decision. */
   readonly evidenceId?: string;
-  /** Names the call when its outcome is reported. */
+  /** Identifies the call when its outcome is reported. */
   readonly callId?: string;
   /** The approved review that this call used up. */
   readonly reviewId?: string;

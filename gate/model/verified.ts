@@ -1,4 +1,5 @@
-// Signatures are checked before a transaction begins, because that is asynchronous. This type carries the result in.
+// Signatures are verified before a transaction begins, because verifying is asynchronous. `Verified` carries the result
+// into the transaction.
 import * as v from "valibot";
 import { Failure } from "../../host/failure.ts";
 import { verifySignature } from "../../seal/ed25519.ts";
@@ -30,7 +31,7 @@ export async function isSignedBy(key: string, signedText: string, signature: str
   return await verifyAssertion(passkey, passkeyChallenge(signedText), signature);
 }
 
-/** A statement whose signature is that of its key. Whether the key is an approver's is for the ledger to say. */
+/** A statement whose signature verifies under its key. Whether that key is an approver's is checked in the ledger. */
 export class Verified {
   readonly signed: SignedStatement;
   readonly #text: string;
@@ -57,7 +58,7 @@ export class Verified {
     throw new Failure("unauthorized", `the signature of '${output.statement.approver}' does not verify`);
   }
 
-  /** Whether this is exactly what was signed. */
+  /** Whether `statement` is exactly what was signed. */
   states(statement: Statement): boolean {
     return statementText(statement) === this.#text;
   }

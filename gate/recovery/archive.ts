@@ -19,11 +19,11 @@ import { writeSegments } from "./write_segments.ts";
 export interface ArchiveOptions extends Pick<ChainOptions, "excuse"> {
   /** Evidence from before this Unix second is moved. */
   beforeTs: number;
-  /** Where to, if not the store's own archive directory. */
+  /** The directory to write to, if not the store's own archive directory. */
   dir?: string;
   /** Rewrites the store however long that keeps writers waiting. */
   compact?: boolean;
-  /** Gives the key that signs manifests. It is asked only if there is something to archive. */
+  /** Returns the key that signs manifests. Called only if there is something to archive. */
   key(): Promise<SigningKey>;
   progress?(label: string, total: number): Disposable & { update(done: number): void };
 }
@@ -44,7 +44,7 @@ export interface Archived {
 
 /**
  * Archives old evidence, deletes it from the store and the JSONL file, and deletes the rows that ended before it.
- * @throws {Failure} `audit_failed` when that evidence is not sound; `conflict` when it is being archived already.
+ * @throws {Failure} `audit_failed` when that evidence is not intact; `conflict` when it is being archived already.
  */
 export async function archive(gate: Gate, options: ArchiveOptions): Promise<Archived> {
   const { settings } = gate;
@@ -70,7 +70,7 @@ export async function archive(gate: Gate, options: ArchiveOptions): Promise<Arch
   const trim = {
     throughSeq,
     compact: options.compact ?? false,
-    // After a crash or a restore, the store may hold the only sound copy of records that were archived long ago.
+    // After a crash or a restore, the store may have the only intact copy of records that were archived long ago.
     async confirmCopies(firstSeq: number): Promise<void> {
       for await (const segment of gate.reports.rows("segment")) {
         if (segment.lastSeq >= firstSeq && !segment.detached) readSegmentFile(segment, archiveDir, "records");
@@ -92,7 +92,10 @@ function makeDirectory(path: string): void {
   }
 }
 
-/** A host that cannot read the archive would start a second one, which no other host could read. */
+/**
+ * Checks that this host can read the last segment. Otherwise it would start a second archive that no other host could
+ * read.
+ */
 async function requireLastSegment(
   segments: readonly Segment[],
   { excuse, ...place }: Pick<ChainOptions, "storeId" | "excuse"> & { archiveDir: string },
@@ -110,7 +113,10 @@ function lockArchive(archiveDir: string): Disposable {
   return lock;
 }
 
-/** Checks the chain of the records that are to be archived, noting `hooked` agents. Gives the last of those records. */
+/**
+ * Verifies the chain of the records to archive, and adds the agents that hooks serve to `hooked`. Returns the seq of
+ * the last of those records.
+ */
 async function checkOldEvidence(
   gate: Gate,
   { beforeTs, last, hooked, excuse, progress }: ArchiveOptions & { last: Segment | undefined; hooked: Set<string> },
@@ -119,7 +125,8 @@ async function checkOldEvidence(
   let untilSeq = afterSeq;
   for await (const block of gate.reports.evidence({ afterSeq })) {
     if (timeOfBlock(block) >= beforeTs) break;
-    // Only the migration record vouches for DeadBolt's records, so they wait for it.
+    // Never end on one of DeadBolt's records (their lines end in `ts`): only the migration record after them proves
+    // them.
     if (block.lines.endsWith("]}\n") && firstSeqOf(block) > afterSeq) untilSeq = block.seq;
   }
   if (untilSeq === afterSeq) return afterSeq;

@@ -12,13 +12,13 @@ import { Ledger } from "../store/ledger.ts";
 import { isUnnoted, requireKnownVersion } from "../store/migrations.ts";
 import { databaseFiles, requirePrivateState } from "../store/private_state.ts";
 import type { GateSettings } from "../store/settings.ts";
-import { alone, copyDatabase, copyTag } from "../store/sqlite/exclusive.ts";
+import { copyDatabase, copyTag, withExclusiveAccess } from "../store/sqlite/exclusive.ts";
 import { dropJournal, ERASE_REVIEWS, migrateTables, PRIVATE_ROWS, versionOf } from "../store/sqlite/schema.ts";
 import { SqliteTables } from "../store/sqlite/sqlite_tables.ts";
 import { emptyLog } from "../store/sqlite/write_ahead_log.ts";
 import { WriteLock } from "../store/sqlite/write_lock.ts";
 import { evidenceFrom } from "./later_evidence.ts";
-import { closeGap, replayRestriction } from "./replay_restriction.ts";
+import { finishRestore, replayRestriction } from "./replay_restriction.ts";
 import { carryJournal, replayForget } from "./restore_journal.ts";
 import { RestoredNotes } from "./restored_notes.ts";
 
@@ -30,7 +30,7 @@ export interface Restored {
   replayed: number;
   /** Agents that were left paused because their settings changed after the backup. */
   paused: string[];
-  /** Whether the JSONL file could not say all that happened since, which halts the gate. */
+  /** Whether the JSONL file may lack some of the later records. If so, the gate is halted. */
   hasGap: boolean;
   /** Whether the gate was left halted, for that or by a halt of its own. */
   halted: boolean;
@@ -51,16 +51,17 @@ export function backup(settings: GateSettings, path: string, options: { journal?
     const why = error instanceof Deno.errors.AlreadyExists ? "it exists; choose a new name" : messageOf(error);
     throw new Failure("bad_request", `cannot back up to '${path}': ${why}`);
   } finally {
-    // While this was reading, nobody could empty the log of what they erased. Writers wait as long as this does.
+    // This read kept other processes from emptying the write-ahead log of erased text, so empty it now. Writers wait
+    // meanwhile.
     db.exec(`PRAGMA busy_timeout = ${LOG_WAIT_MS}`);
     emptyLog(db);
   }
 }
 
 /**
- * Puts a backup in the store's place, with all the evidence that the JSONL file has gained since and every restriction
- * in it. The store that was there is kept beside it, less its reviews. A failure changes nothing.
- * @throws {Failure} when the store is in use, or the backup or the JSONL file is not sound.
+ * Replaces the store with a backup, then replays the evidence that the JSONL file has gained since, with every
+ * restriction in it. The replaced store is kept beside it, without its reviews and journal. A failure changes nothing.
+ * @throws {Failure} when the store is in use, or the backup or the JSONL file is not intact.
  */
 export async function restore(settings: GateSettings, from: { path: string; actor: string }): Promise<Restored> {
   requireSqlite(settings, "restore it with pg_restore or the server's own recovery");
@@ -96,14 +97,14 @@ function requireSqlite({ storeUrl }: GateSettings, advice: string): void {
 }
 
 /**
- * Runs `work` on the store that is to be replaced. Gives nothing when that is missing or too damaged.
+ * Runs `work` on the store that is to be replaced. Returns undefined when that is missing or too damaged.
  * @throws {Failure} `store_unavailable` when it is in use.
  */
 function onReplaced<T>(dbPath: string, work: (db: DatabaseSync) => T): { result: T } | undefined {
   if (unlessMissing(() => Deno.statSync(dbPath)) === undefined) return undefined;
   try {
     using db = new DatabaseSync(dbPath);
-    return { result: alone(db, `replace the store '${dbPath}'`, () => work(db)) };
+    return { result: withExclusiveAccess(db, `replace the store '${dbPath}'`, () => work(db)) };
   } catch (error) {
     // A store that is too damaged to open is what a restore is for.
     if (error instanceof Failure) throw error;
@@ -116,7 +117,7 @@ function lastSeqOf(db: DatabaseSync): number {
   return Number(db.prepare("SELECT max(seq) AS seq FROM evidence").get()?.seq);
 }
 
-/** Copies a backup, and brings the copy to the current format. Gives the format that it had. */
+/** Copies a backup, and brings the copy to the current format. Returns the format that it had. */
 function copyBackup(path: string, draft: string): number {
   try {
     using db = new DatabaseSync(path, { readOnly: true });
@@ -175,7 +176,7 @@ async function rollForward(
     const advice = `${rotated}move that file away to restore without it`;
     return new Failure("bad_request", `record ${seq} in '${eventsPath}' ${problem}; ${advice}`);
   };
-  // A file that ends before the backup does shows whose it is only in its first line.
+  // If the file ends before the backup does, only its first line shows which store it belongs to.
   const [first] = readLines(eventsPath).take(1);
   const owner = /"prev":"store:([^"]*)"/.exec(first ?? "")?.[1];
   if (owner !== undefined && owner !== storeId) throw refusal(1, "belongs to another store");
@@ -195,11 +196,11 @@ async function rollForward(
   tables.write({ rows: [], evidence: [...stateRecords(notes.finish(), head, Math.floor(clock() / 1000))] });
   // An empty file may just have been rotated, or may have been lost.
   const isLost = !unlessMissing(() => Deno.statSync(eventsPath))?.size && mirrored?.cid !== head.cid;
-  // A file that ends before the backup or the replaced store does cannot say all that has happened.
+  // A file that ends before the backup or the replaced store does may lack some records.
   const hasGap = !reachesBackup || isLost || head.seq < replacedSeq;
   const replayed = head.seq - backupSeq;
   const left = apply((ledger) => ({
-    paused: closeGap(ledger, { backupSeq, replayed, halted: hasGap, paused }),
+    paused: finishRestore(ledger, { backupSeq, replayed, halted: hasGap, paused }),
     halted: ledger.gate.halted,
   }));
   db.exec("COMMIT");

@@ -11,7 +11,7 @@ import { parseStoreUrl } from "../store/postgres/parse_store_url.ts";
 import type { PostgresSession } from "../store/postgres/session.ts";
 import * as sql from "../store/postgres/statements.ts";
 import type { GateSettings } from "../store/settings.ts";
-import { alone } from "../store/sqlite/exclusive.ts";
+import { withExclusiveAccess } from "../store/sqlite/exclusive.ts";
 import { readJournal } from "../store/sqlite/journal_table.ts";
 import { movedNotePath, movedTo, openSqlite } from "../store/sqlite/open_sqlite.ts";
 import { dropJournal, ERASE_REVIEWS } from "../store/sqlite/schema.ts";
@@ -30,8 +30,9 @@ export interface Copied {
 }
 
 /**
- * Moves a SQLite store into an unused PostgreSQL one, in one transaction. The file is kept, less its reviews and journal, but
- * retired: a kill given to it would reach nobody, and its approvals could be used again. After a failure, run it again.
+ * Moves a SQLite store into an unused PostgreSQL one, in one transaction. The file is kept, without its reviews and
+ * journal, but is retired: a kill written to it would reach nobody, and its approvals could be used again. After a
+ * failure, run this again.
  * @throws {Failure} when the file is missing, in use or fails its audit, or the other store has been used.
  */
 export async function copyStore(settings: GateSettings, url: string): Promise<Copied> {
@@ -44,18 +45,18 @@ export async function copyStore(settings: GateSettings, url: string): Promise<Co
   if (moved !== undefined && moved !== name) {
     throw new Failure("bad_request", `'${dbPath}' has been moved to ${moved} already, and is out of date`);
   }
-  await requireSound({ ...settings, storeUrl: undefined });
+  await requireIntactEvidence({ ...settings, storeUrl: undefined });
   await using undo = new AsyncDisposableStack();
   const link = undo.adopt(await linkToStore(url), (link) => link.close());
   const lock = undo.adopt(new WriteLock(`${dbPath}.lock`), (lock) => lock.close());
-  // Whatever opens the file takes this lock first, and by the time it has it the note is there.
+  // Every process takes this lock before it opens the file, so it will see the `.moved` file once it gets the lock.
   return await lock.withLock(async () => {
     using db = openDatabase(dbPath, { durable: true });
-    alone(db, `copy the store '${dbPath}'`, () => {});
+    withExclusiveAccess(db, `copy the store '${dbPath}'`, () => {});
     const tables = new SqliteTables(db);
     const rows = await link.use(async (session) => {
       const rows = await transfer(tables, session, name);
-      // The note comes first, so that no crash leaves two stores in service.
+      // The `.moved` file is written first, so that no crash leaves two stores in service.
       if (moved === undefined) writePrivate(movedNotePath(dbPath), `${name}\n`);
       syncDir(parentOf(dbPath));
       await session.run(sql.COMMIT);
@@ -67,7 +68,7 @@ export async function copyStore(settings: GateSettings, url: string): Promise<Co
   });
 }
 
-async function requireSound(settings: GateSettings): Promise<void> {
+async function requireIntactEvidence(settings: GateSettings): Promise<void> {
   await using gate = Gate.over(new Store(await openSqlite(settings, { inspect: true }), settings.idleSecs), settings);
   const { finding } = await auditGate(gate);
   if (finding === undefined) return;
@@ -77,11 +78,10 @@ async function requireSound(settings: GateSettings): Promise<void> {
 /** Writes everything in a transaction that it leaves open, and counts the rows. */
 async function transfer(tables: SqliteTables, session: PostgresSession, name: string): Promise<number> {
   const head = tables.head();
-  const standing = sql.readStanding({ version: undefined, seenSeq: head?.seq ?? 0 });
+  const status = sql.readStatus({ version: undefined, seenSeq: head?.seq ?? 0 });
   // The driver cannot know a statement's columns.
-  const [, , last, cidAtOurHead, , version] =
-    (await session.run(sql.BEGIN, sql.LOCK, standing))[0] as sql.StandingColumns;
-  // An earlier try may have committed without hearing so.
+  const [, , last, cidAtOurHead, , version] = (await session.run(sql.BEGIN, sql.LOCK, status))[0] as sql.StatusColumns;
+  // An earlier attempt may have committed without receiving the confirmation.
   if (head !== undefined && cidAtOurHead === head.cid) return 0;
   if (last !== null) {
     throw new Failure("bad_request", `${name} has a history of its own; name a new schema with ?schema=NAME`);

@@ -17,7 +17,7 @@ interface Part {
 }
 
 /**
- * The lines from record `seq` on, from wherever they are. Whether they form a chain is for the caller to check.
+ * Yields the lines from record `seq` on, wherever they are kept. The caller must check that they form a chain.
  * @throws {Failure} `not_found` when a segment that is needed is missing or changed.
  */
 export async function* evidenceFrom(seq: number, settings: GateSettings): AsyncGenerator<string> {
@@ -25,7 +25,7 @@ export async function* evidenceFrom(seq: number, settings: GateSettings): AsyncG
   if ((parts[0]?.firstSeq ?? 0) > seq + 1) parts.unshift(...await segmentsFrom(seq, parts, archiveDirOf(settings)));
   let last = seq - 1;
   for (const part of parts) {
-    // Parts overlap, but within one a record that is out of place must be seen.
+    // Skip the overlap with the previous part. After that, yield every line, so that the caller sees any out of order.
     let hasBegun = false;
     for await (const line of part.lines()) {
       const lineSeq = seqOfLine(line);
@@ -60,7 +60,7 @@ async function filePart(path: string): Promise<Part | undefined> {
     try {
       for await (const lines of gunzipLines(Deno.readFileSync(path))) yield* lines;
     } catch {
-      // What a cut file lacks shows as a gap in the chain.
+      // What a truncated file lacks shows as a gap in the chain.
     }
   }
   const lines = (): ReturnType<Part["lines"]> => path.endsWith(".gz") ? unzipped() : readLines(path);
@@ -68,7 +68,9 @@ async function filePart(path: string): Promise<Part | undefined> {
   return undefined;
 }
 
-/** The segments that reach back to a record. The files name the last, and each manifest names the one before. */
+/**
+ * Returns the segments back to record `seq`. The JSONL files name the last one, and each manifest names the one before.
+ */
 async function segmentsFrom(seq: number, files: readonly Part[], archiveDir: string): Promise<Part[]> {
   let facts: SegmentFacts | null = null;
   for (const file of files) {

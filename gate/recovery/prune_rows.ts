@@ -10,7 +10,10 @@ import { leaseOf } from "../store/lineage.ts";
 
 const ROWS_PER_COMMIT = 256;
 
-/** What a conversation's lease has when it is registered. Any other field may restrict it, so it stays. */
+/**
+ * The fields that a conversation's lease has when it is registered. Any other field may restrict it, so a lease with
+ * one is kept.
+ */
 const INHERITED: ReadonlySet<string> = new Set<keyof Lease>(
   [
     "id",
@@ -33,7 +36,7 @@ export interface Cutoff {
   readonly ts: number;
   /** The last record from before then. */
   readonly seq: number;
-  /** The agents for which {@link hookAgentOf} has seen a hook at work. */
+  /** The agents that a hook serves, as found by {@link hookAgentOf}. */
   readonly hooked: ReadonlySet<string>;
 }
 
@@ -91,18 +94,18 @@ function isRemovable(ledger: Ledger, id: string, cutoff: Cutoff): boolean {
     (["lease", "review", "pinnedServer"] as const).every((kind) => ledger.owned(kind, id).length === 0);
 }
 
-/** Gives the ids of the rows that it deleted. */
+/** Deletes the rows that pass `mayDelete`, in batches, and returns their ids. */
 async function deleteRows(
   gate: Gate,
   kind: Kind,
   ids: readonly Row["id"][],
-  mayGo: (ledger: Ledger, id: string) => boolean = () => true,
+  mayDelete: (ledger: Ledger, id: string) => boolean = () => true,
 ): Promise<string[]> {
   const deleted: string[] = [];
   for (let at = 0; at < ids.length; at += ROWS_PER_COMMIT) {
     const some = await gate.control((ledger) => {
       const gone = ids.slice(at, at + ROWS_PER_COMMIT).filter((id) => {
-        if (!mayGo(ledger, id)) return false;
+        if (!mayDelete(ledger, id)) return false;
         ledger.delete(kind, id);
         return true;
       });

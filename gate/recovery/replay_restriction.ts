@@ -1,10 +1,10 @@
-// After a restore, whatever the later evidence took away is taken away again. What it gave is not given again.
+// After a restore, the restrictions in the later evidence are applied again, but its permissions are not.
 //
 // | A later record                           | On the restored store                                     |
 // |------------------------------------------|-----------------------------------------------------------|
 // | kill, pause, clip, halt, a revocation    | Is applied again                                          |
 // | An allow, a consumed grant, spend        | Uses up the approval or grant, and is charged again       |
-// | An allow under a limit for one visit     | Is counted against that visit again                       |
+// | An allow under a per-visit limit         | Is counted against that visit again                       |
 // | A new lease, grant or credential         | Comes back unusable, so that its id or nonce stays taken  |
 // | bind                                     | Is applied again; and pauses an agent that it moves       |
 // | A run's head or cancel, an admitted move | Is remembered again, so that the run still verifies       |
@@ -30,8 +30,8 @@ import { grantId, type Lease } from "../model/rows.ts";
 import type { Ledger } from "../store/ledger.ts";
 import { leaseOf } from "../store/lineage.ts";
 
-/** Applies whatever one later event restricted. Agents whose settings it changed are added to `unsettled`. */
-export function replayRestriction(ledger: Ledger, event: GateEvent, unsettled: Set<string>): void {
+/** Applies whatever one later event restricted. Agents whose settings it changed are added to `toPause`. */
+export function replayRestriction(ledger: Ledger, event: GateEvent, toPause: Set<string>): void {
   const { kind, payload } = event;
   const lease = payload.agent_id === undefined ? undefined : leaseOf(ledger, payload.agent_id);
   const ifLive = (replay: (lease: Lease) => unknown): void => {
@@ -51,13 +51,13 @@ export function replayRestriction(ledger: Ledger, event: GateEvent, unsettled: S
       return ifLive(({ id }) => putClip(ledger, id, { tool: payload.tool, cid: event.cid }));
     case "lease":
       if (lease === undefined) putBareLease(ledger, payload);
-      return void unsettled.add(payload.agent_id);
+      return void toPause.add(payload.agent_id);
     case "policy":
-      return ifLive(({ id }) => unsettled.add(id));
+      return ifLive(({ id }) => toPause.add(id));
     case "policy_apply":
       return keepApprovers(ledger, payload.approvers);
     case "decision":
-      // A visit's calls are the run's, whatever has become of the agent.
+      // Per-visit counts belong to the run, so they apply even if the agent was killed.
       countVisits(ledger, payload.runs);
       return ifLive((lease) => replayDecision(ledger, lease, payload));
     case "call_outcome":
@@ -83,7 +83,7 @@ export function replayRestriction(ledger: Ledger, event: GateEvent, unsettled: S
       return ifLive(() => restorePin(ledger, event));
     case "bind":
       return ifLive((lease) => {
-        if ((bindingOf(ledger, lease)?.start ?? payload.start) !== payload.start) unsettled.add(lease.id);
+        if ((bindingOf(ledger, lease)?.start ?? payload.start) !== payload.start) toPause.add(lease.id);
         const { run, start, log, host, log_dir: logDir, records, signers } = payload;
         putBinding(ledger, lease, { agentId: lease.id, run, start, log, host, logDir, records, signers });
       });
@@ -101,7 +101,7 @@ export function replayRestriction(ledger: Ledger, event: GateEvent, unsettled: S
       return ledger.put("segment", toSegment(payload));
     case "archive_detach":
       return detachSegments(ledger, payload.first_seqs, payload.through_seq);
-    // These give something.
+    // These grant something, so they are not replayed.
     case "resume":
     case "unhalt":
     case "unbind":
@@ -114,7 +114,7 @@ export function replayRestriction(ledger: Ledger, event: GateEvent, unsettled: S
     case "review_deny":
     case "review_lapse":
       return;
-    // These change nothing that grants.
+    // These do not change what is allowed.
     case "tool_attempt":
     case "purpose_exceeded":
     case "move_deny":
@@ -130,8 +130,8 @@ export function replayRestriction(ledger: Ledger, event: GateEvent, unsettled: S
   }
 }
 
-/** Ends a restore: pauses the unsettled agents, halts if asked to, and records it. Returns the agents that it paused. */
-export function closeGap(
+/** Ends a restore: records it, halts if asked to, and pauses and returns the agents whose settings changed. */
+export function finishRestore(
   ledger: Ledger,
   gap: { backupSeq: number; replayed: number; halted: boolean; paused: Set<string> },
 ): string[] {

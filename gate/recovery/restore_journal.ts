@@ -19,7 +19,7 @@ export function replayForget(ledger: Ledger, tables: SqliteTables, forgotten: Pa
   eraseEntries(tables, [...rows.filter(({ agentId }) => isCovered(agentId)).map(({ seq }) => seq)]);
 }
 
-/** Copies to a restored store the later entries of the one that it replaces, where its evidence vouches for them. */
+/** Copies to a restored store the later entries of the one that it replaces, if its evidence has their digests. */
 export function carryJournal(replaced: DatabaseSync, draftPath: string): void {
   if (replaced.prepare("SELECT 1 FROM sqlite_schema WHERE name = 'journal'").get() === undefined) return;
   using draft = new DatabaseSync(draftPath);
@@ -35,7 +35,10 @@ export function carryJournal(replaced: DatabaseSync, draftPath: string): void {
   draft.exec("COMMIT");
 }
 
-/** The last record of the segments that both stores list. Up to there they have one history, whose audit checks the entries. */
+/**
+ * Returns the last record of the segments that both stores list. Up to there they share one history, so an audit can
+ * check those entries.
+ */
 function sharedArchiveEnd(one: SqliteTables, other: SqliteTables): number {
   const segments = (tables: SqliteTables): Segment[] =>
     tables.select("SELECT json FROM state WHERE kind = 'segment'").map(([json]) => JSON.parse(String(json)));

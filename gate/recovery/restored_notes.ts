@@ -1,5 +1,6 @@
 // A restore keeps the later evidence but not all of its changes to the rows, so it notes how each row now differs from
-// what that evidence says. It must not vouch for a backup that was edited: such a row is noted as it was found.
+// what that evidence says. It must not hide an edit to the backup: such a row is noted as it was found, so that an
+// audit reports it.
 import { CHECKED_KINDS, digestStored, isChecked, rowKey, type RowNote, splitRowKey } from "../model/authority.ts";
 import { KINDS } from "../model/rows.ts";
 import type { RowChange } from "../store/backend.ts";
@@ -10,14 +11,14 @@ import type { SqliteTables } from "../store/sqlite/sqlite_tables.ts";
 interface Trail {
   /** Its digest in the backup. */
   readonly found: string | null;
-  /** What the later evidence says that it was at first, and at last. */
+  /** Its digest before the first later record that notes it, and after the last. */
   noted?: { readonly first: string | null; last: string | null };
 }
 
-/** The notes of one restore. */
+/** Collects the row notes that one restore must record. */
 export class RestoredNotes {
   readonly #tables: SqliteTables;
-  /** Whether the backup is from before rows were noted, so that nothing says what it should hold. */
+  /** Whether the backup is from before rows were noted, so that evidence does not say what it should contain. */
   readonly #isUnnoted: boolean;
   readonly #trails = new Map<string, Trail>();
   #sawNotes = false;
@@ -27,7 +28,7 @@ export class RestoredNotes {
     this.#isUnnoted = isUnnoted;
   }
 
-  /** Takes in the notes of a later record, before it is replayed. */
+  /** Registers the notes of a later record, before it is replayed. */
   onNotes(notes: readonly RowNote[] = []): void {
     for (const [key, first, last] of notes) {
       this.#sawNotes = true;
@@ -35,12 +36,12 @@ export class RestoredNotes {
     }
   }
 
-  /** Takes in changes, before they are written. */
+  /** Registers changes, before they are written. */
   onChanges(changes: readonly RowChange[]): void {
     for (const { kind, id } of changes) if (isChecked(kind)) this.#trail(rowKey(kind, id));
   }
 
-  /** What must be recorded. Reviews are left out, since the `restore` record itself says that they are gone. */
+  /** Returns the notes to record. Reviews are left out, since the `restore` record itself says that they are gone. */
   finish(): RowNote[] {
     if (this.#isUnnoted) {
       const all = CHECKED_KINDS.flatMap((kind) =>
@@ -50,9 +51,9 @@ export class RestoredNotes {
       for (const [key] of all) this.#trail(key);
     }
     return [...this.#trails].flatMap(([key, { found, noted }]): RowNote[] => {
-      const isBorneOut = this.#isUnnoted || noted?.first === found;
-      const [before, after] = [isBorneOut ? noted?.last ?? null : found, this.#digest(key)];
-      const agrees = before === after && (isBorneOut || noted === undefined);
+      const matchesEvidence = this.#isUnnoted || noted?.first === found;
+      const [before, after] = [matchesEvidence ? noted?.last ?? null : found, this.#digest(key)];
+      const agrees = before === after && (matchesEvidence || noted === undefined);
       return agrees || key.startsWith("review ") ? [] : [[key, before, after]];
     });
   }

@@ -7,8 +7,8 @@ import { isWorthRewriting, RECORDS_PER_DELETE, type Trim } from "./trim.ts";
 const RECORD_BYTES = 640;
 
 /**
- * Deletes archived records from a PostgreSQL store. No writer touches them, so it does not take the gate's lock. Tells
- * whether it left much free space in the table for new records to use.
+ * Deletes archived records from a PostgreSQL store. No writer touches them, so it does not take the gate's lock.
+ * Returns whether it left much free space in the table for new records to use.
  */
 export async function trimPostgres(url: string, trim: Trim): Promise<boolean> {
   const { throughSeq, compact } = trim;

@@ -14,7 +14,7 @@ const COPY_BYTES = 1 << 20;
 /** Lets a writer that waits for the lock take it. */
 const YIELD_MS = 2;
 
-/** Trims the store, and tells whether it left much free space in the file for new records to use. */
+/** Trims the store, and returns whether it left much free space in the file for new records to use. */
 export async function trimSqlite({ dbPath, eventsPath }: GateSettings, trim: Trim): Promise<boolean> {
   const { throughSeq, compact } = trim;
   using undo = new DisposableStack();
@@ -48,7 +48,10 @@ export async function trimSqlite({ dbPath, eventsPath }: GateSettings, trim: Tri
   return false;
 }
 
-/** Puts a copy of the file's later part in its place. Only the last of that is copied under the lock. */
+/**
+ * Replaces the JSONL file with a copy of its records after `throughSeq`. Only the newest lines are copied under the
+ * lock.
+ */
 async function trimJsonl(path: string, throughSeq: number, lock: WriteLock): Promise<void> {
   const draftPath = `${path}.trimmed.tmp`;
   unlessMissing(() => Deno.removeSync(draftPath));

@@ -2,7 +2,7 @@
 //
 // | Killed                            | Leaves                             | The next run                     |
 // |-----------------------------------|------------------------------------|----------------------------------|
-// | While a segment's files are made  | Files that the store does not list | Deletes them, by their `pending` |
+// | While a segment's files are made  | Files that the store does not list | Deletes them, using `ID.pending` |
 // | After the commit that lists them  | Records that are in both places    | Deletes them from the store      |
 import { gzipSync } from "node:zlib";
 import { collectGarbage } from "../../host/collect_garbage.ts";
@@ -18,7 +18,7 @@ import type { Segment } from "../model/rows.ts";
 import { MANIFEST_TYPE, packLine } from "../store/archive/segment_file.ts";
 import { archiveDirOf } from "../store/settings.ts";
 
-/** Small enough that reading one record of a segment is quick. */
+/** The size of a segment before compression. It is small enough that reading one record is quick. */
 const SEGMENT_CHARS = 16 << 20;
 const MAX_CHAR_BYTES = 3;
 /** A manifest lists up to this many agents, so that a report on another need not read the segment. */
@@ -33,14 +33,15 @@ export interface SegmentOptions {
   segments: readonly Segment[];
   /** The last record to archive, which ends a block. */
   throughSeq: number;
-  /** An absolute path, if not the store's own archive directory. */
+  /** The directory to write to, as an absolute path, if not the store's own archive directory. */
   dir?: string;
   key: SigningKey;
   onProgress?(seq: number): void;
 }
 
 /**
- * Writes and lists segments up to a record, and counts them with their bytes. The caller holds the archive's lock.
+ * Writes segments up to a record and adds them to the store's list. Returns their number and size. The caller holds the
+ * archive's lock.
  * @throws {Failure} `conflict` when another host is archiving the same store.
  */
 export async function writeSegments(gate: Gate, options: SegmentOptions): Promise<{ count: number; bytes: number }> {

@@ -17,7 +17,7 @@ export interface Proof extends Person {
 }
 
 /**
- * Lets approvers prove that they hold a key. A challenge works once, in this process, for two minutes. It carries its
+ * Lets approvers prove that they have a key. A challenge works once, in this process, for two minutes. It carries its
  * own MAC and is remembered only once an approver has used it, so strangers cannot fill memory by asking for many.
  */
 export class Challenges {

@@ -1,4 +1,4 @@
-// Where the console is. It is optional, so other processes learn that from a file and never ask it.
+// The console's address. The console is optional, so other processes read its address from a file and never contact it.
 import { Failure } from "../../host/failure.ts";
 import { defaultDir, processEnv } from "../../host/paths.ts";
 
@@ -23,7 +23,7 @@ export function consoleOrigin(): string | undefined {
 }
 
 /**
- * Reads an origin on which browsers allow passkeys.
+ * Parses an origin, and checks that browsers allow passkeys on it.
  * @throws {Failure} `bad_request`.
  */
 export function parseOrigin(text: string): string {
@@ -33,7 +33,7 @@ export function parseOrigin(text: string): string {
     throw refuse("must start with https:// or http://localhost, since passkeys work nowhere else");
   }
   if (/^[\d.]+$|^\[/.test(url.hostname)) {
-    throw refuse("must have a host name, since passkeys do not work on an address");
+    throw refuse("must have a host name, since passkeys do not work on an IP address");
   }
   if (url.href !== `${url.origin}/`) throw refuse(`must have no path or user; use ${url.origin}`);
   return url.origin;

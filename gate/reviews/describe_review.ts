@@ -11,8 +11,9 @@ const BOLD = 1;
 const COLOURS: Record<DiffLine["sign"], number | undefined> = { "+": 32, "-": 31, "@": 36, " ": undefined };
 
 /**
- * The whole of a call, for a person to rule on: its command or path first, and an edit as a diff. Nothing is cut, no
- * character can hide or move another, and each line of an agent's text is marked, so that it cannot pass for a field.
+ * Formats a whole call for a person to review: its command or path first, and an edit as a diff. Nothing is cut, no
+ * character can hide or move another, and each line of an agent's text is marked, so that it cannot be mistaken for a
+ * field.
  */
 export function describeReview(
   review: ShownReview,
@@ -52,11 +53,13 @@ export function describeReview(
   ].join("\n");
 }
 
-/** What an answer did, in one line. */
+/** Describes the result of an answer in one line. */
 export function describeAnswered({ id, agent_id, tool, state, needed, lasts_until }: Answered, answer: Answer): string {
   const review = `${id} agent=${agent_id} tool=${tool}`;
   if (state === "pending") return `signed ${review}; it still needs ${describeNeeds(needed)}`;
   if (state === "withdrawn") return `withdrew your denial of ${review}; the agent's next call opens a new review`;
-  if (state === "denied" && answer.approved) return `withdrew your denial of ${review}; another person's stands`;
+  if (state === "denied" && answer.approved) {
+    return `withdrew your denial of ${review}; another person's denial still applies`;
+  }
   return `${state} ${review}${lasts_until === undefined ? "" : ` until=${isoSecond(lasts_until * 1000)}`}`;
 }

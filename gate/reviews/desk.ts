@@ -15,10 +15,10 @@ import { type ShownReview, shownReview } from "./shown_review.ts";
 /** The most reviews that can be answered together. */
 export const MAX_ANSWERS = 1000;
 
-/** An answer to one review: an approver's signed statement, or an operator's plain word. */
+/** An answer to one review: an approver's signed statement, or an operator's unsigned answer. */
 export type Submission = SignedStatement | (Answer & { readonly id: string });
 
-/** Where a review stands after an answer. */
+/** The state of a review after an answer. */
 export interface Answered {
   readonly id: string;
   readonly agent_id: string;
@@ -37,7 +37,7 @@ export interface Desk {
   ids(query?: { agent?: string; answered?: boolean }): Promise<string[]>;
   /** One review, unless it has been used or has lapsed. */
   review(id: string): Promise<ShownReview | undefined>;
-  /** What this approver's next statement begins with. Each further one in a submission adds 1 to `seq`. */
+  /** Returns the fields for this approver's next statement. Each further statement in a submission adds 1 to `seq`. */
   turn(): Promise<Turn>;
   /** Records all of these answers, or none. */
   submit(answers: readonly Submission[]): Promise<Answered[]>;
@@ -45,8 +45,8 @@ export interface Desk {
 }
 
 /**
- * The desk of an operator, or of an approver who has proved their key. That key is looked up in the policy at each
- * request, so removing it takes effect at once. An approver must sign every answer, even a denial.
+ * Returns the desk of an operator, or of an approver who has proved their key. That key is looked up in the policy at
+ * each request, so removing it takes effect at once. An approver must sign every answer, even a denial.
  */
 export function deskAt(gate: Gate, person?: Person): Desk {
   const asPerson = <T>(operation: Operation<T>): Operation<T> => (ledger) => {
@@ -65,7 +65,7 @@ export function deskAt(gate: Gate, person?: Person): Desk {
     },
     review: (id) => gate.read(asPerson((ledger) => shownReview(ledger, id))),
     async turn() {
-      if (person === undefined) throw new Failure("bad_request", "only an approver signs");
+      if (person === undefined) throw new Failure("bad_request", "only an approver can sign an answer");
       return await gate.read(asPerson((ledger) => nextTurn(ledger, person.approver)));
     },
     async submit(submissions) {

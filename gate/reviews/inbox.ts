@@ -71,7 +71,10 @@ async function ask(
   }
 }
 
-/** A review that was settled elsewhere keeps its prompt, so that an answer can never land on the next one. */
+/**
+ * Submits an answer, and returns the line to show. If the review was settled elsewhere meanwhile, the answer fails, and
+ * is never applied to the next review.
+ */
 async function settle(desk: Desk, review: ShownReview, given: Parameters<typeof answerShown>[2]): Promise<string> {
   try {
     return (await answerShown(desk, [review], given)).map((result) => describeAnswered(result, given.answer)).join();
@@ -81,7 +84,7 @@ async function settle(desk: Desk, review: ShownReview, given: Parameters<typeof 
   }
 }
 
-/** Reads all the time, and drops a line that answers no question: nobody can approve what they have not been shown. */
+/** Reads input continuously, and drops lines typed while no question is open, so that nobody approves a call unseen. */
 class Keyboard {
   hasQuit = false;
   #listener: ((line: string | undefined) => void) | undefined;
@@ -93,7 +96,7 @@ class Keyboard {
     });
   }
 
-  /** Gives nothing once the person has quit. */
+  /** Returns the next line, or undefined once the person has quit. */
   nextLine(): Promise<string | undefined> {
     return new Promise((resolve) => this.hasQuit ? resolve(undefined) : this.#listener = resolve);
   }

@@ -6,11 +6,13 @@ import type { Ledger } from "../store/ledger.ts";
 import { type ShownReview, shownReview } from "./shown_review.ts";
 import { sweepReviews } from "./sweep_reviews.ts";
 
-/** A call that waits for a person, as `pending --json` and `notify` give it. */
+/** A call that waits for a person, as `pending --json` and `notify` print it. */
 export interface PendingReview extends Omit<ShownReview, "arguments_json"> {
   /** The destinations, joined with commas. */
   dest: string | null;
-  /** For `JSON.stringify`, which spells each number as the caller did. Null when the call came with none. */
+  /**
+   * For `JSON.stringify`, which writes each number exactly as the caller sent it. Null when the call came with none.
+   */
   arguments: unknown;
 }
 
@@ -44,7 +46,7 @@ export function pendingReview(ledger: Ledger, id: string): PendingReview | undef
   return review?.state === "pending" ? listedReview(review) : undefined;
 }
 
-/** A review in the form that `pending --json` and `notify` give. */
+/** Converts a review to the form that `pending --json` and `notify` print. */
 export function listedReview(review: ShownReview): PendingReview {
   const { arguments_json, ...rest } = review;
   return { ...rest, dest: review.dests.join(",") || null, arguments: parseExact(arguments_json ?? "null") };

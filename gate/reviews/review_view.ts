@@ -1,5 +1,5 @@
 // Lays out a call's arguments for a person: the command or path first, and an edit as a diff. It is derived from the
-// very text that is signed, and a browser uses it too, so it must not use any API of Deno or Node.
+// exact text that is signed, and a browser uses it too, so it must not use any API of Deno or Node.
 import { diffArrays } from "diff";
 import { isObject, type JsonObject, parseExact } from "../../seal/json.ts";
 import type { SignableReview } from "../model/statement.ts";
@@ -16,7 +16,7 @@ export interface DiffLine {
   readonly text: string;
 }
 
-/** Every argument of a call, each in one of these places. Nothing is cut. */
+/** All the arguments of a call, each in exactly one of these fields. Nothing is cut. */
 export interface ReviewView {
   /** The command or path. */
   readonly headline?: { readonly name: string; readonly text: string };
@@ -79,7 +79,7 @@ function takeReplacement(args: JsonObject): DiffLine[] {
   return [{ sign: "@", text: "replace" }, ...lines ?? [...signed("-", before), ...signed("+", after)]];
 }
 
-/** Whatever else an item of `edits` holds stays in its place there. */
+/** Removes the replacements from `edits` and returns their diff. Any other fields of its items stay in `edits`. */
 function takeEdits(args: JsonObject): DiffLine[] {
   const { edits } = args;
   if (!Array.isArray(edits) || edits.length === 0) return [];

@@ -18,7 +18,7 @@ export interface ShownReview extends SignableReview {
   readonly answers: readonly { by: string; approved: boolean; reason?: string; for_secs?: number }[];
   /** Who must still sign. Empty when nobody must, or when the policy names no approvers. */
   readonly needed: readonly Need[];
-  /** Why it cannot be approved for a while; null when it can. */
+  /** Why an approval cannot cover repeats; null when it can. */
   readonly once: string | null;
   /** Whether it is approved for repeats until `expires_at`. */
   readonly lasting: boolean;

@@ -16,7 +16,7 @@ import { Verified } from "../model/verified.ts";
 import type { Answered, Desk } from "./desk.ts";
 import type { ShownReview } from "./shown_review.ts";
 
-/** How often to sign again when the same person answers something else at the same moment. */
+/** How many times to sign again when the same person answers something else at the same moment. */
 const MAX_ATTEMPTS = 20;
 const MAX_BACKOFF_MS = 50;
 
@@ -46,7 +46,9 @@ export async function signApprovals(
   );
 }
 
-/** Gives one answer to reviews that the person has been shown: to all of them, or to none. It is signed by `holder`. */
+/**
+ * Submits one answer for all of the reviews that a person was shown, atomically. With `holder`, the answer is signed.
+ */
 export async function answerShown(
   desk: Desk,
   reviews: readonly ShownReview[],

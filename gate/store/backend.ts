@@ -4,15 +4,18 @@ import type { EvidenceBlock, Head } from "../model/record.ts";
 import type { Kind, Row, Segment } from "../model/rows.ts";
 
 /**
- * The store as one transaction sees it. Reads are synchronous. A back end that has to fetch a row may read it as
- * absent, fetch all that was asked for, and call the function that it was given again, dropping that first result.
+ * The store as one transaction sees it. Reads are synchronous. A back end that has to fetch rows may report them as
+ * absent, fetch them all, and then run the transaction's function again, discarding the first result.
  */
 export interface Source {
   readonly nowMs: number;
   /** The last evidence record, if there is one. */
   head(): Head | undefined;
   row<K extends Kind>(kind: K, id: string): Row<K> | undefined;
-  /** As `row`, for a row that is about to be written. Its id may be a random one, which no fetch would ever find. */
+  /**
+   * Like `row`, for a row that is about to be written. Its id may be newly random on each run, so a miss must not cause
+   * endless fetches.
+   */
   prior?<K extends Kind>(kind: K, id: string): Row<K> | undefined;
   /** The ids of the rows that have this owner, in order. */
   ownedIds(kind: Kind, owner: string): readonly string[];
@@ -34,17 +37,19 @@ export interface Changes {
 
 /** Which evidence to read. */
 export interface EvidenceFilter {
-  /** Only these agents' records. The archive adds those of ids under them, `ID/…`, whose leases may be gone. */
+  /**
+   * Only these agents' records. Archive segments also yield those of ids under them (`ID/…`), whose leases may be gone.
+   */
   agentIds?: readonly string[];
   /** Only blocks that end after this record. The first may begin before it. */
   afterSeq?: number;
-  /** Stops at the block that holds this record. The blocks up to it are read at once, so keep the range short. */
+  /** Stops at the block that contains this record. The blocks up to it are read at once, so keep the range short. */
   throughSeq?: number;
-  /** With `throughSeq`, lets the reader skip a block that holds none of these texts, in any case of their letters. */
+  /** With `throughSeq`, lets the reader skip a block that contains none of these texts, ignoring case. */
   containing?: readonly string[];
   /** Starts at the first record of this Unix second or later, without reading those before it. */
   sinceTs?: number;
-  /** Hears of a segment that is missing or changed, which is then skipped. Without this, the read fails. */
+  /** Called with a segment that is missing or changed, which is then skipped. Without this, the read fails. */
   onBadSegment?(segment: Segment, problem: string): void;
 }
 
@@ -54,7 +59,7 @@ export interface JournalFilter {
   throughSeq?: number;
   /** Only these. They are read at once, so keep the list short. */
   seqs?: readonly number[];
-  /** Lets the reader skip an entry that lacks this text, in any case of its letters. */
+  /** Lets the reader skip an entry that lacks this text, ignoring case. */
   containing?: string;
 }
 
@@ -64,7 +69,7 @@ export const MAX_ERASED = 2048;
 /** Which journal entries to erase: those named, or those that have expired by a time. */
 export type Erasure = { readonly seqs: readonly number[] } | { readonly expiredBy: number };
 
-/** A row as the database holds it, unchecked. */
+/** A row as it is stored, without validation. */
 export interface StoredText {
   readonly id: string;
   readonly owner: string | undefined;
@@ -83,21 +88,24 @@ export interface Reports {
   rows<K extends Kind>(kind: K): AsyncIterable<Row<K>>;
   /** Counts a lease and its descendants, stopping at `limit`. */
   countSubtree(agentId: string, limit?: number): Promise<Subtree>;
-  /** The same, for an audit, which must get past a damaged row. */
+  /** Every row of a kind as stored text, for an audit, which must get past a damaged row. */
   storedRows(kind: Kind): AsyncIterable<StoredText> | Iterable<StoredText>;
   /** Evidence in order, from archive segments and then the live store, up to the head at the time of the call. */
   evidence(filter?: EvidenceFilter): AsyncIterable<EvidenceBlock>;
   /** The journal entries that have not been erased, in order. Some may have expired. */
   journal(filter?: JournalFilter): AsyncIterable<JournalRow>;
-  /** Where evidence is listed by agent in a table that could be edited: the first block that it has wrong, if any. */
+  /**
+   * Checks the index of evidence by agent, if it is a table that could be edited. Returns the seq of the first block
+   * that it lists wrongly.
+   */
   firstMislisted?(afterSeq: number): number | undefined;
 }
 
 /** A database under the gate. One call of `commit` or `snapshot` runs at a time. */
 export interface Backend extends Reports {
-  /** Locks out every other writer, runs `change`, and makes its result durable, whole or not at all. */
+  /** Locks out every other writer, runs `change`, and makes its result durable, atomically. */
   commit(change: (source: Source) => Changes): Promise<void>;
-  /** Runs `look` on a consistent view that holds every commit that has returned, in any process. */
+  /** Runs `look` on a consistent view that includes every completed commit, in any process. */
   snapshot(look: (source: Source) => void): Promise<void>;
   /** Erases up to {@link MAX_ERASED} journal entries, and counts them. */
   erase(erasure: Erasure): Promise<number>;

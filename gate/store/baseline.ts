@@ -1,5 +1,5 @@
-// A store from DeadBolt or from Heddle 0.1 has rows that its evidence never noted. They are noted once, as they stand,
-// in the transaction that upgrades it. Doing that again would be a finding for every row, so it cannot hide an edit.
+// A store from DeadBolt or from Heddle 0.1 has rows that its evidence never noted. The upgrade's transaction notes them
+// once, as they are. Doing that again would cause an audit finding for every row, so it cannot be used to hide an edit.
 import { osUser } from "../../host/os_user.ts";
 import { CHECKED_KINDS, digestStored, NOTES_PER_RECORD, rowDigest, rowKey, type RowNote } from "../model/authority.ts";
 import { type EvidenceBlock, hashRecord, type Head } from "../model/record.ts";
@@ -12,13 +12,13 @@ export function firstGateDigest(storeId: string): string | null {
   return rowDigest("gate", { ...newGateRow(), storeId });
 }
 
-/** The note that tells of a row for the first time. */
+/** Returns the first note for an existing row. */
 export function baselineNote(kind: Kind, { id, json }: StoredText): RowNote {
   const { digest, row } = digestStored(kind, id, json);
   return [rowKey(kind, id), row !== undefined && "storeId" in row ? firstGateDigest(row.storeId) : null, digest];
 }
 
-/** Notes as `state` records that follow `head`, written by this process's user at `ts`. */
+/** Yields `state` records that carry `notes` and follow `head`, written by this process's user at `ts`. */
 export function* stateRecords(notes: readonly RowNote[], head: Head, ts: number): Generator<EvidenceBlock> {
   for (let at = 0; at < notes.length; at += NOTES_PER_RECORD) {
     const payload = { actor: `user:${osUser()}`, prev: head.cid, rows: notes.slice(at, at + NOTES_PER_RECORD), ts };

@@ -8,7 +8,7 @@ import { GATE_ROW, type Kind, ownerOf, type Row } from "../model/rows.ts";
 import type { Changes, RowChange, Source } from "./backend.ts";
 import { type Prior, UnnotedRows } from "./unnoted_rows.ts";
 
-/** The store as a batch of requests sees it: what is committed, under the changes of the requests so far. */
+/** The store as a batch of requests sees it: the committed rows, plus the changes made so far in the batch. */
 export class Ledger implements Moment {
   readonly now: number;
   readonly nowMs: number;
@@ -61,11 +61,14 @@ export class Ledger implements Moment {
     );
   }
 
-  /** The ids of those rows, without reading them. It may also list one that this batch has deleted or given away. */
+  /**
+   * Returns the ids for {@link owned} without reading the rows. It may include a row that this batch has deleted or put
+   * under another owner.
+   */
   ownedIds(kind: Kind, owner: string): string[] {
     const ids = new Set(this.#source.ownedIds(kind, owner));
-    // A put that was undone leaves its id here. The source must not be asked for that, which may be a random one, and
-    // it may since have gone to another owner's row.
+    // An undone put leaves its id in `#putIds`, so skip ids that are no longer changed. Such an id may be random, so
+    // the source must not be asked for it, and it may now belong to another owner's row.
     for (const id of this.#putIds.get(`${kind} ${owner}`) ?? []) if (this.#changed.get(kind)?.has(id)) ids.add(id);
     return [...ids].sort();
   }
@@ -74,7 +77,9 @@ export class Ledger implements Moment {
     this.#set(kind, row.id, row);
   }
 
-  /** As `put`, but the change stands even if the request then throws. It is for a fact that a refusal must not lose. */
+  /**
+   * Like `put`, but the change is kept even if the request then throws. Use it for a fact that a refusal must not lose.
+   */
   putRegardless<K extends Kind>(kind: K, row: Row<K>): void {
     this.#set(kind, row.id, row);
     this.#undo.pop();
@@ -85,8 +90,9 @@ export class Ledger implements Moment {
   }
 
   /**
-   * Adds a record to the chain: observed, or inferred from `premises`. It fills in `actor`, `ts` and `prev`, and in
-   * `rows` the changes to authority so far. So put rows first: later changes cost a `state` record of their own.
+   * Adds a record to the chain. Its class is `inferred` if it has `premises`, and otherwise `observed`. This fills in
+   * `actor`, `ts`, `prev` and `rows`, the changes to authority so far. Put rows before calling it, because later
+   * changes need an extra `state` record.
    */
   record<K extends EventKind>(kind: K, fields: PayloadOf<K>, premises: string[] = []): Head {
     return this.#append(kind, fields, { premises, rows: this.#unnoted.take() });

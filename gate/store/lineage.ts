@@ -1,4 +1,5 @@
-// A kill of many descendants rewrites only the top lease. These functions give all below it as killed too.
+// Reads leases together with their ancestors. A kill of many descendants rewrites only the top lease, so these
+// functions report every lease below it as killed too.
 import { Failure } from "../../host/failure.ts";
 import { endOf, MAX_LINEAGE } from "../model/lease.ts";
 import type { Lease } from "../model/rows.ts";
@@ -15,16 +16,16 @@ export function lineageOf(ledger: Ledger, agentId: string): Lease[] {
   const killedAt = lineage.findLastIndex(({ state }) => state === "killed");
   return killedAt < 1
     ? lineage
-    : lineage.map((lease, level) => level < killedAt ? under(lineage[killedAt], lease) : lease);
+    : lineage.map((lease, level) => level < killedAt ? inheritKill(lineage[killedAt], lease) : lease);
 }
 
-/** A lease as it stands under its ancestors. */
+/** Returns an agent's lease, marked as killed if any ancestor was killed. */
 export function leaseOf(ledger: Ledger, agentId: string): Lease | undefined {
   return lineageOf(ledger, agentId)[0];
 }
 
-/** A stored lease as it stands under an ancestor: killed along with it, if that was killed. */
-export function under(ancestor: Lease | undefined, lease: Lease): Lease {
+/** Returns `lease` marked as killed if `ancestor` was killed, and otherwise unchanged. */
+export function inheritKill(ancestor: Lease | undefined, lease: Lease): Lease {
   if (ancestor?.state !== "killed" || lease.state === "killed") return lease;
   return { ...lease, state: "killed", expiresAt: 0, updatedAt: ancestor.updatedAt };
 }
@@ -32,16 +33,18 @@ export function under(ancestor: Lease | undefined, lease: Lease): Lease {
 /** A lease and all its descendants, breadth first. */
 export function subtreeOf(ledger: Ledger, top: Lease): Lease[] {
   const subtree = [top];
-  // Each lease has one parent, so only the top can come round again.
+  // Each lease has one parent, so any cycle must pass through the top.
   for (const lease of subtree) {
-    for (const child of ledger.owned("lease", lease.id)) if (child.id !== top.id) subtree.push(under(lease, child));
+    for (const child of ledger.owned("lease", lease.id)) {
+      if (child.id !== top.id) subtree.push(inheritKill(lease, child));
+    }
   }
   return subtree;
 }
 
 /**
- * The lease that an operator names: any, one that is `unkilled`, or one that is still `live`.
- * @throws {Failure} `not_found`, `killed`, or `bad_request` for one that has run out.
+ * Returns the lease that an operator names. With `need`, it must be `unkilled`, or still `live`.
+ * @throws {Failure} `not_found`, `killed`, or `bad_request` for one that has expired.
  */
 export function requireLease(ledger: Ledger, agentId: string, need?: "unkilled" | "live"): Lease {
   requireToken("agent id", agentId);

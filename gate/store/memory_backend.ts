@@ -15,7 +15,7 @@ export class MemoryBackend implements Backend {
     this.#table("gate").set(row.id, row);
   }
 
-  /** Runs `trial`, then takes back all that it committed. */
+  /** Runs `trial`, then undoes everything that it committed. */
   async undoing<T>(trial: () => Promise<T>): Promise<T> {
     this.#undo = [];
     try {

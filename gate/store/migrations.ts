@@ -1,5 +1,5 @@
 // The steps that bring a store from the first released format to the present one. A new store is made in the first
-// format and takes every step too, so new and upgraded stores are alike.
+// format and takes every step too, so new and upgraded stores are identical.
 //
 // Add a step whenever a row gains a field or a kind, even if it has no statements. Its new version number stops an
 // older process, which would drop the fields that it does not know. Never edit or reorder a step that is released.
@@ -18,8 +18,8 @@ export const FIRST_VERSION: Readonly<Record<Dialect, number>> = { sqlite: 100, p
 const NOTE_ROWS: Migration = { sqlite: [], postgres: [] };
 
 const MIGRATIONS: readonly Migration[] = [
-  // A pin may lack the text of its definitions. A running Heddle 0.1 does not look at a SQLite store's version again,
-  // but it reads this column whenever another process has committed, so the new name stops it.
+  // A pin may lack the text of its definitions. The rename stops a running Heddle 0.1, which does not check a SQLite
+  // store's version again but reads this column whenever another process has committed.
   { sqlite: ["ALTER TABLE evidence RENAME COLUMN cid TO last_cid"], postgres: [] },
   // The journal.
   {

@@ -5,7 +5,7 @@ import { makePrivateDir } from "../../host/private_files.ts";
 const WRITABLE_BY_OTHERS = 0o022;
 const STICKY = 0o1000;
 
-/** A database and the files that stand beside it. */
+/** Returns the paths of a database and its side files. */
 export function databaseFiles(path: string): string[] {
   return ["", "-wal", "-shm", "-journal", ".lock"].map((suffix) => path + suffix);
 }

@@ -8,22 +8,22 @@ import { parseStoreUrl } from "./postgres/parse_store_url.ts";
 /** The idle time of a new lease unless something says otherwise. */
 export const DEFAULT_IDLE_SECS = 60;
 
-/** Where a gate keeps its state, and what it gives new leases. */
+/** Where a gate keeps its state, and the defaults for new leases. */
 export interface GateSettings {
-  /** A PostgreSQL store, which takes the place of the two files. It may hold a password: show {@link storeName}. */
+  /** A PostgreSQL store, which takes the place of the two files. It may contain a password: show {@link storeName}. */
   storeUrl?: string;
   dbPath: string;
   eventsPath: string;
   /** A second database that receives a copy of all evidence. */
   witnessPath?: string;
   idleSecs: number;
-  /** Tools that a new root holds outside MCP until it is given a list. */
+  /** Tools that a new root may use outside MCP until it is given a list. */
   defaultTools?: string[];
   clock: Clock;
 }
 
 /**
- * The settings that the environment gives, under any that are passed.
+ * Reads the settings from the environment. Any that are passed in `given` take precedence.
  * @throws {Failure} `bad_request` when a variable cannot be used.
  */
 export function gateSettings(given: Partial<GateSettings> = {}, env: Env = processEnv): GateSettings {

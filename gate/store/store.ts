@@ -11,15 +11,18 @@ const MAX_BATCH_MS = 25;
 /** How long the lock is left free after a slow batch. Otherwise this process would take it again before a waiter woke. */
 const HANDOVER_MS = 2;
 const MAX_QUEUED = 65_536;
-/** How long a write that nobody waits for may wait for a commit to share. */
+/** The longest that a `deferCommit` write waits to share another request's commit. */
 const DEFER_MS = 50;
 /** How often a process that writes erases the journal entries that have expired. */
 const EXPIRY_MS = 10_000;
-/** Loading setImmediate costs 7 ms, and a short-lived verb has no other requests to gather. */
+/**
+ * How many batches run before the queue starts to yield for more requests. Loading setImmediate costs 7 ms, and a
+ * short-lived command has no other requests to gather.
+ */
 const BATCHES_WITHOUT_GATHERING = 8;
 
 /**
- * A synchronous function over the store. It may first be run with rows missing, so it must have no effect but on the
+ * A synchronous function over the store. It may first be run with rows missing, so it must change nothing but the
  * ledger, and must ask for the same rows each time.
  */
 export type Operation<T> = (ledger: Ledger) => T;
@@ -33,11 +36,13 @@ export interface StoreReader {
 
 /** How a request is scheduled. */
 export interface Scheduling {
-  /** Whose request it is. Those of a lane that has used up a batch's time go behind all others, in their order. */
+  /** Identifies the caller. After a slow batch, the lane that used the most time moves to the back of the queue. */
   readonly lane?: string;
-  /** Whether it is an operator's control, which goes ahead of any backlog and is never refused for one. */
+  /**
+   * Whether it is an operator's control, which goes ahead of any backlog and is accepted even when the queue is full.
+   */
   readonly isControl?: boolean;
-  /** Whether it waits a moment for the next commit rather than cause one. */
+  /** Whether it waits briefly to share the next commit, instead of causing one. */
   readonly deferCommit?: boolean;
 }
 
@@ -64,11 +69,13 @@ export class Store implements StoreReader {
   #due = 0;
   #batches = 0;
   #closed = false;
-  /** The store's time at the last commit, if it has a journal, and when that was last cleared of expired entries. */
+  /**
+   * The store's time at the last commit, if it has a journal. `#expiredMs` is when expired entries were last erased.
+   */
   #journalMs: number | undefined;
   #expiredMs = -Infinity;
   readonly #erasures: (() => Promise<void>)[] = [];
-  /** Told the number of requests in each commit. */
+  /** Called with the number of requests in each commit. */
   onCommit: ((size: number) => void) | undefined;
 
   constructor(backend: Backend, idleSecs: number) {
@@ -91,7 +98,7 @@ export class Store implements StoreReader {
     return result;
   }
 
-  /** Runs `operation` on the current state and drops whatever it changes, so any write can be tried dry. */
+  /** Runs `operation` on the current state and discards its changes, so it can serve as a dry run of any write. */
   read<T>(operation: Operation<T>, scheduling: Scheduling = {}): Promise<T> {
     const result = this.#enqueue(operation, { actor: "", writes: false, scheduling });
     this.#wake();
@@ -108,7 +115,7 @@ export class Store implements StoreReader {
     });
   }
 
-  /** Finishes what is queued, then lets go of the database. */
+  /** Finishes what is queued, then closes the database. */
   async close(): Promise<void> {
     if (this.#closed) return;
     this.#closed = true;
@@ -174,8 +181,8 @@ export class Store implements StoreReader {
   }
 
   /**
-   * Erases expired journal entries, at intervals. Callers have had their answers by now. What a failure leaves is
-   * erased the next time.
+   * Erases expired journal entries, at intervals. Callers have had their answers by now. After a failure, the next run
+   * erases what is left.
    */
   async #expireJournal(nowMs: number): Promise<void> {
     if (Math.abs(nowMs - this.#expiredMs) < EXPIRY_MS) return;
@@ -197,7 +204,7 @@ export class Store implements StoreReader {
       const ledger = new Ledger(source, this.#idleSecs);
       const startMs = performance.now();
       let nowMs = startMs;
-      // A back end may run this again, and then gets no more jobs than it has fetched rows for.
+      // If a back end reruns this, stop at the same count, since it has fetched rows only for those jobs.
       for (const [index, job] of jobs.entries()) {
         if (index === count) break;
         runJob(job, ledger);
@@ -245,7 +252,7 @@ function runJob(job: Job, ledger: Ledger): void {
   }
 }
 
-/** Names the store in an error of the database or the file system. */
+/** Wraps an error of the database or the file system in a `store_unavailable` failure. */
 function asStoreFailure(cause: unknown): unknown {
   if (cause instanceof Failure || isBug(cause)) return cause;
   return new Failure("store_unavailable", `the store failed: ${messageOf(cause)}`, { cause });

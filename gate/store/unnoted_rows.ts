@@ -1,4 +1,4 @@
-import { DAMAGED, isPlainlySame, NOTES_PER_RECORD, rowDigest, rowKey, type RowNote } from "../model/authority.ts";
+import { DAMAGED, isKnownUnchanged, NOTES_PER_RECORD, rowDigest, rowKey, type RowNote } from "../model/authority.ts";
 import type { Kind, Row } from "../model/rows.ts";
 
 /** A row as it was before a change. */
@@ -10,10 +10,10 @@ interface Change {
   readonly before: Prior;
 }
 
-/** The changes to authority that one request has made, and that no record tells of yet. */
+/** Tracks the changes to authority that one request has made, until an evidence record notes them. */
 export class UnnotedRows {
   readonly #waiting = new Map<string, Change>();
-  /** Each row that the request has changed, as it first found it. */
+  /** Each row that the request has changed, with its value before the request. */
   readonly #found = new Map<string, Change>();
   readonly #current: (kind: Kind, id: string) => Prior;
 
@@ -21,7 +21,7 @@ export class UnnotedRows {
     this.#current = current;
   }
 
-  /** Takes in a change that is about to be made. */
+  /** Registers a change that is about to be made. */
   add(change: Change, after: Row | undefined): void {
     if (isSame(change, after)) return;
     const key = rowKey(change.kind, change.id);
@@ -29,7 +29,7 @@ export class UnnotedRows {
     this.#found.getOrInsert(key, change);
   }
 
-  /** As many notes as one record holds, if there are any. */
+  /** Removes and returns the waiting notes, up to as many as fit in one record. Returns undefined if there are none. */
   take(): RowNote[] | undefined {
     if (this.#waiting.size === 0) return undefined;
     const notes: RowNote[] = [];
@@ -44,7 +44,7 @@ export class UnnotedRows {
     return notes.length === 0 ? undefined : notes;
   }
 
-  /** Ends a request. If its records were dropped, any change that still stands waits to be noted again. */
+  /** Ends a request. If its records were dropped, any change that was kept regardless must be noted again. */
   endRequest({ isKept }: { isKept: boolean }): void {
     if (this.#found.size === 0) return;
     if (!isKept) { for (const [key, change] of this.#found) this.#waiting.set(key, change); }
@@ -53,5 +53,5 @@ export class UnnotedRows {
 }
 
 function isSame({ kind, before }: Change, after: Row | undefined): boolean {
-  return before !== DAMAGED && isPlainlySame(kind, before, after);
+  return before !== DAMAGED && isKnownUnchanged(kind, before, after);
 }

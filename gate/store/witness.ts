@@ -14,8 +14,8 @@ const SCHEMA = `CREATE TABLE IF NOT EXISTS witness_nodes (
   seq INTEGER PRIMARY KEY, cid TEXT NOT NULL UNIQUE, epistemic_type TEXT, kind TEXT, payload TEXT, premises TEXT, ts INTEGER)`;
 
 /**
- * A back end whose commits succeed only once the witness has them too. The first commit stands either way, and the
- * witness catches up with whatever it has missed.
+ * Wraps a back end so that a commit succeeds only once the witness has it too. If the witness fails, the back end's
+ * commit is still kept, and the witness catches up at the next one.
  * @throws {Failure} `store_unavailable` when the witness's files are not private.
  */
 export function withWitness(backend: Backend, paths: { witnessPath: string; others: string[] }): Backend {
@@ -34,7 +34,7 @@ export function withWitness(backend: Backend, paths: { witnessPath: string; othe
       if (record.seq <= lastSeq) agrees ||= record.cid === last?.cid;
       else if (agrees && missed.push(record) === RECORDS_PER_COMMIT) write(db, missed.splice(0), jsonlPath);
     }
-    if (!agrees) throw new Error(`it holds record ${lastSeq}, which the store does not`);
+    if (!agrees) throw new Error(`it has record ${lastSeq}, which the store does not`);
     if (missed.length > 0) write(db, missed, jsonlPath);
   }
 

@@ -56,7 +56,7 @@ Deno.test("nobody approves their own step, by name or by key", async () => {
   Deno.copyFileSync(`${keyDir}/ann.pk8`, `${keyDir}/alias.pk8`);
   for (const agent of ["ann", "alias"]) {
     const [id] = /r-\w{12}/.exec(await box.refused(`advance r1 --step ship --agent ${agent}`));
-    assert.match(await box.refused(`gate approve ${id} --as ann`), /nobody approves their own step/);
+    assert.match(await box.refused(`gate approve ${id} --as ann`), /nobody may approve their own step/);
   }
 });
 

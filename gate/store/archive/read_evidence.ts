@@ -4,10 +4,10 @@ import { type EvidenceBlock, firstSeqOf, timeOfBlock } from "../../model/record.
 import type { Segment } from "../../model/rows.ts";
 import type { EvidenceFilter, Reports } from "../backend.ts";
 
-/** A filter with both its ends. */
+/** A filter with both bounds set. */
 export type EvidenceRange = EvidenceFilter & { afterSeq: number; throughSeq: number };
 
-/** The evidence that a database still holds. Its last record is never archived. */
+/** The evidence that is still in the database. Its last record is never archived. */
 export interface LiveEvidence extends Pick<Reports, "rows"> {
   /** Where segments are kept unless they name another directory. */
   readonly archiveDir: string;
@@ -22,7 +22,7 @@ export interface LiveEvidence extends Pick<Reports, "rows"> {
 }
 
 /**
- * Reads evidence in order, wherever it is kept. Detached segments that have been taken away are left out.
+ * Reads evidence in order, wherever it is kept. Detached segments that have been removed are left out.
  * @throws {Failure} `not_found` at a segment that is missing or changed, unless the filter has `onBadSegment`.
  */
 export async function* readEvidence(live: LiveEvidence, filter: EvidenceFilter): AsyncGenerator<EvidenceBlock> {
@@ -30,7 +30,7 @@ export async function* readEvidence(live: LiveEvidence, filter: EvidenceFilter):
   let afterSeq = Math.max(filter.afterSeq ?? 0, sinceTs === undefined ? 0 : await lastSeqBefore(live, sinceTs));
   if (throughSeq !== undefined) return yield* readRange(live, { ...filter, afterSeq, throughSeq });
   if (agentIds !== undefined) return yield* readAgents(live, { ...filter, afterSeq });
-  // Whatever the table lacks was archived, whether long ago or while this was reading.
+  // A gap in the table means that those records were archived, either earlier or during this read.
   for await (const block of live.blocks(undefined, afterSeq)) {
     const firstSeq = firstSeqOf(block);
     if (firstSeq > afterSeq + 1) yield* readArchived(live, { ...filter, afterSeq }, firstSeq);
@@ -92,7 +92,7 @@ async function* readArchived(
   }
 }
 
-/** Finds the last live record from before a time by bisection, which takes records to be in order of time. */
+/** Finds the last live record from before a time by binary search. It assumes that records are in order of time. */
 async function lastSeqBefore(live: LiveEvidence, ts: number): Promise<number> {
   let before = 0;
   for (let step = 1, isGrowing = true; step >= 1; step *= isGrowing ? 16 : 1 / 2) {

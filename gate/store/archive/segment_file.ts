@@ -1,6 +1,7 @@
 // A segment is two files: NAME.jsonl.gz, with the records, and NAME.json, its signed manifest.
 //
-// A line is stored without its `payload_sha256`, which follows from the rest and would be a third of the file.
+// A line is stored without its `payload_sha256`, which can be recomputed from the rest and would be a third of the
+// file.
 import { Failure, messageOf, unlessMissing } from "../../../host/failure.ts";
 import { gunzipLines } from "../../../host/gzip_lines.ts";
 import { digest } from "../../../seal/sha256.ts";
@@ -8,7 +9,7 @@ import { type EvidenceBlock, type EvidenceRecord, timeOf } from "../../model/rec
 import type { Segment } from "../../model/rows.ts";
 import type { EvidenceFilter } from "../backend.ts";
 
-/** Where the field stands in a line: after `{"cid":"sha256:HEX",`. */
+/** The offset of `payload_sha256` in a line: after `{"cid":"sha256:HEX",`. */
 const FIELD_AT = 81;
 const FIELD_CHARS = 91;
 const MAX_FILE_BYTES = 256 << 20;
@@ -18,7 +19,7 @@ const SEQ = /,"seq":(\d+),/;
 /** The type of a manifest, as a signed document. */
 export const MANIFEST_TYPE = "heddle-segment";
 
-/** Thrown for a segment's file that is not as it was written. */
+/** Thrown when a segment's file is missing, unreadable or changed. */
 export class BadSegment extends Failure {
   readonly isMissing: boolean;
 
@@ -31,13 +32,13 @@ export class BadSegment extends Failure {
   }
 }
 
-/** A line as a segment stores it. One that could not be rebuilt exactly is kept whole. */
+/** Removes `payload_sha256` from a line, for storage. A line that could not be rebuilt exactly is kept whole. */
 export function packLine(line: string): string {
   const packed = line.slice(0, FIELD_AT) + line.slice(FIELD_AT + FIELD_CHARS);
   return unpackLine(packed) === line ? packed : line;
 }
 
-/** A stored line as it was written. */
+/** Restores a line that {@link packLine} shortened. */
 export function unpackLine(line: string): string {
   if (!line.startsWith('"seq":', FIELD_AT)) return line;
   const payload = line.slice(line.indexOf(PAYLOAD) + PAYLOAD.length, line.lastIndexOf(',"premises":'));
@@ -45,8 +46,8 @@ export function unpackLine(line: string): string {
 }
 
 /**
- * Reads one of a segment's files, from the directory that it was written to or else from `archiveDir`. The next
- * call overwrites the bytes that it gives.
+ * Reads one of a segment's files, from the directory that it was written to or else from `archiveDir`. The next call
+ * overwrites the returned bytes.
  * @throws {BadSegment} when it is missing, or is not the file that was written.
  */
 export function readSegmentFile(
@@ -70,7 +71,7 @@ export function readSegmentFile(
   throw new BadSegment(segment, paths[0]);
 }
 
-/** A buffer for each of many segments would pile up faster than it is collected. */
+/** One buffer for all reads. Allocating one for each of many segments would outpace the garbage collector. */
 let shared = new Uint8Array();
 
 function readShared(path: string): Uint8Array<ArrayBuffer> {
@@ -84,8 +85,8 @@ function readShared(path: string): Uint8Array<ArrayBuffer> {
 }
 
 /**
- * The records of a segment that pass a filter, one in each block.
- * @throws {Failure} `not_found` as {@link readSegmentFile} does, before it gives any.
+ * Yields the records of a segment that pass a filter, one in each block.
+ * @throws {Failure} `not_found` as {@link readSegmentFile} does, before it yields any.
  */
 export async function* readSegment(
   segment: Segment,
@@ -101,7 +102,7 @@ export async function* readSegment(
     if (agents?.some(isWanted) === false) return;
   }
   let [seq, hasBegun] = [segment.firstSeq - 1, false];
-  for await (const lines of linesOf(segment, archiveDir, { isKept: throughSeq !== undefined })) {
+  for await (const lines of linesOf(segment, archiveDir, { useCache: throughSeq !== undefined })) {
     for (const line of lines) {
       seq = Number(SEQ.exec(line)?.[1] ?? seq + 1);
       if (seq <= afterSeq) continue;
@@ -115,22 +116,22 @@ export async function* readSegment(
   }
 }
 
-/** The last segment of which a short range was read, since the next range is usually in it too. */
-let kept: { fileDigest: string; lines: string[][] } | undefined;
+/** Caches the last segment from which a short range was read, since the next range is usually in it too. */
+let cached: { fileDigest: string; lines: string[][] } | undefined;
 
 async function* linesOf(
   segment: Segment,
   archiveDir: string,
-  { isKept }: { isKept: boolean },
+  { useCache }: { useCache: boolean },
 ): AsyncGenerator<string[]> {
   const { fileDigest } = segment;
   const read = (): AsyncGenerator<string[]> => gunzipLines(readSegmentFile(segment, archiveDir, "records").slice());
-  if (!isKept) return yield* read();
-  if (kept?.fileDigest !== fileDigest) kept = { fileDigest, lines: await Array.fromAsync(read()) };
-  yield* kept.lines;
+  if (!useCache) return yield* read();
+  if (cached?.fileDigest !== fileDigest) cached = { fileDigest, lines: await Array.fromAsync(read()) };
+  yield* cached.lines;
 }
 
-/** Damage that the operator has acknowledged is archived as it is. */
+/** Parses a record, or returns undefined. A segment can contain damaged lines that the operator has acknowledged. */
 function tryParse(line: string): EvidenceRecord | undefined {
   try {
     const record: EvidenceRecord = JSON.parse(line);

@@ -12,7 +12,7 @@ const READ = pageOf(IN_RANGE, { key: "seq", text: "json" });
 const READ_AMONG = pageOf(`${IN_RANGE} AND seq = ANY ($4::bigint[])`, { key: "seq", text: "json" });
 const EXPIRED = `SELECT seq FROM journal WHERE expires_at <= $1::bigint LIMIT ${MAX_ERASED}`;
 
-/** Appends entries. JSON never holds the separator bare. */
+/** Returns the statement that appends entries. They are joined by U+001E, which JSON always escapes. */
 export function writeJournal(rows: readonly JournalRow[]): Statement {
   const numbers = (field: "seq" | "expiresAt"): number[] => rows.map((row) => row[field]);
   const texts = rows.map(({ json }) => json).join("\x1e");

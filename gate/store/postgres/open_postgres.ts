@@ -9,8 +9,8 @@ import { createStore, hasStore, migrateStore, versionAfter } from "./schema.ts";
 import type { PostgresSession } from "./session.ts";
 
 /**
- * Opens the store at a URL, creating it unless `existing` is set. Hosts' clocks differ, so the database's stands in for
- * the system's.
+ * Opens the store at a URL, creating it unless `existing` is set. Hosts' clocks differ, so the database's clock
+ * replaces the system clock.
  * @throws {Failure} `bad_request` for a bad URL; `not_found` when there is none and none is made; `store_unavailable`.
  */
 export async function openPostgres(
@@ -21,7 +21,7 @@ export async function openPostgres(
   return new PostgresBackend(link, archiveDirOf(options), options.clock === systemClock ? undefined : options.clock);
 }
 
-/** A link to a store that exists, brought to this program's format. It throws as {@link openPostgres} does. */
+/** Connects to a store, creating or migrating it as needed. It throws as {@link openPostgres} does. */
 export async function linkToStore(url: string, options: { existing?: boolean } = {}): Promise<PostgresLink> {
   const link = new PostgresLink(parseStoreUrl(url));
   const { schema, name } = link.address;

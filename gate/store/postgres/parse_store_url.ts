@@ -2,7 +2,7 @@ import { Failure } from "../../../host/failure.ts";
 
 /** Where a PostgreSQL store is. */
 export interface StoreAddress {
-  /** For the driver alone: it may hold the password. */
+  /** Pass this only to the driver: it may contain the password. */
   readonly driverUrl: string;
   readonly hasPassword: boolean;
   readonly hasSeveralHosts: boolean;
@@ -23,8 +23,8 @@ const PARAMETERS = [
 ];
 
 /**
- * Reads a store's URL. Whoever can stand in for the database can allow any call, so unless the URL says otherwise a
- * server on another host must prove its name.
+ * Parses a store's URL. Anyone who can impersonate the database can allow any call, so a server on another host needs a
+ * verified TLS certificate unless the URL says otherwise.
  * @throws {Failure} `bad_request`, quoting no part of the URL, since a misplaced password could be in any.
  */
 export function parseStoreUrl(url: string): StoreAddress {

@@ -1,10 +1,10 @@
-// A commit is two round trips: take the lock and hear what has changed; then write and commit. Only rows that this
-// process has not met cost another.
+// A commit is two round trips: take the lock and read what has changed; then write and commit. Rows that are not in
+// this process's cache cost more.
 //
 // | The connection fails          | The store             | The caller                                        |
 // |-------------------------------|-----------------------|---------------------------------------------------|
-// | While nothing is asked        | Is as it was          | Notices nothing: the next request connects again  |
-// | Before the write is sent      | Is as it was          | Is denied                                         |
+// | While it is idle              | Is unchanged          | Notices nothing: the next request connects again  |
+// | Before the write is sent      | Is unchanged          | Is denied                                         |
 // | After the write is sent       | Has all of it or none | Is denied; an approval or a budget may be used up |
 // | And an older store comes back | May have lost kills   | Is denied until this process is restarted         |
 import type { Clock } from "../../../host/clock.ts";
@@ -30,13 +30,16 @@ import { RowCache, sharedChanges } from "./row_cache.ts";
 import type { PostgresSession, Statement } from "./session.ts";
 import * as sql from "./statements.ts";
 
-/** Each run of a batch finds the keys that the rows of the run before lead to, and no operation goes nearly this deep. */
+/**
+ * The most times that a batch is rerun to fetch missing rows. Each rerun follows one more level of references, and no
+ * operation goes nearly this deep.
+ */
 const MAX_RUNS = 256;
 
 /** The gate's store in a PostgreSQL schema that any number of processes share. */
 export class PostgresBackend implements Backend {
   readonly #link: PostgresLink;
-  /** Reports have a connection of their own, so that they run beside transactions and outside them. */
+  /** Reports have a connection of their own, so that they run concurrently with transactions and outside them. */
   readonly #reportLink: PostgresLink;
   readonly #archiveDir: string;
   readonly #clock: Clock | undefined;
@@ -115,14 +118,13 @@ export class PostgresBackend implements Backend {
   async #begin(session: PostgresSession, begin: Statement[]): Promise<Source> {
     const cache = this.#cache;
     const seen = this.#head;
-    await session.allowFor(0);
+    await session.extendTimeoutFor(0);
     const [columns] = await session.run(
       ...begin,
-      sql.readStanding({ version: cache.version, seenSeq: seen?.seq ?? 0 }),
+      sql.readStatus({ version: cache.version, seenSeq: seen?.seq ?? 0 }),
     );
     // The driver cannot know a statement's columns.
-    const [format, nowMs, last, seenCid, gateJson, version, changesJson, isSeenArchived] =
-      columns as sql.StandingColumns;
+    const [format, nowMs, last, seenCid, gateJson, version, changesJson, isSeenArchived] = columns as sql.StatusColumns;
     requireCurrentVersion("postgres", format);
     if (seen !== undefined && seenCid !== seen.cid && !isSeenArchived) {
       throw new Error(
@@ -141,15 +143,18 @@ export class PostgresBackend implements Backend {
     };
   }
 
-  /** Runs `work` until it has asked for nothing that was not fetched. Only that run saw the truth. */
+  /**
+   * Runs `work` again and again, fetching the rows that it missed, until it misses none. Only that last result is
+   * valid.
+   */
   async #runToEnd<T>(session: PostgresSession, work: () => T): Promise<T> {
     for (let runs = 0, rowCount = 0; runs < MAX_RUNS; runs++) {
       const result = work();
       const misses = this.#cache.takeMisses();
       if (misses === undefined) return result;
-      await session.allowFor(rowCount += misses.rows.length + misses.owners.length);
+      await session.extendTimeoutFor(rowCount += misses.rows.length + misses.owners.length);
       const found = await session.run(sql.fetchRows(misses.rows, misses.owners));
-      await session.allowFor(rowCount += found.length);
+      await session.extendTimeoutFor(rowCount += found.length);
       // The driver cannot know a statement's columns.
       this.#cache.fill(misses, found as (readonly [...sql.StoredRow, boolean])[]);
     }
@@ -164,7 +169,7 @@ export class PostgresBackend implements Backend {
     if (stored.length > 0) statements.push(sql.writeRows(stored), sql.noteChanges(version, sharedChanges(stored)));
     if (evidence.length > 0) statements.push(sql.writeEvidence(evidence));
     if (journal.length > 0) statements.push(writeJournal(journal));
-    await session.allowFor(rows.length + evidence.length);
+    await session.extendTimeoutFor(rows.length + evidence.length);
     await session.run(...statements, sql.COMMIT).catch((error: Error) => {
       throw statements.length === 0 ? error : new Error(`${error.message}; the change may or may not have been made`);
     });

@@ -10,7 +10,10 @@ import { isStorable } from "./statements.ts";
 const PAGE_ROWS = 1024;
 const PAGE_BYTES = 4 << 20;
 
-/** Cuts a query's rows off once the text in one column has filled a page. It is measured without being read. */
+/**
+ * Limits a query to one page: at most `PAGE_ROWS` rows, and about `PAGE_BYTES` of the column `text`. The sizes are
+ * measured without reading the text.
+ */
 export function pageOf(query: string, { key, text }: { key: string; text: string }): string {
   return `SELECT * FROM (
     SELECT *, sum(octet_length(${text})) OVER (ORDER BY ${key}) - octet_length(${text}) AS bytes_before
@@ -36,7 +39,7 @@ export async function* readRows<K extends Kind>(link: PostgresLink, kind: K): As
   }
 }
 
-/** The same, unchecked, through any way of running a statement. */
+/** Yields every row of a kind without validating it, using `run` to run each statement. */
 export async function* readStoredRows(
   run: (statement: Statement) => Promise<ResultRows>,
   kind: Kind,
@@ -95,7 +98,7 @@ async function* blocksOf(
     const page = await select(link, [BLOCKS_AMONG, [...seqs.subarray(at, at + PAGE_ROWS)]]);
     const blocks = page.map(toBlock);
     yield* blocks;
-    // Some may have been archived meanwhile, which the caller finds out.
+    // Some may have been archived meanwhile, which the caller detects.
     const last = blocks.at(-1);
     at = last === undefined ? at + PAGE_ROWS : seqs.indexOf(last.seq, at) + 1;
   }
@@ -106,7 +109,7 @@ export function select(link: PostgresLink, statement: Statement): Promise<Result
   return link.use((session) => session.run(statement));
 }
 
-// Each lease has one parent, so only the top can come round again.
+// Each lease has one parent, so any cycle must pass through the top.
 const COUNT_SUBTREE = `
   WITH RECURSIVE below(id, is_swarm) AS (
     SELECT id, json LIKE '%"swarmTaskId":%' FROM state WHERE kind = 'lease' AND id = $1::text

@@ -5,34 +5,36 @@ const MAX_ENTRIES = 200_000;
 const MAX_CHARS = 32 << 20;
 /** The longest list of changes that is passed on to other processes. */
 const MAX_SHARED_CHARS = 256 << 10;
-/** Too large and too private to keep beyond a transaction, or to pass on. */
-const UNKEPT: Kind = "reviewArguments";
+/**
+ * The kind of row that is too large and too private to cache beyond a transaction, or to share with other processes.
+ */
+const UNCACHED: Kind = "reviewArguments";
 
-/** A row, or with no `json` the knowledge that there is none. It is checked when it is first read. */
+/** A cached row. A null `json` means that the row is known not to exist. It is validated when it is first read. */
 interface Entry {
   readonly owner: string | null;
   readonly json: string | null;
   row: Row | undefined;
 }
 
-/** What a run asked for that was not here. */
+/** The rows, and the owners' lists, that a batch asked for and the cache lacked. */
 export interface Misses {
   readonly rows: readonly Key[];
   readonly owners: readonly Key[];
 }
 
-/** Some of a store's rows, exactly as they are at one version. What is not here reads as absent, and is noted. */
+/** Caches some of a store's rows, exactly as they are at one version. A miss reads as absent and is recorded. */
 export class RowCache {
   /** Unknown while the cache is new or has just been cleared. */
   version: number | undefined;
   readonly #entries = new Map<string, Entry>();
-  /** Whole lists only, and each of their rows has an entry. */
+  /** The ids of each owner's rows. Only complete lists are cached, and each of their rows has an entry. */
   readonly #owned = new Map<string, Set<string>>();
   readonly #missedRows = new Map<string, Key>();
   readonly #missedOwners = new Map<string, Key>();
   readonly #missedPriors = new Map<string, Key>();
   #hasFetchedPriors = false;
-  readonly #unkeptIds = new Set<string>();
+  readonly #uncachedIds = new Set<string>();
   #chars = 0;
 
   row<K extends Kind>(kind: K, id: string): Row<K> | undefined {
@@ -40,11 +42,14 @@ export class RowCache {
     const entry = this.#entries.get(key);
     if (entry === undefined && isStorable(id)) this.#missedRows.set(key, [kind, id]);
     if (entry === undefined || entry.json === null) return undefined;
-    // A key holds its kind, so the row under it is of that kind.
+    // A key includes its kind, so the row under it is of that kind.
     return (entry.row ??= parseRow(kind, id, entry.json)) as Row<K>;
   }
 
-  /** As `row`, but a miss is fetched only once in a transaction: an id that is new in each run belongs to no row. */
+  /**
+   * Like `row`, but misses cause only one extra fetch in a transaction. A random id differs on each rerun, and would
+   * otherwise miss for ever.
+   */
   prior<K extends Kind>(kind: K, id: string): Row<K> | undefined {
     const key = `${kind} ${id}`;
     if (this.#entries.has(key)) return this.row(kind, id);
@@ -59,7 +64,7 @@ export class RowCache {
     return [...ids ?? []].sort();
   }
 
-  /** What has been missed since the last call, if anything. */
+  /** Returns and clears the misses since the last call, if there are any. */
   takeMisses(): Misses | undefined {
     const isComplete = this.#missedRows.size + this.#missedOwners.size === 0;
     const isDone = isComplete && (this.#missedPriors.size === 0 || this.#hasFetchedPriors);
@@ -74,7 +79,9 @@ export class RowCache {
     return misses;
   }
 
-  /** Takes in all that was found for some misses, each with whether all that it owns was found too. */
+  /**
+   * Caches the rows that were fetched for some misses. `isWhole` says that all the rows that one owns were fetched too.
+   */
   fill(misses: Misses, found: readonly (readonly [...StoredRow, isWhole: boolean])[]): void {
     const beginList = (key: string): void => {
       if (!this.#owned.has(key)) this.#owned.set(key, new Set());
@@ -86,7 +93,7 @@ export class RowCache {
     for (const [kind, id, owner, json] of found) this.put([kind, id, owner, json]);
   }
 
-  /** Takes in a row as it now stands, or that it has been deleted. `row` spares parsing it again. */
+  /** Caches a row's current value, or drops it if it was deleted. Passing `row` avoids parsing it again. */
   put([kind, id, owner, json]: StoredRow, row?: Row): void {
     const known = this.#entries.get(`${kind} ${id}`);
     if (json === null) return this.#delete(kind, id);
@@ -94,7 +101,10 @@ export class RowCache {
     if (owner !== null) this.#owned.get(`${kind} ${owner}`)?.add(id);
   }
 
-  /** Moves to a version, given what each commit since ours wrote. If any of that is unknown, everything is dropped. */
+  /**
+   * Moves to a version, given what each commit since the cached version wrote. If any of that is unknown, everything is
+   * dropped.
+   */
   advance(version: number, commits: readonly (readonly StoredRow[] | null)[]): void {
     if (this.version !== version - commits.length || commits.includes(null)) this.clear();
     else for (const rows of commits) for (const row of rows ?? []) this.put(row);
@@ -103,8 +113,8 @@ export class RowCache {
 
   /** Drops what must not outlast a transaction, and everything if there is too much. */
   trim(): void {
-    for (const id of this.#unkeptIds) this.#delete(UNKEPT, id);
-    this.#unkeptIds.clear();
+    for (const id of this.#uncachedIds) this.#delete(UNCACHED, id);
+    this.#uncachedIds.clear();
     if (this.#entries.size + this.#owned.size > MAX_ENTRIES || this.#chars > MAX_CHARS) this.clear();
   }
 
@@ -121,7 +131,7 @@ export class RowCache {
     this.#delete(kind, id);
     this.#entries.set(`${kind} ${id}`, entry);
     this.#chars += id.length + (entry.json?.length ?? 0);
-    if (kind === UNKEPT) this.#unkeptIds.add(id);
+    if (kind === UNCACHED) this.#uncachedIds.add(id);
   }
 
   #delete(kind: Kind, id: string): void {
@@ -134,9 +144,12 @@ export class RowCache {
   }
 }
 
-/** What other processes' caches are told of a commit: its rows as JSON, or `null` when they must start afresh. */
+/**
+ * Returns a commit's rows as JSON for other processes' caches, or `null` if they are too large and those caches must be
+ * cleared.
+ */
 export function sharedChanges(rows: readonly StoredRow[]): string | null {
-  const shared = rows.filter(([kind]) => kind !== UNKEPT);
+  const shared = rows.filter(([kind]) => kind !== UNCACHED);
   const chars = shared.reduce((sum, [, id, , json]) => sum + id.length + (json?.length ?? 0), 0);
   return chars > MAX_SHARED_CHARS ? null : JSON.stringify(shared);
 }

@@ -8,8 +8,8 @@ import {
   BEGIN,
   COMMIT,
   LOCK,
-  readStanding,
-  type StandingColumns,
+  readStatus,
+  type StatusColumns,
   toStored,
   writeEvidence,
   writeRows,
@@ -22,7 +22,7 @@ const FIRST_TABLES = [
   `CREATE TABLE state (
     kind text COLLATE "C", id text COLLATE "C", owner text COLLATE "C", json text NOT NULL, PRIMARY KEY (kind, id))`,
   "CREATE INDEX state_by_owner ON state (owner, kind) WHERE owner IS NOT NULL",
-  // What the last few commits wrote to `state`, for other processes' caches. NULL stands for too much to list.
+  // What the last few commits wrote to `state`, for other processes' caches. NULL means too much to list.
   "CREATE TABLE changes (version bigint PRIMARY KEY, rows text)",
   "INSERT INTO changes VALUES (0, NULL)",
   `CREATE TABLE evidence (seq bigint PRIMARY KEY, agent_id text COLLATE "C", cid text NOT NULL, lines text NOT NULL)`,
@@ -36,12 +36,12 @@ const FIND = `
   SELECT (SELECT true FROM pg_namespace WHERE nspname = $1),
     (SELECT true FROM pg_class JOIN pg_namespace n ON n.oid = relnamespace WHERE nspname = $1 AND relname = 'format')`;
 
-/** Whether a schema holds a store. */
+/** Whether a schema contains a store. */
 export async function hasStore(session: PostgresSession, schema: string): Promise<boolean> {
   return (await session.run([FIND, schema]))[0]?.[1] === true;
 }
 
-/** Makes an empty store, whole or not at all, unless another host gets there first. */
+/** Creates an empty store atomically, unless another host creates it first. */
 export async function createStore(session: PostgresSession, schema: string): Promise<void> {
   const takeTurn = ["SELECT pg_advisory_xact_lock(hashtext('heddle'), hashtext($1))", schema] as const;
   const [hasSchema, hasStore] = (await session.run(BEGIN, takeTurn, [FIND, schema]))[0] ?? [];
@@ -56,7 +56,7 @@ export async function createStore(session: PostgresSession, schema: string): Pro
 }
 
 /**
- * Brings a store to the current format in one transaction, unless it has it or another host gets there first.
+ * Migrates a store to the current format in one transaction, unless it is current or another host migrates it first.
  * @throws {Failure} `store_unavailable` for a format that this program does not know.
  */
 export async function migrateStore(session: PostgresSession): Promise<void> {
@@ -70,7 +70,7 @@ export async function migrateStore(session: PostgresSession): Promise<void> {
 /** Notes every row in evidence, unless the store is unused. */
 async function recordBaseline(session: PostgresSession): Promise<void> {
   // The driver cannot know a statement's columns.
-  const [, nowMs, last] = (await session.run(readStanding({ version: undefined, seenSeq: 0 })))[0] as StandingColumns;
+  const [, nowMs, last] = (await session.run(readStatus({ version: undefined, seenSeq: 0 })))[0] as StatusColumns;
   if (last === null) return;
   const notes: RowNote[] = [];
   for (const kind of CHECKED_KINDS) {

@@ -2,19 +2,25 @@ import postgres from "postgres";
 import { messageOf } from "../../../host/failure.ts";
 import type { StoreAddress } from "./parse_store_url.ts";
 
-/** How long the server may take to answer, or to let us in. */
+/** How long the server may take to answer, or to accept a connection. */
 const ANSWER_MS = 5000;
-/** How long a writer waits for the lock. It is less than {@link ANSWER_MS}, so that the server says what was wrong. */
+/**
+ * How long a writer waits for the lock. It is less than {@link ANSWER_MS}, so that the server's error arrives before
+ * our timeout.
+ */
 const LOCK_WAIT_MS = 4500;
-/** How long the server lets a silent process hold the lock. It is less than the wait, so that the next in line gets it. */
-const SILENCE_MS = 3000;
+/**
+ * How long the server lets an idle process hold the lock. It is less than {@link LOCK_WAIT_MS}, so that the next waiter
+ * gets the lock.
+ */
+const IDLE_TIMEOUT_MS = 3000;
 /** What each row of a bulk operation adds to those limits. */
 const MS_PER_ROW = 0.25;
 const BULK_ROWS = 1000;
 
 const SETTINGS = {
   lock_timeout: LOCK_WAIT_MS,
-  idle_in_transaction_session_timeout: SILENCE_MS,
+  idle_in_transaction_session_timeout: IDLE_TIMEOUT_MS,
   tcp_user_timeout: ANSWER_MS,
   // Every statement is a look-up by key. A plan that was made while a table was small must not scan it once it is large.
   plan_cache_mode: "force_generic_plan",
@@ -36,7 +42,7 @@ export type Statement = readonly [sql: string, ...values: (Value | Value[])[]];
 /** Thrown when the lock did not come in time, so nothing was changed. */
 export class LockTimeout extends Error {}
 
-/** The rows that a statement gave, each as its columns. */
+/** The rows that a statement returned, each as a list of columns. */
 export type ResultRows = readonly (readonly unknown[])[];
 
 const DESCRIBE = "SELECT pg_is_in_recovery(), current_setting('server_encoding'), pg_backend_pid()";
@@ -48,17 +54,17 @@ const SET_UP = `
 // A pooler can move to a standby while we stay connected. The cast fails, and its message names the cause.
 const REFUSE_STANDBY = `SELECT (CASE WHEN pg_is_in_recovery() THEN '${STANDBY}' END)::integer`;
 
-// The server's own limit on silence does not run in the middle of a round trip.
+// Needed because the server's own idle timeout does not apply in the middle of a round trip.
 const END_STALLED_HOLDER = `
   SELECT bool_or(pg_terminate_backend(pid)) FROM pg_locks JOIN pg_stat_activity USING (pid)
   WHERE relation IN (to_regclass('format'), to_regclass('run_lock')) AND database = datid AND datname = current_database()
     AND mode = 'ExclusiveLock' AND granted AND state = 'active' AND wait_event_type = 'Client'
-    AND query_start < clock_timestamp() - interval '${SILENCE_MS} ms'`;
+    AND query_start < clock_timestamp() - interval '${IDLE_TIMEOUT_MS} ms'`;
 
 const EXPLANATIONS: Record<string, string> = {
   CONNECT_TIMEOUT: "no answer came in time",
   CONNECTION_CLOSED: "the connection was lost",
-  CONNECTION_DESTROYED: "no host takes writes, or the connection was lost",
+  CONNECTION_DESTROYED: "no host accepts writes, or the connection was lost",
   SSL_NOT_SUPPORTED: "it offers no TLS; turn that on, or accept the risk with sslmode=disable",
 };
 
@@ -95,25 +101,26 @@ export class PostgresSession {
       onnotice() {},
       onclose: () => this.isOver ||= this.#connection !== undefined,
     });
-    // Left unsaid, this would be taken from NODE_TLS_REJECT_UNAUTHORIZED.
+    // If it were not set here, `rejectUnauthorized` would be taken from NODE_TLS_REJECT_UNAUTHORIZED.
     const { ssl } = this.#pool.options;
     const checked = typeof ssl === "object" ? ssl : ssl === "verify-full" ? {} : undefined;
     if (checked) Object.assign(this.#pool.options, { ssl: { rejectUnauthorized: true, ...checked } });
-    // PGPASSWORD is some other program's, and child processes inherit it. The password file still counts.
+    // Ignore PGPASSWORD, which is meant for other programs and is inherited by child processes. The password file is
+    // still used.
     if (!address.hasPassword) Object.assign(this.#pool.options, { pass: "" });
   }
 
-  /** Connects, to a server that can keep what the gate promises. */
+  /** Connects to the server. It refuses a standby, and any encoding but UTF8. */
   static async open(address: StoreAddress): Promise<PostgresSession> {
     const session = new PostgresSession(address);
-    session.#connection = await session.#inTime(session.#pool.reserve());
+    session.#connection = await session.#withTimeout(session.#pool.reserve());
     const described = await session.#send([[DESCRIBE]]);
     const [isStandby, encoding, serverPid] = described[0]?.[0] ?? [];
     if (isStandby || encoding !== "UTF8") {
       await session.close();
       throw new Error(isStandby ? STANDBY : "its encoding must be UTF8");
     }
-    // A pooler makes up the process id that it announces, since it must route requests to cancel.
+    // Detect a pooler: it announces a made-up process id, since it must route cancel requests itself.
     session.#isDirect = described[0]?.state.pid === serverPid;
     const settings = JSON.stringify({ ...SETTINGS, search_path: `"${address.schema}"` });
     if (session.#isDirect) await session.run([SET_UP, settings, "false"]);
@@ -121,7 +128,7 @@ export class PostgresSession {
     return session;
   }
 
-  /** Runs statements in one round trip, stopping at the first that fails, and gives the rows of the last. */
+  /** Runs statements in one round trip, stopping at the first that fails, and returns the rows of the last. */
   async run(...statements: Statement[]): Promise<ResultRows> {
     if (this.#isDirect) return (await this.#send(statements)).at(-1) ?? [];
     // One round trip with no BEGIN is one transaction too.
@@ -131,7 +138,10 @@ export class PostgresSession {
     return (await this.#send(all)).at(-1) ?? [];
   }
 
-  /** Runs a statement that no transaction can hold, with time for this many rows. It must name its schema. */
+  /**
+   * Runs a statement that cannot run in a transaction, with a timeout sized for this many rows. It must name its
+   * schema.
+   */
   async runAlone(sql: string, rowCount: number): Promise<void> {
     this.#bulkMs = Math.ceil(rowCount * MS_PER_ROW);
     await this.#send([[sql]]).finally(() => this.#bulkMs = 0);
@@ -140,29 +150,32 @@ export class PostgresSession {
   async #send(statements: Statement[]): Promise<postgres.RowList<unknown[][]>[]> {
     const connection = this.#connection;
     if (connection === undefined || this.isOver) throw new Error("the connection was lost");
-    // Left to itself, the driver would spend a round trip on asking for the types.
+    // Without explicit types, the driver would spend a round trip on asking the server for them.
     const typed = (value: Value | Value[]) => connection.typed(value, Array.isArray(value) ? TEXT_ARRAY_OID : TEXT_OID);
     const queries = statements.map(([sql, ...values]) =>
       connection.unsafe<unknown[][]>(sql, values.map(typed), { prepare: this.#isDirect, simple: false })
     );
-    // This changes the query in place, to give its rows as lists.
+    // This changes the query in place, to return its rows as lists.
     queries.at(-1)?.values();
-    const results = await this.#inTime(connection.batch(queries));
+    const results = await this.#withTimeout(connection.batch(queries));
     this.answerCount++;
     return results;
   }
 
-  /** Gives both sides more time, for the rest of a transaction that turns out to handle this many rows. */
-  async allowFor(rowCount: number): Promise<void> {
+  /** Extends the client's and the server's timeouts for the rest of a transaction that handles this many rows. */
+  async extendTimeoutFor(rowCount: number): Promise<void> {
     this.#bulkMs = rowCount < BULK_ROWS ? 0 : Math.ceil(rowCount * MS_PER_ROW);
     if (this.#bulkMs === 0) return;
     await this.run([
       "SELECT set_config('idle_in_transaction_session_timeout', $1, true)",
-      SILENCE_MS + this.#bulkMs,
+      IDLE_TIMEOUT_MS + this.#bulkMs,
     ]);
   }
 
-  /** Ends any session whose host stalled while it held the lock, undoing its transaction. Tells whether there was one. */
+  /**
+   * Ends any session whose host stalled while it held the lock, rolling back its transaction. Returns whether there was
+   * one.
+   */
   async endStalledHolder(): Promise<boolean> {
     return (await this.run([END_STALLED_HOLDER]))[0]?.[0] === true;
   }
@@ -175,7 +188,7 @@ export class PostgresSession {
     return this.#pool.end({ timeout: 0 });
   }
 
-  async #inTime<T>(answer: PromiseLike<T>): Promise<T> {
+  async #withTimeout<T>(answer: PromiseLike<T>): Promise<T> {
     const limitMs = ANSWER_MS + this.#bulkMs;
     const late = Promise.withResolvers<never>();
     const timer = setTimeout(() => late.reject(new Error(`no answer came within ${limitMs / 1000} s`)), limitMs);
@@ -191,8 +204,8 @@ export class PostgresSession {
 }
 
 /**
- * Turns a driver's error into a plain one. Only the words are kept, since the driver's error also holds the statement's
- * parameters.
+ * Turns a driver's error into a plain one. Only the message is kept, since the driver's error also contains the
+ * statement's parameters.
  */
 function explained(error: unknown): Error {
   const code = error instanceof Error && "code" in error ? String(error.code) : "";

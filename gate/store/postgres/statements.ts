@@ -1,4 +1,4 @@
-// What the gate's transactions say to PostgreSQL. They move rows; none holds a rule.
+// The SQL of the gate's transactions. These statements only read and write rows; none contains a policy rule.
 import type { EvidenceBlock } from "../../model/record.ts";
 import { GATE_ROW, type Kind, ownerOf } from "../../model/rows.ts";
 import type { RowChange } from "../backend.ts";
@@ -12,19 +12,25 @@ export type Key = readonly [kind: Kind, name: string];
 
 /** How many commits a process can fall behind before it has to read everything afresh. */
 const CHANGES_KEPT = 64;
-/** JSON never holds this character bare, so joining with it spares the escaping that an array needs. */
+/** JSON always escapes this character, so joining with it avoids the escaping that an array needs. */
 const SEPARATOR = "\x1e";
 
-/** Each statement after the lock must see all that the writer before committed, whatever the server's default. */
+/**
+ * Begins a write. Each statement after the lock must see all that the previous writer committed, whatever the server's
+ * default isolation level.
+ */
 export const BEGIN: Statement = ["BEGIN ISOLATION LEVEL READ COMMITTED"];
-/** Begins a transaction that sees one moment. */
+/** Begins a read-only transaction on one snapshot. */
 export const BEGIN_READING: Statement = ["BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY"];
-/** Waiters get this lock in order of arrival, so a busy sidecar cannot starve a kill. Readers and pg_dump pass it. */
+/**
+ * Takes the write lock. Waiters get it in order of arrival, so a busy sidecar cannot starve a kill. It does not block
+ * readers or pg_dump.
+ */
 export const LOCK: Statement = ["LOCK TABLE format IN EXCLUSIVE MODE"];
 /** Ends a transaction. */
 export const COMMIT: Statement = ["COMMIT"];
 
-const STANDING = `
+const STATUS = `
   SELECT (SELECT version FROM format),
     floor(extract(epoch FROM clock_timestamp()) * 1000)::float8,
     (SELECT ARRAY[seq::text, cid] FROM evidence ORDER BY seq DESC LIMIT 1),
@@ -34,8 +40,8 @@ const STANDING = `
     (SELECT '[' || string_agg(coalesce(rows, 'null'), ',' ORDER BY version) || ']' FROM changes WHERE version > $1::bigint),
     (SELECT min(seq) FROM evidence) > $2::bigint`;
 
-/** The columns that {@link readStanding} gives. */
-export type StandingColumns = readonly [
+/** The columns that {@link readStanding} returns. */
+export type StatusColumns = readonly [
   format: number,
   nowMs: number,
   head: [seq: string, cid: string] | null,
@@ -46,12 +52,14 @@ export type StandingColumns = readonly [
   isSeenArchived: boolean | null,
 ];
 
-/** Reads where the store stands, what has changed since a version, and the cid of a record that was seen earlier. */
-export function readStanding(since: { version: number | undefined; seenSeq: number }): Statement {
-  return [STANDING, since.version ?? null, since.seenSeq];
+/**
+ * Reads the store's format, time, head and `gate` row, the changes since a version, and the cid of an earlier record.
+ */
+export function readStatus(since: { version: number | undefined; seenSeq: number }): Statement {
+  return [STATUS, since.version ?? null, since.seenSeq];
 }
 
-// OFFSET 0 keeps each subquery a look-up by key, whatever the planner believes about the table's size.
+// OFFSET 0 keeps each subquery a look-up by key, whatever the planner estimates for the table's size.
 const FETCH = `
   WITH RECURSIVE
     above(kind, id) AS (
@@ -94,7 +102,9 @@ export function writeRows(rows: readonly StoredRow[]): Statement {
 const NOTE_CHANGES = `
   WITH old AS (DELETE FROM changes WHERE version = $1::bigint - ${CHANGES_KEPT}) INSERT INTO changes VALUES ($1::bigint, $2)`;
 
-/** Tells other processes what a commit wrote, as a JSON list of stored rows, or with `null` that anything may have. */
+/**
+ * Publishes what a commit wrote for other processes: a JSON list of stored rows, or `null` if any row may have changed.
+ */
 export function noteChanges(version: number, rowsJson: string | null): Statement {
   return [NOTE_CHANGES, version, rowsJson];
 }
@@ -118,7 +128,9 @@ export function toStored({ kind, id, row }: RowChange): StoredRow {
   return row === undefined ? [kind, id, null, null] : [kind, id, ownerOf(kind, row) ?? null, JSON.stringify(row)];
 }
 
-/** Whether PostgreSQL can hold a key. No row has any other, and asking for one would fail a whole batch. */
+/**
+ * Whether PostgreSQL can store a key. No row can have a key that fails this, and querying one would fail a whole batch.
+ */
 export function isStorable(name: string): boolean {
   return !name.includes("\0") && name.isWellFormed();
 }

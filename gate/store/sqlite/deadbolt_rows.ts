@@ -1,4 +1,4 @@
-// Reads DeadBolt's tables as our rows. What cannot be read stops the migration: it must never read as open.
+// Converts DeadBolt's tables to our rows. An unreadable row stops the migration, so that it can never allow a call.
 import type { DatabaseSync } from "node:sqlite";
 import * as v from "valibot";
 import { blankLease, MAX_LINEAGE } from "../../model/lease.ts";
@@ -12,7 +12,7 @@ const json = <S extends v.GenericSchema>(schema: S) => v.pipe(v.string(), v.pars
 const text = v.string();
 const time = v.pipe(v.number(), v.safeInteger());
 const money = v.pipe(v.number(), v.minValue(0), v.finite(), v.transform(toMoney));
-// An item that is no token matched nothing there, and with a `*` it would match here.
+// Drop items that are not tokens. They matched nothing in DeadBolt, but one with a `*` would be a wildcard here.
 const list = json(v.pipe(v.array(text), v.transform((items) => items.filter(isToken))));
 
 const LEASE = v.object({
@@ -64,7 +64,7 @@ export function readDeadboltEvents(db: DatabaseSync): Iterable<DeadboltEvent> {
   return read(db, "events", EVENT);
 }
 
-/** DeadBolt's leases. One with no tools list stays open, outside MCP. */
+/** Reads DeadBolt's leases. One with no tools list may still use any tool, except through MCP. */
 export function readLeases(db: DatabaseSync): Map<string, Lease> {
   const exact = Map.groupBy(read(db, "exact_action_requirements", REQUIREMENT), (row) => row.agent_id);
   const leases = new Map<string, Lease>();
@@ -100,7 +100,7 @@ export function readLeases(db: DatabaseSync): Map<string, Lease> {
   return leases;
 }
 
-/** DeadBolt's grants, the used and revoked ones too, since a nonce serves once. */
+/** Reads DeadBolt's grants, including the used and revoked ones, since a nonce may be used only once. */
 export function readGrants(db: DatabaseSync): Row<"grant">[] {
   return Array.from(read(db, "action_grants", GRANT), (row) => ({
     ...{ id: grantId(row.agent_id, row.nonce), tool: row.tool, fingerprint: row.fingerprint },

@@ -8,9 +8,9 @@ import { LOCK_TIMEOUT_MS } from "./write_lock.ts";
 
 /**
  * Runs `work` while no other process has the database open, or can open it.
- * @throws {Failure} `store_unavailable` when one has.
+ * @throws {Failure} `store_unavailable` when another process has it open.
  */
-export function alone<T>(db: DatabaseSync, purpose: string, work: () => T): T {
+export function withExclusiveAccess<T>(db: DatabaseSync, purpose: string, work: () => T): T {
   try {
     // Leaving WAL mode needs every other connection closed, and exclusive locking then keeps new ones out.
     db.exec("PRAGMA busy_timeout = 0; PRAGMA journal_mode = DELETE; PRAGMA locking_mode = EXCLUSIVE");
@@ -27,8 +27,8 @@ export function alone<T>(db: DatabaseSync, purpose: string, work: () => T): T {
 }
 
 /**
- * Writes a consistent, synced 0600 copy of a database. With `leaveOut`, it lacks the rows that meet the
- * condition under their table's name. They are never written, so an interruption leaves none of them behind either.
+ * Writes a consistent, synced 0600 copy of a database. `leaveOut` maps a table's name to an SQL condition for rows to
+ * omit. Those rows are never written, so even an interrupted copy contains none of them.
  * @throws {Deno.errors.AlreadyExists} when `path` is taken.
  */
 export function copyDatabase(db: DatabaseSync, path: string, leaveOut?: Readonly<Record<string, string>>): void {

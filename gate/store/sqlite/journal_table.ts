@@ -8,7 +8,7 @@ import type { SqliteTables } from "./sqlite_tables.ts";
 const PAGE_ROWS = 128;
 /** More rows than fit in the pages that one delete can rebalance. */
 const MARGIN_ROWS = 1024;
-/** An erased row holds a blob of zeros. */
+/** An erased row contains a blob of zeros. */
 const IS_LIVE = "typeof(json) = 'text'";
 
 /** The live entries in a range, in order. */
@@ -34,7 +34,7 @@ export function findErasable(tables: SqliteTables, erasure: Erasure): number[] {
   return tables.select(sql, erasure.expiredBy).map(([seq]) => Number(seq));
 }
 
-/** Overwrites entries, and gives back the space at the front of the table. The caller has begun a transaction. */
+/** Overwrites entries, and frees the space at the front of the table. The caller has begun a transaction. */
 export function eraseEntries(tables: SqliteTables, seqs: readonly number[]): void {
   const erase = `UPDATE journal SET json = zeroblob(octet_length(json))
     WHERE seq IN (SELECT value FROM json_each(?)) AND ${IS_LIVE}`;

@@ -25,7 +25,9 @@ export class JsonlFile implements Disposable {
     }
   }
 
-  /** Where the first line after a record starts, found by bisection. A line that is not a record counts as after it. */
+  /**
+   * Finds the offset of the first line after a record, by binary search. A line that is not a record counts as later.
+   */
   offsetAfter(seq: number): number {
     if (seq === 0) return 0;
     let [low, high] = [0, this.size];

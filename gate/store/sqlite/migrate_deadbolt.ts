@@ -10,7 +10,7 @@ import { foldMigrated, genesis, hashRecord, type Head, withTime } from "../../mo
 import { type Kind, type Lease, newGateRow, type Row } from "../../model/rows.ts";
 import { recordBaseline } from "../baseline.ts";
 import { readCredentials, readDeadboltEvents, readGrants, readLeases, tablesOf } from "./deadbolt_rows.ts";
-import { alone, copyDatabase, copyTag } from "./exclusive.ts";
+import { copyDatabase, copyTag, withExclusiveAccess } from "./exclusive.ts";
 import { createTables } from "./schema.ts";
 import type { SqliteSettings } from "./sqlite_backend.ts";
 import { SqliteTables } from "./sqlite_tables.ts";
@@ -18,7 +18,7 @@ import { SqliteTables } from "./sqlite_tables.ts";
 const FIRST_TABLES = ["leases", "events"];
 const LATER_TABLES = ["exact_action_requirements", "action_grants", "admission_credentials"];
 const ALL_TABLES = [...FIRST_TABLES, "event_sequence", ...LATER_TABLES];
-/** The columns that restrict a lease. A store that should have them and does not would migrate wider than it was. */
+/** The columns that restrict a lease. If they were missing, the migrated leases would allow more than the originals. */
 const POLICY_COLUMNS =
   "tools_allow, dest_allow, offline_tools, hard_deadline_at, supervision_root, spend_cap_usd, spend_usd, irreversible";
 
@@ -31,12 +31,12 @@ export function migrateDeadbolt(db: DatabaseSync, settings: SqliteSettings, vers
   const suffix = `.deadbolt-${copyTag(clock)}.bak`;
   try {
     requireKnownShape(db, version);
-    alone(db, `migrate the DeadBolt store '${dbPath}'`, () => {
+    withExclusiveAccess(db, `migrate the DeadBolt store '${dbPath}'`, () => {
       // Everything is read once before anything is written, so that a refusal leaves no trace.
       const rows = { leases: readLeases(db), grants: readGrants(db), credentials: readCredentials(db) };
       for (const _event of readDeadboltEvents(db));
       copyDatabase(db, dbPath + suffix);
-      // DeadBolt's file can hold lines that its table never got. Ours is written anew from the table.
+      // DeadBolt's file can contain lines that its table never got. Ours is written anew from the table.
       unlessMissing(() => Deno.renameSync(eventsPath, eventsPath + suffix));
       inTransaction(db, () => convert(db, rows, Math.floor(clock() / 1000)));
     });

@@ -21,14 +21,14 @@ const FIRST_TAIL_BYTES = 2048;
 const NEWLINE = 10;
 const LINE_START = '{"cid":"';
 
-/** Keeps the JSONL file level with the table. */
+/** Keeps the JSONL file in sync with the evidence table. */
 export class Mirror {
   readonly #path: string;
   readonly #dir: DirWatch;
   readonly #lock: WriteLock;
   #file: Deno.FsFile | undefined;
-  /** What the file was like when it was last seen to end with record `seq`. */
-  #level = { inode: -1, size: -1, seq: -1 };
+  /** The file's inode and size when it was last seen to end with record `seq`. */
+  #synced = { inode: -1, size: -1, seq: -1 };
 
   constructor(path: string, lock: WriteLock) {
     this.#lock = lock;
@@ -37,15 +37,15 @@ export class Mirror {
   }
 
   /**
-   * Brings the file up to the table, whose last record is `headSeq`. Tells whether it got there.
-   * @throws {Failure} `store_unavailable` when the file holds what the table does not.
+   * Appends the records that the file lacks, up to the table's last record, `headSeq`. Returns whether it caught up.
+   * @throws {Failure} `store_unavailable` when the file has a record that the table lacks.
    */
   follow(headSeq: number, blocksAfter: (seq: number) => Iterable<EvidenceBlock>): boolean {
-    if (this.#level.seq === headSeq && this.#isAsLeft()) return true;
+    if (this.#synced.seq === headSeq && this.#isUnchanged()) return true;
     const file = this.#reopen();
     const last = this.#lastRecord(file);
     const seq = last?.seq ?? this.#rotatedSeq(blocksAfter);
-    this.#level = { inode: file.statSync().ino ?? 0, size: file.seekSync(0, Deno.SeekMode.End), seq };
+    this.#synced = { inode: file.statSync().ino ?? 0, size: file.seekSync(0, Deno.SeekMode.End), seq };
     let overlap = last?.line;
     let copiedChars = 0;
     for (const block of blocksAfter(last === undefined ? seq : seq - 1)) {
@@ -55,8 +55,8 @@ export class Mirror {
       overlap = undefined;
       if ((copiedChars += block.lines.length) > MAX_CATCH_UP_CHARS) break;
     }
-    if (overlap === undefined) return this.#level.seq === headSeq;
-    this.#level.seq = -1;
+    if (overlap === undefined) return this.#synced.seq === headSeq;
+    this.#synced.seq = -1;
     throw new Failure(
       "store_unavailable",
       `'${this.#path}' ends with record ${last?.seq}, which the store does not have. If the store was put back from ` +
@@ -70,7 +70,7 @@ export class Mirror {
     try {
       if (last !== undefined) this.#write(blocks.map((block) => block.lines).join(""), last);
     } catch {
-      this.#level.seq = -1;
+      this.#synced.seq = -1;
     }
   }
 
@@ -79,7 +79,7 @@ export class Mirror {
     this.#file = undefined;
   }
 
-  /** Where the file before this one ended, or 0 if that is unknown or was in another history. */
+  /** Returns the last record of the previous, rotated file, or 0 if that is unknown or belongs to another history. */
   #rotatedSeq(blocksAfter: (seq: number) => Iterable<EvidenceBlock>): number {
     const mirrored = this.#lock.readMirrored();
     if (mirrored === undefined) return 0;
@@ -87,8 +87,8 @@ export class Mirror {
     return block?.cid === mirrored.cid ? block.seq : 0;
   }
 
-  #isAsLeft(): boolean {
-    const { inode, size } = this.#level;
+  #isUnchanged(): boolean {
+    const { inode, size } = this.#synced;
     return this.#file?.seekSync(0, Deno.SeekMode.End) === size &&
       this.#dir.confirm(() => (unlessMissing(() => Deno.statSync(this.#path))?.ino ?? -1) === inode);
   }
@@ -101,7 +101,7 @@ export class Mirror {
   #write(lines: string, last: Head): void {
     const bytes = encoder.encode(lines);
     writeAll(this.#file ?? this.#reopen(), bytes);
-    this.#level = { inode: this.#level.inode, size: this.#level.size + bytes.length, seq: last.seq };
+    this.#synced = { inode: this.#synced.inode, size: this.#synced.size + bytes.length, seq: last.seq };
     if (bytes.length > 0) this.#lock.writeMirrored(last);
   }
 
@@ -123,7 +123,7 @@ export class Mirror {
 
 const encoder = new TextEncoder();
 
-/** The last whole line of a file, and the bytes after it; or nothing when those are too long to be evidence. */
+/** Returns the last whole line of a file and the bytes after it, or undefined when they are too long to be evidence. */
 function readTail(file: Deno.FsFile, size: number): { line: string; torn: Uint8Array } | undefined {
   for (let span = Math.min(size, FIRST_TAIL_BYTES); span <= MAX_LINE_BYTES; span = Math.min(size, span * 8)) {
     const tail = new Uint8Array(span);

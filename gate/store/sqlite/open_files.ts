@@ -1,10 +1,11 @@
-// A file that is deleted while open still takes writes, which nobody else would see, and it would never show a kill.
+// Detects a database file that is deleted or replaced while it is open. Such a file still accepts writes, which no
+// other process would see, and this process would never see another's kill.
 //
-// | Changed under us                       | So                                                                     |
-// |----------------------------------------|------------------------------------------------------------------------|
-// | The database                           | Refuse. It comes back with `restore`                                   |
-// | The write-ahead log, and none is there | Refuse, having moved its commits to the database while we can read it  |
-// | The log or its index, and a log is     | Refuse, and never close: SQLite would fold in old pages and delete it  |
+// | Deleted or replaced                      | Response                                                               |
+// |------------------------------------------|------------------------------------------------------------------------|
+// | The database                             | Refuse. `restore` brings it back                                       |
+// | The log or its index; no log has content | Checkpoint our log into the database while we can read it, then refuse |
+// | The log or its index; a log has content  | Refuse, and never close: SQLite would apply old pages and delete a log |
 import { DirWatch } from "../../../host/dir_watch.ts";
 import { Failure, unlessMissing } from "../../../host/failure.ts";
 
@@ -27,7 +28,8 @@ export class OpenFiles {
   }
 
   /**
-   * Lets the connection go on if its files are still the ones at their paths. `saveLog` must checkpoint it.
+   * Checks that the connection's files are still the ones at their paths. `saveLog` must checkpoint the write-ahead
+   * log.
    * @throws {Failure} `store_unavailable`, naming the file.
    */
   requireSame(saveLog: () => void): void {

@@ -11,12 +11,12 @@ import { SqliteBackend, type SqliteSettings } from "./sqlite_backend.ts";
 import { SqliteTables } from "./sqlite_tables.ts";
 import { WriteLock } from "./write_lock.ts";
 
-/** Twice the default halves the writes of a full batch, and costs a single admission nothing that shows. */
+/** Twice SQLite's default page size. It halves the writes of a full batch, at no measurable cost to one admission. */
 const PAGE_BYTES = 8192;
 
 /**
- * Opens the store, creating or migrating it if need be. With `inspect`, a store that the JSONL file is
- * ahead of opens too, so that it can be audited; it still takes no write.
+ * Opens the store, creating or migrating it as needed. With `inspect`, it also opens a store that is behind its JSONL
+ * file, so that it can be audited. Writes to such a store still fail.
  * @throws {Failure} `store_unavailable`, saying why.
  */
 export async function openSqlite(settings: SqliteSettings, options: { inspect?: boolean } = {}): Promise<Backend> {
@@ -54,7 +54,7 @@ export function movedTo(dbPath: string): string | undefined {
   return unlessMissing(() => Deno.readTextFileSync(movedNotePath(dbPath)))?.trim();
 }
 
-/** Tells whether it migrated a DeadBolt store. */
+/** Creates the store's tables, or migrates them to the current format. Returns whether it migrated a DeadBolt store. */
 async function bringToVersion(db: DatabaseSync, settings: SqliteSettings): Promise<boolean> {
   const { dbPath, eventsPath } = settings;
   const version = versionOf(db);

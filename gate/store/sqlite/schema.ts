@@ -8,13 +8,16 @@ const FIRST_TABLES = `
   CREATE TABLE evidence (seq INTEGER PRIMARY KEY, agent_id TEXT, cid TEXT NOT NULL, lines TEXT NOT NULL);
   CREATE TABLE evidence_by_agent (agent_id TEXT, seq INTEGER, PRIMARY KEY (agent_id, seq)) WITHOUT ROWID`;
 
-/** The rows of each table that hold what calls said, and so stay out of a copy, where nothing would ever erase them. */
+/**
+ * For each table, the condition for rows that contain calls' arguments. Copies omit them, since nothing would ever
+ * erase them there.
+ */
 export const PRIVATE_ROWS = { state: "kind IN ('review', 'reviewArguments')", journal: "true" } as const;
 
-/** Takes reviews out of a database that is not in service, where nothing would ever erase their arguments. */
+/** Deletes the reviews from a database that is not in service, where nothing would ever erase their arguments. */
 export const ERASE_REVIEWS = `PRAGMA secure_delete = ON; DELETE FROM state WHERE ${PRIVATE_ROWS.state}`;
 
-/** The format that a database says it has. */
+/** Returns a database's format version. */
 export function versionOf(db: DatabaseSync): number {
   return Number(db.prepare("PRAGMA user_version").get()?.user_version);
 }
@@ -34,7 +37,7 @@ export function migrateTables(db: DatabaseSync, version: number): void {
   db.exec(`PRAGMA user_version = ${currentVersion("sqlite")}`);
 }
 
-/** Takes the journal out of a database that is not in service. One of an earlier format has none. */
+/** Deletes the journal from a database that is not in service. One of an earlier format has none. */
 export function dropJournal(db: DatabaseSync): void {
   if (db.prepare("SELECT 1 FROM sqlite_schema WHERE name = 'journal'").get() === undefined) return;
   db.exec("PRAGMA secure_delete = ON; DELETE FROM journal");

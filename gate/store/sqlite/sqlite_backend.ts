@@ -22,7 +22,7 @@ import { Mirror } from "./mirror.ts";
 import { OpenFiles } from "./open_files.ts";
 import { versionOf } from "./schema.ts";
 import { SqliteTables } from "./sqlite_tables.ts";
-import { emptyLog, ErasureNote } from "./write_ahead_log.ts";
+import { emptyLog, ErasureMarker } from "./write_ahead_log.ts";
 import { LOCK_TIMEOUT_MS, type WriteLock } from "./write_lock.ts";
 
 const MAX_CACHED_READS = 20_000;
@@ -46,12 +46,12 @@ export class SqliteBackend implements Backend {
   readonly #tables: SqliteTables;
   readonly #mirror: Mirror;
   readonly #files: OpenFiles;
-  /** Reads that hold until another connection commits. */
+  /** Cached reads, which are valid until another connection commits. */
   readonly #rows = new Map<Kind, Map<string, Row | undefined>>();
   readonly #owned = new Map<string, readonly string[]>();
   #head: Head | undefined;
   #dataVersion = -1;
-  readonly #erasures: ErasureNote;
+  readonly #erasures: ErasureMarker;
 
   constructor(db: DatabaseSync, lock: WriteLock, settings: SqliteSettings) {
     this.#db = db;
@@ -59,7 +59,7 @@ export class SqliteBackend implements Backend {
     this.#settings = settings;
     this.#tables = new SqliteTables(db);
     this.#mirror = new Mirror(settings.eventsPath, lock);
-    this.#erasures = new ErasureNote(settings.dbPath);
+    this.#erasures = new ErasureMarker(settings.dbPath);
     this.#tables.dataVersion();
     this.#files = new OpenFiles(settings.dbPath);
     // SQLite's own wait would block the event loop.
@@ -68,30 +68,30 @@ export class SqliteBackend implements Backend {
 
   commit(change: (source: Source) => Changes): Promise<void> {
     return this.#lock.withLock(() =>
-      whenNotBusy(() => {
-        let level = false;
+      retryWhileBusy(() => {
+        let isMirrorSynced = false;
         const changes = this.#transact("BEGIN IMMEDIATE", (source) => {
-          level = this.followMirror(this.#head);
+          isMirrorSynced = this.followMirror(this.#head);
           const changes = change(source);
           if (changes.rows.some(({ kind, row }) => kind === "reviewArguments" && !row)) this.#erasures.add();
           this.#tables.write(changes);
           return changes;
         });
         this.#remember(changes);
-        if (level) this.#mirror.append(changes.evidence);
+        if (isMirrorSynced) this.#mirror.append(changes.evidence);
         this.#erasures.settle(this.#db, { isLocked: true });
       })
     );
   }
 
   snapshot(look: (source: Source) => void): Promise<void> {
-    return whenNotBusy(() => {
+    return retryWhileBusy(() => {
       this.#transact("BEGIN", look);
       this.#erasures.settle(this.#db, { isLocked: false });
     });
   }
 
-  /** Copies missing records to the JSONL file, and tells whether it is now level. The caller holds the lock. */
+  /** Copies missing records to the JSONL file, and returns whether it has caught up. The caller holds the lock. */
   followMirror(head: Head | undefined = this.#tables.head()): boolean {
     return this.#mirror.follow(head?.seq ?? 0, (seq) => this.#tables.blocksAfter(seq));
   }
@@ -120,7 +120,7 @@ export class SqliteBackend implements Backend {
     const seqs = findErasable(this.#tables, erasure);
     if (seqs.length === 0) return 0;
     await this.#lock.withLock(() =>
-      whenNotBusy(() => {
+      retryWhileBusy(() => {
         this.#erasures.add();
         this.#transact("BEGIN IMMEDIATE", () => eraseEntries(this.#tables, seqs));
         this.#erasures.settle(this.#db, { isLocked: true });
@@ -161,7 +161,7 @@ export class SqliteBackend implements Backend {
 
   #source(): Source {
     const dataVersion = this.#tables.dataVersion();
-    // Calls whose outcome never comes would push out the rows that are read again and again.
+    // Drop cached `call` rows first. Calls whose outcome never comes would otherwise evict frequently read rows.
     if (this.#cachedCount() > MAX_CACHED_READS) this.#rows.delete("call");
     if (dataVersion !== this.#dataVersion || this.#cachedCount() > MAX_CACHED_READS) {
       requireCurrentVersion("sqlite", versionOf(this.#db));
@@ -175,7 +175,7 @@ export class SqliteBackend implements Backend {
       nowMs: this.#settings.clock(),
       head: () => this.#head,
       row: <K extends Kind>(kind: K, id: string) =>
-        // Arguments are too large and too private to keep. Each cache holds rows of its own kind only.
+        // Arguments are too large and too private to cache. Each cache holds rows of its own kind only.
         kind === "reviewArguments"
           ? this.#tables.row(kind, id)
           : cached(this.#rowsOf(kind), id, () => this.#tables.row(kind, id)) as Row<K> | undefined,
@@ -216,8 +216,11 @@ function cached<T>(cache: Map<string, T>, key: string, read: () => T): T {
   return value;
 }
 
-/** Only a program that does not take our lock, such as the sqlite3 shell, can make SQLite busy for long. */
-async function whenNotBusy(work: () => void): Promise<void> {
+/**
+ * Retries `work` while SQLite is busy. Only a program that does not take our lock, such as the sqlite3 shell, can keep
+ * it busy for long.
+ */
+async function retryWhileBusy(work: () => void): Promise<void> {
   for (let waitedMs = 0;; waitedMs += BUSY_RETRY_MS) {
     try {
       return work();

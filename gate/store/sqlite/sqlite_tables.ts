@@ -7,12 +7,12 @@ import type { Changes, StoredText, Subtree } from "../backend.ts";
 const PAGE_ROWS = 256;
 /** Blocks can be large, so fewer are read at a time. */
 const PAGE_BLOCKS = 16;
-/** Running a statement costs more than a row does, so one inserts this many journal entries. */
+/** How many journal entries one statement inserts. Each statement costs more than each row does. */
 const INSERT_ROWS = 32;
 
 /**
- * Evidence is listed by agent this many records at a time, and the newest few are found by a scan. An ordinary index
- * would cost each commit a page for every agent in it.
+ * `evidence_by_agent` is updated once for this many records, and newer records are found by a scan. An ordinary index
+ * would cost each commit a page write for every agent in it.
  */
 export const LISTING_RECORDS = 4096;
 const LISTED_SEQ = `(SELECT coalesce(max(seq), 0) / ${LISTING_RECORDS} * ${LISTING_RECORDS} FROM evidence)`;
@@ -26,7 +26,7 @@ export class SqliteTables {
     this.#db = db;
   }
 
-  /** Runs a statement that gives no rows, such as `COMMIT`. */
+  /** Runs a statement that returns no rows, such as `COMMIT`. */
   run(sql: string, ...values: (string | number | null)[]): void {
     this.#prepare(sql).run(...values);
   }
@@ -57,7 +57,8 @@ export class SqliteTables {
   }
 
   countSubtree(agentId: string, limit = -1): Subtree {
-    // Each lease has one parent, so only the top can come round again. CROSS JOIN fixes the order: any other is quadratic.
+    // Each lease has one parent, so any cycle must pass through the top. CROSS JOIN forces the join order: any other is
+    // quadratic.
     const sql = `WITH RECURSIVE below(id) AS (
         SELECT ?1 UNION ALL SELECT state.id FROM below CROSS JOIN state INDEXED BY state_by_owner
         WHERE kind = 'lease' AND owner = below.id AND state.id <> ?1 LIMIT ?2)
@@ -80,7 +81,7 @@ export class SqliteTables {
     }
   }
 
-  /** The table of evidence, for the reader that goes across it and the archive. */
+  /** Returns the evidence table in the form that `readEvidence` needs. */
   liveEvidence(): Omit<LiveEvidence, "rows" | "archiveDir"> {
     return {
       blocks: (agentIds, seq) => agentIds === undefined ? this.blocksAfter(seq) : this.blocksOf(agentIds, seq),
@@ -144,15 +145,17 @@ export class SqliteTables {
     for (let at = 0; at < journal.length; at += INSERT_ROWS) {
       const values: (string | number)[] = [];
       for (const row of journal.slice(at, at + INSERT_ROWS)) values.push(row.seq, row.agentId, row.expiresAt, row.json);
-      // A failure rolls back the whole transaction, so OR FAIL spares SQLite a copy of each page to undo this alone.
+      // A failure rolls back the whole transaction, so OR FAIL saves SQLite from copying each page in order to undo
+      // just this statement.
       const more = ", (?, ?, ?, ?)".repeat(values.length / 4 - 1);
       this.run(`INSERT OR FAIL INTO journal VALUES (?, ?, ?, ?)${more}`, ...values);
     }
   }
 
   /**
-   * What goes before a row's JSON. When SQLite moves a row to another page, it can leave a copy that no delete erases.
-   * It moves less than a quarter of a page, though, and keeps the rest in overflow pages, which a delete does overwrite.
+   * Returns the spaces to store before a row's JSON, which push a review's arguments into overflow pages. When SQLite
+   * moves a row to another page, it can leave a copy that no delete erases. But it moves less than a quarter of a page
+   * and keeps the rest in overflow pages, which a delete does overwrite.
    */
   #padding(kind: Kind): string {
     return kind === "reviewArguments" ? " ".repeat(Number(this.select("PRAGMA page_size")[0]?.[0]) / 4) : "";
@@ -169,7 +172,7 @@ export class SqliteTables {
     this.run(sql, listedSeq);
   }
 
-  /** Runs a query, and gives each row as its columns. */
+  /** Runs a query, and returns each row as a list of columns. */
   select(sql: string, ...values: (string | number)[]): unknown[][] {
     return this.#prepare(sql).all(...values).map(Object.values);
   }

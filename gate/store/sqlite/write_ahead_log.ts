@@ -1,9 +1,9 @@
 // Erased text stays in the write-ahead log, and in the database's old pages, until the log is emptied. A reader such as
-// a backup holds that up, perhaps until the process that erased has gone. So a note is left for whoever comes next.
+// a backup can delay that until after the erasing process has exited, so a marker file tells the next process to do it.
 import type { DatabaseSync } from "node:sqlite";
 import { touchPrivate } from "../../../host/private_files.ts";
 
-/** Moves the log into the database and truncates it. Tells whether it could. */
+/** Moves the log into the database and truncates it. Returns whether that succeeded. */
 export function emptyLog(db: DatabaseSync): boolean {
   try {
     return db.prepare("PRAGMA wal_checkpoint(TRUNCATE)").get()?.busy === 0;
@@ -12,15 +12,15 @@ export function emptyLog(db: DatabaseSync): boolean {
   }
 }
 
-/** Whether a store's files may still hold text that was erased, because a reader kept its log from being emptied. */
+/** Whether a store's files may still contain text that was erased, because a reader kept its log from being emptied. */
 export function hasErasedText(dbPath: string): boolean {
   return attempt(() => Deno.statSync(`${dbPath}.erasing`));
 }
 
-/** Whether one store's log may hold erased text. */
-export class ErasureNote {
+/** Tracks, in a marker file, whether a store's write-ahead log may contain erased text. */
+export class ErasureMarker {
   readonly #path: string;
-  #isOwed = false;
+  #isPending = false;
 
   constructor(dbPath: string) {
     this.#path = `${dbPath}.erasing`;
@@ -28,20 +28,23 @@ export class ErasureNote {
 
   /** Notes an erasure that is about to be committed. The caller holds the write lock. */
   add(): void {
-    this.#isOwed = true;
-    // A kill erases reviews, and must not fail for want of this file.
+    this.#isPending = true;
+    // A kill erases reviews, and must not fail because this file cannot be created.
     attempt(() => touchPrivate(this.#path));
   }
 
-  /** Takes over a note that another process has left. */
+  /** Picks up a marker file that another process has left. */
   refresh(): void {
-    this.#isOwed ||= attempt(() => Deno.statSync(this.#path));
+    this.#isPending ||= attempt(() => Deno.statSync(this.#path));
   }
 
-  /** Empties the log if that is owed. Only a holder of the write lock can know that no new note is being added. */
+  /**
+   * Empties the log if an erasure is pending. It removes the marker file only with the write lock, since another
+   * process could otherwise be adding one.
+   */
   settle(db: DatabaseSync, { isLocked }: { isLocked: boolean }): void {
-    if (!this.#isOwed || !emptyLog(db)) return;
-    this.#isOwed = false;
+    if (!this.#isPending || !emptyLog(db)) return;
+    this.#isPending = false;
     if (isLocked) attempt(() => Deno.removeSync(this.#path));
   }
 }

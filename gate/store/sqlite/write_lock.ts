@@ -8,15 +8,15 @@ export const LOCK_TIMEOUT_MS = 5000;
 const MIRRORED_BYTES = 96;
 
 /**
- * The lock that writers to one SQLite store take in turn. SQLite's own would do for the table, but its waiters poll,
- * so a busy sidecar could starve a `kill`; they block the event loop; and it does not cover the JSONL file.
+ * The lock that writers to one SQLite store take in turn. SQLite's own lock is not enough: its waiters poll, so a busy
+ * sidecar could starve a `kill`; waiting for it blocks the event loop; and it does not cover the JSONL file.
  */
 export class WriteLock {
   readonly #path: string;
   readonly #dir: DirWatch;
   #file: Deno.FsFile;
   #inode: number | null;
-  /** A wait cannot be called off, so one that timed out is taken over by the next. */
+  /** The wait in progress. A wait cannot be cancelled, so after a timeout the next caller reuses it. */
   #waiting: Promise<void> | undefined;
   #wanted = false;
 
@@ -32,7 +32,7 @@ export class WriteLock {
    * @throws {Failure} `store_unavailable` when the lock does not come in time.
    */
   async withLock<T>(work: () => T | Promise<T>): Promise<T> {
-    if (this.#waiting === undefined) this.#followPath();
+    if (this.#waiting === undefined) this.#reopenIfReplaced();
     if (this.#waiting !== undefined || !this.#file.tryLockSync(true)) await this.#wait();
     try {
       return await work();
@@ -50,7 +50,10 @@ export class WriteLock {
     return cid === undefined ? undefined : { seq: Number(seq), cid };
   }
 
-  /** Keeps that in the lock's file, which every writer has open anyway. Losing it only makes a new JSONL file longer. */
+  /**
+   * Stores the last copied record in the lock file, which every writer has open anyway. If it is lost, a new JSONL file
+   * just starts from an earlier record.
+   */
   writeMirrored({ seq, cid }: Head): void {
     this.#file.seekSync(0, Deno.SeekMode.Start);
     writeAll(this.#file, `${seq} ${cid}`.padEnd(MIRRORED_BYTES));
@@ -60,8 +63,11 @@ export class WriteLock {
     this.#file.close();
   }
 
-  /** People delete lock files that look stale, and a lock on a deleted file keeps nobody out. */
-  #followPath(): void {
+  /**
+   * Reopens the lock file if it was deleted or replaced. People delete lock files that look stale, and a lock on a
+   * deleted file excludes nobody.
+   */
+  #reopenIfReplaced(): void {
     if (this.#dir.confirm(() => unlessMissing(() => Deno.statSync(this.#path))?.ino === this.#inode)) return;
     const file = openPrivate(this.#path, { read: true, write: true });
     this.#file.close();
