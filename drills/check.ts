@@ -1,4 +1,4 @@
-/** One thing that a drill saw, beside what it had to see. */
+/** One result of a drill: what was expected, and what was found. */
 export interface Check {
   name: string;
   expected: string;

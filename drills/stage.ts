@@ -1,10 +1,10 @@
 import { Failure } from "../host/failure.ts";
 
-/** Every variable that could lead the program to state, a server or a secret outside the stage. */
+/** Matches every variable that could point the program to state, a server or a secret outside the stage. */
 const OUTSIDE = /^(DEADBOLT|HEDDLE|SHUTTLE|QUIPU|CAMAYOC)_/i;
 
 /** How a run of the program ended. */
-export interface Ran {
+export interface RunResult {
   code: number;
   stdout: string;
   stderr: string;
@@ -35,13 +35,13 @@ export class Stage implements Disposable {
   }
 
   /** Runs the program to its end. */
-  async attempt(args: string | readonly string[], env?: Record<string, string>): Promise<Ran> {
+  async attempt(args: string | readonly string[], env?: Record<string, string>): Promise<RunResult> {
     const { code, stdout, stderr } = await this.spawn(args, env).output();
     return { code, stdout: new TextDecoder().decode(stdout), stderr: new TextDecoder().decode(stderr) };
   }
 
   /**
-   * Runs the program and gives its stdout.
+   * Runs the program and returns its stdout.
    * @throws {Failure} when it fails.
    */
   async run(args: string | readonly string[]): Promise<string> {
@@ -50,7 +50,7 @@ export class Stage implements Disposable {
     throw new Failure("drill_failed:fixture", `\`${args}\` exited ${code}: ${stderr.trim() || stdout.trim()}`);
   }
 
-  /** Writes a file on the stage, and gives its path. */
+  /** Writes a file in the stage's directory, and returns its path. */
   write(name: string, text: string): string {
     Deno.writeTextFileSync(`${this.dir}/${name}`, text);
     return `${this.dir}/${name}`;

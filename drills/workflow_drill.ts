@@ -39,8 +39,8 @@ export async function* workflowDrill(stage: Stage): AsyncGenerator<Check> {
   const log = Deno.readTextFileSync(`${stateDir}/runs.jsonl`);
   yield {
     name: "second-verifier",
-    expected: "6 signatures hold",
-    found: `${await countValid(log, namespace)} signatures hold`,
+    expected: "6 valid signatures",
+    found: `${await countValid(log, namespace)} valid signatures`,
   };
   yield await exits("audit", 0, "audit --keys keys.ttl");
 
@@ -54,7 +54,7 @@ export async function* workflowDrill(stage: Stage): AsyncGenerator<Check> {
   yield await exits("tampering-found", 1, "audit --keys keys.ttl");
 }
 
-/** Counts the signatures and seals of a log that hold, without the WebCrypto Ed25519 that made them. */
+/** Counts a log's valid signatures and seals, with a different Ed25519 library from the WebCrypto that made them. */
 async function countValid(log: string, namespace: string): Promise<number> {
   let valid = 0;
   for (const record of log.trim().split("\n").map((line) => JSON.parse(line))) {

@@ -1,4 +1,4 @@
-// All that differs between the compiled executable and a launcher: how the program learns its own name and path.
+// How the program finds its own name and path. Nothing else differs between the compiled executable and a launcher.
 import { absolute, IS_WINDOWS } from "./paths.ts";
 
 /** The three names that the one executable answers to. */
@@ -7,10 +7,13 @@ export const PROGRAM_NAMES = ["heddle", "shuttle", "deadbolt"] as const;
 /** One of the program's names. */
 export type ProgramName = typeof PROGRAM_NAMES[number];
 
-/** Launchers and shims pass their own path in a leading argument, since the runtime cannot see it. The last counts. */
+/**
+ * Launchers and shims pass their own path in this leading argument, since the runtime cannot see it. If it is repeated,
+ * the last one is used.
+ */
 export const CALLED_AS_FLAG = "--called-as=";
 
-/** Learns the name that the program was called by, and the arguments that belong to the user. */
+/** Returns the name that the program was called by, and the user's own arguments. */
 export function calledAs(argv: readonly string[]): { name: ProgramName; args: string[] } {
   const args = [...argv];
   let path: string | undefined;
@@ -37,8 +40,8 @@ export interface Start {
 }
 
 /**
- * The absolute path that the program was started by, with any symlink kept. It outlasts an upgrade, which the
- * versioned file behind it may not.
+ * Returns the absolute path that the program was started by, without resolving symlinks. That path stays valid after an
+ * upgrade, while the versioned file behind it may not.
  */
 export function startedPath(start: Start = thisStart()): string {
   const { isExecutable, argv0, args: [first = ""], execPath, searchPath } = start;
@@ -68,9 +71,9 @@ function thisStart(): Start {
   };
 }
 
-/** Loading `process` costs as much as the whole start-up, so Linux is asked directly. */
+/** Returns argv[0]. On Linux it reads /proc, because loading `process` costs as much as the rest of start-up. */
 function argv0(): string {
   if (Deno.build.os === "linux") return Deno.readTextFileSync("/proc/self/cmdline").split("\0", 1)[0] ?? "";
-  // deno-lint-ignore no-process-global -- importing node:process would load it for every verb.
+  // deno-lint-ignore no-process-global -- importing node:process would load it for every command.
   return process.argv0;
 }

@@ -1,4 +1,4 @@
-/** Tells the time in milliseconds since the Unix epoch. Tests pass their own. */
+/** Returns the time in milliseconds since the Unix epoch. Tests pass their own. */
 export type Clock = () => number;
 
 /** The wall clock. */
@@ -23,7 +23,7 @@ export function sleep(delayMs: number, signal?: AbortSignal): Promise<void> {
   });
 }
 
-/** What a promise gives, or nothing if it takes longer than a limit. */
+/** Returns a promise's result, or `undefined` if it takes longer than `limitMs`. */
 export async function withTimeout<T>(limitMs: number, promise: Promise<T>): Promise<T | void> {
   const done = new AbortController();
   return await Promise.race([promise, sleep(limitMs, done.signal)]).finally(() => done.abort());
@@ -31,14 +31,14 @@ export async function withTimeout<T>(limitMs: number, promise: Promise<T>): Prom
 
 const UNIT_SECS: Record<string, number> = { s: 1, m: 60, h: 3600, d: 86_400, w: 604_800 };
 
-/** Reads a duration such as `90s`, `15m`, `24h`, `7d` or `2w` as seconds; anything else gives `undefined`. */
+/** Parses a duration such as `90s`, `15m`, `24h`, `7d` or `2w` as seconds. Returns `undefined` for anything else. */
 export function parseDurationSecs(text: string): number | undefined {
   const [, count, unit = ""] = /^([1-9]\d{0,8})([smhdw])$/.exec(text) ?? [];
   const unitSecs = UNIT_SECS[unit];
   return unitSecs && Number(count) * unitSecs;
 }
 
-/** Writes seconds in the largest unit that holds them whole, as {@link parseDurationSecs} reads them. */
+/** Formats seconds in the largest unit that divides them exactly, in a form that {@link parseDurationSecs} accepts. */
 export function formatDuration(secs: number): string {
   const [unit, unitSecs] = Object.entries(UNIT_SECS).findLast(([, unitSecs]) => secs % unitSecs === 0) ?? ["s", 1];
   return `${secs / unitSecs}${unit}`;

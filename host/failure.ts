@@ -53,7 +53,7 @@ export class Failure extends Error {
   }
 }
 
-/** The text of anything thrown, with no stack trace. */
+/** Returns the message of anything thrown, with no stack trace. */
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
@@ -63,14 +63,14 @@ export function isBug(error: unknown): error is Error {
   return [TypeError, RangeError, ReferenceError, SyntaxError].some((type) => error instanceof type);
 }
 
-/** Anything thrown, as a {@link Failure}. A bug's own message is left out, since it can quote an argument. */
+/** Converts anything thrown to a {@link Failure}. A bug's own message is left out, since it can quote an argument. */
 export function asFailure(error: unknown): Failure {
   if (error instanceof Failure) return error;
   const message = isBug(error) ? `internal error (${error.name}); this is a bug in Heddle` : messageOf(error);
   return new Failure("store_unavailable", message, { cause: error });
 }
 
-/** Runs `read`, giving `undefined` where the file that it needs does not exist. */
+/** Runs `read`, and returns `undefined` if the file that it needs does not exist. */
 export function unlessMissing<T>(read: () => T): T | undefined {
   try {
     return read();

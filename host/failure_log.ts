@@ -9,9 +9,9 @@ const MAX_MESSAGE_CHARS = 500;
 
 type LogEvent = "bug" | "store_failed" | "store_recovered" | "request_failed" | "credential_refused";
 
-/** One event's lines in the present window, and how many have been left out since its last line. */
+/** For each event, the lines written in the current window, and how many have been suppressed since its last line. */
 const windows = new Map<LogEvent, { startMs: number; lines: Set<string>; suppressed: number }>();
-/** Errors that have been logged. One passes through several layers, and may fail many requests. */
+/** Errors that have been logged already. The same error passes through several layers, and may fail many requests. */
 const logged = new WeakSet<Failure>();
 let isService = false;
 let outage: { sinceMs: number; wasWriting: boolean } | undefined;
@@ -33,7 +33,10 @@ export function reportOutage(error: unknown, { isWriting }: { isWriting: boolean
   return logError("store_failed", error);
 }
 
-/** Logs the end of an outage, if there is one. A read does not end one in which writes failed, as on a full disk. */
+/**
+ * Logs the end of an outage, if there is one. A successful read does not end an outage in which writes failed, as on a
+ * full disk.
+ */
 export function logRecovery({ isWriting }: { isWriting: boolean }): void {
   if (outage === undefined || (outage.wasWriting && !isWriting)) return;
   writeLine("store_recovered", {}, { down_ms: Math.round(performance.now() - outage.sinceMs) });
@@ -45,7 +48,9 @@ export function logRefusedCredential(route: string, message: string): void {
   writeLine("credential_refused", { route, message });
 }
 
-/** The failure of a request that comes after its gate was closed. That is no outage, so it is never logged. */
+/**
+ * Returns the failure for a request that arrives after its gate was closed. It is not an outage, so it is never logged.
+ */
 export function closedFailure(): Failure {
   const failure = new Failure("store_unavailable", "the gate has been closed");
   logged.add(failure);
@@ -67,7 +72,10 @@ export function logBug(error: Error): void {
   writeLine("bug", { error: error.name, stack: frames?.map((line) => line.trim()) });
 }
 
-/** Lines with the same `fields` count as the same, whatever their `details`. */
+/**
+ * Writes one line, unless it is a duplicate or over the limit. Lines with equal `fields` are duplicates, whatever their
+ * `details`.
+ */
 function writeLine(event: LogEvent, fields: object, details?: object): void {
   if (!isService && event !== "bug") return;
   const nowMs = performance.now();

@@ -12,7 +12,7 @@ export async function lockFile(path: string): Promise<Disposable> {
   }
 }
 
-/** Takes the same lock, or gives `undefined` at once when someone holds it. */
+/** As {@link lockFile}, but returns `undefined` at once if the lock is held. */
 export function tryLockFile(path: string): Disposable | undefined {
   const file = openPrivate(path, { write: true });
   if (file.tryLockSync(true)) return held(file);

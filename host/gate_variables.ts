@@ -4,18 +4,21 @@ import { type Env, processEnv } from "./paths.ts";
 /** The part of such a variable's name after its prefix. */
 export type GateVariable = "SOCK" | "TOKEN" | "ADMISSION_TOKEN" | "DB" | "EVENTS" | "ACTION_GRANTS";
 
-/** Both names of a variable, in the order that they are read. */
+/** Returns both names of a variable, in the order that they are read. */
 export function namesOf(variable: GateVariable): [string, string] {
   return [`HEDDLE_${variable}`, `DEADBOLT_${variable}`];
 }
 
-/** The value of a variable under either name. */
+/** Returns the value of a variable under either name. */
 export function gateVariable(variable: GateVariable, env: Env = processEnv): string | undefined {
   const [ours, deadbolts] = namesOf(variable);
   return env(ours) ?? env(deadbolts);
 }
 
-/** The agent's credential. An empty one counts, so that a failed `$(cat ...)` never falls back to an operator's rights. */
+/**
+ * Returns the agent's credential. An empty value counts as set, so that a failed `$(cat ...)` never falls back to an
+ * operator's rights.
+ */
 export function credentialFromEnv(): string | undefined {
   return gateVariable("ADMISSION_TOKEN", (name) => Deno.env.get(name));
 }

@@ -1,6 +1,6 @@
 /**
- * Makes a function whose calls share one call of `send`. Those that arrive while it is under way share the next, so
- * each call's answer comes from after that call.
+ * Returns a function that batches its calls, up to `limit` at a time, into one call of `send`. Calls that arrive while
+ * `send` is running go into the next batch, so no result is older than the call that asked for it.
  */
 export function gathered<In, Out>(send: (items: In[]) => Promise<Out[]>, limit: number): (item: In) => Promise<Out> {
   const waiting: (PromiseWithResolvers<Out> & { item: In })[] = [];

@@ -2,8 +2,8 @@
 const PIECE_BYTES = 1 << 14;
 
 /**
- * The lines of gzipped text, some at a time and without their newlines. What follows the last newline is dropped.
- * @throws {TypeError} when the bytes are not whole gzip data.
+ * Yields the lines of gzipped text in batches, without their newlines. Text after the last newline is dropped.
+ * @throws {TypeError} when the bytes are not complete gzip data.
  */
 export async function* gunzipLines(bytes: Uint8Array<ArrayBuffer>): AsyncGenerator<string[]> {
   function* pieces(): Generator<Uint8Array<ArrayBuffer>> {

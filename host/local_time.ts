@@ -4,7 +4,10 @@ import { parseDurationSecs } from "./clock.ts";
 const DATE =
   /^(?:(\d{4})-(\d\d)-(\d\d)|(today|yesterday))?(?:(?:^|[T ])(\d\d?):(\d\d)(?::(\d\d))?(?:\.\d+)? ?(Z|[+-]\d\d:?\d\d)?)?$/i;
 
-/** What a time is for: a period's start, or its end. `before` ends it as a day begins, and `end` as the day ends. */
+/**
+ * Whether a time starts or ends a period. Given only a date, `before` ends the period at the start of that day, and
+ * `end` at the end of that day.
+ */
 export type Edge = "start" | "before" | "end";
 
 const two = (value: number): string => String(value).padStart(2, "0");
@@ -18,8 +21,8 @@ export function localSecond(secs: number): string {
 }
 
 /**
- * Reads `2h`, `2h ago`, `now`, `today`, `yesterday`, a date, a time of day or both, as Unix seconds. A period that
- * ends `now` includes this second. Anything else gives `undefined`.
+ * Parses `2h`, `2h ago`, `now`, `today`, `yesterday`, a date, a time of day or both, as Unix seconds. A period that
+ * ends `now` includes the current second. Returns `undefined` for anything else.
  */
 export function parseLocalTime(input: string, nowMs: number, edge: Edge = "start"): number | undefined {
   const text = input.trim().toLowerCase();

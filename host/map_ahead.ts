@@ -1,4 +1,4 @@
-/** Maps items in order, with up to `width` of them under way at once. */
+/** Maps items with up to `width` calls in flight, and yields the results in order. */
 export async function* mapAhead<T, R>(
   items: Iterable<T> | AsyncIterable<T>,
   width: number,
@@ -8,7 +8,7 @@ export async function* mapAhead<T, R>(
   try {
     for await (const item of items) {
       const result = map(item);
-      // A failure is thrown when its turn comes, and must not count as unhandled before then.
+      // A rejection is thrown when its result is yielded, and must not be reported as unhandled before then.
       result.catch(() => {});
       if (started.push(result) >= width) yield* started.splice(0, 1);
     }

@@ -2,7 +2,7 @@ import { userInfo } from "node:os";
 
 let known: string | undefined;
 
-/** The name of the user that this process runs as, from the system and not from the environment. */
+/** Returns the name of the user that this process runs as, from the system and not from the environment. */
 export function osUser(): string {
   try {
     return known ??= userInfo().username;

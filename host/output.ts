@@ -4,10 +4,10 @@ import { writeAll } from "./private_files.ts";
 export { escapeUnit, printable, visible } from "./printable.ts";
 
 const FLUSH_CHARS = 1 << 16;
-/** What a shell reports for a program whose reader went away. */
+/** The exit code that a shell reports for a program killed by SIGPIPE. */
 const BROKEN_PIPE_EXIT = 141;
 
-/** Writes text to stdout as it is. Ends the program quietly once the reader has gone, as `| head` does. */
+/** Writes text to stdout unchanged. Exits quietly if the reader has closed the pipe, as `| head` does. */
 export function write(text: string | Uint8Array): void {
   try {
     writeAll(Deno.stdout, text);
@@ -68,7 +68,7 @@ export function warn(line: string): void {
   }
 }
 
-/** Gives advice on stderr, but only to a person at a terminal. */
+/** Writes a hint to stderr, but only if that is a terminal. */
 export function hint(line: string): void {
   if (Deno.stderr.isTerminal()) warn(Deno.noColor ? line : `\x1b[2m${line}\x1b[0m`);
 }

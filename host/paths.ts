@@ -1,4 +1,4 @@
-// These few helpers stand in for node:path, which would add a quarter to the start-up of every verb.
+// These few helpers stand in for node:path, which would add a quarter to the start-up of every command.
 import { Failure } from "./failure.ts";
 
 /** Reads environment variables. Libraries and tests pass their own. */
@@ -23,26 +23,26 @@ export function expandHome(path: string, env: Env = processEnv): string {
 
 const STATE_DIRS = { gate: "~/.deadbolt", shuttle: "~/.local/state/shuttle", keys: "~/.config/shuttle/keys" };
 
-/** Where one part of the state lives unless a more specific variable says otherwise. */
+/** Returns the directory for one part of the state, which a more specific variable can override. */
 export function defaultDir(part: keyof typeof STATE_DIRS, env: Env = processEnv): string {
   const home = env("HEDDLE_HOME");
   return expandHome(home === undefined ? STATE_DIRS[part] : `${home}/${part}`, env);
 }
 
-/** The policy file that `setup` writes. */
+/** Returns the path of the policy file that `setup` writes. */
 export function userPolicyPath(env: Env = processEnv): string {
   const dir = env("HEDDLE_HOME") ?? `${env("XDG_CONFIG_HOME") ?? "~/.config"}/heddle`;
   return absolute(expandHome(`${dir}/policy.jsonc`, env));
 }
 
-/** The directory that holds `path`. */
+/** Returns the directory that contains `path`. */
 export function parentOf(path: string): string {
   const match = (IS_WINDOWS ? /^(.*)[/\\][^/\\]+[/\\]*$/s : /^(.*)\/[^/]+\/*$/s).exec(path);
   if (match === null) return /^[/\\]/.test(path) ? path : ".";
   return match[1] || "/";
 }
 
-/** Anchors a relative path at the current directory. */
+/** Resolves a relative path against the current directory. */
 export function absolute(path: string): string {
   return (IS_WINDOWS ? /^([a-z]:)?[/\\]/i : /^\//).test(path) ? path : `${Deno.cwd()}/${path}`;
 }

@@ -1,6 +1,6 @@
 /**
- * Whether `name` fits `pattern`, in which `*` stands for any run of characters and nothing else is special.
- * Each piece between stars takes its first fit, which is never worse than a later one, so nothing is tried twice.
+ * Returns whether `name` matches `pattern`, in which `*` stands for any run of characters and nothing else is special.
+ * Each piece between stars takes its first match, which is never worse than a later one, so there is no backtracking.
  */
 export function matches(pattern: string, name: string): boolean {
   if (!pattern.includes("*")) return pattern === name;
@@ -16,7 +16,9 @@ export function matches(pattern: string, name: string): boolean {
   return at <= name.length - tail.length;
 }
 
-/** Whether some name fits both patterns. With a star in each, only their ends can disagree. */
+/**
+ * Returns whether some name matches both patterns. If both have a star, only their prefixes and suffixes can conflict.
+ */
 export function overlap(one: string, other: string): boolean {
   if (!one.includes("*") || !other.includes("*")) return matches(one, other) || matches(other, one);
   const ends = (pattern: string): [string, string] => [

@@ -16,7 +16,7 @@ export function makePrivateDir(path: string): void {
   syncDir(parent);
 }
 
-/** Creates an empty 0600 file, durably, unless something has that name. Tells whether it did. */
+/** Creates an empty 0600 file, durably, unless the name is taken. Returns whether it created one. */
 export function touchPrivate(path: string): boolean {
   if (unlessMissing(() => Deno.lstatSync(path)) !== undefined) return false;
   try {
@@ -67,7 +67,7 @@ export function writePrivate(path: string, content: string | Uint8Array, options
 
 const encoder = new TextEncoder();
 
-/** Writes all of `content`, however little each call to the system takes. */
+/** Writes all of `content`, continuing after short writes. */
 export function writeAll(sink: { writeSync(bytes: Uint8Array): number }, content: string | Uint8Array): void {
   let bytes = typeof content === "string" ? encoder.encode(content) : content;
   while (bytes.length > 0) bytes = bytes.subarray(sink.writeSync(bytes));

@@ -5,8 +5,8 @@ import { givenEnv } from "./runtime_variables.ts";
 const POLL_MS = 10;
 
 /**
- * Starts a command, with no shell, as the leader of its own process group. It has no `/dev/tty` then. It never has
- * HEDDLE_STORE, which holds the database's password.
+ * Starts a command, with no shell, as the leader of its own process group, so it has no `/dev/tty`. HEDDLE_STORE is
+ * always removed from its environment, because it contains the database's password.
  */
 export function spawnGroup(argv: readonly string[], options: Deno.CommandOptions): Deno.ChildProcess {
   const [program = "", ...args] = argv;
@@ -17,7 +17,7 @@ export function spawnGroup(argv: readonly string[], options: Deno.CommandOptions
 /** Ends a child of {@link spawnGroup} with all that it started: SIGTERM, then SIGKILL after `graceMs`. */
 export async function endGroup(child: { pid: number; status: Promise<unknown> }, graceMs: number): Promise<void> {
   if (IS_WINDOWS) {
-    // Windows soon gives the id of a process that has ended to another.
+    // Windows soon reuses the id of a process that has ended, so do not kill by that id once the child has ended.
     const hasEnded = await Promise.race([child.status, sleep(0)]) !== undefined;
     const taskkill = `${Deno.env.get("SystemRoot") ?? "C:\\Windows"}\\System32\\taskkill.exe`;
     if (!hasEnded) await new Deno.Command(taskkill, { args: ["/pid", String(child.pid), "/t", "/f"] }).output();
@@ -29,7 +29,7 @@ export async function endGroup(child: { pid: number; status: Promise<unknown> },
   await child.status;
 }
 
-/** Signals a group, and tells whether it still had a member. */
+/** Signals a group, and returns whether it still had a member. */
 export function signalGroup(leaderPid: number, signal: Deno.Signal): boolean {
   try {
     Deno.kill(-leaderPid, signal);
@@ -39,7 +39,7 @@ export function signalGroup(leaderPid: number, signal: Deno.Signal): boolean {
   }
 }
 
-/** Aborts when the program is asked to stop, until it is disposed of. */
+/** Returns a signal that aborts when the program is asked to stop. Disposing of the result removes the listeners. */
 export function stopSignal(): { signal: AbortSignal } & Disposable {
   const controller = new AbortController();
   const stop = (): void => controller.abort();

@@ -32,7 +32,10 @@ export async function readStdin(maxBytes: number): Promise<string> {
   }
 }
 
-/** Gathers text. `take` is given the result of a read into `chunk`, and tells whether there is more. */
+/**
+ * Returns a buffer that collects text. Call `take` with the result of each read into `chunk`; it returns false at the
+ * end of the input.
+ */
 function textSink(maxBytes: number): { chunk: Uint8Array; take(count: number | null): boolean; text(): string } {
   const decoder = new TextDecoder("utf-8", { fatal: true });
   const chunk = new Uint8Array(CHUNK_BYTES);

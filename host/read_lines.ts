@@ -5,8 +5,8 @@ const CHUNK_BYTES = 1 << 16;
 export const MAX_LINE_BYTES = 64 << 20;
 
 /**
- * The whole lines that a file has at the time of the call, in bounded memory. A missing file has none. In a file that
- * is `finished`, what follows the last newline is a line too, and not a write that is under way.
+ * Yields the complete lines that a file has at the time of the call, in bounded memory. A missing file has none. Text
+ * after the last newline is skipped as a write in progress, unless `finished` is set.
  * @throws {Failure} `too_large` at a line longer than {@link MAX_LINE_BYTES}.
  */
 export function readLines(path: string, { finished = false } = {}): Generator<string, undefined> {

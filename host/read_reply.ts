@@ -1,7 +1,7 @@
 import { Failure } from "./failure.ts";
 
 /**
- * Reads what another program sends, as text. `who` names that program.
+ * Reads another program's output as text. `who` names that program in the error.
  * @throws {Failure} `too_large` as soon as there is more than `maxBytes`, having closed the stream.
  */
 export async function readReply(

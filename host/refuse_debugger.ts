@@ -1,6 +1,8 @@
 import { IS_WINDOWS } from "./paths.ts";
 
-/** The runtime starts to listen for SIGUSR1 after 500 ms. A short verb has ended before this, and pays nothing. */
+/**
+ * The runtime starts to listen for SIGUSR1 after 500 ms. A short command ends before this delay, so it pays nothing.
+ */
 const DELAY_MS = 250;
 
 /**
@@ -15,8 +17,8 @@ export function refuseDebugger(): void {
 }
 
 /**
- * Makes the process ignore SIGUSR1. The runtime has no switch for it. But it installs its handler for a signal only
- * once, so that can be replaced.
+ * Makes the process ignore SIGUSR1. The runtime has no option for this, but it installs its handler for a signal only
+ * once, so the handler can be replaced afterwards.
  */
 function ignoreSigusr1(): void {
   const isMac = Deno.build.os === "darwin";

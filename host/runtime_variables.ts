@@ -1,8 +1,9 @@
-// The runtime reads many variables. None may change what the gate does, yet the programs that it starts get them all.
+// The runtime reads many environment variables. None may change what the gate does, but child processes still get them
+// all.
 
-/** Variables through which the runtime would load code, take orders, move a listener, or send data elsewhere. */
+/** Variables through which the runtime would load code, accept commands, move a listener, or send data elsewhere. */
 export const RUNTIME_VARIABLES = [
-  // Code and orders
+  // Code and commands
   ...["NODE_OPTIONS", "DENO_V8_FLAGS", "DENO_COMPAT", "DENO_CONDITIONS", "DENO_CONNECTED"],
   ...["DENO_UNSTABLE_CONTROL_SOCK", "DENO_UNSTABLE_CRON_SOCK", "DENO_PERMISSION_BROKER_PATH"],
   ...["DENO_INTERNAL_CHILD_ENTRYPOINT", "NODE_CHANNEL_FD", "NODE_UNIQUE_ID"],
@@ -14,12 +15,12 @@ export const RUNTIME_VARIABLES = [
   ...["DENO_LOG", "RUST_LOG", "NODE_DEBUG", "NODE_TRACE_EVENT_CATEGORIES"],
 ];
 
-/** What a launcher puts before the name of a variable that it hides from the runtime. */
+/** The prefix under which a launcher saves a variable that it hides from the runtime. */
 export const SAVED_PREFIX = "HEDDLE_SAVED_";
 
 const LOOPBACK = "localhost,localhost.,127.0.0.0/8,::1,::ffff:127.0.0.0/104,0.0.0.0";
 
-/** The value that this process was given for each variable that it has changed. */
+/** The original value of each variable that this process has changed. */
 const given = new Map<string, string | undefined>();
 
 /**
@@ -46,7 +47,7 @@ export function skipSystemCertificates(): void {
   change("DENO_TLS_CA_STORE", undefined);
 }
 
-/** The environment as this process was given it, for the programs that it starts. */
+/** Returns the environment that this process started with, to pass to child processes. */
 export function givenEnv(): Record<string, string> {
   const env = Deno.env.toObject();
   for (const [name, value] of given) {

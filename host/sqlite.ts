@@ -4,14 +4,17 @@ import { touchPrivate } from "./private_files.ts";
 const BUSY_TIMEOUT_MS = 5000;
 const RETRY_MS = 5;
 
-/** Whether SQLite failed only because another connection holds a lock. `exec()` gives no error code. */
+/**
+ * Returns whether SQLite failed only because another connection holds a lock. It matches the message, because errors
+ * from `exec()` have no code.
+ */
 export function isBusy(error: unknown): boolean {
   return error instanceof Error && /database (table )?is locked/.test(error.message);
 }
 
 /**
- * Opens a 0600 database in WAL mode, creating it if needed. `durable` syncs each commit; a cache can go without.
- * `pageBytes` counts only for a new one. SQLite gives the `-wal` and `-shm` files the mode of the database.
+ * Opens a 0600 database in WAL mode, creating it if needed. `durable` syncs each commit, which a cache does not need.
+ * `pageBytes` applies only to a new database. SQLite gives the `-wal` and `-shm` files the mode of the database.
  */
 export function openDatabase(path: string, options: { durable: boolean; pageBytes?: number }): DatabaseSync {
   touchPrivate(path);
@@ -26,7 +29,7 @@ export function openDatabase(path: string, options: { durable: boolean; pageByte
       if (options.durable && Deno.build.os === "darwin") db.exec("PRAGMA fullfsync=ON");
       return db;
     } catch (error) {
-      // The switch to WAL ignores the busy timeout when two first opens meet.
+      // The switch to WAL ignores the busy timeout when two processes open a new database at once, so retry here.
       if (!isBusy(error) || performance.now() > deadlineMs) {
         db.close();
         throw error;

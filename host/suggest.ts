@@ -1,7 +1,7 @@
 const MAX_EDITS = 2;
 const MAX_WORD_CHARS = 64;
 
-/** Gives `; did you mean 'x'?` for the known word that `typed` is a slip of, or nothing. */
+/** Returns `; did you mean 'x'?` for the known word that `typed` is probably a typo of, or an empty string. */
 export function suggest(typed: string, known: Iterable<string>): string {
   if (typed.length > MAX_WORD_CHARS) return "";
   let best: string | undefined;
@@ -9,7 +9,7 @@ export function suggest(typed: string, known: Iterable<string>): string {
   let fewest = Infinity;
   for (const word of known) {
     const [from, to] = [typed.toLowerCase(), word.toLowerCase()];
-    // Two letters that are swapped are the likelier slip than any other two edits.
+    // Swapping two letters is a likelier typo than any other two edits.
     const edits = editDistance(from, to) - ([...from].sort().join() === [...to].sort().join() ? 0.5 : 0);
     if (edits < fewest && Math.ceil(edits) <= most) [best, fewest] = [word, edits];
   }

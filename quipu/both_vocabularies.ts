@@ -30,7 +30,10 @@ function nameBlankNodes({ subject, predicate, object }: Triple): Triple {
   return { subject: named(subject), predicate, object: named(object) };
 }
 
-/** It uses UNION, since a quipu server can drop literals from the result of an alternative path. */
+/**
+ * Returns a pattern that matches a triple in either vocabulary. It uses UNION, since a quipu server can drop literals
+ * from the result of an alternative path.
+ */
 function matchEither(triple: Triple): Pattern {
   const { predicate, object } = triple;
   const ours: Pattern = { type: "bgp", triples: [{ ...triple, predicate: widenPath(predicate) }] };

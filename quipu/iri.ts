@@ -11,7 +11,7 @@ export function isIri(text: string): boolean {
 }
 
 /**
- * Gives back text that is an IRI.
+ * Returns `text` if it is an IRI.
  * @throws {Failure} `bad_request` for any other text.
  */
 export function checkedIri(text: string): string {

@@ -26,7 +26,7 @@ function toQuads(subject: string, facts: NodeFacts, graphIri?: string): Quad[] {
 
 /**
  * Writes subjects as one Turtle document.
- * @throws {Failure} `bad_request` when something that has to be an IRI is none.
+ * @throws {Failure} `bad_request` when a value that must be an IRI is not one.
  */
 export function toTurtle(nodes: Iterable<[string, NodeFacts]>): string {
   const writer = new Writer({ prefixes: PREFIXES });
@@ -41,7 +41,7 @@ const lineWriter = new Writer({ format: "N-Quads" });
 
 /**
  * Writes one subject as lines of N-Quads.
- * @throws {Failure} `bad_request` when something that has to be an IRI is none.
+ * @throws {Failure} `bad_request` when a value that must be an IRI is not one.
  */
 export function toNQuads(subject: string, facts: NodeFacts, graphIri: string): string {
   return lineWriter.quadsToString(toQuads(subject, facts, graphIri));

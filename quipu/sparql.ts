@@ -11,19 +11,19 @@ import { PREFIXES } from "./vocabulary.ts";
 export interface Dataset {
   /** Merged into the default graph. */
   default: readonly string[];
-  /** Open to `GRAPH` patterns. */
+  /** Available to `GRAPH` patterns. */
   named: readonly string[];
 }
 
 /** A user's query, whose dataset can be set. */
 export interface ParsedQuery {
   /** Whether it is a CONSTRUCT or a DESCRIBE. */
-  givesTriples: boolean;
+  returnsTriples: boolean;
   /** Whether it has a `GRAPH` pattern, without which it reads no named graph. */
   namesGraphs: boolean;
   /** What its own `FROM` clauses name, or else the graphs that it was given. */
   dataset: Dataset;
-  /** Its text, with `FROM` clauses for this dataset in place of its own. */
+  /** Returns its text, with `FROM` clauses for this dataset in place of its own. */
   over(dataset: Dataset, options?: { bothVocabularies: boolean }): string;
 }
 
@@ -36,7 +36,7 @@ export function parseQuery(sparql: string, graphs: readonly string[]): ParsedQue
   const values = (terms: { value: string }[]): string[] => terms.map((term) => term.value);
   const terms = (iris: readonly string[]) => iris.map((iri) => DataFactory.namedNode(checkedIri(iri)));
   return {
-    givesTriples: query.queryType === "CONSTRUCT" || query.queryType === "DESCRIBE",
+    returnsTriples: query.queryType === "CONSTRUCT" || query.queryType === "DESCRIBE",
     namesGraphs: JSON.stringify(query).includes('"type":"graph"'),
     dataset: query.from
       ? { default: values(query.from.default), named: values(query.from.named) }

@@ -15,7 +15,7 @@ export const PREFIXES = {
 interface Term {
   /** Where the property is written, if not in {@link AEGIS}. */
   namespace?: string;
-  /** A class is held by its local name, so that both vocabularies read alike. */
+  /** A class is stored by its local name, so that it reads the same in both vocabularies. */
   object: "class" | "iri" | "text";
 }
 
@@ -52,7 +52,7 @@ export type NodeFacts = { [P in Property]?: string[] };
 /** Subjects by IRI, each with its facts. */
 export type Nodes = Map<string, NodeFacts>;
 
-// Object.keys forgets which keys it was given.
+// Object.keys loses the type of its keys.
 const PROPERTIES = Object.keys(TERMS) as Property[];
 
 /** The IRI under which a property is written. */
@@ -100,7 +100,7 @@ export function addTriple(nodes: Nodes, subject: string, triple: { predicate: st
   addFacts(nodes, subject, { [property]: [triple.object.slice(namespace?.length)] });
 }
 
-/** Adds facts to a subject, as to a set. Tells whether any was new. */
+/** Adds facts to a subject, skipping duplicates. Returns whether any was new. */
 export function addFacts(nodes: Nodes, subject: string, facts: NodeFacts): boolean {
   const known = nodes.get(subject);
   if (known === undefined) {

@@ -5,20 +5,20 @@ import { checkedIri } from "./iri.ts";
 
 /** Where keys are registered, by convention. */
 export const IDENTITY_GRAPH = "urn:shuttle:graph:identity";
-/** The dataset of all frozen graphs, which the store keeps. */
+/** The dataset of all frozen graphs, which the store maintains. */
 export const FROZEN_DATASET = "urn:quipu:dataset:frozen";
 
 /** How windows are named in a graph. */
 export interface WindowNames {
-  /** A window's IRI is this and its month. */
+  /** The prefix of a window's IRI. The month follows it. */
   base: string;
-  /** The dataset of windows not yet frozen, which we keep. */
+  /** The dataset of windows not yet frozen, which Heddle maintains. */
   openDataset: string;
 }
 
 /**
  * Reads `CAMAYOC_PLANE_NS` and `SHUTTLE_OPEN_DATASET`.
- * @throws {Failure} `bad_request` when either is no IRI.
+ * @throws {Failure} `bad_request` when either is not an IRI.
  */
 export function windowNames(env: Env): WindowNames {
   const plane = env("CAMAYOC_PLANE_NS") ?? "https://camayoc.local/plane/";
@@ -34,7 +34,7 @@ export function isMonth(text: string): boolean {
 }
 
 /**
- * Gives back text that is a month.
+ * Returns `text` if it is a month.
  * @throws {Failure} `bad_request` for any other text.
  */
 export function checkedMonth(text: string): string {
@@ -42,7 +42,7 @@ export function checkedMonth(text: string): string {
   throw new Failure("bad_request", `window month '${text}' must be YYYY-MM`);
 }
 
-/** The month that a graph is the window of, if it is one of ours. */
+/** Returns the month of a window's graph, or `undefined` if the graph is not one of our windows. */
 export function monthOf(graphIri: string, names: WindowNames): string | undefined {
   const month = graphIri.slice(names.base.length);
   return graphIri.startsWith(names.base) && isMonth(month) ? month : undefined;
@@ -54,14 +54,14 @@ export function frozenMonths(windows: Windows): string[] {
 }
 
 /**
- * The months named, or all; with `open`, only those not frozen.
- * @throws {Failure} when one that is named is not there, since it would only give no rows.
+ * Returns the months named, or all months. With `open`, it leaves out the frozen ones.
+ * @throws {Failure} when a named month has no window, since a query would silently return no rows.
  */
 export function chooseWindows(windows: Windows, { months, open }: { months?: string[]; open?: boolean }): string[] {
   const known = [...windows.keys()].sort();
   const absent = months?.map(checkedMonth).find((month) => !windows.has(month));
   if (absent !== undefined) {
-    throw new Failure("not_found", `there is no window ${absent}; the graph holds ${known.join(", ") || "none"}`);
+    throw new Failure("not_found", `there is no window ${absent}; the graph has ${known.join(", ") || "none"}`);
   }
   return (months ?? known).filter((month) => !open || windows.get(month) === "open");
 }

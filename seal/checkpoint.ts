@@ -2,17 +2,23 @@ import { Failure } from "../host/failure.ts";
 import { isPublicKey, type SigningKey, verifySignature } from "./ed25519.ts";
 import { canonical, isObject, type Json, parseStrict } from "./json.ts";
 
-/** How far one hash chain had come: which chain, how many records, and the hash of the last. */
+/** The end of one hash chain: the chain's id, its number of records, and the hash of the last. */
 export type ChainHead = { id: string; records: number; head: string };
 
-/** An operator's signed word on where both histories stood. A half that did not exist is null. */
+/**
+ * The operator's signed statement of where the gate's evidence and the workflow log ended. Either is null if it did not
+ * exist.
+ */
 export type Checkpoint = {
   type: typeof TYPE;
   version: number;
   at: string;
   gate: ChainHead | null;
   workflows: ChainHead | null;
-  /** Absent from those of 0.1.0, which alone can show that an unsigned definition is from before they were signed. */
+  /**
+   * Absent from checkpoints made by 0.1.0. Only those can prove that an unsigned definition predates signed
+   * definitions.
+   */
   definitions?: "signed";
   key: string;
   signature: string;
@@ -56,7 +62,7 @@ export function parseCheckpoints(text: string, fileName: string): Checkpoint[] {
 function tryParse(text: string): Json | undefined {
   try {
     const value = parseStrict(text.trim());
-    // What has no canonical form, such as half of a surrogate pair, cannot have been signed.
+    // A value with no canonical form, such as a lone surrogate, cannot have been signed.
     canonical(value);
     return value;
   } catch {

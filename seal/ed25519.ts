@@ -6,7 +6,7 @@ export interface SigningKey {
   sign(message: string): Promise<string>;
 }
 
-/** How many signatures to have under way at once; WebCrypto works on them in other threads. */
+/** How many signatures to make or check concurrently. WebCrypto works on them in other threads. */
 export const SIGNATURES_IN_FLIGHT = 64;
 
 const ED25519 = { name: "Ed25519" };
@@ -16,7 +16,7 @@ const MAX_CACHED_KEYS = 4096;
 const encoder = new TextEncoder();
 const importedKeys = new Map<string, Promise<CryptoKey>>();
 
-/** The PEM text of the private key with this 32-byte seed, or of a new one. */
+/** Returns the PEM text of the private key with this 32-byte seed, or of a new random key. */
 export function privateKeyPem(seed: Uint8Array = crypto.getRandomValues(new Uint8Array(32))): string {
   const der = Uint8Array.fromHex(PKCS8_PREFIX + seed.toHex());
   return `-----BEGIN PRIVATE KEY-----\n${der.toBase64()}\n-----END PRIVATE KEY-----\n`;
@@ -41,12 +41,12 @@ export async function importSigningKey(pem: string, source: string): Promise<Sig
   }
 }
 
-/** Whether a value is spelled as a public key is. */
+/** Returns whether a value has the form of a public key: 64 lowercase hex digits. */
 export function isPublicKey(value: unknown): value is string {
   return typeof value === "string" && /^[0-9a-f]{64}$/.test(value);
 }
 
-/** Whether `signature` is that key's over the UTF-8 of `message`. Malformed input is simply not. */
+/** Returns whether `signature` is that key's signature over the UTF-8 of `message`. Malformed input returns false. */
 export async function verifySignature(publicKey: string, message: string, signature: unknown): Promise<boolean> {
   if (typeof signature !== "string" || !/^[0-9a-f]{128}$/.test(signature)) return false;
   try {

@@ -9,10 +9,13 @@ export interface JsonObject {
   [key: string]: Json | undefined;
 }
 
-/** Deeper than any real message, and shallow enough for every recursive reader behind us. */
+/** Deeper than any real message, and shallow enough for every recursive reader that the JSON is passed on to. */
 export const MAX_JSON_DEPTH = 256;
 
-/** The most values in a message from an agent. Each takes up to a hundred times its text to hold. */
+/**
+ * The most values allowed in a message from an agent. A parsed value takes up to a hundred times the memory of its
+ * text.
+ */
 export const MAX_JSON_VALUES = 300_000;
 
 /** Whether a value is a JSON object, and not null or an array. */
@@ -20,20 +23,22 @@ export function isObject(value: unknown): value is JsonObject {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
-/** A value that should have been text, as text. `String()` throws on an object that has the key `toString`. */
+/**
+ * Converts a value that should have been a string to one. `String()` throws on an object that has the key `toString`.
+ */
 export function asText(value: Json | undefined): string {
   return typeof value === "object" ? JSON.stringify(value) : String(value);
 }
 
 /**
- * The RFC 8785 form of a value.
+ * Returns the RFC 8785 canonical form of a value.
  * @throws {Error} on a lone surrogate or a number that is not finite.
  */
 export function canonical(value: Json | object): string {
   return canonicalize(value) ?? "null";
 }
 
-/** Compact JSON that does not depend on the order of keys. Unlike {@link canonical}, it takes any string. */
+/** Returns compact JSON with sorted keys. Unlike {@link canonical}, it accepts any string. */
 export function sortedJson(value: Json): string {
   const sort = (_key: string, member: unknown): unknown =>
     isObject(member) ? Object.fromEntries(Object.entries(member).sort(([a], [b]) => a < b ? -1 : 1)) : member;
@@ -41,7 +46,7 @@ export function sortedJson(value: Json): string {
 }
 
 /**
- * Parses JSON that every reader would read alike: no key repeats, however it is spelled.
+ * Parses JSON, rejecting duplicate keys however they are escaped, since parsers disagree on which one wins.
  * @throws {Failure} `bad_request` on bad syntax, a repeated key, nesting past {@link MAX_JSON_DEPTH}, or more values
  * than `maxValues`.
  */
@@ -58,24 +63,24 @@ export function parseStrict(text: string, maxValues = Infinity): Json {
   return value;
 }
 
-/** A number that `JSON.stringify` writes exactly as it is spelled here. */
+/** Returns a value that `JSON.stringify` writes as exactly this number text. */
 export function rawJson(spelling: string): unknown {
   // The runtime has JSON.rawJSON, and the compiler does not know it yet.
   return Reflect.get(JSON, "rawJSON")(spelling);
 }
 
-/** Whether a value holds a number past 2^53, which parsing may have rounded. */
+/** Returns whether a value contains a number past 2^53, which parsing may have rounded. */
 export function hasInexactNumber(value: Json | undefined): boolean {
   if (typeof value === "number") return Math.abs(value) > Number.MAX_SAFE_INTEGER;
   return typeof value === "object" && value !== null && Object.values(value).some(hasInexactNumber);
 }
 
-/** The member of a JSON text at `path`, as compact JSON in which every number is spelled as it was. */
+/** Returns the member of a JSON text at `path`, as compact JSON in which every number keeps its original text. */
 export function exactMember(text: string, path: readonly string[]): string {
   return JSON.stringify(path.reduce((value, key) => Reflect.get(Object(value), key), parseExact(text)) ?? null);
 }
 
-/** Parses JSON into a value in which `JSON.stringify` spells every number as it was. */
+/** Parses JSON so that `JSON.stringify` writes every number back with its original text. */
 export function parseExact(text: string): unknown {
   const keepSpelling = (_key: string, value: unknown, context?: { source?: string }): unknown =>
     typeof value === "number" && context?.source !== undefined ? rawJson(context.source) : value;
@@ -109,7 +114,9 @@ export function measureJson(text: string): { keys: number; values: number } {
   return { keys, values };
 }
 
-/** A JSON text with each array and object below the top emptied, so that its top can be read in little memory. */
+/**
+ * Returns a JSON text with every nested array and object emptied, so that its top level can be parsed in little memory.
+ */
 export function outlineOf(text: string): string {
   const parts: string[] = [];
   let from = 0;

@@ -13,10 +13,10 @@ import { type Json, MAX_JSON_DEPTH } from "./json.ts";
 /** The keys and indexes that lead to a value. */
 export type JsonPath = readonly (string | number)[];
 
-/** A file that a person wrote, with the means to point into it. */
+/** A parsed file that a person wrote, which can report the position of any value in it. */
 export interface JsoncDocument {
   value: Json;
-  /** Gives `file:line:column` of the key or item at `path`, or of the nearest thing above it that exists. */
+  /** Returns `file:line:column` of the key or item at `path`, or of its nearest ancestor that exists. */
   locate(path: JsonPath): string;
 }
 
@@ -62,7 +62,9 @@ function describe({ error, offset, length }: ParseError, text: string): string {
   return found === "" ? `${what}, but the file ends` : `${what} at '${found}'`;
 }
 
-/** The parser recurses, so depth is checked with its scanner first. */
+/**
+ * Returns the offset at which nesting becomes too deep, if it does. It uses the scanner, because the parser recurses.
+ */
 function findTooDeep(text: string): number | undefined {
   const scanner = createScanner(text, true);
   let depth = 0;

@@ -7,11 +7,12 @@ import { importSigningKey, privateKeyPem, type SigningKey } from "./ed25519.ts";
 const MAX_KEY_BYTES = 16_384;
 const MAX_CACHED_KEYS = 1024;
 
-/** The text of each file when it was last read, with its key. Importing a key costs as much as signing with it. */
+/** Caches each file's key with the text that it came from. Importing a key costs as much as signing with it. */
 const loaded = new Map<string, { pem: string; key: Promise<SigningKey> }>();
 
 /**
- * Loads a key file, or gives `undefined` when there is none. `strict` takes only the caller's own regular 0600 file.
+ * Loads a key file, or returns `undefined` if there is none. `strict` accepts only a regular 0600 file that the caller
+ * owns.
  * @throws {Failure} when the file is there and cannot be used.
  */
 export async function readKeyFile(path: string, options: { strict?: boolean } = {}): Promise<SigningKey | undefined> {
@@ -35,7 +36,7 @@ function findFlaw(info: Deno.FileInfo): string | undefined {
   return ((info.mode ?? 0) & 0o7777) === 0o600 ? undefined : "must have mode 0600";
 }
 
-/** Loads a key file, first making it if it is absent. Of several callers at once, all get the same key. */
+/** Loads a key file, creating it first if it is absent. Concurrent callers all get the same key. */
 export async function ensureKeyFile(path: string): Promise<SigningKey> {
   if (unlessMissing(() => Deno.lstatSync(path)) === undefined) {
     makePrivateDir(parentOf(path));

@@ -15,7 +15,7 @@ export interface Assertion {
   readonly signature: string;
 }
 
-/** Writes a passkey as the policy file holds it. */
+/** Formats a passkey as it is written in the policy file. */
 export function formatPasskey({ id, publicKey, origin }: Passkey): string {
   return `passkey:${id}:${publicKey}@${origin}`;
 }
@@ -40,7 +40,10 @@ export function parseAssertion(text: string): Assertion | undefined {
     : undefined;
 }
 
-/** The public key itself, which is the same however a passkey is labelled. Any other key is returned as it is. */
+/**
+ * Returns a passkey's public key without its id and origin, so that keys can be compared. Any other key is returned
+ * unchanged.
+ */
 export function keyMaterial(key: string): string {
   return parsePasskey(key)?.publicKey ?? key;
 }

@@ -20,7 +20,10 @@ export async function signDocument<T extends object>(type: string, fields: T, ke
   return { ...document, signature: await key.sign(message(document)) };
 }
 
-/** Reads a document of a type. Gives nothing unless it fits `schema` and was signed by the key that it names. */
+/**
+ * Parses a signed document of a type. Returns `undefined` unless it matches `schema` and was signed by the key that it
+ * names.
+ */
 export async function readDocument<S extends v.GenericSchema>(
   type: string,
   schema: S,

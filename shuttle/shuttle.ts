@@ -12,7 +12,7 @@ export interface ShuttleSettings {
   keyDir: string;
   /** The prefix of every IRI. shuttle's own signatures cover it. */
   namespace: string;
-  /** Make no key, and use only one that is the caller's own regular 0600 file. */
+  /** Create no key, and use only a regular 0600 key file that the caller owns. */
   requireExistingKeys: boolean;
 }
 
@@ -28,25 +28,31 @@ export interface Move {
   previous: string | null;
   step?: string;
   data?: Json;
-  /** Whether the workflow uses `states` or `approval`, so that the guard must name its gate. */
+  /** Whether the workflow uses `states` or `approval`, in which case the guard must return its gate's id. */
   gated: boolean;
-  /** Whether a person must approve this very move, so that the guard must name the admission. */
+  /** Whether a person must approve this move, in which case the guard must return the admission's id. */
   approval: boolean;
-  /** For such a move, the public key that will sign it, whose holder cannot approve it. */
+  /** For a move that needs approval, the public key that will sign it. That key's holder cannot approve it. */
   key?: string;
 }
 
-/** What a guard has sealed into the record. */
+/** The fields that a guard returns, to be sealed into the record. */
 export interface Clearance {
   gate?: string;
   admission?: string;
   approved_by?: string[];
 }
 
-/** Admits a move, or throws a `Failure` to refuse it. It may be asked twice, and must not wait for a person. */
+/**
+ * Allows a move, or throws a `Failure` to refuse it. It may be called twice for one move, and must not wait for a
+ * person.
+ */
 export type Guard = (move: Move, run: Run) => Clearance | undefined | Promise<Clearance | undefined>;
 
-/** The workflow engine: what each of its functions takes first. It prints nothing and reads no environment. */
+/**
+ * The open workflow engine, which its functions take as their first argument. It prints nothing and reads no
+ * environment.
+ */
 export interface Shuttle extends Disposable {
   readonly settings: ShuttleSettings;
   readonly log: RunLog;
@@ -55,7 +61,7 @@ export interface Shuttle extends Disposable {
   readonly guard?: Guard;
   /** Throws when an agent may not begin an import or a pass of `reconcile`. */
   readonly checkAgent?: (agent: string, verb: "import-run" | "reconcile") => Promise<void>;
-  /** Told of a gated run once its new record is durable. It gives false in place of rejecting. */
+  /** Called with a gated run once its new record is durable. On failure it resolves to false rather than rejecting. */
   readonly onMoved?: (run: Run, agent: string) => Promise<boolean>;
   /** Throws when no run may start in a window (`YYYY-MM`). */
   readonly checkWindow?: (window: string) => void;

@@ -12,13 +12,16 @@ export interface Contents {
 
 const encoder = new TextEncoder();
 
-/** A target's archive. The same contents give the same bytes, whoever packs them and whenever. */
+/** Builds a target's archive. It is reproducible: the same contents always produce the same bytes. */
 export async function archive(target: Target, contents: Contents): Promise<Uint8Array> {
   const stem = archiveStem(target);
   return isWindows(target) ? zip(stem, contents) : await tarball(stem, contents);
 }
 
-/** The regular file is `shuttle`, since caboodle copies that name alone. Hard links can be moved; symlinks cannot. */
+/**
+ * Builds a tarball. The regular file is `shuttle`, since caboodle copies only that name. The other names are hard
+ * links, which still work after a move, unlike symlinks.
+ */
 async function tarball(stem: string, { executable, texts }: Contents): Promise<Uint8Array> {
   const header = (name: string, mode: number) => ({ name: `${stem}/${name}`, mode, size: 0, mtime: new Date(0) });
   const file = (name: string, mode: number, body: Uint8Array) => ({

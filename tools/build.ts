@@ -11,8 +11,8 @@ import { DIST, namesIn, runTool } from "./project.ts";
 const LIB = `${DIST}/lib`;
 
 /**
- * The runtime reads every module that a literal `import()` names before it runs the first, so each verb would pay for
- * all the others. It cannot see through a call.
+ * Wraps the path of each lazy `import()` in a call, which the runtime cannot analyse. Otherwise it reads every module
+ * that a literal `import()` names at start-up, so each command would pay for all the others.
  */
 function hideLazyImports(): void {
   for (const name of namesIn(LIB)) {
@@ -21,7 +21,7 @@ function hideLazyImports(): void {
   }
 }
 
-/** The bundler cannot take in WebAssembly, so the SPARQL engine lies beside the chunks that load it. */
+/** Copies the SPARQL engine next to the chunks that load it, because the bundler cannot embed WebAssembly. */
 function placeSideFiles(): void {
   const engine = Deno.readFileSync(new URL(import.meta.resolve("oxigraph/web_bg.wasm")));
   Deno.writeFileSync(`${LIB}/oxigraph.wasm`, engine);

@@ -1,4 +1,4 @@
-// The libraries as JavaScript, since neither Node nor Deno runs TypeScript from node_modules.
+// Builds the libraries as JavaScript, since neither Node nor Deno runs TypeScript from node_modules.
 import { dirname, join } from "node:path/posix";
 import { unlessMissing } from "../host/failure.ts";
 import { capture, DIST, ROOT, temporaryDir } from "./project.ts";
@@ -15,14 +15,14 @@ export async function bundleLibraries(): Promise<void> {
 }
 
 /**
- * Adds the declarations that the entries reach. It runs the type checker, so only the npm build does it.
- * `bundle --declaration` would leave imports dangling, and export what the bundles do not.
+ * Adds the type declarations that the entries need. It runs the type checker, so only the npm build does it. `bundle
+ * --declaration` would leave imports dangling, and export what the bundles do not.
  */
 export async function declareLibraries(): Promise<void> {
   using all = temporaryDir();
   await capture([Deno.execPath(), "transpile", "--declaration", "--outdir", all.path, ...SOURCES], { cwd: ROOT });
   const modules = new Set(ENTRIES);
-  // A set's loop also visits what is added on the way.
+  // Iterating a set also visits the items added during the loop.
   for (const module of modules) {
     const declarations = Deno.readTextFileSync(`${all.path}/${module}.d.ts`)
       .replace(/^\/\/\/ <amd-module .*\n/, "")

@@ -1,7 +1,7 @@
 import { ASSET_FILES } from "../app/console/assets.ts";
 import { capture, ROOT } from "./project.ts";
 
-/** The first module of the console's page. */
+/** The entry point of the console's page. */
 export const PAGE_ENTRY = "app/console/page/main.tsx";
 const STYLES = ["base", "frame", "review", "screens"];
 

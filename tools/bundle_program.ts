@@ -1,15 +1,16 @@
-// The bundler makes a file of each set of modules that the same verbs share. A verb then loads some fifty small files,
-// which costs more than their code does. So it runs twice, and the second time joins what is loaded together.
+// The bundler makes a file of each set of modules that the same commands share. A command then loads some fifty small
+// files, which costs more than their code does. So the bundler runs twice, and the second run merges the files that are
+// loaded together.
 import { Failure } from "../host/failure.ts";
 import { capture, namesIn, ROOT } from "./project.ts";
 
-/** The modules that each of the two start-ups that matter most loads on its way, named as their files are. */
+/** The modules, by file name, that are loaded by the two start-ups that matter most: a workflow step and a hook. */
 const STEP = ["start", "advance"];
 const HOOK = ["hook", "open_gate"];
-/** What a hook goes on to load before a call, and not after one. */
+/** What a hook also loads before a tool call, but not after one. */
 const INSPECTION = ["inspect_call"];
 
-/** Bundles the program into `dir`, split so that a verb loads few files and little that it does not need. */
+/** Bundles the program into `dir`, split so that a command loads few files and little that it does not need. */
 export async function bundleProgram(dir: string): Promise<void> {
   const parts = Deno.makeTempDirSync({ prefix: "heddle-parts-" });
   try {
@@ -25,7 +26,10 @@ async function bundle(args: string[], cwd: string): Promise<void> {
   await capture([Deno.execPath(), "bundle", "--quiet", "--code-splitting", ...args], { cwd });
 }
 
-/** Has each entry point that needs part of a group import all of it, so that the same entry points reach all its parts. */
+/**
+ * Makes each entry point that needs part of a group of chunks import all of it. The same entry points then reach every
+ * chunk in the group, so the second run merges them.
+ */
 function joinChunks(dir: string): void {
   const imports = new Map(
     namesIn(dir).map((name) => {

@@ -11,13 +11,14 @@ import { chooseTargets, executableName, type Target } from "./targets.ts";
 const FLAGS = ["-A", "--no-config", "--no-lock", "--no-remote", "--no-npm", "--no-check", "--no-code-cache"];
 
 /**
- * Compiles one target into `outDir`, and gives the executable's path. One that this machine can run has to run.
- * @throws {Failure} when the base runtime cannot be had, or is the wrong one.
+ * Compiles one target into `outDir`, and returns the executable's path. An executable for this machine is also run, to
+ * check it.
+ * @throws {Failure} when the base runtime cannot be downloaded, or is the wrong one.
  */
 export async function compile(target: Target, outDir = `${RELEASE}/compiled/${target}`): Promise<string> {
   const isHost = target === Deno.build.target;
   if (!isHost && Deno.env.has("DENORT_BIN")) {
-    throw new Failure("bad_request", `DENORT_BIN names one runtime, and it cannot be tried for ${target}; unset it`);
+    throw new Failure("bad_request", `DENORT_BIN names one runtime, and it cannot be checked for ${target}; unset it`);
   }
   const output = `${outDir}/${executableName(target)}`;
   await embed(target, output);
@@ -28,7 +29,7 @@ export async function compile(target: Target, outDir = `${RELEASE}/compiled/${ta
   throw new Failure("failed", "the executable did not answer `version`, and was removed; is DENORT_BIN set?");
 }
 
-/** Writes the base runtime with the whole bundle in it, and gives the runtime's list of what it embedded. */
+/** Writes the base runtime with the whole bundle embedded in it, and returns the runtime's list of what it embedded. */
 export async function embed(target: Target, output: string): Promise<string> {
   using stage = temporaryDir();
   const names = namesIn(`${DIST}/lib`);

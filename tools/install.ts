@@ -8,11 +8,11 @@ import { VERSION } from "../version.ts";
 import { fixedLauncher } from "./launcher.ts";
 import { capture, DIST, namesIn, ROOT, runTool, temporaryDir } from "./project.ts";
 
-/** A sidecar loads code as it needs it, so the build that it was started from outlives one upgrade. */
+/** The previous build is kept through one upgrade, because a running sidecar still loads code from it on demand. */
 const BUILDS_KEPT = 2;
 const BUILD_NAME = /^\d+\.\d+\.\d+-[0-9a-f]{12}$/;
 
-/** Copies the build into a directory named for its content, which appears whole or not at all. */
+/** Copies the build, atomically, into a directory named for its content. Returns that directory. */
 function placeBuild(home: string): string {
   // Each chunk is named for its content, and main.js leads to them all.
   const digest = sha256Hex(Deno.version.deno + Deno.readTextFileSync(`${DIST}/lib/main.js`));

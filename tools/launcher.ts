@@ -3,16 +3,16 @@ import { RUNTIME_VARIABLES, SAVED_PREFIX } from "../host/runtime_variables.ts";
 import { RUNTIME_FLAGS } from "../host/self.ts";
 
 /**
- * A launcher for the program in `dir`. It never looks beside itself, so it works as a symlink, a hard link or a copy,
- * and whoever can write next to it cannot give it other code to run.
+ * Returns a launcher script for the program in `dir`. It uses no path relative to itself, so it works as a symlink, a
+ * hard link or a copy, and whoever can write next to it cannot make it run other code.
  */
 export function fixedLauncher(dir: string): string {
   return launcher(`dir='${dir.replaceAll("'", `'\\''`)}'\nruntime=$dir/runtime/deno`, "build or install it again");
 }
 
 /**
- * The launcher in an npm package's `dist/bin`, which cannot know where it will be unpacked. It follows its symlink
- * home, and takes the runtime from the platform package that npm put in the nearest `node_modules`.
+ * Returns the launcher script for an npm package's `dist/bin`, which cannot know where it will be unpacked. It resolves
+ * its symlink to find the package, and takes the runtime from the platform package in the nearest `node_modules`.
  */
 export function npmLauncher(): string {
   const find = `self=$(command -p readlink -f -- "$0")
@@ -31,7 +31,7 @@ done`;
 
 function launcher(find: string, advice: string): string {
   const saves = RUNTIME_VARIABLES.map((name) => `[ -z "\${${name}-}" ] || export ${SAVED_PREFIX}${name}="$${name}"`);
-  // Exit 2 is the code that agents' hooks take as a refusal; with any other, the call would go ahead.
+  // Exit 2 is the code that agents' hooks treat as a refusal. With any other, the call would go ahead.
   return `#!/bin/sh
 ${find}
 if [ ! -x "$runtime" ] || [ ! -f "$dir/lib/main.js" ]; then

@@ -19,7 +19,7 @@ export async function thirdPartyNotices(): Promise<string> {
   const npmPackages = { ...program.npmPackages, ...page.npmPackages };
   const ids = new Set(modules.flatMap(({ npmPackage }) => npmPackage ?? []));
   const sections = new Map<string, string>();
-  // A set's loop also visits what is added on the way.
+  // Iterating a set also visits the items added during the loop.
   for (const id of ids) {
     const found = npmPackages[id];
     if (found === undefined) throw new Error(`the package ${id} is not installed; run \`deno install\``);
@@ -36,7 +36,7 @@ function licenceOf(dir: string): string {
   if (files.length > 0) return files.map((name) => Deno.readTextFileSync(`${dir}/${name}`)).join("\n");
   const { license, repository } = JSON.parse(Deno.readTextFileSync(`${dir}/package.json`));
   if (typeof license !== "string") throw new Error(`the package in '${dir}' states no licence, so it cannot ship`);
-  return `Licensed under ${license}. The package holds no licence file; its source is ${
+  return `Licensed under ${license}. The package contains no licence file; its source is ${
     repository?.url ?? repository
   }.`;
 }

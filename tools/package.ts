@@ -11,15 +11,15 @@ import { namesIn, RELEASE, render, ROOT, runTool } from "./project.ts";
 import { archiveName, chooseTargets, executableName, type Target, TARGETS } from "./targets.ts";
 
 /**
- * Replaces `outDir` with an archive of each executable and `checksums.txt`. With the `OWNER/NAME` that will publish
- * them, it adds the install script and caboodle's manifest, both pointed there.
+ * Replaces `outDir` with an archive of each executable and `checksums.txt`. Given the `OWNER/NAME` of the repository
+ * that will publish them, it adds the install script and caboodle's manifest, both pointing to that repository.
  */
 export async function packRelease(
   executables: ReadonlyMap<Target, string>,
   { outDir, repository }: { outDir: string; repository?: string },
 ): Promise<void> {
   if (repository !== undefined && !/^[\w.-]+\/[\w.-]+$/.test(repository)) {
-    throw new Failure("bad_request", `'${repository}' is no repository; write it as OWNER/NAME`);
+    throw new Failure("bad_request", `'${repository}' is not a repository; write it as OWNER/NAME`);
   }
   unlessMissing(() => Deno.removeSync(outDir, { recursive: true }));
   Deno.mkdirSync(outDir, { recursive: true });

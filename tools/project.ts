@@ -21,7 +21,7 @@ export async function runTool(name: string, work: () => unknown): Promise<void> 
 }
 
 /**
- * Runs a program to its end, and gives what it printed on both streams.
+ * Runs a program to completion, and returns its stdout and stderr.
  * @throws {Failure} `failed`, with that output, when it does not exit 0.
  */
 export async function capture(
@@ -38,7 +38,7 @@ export async function capture(
   );
 }
 
-/** A temporary directory that is removed with all that it holds. */
+/** Creates a temporary directory, which is removed with its contents when disposed of. */
 export function temporaryDir(options: Deno.MakeTempOptions = {}): { path: string } & Disposable {
   const path = Deno.makeTempDirSync({ prefix: "heddle-", ...options });
   return { path, [Symbol.dispose]: () => Deno.removeSync(path, { recursive: true }) };

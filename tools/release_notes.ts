@@ -5,7 +5,7 @@ import { print } from "../host/output.ts";
 import { VERSION } from "../version.ts";
 import { ROOT, runTool } from "./project.ts";
 
-/** Each place that states a version. */
+/** The version as each file, and the tag, states it. */
 export interface Stated {
   version: string;
   packageVersion: string;

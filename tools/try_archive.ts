@@ -14,8 +14,8 @@ const WINDOWS_TESTS = ["tests/release/portable_test.ts"];
 const TESTS = IS_WINDOWS ? WINDOWS_TESTS : ["--ignore=tests/peers,tests/ci", "tests"];
 
 /**
- * Checks an archive's checksum, unpacks it into `into` with the system's `tar`, and asks each name for its version.
- * Gives the path of `heddle`.
+ * Checks an archive's checksum, unpacks it into `into` with the system's `tar`, and runs `version` under each of the
+ * program's names. Returns the path of `heddle`.
  * @throws {Failure} at the first thing that is wrong.
  */
 export async function unpackArchive(target: Target, { from, into }: { from: string; into: string }): Promise<string> {
@@ -24,7 +24,7 @@ export async function unpackArchive(target: Target, { from, into }: { from: stri
   if (!Deno.readTextFileSync(`${from}/checksums.txt`).split("\n").includes(`${digest}  ${name}`)) {
     throw new Failure("failed", `${name} does not have the checksum that checksums.txt gives`);
   }
-  // Git's tar, which may come first on Windows, reads no zip.
+  // Git's tar, which may come first on Windows, cannot read a zip.
   const tar = IS_WINDOWS ? `${Deno.env.get("SystemRoot")}\\System32\\tar.exe` : "tar";
   await capture([tar, "-xf", `${from}/${name}`], { cwd: into });
   const dir = `${into}/${archiveStem(target)}`;

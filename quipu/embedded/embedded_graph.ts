@@ -6,7 +6,9 @@ import { windowNames } from "../windows.ts";
 import type { Block } from "./pack.ts";
 import { GraphStore, toNodes } from "./store.ts";
 
-/** Brings in the RDF and compression libraries, which live windows do without. */
+/**
+ * Loads the code for frozen windows on demand, since it needs RDF and compression libraries that live windows do not.
+ */
 const frozen = () => import("./frozen.ts");
 
 /** The embedded graph, whose operator is the person at the command line. */
@@ -23,7 +25,7 @@ export function embeddedGraph(dir: string, env: Env): EmbeddedGraph {
   const store = new GraphStore(dir);
   const read = runReader(store);
 
-  /** Merges what every window says of each run, or only of the run's own subject. */
+  /** Reads each run's facts from every window and merges them: all its subjects, or only the run's own. */
   function readEverywhere(iris: readonly string[], part: "whole" | "subject"): Promise<Map<string, Nodes>> {
     return store.snapshot(async () => {
       const found = new Map<string, Nodes>();
@@ -40,7 +42,7 @@ export function embeddedGraph(dir: string, env: Env): EmbeddedGraph {
     storeId: store.all<{ id: string }>("SELECT id FROM store")[0]?.id ?? "",
     windows: promised(() => new Map(store.windows().map(({ month, hash }) => [month, hash ? "frozen" : "open"]))),
     checkWritable: () => Promise.resolve(),
-    // Each read of a pack checks it.
+    // Nothing to do here: a pack is checked each time it is read.
     checkReadable: () => Promise.resolve(),
     openWindow: promised((month) => {
       store.run("INSERT OR IGNORE INTO windows (month, iri) VALUES (?, ?)", month, names.base + month);
@@ -102,7 +104,9 @@ function write<E extends GraphEntry>(store: GraphStore, entries: readonly E[], o
   });
 }
 
-/** Reads what one window holds under a run: every subject, or one. */
+/**
+ * Returns a function that reads a run's subjects from one window. For a live window, `subject` limits it to that one.
+ */
 function runReader(store: GraphStore) {
   let readFrozen: ((month: string, run: string, blocks: Block[]) => Nodes) | undefined;
   return async (window: { month: string; frozen: boolean }, run: string, subject?: string): Promise<Nodes> => {

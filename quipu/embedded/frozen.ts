@@ -15,7 +15,7 @@ function windowAt(store: GraphStore, month: string): WindowRow | undefined {
   return store.windows().find((window) => window.month === month);
 }
 
-/** The live subjects of a graph as N-Quads, each under its run. */
+/** Yields each live subject of a graph as N-Quads, keyed by its run. */
 export function* livePieces(store: GraphStore, graph: string, iri: string): Generator<Piece> {
   for (const { run, subject, facts } of store.nodes(graph)) {
     yield { key: run, text: toNQuads(subject, JSON.parse(facts), iri) };
@@ -28,8 +28,9 @@ export function countQuads(text: string): number {
 }
 
 /**
- * Moves a window from the database to its pack. The rows go in the commit that records the hash, and only after the
- * pack has been synced and read back. A crash before that leaves the window live, and a stray file that is replaced.
+ * Moves a window from the database to its pack. The rows are deleted in the commit that records the hash, and only
+ * after the pack has been synced and read back. A crash before that leaves the window live, and a stray file that the
+ * next freeze replaces.
  */
 export function freeze(store: GraphStore, month: string): Archive {
   const pack = packPath(store, month);
@@ -70,14 +71,17 @@ export function checkFrozen(store: GraphStore, { month, hash }: WindowRow): void
   checkPack(packPath(store, month), hash ?? "");
 }
 
-/** All the N-Quads of a frozen window, a block at a time. */
+/** Yields all the N-Quads of a frozen window, a block at a time. */
 export function* frozenText(store: GraphStore, window: WindowRow): Generator<string> {
   checkFrozen(store, window);
   const sql = "SELECT DISTINCT offset, length, hash FROM blocks WHERE month = ? ORDER BY offset";
   for (const block of store.all<Block>(sql, window.month)) yield readBlock(packPath(store, window.month), block);
 }
 
-/** Reads the subjects of one run out of its blocks. Neighbouring runs share a block, so the last one is kept. */
+/**
+ * Returns a function that reads one run's subjects from its blocks. It caches the last block, since neighbouring runs
+ * share one.
+ */
 export function frozenReader(store: GraphStore): (month: string, run: string, blocks: Block[]) => Nodes {
   let last: { hash: string; nodes: Nodes } | undefined;
   return (month, run, blocks) => {

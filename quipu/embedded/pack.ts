@@ -9,11 +9,11 @@ import { digest } from "../../seal/sha256.ts";
 
 const BLOCK_CHARS = 1 << 16;
 const READ_BYTES = 1 << 20;
-/** The magic number, deflate, and no name or time, so that the same window always gives the same bytes. */
+/** The magic number, deflate, and no name or time, so that the same window always produces the same bytes. */
 const GZIP_HEADER = Uint8Array.of(0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 0, 0xff);
 const LAST_DEFLATE_BLOCK = Uint8Array.of(3, 0);
 
-/** Where a block lies in its pack, and the hash of those bytes. */
+/** A block's position in its pack, and the hash of its bytes. */
 export interface Block {
   offset: number;
   length: number;
@@ -26,7 +26,9 @@ export interface Piece {
   text: string;
 }
 
-/** Writes a new read-only pack, durably, and gives its hash. `onBlock` hears of each block and the keys in it. */
+/**
+ * Writes a new read-only pack, durably, and returns its hash. `onBlock` is called with each block and the keys in it.
+ */
 export function writePack(
   path: string,
   pieces: Iterable<Piece>,

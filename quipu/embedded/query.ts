@@ -7,7 +7,7 @@ import { FROZEN_DATASET } from "../windows.ts";
 import { frozenText, livePieces } from "./frozen.ts";
 import type { GraphStore, WindowRow } from "./store.ts";
 
-/** The engine holds what it queries in memory, about 0.6 KB a quad, and cannot address more than 4 GB. */
+/** The engine keeps what it queries in memory, at about 0.6 KB a quad, and cannot address more than 4 GB. */
 const DEFAULT_MAX_QUADS = 2_000_000;
 const LOAD_CHARS = 1 << 20;
 
@@ -46,15 +46,15 @@ export function answer(store: GraphStore, sparql: string, scope: QueryScope): An
   const engine = new Engine();
   for (const each of sources) load(engine, store, each);
   try {
-    return (query.givesTriples ? triples : solutions)(engine, query.over({ default: [], named: [] }));
+    return (query.returnsTriples ? triples : solutions)(engine, query.over({ default: [], named: [] }));
   } catch (error) {
     throw new Failure("bad_request", `the query failed: ${messageOf(error)}`);
   }
 }
 
 /**
- * A graph to load, under its name or merged into the default graph. With `FROM`, Oxigraph would give a triple once for
- * each graph that holds it, and so would count a workflow's steps once for each window.
+ * A graph to load, under its name or merged into the default graph. Merging replaces `FROM`, with which Oxigraph would
+ * return a triple once for each graph that contains it, and so count a workflow's steps once for each window.
  */
 interface Source {
   iri: string;
@@ -69,13 +69,13 @@ function refuseTooLarge(store: GraphStore, sources: readonly Source[], maxQuads:
     if (quads <= maxQuads) continue;
     throw new Failure(
       "bad_request",
-      `the windows in scope hold more than ${maxQuads} quads, the most that a query loads into memory. ` +
+      `the windows in scope contain more than ${maxQuads} quads, the most that a query loads into memory. ` +
         "Name fewer with --window, raise HEDDLE_QUERY_MAX_QUADS, or export to a quipu server",
     );
   }
 }
 
-/** Stops counting once past `limit`, so that a refusal is quick. */
+/** Counts a live graph's quads. It stops once past `limit`, so that a refusal is quick. */
 function countLive(store: GraphStore, graph: string, limit: number): number {
   const sql = "SELECT count(*) AS quads FROM " +
     "(SELECT 1 FROM nodes, json_tree(nodes.facts) AS fact WHERE graph = ? AND fact.type = 'text' LIMIT ?)";
@@ -86,11 +86,11 @@ function load(engine: Engine, store: GraphStore, { iri, window, isMerged }: Sour
   const texts = window?.hash
     ? frozenText(store, window)
     : livePieces(store, window?.month ?? iri, iri).map((piece) => piece.text);
-  // The text is our own, written from checked IRIs.
+  // Lenient parsing is safe: we wrote this text ourselves, from checked IRIs.
   const options = { format: "application/n-quads", lenient: true, no_transaction: true };
   let pending = "";
   for (const text of texts) {
-    // A line break in a literal is escaped, so only a graph name can stand before one.
+    // A line break in a literal is escaped, so only a graph name can come just before one.
     pending += isMerged ? text.replaceAll(` <${iri}> .\n`, " .\n") : text;
     if (pending.length < LOAD_CHARS) continue;
     engine.load(pending, options);
@@ -121,7 +121,7 @@ function solutions(engine: Engine, sparql: string): Answer {
 }
 
 function triples(engine: Engine, sparql: string): Answer {
-  // CONSTRUCT and DESCRIBE give quads.
+  // CONSTRUCT and DESCRIBE return quads.
   const rows = (engine.query(sparql) as Quad[]).map(({ subject, predicate, object }) => ({
     subject: plain({ type: subject.termType, value: subject.value }),
     predicate: predicate.value,
@@ -134,7 +134,7 @@ function triples(engine: Engine, sparql: string): Answer {
   return { variables: ["subject", "predicate", "object"], rows };
 }
 
-/** A term as a quipu server would give it. */
+/** Converts a term to the plain value that a quipu server would return. */
 function plain({ type, value, datatype }: ResultTerm): string | number | boolean {
   if (type === "bnode" || type === "BlankNode") return `_:${value}`;
   if (datatype === `${PREFIXES.xsd}boolean`) return value === "true";

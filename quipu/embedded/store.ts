@@ -6,7 +6,7 @@ import { addFacts, type NodeFacts, type Nodes } from "../vocabulary.ts";
 
 const FORMAT_VERSION = 1;
 
-// A row holds a subject and not a triple, which makes a record one write in place of eleven.
+// A row contains a whole subject rather than one triple, so a record takes one write instead of eleven.
 // `graph` is a month or the IRI of an identity graph. `run` is empty for a subject that belongs to no run.
 const SCHEMA = `
   CREATE TABLE IF NOT EXISTS store (id TEXT NOT NULL) STRICT;
@@ -35,12 +35,12 @@ export interface NodeRow {
   facts: string;
 }
 
-/** The run that a subject is part of, or the empty text. */
+/** Returns the IRI of the run that a subject belongs to, or an empty string. */
 export function storedRunOf(subject: string, facts: NodeFacts): string {
   return facts.inRun?.[0] ?? (facts.currentState ? subject : "");
 }
 
-/** The embedded graph's database: its live windows, its registrations, and where each frozen run lies. */
+/** The embedded graph's database: its live windows, its registrations, and the blocks that contain each frozen run. */
 export class GraphStore {
   readonly dir: string;
   readonly db: DatabaseSync;
@@ -59,7 +59,7 @@ export class GraphStore {
     throw new Failure("store_unavailable", `${dir}/graph.db has format ${version}, which needs a newer Heddle`);
   }
 
-  /** Runs a query. The caller names the type of its rows, which the strict tables keep. */
+  /** Runs a query. The caller names the type of its rows, which the STRICT tables guarantee. */
   all<Row>(sql: string, ...values: SQLInputValue[]): Row[] {
     return this.#prepared(sql).all(...values) as Row[];
   }
@@ -69,12 +69,12 @@ export class GraphStore {
     return this.db.prepare(sql).iterate(...values) as Iterable<Row>;
   }
 
-  /** Runs a change, and gives the number of rows changed. */
+  /** Runs a statement, and returns the number of rows changed. */
   run(sql: string, ...values: SQLInputValue[]): number {
     return Number(this.#prepared(sql).run(...values).changes);
   }
 
-  /** Runs reads that all see one moment, whatever another process freezes or thaws meanwhile. */
+  /** Runs reads against one consistent snapshot, even if another process freezes or thaws a window meanwhile. */
   async snapshot<T>(read: () => Promise<T>): Promise<T> {
     // Reads that overlap share one transaction.
     if (this.#readers++ === 0) this.db.exec("BEGIN");
@@ -89,7 +89,7 @@ export class GraphStore {
     return this.all("SELECT * FROM windows ORDER BY month");
   }
 
-  /** Each window that holds something of one of these runs, with that run. */
+  /** Returns a row for each of these runs and each window that contains part of it. */
   placesOf(runs: readonly string[]): (Pick<WindowRow, "month" | "hash"> & { run: string })[] {
     return this.all(
       `SELECT month, hash, value AS run FROM windows CROSS JOIN json_each(?) WHERE iif(hash IS NULL,
@@ -99,12 +99,12 @@ export class GraphStore {
     );
   }
 
-  /** The live subjects of a graph, a run at a time. */
+  /** Returns the live subjects of a graph, ordered by run. */
   nodes(graph: string): Iterable<NodeRow> {
     return this.each("SELECT run, subject, facts FROM nodes WHERE graph = ? ORDER BY run, subject", graph);
   }
 
-  /** Adds facts to a live graph, as to a set. */
+  /** Adds facts to a live graph, skipping those that it has already. */
   add(graph: string, nodes: Nodes): void {
     const where = "WHERE graph = ? AND run = ? AND subject = ?";
     for (const [subject, facts] of nodes) {

@@ -4,38 +4,38 @@ import { type Env, expandHome } from "../../host/paths.ts";
 import { readReply } from "../../host/read_reply.ts";
 import { asText, isObject, type JsonObject } from "../../seal/json.ts";
 
-/** Above the server's own 30 s, so that its 408 can arrive. */
+/** Longer than the server's own 30 s timeout, so that its 408 can arrive. */
 const TIMEOUT_MS = 45_000;
 const MAX_ATTEMPTS = 5;
 const FIRST_BACKOFF_MS = 250;
 const MAX_BACKOFF_MS = 30_000;
 const MAX_QUOTED_CHARS = 400;
-/** Half of what the runtime can hold as one text. */
+/** Half of the longest string that the runtime supports. */
 const MAX_REPLY_BYTES = 256 << 20;
 
-/** A final answer from the server. A body that is no JSON object is given as `error`. */
+/** A reply that will not be retried. A body that is not a JSON object is reported in `error`. */
 export interface QuipuReply {
   status: number;
   body: JsonObject;
-  /** The server's words for what went wrong. */
+  /** The server's error message, or an empty string. */
   error: string;
 }
 
-/** Speaks HTTP to one quipu server. Every call is safe to repeat, so outages are retried. */
+/** An HTTP client for one quipu server. Every call is safe to repeat, so it retries during an outage. */
 export interface QuipuClient {
   readonly url: string;
   /**
-   * A GET, or with a body a POST. Any final status is given back.
+   * Sends a GET, or a POST if there is a body. Returns the reply whatever its status, unless that status is retried.
    * @throws {Failure} `store_unavailable` once an outage has outlasted the retries.
    */
   send(path: string, body?: JsonObject): Promise<QuipuReply>;
   /** As `send`, but throws unless the call succeeded. */
   call(path: string, body?: JsonObject): Promise<JsonObject>;
-  /** Words a reply that the caller cannot go on from. */
+  /** Returns the failure to throw for a reply that the caller cannot use. */
   failure(path: string, reply: QuipuReply): Failure;
 }
 
-/** Makes a client, with the token that the environment names. Sends nothing yet. */
+/** Creates a client, with the token from the environment or the token file. It sends nothing yet. */
 export function quipuClient(url: string, env: Env): QuipuClient {
   const token = readToken(env);
   const headers: Record<string, string> = { "Content-Type": "application/json", "X-Quipu-Client": "shuttle" };
@@ -59,8 +59,8 @@ export function quipuClient(url: string, env: Env): QuipuClient {
   }
 
   function failure(path: string, reply: QuipuReply): Failure {
-    const said = `quipu at ${url} answered ${path} with ${reply.status}${reply.error && `: ${reply.error}`}`;
-    return new Failure("store_unavailable", said + advice(reply));
+    const message = `quipu at ${url} answered ${path} with ${reply.status}${reply.error && `: ${reply.error}`}`;
+    return new Failure("store_unavailable", message + advice(reply));
   }
 
   async function call(path: string, body?: JsonObject): Promise<JsonObject> {
@@ -73,19 +73,19 @@ export function quipuClient(url: string, env: Env): QuipuClient {
 }
 
 async function exchange(url: string, request: RequestInit): Promise<QuipuReply | { outage: string; waitMs: number }> {
-  const hangUp = new AbortController();
-  const timer = setTimeout(() => hangUp.abort(new Error(`no reply in ${TIMEOUT_MS / 1000} s`)), TIMEOUT_MS);
+  const timeout = new AbortController();
+  const timer = setTimeout(() => timeout.abort(new Error(`no reply in ${TIMEOUT_MS / 1000} s`)), TIMEOUT_MS);
   try {
     // Following a redirect would turn a write into a GET.
-    const response = await fetch(url, { ...request, redirect: "manual", signal: hangUp.signal });
+    const response = await fetch(url, { ...request, redirect: "manual", signal: timeout.signal });
     const reply = toReply(response.status, await readReply(response.body, `quipu at ${url}`, MAX_REPLY_BYTES));
-    if (!isPassing(reply)) return reply;
+    if (!isTransient(reply)) return reply;
     return {
       outage: `${reply.status} ${reply.error}`,
       waitMs: Number(response.headers.get("Retry-After")) * 1000 || 0,
     };
   } catch (error) {
-    // A reply that is too large would be so again.
+    // Do not retry a reply that is too large, since the next one would be too.
     if (error instanceof Failure) throw error;
     const cause = error instanceof Error && error.cause ? error.cause : error;
     return { outage: messageOf(cause).replace(/^.*: (?=[^:]+$)/s, ""), waitMs: 0 };
@@ -105,7 +105,7 @@ function toReply(status: number, text: string): QuipuReply {
   return { status, body: object, error: asText(object.error ?? "").slice(0, MAX_QUOTED_CHARS) };
 }
 
-function isPassing({ status, body, error }: QuipuReply): boolean {
+function isTransient({ status, body, error }: QuipuReply): boolean {
   if (body.reason === "read_only_replica") return false;
   return status === 408 || status === 429 || status >= 500 || (status === 400 && error.startsWith("sqlite error:"));
 }

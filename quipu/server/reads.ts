@@ -15,12 +15,15 @@ export interface QueryScope {
   graphs: readonly string[];
 }
 
-/** A UNION and not a path: some servers lose literals on `a|b`. */
+/**
+ * Returns a pattern that matches a property in either vocabulary. It uses UNION, because some servers lose literals on
+ * the path `a|b`.
+ */
 function either(subject: string, property: Property, object: string): string {
   return spellings(property).map((iri) => `{ ${subject} ${ref(iri)} ${object} }`).join(" UNION ");
 }
 
-/** Asks about each IRI in a branch of its own, so that the server looks it up rather than scanning for it. */
+/** Queries each IRI in its own UNION branch, so that the server looks it up rather than scanning for it. */
 async function* selectEach<V extends string>(
   scope: QueryScope,
   iris: readonly string[],
@@ -49,7 +52,7 @@ export async function readRuns(scope: QueryScope, iris: readonly string[]): Prom
   for await (const rows of selectEach(scope, iris, { variables: ["run", "event"], branch })) {
     for (const row of rows) links.push(row);
   }
-  // A blank node cannot be asked about. It is given with no facts, which no check passes.
+  // A blank node cannot be queried. It is returned with no facts, so it fails every check.
   const nodes = await describe(scope, [...iris, ...links.map((link) => link.event).filter(isIri)]);
   const runs = new Map<string, GraphRun>();
   const runAt = (iri: string): GraphRun => runs.getOrInsert(iri, { facts: nodes.get(iri) ?? {}, events: new Map() });
@@ -64,7 +67,7 @@ export async function selectRuns({ client, graphs }: QueryScope): Promise<string
   return (await selectAll(client, { variables: ["run"], graphs, pattern })).map((row) => row.run);
 }
 
-/** Whether any workflow is declared, as one is in every window that holds anything. */
+/** Returns whether any workflow is declared. Every window that is not empty declares one. */
 export async function declaresWorkflow({ client, graphs }: QueryScope): Promise<boolean> {
   const pattern = either("?workflow", "hasStep", "?step");
   return (await selectAll(client, { variables: ["workflow"], graphs, pattern })).length > 0;
@@ -83,7 +86,7 @@ export async function selectRegistrations({ client, graphs }: QueryScope): Promi
 
 /**
  * Sends a user's query.
- * @throws {Failure} `bad_request` when the server cut the answer short.
+ * @throws {Failure} `bad_request` when the server truncated the result.
  */
 export async function ask(client: QuipuClient, query: string): Promise<Answer> {
   const reply = await client.call("/query", { query, verbose: true });

@@ -9,7 +9,9 @@ import { ref, selectAll } from "./select.ts";
 const LIVE_LABEL = { kind: "operational", freshness: "fresh", durability: "soleRecord" };
 const META_GRAPH = "urn:quipu:graph:meta";
 const FROZEN_INTO = "https://quipu.dev/ontology/frozenInto";
-/** Each archive is a SQLite attachment. quipu 0.16.6 commits an eleventh, cannot attach it, and never starts again. */
+/**
+ * Each archive is a SQLite attachment. quipu 0.16.6 commits an eleventh, fails to attach it, and can then never start.
+ */
 const DEFAULT_MAX_FROZEN = 10;
 
 /** The windows of one server. */
@@ -43,7 +45,10 @@ export async function listWindows({ client, names }: Registry): Promise<Map<stri
   return windows;
 }
 
-/** Creates and labels a window as far as that is not done. A label replaces the whole label, a frozen window's too. */
+/**
+ * Creates and labels a window, unless that is done already. A frozen window is never labelled, because a new label
+ * replaces the whole of the old one.
+ */
 export async function openWindow(registry: Registry, month: string): Promise<void> {
   const graph = registry.names.base + month;
   const listed = (await listWindows(registry)).get(month);
@@ -54,7 +59,9 @@ export async function openWindow(registry: Registry, month: string): Promise<voi
   await repairOpenDataset(registry);
 }
 
-/** Freezes a window. A repeat, which is also what follows a lost reply, finds it frozen and finishes the job. */
+/**
+ * Freezes a window. A repeated call, such as a retry after a lost reply, finds it frozen and does the remaining steps.
+ */
 export async function freezeOnServer(
   registry: Registry,
   month: string,
@@ -71,11 +78,13 @@ export async function freezeOnServer(
   if (!reply.error.includes("already frozen")) throw client.failure("/graph/freeze", reply);
   const pattern = `${ref(graph)} ${ref(FROZEN_INTO)} ?hash`;
   const hashes = await selectAll(client, { variables: ["hash"], graphs: [META_GRAPH], pattern });
-  // Each freeze adds a value, and nothing tells which is the last.
+  // Each freeze adds a hash, and there is no way to tell which is the latest.
   return hashes.length === 1 ? { hash: hashes[0]?.hash } : {};
 }
 
-/** Counts the archives of every producer, and whatever else is attached. */
+/**
+ * Throws if the server has no room for another archive. It counts every program's archives, and any other attachment.
+ */
 async function requireRoom(client: QuipuClient, graph: string, maxFrozen: number): Promise<void> {
   const rows = await listGraphs(client);
   const frozen = rows.filter((row) => row.lifecycle === "frozen").map((row) => row.iri);
@@ -84,11 +93,14 @@ async function requireRoom(client: QuipuClient, graph: string, maxFrozen: number
   throw new Failure(
     "store_unavailable",
     `quipu at ${client.url} holds ${attached} archives, the most that SQLite can attach, and one more would keep it ` +
-      "from starting. Leave this window open, or thaw another; for a server that takes more, set HEDDLE_QUIPU_MAX_FROZEN",
+      "from starting. Leave this window open, or thaw another; if the server allows more, set HEDDLE_QUIPU_MAX_FROZEN",
   );
 }
 
-/** Thaws a window, and undoes what the server leaves: the label `backed`, and its absence from the open dataset. */
+/**
+ * Thaws a window, then restores its live label and returns it to the open dataset. The server's own thaw leaves it
+ * labelled `backed` and outside that dataset.
+ */
 export async function thawOnServer(registry: Registry, month: string, actor: string): Promise<void> {
   const graph = registry.names.base + month;
   const reply = await registry.client.send("/graph/thaw", stamped({ graph, actor }));
@@ -100,8 +112,8 @@ export async function thawOnServer(registry: Registry, month: string, actor: str
 }
 
 /**
- * Makes the open dataset hold every live window, no frozen one, and whatever else others put there. The server can
- * only replace the whole list, so it is rebuilt from the windows, which also restores what a racing writer lost.
+ * Updates the open dataset to contain every live window and no frozen one, keeping any other members. The server can
+ * only replace the whole list, so it is rebuilt from the windows, which also restores what a concurrent writer dropped.
  */
 async function repairOpenDataset(registry: Registry): Promise<void> {
   const { client, names: { base, openDataset: name } } = registry;

@@ -12,8 +12,8 @@ export interface Selection<V extends string> {
 }
 
 /**
- * Writes an IRI for a query.
- * @throws {Failure} `bad_request` when it is none.
+ * Formats an IRI for use in a query.
+ * @throws {Failure} `bad_request` when it is not an IRI.
  */
 export function ref(iri: string): string {
   return `<${checkedIri(iri)}>`;
@@ -26,8 +26,8 @@ export function plainTerm(term: Json | undefined): string | number | boolean {
 }
 
 /**
- * Gives every row, paging past the server's row cap by a key that the server itself orders and compares.
- * @throws {Failure} `store_unavailable` unless the server says that the last page is whole.
+ * Returns every row, paging past the server's row cap by a key that the server itself orders and compares.
+ * @throws {Failure} `store_unavailable` unless the server reports that the last page is complete.
  */
 export async function selectAll<V extends string>(
   client: QuipuClient,
@@ -46,12 +46,12 @@ export async function selectAll<V extends string>(
     for (const row of page.rows) rows.push(row);
     const last = page.rows.at(-1)?.key;
     if (page.whole) break;
-    if (typeof last !== "string" || last === after) throw incomplete(client, "it is cut short and cannot be paged");
+    if (typeof last !== "string" || last === after) throw incomplete(client, "it is truncated and cannot be paged");
     after = last;
   }
   return rows.map((row) => {
     if (variables.some((name) => row[name] === undefined)) throw incomplete(client, "a row lacks a value");
-    // Object.fromEntries forgets which keys it was given.
+    // Object.fromEntries loses the type of its keys.
     return Object.fromEntries(variables.map((name) => [name, String(plainTerm(row[name]))])) as Record<V, string>;
   });
 }

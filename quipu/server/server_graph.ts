@@ -15,7 +15,7 @@ import {
 } from "./reads.ts";
 import { freezeOnServer, listWindows, openWindow, thawOnServer } from "./registry.ts";
 
-/** The graph of the quipu server at `url`. Sends nothing until it is asked something. */
+/** Returns the graph of the quipu server at `url`. It sends nothing until a method is called. */
 export function serverGraph(url: string, env: Env): Graph {
   const client = quipuClient(url, env);
   const names = windowNames(env);
@@ -28,7 +28,7 @@ export function serverGraph(url: string, env: Env): Graph {
     );
   }
 
-  /** Listed for each read, since another host may have opened a window meanwhile. */
+  /** Returns a scope of all windows. They are listed again for each read, since another host may have opened one. */
   async function everywhere(): Promise<QueryScope> {
     return { client, graphs: Array.from((await windows()).keys(), (month) => names.base + month) };
   }
@@ -42,7 +42,7 @@ export function serverGraph(url: string, env: Env): Graph {
       if (status !== 200 || body.enabled !== true) return;
       throw new Failure(
         "store_unavailable",
-        `quipu at ${url} enforces workflows itself (enforce_workflows), and so takes no exported log`,
+        `quipu at ${url} enforces workflows itself (enforce_workflows), so it does not accept an exported log`,
       );
     },
     async checkReadable(months) {

@@ -1,4 +1,4 @@
-// Texts that a server is asked only to keep, in a graph of their own.
+// Stores opaque texts on a server, in a graph of their own.
 import type { Env } from "../../host/paths.ts";
 import { toTurtle } from "../rdf.ts";
 import { propertyIri } from "../vocabulary.ts";
@@ -6,17 +6,20 @@ import { quipuClient } from "./quipu_client.ts";
 import { ref, selectAll } from "./select.ts";
 
 /** One graph of one server. */
-export interface Shelf {
+export interface ServerGraphRef {
   url: string;
   graph: string;
   env: Env;
 }
 
 /**
- * Adds a text under an IRI, making the graph if need be. It can be repeated.
- * @throws {Failure} `store_unavailable` unless the server took it.
+ * Adds a text under an IRI, creating the graph if needed. Safe to repeat.
+ * @throws {Failure} `store_unavailable` unless the server accepted it.
  */
-export async function addStatement({ url, graph, env }: Shelf, statement: { iri: string; text: string; at: string }) {
+export async function addStatement(
+  { url, graph, env }: ServerGraphRef,
+  statement: { iri: string; text: string; at: string },
+) {
   const client = quipuClient(url, env);
   await client.call("/graph/create", { graph });
   const turtle = toTurtle([[statement.iri, { value: [statement.text] }]]);
@@ -25,10 +28,10 @@ export async function addStatement({ url, graph, env }: Shelf, statement: { iri:
 }
 
 /**
- * Every text whose IRI begins with a prefix.
- * @throws {Failure} `store_unavailable` unless the answer is whole.
+ * Returns every text whose IRI begins with a prefix.
+ * @throws {Failure} `store_unavailable` unless the result is complete.
  */
-export async function readStatements({ url, graph, env }: Shelf, prefix: string): Promise<string[]> {
+export async function readStatements({ url, graph, env }: ServerGraphRef, prefix: string): Promise<string[]> {
   const pattern = `?subject ${ref(propertyIri("value"))} ?text FILTER(STRSTARTS(STR(?subject), ${
     JSON.stringify(prefix)
   }))`;

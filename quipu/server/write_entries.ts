@@ -3,7 +3,7 @@ import type { GraphEntry, OnRefused } from "../graph.ts";
 import { toTurtle } from "../rdf.ts";
 import type { QuipuClient, QuipuReply } from "./quipu_client.ts";
 
-/** The server has one writer. A few requests ahead hide the round trip; more would only queue. */
+/** The server has one writer. A few requests in flight hide the round trip; more would only queue. */
 const MAX_IN_FLIGHT = 4;
 const MAX_QUOTED_ISSUES = 3;
 
@@ -11,8 +11,8 @@ const MAX_QUOTED_ISSUES = 3;
 type Batch<E> = [E, ...E[]];
 
 /**
- * Sends entries in as few requests as keep each one's valid time and each topic's order.
- * @throws {Failure} when the server fails for a reason that is no entry's fault.
+ * Sends entries in as few requests as possible, while keeping each entry's valid time and each topic's order.
+ * @throws {Failure} when the server fails for a reason other than an entry's content.
  */
 export async function writeEntries<E extends GraphEntry>(
   client: QuipuClient,
@@ -34,7 +34,7 @@ export async function writeEntries<E extends GraphEntry>(
     const reason = refusalIn(reply);
     if (reason === undefined) throw client.failure("/knot", reply);
     if (batch.length === 1) return onRefused(first, reason);
-    // A request lands whole or not at all, so halving finds the entries at fault and lands the others.
+    // A request is atomic, so splitting it in half finds the bad entries and still writes the others.
     await send(batch.slice(0, batch.length >> 1));
     await send(batch.slice(batch.length >> 1));
   }
@@ -54,23 +54,26 @@ export async function writeEntries<E extends GraphEntry>(
   if (faults.length > 0) throw faults[0];
 }
 
-/** An entry joins the last batch like it, unless that would put it ahead of an earlier entry on its topic. */
+/**
+ * Groups entries into requests. An entry joins the last batch with the same month, time and actor, unless that would
+ * put it ahead of an earlier entry on its topic.
+ */
 function toBatches<E extends GraphEntry>(entries: readonly E[]): Batch<E>[] {
   const batches: Batch<E>[] = [];
-  const lastLike = new Map<string, number>();
+  const lastWithKey = new Map<string, number>();
   const lastOnTopic = new Map<string, number>();
   for (const entry of entries) {
-    const likeness = `${entry.month} ${entry.validFrom} ${entry.actor}`;
-    let index = lastLike.get(likeness) ?? -1;
+    const batchKey = `${entry.month} ${entry.validFrom} ${entry.actor}`;
+    let index = lastWithKey.get(batchKey) ?? -1;
     if (index >= (lastOnTopic.get(entry.topic) ?? 0)) batches[index]?.push(entry);
     else index = batches.push([entry]) - 1;
-    lastLike.set(likeness, index);
+    lastWithKey.set(batchKey, index);
     lastOnTopic.set(entry.topic, index);
   }
   return batches;
 }
 
-/** The reason, when the server judged the facts themselves. Anything not known to be that is not a refusal. */
+/** Returns the reason if the server rejected the facts themselves. An error that is not recognised is not a refusal. */
 function refusalIn({ status, body, error }: QuipuReply): string | undefined {
   if (status === 200 && body.conforms === false) return `SHACL refused it: ${quoteIssues(body.issues)}`;
   if (status === 400 && error.startsWith("SHACL validation failed")) return `${error}: ${quoteIssues(body.violations)}`;
@@ -78,7 +81,7 @@ function refusalIn({ status, body, error }: QuipuReply): string | undefined {
   if (status === 403 && /^policy denied:(?! workflow:)/.test(error) && !error.includes("governance is unavailable")) {
     return error;
   }
-  return status === 413 ? "it is larger than the server takes" : undefined;
+  return status === 413 ? "it is larger than the server accepts" : undefined;
 }
 
 function quoteIssues(issues: unknown): string {

@@ -4,7 +4,10 @@ import { isObject, type Json } from "../../seal/json.ts";
 const KEYS = ["by", "quorum"];
 const MAX_QUORUM = 100;
 
-/** Says what is wrong with a step's `approval`. An unknown key is refused, since a misspelled one would ask for less. */
+/**
+ * Returns what is wrong with a step's `approval`, if anything. An unknown key is refused, since a misspelled one would
+ * weaken the approval.
+ */
 export function approvalProblem(approval: Json | undefined): string | undefined {
   if (typeof approval === "boolean") return undefined;
   if (!isObject(approval)) return `'approval' must be true or false, or such as { "by": ["ann", "bob"], "quorum": 2 }`;

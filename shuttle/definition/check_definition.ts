@@ -13,7 +13,7 @@ import { approvalProblem } from "./approval_problem.ts";
 import { checkFieldLists, checkFields, checkStateRules } from "./check_fields.ts";
 import { checkKeys } from "./check_keys.ts";
 
-/** A definition as it was written. `locate` gives the file, line and column of a part. */
+/** A definition as it was written. `locate` returns the file, line and column of a part. */
 export interface DefinitionSource {
   value: Json;
   locate?(path: JsonPath): string;
@@ -23,8 +23,8 @@ type Say = (path: JsonPath, what: string) => void;
 type Refuse = (path: JsonPath, what: string) => never;
 
 /**
- * Checks a new definition, and gives it as a record without its time, with what looks wrong though it is legal.
- * @throws {Failure} `bad_definition` at the first breach.
+ * Checks a new definition. Returns it as a record without its time, and warnings about what is legal but looks wrong.
+ * @throws {Failure} `bad_definition` at the first error.
  */
 export function checkDefinition(source: DefinitionSource): { record: DefineRecord; warnings: string[] } {
   const placed = (path: JsonPath, what: string): string => source.locate ? `${source.locate(path)}: ${what}` : what;
@@ -46,7 +46,7 @@ export function checkDefinition(source: DefinitionSource): { record: DefineRecor
   terminal.forEach((state, at) => checkNameAt(["terminal", at], ["state", state], breach));
   transitions.forEach((edge, at) => checkTransition(edge, ["transitions", at], breach));
   checkValue(title, value);
-  // A record that is copied out of a log brings its seal, which holds only there.
+  // A record that was copied out of a log includes its seal, which is valid only there, so drop it.
   const { seal, ...fields } = value;
   if (seal !== undefined && !definitionSeal(value)) {
     breach(["seal"], "'seal' is where the operator signs; use 'x-seal'");
@@ -66,7 +66,7 @@ export function checkDefinition(source: DefinitionSource): { record: DefineRecor
 
 /**
  * Checks the rules of a definition that `checkDefinition` has passed.
- * @throws {Failure} `bad_definition` at the first breach.
+ * @throws {Failure} `bad_definition` at the first error.
  */
 export function checkRulesOf(record: DefineRecord, source: DefinitionSource, readRules: ReadRules): Promise<void> {
   return checkStateRules(toWorkflow(record), readRules, (path, what) => {
@@ -107,7 +107,7 @@ function checkTransition(edge: Json, path: JsonPath, breach: Refuse): void {
   need("seed", isText(title), "seed needs a non-empty 'title'");
   const areLabels = labels === null || (Array.isArray(labels) && labels.every((label) => typeof label === "string"));
   need("seed", areLabels, "seed 'labels' must be a list of strings");
-  need("seed", !JSON.stringify(seed ?? "").includes("\\u0000"), "seed holds a NUL, which no command line can carry");
+  need("seed", !JSON.stringify(seed ?? "").includes("\\u0000"), "seed contains a NUL, which cannot be passed to sd");
   need("on_abandon", isGiven(seed), "declares on_abandon but no seed — only a seed's close can be abandoned");
   need("on_abandon", isText(edge.on_abandon), "on_abandon must name a step");
   const isTexts = (value: unknown): boolean => isText(value) || (isFilled(value) && value.every(isText));
@@ -120,7 +120,9 @@ function checkTransition(edge: Json, path: JsonPath, breach: Refuse): void {
   need("approval", problem === undefined, problem ?? "");
 }
 
-/** Two names that no reader could tell apart were meant to be one. */
+/**
+ * Refuses two names that differ only in Unicode normalisation. They look the same, so they were meant to be one name.
+ */
 function checkSpellings({ initial, terminal, edges }: Workflow, breach: Refuse): void {
   const spellings = new Map([initial, ...terminal].map((name) => [name.normalize(), name]));
   edges.forEach((edge, at) => {
@@ -157,7 +159,7 @@ function checkEdges({ edges, terminal, edgesFrom }: Workflow, breach: Refuse): v
     }
     const unknown = notBy.find((other) => !steps.has(other));
     if (unknown === undefined) return;
-    breach([...path, "not_by"], `step '${step}' not_by '${unknown}' is no step of it${suggest(unknown, steps)}`);
+    breach([...path, "not_by"], `step '${step}' not_by '${unknown}' is not one of its steps${suggest(unknown, steps)}`);
   });
 }
 
@@ -172,7 +174,7 @@ function checkStates(workflow: Workflow, breach: Refuse): void {
   if (!isObject(states)) return breach(["states"], `'states' must map states to tools: {"open": {"tools": ["read"]}}`);
   const known = statesOf(workflow);
   for (const [state, grant] of Object.entries(states)) {
-    if (!known.has(state)) breach(["states", state], `'${state}' is no state of it${suggest(state, known)}`);
+    if (!known.has(state)) breach(["states", state], `'${state}' is not one of its states${suggest(state, known)}`);
     if (isObject(grant) && Array.isArray(grant.tools) && grant.tools.every(isText)) continue;
     breach(["states", state], `state '${state}' needs a 'tools' list, which may be empty`);
   }
@@ -203,7 +205,9 @@ function warnOfShape(workflow: Workflow, warn: Say): void {
       : `is unreachable from '${initial}'`;
     warn(path, `state '${state}' ${what}`);
   }
-  if (faults.length > MAX_STATE_WARNINGS) warn([], `and so are ${faults.length - MAX_STATE_WARNINGS} more states`);
+  if (faults.length > MAX_STATE_WARNINGS) {
+    warn([], `${faults.length - MAX_STATE_WARNINGS} more states are unreachable or dead ends`);
+  }
 }
 
 const MAX_STATE_WARNINGS = 50;

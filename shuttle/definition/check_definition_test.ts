@@ -25,7 +25,7 @@ Deno.test("checkDefinition() refuses each breach, saying which", () => {
     [withEdge({ on_abandon: "go" }), /no seed/],
     [withEdge({ seed: SEED, on_abandon: "go" }), /is not another step/],
     [withEdge({ by: [] }), /'by' must list/],
-    [withEdge({ not_by: ["goo"] }), /not_by 'goo' is no step of it; did you mean 'go'/],
+    [withEdge({ not_by: ["goo"] }), /not_by 'goo' is not one of its steps; did you mean 'go'/],
     [withEdge({ not_by: ["go"], seed: SEED }), /both 'not_by' and a seed/],
     [withEdge({ after: 24 }), /must be a duration/],
     [withEdge({ approval: "true" }), /true or false/],

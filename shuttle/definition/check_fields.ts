@@ -1,4 +1,4 @@
-// Checks what a definition says about fields: how steps set them, and that no rule can meet one that nobody checked.
+// Checks a definition's use of fields: how steps set them, and that no rule can read a value that nobody has checked.
 import { suggest } from "../../host/suggest.ts";
 import type { Json, JsonObject } from "../../seal/json.ts";
 import type { JsonPath } from "../../seal/jsonc.ts";
@@ -7,8 +7,8 @@ import { type Edge, findEdge, isRestricted, type Workflow } from "../model/workf
 
 type Refuse = (path: JsonPath, what: string) => never;
 
-/** What is known of a field's present value, at some point on a path through a workflow. */
-type Standing = "unset" | "unchecked" | "checked";
+/** What is known of a field's value at some point on a path through a workflow. */
+type FieldStatus = "unset" | "unchecked" | "checked";
 
 const FIELD_NAME = /^[A-Za-z][A-Za-z0-9_]{0,63}$/;
 const MAX_FIELDS = 256;
@@ -54,7 +54,7 @@ export function checkFields(workflow: Workflow, refuse: Refuse): void {
 /** Checks each state's rules, and every path by which a run can come to them. */
 export async function checkStateRules(workflow: Workflow, readRules: ReadRules, refuse: Refuse): Promise<void> {
   const { fieldNames } = workflow;
-  const openPaths = pathsThrough(workflow, (standing, edge) => isChecking(edge) ? "checked" : standing);
+  const openPaths = pathsThrough(workflow, (status, edge) => isChecking(edge) ? "checked" : status);
   const fieldPaths = new Map<string, ReturnType<typeof pathsThrough>>();
   for (const [state, rules] of workflow.rules) {
     const base = ["states", state, "rules"];
@@ -87,30 +87,33 @@ function isChecking(edge: Edge): boolean {
   return edge.approval || isRestricted(edge);
 }
 
-function followField(field: string): (standing: Standing, edge: Edge) => Standing {
-  return (standing, { sets, confirms, by, approval }) => {
+function followField(field: string): (status: FieldStatus, edge: Edge) => FieldStatus {
+  return (status, { sets, confirms, by, approval }) => {
     const isSet = sets?.includes(field);
-    if (standing === "unset" && !isSet) return standing;
+    if (status === "unset" && !isSet) return status;
     if (approval || (by !== undefined && (isSet || confirms?.includes(field)))) return "checked";
-    return isSet ? "unchecked" : standing;
+    return isSet ? "unchecked" : status;
   };
 }
 
-/** Walks a workflow breadth first. The result describes a shortest path to a state and standing, if there is one. */
+/**
+ * Searches a workflow breadth first. Returns a function that describes a shortest path that reaches a state with a
+ * given status, if there is one.
+ */
 function pathsThrough(
   { initial, edgesFrom }: Workflow,
-  follow: (standing: Standing, edge: Edge) => Standing,
-): (state: string, standing: Standing) => string | undefined {
-  type Place = { state: string; standing: Standing; via?: { edge: Edge; from: Place } };
-  const places = new Map<string, Place>([[`unset ${initial}`, { state: initial, standing: "unset" }]]);
+  follow: (status: FieldStatus, edge: Edge) => FieldStatus,
+): (state: string, status: FieldStatus) => string | undefined {
+  type Place = { state: string; status: FieldStatus; via?: { edge: Edge; from: Place } };
+  const places = new Map<string, Place>([[`unset ${initial}`, { state: initial, status: "unset" }]]);
   for (const from of places.values()) {
     for (const edge of edgesFrom.get(from.state) ?? []) {
-      const standing = follow(from.standing, edge);
-      places.getOrInsert(`${standing} ${edge.to}`, { state: edge.to, standing, via: { edge, from } });
+      const status = follow(from.status, edge);
+      places.getOrInsert(`${status} ${edge.to}`, { state: edge.to, status, via: { edge, from } });
     }
   }
-  return (state, standing) => {
-    const end = places.get(`${standing} ${state}`);
+  return (state, status) => {
+    const end = places.get(`${status} ${state}`);
     const steps: string[] = [];
     for (let via = end?.via; via !== undefined; via = via.from.via) steps.push(`-[${via.edge.step}]-> ${via.edge.to}`);
     const shown = steps.length > MAX_SHOWN_STEPS ? [...steps.slice(0, MAX_SHOWN_STEPS), "..."] : steps;

@@ -18,7 +18,7 @@ export function checkKeys(definition: JsonObject, { breach, warn }: { breach: Sa
     const known = [...plain, ...ours, "description"];
     for (const [key, value] of isObject(object) ? Object.entries(object) : []) {
       if (known.includes(key) || /^(x-|\$|_)/.test(key)) continue;
-      // At the top, only an object can have been meant for `states`: "status": "draft" was not.
+      // At the top level, only an object can be a typo for `states`: "status": "draft" is not one.
       const meant = path.length > 0 || isObject(value) ? nearMiss(key, ours) : undefined;
       if (meant !== undefined) {
         breach(

@@ -7,7 +7,7 @@ import { sealDefinition } from "./vouch.ts";
 /**
  * Checks a definition, seals it with the operator's key and records it as the newest version of its workflow.
  * Runs in flight keep theirs.
- * @throws {Failure} `bad_definition`, or `no_key` when it needs a seal and cannot have one, having written nothing.
+ * @throws {Failure} `bad_definition`, or `no_key` when it needs a seal and the key is unavailable. Nothing is written.
  */
 export async function defineWorkflow(
   shuttle: Shuttle,

@@ -2,7 +2,10 @@ import { describeFields } from "../model/fields.ts";
 import type { Run } from "../model/run.ts";
 import type { Edge, Workflow } from "../model/workflow.ts";
 
-/** Draws a workflow as a Mermaid state diagram. With a run, it marks where that has been and is, and its fields. */
+/**
+ * Draws a workflow as a Mermaid state diagram. Given a run, it marks the visited and current states, and shows the
+ * fields.
+ */
 export function diagram(workflow: Workflow, run?: Run): string {
   const { initial, edges, terminal } = workflow;
   const states = [...new Set([initial, ...edges.flatMap(({ from, to }) => [from, to]), ...terminal])];
@@ -25,7 +28,7 @@ export function diagram(workflow: Workflow, run?: Run): string {
   return ["stateDiagram-v2", ...lines].join("\n  ");
 }
 
-/** A step with what restricts it, in a few words. */
+/** Describes a step and its restrictions in a few words. */
 export function describeEdge({ step, seed, by, notBy, sets, confirms, after, approval, approvers }: Edge): string {
   const notes = [
     seed && "seed",
@@ -46,7 +49,7 @@ function describeApprovers({ by, quorum = 1 }: Edge["approvers"] = {}): string {
 
 /**
  * Escapes text for a Mermaid label. Mermaid reads `direction LR` as a statement even inside a label, so that space is
- * spelled out too.
+ * escaped too.
  */
 function label(text: string): string {
   return text.replace(/[^\p{L}\p{M}\p{N} (),./-]|(?<=direction) /giu, (found) => `#${found.codePointAt(0)};`);

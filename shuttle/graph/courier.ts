@@ -7,29 +7,32 @@ import { parseTimeMs } from "../model/times.ts";
 import type { Workflow } from "../model/workflow.ts";
 import { workflowNodes } from "./record_nodes.ts";
 
-/** Facts on their way to a window. */
+/** Facts to be written to a window. */
 export interface Parcel extends GraphEntry {
   /** The versions of a workflow that they may refer to. At least one must be in the window first. */
   needs?: readonly Workflow[];
-  /** Set once they are known not to have landed. */
+  /** Why they were not written. Set once they have been refused. */
   refusal?: string;
 }
 
-/** A version of a workflow that a window must hold. */
+/** A version of a workflow that a window must contain. */
 export interface Declaration {
   month: string;
   workflow: Workflow;
 }
 
-/** A record's time as a valid time. Old logs can hold any text, which then has none. */
+/**
+ * Converts a record's time to a valid time for the graph. Returns `undefined` for other text, which old logs can
+ * contain.
+ */
 export function validTime(at: unknown): string | undefined {
   const timeMs = parseTimeMs(String(at));
   return timeMs === undefined ? undefined : isoSecond(timeMs);
 }
 
-/** Delivers parcels to one graph, for the length of one export. */
+/** Writes parcels to one graph during one export, opening windows and declaring workflows as needed. */
 export class Courier {
-  /** The windows that it has made ready. */
+  /** The windows that it has opened for writing. */
   readonly months: Set<string> = new Set();
   readonly #graph: Graph;
   readonly #windows: Windows;
@@ -47,7 +50,7 @@ export class Courier {
     return this.#windows.get(month) === "frozen";
   }
 
-  /** Declares versions of workflows in windows, each once, and says of each why the graph will not have it. */
+  /** Declares versions of workflows in windows, each once. Returns, for each, the reason if the graph refused it. */
   async declare(declarations: readonly Declaration[]): Promise<(string | undefined)[]> {
     const parcels = new Map<string, Parcel>();
     for (const { month, workflow } of declarations) {
@@ -67,7 +70,7 @@ export class Courier {
     return declarations.map(({ month, workflow }) => this.#declared.get(month + workflow.digest));
   }
 
-  /** Resolves once each parcel has landed or has its `refusal`. `onRefused` hears of each at once. */
+  /** Resolves once each parcel has been written or has its `refusal` set. `onRefused` is called at each refusal. */
   async deliver<P extends Parcel>(
     parcels: readonly P[],
     onRefused?: (parcel: P, reason: string) => void,
@@ -110,7 +113,10 @@ export class Courier {
   }
 }
 
-/** Other programs let any text into a name. Every graph would refuse such facts, or could not give them back. */
+/**
+ * Returns why facts cannot be written to any graph, if so. Other programs allow any text in a name, and a graph would
+ * refuse such facts or could not return them intact.
+ */
 function unwritable(nodes: Nodes): string | undefined {
   const notIri = (text: string): string => `${JSON.stringify(text)} is not an IRI`;
   for (const [subject, facts] of nodes) {

@@ -10,7 +10,7 @@ export { EMBEDDED };
 const UPSTREAM_DEFAULT = "http://localhost:3030";
 const LAST_USED_FILE = "export-destination";
 
-/** What the choice of a destination rests on. */
+/** The inputs from which a destination is chosen. */
 export interface Surroundings {
   stateDir: string;
   env: Env;
@@ -21,8 +21,8 @@ export interface Surroundings {
 }
 
 /**
- * The first of: `--to`; `QUIPU_SERVER`; the last export's, since cron has no shell's variables; shuttle's default
- * server, for those who come from shuttle; the embedded graph.
+ * Returns the first that applies: `--to`; `QUIPU_SERVER`; the last export's destination, since cron does not have a
+ * shell's variables; shuttle's default server, for users who come from shuttle; the embedded graph.
  * @throws {Failure} `bad_request` when that is neither a URL nor `embedded`.
  */
 export function chooseDestination({ stateDir, env, to, asShuttle }: Surroundings): string {
@@ -38,7 +38,7 @@ export function rememberDestination(stateDir: string, destination: string): void
   writePrivate(`${stateDir}/${LAST_USED_FILE}`, `${destination}\n`, { replace: true });
 }
 
-/** Where the embedded graph lies. */
+/** Returns the directory of the embedded graph. */
 export function embeddedDir(stateDir: string): string {
   return `${stateDir}/graph`;
 }
@@ -64,17 +64,17 @@ function lastUsed(stateDir: string): string | undefined {
   return unlessMissing(() => Deno.readTextFileSync(`${stateDir}/${LAST_USED_FILE}`).trim());
 }
 
-/** One spelling for each server, since each destination has its own export position. */
+/** Returns a destination in canonical form, since the export position is stored under its text. */
 function normalised(destination: string): string {
   if (destination === EMBEDDED) return EMBEDDED;
   const url = URL.parse(destination);
   if (url?.username || url?.password) {
-    throw new Failure("bad_request", "a quipu URL cannot hold a user or password: set QUIPU_AUTH_TOKEN");
+    throw new Failure("bad_request", "a quipu URL cannot contain a user or password: set QUIPU_AUTH_TOKEN");
   }
   if (url === null || !/^https?:$/.test(url.protocol) || url.search || url.hash) {
     throw new Failure(
       "bad_request",
-      `'${destination}' is no destination: name a quipu server, as in ${UPSTREAM_DEFAULT}, or '${EMBEDDED}'`,
+      `'${destination}' is not a destination: name a quipu server, as in ${UPSTREAM_DEFAULT}, or '${EMBEDDED}'`,
     );
   }
   return url.origin + url.pathname.replace(/\/+$/, "");

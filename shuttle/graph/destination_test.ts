@@ -13,6 +13,6 @@ Deno.test("chooseDestination() takes the flag, the variable, the last used, shut
   assert.equal(choose({ asShuttle: true }), "embedded");
   assert.equal(choose({ server: "HTTP://Quipu.example:80/base//" }), "http://quipu.example/base");
   assert.equal(choose({ server: "http://quipu.example", to: "embedded" }), "embedded");
-  for (const to of ["", "quipu.example:3030", "file:///x"]) assert.throws(() => choose({ to }), /is no destination/);
+  for (const to of ["", "quipu.example:3030", "file:///x"]) assert.throws(() => choose({ to }), /is not a destination/);
   assert.throws(() => choose({ to: "http://me:secret@quipu.example" }), ({ message }) => !message.includes("secret"));
 });

@@ -16,7 +16,7 @@ import { appendQuarantine, readUpstreamQuarantine, readWatermark, writeWatermark
 const LEDGER_VERSION = 1;
 const TURN_POLL_MS = 500;
 
-// `upstream` marks the one destination that shuttle's watermark and quarantine speak of.
+// `upstream` marks the one destination that shuttle's watermark and quarantine files refer to.
 const SCHEMA = `
   CREATE TABLE IF NOT EXISTS positions (
     destination TEXT PRIMARY KEY, store TEXT NOT NULL, records INTEGER NOT NULL, head TEXT, upstream INTEGER NOT NULL
@@ -27,7 +27,7 @@ const SCHEMA = `
   ) STRICT, WITHOUT ROWID;
   PRAGMA user_version = ${LEDGER_VERSION}`;
 
-/** A record that was set aside. `name` is its run's, or its workflow's. */
+/** A record that was not exported. `name` is that of its run or its workflow. */
 export interface Quarantined {
   seq: number;
   type: string;
@@ -35,7 +35,7 @@ export interface Quarantined {
   error: string;
 }
 
-/** Sums up a refused record. */
+/** Summarises a refused record. */
 export function toQuarantined({ seq, record }: Entry, error: string): Quarantined {
   return { seq, type: asText(record.type), name: asText(record.run ?? record.name ?? "-"), error };
 }
@@ -48,8 +48,9 @@ export function describeQuarantined({ seq, type, name, error }: Quarantined): st
 type Row = { store: string; records: number; head: string | null; upstream: number };
 
 /**
- * How far the log has gone to one destination, and which records before that did not get there. While it is open, no
- * other export, freeze or thaw runs in this state directory, or for a server on any host of a shared log.
+ * Tracks how much of the log has been exported to one destination, and which of those records were refused. While it is
+ * open, no other export, freeze or thaw runs in this state directory or, if a shared log is exported to a server, on
+ * any host.
  */
 export class ExportLedger implements Disposable {
   readonly #resources = new DisposableStack();
@@ -61,7 +62,7 @@ export class ExportLedger implements Disposable {
   /** For a ledger that hosts share, the notes that have changed since the last {@link flush}. */
   readonly #unsaved: Map<string, string | null> | undefined;
 
-  /** Waits for its turn, and refreshes the log. */
+  /** Opens the ledger once the export lock is free, and refreshes the log. */
   static async open(shuttle: Shuttle, target: Target): Promise<ExportLedger> {
     const { stateDir } = shuttle.settings;
     makePrivateDir(stateDir);
@@ -95,23 +96,23 @@ export class ExportLedger implements Disposable {
     this.#row = inTransaction(this.#db, () => this.#load(target));
   }
 
-  /** How many records have been dealt with: sent or quarantined. */
+  /** How many records have been processed: sent or quarantined. */
   get position(): number {
     return this.#row.records;
   }
 
-  /** How many records shuttle's watermark counts, if that speaks of this destination. */
+  /** The count in shuttle's watermark file, or 0 if that file refers to another destination. */
   get upstreamPosition(): number {
     return this.#row.upstream ? readWatermark(this.#stateDir) : 0;
   }
 
-  /** Whether the log still begins with the records that were dealt with. */
+  /** Returns whether the log still begins with the records that were processed. */
   async matchesLog(): Promise<boolean> {
     const { records, head } = this.#row;
     return head === null ? records <= this.#log.head().records : await this.#log.passesThrough({ records, head });
   }
 
-  /** Makes the changes to a shared ledger durable. Those to a host's own are so at once. */
+  /** Makes the changes to a shared ledger durable. Changes to a local ledger are durable at once. */
   async flush(): Promise<void> {
     if (this.#unsaved !== undefined) await this.#log.shared?.write(this.#unsaved);
     this.#unsaved?.clear();
@@ -124,15 +125,15 @@ export class ExportLedger implements Disposable {
     if (this.#row.upstream) writeWatermark(this.#stateDir, records);
   }
 
-  /** Forgets all that was sent or set aside. */
+  /** Resets the position to the start, and empties the quarantine. */
   reset(): void {
     this.#clearQuarantine();
     this.moveTo(0, null);
   }
 
-  /** Sets a record aside. */
+  /** Puts a record in quarantine. */
   quarantine(entry: Entry, error: string): Quarantined {
-    const held = this.#hold(entry, error);
+    const held = this.#addToQuarantine(entry, error);
     const { seq, type, name: run } = held;
     appendQuarantine(this.#stateDir, { at: entry.record.at ?? null, error, run, seq, to: this.#destination, type });
     return held;
@@ -149,7 +150,7 @@ export class ExportLedger implements Disposable {
   /** The records in quarantine, or those of one window, in the order of the log. */
   quarantined(month?: string): Quarantined[] {
     const sql = "SELECT seq, type, name, error FROM quarantine WHERE destination = ?1 AND (?2 IS NULL OR month = ?2)";
-    // The table is strict.
+    // The STRICT table guarantees this type.
     return this.#db.prepare(`${sql} ORDER BY seq`).all(this.#destination, month ?? null) as unknown as Quarantined[];
   }
 
@@ -163,11 +164,11 @@ export class ExportLedger implements Disposable {
   }
 
   #load({ graph, isUpstreams }: Target): Row {
-    // The table is strict.
+    // The STRICT table guarantees this type.
     let row = this.#db.prepare("SELECT * FROM positions WHERE destination = ?").get(this.#destination) as
       | Row
       | undefined;
-    // A graph that was deleted and made anew holds nothing of ours.
+    // A graph that was deleted and recreated contains none of our records, so start again.
     if (row?.store !== graph.storeId) {
       this.#clearQuarantine();
       const isTaken = this.#db.prepare("SELECT 1 FROM positions WHERE upstream").get() !== undefined;
@@ -182,18 +183,18 @@ export class ExportLedger implements Disposable {
     return row;
   }
 
-  /** Takes over what shuttle has exported, or failed to, since we last did. */
+  /** Catches up with what shuttle itself has exported or quarantined since Heddle's last export. */
   async #followUpstream(): Promise<void> {
     const [row, records] = [this.#row, this.upstreamPosition];
     if (records <= row.records) return;
     for (const { seq, error } of readUpstreamQuarantine(this.#stateDir)) {
       const entry = typeof seq === "number" && seq >= row.records ? await this.#log.entryAt(seq) : undefined;
-      if (entry !== undefined) this.#hold(entry, String(error));
+      if (entry !== undefined) this.#addToQuarantine(entry, String(error));
     }
     this.#save(Object.assign(row, { records, head: null }));
   }
 
-  #hold(entry: Entry, error: string): Quarantined {
+  #addToQuarantine(entry: Entry, error: string): Quarantined {
     const held = toQuarantined(entry, error);
     this.#put("quarantine", held.seq, monthOfRecord(entry.record) ?? null, held.type, held.name, error);
     return held;

@@ -36,7 +36,7 @@ export interface Exported {
   total: number;
   /** The windows that it wrote to, sorted. */
   months: string[];
-  /** How many records it quarantined, how many of those for their signature, and the first of them. */
+  /** How many records it quarantined, how many of those had a bad signature, and the first few of them. */
   quarantined: { count: number; badSignatures: number; first: Quarantined[] };
   /** How many records are in quarantine now, those from earlier calls too. */
   held: number;
@@ -45,8 +45,8 @@ export interface Exported {
 type Item = CheckedEntry & { head?: string; text?: string };
 
 /**
- * Sends the log's new records to a graph, at least once. A record refused on its merits is quarantined.
- * @throws {Failure} at an outage, which leaves the position before any record that may not have landed.
+ * Sends the log's new records to a graph, at least once. A record that is refused for its content is quarantined.
+ * @throws {Failure} at an outage, which leaves the position before any record that may not have been written.
  */
 export async function exportLog(shuttle: Shuttle, target: Target, options: ExportOptions = {}): Promise<Exported> {
   const { log, settings: { stateDir, namespace } } = shuttle;
@@ -54,7 +54,7 @@ export async function exportLog(shuttle: Shuttle, target: Target, options: Expor
   await graph.windows();
   await graph.checkWritable();
   using ledger = await ExportLedger.open(shuttle, target);
-  // Listed again, since a freeze may have held the ledger meanwhile.
+  // List them again, since a freeze may have run while this waited for the ledger.
   const windows = await graph.windows();
   rememberDestination(stateDir, destination);
   await rememberFrozen(shuttle, destination, frozenMonths(windows));
@@ -89,8 +89,8 @@ export async function exportLog(shuttle: Shuttle, target: Target, options: Expor
 }
 
 /**
- * Lets a log pass that still begins with what was exported.
- * @throws {Failure} `log_corrupt` for any other.
+ * Checks that the log still begins with the records that were exported.
+ * @throws {Failure} `log_corrupt` when it does not.
  */
 export async function requireSameLog(ledger: ExportLedger, log: RunLog): Promise<void> {
   if (await ledger.matchesLog()) return;
@@ -122,7 +122,7 @@ async function* chunked(entries: AsyncIterable<Item>): AsyncGenerator<Item[]> {
   if (chunk.length > 0) yield chunk;
 }
 
-/** Keeps the ledger and the counts in step with what became of each record. */
+/** Updates the ledger and the counts with the outcome of each record. */
 class Tally {
   sent = 0;
   readonly quarantined: Exported["quarantined"] = { count: 0, badSignatures: 0, first: [] };
@@ -143,7 +143,7 @@ class Tally {
     if (entry.fault !== undefined) this.quarantined.badSignatures++;
   }
 
-  /** Moves the position past a chunk that has been dealt with, or in strict mode up to its first refusal. */
+  /** Moves the position past a processed chunk, or in strict mode up to its first refusal. */
   close(chunk: readonly Item[]): void {
     const stop = this.#isStrict ? chunk.find(({ seq }) => this.#refusals.has(seq)) : undefined;
     const done = stop ? chunk.slice(0, chunk.indexOf(stop)) : chunk;

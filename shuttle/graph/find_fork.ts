@@ -6,8 +6,9 @@ import type { Entry } from "../model/record.ts";
 const positionOf = ({ seal }: JsonObject): unknown => isObject(seal) ? seal.position : undefined;
 
 /**
- * The seq of a run's first sealed record whose place in the run is taken, among a graph's `lines`, by another record.
- * It is `Infinity` where the two agree. Seqs cannot tell, since two copies of a log may number one place differently.
+ * Returns the seq of a run's first sealed record for which the graph's `lines` have a different record at the same
+ * position in the run, or `Infinity` if there is none. It compares positions rather than seqs, since two copies of a
+ * log may give one record different seqs.
  */
 export function findFork(entries: Iterable<Entry>, lines: Iterable<string>): number {
   const there = Map.groupBy(Array.from(lines, parseLine), positionOf);

@@ -26,8 +26,8 @@ export interface WindowRequest {
 }
 
 /**
- * Freezes a window that is complete, or with `force` any. A repeat finishes what a lost reply left undone.
- * @throws {Failure} `window_not_ready`, listing what is in the way.
+ * Freezes a window that is complete, or with `force` any window. Repeating it finishes a freeze whose reply was lost.
+ * @throws {Failure} `window_not_ready`, listing what prevents it.
  */
 export async function freezeWindow(
   shuttle: Shuttle,
@@ -50,21 +50,21 @@ export async function freezeWindow(
   }
   if (!windows.has(month)) throw missing(graph, month);
 
-  // A start either sees this mark, or holds the log's lock now and so is in the log when that is looked at again.
+  // A concurrent start either sees this mark, or holds the log's lock now and so is found by the second check below.
   await remember([...frozen, month]);
   try {
     await shuttle.log.locked(() => {}, { create: false });
     if (isChecked) refuseAny(month, (await obstaclesHere(shuttle, ledger, month)).lines);
     return await graph.freeze(month, actor);
   } catch (error) {
-    // If the graph cannot be asked, the freeze may have happened, and the mark stays until it can be.
+    // If the graph is unreachable, the freeze may have happened, so the mark stays until the graph can be asked.
     await graph.windows().then((now) => remember(frozenMonths(now)), () => {});
     throw error;
   }
 }
 
 /**
- * Makes a frozen window writable again, so that a late host can finish. A repeat does no harm.
+ * Makes a frozen window writable again, so that a late host can finish. Safe to repeat.
  * @throws {Failure} `not_found` when the graph has no such window.
  */
 export async function thawWindow(shuttle: Shuttle, target: Target, { month, actor }: WindowRequest): Promise<void> {
@@ -114,7 +114,7 @@ async function obstaclesHere(
     if (unexportedCount++ < MAX_LISTED) unexported.push(`seq ${seq} ${record.type} ${run}`);
   }
 
-  // To cancel a run is to give up on it, and on those of its records that the graph would not take.
+  // A cancelled run has been abandoned, so its quarantined records do not block the freeze.
   const quarantined: string[] = [];
   for (const [name, records] of Map.groupBy(ledger.quarantined(month), (held) => held.name)) {
     const isCancelled = (await loadRun(log, name))?.cancelled !== undefined;
@@ -128,7 +128,7 @@ async function obstaclesHere(
   return { lines, openRuns };
 }
 
-/** The runs, of any host, that the graph does not show to have ended. */
+/** Returns the runs, from any host, that the graph does not show as ended. */
 async function openInGraph(shuttle: Shuttle, graph: Graph, month: string): Promise<string[]> {
   const iris = (await graph.listRuns(month)).sort();
   const place = { shuttle, graph, month, workflowAt: workflowReader(graph) };
@@ -153,7 +153,7 @@ async function hasEnded(
   const { shuttle: { log, settings }, graph, month } = place;
   const { seal, definition = workflow.slice(workflowIri(settings.namespace, "").length) } = parseLine(line);
   const declared = (await place.workflowAt(month, workflow)).versions;
-  // shuttle 0.3 does not export which states are terminal. Our own copy of the definition has to do.
+  // shuttle 0.3 does not export which states are terminal, so fall back on the log's own definitions.
   const versions = declared.length > 0 ? declared : await log.versions.all(asText(definition));
   const possible = versions.filter(({ digest }) => !isObject(seal) || digest === seal.definition);
   // No step leaves a terminal state, so a run that has ever been in one has ended.

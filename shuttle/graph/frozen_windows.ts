@@ -1,12 +1,12 @@
-// What this state directory knows to be frozen, kept as files so that `start` needs neither a graph nor a database:
-// frozen/MONTH/ holds one file for each destination where that window is frozen. With a shared log, only the
-// embedded graph is kept so, and servers are in a note that every host reads.
+// Records which windows are frozen, as files, so that `start` needs neither a graph nor a database. frozen/MONTH/
+// contains one file for each destination where that window is frozen. With a shared log, only the embedded graph uses
+// these files, and servers are listed in a note that every host reads.
 import { Failure, unlessMissing } from "../../host/failure.ts";
 import { makePrivateDir, writePrivate } from "../../host/private_files.ts";
 import { FROZEN_NOTE } from "../log/run_log.ts";
 import type { Shuttle } from "../shuttle.ts";
 
-/** The name of the graph that lies in the state directory. Any other destination is a URL. */
+/** The name of the graph in the state directory. Any other destination is a URL. */
 export const EMBEDDED = "embedded";
 
 type Engine = Pick<Shuttle, "log" | "settings">;
@@ -23,7 +23,7 @@ function namesIn(dir: string): string[] {
 }
 
 /**
- * Lets a run start in `month`. Call it under the log's lock, which a freeze takes after it has marked the month.
+ * Checks that a run may start in `month`. Call it under the log's lock, which a freeze takes after marking the month.
  * @throws {Failure} `window_frozen` when that window is known to be frozen.
  */
 export function refuseFrozenWindow({ log: { shared }, settings }: Engine, month: string): void {
@@ -55,7 +55,7 @@ export async function rememberFrozen(engine: Engine, destination: string, months
   }
 }
 
-/** The note that carries a state directory's frozen windows over to a shared log. */
+/** Returns the note that copies a state directory's frozen windows to a shared log. */
 export function frozenNote(stateDir: string): string {
   const frozen: Frozen = {};
   for (const month of namesIn(`${stateDir}/frozen`)) {

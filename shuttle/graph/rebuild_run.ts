@@ -1,4 +1,4 @@
-// Turns what a graph says of a run back into records, for the one validator to replay.
+// Turns a run's facts in a graph back into records, for `replayRun` to validate.
 import type { GraphRun } from "../../quipu/graph.ts";
 import { type NodeFacts, type Property, statements } from "../../quipu/vocabulary.ts";
 import { asText, type JsonObject } from "../../seal/json.ts";
@@ -9,7 +9,7 @@ import { parseTimeMs, windowOf } from "../model/times.ts";
 import { toWorkflow, type Workflow } from "../model/workflow.ts";
 import { eventFacts, startFacts, stateAfter } from "./record_nodes.ts";
 
-/** Stands for a start's place in the log, which the graph does not hold. */
+/** A placeholder for a start's position in the log, which the graph does not store. */
 export const START_SEQ = -1;
 
 /** A run as its records. */
@@ -18,11 +18,11 @@ export interface Rebuilt {
   entries: (Entry & { record: RunRecord })[];
   /** Which records were pieced together from triples, as those from shuttle 0.3 have to be. */
   pieced: "none" | "events" | "start";
-  /** Where the triples, which are what other readers see, do not say what the records say. */
+  /** Where the triples, which are what other readers see, disagree with the records. */
   mismatches: string[];
 }
 
-/** Rebuilds a run. Nothing that the graph says of it is passed over: it is in a record, or it is a mismatch. */
+/** Rebuilds a run. None of its facts is ignored: each is either part of a record or reported as a mismatch. */
 export function rebuildRun(
   id: string,
   { facts, events }: GraphRun,
@@ -70,8 +70,8 @@ export function declaredVersions({ value = [] }: NodeFacts): Workflow[] {
 }
 
 /**
- * shuttle 0.3 exports a workflow's steps and not its edges. This stands in for such a definition: it lets through any
- * declared step, so that a replay still finds gaps and disorder.
+ * Builds a substitute definition for a run from shuttle 0.3, which exports a workflow's steps but not its edges. It
+ * allows any declared step, so that a replay still finds missing and reordered records.
  */
 export function impliedVersion({ entries }: Rebuilt, { hasStep }: NodeFacts, namespace: string): Workflow {
   const [start, ...events] = entries.map(({ record }) => record);
@@ -111,7 +111,7 @@ function compare(
     [...statements(left)].filter(([property, value]) => property !== "value" && !right[property]?.includes(value));
   for (const [property, value] of only(expected, found)) mismatches.push(`${iri} lacks ${property} '${value}'`);
   for (const [property, value] of only(found, expected)) {
-    // Others may class a subject as they like, as long as they do not make a cancel look like a step.
+    // Other programs may add their own types to a subject, as long as they do not make a cancel look like a step.
     if (property === "type" && value !== "TransitionEvent") continue;
     mismatches.push(`${iri} has ${property} '${value}', which no record gives it`);
   }

@@ -1,4 +1,4 @@
-// What each kind of record says in a graph. Export writes this, and verify holds the graph against it.
+// The facts that each kind of record adds to a graph. Export writes them, and verify checks the graph against them.
 import type { NodeFacts, Nodes } from "../../quipu/vocabulary.ts";
 import { isObject, type JsonObject } from "../../seal/json.ts";
 import { encodeLine } from "../model/encode_line.ts";
@@ -26,7 +26,7 @@ export function workflowNodes(namespace: string, { name, edges, terminal, record
   ]);
 }
 
-/** What a start says of its run, but for the record itself. */
+/** Returns the facts that a start adds to its run, without the record's own text. */
 export function startFacts(namespace: string, start: StartRecord): NodeFacts {
   return {
     type: ["WorkflowRun"],
@@ -38,8 +38,9 @@ export function startFacts(namespace: string, start: StartRecord): NodeFacts {
 }
 
 /**
- * What a transition or a cancel says of its event, but for the record itself. A cancel takes no step, so it is no
- * `TransitionEvent`; and it has no class of its own, because a server refuses classes that its shapes do not name.
+ * Returns the facts of a transition's or cancel's event, without the record's own text. A cancel takes no step, so it
+ * is not a `TransitionEvent`. It has no class of its own either, because a server refuses classes that its shapes do
+ * not name.
  */
 export function eventFacts(namespace: string, record: TransitionRecord | CancelRecord, workflow?: Workflow): NodeFacts {
   const facts: NodeFacts = {
@@ -69,7 +70,7 @@ export function stateAfter(record: RunRecord): string {
   return record.type === "start" ? String(record.state) : record.type === "cancel" ? CANCELLED : record.to;
 }
 
-/** All that a record of a run adds to its window. `workflow` is the version that its seal names. */
+/** Returns all the facts that a record of a run adds to its window. `workflow` is the version that its seal names. */
 export function runRecordNodes(namespace: string, record: RunRecord, seq: number, workflow?: Workflow): Nodes {
   const run = runIri(namespace, record.run);
   const currentState = [stateAfter(record)];

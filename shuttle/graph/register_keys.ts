@@ -6,7 +6,7 @@ import { parseRegistrations, turtleOf } from "../keys/parse_registrations.ts";
 import { KEY_IRI_PREFIX, type Registration } from "../keys/registration.ts";
 import { workflowIri } from "../model/iris.ts";
 
-/** What a person's file of public keys says. */
+/** A parsed file of public keys. */
 export interface KeysFile {
   registrations: Registration[];
   nodes: Nodes;
@@ -14,7 +14,7 @@ export interface KeysFile {
 
 /**
  * Reads a file of public keys as facts for an identity graph.
- * @throws {Failure} `bad_request` when it holds no key, or one that is malformed.
+ * @throws {Failure} `bad_request` when it contains no key, or one that is malformed.
  */
 export function readKeysFile(file: { text: string; name: string }, namespace: string): KeysFile {
   const registrations = parseRegistrations(file.text, file.name);
@@ -25,7 +25,7 @@ export function readKeysFile(file: { text: string; name: string }, namespace: st
     addFacts(nodes, registrationIri(registration), { type: ["VerifierRegistration"], ...facts });
     if (retiredAtSeq !== undefined) addFacts(nodes, KEY_IRI_PREFIX + key, { retiredAtSeq: [String(retiredAtSeq)] });
   }
-  // What `keys rotate` prints also retires keys that it does not register, since an earlier file did.
+  // The output of `keys rotate` also retires keys that it does not register, because an earlier file registered them.
   const turtle = /^\s*\{/.test(file.text) ? "" : turtleOf(file.text);
   for (const [iri, { retiredAtSeq }] of parseNodes(turtle, "Turtle")) {
     if (retiredAtSeq !== undefined) addFacts(nodes, iri, { retiredAtSeq });

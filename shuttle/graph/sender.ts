@@ -1,4 +1,4 @@
-// Decides what becomes of each record of an export: sent, found to be there already, or refused.
+// Decides the outcome of each record of an export: sent, already in the graph, or refused.
 import type { Graph } from "../../quipu/graph.ts";
 import { isIri } from "../../quipu/iri.ts";
 import type { NodeFacts, Nodes } from "../../quipu/vocabulary.ts";
@@ -43,20 +43,23 @@ export interface SenderParts {
   onRefused(entry: CheckedEntry, reason: string): void;
 }
 
-/** How a run's start in the log stands with the graph. The run's other records go only where it went. */
+/**
+ * The outcome of exporting a run's start. The run's other records are sent only if the start was accepted, and go to
+ * its window.
+ */
 interface Claim {
   run: string;
   iri: string;
   month: string;
   refusal?: string;
-  /** Whether the graph knew the run before this export. */
+  /** Whether the graph had the run before this export. */
   wasThere?: boolean;
-  /** Its events in the graph, and the seq from which this log tells another story of it. */
+  /** Its events in the graph, and the seq from which this log's history of the run differs from them. */
   there?: { events: Nodes; lines: Set<string>; forkSeq: number };
 }
 
 type Start = CheckedEntry & { record: StartRecord };
-/** A claim that has yet to be held against the graph. Only until then is its start kept in memory. */
+/** A claim that has not been checked against the graph yet. Its start is kept in memory only until then. */
 type Unsettled = { claim: Claim; start: Start };
 type Member = { entry: CheckedEntry; record: RunRecord; claim: Claim };
 
@@ -86,13 +89,13 @@ export class Sender {
     }
     await this.#sendOthers(others);
     await this.#settle(unsettled);
-    await this.#lookAtEvents(new Set(members.map((member) => member.claim)));
+    await this.#loadEvents(new Set(members.map((member) => member.claim)));
     const parcels: (Parcel & { entry: CheckedEntry })[] = [];
-    for (const { entry, record, claim } of members.filter((member) => this.#isToSend(member))) {
+    for (const { entry, record, claim } of members.filter((member) => this.#shouldSend(member))) {
       parcels.push({ ...await this.#parcel(record, entry.seq, claim), entry });
     }
     await courier.deliver(parcels, (parcel, reason) => onRefused(parcel.entry, reason));
-    this.#forget(members);
+    this.#trimClaims(members);
   }
 
   /** Deals with the records that belong to no started run. */
@@ -138,7 +141,7 @@ export class Sender {
   async #earlierStart(run: string, beforeSeq: number): Promise<Start | undefined> {
     let start: Start | undefined;
     for (const { seq, record } of await this.#parts.shuttle.log.entriesOf(run)) {
-      // shuttle lets a second start wipe out a run. A sealed one has no second.
+      // shuttle lets a second start replace a run. A run whose start is sealed cannot have a second one.
       if (seq > beforeSeq || start?.record.seal !== undefined) break;
       if (isRunRecord(record) && record.type === "start") start = { seq, record };
     }
@@ -156,19 +159,19 @@ export class Sender {
     for (const { claim, start } of unsettled) {
       const there = found.get(claim.iri) ?? {};
       claim.wasThere = found.has(claim.iri);
-      claim.refusal ??= this.#clash(start, there);
+      claim.refusal ??= this.#startConflict(start, there);
       if (claim.refusal !== undefined || there.value || (there.createdAt && courier.isFrozen(claim.month))) continue;
       const parcel = await this.#parcel(start.record, start.seq, claim);
       found.set(claim.iri, parcel.nodes.get(claim.iri) ?? {});
       parcels.push({ ...parcel, claim, start });
     }
     await courier.deliver(parcels, ({ claim }, reason) => claim.refusal = reason);
-    // No graph can add a start only if there is none. So look again, in case another host did the same just now.
+    // A graph has no conditional insert, so check again in case another host added a start for the same run just now.
     const after = await this.#find(parcels);
-    for (const { claim, start } of parcels) claim.refusal ??= this.#clash(start, after.get(claim.iri) ?? {});
+    for (const { claim, start } of parcels) claim.refusal ??= this.#startConflict(start, after.get(claim.iri) ?? {});
   }
 
-  /** What the graph says of those runs that are not refused already. */
+  /** Returns the graph's facts about those runs that have not been refused already. */
   async #find(runs: readonly Unsettled[]): Promise<Nodes> {
     const { graph, courier } = this.#parts;
     const claims = runs.map(({ claim }) => claim).filter(({ refusal, iri }) => refusal === undefined && isIri(iri));
@@ -179,8 +182,8 @@ export class Sender {
     return await graph.findRuns([...new Set(claims.map(({ iri }) => iri))]);
   }
 
-  #clash({ seq, record }: Start, { createdAt = [], runOf = [], value }: NodeFacts): string | undefined {
-    // shuttle 0.3 exports only a start's time and workflow. It cannot have exported a signed one past its watermark.
+  #startConflict({ seq, record }: Start, { createdAt = [], runOf = [], value }: NodeFacts): string | undefined {
+    // shuttle 0.3 exports only a start's time and workflow. It cannot have exported a signed start past its watermark.
     const isSame = createdAt.every((at) => at === record.at) &&
       runOf.every((iri) => iri === workflowIri(this.#namespace, record.definition)) &&
       (value?.every((line) => isLineOf(line, record)) ??
@@ -191,7 +194,7 @@ export class Sender {
     }), and two runs are never merged`;
   }
 
-  async #lookAtEvents(claims: ReadonlySet<Claim>): Promise<void> {
+  async #loadEvents(claims: ReadonlySet<Claim>): Promise<void> {
     const { graph } = this.#parts;
     const unseen = [...claims].filter(({ wasThere, refusal, there }) =>
       wasThere && refusal === undefined && there === undefined
@@ -206,22 +209,22 @@ export class Sender {
     }
   }
 
-  /** Whether a record has to be sent. One that is refused is reported. */
-  #isToSend({ entry, record, claim }: Member): boolean {
+  /** Returns whether a record must be sent, and reports it if it is refused. */
+  #shouldSend({ entry, record, claim }: Member): boolean {
     const { onRefused, courier } = this.#parts;
     const there = claim.there?.events.get(eventIri(this.#namespace, record.run, entry.seq));
-    // A sealed record stands once in its run, so finding it under any seq is enough.
+    // A sealed record occurs once in its run, so finding it under any seq is enough.
     const isThere = record.seal !== undefined && claim.there?.lines.has(encodeLine(record)) === true;
     const isTaken = !isThere && there !== undefined &&
       !(there.value?.every((line) => isLineOf(line, record)) ??
         there.signature?.every((hex) => hex === record.signature));
     const refusal = entry.fault ??
       (record.type === "start" ? claim.refusal : claim.refusal && `its run's start was refused: ${claim.refusal}`) ??
-      (isTaken ? "the graph holds another event at its place in the log" : undefined) ??
+      (isTaken ? "the graph holds another event with its position in the log" : undefined) ??
       (!isThere && entry.seq >= (claim.there?.forkSeq ?? Infinity) ? FORKED : undefined);
     if (refusal !== undefined) onRefused(entry, refusal);
     if (refusal !== undefined || record.type === "start" || isThere) return false;
-    // An event from shuttle 0.3 lacks its record, which is worth adding where that can be done.
+    // An event that shuttle 0.3 exported lacks the record's text, so send it again unless its window is frozen.
     return there === undefined || !(there.value || courier.isFrozen(claim.month));
   }
 
@@ -239,8 +242,11 @@ export class Sender {
     };
   }
 
-  /** Keeps the runs that are still moving, so that a long one is not read again for each chunk. */
-  #forget(members: readonly Member[]): void {
+  /**
+   * Trims the cache of claims once it is full. It keeps this chunk's runs, so that a long run is not read again for
+   * each chunk.
+   */
+  #trimClaims(members: readonly Member[]): void {
     if (this.#remembered < MAX_REMEMBERED) return;
     const moving = new Set(members.map((member) => member.record.run));
     this.#claims = new Map(this.#claims.entries().filter(([run]) => moving.has(run)));

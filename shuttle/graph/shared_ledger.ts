@@ -1,9 +1,9 @@
-// A server's export ledger, as the notes of a shared log hold it: one for the position, and one for each refusal.
+// Stores a server's export ledger in a shared log's notes: one note for the position, and one for each refusal.
 import { DatabaseSync } from "node:sqlite";
 import { unlessMissing } from "../../host/failure.ts";
 import { EMBEDDED } from "./destination.ts";
 
-/** The start of the names of one destination's notes. A URL has no space. */
+/** Returns the prefix of the names of one destination's notes. The space ends the URL, which cannot contain one. */
 export const ledgerPrefix = (destination: string): string => `export ${destination} `;
 
 function notesOf(db: DatabaseSync): Map<string, string> {
@@ -29,7 +29,9 @@ export function loadNotes(db: DatabaseSync, notes: Iterable<string>): void {
   }
 }
 
-/** The notes that carry a state directory's ledger over to a shared log. The embedded graph stays with its host. */
+/**
+ * Returns the notes that copy a state directory's ledger to a shared log. The embedded graph's rows stay on this host.
+ */
 export function ledgerNotes(stateDir: string): Map<string, string> {
   const path = `${stateDir}/export.db`;
   if (unlessMissing(() => Deno.statSync(path)) === undefined) return new Map();

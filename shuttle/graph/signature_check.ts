@@ -10,18 +10,20 @@ import { signatureFault } from "../model/replay_run.ts";
 import { logContext } from "../runs/read_run.ts";
 import type { Shuttle } from "../shuttle.ts";
 
-/** Says what is wrong with a record's signature or seal. */
+/** Returns what is wrong with a record's signature or seal, or `undefined` if they are valid. */
 export type SignatureCheck = (record: RunRecord, seq: number) => Promise<string | undefined>;
 
 /**
- * Checks records one by one, against the keys that this machine holds or has retired for each agent. For an agent with
- * none, a seal is checked against the key that it names, and an older record against the graph's registrations.
+ * Returns a function that checks a record against the keys that this machine has, or has retired, for its agent. If
+ * there are none, a seal is checked against the key that it names, and an older record against the graph's
+ * registrations.
  */
 export async function signatureCheck(shuttle: Shuttle, graph: Graph): Promise<SignatureCheck> {
   const { namespace, keyDir } = shuttle.settings;
   const rotated = logContext(shuttle.log).keysOf;
   const known = await listKeys(shuttle);
-  // Where only the log says who the operator is, its rotations prove nothing against a key that is held here.
+  // If the operator is known only from the log itself, a rotation in that log cannot override a private key on this
+  // machine.
   const { isRooted } = new Authority(shuttle.log);
   const held = new Set(isRooted ? [] : known.filter((key) => key.hasPrivateKey).map(({ agent }) => agent));
   const local = byAgent(
@@ -39,7 +41,10 @@ export async function signatureCheck(shuttle: Shuttle, graph: Graph): Promise<Si
     return (await signatureFault({ seq, record }, { keys, namespace }))?.reason;
   }
 
-  /** The graph cannot tell an adopted definition from a forged one, so a run of a forged one is not sent. */
+  /**
+   * Caches each definition's check. The graph cannot tell an adopted definition from a forged one, so a run of a forged
+   * one is not sent.
+   */
   const vouched = new Map<string, Promise<string | undefined>>();
   async function definitionFault(
     { type, definition, seal }: RunRecord,

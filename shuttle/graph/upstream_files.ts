@@ -1,13 +1,14 @@
-// The two files in which shuttle keeps its one export position and its quarantine. We keep both up, for its readers.
+// The two files in which shuttle keeps its one export position and its quarantine. Heddle keeps both up to date, for
+// programs that read them.
 import { Failure, unlessMissing } from "../../host/failure.ts";
 import { openPrivate, writeAll, writePrivate } from "../../host/private_files.ts";
 import type { JsonObject } from "../../seal/json.ts";
 import { parseLine } from "../log/scan_lines.ts";
 import { encodeLine } from "../model/encode_line.ts";
 
-/** Holds the number of records that shuttle has dealt with. */
+/** Contains the number of records that shuttle has processed. */
 export const WATERMARK_FILE = "export-watermark.json";
-/** Holds a line for each refusal, and never loses one. */
+/** Contains a line for each refusal. Lines are never removed. */
 export const QUARANTINE_FILE = "quarantine.jsonl";
 
 /**
@@ -26,7 +27,7 @@ export function writeWatermark(stateDir: string, exported: number): void {
   writePrivate(`${stateDir}/${WATERMARK_FILE}`, encodeLine({ exported }), { replace: true });
 }
 
-/** The lines that shuttle itself wrote to the quarantine: ours name their destination. */
+/** Returns the lines that shuttle itself wrote to the quarantine. Unlike Heddle's, they name no destination. */
 export function readUpstreamQuarantine(stateDir: string): JsonObject[] {
   const text = unlessMissing(() => Deno.readTextFileSync(`${stateDir}/${QUARANTINE_FILE}`)) ?? "";
   return text.split("\n").filter(Boolean).map(parseLine).filter((line) => line.to === undefined);

@@ -23,20 +23,23 @@ export interface GraphFinding {
   text: string;
 }
 
-/** What a graph alone shows of a run. It is verified when there are no findings. */
+/** The result of verifying a run from the graph alone. It is verified when there are no findings. */
 export interface GraphVerdict {
   run: string;
   window: string | null;
   findings: GraphFinding[];
   transitions: number;
   signed_start: boolean;
-  /** The hash of the last record there. Only something that remembers a later one can show that the tail is cut off. */
+  /**
+   * The hash of its last record in the graph. Missing final records can be detected only by comparing this with a head
+   * that was saved elsewhere.
+   */
   head: string | null;
   records: number;
   unsealed: number;
   state: string;
   terminal: boolean;
-  /** False when the graph holds only the names of the workflow's steps. */
+  /** False when the graph contains only the names of the workflow's steps. */
   definition_checked: boolean;
 }
 
@@ -57,7 +60,7 @@ export async function openVerifier(graph: Graph, names: { namespace: string; ide
   return { graph, namespace, registrations, keysOf, workflowAt: workflowReader(graph) };
 }
 
-/** Reads each workflow of each window once. */
+/** Returns a function that reads a workflow from a window, and caches the result. */
 export function workflowReader(graph: Graph): Verifier["workflowAt"] {
   const read = new Map<string, ReturnType<Verifier["workflowAt"]>>();
   return (month, iri) =>
@@ -69,7 +72,7 @@ export function workflowReader(graph: Graph): Verifier["workflowAt"] {
 
 /**
  * Verifies one run, live or frozen.
- * @throws {Failure} `not_found` when the graph holds nothing signed of it.
+ * @throws {Failure} `not_found` when the graph contains no signed record of it.
  */
 export async function verifyRun(verifier: Verifier, id: string): Promise<GraphVerdict> {
   const { graph, namespace } = verifier;
@@ -79,7 +82,7 @@ export async function verifyRun(verifier: Verifier, id: string): Promise<GraphVe
     await graph.checkReadable(frozenMonths(await graph.windows()));
     throw new Failure("not_found", `unknown run '${id}': it is not in ${graph.label}. Has it been exported there?`);
   }
-  const verdict = await judge(verifier, id, found);
+  const verdict = await verifyFound(verifier, id, found);
   if (verdict.findings.length > 0 || isSigned(verdict)) return verdict;
   throw new Failure(
     "not_found",
@@ -94,7 +97,7 @@ export function isSigned(verdict: GraphVerdict): boolean {
 
 /**
  * Verifies each run of a window.
- * @throws {Failure} `not_found` when it holds none.
+ * @throws {Failure} `not_found` when it contains none.
  */
 export async function* verifyWindow(verifier: Verifier, month: string): AsyncGenerator<GraphVerdict> {
   const { graph, namespace } = verifier;
@@ -108,7 +111,7 @@ export async function* verifyWindow(verifier: Verifier, month: string): AsyncGen
   if (foreign !== undefined) {
     throw new Failure(
       "bad_request",
-      `window ${month} holds ${foreign}, which is not under SHUTTLE_ENTITY_NS (${namespace})`,
+      `window ${month} contains ${foreign}, which is not under SHUTTLE_ENTITY_NS (${namespace})`,
     );
   }
   async function* runs(): AsyncGenerator<[string, GraphRun]> {
@@ -118,10 +121,10 @@ export async function* verifyWindow(verifier: Verifier, month: string): AsyncGen
       for (const iri of some) yield [iri.slice(prefix.length), found.get(iri) ?? { facts: {}, events: new Map() }];
     }
   }
-  yield* mapAhead(runs(), RUNS_IN_FLIGHT, ([id, found]) => judge(verifier, id, found));
+  yield* mapAhead(runs(), RUNS_IN_FLIGHT, ([id, found]) => verifyFound(verifier, id, found));
 }
 
-async function judge(verifier: Verifier, id: string, found: GraphRun): Promise<GraphVerdict> {
+async function verifyFound(verifier: Verifier, id: string, found: GraphRun): Promise<GraphVerdict> {
   const { namespace, keysOf } = verifier;
   // If these triples differ from the start record, that is a mismatch of its own.
   const { createdAt: [createdAt = ""] = [], runOf: [runOf = ""] = [] } = found.facts;
@@ -148,7 +151,7 @@ async function judge(verifier: Verifier, id: string, found: GraphRun): Promise<G
     run: id,
     window: month ?? null,
     findings: [
-      ...faults.map((fault) => ({ kind: fault.kind, text: wordFault(verifier, fault, { id, agents }) })),
+      ...faults.map((fault) => ({ kind: fault.kind, text: formatFault(verifier, fault, { id, agents }) })),
       ...rebuilt.mismatches.map((text): GraphFinding => ({ kind: "facts", text: `MISMATCH: ${text}` })),
     ],
     transitions: rebuilt.entries.filter(({ record }) => record.type === "transition").length,
@@ -163,7 +166,7 @@ async function judge(verifier: Verifier, id: string, found: GraphRun): Promise<G
 }
 
 /** Formats a fault as a line of `verify`. The lines about signatures are shuttle's, which scripts match. */
-function wordFault(
+function formatFault(
   verifier: Verifier,
   { seq, kind, reason }: RunFault,
   run: { id: string; agents: Map<number, string> },

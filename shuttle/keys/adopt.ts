@@ -1,4 +1,5 @@
-// Logs from before the operator signed things hold unsigned definitions and rotations. The operator signs a list of them.
+// Logs that predate the operator's signatures contain unsigned definitions and rotations. The operator adopts those by
+// signing a list of them.
 import { Failure, unlessMissing } from "../../host/failure.ts";
 import type { JsonObject } from "../../seal/json.ts";
 import { hasOpenLog } from "../log/file/closed_log.ts";
@@ -32,7 +33,7 @@ export async function* guardedVersions(log: RunLog): AsyncGenerator<{ seq: numbe
   }
 }
 
-/** The unsigned records of a refreshed log that no list holds yet. */
+/** Returns the unsigned records of a refreshed log that have not been adopted yet. */
 export async function unsignedRecords(log: RunLog): Promise<Unsigned[]> {
   const authority = new Authority(log);
   const definitions = (await Array.fromAsync(guardedVersions(log))).filter(({ record }) =>
@@ -41,11 +42,13 @@ export async function unsignedRecords(log: RunLog): Promise<Unsigned[]> {
     .map(({ seq, record }) => ({ seq, hash: recordHash(record, null), what: `the definition of '${record.name}'` }));
   const rotations = log.keyRecords.filter(({ agent, operator }) => agent !== OPERATOR && operator === undefined)
     .map(({ seq, hash, agent, key }) => ({ seq, hash, what: `the rotation of '${agent}' to ${key}` }));
-  return [...definitions, ...rotations].filter((record) => authority.standingOfUnsigned(record) !== "adopted")
+  return [...definitions, ...rotations].filter((record) => authority.basisOfUnsigned(record) !== "adopted")
     .sort((left, right) => left.seq - right.seq);
 }
 
-/** Signs the list of the unsigned records, if there are any, and gives them. The caller holds the lock. */
+/**
+ * Signs and appends the list of the unsigned records, if there are any, and returns them. The caller holds the lock.
+ */
 export async function adoptUnsigned(shuttle: Shuttle): Promise<Unsigned[]> {
   const { log, clock } = shuttle;
   const unsigned = await unsignedRecords(log);
@@ -58,9 +61,9 @@ export async function adoptUnsigned(shuttle: Shuttle): Promise<Unsigned[]> {
 }
 
 /**
- * Runs `work` as the log's only writer, having upgraded the log if this is the first write. That happens once: the key
- * directory remembers it, so a log whose seals are stripped later is not taken for an old one.
- * With `run`, it writes only to that run, and may be repeated: see {@link RunLog.moving}.
+ * Runs `work` as the log's only writer, after upgrading the log if this is the first write. The upgrade happens once:
+ * the key directory records it, so a log whose seals are stripped later is not mistaken for an old one. With `run`,
+ * `work` writes only to that run, and may be repeated: see {@link RunLog.moving}.
  */
 export function writeUpgraded<T>(shuttle: Shuttle, work: () => T | Promise<T>, run?: string): Promise<T> {
   const { log, settings } = shuttle;

@@ -13,8 +13,8 @@ export interface ClientSigner {
 }
 
 /**
- * Lets a client sign for an agent with the key that the agent is known by, or with any if it has none yet.
- * @throws {Failure} `bad_key` for another.
+ * Checks that a client signs with its agent's known key. Any key is accepted if the agent has none yet.
+ * @throws {Failure} `bad_key` when the key is a different one.
  */
 export async function checkedSigner(
   { log, settings }: Shuttle,

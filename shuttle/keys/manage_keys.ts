@@ -17,7 +17,7 @@ import type { NewKey, Registration } from "./registration.ts";
 import { readRotations } from "./rotations.ts";
 import { agentOfKeyFile, keyPath, keysInUse, OPERATOR, refuseOtherCase, signingKey } from "./signing_key.ts";
 
-/** Gives an agent's key, making it if the agent has none and has never signed. */
+/** Returns an agent's key, creating it if the agent has none and has never signed. */
 export async function initKey(shuttle: Shuttle, agent: string): Promise<NewKey> {
   const { log } = shuttle;
   await log.refresh();
@@ -28,8 +28,8 @@ export async function initKey(shuttle: Shuttle, agent: string): Promise<NewKey> 
 }
 
 /**
- * Gives an agent a new key, and records over the operator's signature that from here on no other counts. The agent's old
- * key is not needed. Nor is the operator's, for its own rotation, if it is `lost`.
+ * Creates a new key for an agent, and appends a record, signed by the operator, that retires all its other keys. The
+ * agent's old key is not needed. With `lost`, the operator's own key can be rotated without the old one.
  * @throws {Failure} `not_found` when the agent has no key and has never signed; `no_key` without the operator's.
  */
 export function rotateKey(shuttle: Shuttle, agent: string, { lost = false } = {}): Promise<NewKey> {
@@ -41,7 +41,7 @@ export function rotateKey(shuttle: Shuttle, agent: string, { lost = false } = {}
   if (requireExistingKeys) throw new Failure("bad_request", "a rotation makes a key: drop --require-existing-keys");
   return writeUpgraded(shuttle, async () => {
     const path = keyPath(keyDir, agent);
-    // A file that is no longer a key is one more way to lose one.
+    // A corrupt key file counts as a lost key.
     const old = await readKeyFile(path).catch(() => undefined);
     const inUse = isOperator ? operatorsToRetire(shuttle) : await keysInUse(log, agent);
     const hasFile = unlessMissing(() => Deno.lstatSync(path)) !== undefined;
@@ -54,9 +54,10 @@ export function rotateKey(shuttle: Shuttle, agent: string, { lost = false } = {}
     const key = await importSigningKey(pem, "the new key");
     const retires = [...new Set([...inUse, old?.publicKey])].filter(isPublicKey);
     const record = { type: "key", agent, at: recordTime(undefined, shuttle.clock), retires };
-    // Sealed at the log's own length and head, so that nothing can be slipped in before it.
+    // Sealed with the log's current length and head, so that no record can be inserted before it.
     await sealKeyRecord(record, { key, operator }, log.head());
-    // The file goes first. After a crash here the agent is refused until someone rotates again, and nothing is lost.
+    // Write the file before the record. After a crash in between, the agent is refused until someone rotates again, and
+    // nothing is lost.
     makePrivateDir(parentOf(path));
     if (hasFile) Deno.linkSync(path, `${path}.retired-${randomHex(4)}`);
     writePrivate(path, pem, { replace: true });
@@ -67,13 +68,16 @@ export function rotateKey(shuttle: Shuttle, agent: string, { lost = false } = {}
   });
 }
 
-/** With the whole key directory lost, only the state directory can say which keys were the operator's. */
+/**
+ * Returns the operator's keys that a rotation retires. If the whole key directory is lost, only the state directory
+ * still records the last one.
+ */
 function operatorsToRetire({ log, settings }: Shuttle): string[] {
   const known = new Authority(log).liveKeys();
   return known.length > 0 ? known : lastUsedOperator(settings);
 }
 
-/** The keys that rotations have set aside in the key directory. A file that is no longer a key gives none. */
+/** Returns the retired keys that rotations have kept in the key directory, skipping corrupt files. */
 async function retiredKeys(keyDir: string): Promise<Registration[]> {
   const kept: Registration[] = [];
   for (const name of [...namesIn(keyDir), ...namesIn(`${keyDir}/heddle`).map((name) => `heddle/${name}`)]) {
@@ -88,13 +92,14 @@ function namesIn(dir: string): string[] {
   return unlessMissing(() => Array.from(Deno.readDirSync(dir), ({ name }) => name)) ?? [];
 }
 
-/** A public key that this machine knows of. Only a person can say that it is the agent's. */
+/** A public key that this machine knows of. Only a person can confirm that it is the agent's. */
 export interface KnownKey extends Registration {
   /** Whether its private key is in the key directory. */
   hasPrivateKey: boolean;
   /**
-   * Whether the key directory bears out the log: it holds the key or, of a retired one, shows that it was rotated here.
-   * With a shared log, so does a name's first key on any host, and each that the operator rotated it to.
+   * Whether the key directory agrees with the log: it contains the key or, for a retired key, shows that it was rotated
+   * here. With a shared log, an agent's first key on any host is also confirmed, as is each key that the operator
+   * rotated it to.
    */
   isConfirmed: boolean;
 }
@@ -123,7 +128,7 @@ export async function listKeys({ log, settings: { keyDir } }: Pick<Shuttle, "log
   const stems = namesIn(keyDir).flatMap((name) => /^(.+)\.pk8$/.exec(name)?.[1] ?? []);
   for (const agent of [...stems.map(agentOfKeyFile), OPERATOR]) {
     const held = await readKeyFile(keyPath(keyDir, agent));
-    // The operator of this host's old log is not the fleet's.
+    // This host may have an operator's key from its old local log, which is not the shared log's operator.
     if (agent === OPERATOR && log.shared && !known.has(held?.publicKey + agent)) continue;
     if (held !== undefined) entry(agent, held.publicKey).hasPrivateKey = true;
   }
@@ -135,8 +140,8 @@ export async function listKeys({ log, settings: { keyDir } }: Pick<Shuttle, "log
 
 /**
  * Marks which retired keys are confirmed. Anyone who can write to the log can sign in it as an agent, and the next
- * rotation retires that one too. So a retirement is confirmed only if the old key was set aside here, and its successor
- * is held or is confirmed in turn.
+ * rotation retires that forger's key too. So a retired key is confirmed only if its file was kept here, and its
+ * successor is either in the key directory or confirmed in turn.
  */
 function confirmRetired(successors: ReadonlyMap<KnownKey, KnownKey>, kept: readonly Registration[]): void {
   const keptIds = new Set(kept.map(({ agent, key }) => key + agent));

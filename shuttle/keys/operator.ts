@@ -1,4 +1,5 @@
-// The operator's key, and what the key directory remembers about it. Whoever can write only the log cannot change that.
+// The operator's key, and what the key directory records about it. Someone who can write only to the log cannot change
+// those records.
 import { Failure, unlessMissing } from "../../host/failure.ts";
 import { absolute, parentOf } from "../../host/paths.ts";
 import { makePrivateDir, writePrivate } from "../../host/private_files.ts";
@@ -21,19 +22,25 @@ export const RESTORE_OPERATOR = `restore it, or replace it with \`heddle keys ro
 export const operatorPath = (keyDir: string): string => `${keyDir}/${OPERATOR}.pk8`;
 /** Every public key that has been the operator's here, one on each line. */
 const trustedPath = (keyDir: string): string => `${keyDir}/${OPERATOR}.pub`;
-/** The last key used with this state. It grants nothing, and shows the loss of a whole key directory. */
+/**
+ * The operator's key last used with this state directory. It grants no trust, but reveals the loss of a whole key
+ * directory.
+ */
 const lastUsedPath = (stateDir: string): string => `${stateDir}/operator.pub`;
 
 /**
  * Returns the files that mark a log as upgraded. A log is known by its path both as given and as resolved, so that
- * neither a link nor a respelling makes it new.
+ * neither a symlink nor another form of the path makes it look new.
  */
 function upgradeMarks({ keyDir, stateDir }: Dirs): string[] {
   const paths = new Set([absolute(stateDir), unlessMissing(() => Deno.realPathSync(stateDir)) ?? absolute(stateDir)]);
   return [...paths].map((path) => `${keyDir}/heddle/upgraded/${sha256Hex(path).slice(0, 32)}`);
 }
 
-/** Reads what can be seen. A reader of the log may be another user, who cannot look into the key directory. */
+/**
+ * Runs `read`, and returns `undefined` if the path is missing or access is denied. A reader of the log may be another
+ * user, who cannot read the key directory.
+ */
 export function unlessDenied<T>(read: () => T): T | undefined {
   try {
     return read();
@@ -75,18 +82,22 @@ export function localRoots(dirs: Dirs): TrustRoots {
   return { keys: readKeys(trustedPath(dirs.keyDir)).map((key) => ({ key })), isUpgraded: isUpgraded(dirs) };
 }
 
-/** A shared log has no directory, and this stands for one in the key directory's marks. */
+/**
+ * Returns the dirs under which the key directory marks a shared log. That log has no directory, so a placeholder is
+ * used.
+ */
 const sharedDirs = ({ keyDir, stateDir }: Dirs): Dirs => ({ keyDir, stateDir: `${absolute(stateDir)}/shared` });
 
-/** Remembers that this host is the operator's, for the shared log. */
+/** Records that this host has the operator's key for the shared log. */
 export function markSharedOperator(dirs: Dirs): void {
   if (!isUpgraded(sharedDirs(dirs))) markUpgraded(sharedDirs(dirs));
 }
 
 /**
- * What the key directory knows about the operator of the shared log, which is upgraded from the start.
- * On any host but the operator's, its keys are those of that host's own old log, unless they include `firstKey`, the
- * first that sealed as the shared log's operator. That is how such a host is told of a lost key's replacement.
+ * Returns what the key directory knows about the operator of the shared log, which is upgraded from the start. On any
+ * host but the operator's, the listed keys belong to that host's own old log and are ignored, unless they include
+ * `firstKey`, the first that sealed as the shared log's operator. That exception lets such a host be told which key
+ * replaced a lost one.
  */
 export function sharedRoots(dirs: Dirs, firstKey?: string): TrustRoots {
   const keys = readKeys(trustedPath(dirs.keyDir)).map((key) => ({ key }));
@@ -117,7 +128,7 @@ export function rememberOperator({ keyDir, stateDir }: Dirs, key: string): void 
 }
 
 /**
- * Loads the operator's key, or gives `undefined` if there has never been one. `inLog` is the key that the log names.
+ * Loads the operator's key, or returns `undefined` if there has never been one. `inLog` is the key that the log names.
  * @throws {Failure} `no_key` when it is lost; `bad_key` when another key is in its place.
  */
 export async function heldOperatorKey(
@@ -138,7 +149,7 @@ export async function heldOperatorKey(
 }
 
 /**
- * The operator's signing key. It is made on first use, and never in place of one that is lost.
+ * Returns the operator's signing key. It is created on first use, but never to replace one that is lost.
  * @throws {Failure} as {@link heldOperatorKey} does; `no_key` when there is none and none may be made.
  */
 export async function operatorKey(settings: Dirs & Partial<ShuttleSettings>, inLog?: string): Promise<SigningKey> {
@@ -152,7 +163,10 @@ export async function operatorKey(settings: Dirs & Partial<ShuttleSettings>, inL
   return key;
 }
 
-/** The same key, held against a log that has been refreshed. A fleet has one operator, whom the first use makes. */
+/**
+ * As {@link operatorKey}, but checks the key against a refreshed log. All the hosts of a shared log have one operator,
+ * whose key is created on first use.
+ */
 export async function logOperatorKey({ log, settings }: Pick<Shuttle, "log" | "settings">): Promise<SigningKey> {
   const inLog = new Authority(log).current ?? (await publishedKeysOf(log, OPERATOR)).at(-1);
   const key = await operatorKey(settings, inLog).catch((error) => {
@@ -166,14 +180,17 @@ export async function logOperatorKey({ log, settings }: Pick<Shuttle, "log" | "s
   return key;
 }
 
-/** The key that signs checkpoints and the like. A log in a file is not read for it, since that may be damaged. */
+/** Returns the key that signs checkpoints and similar documents. It does not read a file log, which may be damaged. */
 export async function attestingKey(shuttle: Pick<Shuttle, "log" | "settings">): Promise<SigningKey> {
   if (shuttle.log.shared === undefined) return await operatorKey(shuttle.settings);
   await shuttle.log.refresh();
   return await logOperatorKey(shuttle);
 }
 
-/** The operator's public keys as this host knows them. Any host but the operator's takes the shared log's word. */
+/**
+ * Returns the operator's public keys as this host knows them. Any host but the operator's trusts the shared log for
+ * them.
+ */
 export async function knownOperatorKeys({ log, settings }: Pick<Shuttle, "log" | "settings">): Promise<string[]> {
   if (log.shared === undefined || log.roots().keys.length > 0) return await operatorKeysOf(settings);
   await log.refresh();

@@ -9,20 +9,20 @@ import { parseJsonc } from "../../seal/jsonc.ts";
 import { parsePasskey } from "../../seal/passkey.ts";
 import { KEY_IRI_PREFIX, KEY_LIST_VERSION, type Registration, RETIRED_AT_SEQ } from "./registration.ts";
 
-/** The most that a file of public keys may hold. */
+/** The largest allowed file of public keys. */
 export const MAX_KEYS_FILE_BYTES = 16 << 20;
 
 /**
- * Reads public keys: the output of `keys init` and `keys rotate`, one after another, or that of `keys list --json`.
- * A JSON file can also hold `approvers` as a policy file does. An approver's key can be a passkey.
- * @throws {Failure} `bad_request` when it holds none, or one that is malformed or weak.
+ * Parses public keys: the concatenated output of `keys init` and `keys rotate`, or that of `keys list --json`. A JSON
+ * file can also contain `approvers`, as a policy file does. An approver's key can be a passkey.
+ * @throws {Failure} `bad_request` when it contains none, or one that is malformed or weak.
  */
 export function parseRegistrations(text: string, fileName: string): Registration[] {
   try {
     const registrations = /^\s*[{/]/.test(text) ? fromJson(parseJsonc(text, fileName).value) : fromTurtle(text);
     if (registrations.length === 0) throw new Error("it registers no key");
     for (const { agent, key } of registrations) {
-      if (!agent.isWellFormed()) throw new Error("an agent's name holds half of a surrogate pair");
+      if (!agent.isWellFormed()) throw new Error("an agent's name contains half of a surrogate pair");
       if (parsePasskey(key) !== undefined) continue;
       if (!isPublicKey(key)) throw new Error(`the key of '${agent}' is not 64 hex digits`);
       if (isWeakKey(key)) throw new Error(`the key of '${agent}' is weak or invalid, and would prove nothing`);
@@ -81,7 +81,7 @@ function fromTurtle(text: string): Registration[] {
     return keys.map((hex) => {
       const key = normalised(hex);
       const seqs = valuesOf(KEY_IRI_PREFIX + key, RETIRED_AT_SEQ);
-      if (!seqs.every((seq) => /^\d+$/.test(seq))) throw new Error(`a key of '${agent}' is retired at no number`);
+      if (!seqs.every((seq) => /^\d+$/.test(seq))) throw new Error(`a retiredAtSeq of '${agent}' is not a number`);
       const retiredAtSeq = seqs.length > 0 ? Math.min(...seqs.map(Number)) : undefined;
       return { agent, key, attests: attests.length > 0 ? attests : undefined, retiredAtSeq };
     });

@@ -1,4 +1,5 @@
-// The public keys that a shared log's hosts have made. They stand in for the key directory that no host has whole.
+// The public keys that a shared log's hosts have created. No host has every key in its key directory, so they are
+// published in the log's notes.
 import { Failure } from "../../host/failure.ts";
 import type { RunLog } from "../log/run_log.ts";
 import { Authority } from "./authority.ts";
@@ -12,8 +13,9 @@ export async function publishedKeysOf(log: RunLog, agent: string): Promise<strin
 }
 
 /**
- * The published keys that a refreshed log bears out: each name's first, and those of the rotations that count. Any host
- * can call itself the operator with `keys rotate --lost` and then rotate others, so publishing a later key proves nothing.
+ * Returns the published keys that a refreshed log confirms: each agent's first, and those of trusted rotations. Any
+ * host can claim to be the operator with `keys rotate --lost` and then rotate others, so publishing a later key proves
+ * nothing.
  */
 export async function confirmedKeys(log: RunLog): Promise<Registration[]> {
   if (log.shared === undefined) return [];
@@ -22,21 +24,21 @@ export async function confirmedKeys(log: RunLog): Promise<Registration[]> {
   return [...await log.shared.read(PREFIX)].flatMap(([name, keys]) => {
     const agent = name.slice(PREFIX.length);
     return keys.split(" ").filter((key, at) =>
-      records.get(key + agent)?.some((record) => authority.standingOf(record) !== undefined) ?? at === 0
+      records.get(key + agent)?.some((record) => authority.basisOf(record) !== undefined) ?? at === 0
     ).map((key) => ({ agent, key }));
   });
 }
 
 /**
  * Publishes an agent's first key.
- * @throws {Failure} `bad_key` when another host has just published another.
+ * @throws {Failure} `bad_key` when another host has just published a different one.
  */
 export async function publishKey({ shared }: RunLog, { agent, key }: Registration): Promise<void> {
   if ((await shared?.claim(PREFIX + agent, key))?.split(" ").includes(key) !== false) return;
   throw new Failure("bad_key", `another host has made a key for '${agent}'; sign there, or under another name`);
 }
 
-/** Publishes keys beside those that their agents have, as after a rotation. The caller holds the lock. */
+/** Adds keys to their agents' published keys, as after a rotation. The caller holds the lock. */
 export async function publishMoreKeys(log: RunLog, added: readonly Registration[]): Promise<void> {
   const notes = new Map<string, string>();
   for (const [agent, keys] of log.shared ? Map.groupBy(added, ({ agent }) => agent) : []) {

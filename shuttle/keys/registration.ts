@@ -2,13 +2,13 @@ import { AEGIS } from "../../quipu/vocabulary.ts";
 import { workflowIri } from "../model/iris.ts";
 import type { RunRecord } from "../model/record.ts";
 
-/** A person's word that a key is an agent's. */
+/** A person's statement that a key belongs to an agent. */
 export interface Registration {
   agent: string;
   key: string;
   /** The IRIs of the workflows that the key may sign for; any workflow when absent. */
   attests?: string[];
-  /** The key counts only for records before this seq. */
+  /** The key is valid only for records before this seq. */
   retiredAtSeq?: number;
 }
 
@@ -23,20 +23,20 @@ export function keyList(known: readonly (Registration & { hasPrivateKey: boolean
   return { version: KEY_LIST_VERSION, keys };
 }
 
-/** Says of `<urn:heddle:key:HEX>` at which seq of the log it stopped counting. */
+/** The property of `<urn:heddle:key:HEX>` that states the seq of the log at which the key was retired. */
 export const RETIRED_AT_SEQ = "urn:heddle:retiredAtSeq";
 
-/** What stands before a key's hex in the IRI that {@link RETIRED_AT_SEQ} is said of. */
+/** The prefix of a key's IRI, which is the subject of {@link RETIRED_AT_SEQ}. The key's hex follows it. */
 export const KEY_IRI_PREFIX = "urn:heddle:key:";
 
-/** A key to be registered. `rotation` is there for any but the agent's first. */
+/** A key to be registered. `rotation` is set unless it is the agent's first key. */
 export interface NewKey {
   agent: string;
   key: string;
   rotation?: { seq: number; retires: readonly string[] };
 }
 
-/** The Turtle that registers a key. Scripts know its layout; the names in it have passed `checkName`. */
+/** Returns the Turtle that registers a key. Scripts depend on its layout. The names in it have passed `checkName`. */
 export function registrationTurtle(newKey: NewKey, scope: { namespace: string; workflow?: string }): string {
   const { agent, key, rotation } = newKey;
   return [
@@ -50,7 +50,7 @@ export function registrationTurtle(newKey: NewKey, scope: { namespace: string; w
   ].join("\n");
 }
 
-/** Makes the validator's `keysOf` from registrations. An agent with none has no key that counts. */
+/** Builds the validator's `keysOf` from registrations. An agent with no registration has no trusted key. */
 export function registeredKeysOf(
   registrations: readonly Registration[],
   namespace: string,

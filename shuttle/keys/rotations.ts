@@ -5,15 +5,17 @@ import { Authority } from "./authority.ts";
 /** From `seq` on, only `key` signs for its agent. */
 export type Rotation = Pick<KeyRecord, "seq" | "key" | "retires">;
 
-/** Each agent's rotations that count, oldest first. A list of adopted records changes no key, and is not one. */
+/**
+ * Returns each agent's trusted rotations, oldest first. A list of adopted records changes no key, so it is left out.
+ */
 export function readRotations(log: RunLog, authority?: Authority): Map<string, Rotation[]> {
   const counted = log.keyRecords.filter((record) =>
-    record.adopts === undefined && (authority ??= new Authority(log)).standingOf(record) !== undefined
+    record.adopts === undefined && (authority ??= new Authority(log)).basisOf(record) !== undefined
   );
   return Map.groupBy(counted, ({ agent }) => agent);
 }
 
-/** The one key that signs for an agent at a place in the log, if a rotation before it says so. */
+/** Returns an agent's only valid key at a position in the log, or `undefined` if no rotation comes before it. */
 export function rotatedKey(rotations: readonly Rotation[] | undefined, seq: number): string | undefined {
   return rotations?.findLast((rotation) => rotation.seq < seq)?.key;
 }
@@ -21,8 +23,8 @@ export function rotatedKey(rotations: readonly Rotation[] | undefined, seq: numb
 type Signer = { readonly agent: string; readonly key: string; readonly retiredAtSeq?: number };
 
 /**
- * Gives the keys that stand in for some pinned ones at each seq. A pin follows only a rotation that the operator signed,
- * and the operator must be known: pinned as `heddle/operator`, or among the log's own roots.
+ * Returns a function that maps pinned keys to their replacements at a seq. A pin follows only a rotation that the
+ * operator signed, and the operator must be known: pinned as `heddle/operator`, or among the log's own roots.
  */
 export function followRotations(log: RunLog, pinned: readonly Signer[]): (seq: number) => Signer[] {
   const signers = pinned.filter(({ agent }) => agent !== OPERATOR);
@@ -30,7 +32,7 @@ export function followRotations(log: RunLog, pinned: readonly Signer[]): (seq: n
   if (log.keyRecords.length === 0) return liveAt;
   const keys = [...pinned.filter(({ agent }) => agent === OPERATOR), ...log.roots().keys];
   const authority = new Authority(log, { keys, isUpgraded: true });
-  const signed = log.keyRecords.filter((record) => authority.isRooted && authority.standingOf(record) === "signed");
+  const signed = log.keyRecords.filter((record) => authority.isRooted && authority.basisOf(record) === "signed");
   const rotations = Map.groupBy(signed, ({ agent }) => agent);
   return (seq) =>
     liveAt(seq).map(({ agent, key }) => {

@@ -10,7 +10,7 @@ import { readRotations } from "./rotations.ts";
 
 export { OPERATOR };
 
-/** Stands for `/` in the name of a key file. No agent's name can hold it, so no two agents share a file. */
+/** Replaces `/` in the name of a key file. No agent's name can contain it, so no two agents share a file. */
 const SLASH = "^";
 
 /** Where an agent's private key is kept. */
@@ -23,7 +23,10 @@ export function agentOfKeyFile(stem: string): string {
   return stem.replaceAll(SLASH, "/");
 }
 
-/** The keys that an agent may sign with now, by the log. `""` stands for one that signed without a seal. */
+/**
+ * Returns the keys that an agent may sign with now, according to the log. `""` stands for a key that signed without a
+ * seal.
+ */
 export async function keysInUse(log: RunLog, agent: string): Promise<string[]> {
   const rotated = readRotations(log).get(agent)?.at(-1)?.key;
   if (rotated !== undefined) return [rotated];
@@ -68,7 +71,10 @@ export async function signingKey(shuttle: Shuttle, agent: string, restrictedStep
   );
 }
 
-/** macOS and Windows ignore the case of file names, so there 'Alice' would sign with the key of 'alice'. */
+/**
+ * Refuses a key file whose stored name differs in case from `path`. macOS and Windows ignore the case of file names, so
+ * there 'Alice' would sign with the key of 'alice'.
+ */
 export function refuseOtherCase(path: string): void {
   const [asked = "", stored = ""] = [path, Deno.realPathSync(path)].map((full) => full.split(/[/\\]/).at(-1));
   if (asked === stored || asked.toLowerCase() !== stored.toLowerCase()) return;

@@ -1,4 +1,4 @@
-// What each store works out from a line, in order to find it again.
+// The values that both stores derive from a line in order to index it.
 import { isObject, type JsonObject } from "../../seal/json.ts";
 import { sha256Hex } from "../../seal/sha256.ts";
 import { encodeLine } from "../model/encode_line.ts";
@@ -8,7 +8,7 @@ import { definitionSeal } from "../model/seal_record.ts";
 import type { LogHead, Signer } from "./run_log.ts";
 import { parseLine } from "./scan_lines.ts";
 
-/** The place before the first record. */
+/** The head of an empty log. */
 export const LOG_START: LogHead = { records: 0, head: "0".repeat(64) };
 
 /** The log's hash after one more record. */
@@ -16,7 +16,10 @@ export function nextHead(head: string, text: string): string {
   return sha256Hex(head + text);
 }
 
-/** The run of a line. A broken line that still names its run damages that run, and `cancel` can then put it to rest. */
+/**
+ * Returns the run that a line belongs to. A corrupt line that still names its run damages that run, which `cancel` can
+ * then end.
+ */
 export function runOfLine(record: JsonObject, text: string): string | undefined {
   if (record.type !== UNREADABLE) return runOf(record);
   const { run } = parseLine(`{${/"run": ?"(?:[^"\\]|\\.){1,8192}"/.exec(text)?.[0]}}`);
@@ -33,7 +36,10 @@ export function signerOf(record: JsonObject): Omit<Signer, "seq"> | undefined {
   return isSigned && typeof agent === "string" ? { agent, key } : undefined;
 }
 
-/** What two records of one version share: all but the time, and of a seal only who made it. */
+/**
+ * Returns a hash that is equal for two records of the same version. It ignores the time, and all of the seal but its
+ * key.
+ */
 export function contentOf(record: DefineRecord): string {
   return sha256Hex(encodeLine({ ...record, at: null, seal: definitionSeal(record)?.key ?? record.seal }));
 }

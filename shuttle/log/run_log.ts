@@ -1,4 +1,4 @@
-// All that a store has to do for the workflow engine. No rule lives behind this interface.
+// The interface that a store implements for the workflow engine. No workflow rule is implemented behind it.
 import type { Progress } from "../../host/progress.ts";
 import type { JsonObject } from "../../seal/json.ts";
 import type { KeyRecord, TrustRoots } from "../model/key_record.ts";
@@ -8,13 +8,13 @@ import type { Run } from "../model/run.ts";
 import type { RunFilter, RunSummary } from "../model/run_summary.ts";
 import type { Workflow } from "../model/workflow.ts";
 
-/** Must be awaited. A file answers at once, and a database after a round trip. */
+/** A result that must be awaited. A file returns it at once, and a database after a round trip. */
 export type Answer<T> = T | Promise<T>;
 
 /** Opens a progress bar. A library passes none. */
 export type ShowProgress = (label: string, total: number) => Progress;
 
-/** A place in the log: how many records come before it, and the hash of them all. */
+/** A position in the log: how many records come before it, and the hash of them all. */
 export interface LogHead {
   records: number;
   head: string;
@@ -33,7 +33,7 @@ export interface Signer {
   seq: number;
 }
 
-/** A run's records, which can be read again and again, and how far it had come when it was last replayed. */
+/** A run's records, which can be iterated repeatedly, and its head when it was last replayed. */
 export interface StoredRun extends Pick<ReplayContext, "remembered"> {
   entries: Iterable<Entry>;
 }
@@ -50,18 +50,21 @@ export interface Versions {
   names(): Answer<string[]>;
   /** Every version of a workflow, newest first. */
   all(name: string): Answer<readonly Workflow[]>;
-  /** The version that was the newest at a place in the log, or is now. */
+  /** The version that was the newest at a position in the log, or is now. */
   newest(name: string, seq?: number): Answer<Workflow | undefined>;
   /** The version that a seal names. */
   withDigest(name: string, digest: string): Answer<Workflow | undefined>;
-  /** The seqs of a version's first and last records, where it was last brought in before a seq. */
+  /**
+   * The seqs of the first and last `define` records of a version, for the last time it was introduced before
+   * `beforeSeq`.
+   */
   placesOf(workflow: Workflow, beforeSeq?: number): Answer<number[]>;
   /** The seq of the first record of each version of every workflow, in order. */
   firstPlaces(): Answer<number[]>;
   count(name: string): Answer<number>;
 }
 
-/** What is kept about runs beside the log. All of it can be worked out again. */
+/** Data about runs that is kept beside the log. All of it can be recomputed. */
 export interface RunIndex {
   /** The log's hash at a run's last line. It changes when the run gains a record, or anything before that is edited. */
   markOf(run: string): Answer<string | undefined>;
@@ -70,12 +73,12 @@ export interface RunIndex {
   /** Up to `limit` summaries, in code point order from the id `from`. */
   list(filter: RunFilter, from: string, limit: number): Answer<RunSummary[]>;
   countOpen(): Answer<number>;
-  /** Runs whose lines have changed since they were summed up. */
+  /** Runs whose lines have changed since they were last summarised. */
   stale(limit: number): Answer<string[]>;
   countStale(): Answer<number>;
-  /** Sums up runs that have been replayed. The caller holds the lock. */
+  /** Stores the summaries of runs that have been replayed. The caller holds the lock. */
   remember(runs: readonly Run[]): Answer<void>;
-  /** The id of the seed that was made for each place, if one was. */
+  /** The id of the seed that was created for each visit, if one was. */
   seedIds(places: readonly SeedPlace[]): Answer<(string | undefined)[]>;
   rememberSeed(place: SeedPlace, id: string): Answer<void>;
 }
@@ -83,15 +86,15 @@ export interface RunIndex {
 /** The name of the note that lists a shared log's frozen windows. */
 export const FROZEN_NOTE = "frozen";
 
-/** The notes of a log that hosts share, in bulk. They hold what one host would keep in its own directories. */
+/** Bulk access to a shared log's notes. They store what a single host would keep in its own directories. */
 export interface SharedNotes {
-  /** The note of that name, as of the last `refresh()`. A start is written only if it has not changed since. */
+  /** The {@link FROZEN_NOTE} note, as of the last `refresh()`. A start is written only if it has not changed since. */
   frozen(): string | undefined;
   /** The notes whose names begin with a prefix. */
   read(prefix: string): Promise<Map<string, string>>;
-  /** Writes notes, and deletes those that are `null`, all or none. */
+  /** Writes notes and deletes those that are `null`, atomically. */
   write(changes: ReadonlyMap<string, string | null>): Promise<void>;
-  /** Writes a note unless there is one, and gives the text that stands. */
+  /** Writes a note unless it exists, and returns the text that is stored. */
   claim(name: string, text: string): Promise<string>;
 }
 
@@ -101,9 +104,9 @@ export interface RunLog extends Disposable {
   readonly name: string;
   /** The log's hash after its first record, which stays the same wherever the log is kept. */
   readonly id: string | undefined;
-  /** Changes whenever the log has. */
+  /** Changes whenever the log changes. */
   readonly stamp: string;
-  /** The `key` records whose seals hold. This process has checked each one itself. */
+  /** The `key` records whose seals are valid. This process has checked each one itself. */
   readonly keyRecords: readonly KeyRecord[];
   /** The first seal in the operator's name. */
   readonly firstOperatorSeal: Signer | undefined;
@@ -115,9 +118,9 @@ export interface RunLog extends Disposable {
   roots(): TrustRoots;
   head(): LogHead;
 
-  /** Whether it is known, without asking a server, that nobody has touched the log since the last `refresh()`. */
+  /** Returns true only if the log is known, without asking a server, to be unchanged since the last `refresh()`. */
   isCurrent(): boolean;
-  /** Takes in whatever has been written since. */
+  /** Loads whatever has been written since the last call. */
   refresh(): Promise<void>;
   /** Runs `work` as the only writer, on a refreshed log. */
   locked<T>(work: () => Answer<T>, options?: { create: boolean }): Promise<T>;
@@ -126,14 +129,19 @@ export interface RunLog extends Disposable {
    * is run again, so it must be safe to repeat up to its append.
    */
   moving<T>(run: string, work: () => Promise<T>): Promise<T>;
-  /** Appends one record durably, inside `locked` or `moving`, and gives its seq. `run` is as the record leaves it. */
+  /**
+   * Appends one record durably, inside `locked` or `moving`, and returns its seq. `run` is the run's state after it.
+   */
   append(record: JsonObject, run?: Run): Promise<number>;
-  /** Appends all the lines or none, inside `locked`. `runs` are as the lines leave them, once all have been taken. */
+  /**
+   * Appends all the lines or none, inside `locked`. `runs` must have the runs' final states once `chunks` has been
+   * consumed.
+   */
   appendBatch(chunks: AsyncIterable<readonly string[]>, runs?: ReadonlyMap<string, Run>): Promise<void>;
-  /** Takes the right to do a job that only one process may do at a time, or gives `undefined` if another has it. */
+  /** Takes the lock for a job that only one process may run at a time. Returns `undefined` if it is already held. */
   tryTurn(job: "reconcile" | "export"): Answer<Disposable | undefined>;
 
-  /** Whether the log still begins with the records that a remembered head stood for. */
+  /** Returns whether the log still begins with the records that an earlier head covered. */
   passesThrough(head: LogHead): Answer<boolean>;
   /** Streams the records from a seq up to another, or to the present end. */
   entries(fromSeq?: number, toSeq?: number): Iterable<LogEntry> | AsyncIterable<LogEntry>;
@@ -143,7 +151,7 @@ export interface RunLog extends Disposable {
   findRun(run: string): Answer<StoredRun | undefined>;
   /** Who has signed with which key, or only one agent, in the order of the log. */
   signers(agent?: string): Answer<Signer[]>;
-  /** The seqs of the lines that are not JSON and that no run can be blamed for. */
+  /** The seqs of the lines that are not JSON and that name no run. */
   unreadable(): Answer<number[]>;
   /** Where a record is, for messages. */
   locate(seq: number): string;
@@ -153,7 +161,7 @@ export interface RunLog extends Disposable {
   writeNote(name: string, text: string): Answer<void>;
 }
 
-/** The versions that a run may follow: the one that its seal names, or with no seal any. */
+/** Returns the versions that a run may follow: the one that its seal names, or all of them if it has no seal. */
 export async function candidateVersions(
   { versions }: RunLog,
   name: string,
@@ -164,7 +172,7 @@ export async function candidateVersions(
   return version === undefined ? [] : [version];
 }
 
-/** The text of a log's first records. */
+/** Yields the lines of a log's first `records` records. */
 export async function* logLines(log: RunLog, records: number): AsyncGenerator<string> {
   for await (const { text } of log.entries(0, records)) yield text;
 }

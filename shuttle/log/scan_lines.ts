@@ -2,7 +2,7 @@ import { Failure } from "../../host/failure.ts";
 import { isObject, type JsonObject, parseStrict } from "../../seal/json.ts";
 import { UNREADABLE } from "../model/record.ts";
 
-/** The text of one record and where it lies in its file. */
+/** The text of one record and its position in its file. */
 export interface Line {
   text: string;
   offset: number;
@@ -21,13 +21,13 @@ const decoder = new TextDecoder();
 /** Most records fit here. A new buffer for each would cost more than reading it. */
 const recordBuffer = new Uint8Array(4096);
 
-/** Reads the one record that lies at a known place. */
+/** Reads the record at a known offset. */
 export function readRecord(file: Deno.FsFile, { offset, length }: Pick<Line, "offset" | "length">): JsonObject {
   const bytes = length <= recordBuffer.length ? recordBuffer.subarray(0, length) : new Uint8Array(length);
   return parseLine(lineText(readAt(file, offset, bytes)));
 }
 
-/** Fills `bytes` from `offset`, and gives the part that was filled: all of it, unless the file ends. */
+/** Fills `bytes` from `offset`, and returns the part that was filled: all of it, unless the file ends. */
 export function readAt(file: Deno.FsFile, offset: number, bytes: Uint8Array): Uint8Array {
   const { length } = bytes;
   file.seekSync(offset, Deno.SeekMode.Start);
@@ -42,8 +42,8 @@ export function lineText(bytes: Uint8Array): string {
 }
 
 /**
- * Gives the records of a log between two offsets. Blank lines are none. What follows the last newline is one only if
- * it is whole; otherwise it is a torn write.
+ * Yields the records of a log between two offsets, skipping blank lines. Text after the last newline is yielded only if
+ * it is a complete record; otherwise it is a torn write.
  * @throws {Failure} `log_corrupt` at a line longer than {@link MAX_LOG_LINE_BYTES}.
  */
 export function* scanLines(file: Deno.FsFile, range: { from: number; to: number; number?: number }): Generator<Line> {
@@ -55,14 +55,14 @@ export function* scanLines(file: Deno.FsFile, range: { from: number; to: number;
     let start = 0;
     for (let end; (end = chunk.indexOf(NEWLINE, start)) !== -1; start = end + 1, number++) {
       const line = { text: lineText(chunk.subarray(start, end)), offset: offset + start, length: end - start, number };
-      if (line.text.includes('}{"')) yield* unglue(line, chunk.subarray(start, end));
+      if (line.text.includes('}{"')) yield* splitJoinedRecords(line, chunk.subarray(start, end));
       else if (line.text !== "") yield line;
     }
     offset += start;
     if (chunk.length < buffer.length) {
       const bytes = chunk.subarray(start);
       const tail = { text: lineText(bytes), offset, length: bytes.length, number };
-      return yield* unglue(tail, bytes).filter(({ text }) => text !== "" && isWhole(text));
+      return yield* splitJoinedRecords(tail, bytes).filter(({ text }) => text !== "" && isWhole(text));
     }
     if (start > 0) continue;
     if (buffer.length >= MAX_LOG_LINE_BYTES) {
@@ -72,12 +72,14 @@ export function* scanLines(file: Deno.FsFile, range: { from: number; to: number;
   }
 }
 
-const MAX_GLUE_TRIES = 16;
+const MAX_SPLIT_TRIES = 16;
 
-/** shuttle appends straight after a record that lacks its newline, which leaves two on one line. */
-function unglue(line: Line, bytes: Uint8Array): Line[] {
+/**
+ * Splits a line that contains two records. shuttle writes one when it appends after a record that lacks its newline.
+ */
+function splitJoinedRecords(line: Line, bytes: Uint8Array): Line[] {
   if (line.text === "" || isWhole(line.text)) return [line];
-  const joints = line.text.matchAll(/\}\{"/g).take(MAX_GLUE_TRIES).map(({ index }) => index + 1);
+  const joints = line.text.matchAll(/\}\{"/g).take(MAX_SPLIT_TRIES).map(({ index }) => index + 1);
   const joint = joints.find((index) => isWhole(line.text.slice(0, index)));
   // shuttle writes only ASCII, in which a character is a byte.
   if (joint === undefined || lineText(bytes.subarray(0, joint)) !== line.text.slice(0, joint)) return [line];
@@ -89,13 +91,13 @@ function isWhole(text: string): boolean {
   return parseLine(text).type !== UNREADABLE;
 }
 
-/** Reads a record. A line that is no JSON object, or repeats a key, becomes a record of type `unreadable`. */
+/** Parses a record. A line that is not a JSON object, or repeats a key, becomes a record of type `unreadable`. */
 export function parseLine(text: string): JsonObject {
   try {
     const value = parseStrict(text);
     if (isObject(value)) return value;
   } catch {
-    // The caller reports it, with its place.
+    // The caller reports it, with its position.
   }
   return { type: UNREADABLE, text };
 }

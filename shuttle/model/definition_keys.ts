@@ -9,7 +9,7 @@ export const STEP_KEYS = ["by", "not_by", "after", "approval", "sets", "confirms
 /** Heddle's keys in an entry of `states`. */
 export const STATE_KEYS = ["tools", "rules"];
 
-/** In a key this long, two wrong letters are still a slip and not another word. */
+/** In a key at least this long, two wrong letters are still a typo and not another word. */
 const LONG_KEY_CHARS = 8;
 
 /** Whether a definition uses any of Heddle's keys. One that uses none is plain, and behaves as it does in shuttle. */
@@ -20,7 +20,7 @@ export function usesHeddleKeys(definition: JsonObject): boolean {
     [transitions].flat().some((edge) => isObject(edge) && STEP_KEYS.some((key) => (edge[key] ?? false) !== false));
 }
 
-/** The one of `keys` that an unknown key is a misspelling of: in case, in separators, or by a letter. */
+/** Returns the one of `keys` that an unknown key is a misspelling of: in case, in separators, or by a letter. */
 export function nearMiss(typed: string, keys: readonly string[]): string | undefined {
   const bare = (key: string): string => key.normalize("NFKC").toLowerCase().replace(/[\s_.:\p{Pd}\p{Cf}]/gu, "");
   return keys.find((key) =>
@@ -28,7 +28,7 @@ export function nearMiss(typed: string, keys: readonly string[]): string | undef
   );
 }
 
-/** True for equal words too. Swapping two neighbouring letters is one edit. */
+/** Returns whether two words are equal or one edit apart. Swapping two neighbouring letters is one edit. */
 function isOneEditApart(left: string, right: string): boolean {
   let at = 0;
   while (at < left.length && left[at] === right[at]) at++;

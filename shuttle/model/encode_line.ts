@@ -1,9 +1,9 @@
 import { escapeUnit } from "../../host/output.ts";
 import type { Json } from "../../seal/json.ts";
 
-/** Spells a value as the log does: keys sorted, `", "` and `": "` between parts, and nothing but ASCII. */
+/** Encodes a value as a line of the log: keys sorted, `", "` and `": "` between parts, and nothing but ASCII. */
 export function encodeLine(value: Json): string {
-  return asciiOnly(spell(value));
+  return asciiOnly(encode(value));
 }
 
 /** Escapes what is not printable ASCII in JSON text. */
@@ -11,13 +11,13 @@ export function asciiOnly(json: string): string {
   return json.replace(/[^ -~]/g, escapeUnit);
 }
 
-function spell(value: Json): string {
+function encode(value: Json): string {
   if (typeof value !== "object" || value === null) return JSON.stringify(value);
-  if (Array.isArray(value)) return `[${value.map(spell).join(", ")}]`;
+  if (Array.isArray(value)) return `[${value.map(encode).join(", ")}]`;
   let members = "";
   for (const key of Object.keys(value).sort(byCodePoint)) {
     const member = value[key];
-    if (member !== undefined) members += `${members && ", "}${JSON.stringify(key)}: ${spell(member)}`;
+    if (member !== undefined) members += `${members && ", "}${JSON.stringify(key)}: ${encode(member)}`;
   }
   return `{${members}}`;
 }

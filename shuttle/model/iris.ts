@@ -1,4 +1,5 @@
-// Plain concatenation, as every reader of the graph expects. `names.ts` lets in only names that are safe here.
+// IRIs are built by plain concatenation, as every reader of the graph expects. `names.ts` allows only names that are
+// safe here.
 
 /** The prefix of every IRI unless `SHUTTLE_ENTITY_NS` gives another. */
 export const DEFAULT_NAMESPACE = "urn:shuttle:";
@@ -16,5 +17,5 @@ export const runIri = (namespace: string, run: string): string => `${namespace}r
 /** Names an agent. */
 export const agentIri = (namespace: string, agent: string): string => `${namespace}agent:${agent}`;
 
-/** Names a record of a run by its place in the whole log. */
+/** Names a record of a run by its position in the whole log. */
 export const eventIri = (namespace: string, run: string, seq: number): string => `${namespace}event:${run}:${seq}`;

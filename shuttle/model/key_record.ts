@@ -7,7 +7,7 @@ import { isSealValid, recordHash, sealRecord } from "./seal_record.ts";
 /** The name of the key that signs definitions, rotations and checkpoints. No agent can be called this. */
 export const OPERATOR = "heddle/operator";
 
-/** A `key` record whose seal holds. Whether it counts depends on who the operator is. */
+/** A `key` record whose seal is valid. Whether it is trusted depends on who the operator is. */
 export interface KeyRecord {
   seq: number;
   hash: string;
@@ -15,9 +15,9 @@ export interface KeyRecord {
   /** The agent's key from here on. */
   key: string;
   retires: string[];
-  /** Whether it stands at the seq that it was sealed for. A copy that is appended later does not. */
+  /** Whether it is at the seq that it was sealed for. A copy that is appended later is not. */
   isInPlace: boolean;
-  /** The key that signed it as the operator, if that signature holds. */
+  /** The key that signed it as the operator, if that signature is valid. */
   operator?: string;
   /** The hashes of the unsigned records that it accepts, by seq. */
   adopts?: JsonObject;
@@ -25,7 +25,7 @@ export interface KeyRecord {
 
 /** What a machine knows about a log's operator from outside that log. */
 export interface TrustRoots {
-  /** The operator's public keys. With none, the first one in the log stands in for them. */
+  /** The operator's public keys. If there are none, the first operator's key in the log is trusted instead. */
   keys: readonly { key: string; retiredAtSeq?: number }[];
   /** Whether the log is known to have been upgraded, so that an unsigned record cannot pass for an old one. */
   isUpgraded: boolean;
@@ -40,7 +40,10 @@ function operatorMessage({ agent, at, retires }: JsonObject, { key, position, pr
   return `heddle-rotation-v1|${canonical({ agent, at, retires, key, position, previous })}`;
 }
 
-/** Seals a record for the end of a log with the key that it brings in, after the operator has signed it. */
+/**
+ * Seals a `key` record for the end of a log, with the key that it introduces. If `operator` is given, that key signs
+ * the record first.
+ */
 export async function sealKeyRecord(
   record: JsonObject,
   { key, operator }: { key: SigningKey; operator?: SigningKey },
@@ -53,7 +56,7 @@ export async function sealKeyRecord(
   await sealRecord(record, key, { position, previous, definition: null }).signed;
 }
 
-/** Checks the signatures of a `key` record. One whose seal does not hold gives `undefined`. */
+/** Checks the signatures of a `key` record. Returns `undefined` if its seal is invalid. */
 export async function readKeyRecord({ seq, record }: Entry): Promise<KeyRecord | undefined> {
   if (record.type !== "key" || !await isSealValid(record)) return undefined;
   // A valid seal has this shape.

@@ -9,10 +9,10 @@ const MAX_NAME_BYTES = 1024;
 /** Leaves room in a file name for the suffixes of a key and its drafts. */
 const MAX_AGENT_BYTES = 180;
 
-/** Says why a new name could not be signed, listed or exported, or gives `undefined` for a good one. */
+/** Returns why a new name could not be signed, listed or exported, or `undefined` if it is valid. */
 export function nameProblem(kind: NameKind, name: string): string | undefined {
   if (IS_WINDOWS && kind === "agent" && /[:*?]/.test(name)) {
-    return `agent name '${name}' names a key file, which on Windows cannot hold ':', '*' or '?'`;
+    return `agent name '${name}' names a key file, which on Windows cannot contain ':', '*' or '?'`;
   }
   if (/^\w[\w.:@-]{0,99}$/.test(name)) return undefined;
   if (kind === "agent" && /(^|\/)(\.|\/|$)|\\/.test(name)) return `agent name '${name}' is not a safe key filename`;
@@ -38,17 +38,18 @@ function textFlaw(name: string): string | undefined {
 
 function iriFlaw(kind: NameKind, name: string): string | undefined {
   if (kind === "step" && name.includes("/")) return "readers of the graph take a step's name from after the last '/'";
-  // An IRI holds one '#' at most, and that of a step holds its workflow's name too.
+  // An IRI can contain only one '#', and a step's IRI includes its workflow's name, so a workflow's name may have none.
   const found =
     /[\s"<>\\^`{}[\]\p{Co}\p{NChar}\ufff0-\uffff\u{e0000}-\u{e0fff}]|%(?![0-9a-f]{2})|#(?=.*#)/iu.exec(name)?.[0] ??
       (kind === "workflow" && name.includes("#") ? "#" : undefined);
   if (found === undefined) return undefined;
-  return `it becomes part of an IRI, which cannot hold ${/\s/.test(found) ? "a space" : `'${found}'`}; use '-' or '_'`;
+  const what = /\s/.test(found) ? "a space" : `'${found}'`;
+  return `it becomes part of an IRI, which cannot contain ${what}; use '-' or '_'`;
 }
 
 /**
- * Lets a good name pass.
- * @throws {Failure} `bad_request`, saying why, for any other.
+ * Checks a new name.
+ * @throws {Failure} `bad_request`, with the reason, when it is invalid.
  */
 export function checkName(kind: NameKind, name: string): void {
   const problem = nameProblem(kind, name);

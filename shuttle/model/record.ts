@@ -1,6 +1,6 @@
 import type { Json, JsonObject } from "../../seal/json.ts";
 
-/** What ties a record to its signer, its place in its run and its workflow's definition. */
+/** Binds a record to its signer, its position in its run and its workflow's definition. */
 export type Seal = {
   version: number;
   /** The signer's public key. */
@@ -21,7 +21,7 @@ export type DefineRecord = JsonObject & { type: "define"; name: string; at?: str
 
 type RunFields = JsonObject & { run: string; definition: string; agent: string; at: string; seal?: Seal };
 
-/** The first record of a run. `gate` is the id of the gate without which the run does not move. */
+/** The first record of a run. `gate` is the id of the gate that must allow each of the run's steps. */
 export type StartRecord = RunFields & { type: "start"; state: string; signature?: string; gate?: string };
 
 /** One step of a run. `window` is the month of the run's start. */
@@ -48,13 +48,13 @@ export type CancelRecord = RunFields & { type: "cancel"; window: string; reason:
 /** A record that belongs to a run. */
 export type RunRecord = StartRecord | TransitionRecord | CancelRecord;
 
-/** A record as it was read, of any shape, with its 0-based place among all the records of its log. */
+/** A record as it was read, of any shape, with its 0-based position in the whole log. */
 export interface Entry {
   seq: number;
   record: JsonObject;
 }
 
-/** The `type` that stands in for a line that is no JSON object. Its `text` is the line. */
+/** The `type` given to a line that is not a JSON object. Its `text` is the line. */
 export const UNREADABLE = "unreadable";
 
 const TEXT_FIELDS = new Map<unknown, readonly string[]>([
@@ -63,7 +63,7 @@ const TEXT_FIELDS = new Map<unknown, readonly string[]>([
   ["cancel", ["run", "reason", "at", "agent"]],
 ]);
 
-/** What older programs leave out or write as null, and is otherwise read as text. */
+/** Fields that older programs leave out or write as null. When present, they must be strings. */
 const OPTIONAL_TEXT_FIELDS = new Map<unknown, readonly string[]>([
   ["start", ["state", "agent"]],
   ["transition", ["definition", "window"]],
@@ -82,7 +82,7 @@ export function isRunRecord(record: JsonObject): record is RunRecord {
   return hasRequired && optional.every((field) => typeof (record[field] ?? "") === "string");
 }
 
-/** Whether a record defines a workflow, well or badly. */
+/** Whether a record is a workflow definition, valid or not. */
 export function isDefineRecord(record: JsonObject): record is DefineRecord {
   return record.type === "define" && typeof record.name === "string";
 }

@@ -1,7 +1,7 @@
 import { Failure, messageOf } from "../../host/failure.ts";
 import { canonical, type Json, parseStrict } from "../../seal/json.ts";
 
-/** The most that a definition, the data of a step or an imported line may take, as JSON. */
+/** The largest size, as JSON, of a definition, the data of a step or an imported line. */
 export const MAX_VALUE_BYTES = 1 << 20;
 
 /**
@@ -21,8 +21,8 @@ export function checkValue(what: string, value: Json): void {
 }
 
 /**
- * Parses JSON that is to be recorded, refusing what would be recorded as something else.
- * @throws {Failure} `bad_request` on bad JSON, a repeated key or a whole number that a double cannot hold.
+ * Parses JSON that is to be recorded, refusing input that parsing would change.
+ * @throws {Failure} `bad_request` on bad JSON, a repeated key or a whole number that a double cannot represent.
  */
 export function parseRecordable(text: string): Json {
   const value = parseStrict(text);

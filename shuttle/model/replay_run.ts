@@ -6,7 +6,7 @@ import { recordHash, sealMessage, sealShapeProblem, upstreamMessage } from "./se
 import { windowOf } from "./times.ts";
 import type { Workflow } from "./workflow.ts";
 
-/** How far a run had come when someone last saw it. */
+/** A run's length and last hash, as they were when it was last seen. */
 export interface RunHead {
   records: number;
   head: string;
@@ -15,32 +15,35 @@ export interface RunHead {
 /** One thing wrong with one record. */
 export interface RunFault {
   seq?: number;
-  /** `signer`: no key that counts for the agent. `signature`: one does not verify. `history`: all else. */
+  /** `signer`: the key is not trusted for the agent. `signature`: a signature does not verify. `history`: all else. */
   kind: "signer" | "signature" | "history";
   reason: string;
 }
 
-/** What a replay needs to know of the world. The log and a graph each supply their own. */
+/** The definitions and keys that a replay checks against. The log and a graph each supply their own. */
 export interface ReplayContext {
   /** Every version of a workflow, newest first. Given a digest, it may leave out those that have another. */
   versionsOf(name: string, digest?: string): readonly Workflow[] | Promise<readonly Workflow[]>;
-  /** The keys that count for an agent in a workflow, at a place in the log, or `undefined` when nobody says. */
+  /** The keys trusted for an agent in a workflow at a position in the log, or `undefined` if they are not known. */
   keysOf?(signer: Pick<RunRecord, "agent" | "definition">, seq: number): readonly string[] | undefined;
-  /** With the namespace that they were made under, shuttle's own signatures are checked as well as the seals. */
+  /**
+   * The namespace that shuttle's own signatures were made under. If it is set, they are checked as well as the seals.
+   */
   namespace?: string;
-  /** The signatures of the log's records before this one are known to be good. */
+  /** Signatures of records before this seq are known to be valid. */
   verifiedBefore?: number;
-  /** The run must still pass through this head. With `checked`, signatures up to it are known to be good. */
+  /** The run's history must still include this head. With `checked`, signatures up to it are known to be valid. */
   remembered?: RunHead & { checked?: boolean };
   /** The unsealed records were pieced together from triples, so the first seal cannot be checked against them. */
   piecedTogether?: boolean;
-  /** Hears of every bad signature and signer, and of the first break in the history, in no set order. */
+  /** Called with every bad signature and signer, and with the first break in the history, in no particular order. */
   onFault?(fault: RunFault): void;
 }
 
 /**
- * The one validator: replays a run's records, in order, against its definition, its seals and its signers.
- * It reads `entries` more than once and keeps none of them. Whatever is wrong ends up in `damage`; it does not throw.
+ * Replays a run's records, in order, and checks them against its definition, its seals and its signers. This is the
+ * only validator. It reads `entries` more than once and keeps none of them. It reports faults in `damage` and does not
+ * throw.
  */
 export async function replayRun(id: string, entries: Iterable<Entry>, context: ReplayContext): Promise<Run> {
   const run = emptyRun(id, await chooseVersion(id, entries, context));
@@ -54,7 +57,7 @@ export async function replayRun(id: string, entries: Iterable<Entry>, context: R
     else if (isRunRecord(record)) {
       const isKnownGood = context.remembered?.checked && run.records < context.remembered.records;
       const signed = isKnownGood ? true : checkSignatures(replay, { seq, record }, message);
-      // A cancel ends even a damaged run, so it alone has to be proved before it is applied.
+      // A cancel ends even a damaged run, so it is the only record whose signature is awaited before it is applied.
       follow(replay, { seq, record }, record.type !== "cancel" || await signed);
       if (signed !== true && checks.push(signed) >= SIGNATURES_IN_FLIGHT) await checks.shift();
     }
@@ -74,7 +77,7 @@ export async function replayRun(id: string, entries: Iterable<Entry>, context: R
 interface Replay {
   run: Run;
   context: ReplayContext;
-  /** After a break, the rules have no state to judge by. */
+  /** Set at the first break in the history. After it the state is unknown, so the rules cannot be checked. */
   broken: boolean;
 }
 
@@ -111,7 +114,7 @@ function follow(replay: Replay, { seq, record }: RunEntry, isSigned: boolean): v
   breakHistory(replay, seq, breach);
 }
 
-/** Even a start that is refused says which workflow and month the run belongs to. */
+/** Records the run's workflow and month from its start, even if that start is invalid. */
 function noteStart(run: Run, record: StartRecord): void {
   run.start ??= record;
   run.window ??= windowOf(record.at);
@@ -132,7 +135,7 @@ function linkBreach({ run, context }: Replay, { seal, type }: RunRecord): string
 }
 
 async function checkSignatures(replay: Replay, entry: RunEntry, message: string): Promise<boolean> {
-  // The run's own workflow counts. Nothing holds a cancel, or an unsealed step, to the one that it names.
+  // Look keys up under the run's own workflow. Nothing checks the workflow that a cancel or an unsealed step names.
   const definition = replay.run.workflow?.name ?? entry.record.definition;
   const keys = replay.context.keysOf?.({ agent: entry.record.agent, definition }, entry.seq);
   if (keys === undefined || isUnsigned(entry.record)) replay.run.unchecked++;
@@ -142,7 +145,7 @@ async function checkSignatures(replay: Replay, entry: RunEntry, message: string)
   return fault === undefined;
 }
 
-/** shuttle 0.3 signed no starts. */
+/** Returns whether a record is a start with no signature, as shuttle 0.3 wrote them. */
 function isUnsigned({ type, seal, signature }: RunRecord): boolean {
   return type === "start" && seal === undefined && signature === undefined;
 }
@@ -195,7 +198,7 @@ async function chooseVersion(
   const versions = typeof start?.definition === "string" ? await context.versionsOf(start.definition, digest) : [];
   if (digest !== undefined) return versions.find((version) => version.digest === digest);
   if (versions.length < 2) return versions[0];
-  // With no steps yet a run replays under any version, and only its start's state tells them apart.
+  // A run with no steps replays under any version, so prefer the versions whose initial state matches its start.
   const fitting = versions.filter((version) => version.initial === start?.state);
   return [...new Set([...fitting, ...versions])].find((version) => replays(emptyRun(id, version), entries)) ??
     versions[0];

@@ -10,7 +10,7 @@ export interface RuleNeeds {
   limitsVisit: boolean;
 }
 
-/** Reads a state's `rules` in the gate's language. A mistake's path starts inside the list. */
+/** Parses a state's `rules` in the gate's language. The path of each mistake is relative to that list. */
 export type ReadRules = (
   rules: Json,
   tools: readonly string[],

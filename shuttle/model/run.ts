@@ -14,13 +14,13 @@ export interface Damage {
   reason: string;
 }
 
-/** Where a run's records have brought it. With `damage`, the state is not to be relied on. */
+/** A run's state after its records have been applied. If `damage` is set, the state cannot be trusted. */
 export interface Run {
   id: string;
   /** The version that it follows; absent only when it is damaged. */
   workflow?: Workflow;
   start?: StartRecord;
-  /** The hash of `start`, which tells this run from any other of the same id. */
+  /** The hash of `start`, which distinguishes this run from any other with the same id. */
   startHash?: string;
   window?: string;
   state: string;
@@ -31,11 +31,11 @@ export interface Run {
   lastAt: string;
   waits: Waits;
   transitions: number;
-  /** All its records, and the hash of the last. */
+  /** The number of its records, and the hash of the last. */
   records: number;
   head: string | null;
   unsealed: number;
-  /** Records whose signer no known key could speak for. */
+  /** The number of records whose signer could not be checked against a known key. */
   unchecked: number;
   cancelled?: { agent: string; at: string; reason: string };
   damage?: Damage;
@@ -43,7 +43,10 @@ export interface Run {
   visits: Map<string, number>;
   /** For each step, the agents and keys that have taken it. */
   taken: Map<string, { agents: Set<string>; keys: Set<string> }>;
-  /** Each of its records, for the gate to hold against what it remembers. Empty unless the workflow is gated. */
+  /**
+   * Each of its records, for the gate to check against the history that it has stored. Empty unless the workflow is
+   * gated.
+   */
   trail: TrailEntry[];
 }
 
@@ -52,7 +55,7 @@ export interface TrailEntry {
   hash: string;
   state: string;
   fields: Fields;
-  /** The step, if it matters who took it, a person had to approve it, or it set a field. */
+  /** Set for a step that restricts who takes it, needs a person's approval, or sets a field. */
   guarded?: { record: TransitionRecord; edge: Edge };
 }
 
@@ -85,7 +88,7 @@ export function nextEdges(run: Run): readonly Edge[] {
   return run.damage !== undefined || isFinished(run) ? [] : run.workflow?.edgesFrom.get(run.state) ?? [];
 }
 
-/** Says why `step` cannot be taken now by anyone. */
+/** Returns why nobody can take `step` now, or `undefined` if it is legal. */
 export function stepBreach(run: Run, step: string): string | undefined {
   if (run.cancelled !== undefined) return "run is terminal ('cancelled'); no step advances a finished run";
   if (isFinished(run)) return `run is terminal ('${run.state}'); no step advances a finished run`;
@@ -94,7 +97,7 @@ export function stepBreach(run: Run, step: string): string | undefined {
   return `step '${step}' is not legal from state '${run.state}'. Legal here: ${legal}`;
 }
 
-/** Says why this agent, or this key under any name, may not take an edge. */
+/** Returns why this agent, or this key under any name, may not take an edge, or `undefined` if it may. */
 export function signerBreach(run: Run, edge: Edge, signer: { agent: string; key?: string }): string | undefined {
   const { agent, key = "" } = signer;
   if (edge.by !== undefined && !edge.by.some((pattern) => matches(pattern, agent))) {
@@ -108,7 +111,7 @@ export function signerBreach(run: Run, edge: Edge, signer: { agent: string; key?
   return undefined;
 }
 
-/** Says why a record cannot come next in a run that is sound so far. */
+/** Returns why a record cannot come next in a run that is valid so far, or `undefined` if it can. */
 export function ruleBreach(run: Run, record: RunRecord): string | undefined {
   if (record.type === "cancel") return record.seal === undefined ? "a cancel must be sealed" : undefined;
   if (record.type === "transition" && run.start === undefined) return "a transition comes before any start";
@@ -127,7 +130,7 @@ function startBreach(run: Run, workflow: Workflow, record: StartRecord): string 
   if (workflow.gated && (record.seal === undefined || typeof record.gate !== "string")) {
     return `workflow '${workflow.name}' uses 'states' or 'approval', and the start seals no gate`;
   }
-  // shuttle lets a second start wipe out a run, so unsealed logs can hold one.
+  // shuttle lets a second start replace a run, so unsealed logs can contain one.
   if (record.seal === undefined) return undefined;
   if (run.start !== undefined) return "the run is started a second time";
   return record.state === workflow.initial ? undefined : `it starts in '${record.state}', not in '${workflow.initial}'`;
@@ -149,7 +152,7 @@ function moveBreach(run: Run, workflow: Workflow, record: TransitionRecord): str
   return signerBreach(run, edge, { agent: record.agent, key: seal?.key }) ?? dataBreach(run.fields, edge, record.data);
 }
 
-/** Moves a run on by a record that `ruleBreach` let pass. */
+/** Updates a run with a record that `ruleBreach` has accepted. */
 export function applyRecord(run: Run, record: RunRecord): void {
   run.lastAt = record.at;
   if (record.type === "cancel") {
@@ -179,13 +182,13 @@ export function applyRecord(run: Run, record: RunRecord): void {
   run.visits.set(state, (run.visits.get(state) ?? 0) + 1);
 }
 
-/** What the seal of the run's next record must say, if it is written at the time `now`. */
+/** Returns the fields that the seal of the run's next record must have, if it is written at the time `now`. */
 export function nextPlace(run: Run, now?: string): Pick<Seal, "position" | "previous" | "definition" | "at"> {
   const place = { position: run.records, previous: run.head, definition: run.workflow?.digest ?? null };
   return run.workflow?.isPlain === false ? { ...place, at: now } : place;
 }
 
-/** Counts a record, sound or not, into the run's chain. */
+/** Adds a record, valid or not, to the run's hash chain. */
 export function linkRecord(run: Run, record: JsonObject, hash: string): void {
   if (record === run.start) run.startHash = hash;
   if (record.seal === undefined) run.unsealed++;

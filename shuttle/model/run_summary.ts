@@ -29,7 +29,7 @@ export interface RunFilter {
   waiting?: boolean;
 }
 
-/** Sums up a run that has been replayed. */
+/** Summarises a run that has been replayed. */
 export function summaryOf(run: Run): RunSummary {
   const { id, state, enteredAt, lastAt, transitions, unsealed, damage } = run;
   const version = { workflow: run.start?.definition ?? "", digest: run.workflow?.digest ?? null };
@@ -37,7 +37,7 @@ export function summaryOf(run: Run): RunSummary {
   return { id, ...version, state, window: run.window ?? null, enteredAt, lastAt, transitions, unsealed, ...ending };
 }
 
-/** Whether a run stands at a step that `reconcile` takes. */
+/** Returns whether `reconcile` takes one of a run's next steps. */
 export function isWaiting(run: Run): boolean {
   return nextEdges(run).some((edge) => edge.seed ?? edge.after);
 }

@@ -12,7 +12,7 @@ export const SEAL_VERSION = 1;
 const TRANSITION_FIELDS = 7;
 const SEAL_DOMAIN = "heddle-seal-v1|";
 
-/** What shuttle's own `signature` field signs. A cancel has none. */
+/** Returns the message that shuttle's own `signature` field signs. A cancel has none. */
 export function upstreamMessage(record: RunRecord, namespace: string): string | undefined {
   const iri = runIri(namespace, record.run);
   if (record.type === "cancel") return undefined;
@@ -23,26 +23,26 @@ export function upstreamMessage(record: RunRecord, namespace: string): string | 
   return `shuttle-start-v1|${asciiOnly(JSON.stringify(fields))}`;
 }
 
-/** What a seal signs: the whole record in canonical form, less the seal's own signature. */
+/** Returns the message that a seal signs: the whole record in canonical form, without the seal's own signature. */
 export function sealMessage(record: JsonObject): string {
   const body = isObject(record.seal) ? { ...record, seal: { ...record.seal, signature: undefined } } : record;
   try {
     return SEAL_DOMAIN + canonical(body);
   } catch {
-    // Other programs can write what has no canonical form. Nobody signed this, but it still needs a hash.
+    // Other programs can write a record that has no canonical form. It cannot have been signed, but still needs a hash.
     return encodeLine(body);
   }
 }
 
 /**
- * The hash of a record, from its {@link sealMessage}. An unsealed record of a run names no predecessor, so its hash
- * takes in `previous`: the first seal after it then holds all the older history in place.
+ * Returns the hash of a record, from its {@link sealMessage}. An unsealed record of a run names no predecessor, so its
+ * hash includes `previous`. The first seal after it then covers all the older history.
  */
 export function recordHash(record: JsonObject, previous: string | null, message: string = sealMessage(record)): string {
   return digest(record.seal === undefined ? (previous ?? "") + message : message);
 }
 
-/** Says why a record's `seal` cannot be checked at all. */
+/** Returns why a record's `seal` cannot be checked at all, or `undefined` if it is well formed. */
 export function sealShapeProblem(seal: unknown): string | undefined {
   if (isObject(seal) && typeof seal.version === "number" && seal.version > SEAL_VERSION) {
     return `its seal is version ${seal.version}, and this program knows version ${SEAL_VERSION}; upgrade Heddle`;
@@ -50,13 +50,16 @@ export function sealShapeProblem(seal: unknown): string | undefined {
   return isObject(seal) && seal.version === SEAL_VERSION && isPublicKey(seal.key) ? undefined : "its seal is malformed";
 }
 
-/** The seal of a definition, valid or not. A definition from before seals may have a key of that name for its own ends. */
+/**
+ * Returns the seal of a definition, valid or not. A definition that predates seals may use the key `seal` for something
+ * else, which is ignored.
+ */
 export function definitionSeal({ seal }: JsonObject): Seal | undefined {
-  // Only `isSealValid` is trusted with the other fields.
+  // The other fields are not checked here. Rely on them only after `isSealValid`.
   return isObject(seal) && typeof seal.version === "number" && isPublicKey(seal.key) ? seal as Seal : undefined;
 }
 
-/** Whether a record's seal was signed by the key that it names. That says nothing of whose key it is. */
+/** Returns whether a record's seal was signed by the key that it names. It does not check whose key that is. */
 export async function isSealValid(record: JsonObject): Promise<boolean> {
   if (sealShapeProblem(record.seal) !== undefined) return false;
   // The shape was checked on the line above.
@@ -65,13 +68,14 @@ export async function isSealValid(record: JsonObject): Promise<boolean> {
 }
 
 /**
- * Adds shuttle's own signature to a new record. It goes on before the seal, which covers it.
+ * Adds shuttle's own signature to a new record. Call it before sealing, because the seal covers that signature.
  * @throws {Failure} `bad_request` when a name from an older log would make the message ambiguous.
  */
 export async function signUpstream(record: RunRecord, key: SigningKey, namespace: string): Promise<void> {
   const message = upstreamMessage(record, namespace);
   if (record.type === "transition" && message?.split("|").length !== TRANSITION_FIELDS) {
-    const what = `run '${record.run}': a name in this step holds '|', so it cannot be signed; \`cancel\` ends the run`;
+    const what =
+      `run '${record.run}': a name in this step contains '|', so it cannot be signed; \`cancel\` ends the run`;
     throw new Failure("bad_request", what);
   }
   if (message !== undefined) record.signature = await key.sign(message);

@@ -3,7 +3,10 @@ import { Failure } from "../../host/failure.ts";
 
 const TIME = /^(\d{4}-\d\d-(\d\d))(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d{1,9})?)?)(Z|[+-]\d\d:?\d\d)?)?$/i;
 
-/** Reads an ISO 8601 date or time, in UTC unless it has an offset. Old logs can hold any text, which is `undefined`. */
+/**
+ * Parses an ISO 8601 date or time, in UTC unless it has an offset. Returns `undefined` for other text, which old logs
+ * can contain.
+ */
 export function parseTimeMs(at: string): number | undefined {
   const [, date, day, time = "00:00", zone = "Z"] = TIME.exec(at) ?? [];
   const timeMs = Date.parse(`${date}T${time}${zone.toUpperCase()}`);
@@ -12,13 +15,13 @@ export function parseTimeMs(at: string): number | undefined {
   return Number.isNaN(timeMs) || !isRealDay ? undefined : timeMs;
 }
 
-/** The window, `YYYY-MM`, that a time falls in as it is written. */
+/** Returns the window, `YYYY-MM`, that a time's text begins with. Any offset is ignored. */
 export function windowOf(at: string): string | undefined {
   return /^\d{4}-(?:0[1-9]|1[0-2])/.exec(at)?.[0];
 }
 
 /**
- * The time to record: `at` exactly as given, or now when it is absent or empty.
+ * Returns the time to record: `at` exactly as given, or now if it is absent or empty.
  * @throws {Failure} `bad_request` when it is not a time.
  */
 export function recordTime(at: string | undefined, clock: Clock): string {

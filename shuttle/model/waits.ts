@@ -8,7 +8,7 @@ import type { Edge } from "./workflow.ts";
 
 /** The times that a run's waits count from. */
 export interface Waits {
-  /** The latest time that any of its seals gives. */
+  /** The latest time in any of its seals. */
   latest?: string;
   /** When it came into its state from another one. */
   entered: string;
@@ -18,7 +18,10 @@ export interface Waits {
 
 const msOf = (at: unknown): number | undefined => typeof at === "string" ? parseTimeMs(at) : undefined;
 
-/** Notes a record that is about to be applied. One from before seals had a time has only its own `at`. */
+/**
+ * Updates a run's waits for a record that is about to be applied. Until some seal has a time, the record's own `at` is
+ * used.
+ */
 export function noteWaits({ waits, state }: Run, record: Exclude<RunRecord, { type: "cancel" }>): void {
   const sealed = record.seal?.at;
   // A record cannot have been written before the one that it follows.
@@ -38,7 +41,10 @@ export function waitOf({ waits }: Run, { step, after }: Edge): { since: string; 
   return { since: looped !== undefined && loopedMs > enteredMs ? looped : waits.entered, endsMs };
 }
 
-/** Says why a step is early at a time. A closed seed moves its run at once, whatever the step's wait. */
+/**
+ * Returns why it is too early for a step at the time `at`, or `undefined`. A closed seed moves its run at once,
+ * whatever the step's wait.
+ */
 export function earlyBreach(
   run: Run,
   edge: Edge,
@@ -53,13 +59,16 @@ export function earlyBreach(
   return `step '${edge.step}' waits ${edge.after.text} from ${since}${due}`;
 }
 
-/** Whether a run is held to its waits: it has some, and it or its definition dates from when seals had a time. */
+/**
+ * Returns whether replay enforces a run's waits: it has some, and it or its definition was written after seals began to
+ * include a time.
+ */
 export function isTimed({ workflow, start }: Run): boolean {
   return workflow?.hasWaits === true &&
     (start?.seal?.at !== undefined || definitionSeal(workflow.record) !== undefined);
 }
 
-/** Says why a start or step of a timed run cannot be placed in time. */
+/** Returns a problem if a start or step of a timed run has no time in its seal. */
 export function timeBreach(run: Run, { seal }: RunRecord): string | undefined {
   return isTimed(run) && msOf(seal?.at) === undefined
     ? "its workflow has a wait, and its seal gives no time"

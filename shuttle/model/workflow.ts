@@ -21,14 +21,14 @@ export interface Edge {
   confirms?: string[];
   after?: { text: string; secs: number };
   approval: boolean;
-  /** Who must approve it, where `approval` says. */
+  /** Who must approve it, if `approval` specifies that. */
   approvers?: { by?: string[]; quorum?: number };
 }
 
 /** One version of a workflow, ready to run. */
 export interface Workflow {
   name: string;
-  /** The hash of `record`, which seals name. */
+  /** The hash of `record`, by which seals refer to this version. */
   digest: string;
   record: DefineRecord;
   initial: string;
@@ -36,7 +36,7 @@ export interface Workflow {
   edges: readonly Edge[];
   /** The edges that leave each state, in the order of the definition. */
   edgesFrom: ReadonlyMap<string, readonly Edge[]>;
-  /** The tools that a bound agent holds in each state. */
+  /** The tools that a bound agent may call in each state. */
   tools: ReadonlyMap<string, readonly string[]>;
   /** The `rules` of each state that has any, as they were written. The gate reads them. */
   rules: ReadonlyMap<string, Json>;
@@ -49,7 +49,9 @@ export interface Workflow {
   hasWaits: boolean;
 }
 
-/** Reads a stored definition. It takes whatever another program may have stored; `checkDefinition` guards new ones. */
+/**
+ * Converts a stored definition. It accepts whatever another program may have stored; `checkDefinition` checks new ones.
+ */
 export function toWorkflow(record: DefineRecord): Workflow {
   const edges = listOf(record.transitions).filter(isObject).map(toEdge);
   const tools = new Map<string, string[]>();
@@ -89,7 +91,7 @@ function toEdge({ step, from, to, seed, on_abandon, sets, confirms, by, not_by, 
   return edge;
 }
 
-/** A quorum that is no number can never be met. */
+/** Reads `by` and `quorum`. A quorum that is not an integer becomes one that can never be met. */
 function toApprovers({ by = null, quorum = null }: JsonObject): Edge["approvers"] {
   const count = typeof quorum === "number" && Number.isSafeInteger(quorum) ? quorum : Number.MAX_SAFE_INTEGER;
   return { by: by === null ? undefined : texts(by), quorum: quorum === null ? undefined : count };
@@ -100,7 +102,7 @@ export function findEdge(workflow: Workflow, state: string, step: string): Edge 
   return workflow.edgesFrom.get(state)?.find((edge) => edge.step === step);
 }
 
-/** Whether it matters who takes an edge. */
+/** Returns whether an edge restricts who may take it. */
 export function isRestricted(edge: Edge): boolean {
   return edge.by !== undefined || edge.notBy !== undefined;
 }

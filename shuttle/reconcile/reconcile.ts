@@ -52,8 +52,8 @@ interface Due {
 }
 
 /**
- * Takes every step whose seed has closed or whose wait is over. What goes wrong with one run is an event, and the pass
- * goes on. While another pass is under way it gives `busy` and ends. The log is never locked while `sd` runs.
+ * Takes every step whose seed has closed or whose wait is over. A problem with one run is yielded as an event, and the
+ * pass continues. If another pass is running, it yields `busy` and ends. The log is never locked while `sd` runs.
  * @throws {Failure} when the agent's name is bad, the gate has stopped it, or the one run that was asked for is unknown.
  */
 export async function* reconcile(shuttle: Shuttle, options: ReconcileOptions): AsyncGenerator<ReconcileEvent> {
@@ -97,7 +97,7 @@ async function* reconcileRun({ shuttle, options, seeds }: Pass, run: Run): Async
   if (run.damage !== undefined) return yield { kind: "fault", message: describeDamage(run.id, run.damage) };
   const { agent, dryRun } = options;
   try {
-    // A cycle of steps that are all due would never end.
+    // Limit the rounds, because a cycle of steps that are all due would never end.
     for (let roundsLeft = (run.workflow?.edges.length ?? 0) + 1; roundsLeft > 0; roundsLeft--) {
       const due: Due | undefined = (yield* dueBySeed(run, seeds)) ?? (yield* dueByTime(run, shuttle.clock()));
       if (due === undefined) return;
@@ -113,7 +113,7 @@ async function* reconcileRun({ shuttle, options, seeds }: Pass, run: Run): Async
   } catch (error) {
     const code = error instanceof Failure ? error.code : "";
     const reason = messageOf(error).replace(`run '${run.id}': `, "");
-    // Someone else moved the run meanwhile. The next pass sees where it stands.
+    // Someone else moved the run meanwhile. The next pass will see its new state.
     if (code === "conflict") return;
     yield NEEDS_A_PERSON.includes(code)
       ? { kind: "flag", run: run.id, reason }
@@ -141,7 +141,7 @@ async function* dueBySeed(run: Run, seeds: SeedFinder): AsyncGenerator<Reconcile
   return undefined;
 }
 
-/** The wait that ended first wins. */
+/** Returns the timed step whose wait ended first, if any has ended. */
 function* dueByTime(run: Run, nowMs: number): Generator<ReconcileEvent, Due | undefined> {
   let first: Due | undefined;
   let firstMs = nowMs + 1;
@@ -149,7 +149,11 @@ function* dueByTime(run: Run, nowMs: number): Generator<ReconcileEvent, Due | un
     if (edge.after === undefined) continue;
     const { since, endsMs } = waitOf(run, edge);
     if (endsMs === undefined) {
-      yield { kind: "flag", run: run.id, reason: `step '${edge.step}' cannot count from the time '${since}'` };
+      yield {
+        kind: "flag",
+        run: run.id,
+        reason: `step '${edge.step}' cannot start its wait: '${since}' is not a time`,
+      };
     } else if (endsMs < firstMs) [first, firstMs] = [{ edge, evidence: { after: edge.after.text, since } }, endsMs];
   }
   return first;

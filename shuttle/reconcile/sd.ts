@@ -7,7 +7,7 @@ import { isObject, type JsonObject } from "../../seal/json.ts";
 /** A work item of seeds, as `sd` reports it. */
 export type Seed = JsonObject & { id: string; status: string };
 
-/** What makes a seed: asking again with the same run, step and visit gives the same one. */
+/** A request for a seed. Repeating it with the same run, step and visit returns the same seed. */
 export interface SeedRequest {
   runIri: string;
   step: string;
@@ -23,8 +23,11 @@ export interface Sd {
   show(ids: readonly string[]): Promise<Seed[]>;
 }
 
-/** Past this many hangs in a row it is `sd` that is down, not one seed, and the pass would outlast many ticks. */
-const MAX_HANGS_IN_A_ROW = 5;
+/**
+ * After this many timeouts in a row, assume that `sd` itself is down. Trying every seed would delay many scheduled
+ * passes.
+ */
+const MAX_TIMEOUTS_IN_A_ROW = 5;
 const MAX_STDERR_CHARS = 400;
 /** Room for 250 seeds with long descriptions. */
 const MAX_REPLY_BYTES = 64 << 20;
@@ -34,11 +37,13 @@ type Output = [status: Deno.CommandStatus, stdout: string, stderr: string];
 
 /** Runs `program` with no shell, in our environment and directory. Nothing is looked up until a seed is needed. */
 export function openSd(program: string, timeoutSecs: number): Sd {
-  let hangs = 0;
+  let timeouts = 0;
   const call = async (args: string[]): Promise<Seed[]> => {
-    if (hangs >= MAX_HANGS_IN_A_ROW) throw new Failure("sd_failed", `sd was not asked, after ${hangs} hangs in a row`);
+    if (timeouts >= MAX_TIMEOUTS_IN_A_ROW) {
+      throw new Failure("sd_failed", `sd was skipped after ${timeouts} timeouts in a row`);
+    }
     const output = await runWithin([program, ...args, "--json"], timeoutSecs);
-    hangs = output === undefined ? hangs + 1 : 0;
+    timeouts = output === undefined ? timeouts + 1 : 0;
     if (output === undefined) throw new Failure("sd_failed", `sd ${args[0]} gave no answer in ${timeoutSecs} s`);
     return parseSeeds(`sd ${args[0]}`, output);
   };
@@ -61,7 +66,9 @@ export function openSd(program: string, timeoutSecs: number): Sd {
   };
 }
 
-/** A value that begins with a dash would be read as the next flag. */
+/**
+ * Returns the arguments for a flag. A value that begins with a dash is joined with `=`, or it would be read as a flag.
+ */
 function flag(name: string, value: string): string[] {
   return value.startsWith("-") ? [`${name}=${value}`] : [name, value];
 }

@@ -7,9 +7,12 @@ import type { Sd, Seed } from "./sd.ts";
 
 /** Finds the seed of each step that a run waits at, starting `sd` as seldom as it can. */
 export interface SeedFinder {
-  /** Asks in one call after all the seeds of these runs that earlier passes made. */
+  /** Fetches, in one call of `sd`, all the seeds that earlier passes created for these runs. */
   prefetch(runs: readonly Run[]): Promise<void>;
-  /** The seed of a step on this visit. A dry run makes none, and gives `undefined` for one that it does not know. */
+  /**
+   * Returns the seed of a step on this visit, creating it if needed. A dry run creates none, and returns `undefined`
+   * instead.
+   */
   find(run: Run, edge: Edge): Promise<Seed | undefined>;
 }
 
@@ -19,8 +22,9 @@ export function visitOf(run: Run): number {
 }
 
 /**
- * `sd` tells seeds apart by run, step and visit, not by state. Were one step's name to leave two states with a seed,
- * closing the first would pass the second, so all but the first declared also name their state.
+ * Returns the step name to give `sd`, which identifies a seed by run, step and visit, not by state. If steps with the
+ * same name had seeds in two states, closing the first seed would complete both. So all but the first declared also
+ * name their state.
  */
 function seedStep({ workflow }: Run, edge: Edge): string {
   const first = workflow?.edges.find(({ step, seed }) => step === edge.step && seed !== undefined);
@@ -42,7 +46,7 @@ export function seedFinder({ log, settings }: Shuttle, sd: Sd, { dryRun }: { dry
     async prefetch(runs): Promise<void> {
       const places = runs.flatMap((run) => nextEdges(run).filter(({ seed }) => seed).map((edge) => placeOf(run, edge)));
       const ids = (await log.runs.seedIds(places)).filter((id) => id !== undefined);
-      // One seed that is gone fails the whole call. Each is then asked for by itself, and reported if it fails too.
+      // One deleted seed fails the whole call. Each is then requested separately, and reported if that fails too.
       const seeds = ids.length === 0 ? [] : await sd.show(ids).catch(() => []);
       fetched = new Map(seeds.map((seed) => [seed.id, seed]));
     },

@@ -17,25 +17,28 @@ import { describeDamage, type Run } from "../model/run.ts";
 import { OperatorAudit } from "./audit_operator.ts";
 import { logContext } from "./read_run.ts";
 
-/** What a log is held against. */
+/** What a log is checked against, and how findings are reported. */
 export interface LogAuditOptions {
   namespace: string;
-  /** Whose keys are whose. Without them, signers go unchecked. */
+  /** Each agent's trusted keys. Without them, signers are not checked. */
   registrations?: readonly Registration[];
-  /** Places that the log must still pass through. */
+  /** Heads that must still be in the log's history. */
   anchors?: readonly ChainHead[];
-  /** The places of those checkpoints that were signed before definitions were. */
+  /** The heads from checkpoints that predate signed definitions. */
   oldAnchors?: readonly ChainHead[];
   /** The key directory that goes with the log, if it is this machine's own. */
   keyDir?: string;
-  /** The shared log of which the directory holds a copy. */
+  /** The shared log that the directory contains a copy of. */
   copyOf?: RunLog;
-  /** Where an earlier audit ended. If the log still passes through it, signatures before it are not checked again. */
+  /**
+   * Where an earlier audit ended. If that head is still in the log's history, signatures before it are not checked
+   * again.
+   */
   audited?: ChainHead;
   progress?: ShowProgress;
-  /** Hears of each thing that is wrong. */
+  /** Called with each problem that is found. */
   onFinding(finding: string): void;
-  /** Sees each run once it has been replayed, with its records. */
+  /** Called with each run and its records, once it has been replayed. */
   visit?(run: Run, entries: Iterable<Entry>): void;
 }
 
@@ -48,9 +51,9 @@ export interface LogAudit extends ChainHead {
   unsigned: number;
   /** Unsigned definitions and rotations from before the upgrade, which the operator has accepted. */
   adopted: number;
-  /** Definitions and rotations that no key given for the operator stands behind. They rule out `verified`. */
+  /** Definitions and rotations that are not backed by an operator's key among those given. They rule out `verified`. */
   unvouched: number;
-  /** The furthest anchor that it passes through, in records. */
+  /** The number of records covered by the latest anchor that matches the log. */
   anchored: number;
 }
 
@@ -58,11 +61,12 @@ const RUNS_IN_FLIGHT = 24;
 
 /**
  * Checks every record and signature of a log, offline and in bounded memory. It needs no private key, changes nothing,
- * and trusts nothing that the index says. Gives `undefined` when there is no log, and nothing says that there was.
+ * and does not trust the index. Returns `undefined` if there is no log, and no anchor or index shows that there was
+ * one.
  */
 export async function auditLog(stateDir: string, options: LogAuditOptions): Promise<LogAudit | undefined> {
   const { onFinding, anchors = [] } = options;
-  // Read first: a writer may move the index on while the log is being scanned.
+  // Read the index first, because a writer may update it while the log is being scanned.
   const indexed = indexedHeads(stateDir);
   const roots = rootsOf(stateDir, options);
   using log = new FileLog(stateDir, {
@@ -150,14 +154,20 @@ async function looseProblem(operator: OperatorAudit, entry: Entry): Promise<stri
   return type === UNREADABLE ? "is not JSON" : `is of no known shape (type ${JSON.stringify(type)})`;
 }
 
-/** The keys that are given outrank this machine's, which speaks only for a log that it has written. */
+/**
+ * Returns the trust roots for an audit. Keys that are given take priority over this machine's, which are used only for
+ * a log that this machine has written.
+ */
 function rootsOf(stateDir: string, { registrations = [], keyDir, copyOf }: LogAuditOptions): TrustRoots {
   const local = copyOf ? copyOf.roots() : keyDir === undefined ? NO_ROOTS : localRoots({ stateDir, keyDir });
   const given = registrations.filter(({ agent }) => agent === OPERATOR);
   return { keys: given.length > 0 || !local.isUpgraded ? given : local.keys, isUpgraded: local.isUpgraded };
 }
 
-/** With nobody to say whose key is whose, the log must at least agree with itself. */
+/**
+ * Without registrations, checks that the log is consistent with itself: no weak key, and no second key without a
+ * rotation.
+ */
 function auditSigners(log: FileLog, { registrations, onFinding }: LogAuditOptions): void {
   if (registrations !== undefined) return;
   const firstKeys = new Set<string>();

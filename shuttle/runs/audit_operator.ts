@@ -1,7 +1,7 @@
-// The part of an audit that holds definitions and rotations against the operator's key.
+// The part of an audit that checks definitions and rotations against the operator's key.
 import { asText, isObject } from "../../seal/json.ts";
-import { judgeDefinition } from "../definition/vouch.ts";
-import { Authority, type Standing } from "../keys/authority.ts";
+import { checkDefinitionSeal } from "../definition/vouch.ts";
+import { Authority, type TrustBasis } from "../keys/authority.ts";
 import type { Registration } from "../keys/registration.ts";
 import type { FileLog } from "../log/file/file_log.ts";
 import { contentOf } from "../log/index_line.ts";
@@ -10,11 +10,11 @@ import { type Entry, isDefineRecord } from "../model/record.ts";
 import type { Run } from "../model/run.ts";
 import { definitionSeal, sealShapeProblem } from "../model/seal_record.ts";
 
-/** Judges the definitions and rotations of one log, and counts those that the operator did not sign. */
+/** Checks the definitions and rotations of one log, and counts those that the operator did not sign. */
 export class OperatorAudit {
   /** Unsigned records from before the upgrade, which the operator has listed since or had checkpointed by then. */
   adopted = 0;
-  /** Records that are not wrong, but that no key given for the operator stands behind. */
+  /** Records that are valid, but are not backed by an operator's key among those given. */
   unvouched = 0;
   readonly #log: FileLog;
   readonly #authority: Authority;
@@ -40,9 +40,9 @@ export class OperatorAudit {
   async definitionProblem({ seq, record }: Entry): Promise<string | undefined> {
     const isGuarded = this.#guarded.has(seq);
     if (!isDefineRecord(record) || (!isGuarded && definitionSeal(record) === undefined)) return undefined;
-    const { standing, problem } = await judgeDefinition(this.#log, this.#authority, { seq, record });
+    const { basis, problem } = await checkDefinitionSeal(this.#log, this.#authority, { seq, record });
     const isUnsigned = definitionSeal(record) === undefined;
-    if (isGuarded ? this.#count(seq, standing, isUnsigned) : problem === undefined) return undefined;
+    if (isGuarded ? this.#count(seq, basis, isUnsigned) : problem === undefined) return undefined;
     return `defines '${record.name}', but ${problem}`;
   }
 
@@ -56,7 +56,7 @@ export class OperatorAudit {
     if (!record.isInPlace || !this.#log.passesThrough({ records: seq, head: asText(seal.previous) })) {
       return `${rotation} the log before it is not the one that it sealed`;
     }
-    if (!this.#count(seq, this.#authority.standingOf(record), record.operator === undefined && agent !== OPERATOR)) {
+    if (!this.#count(seq, this.#authority.basisOf(record), record.operator === undefined && agent !== OPERATOR)) {
       return `${rotation} no trusted key of the operator has signed it`;
     }
     const isRegistered = this.#registrations?.some((known) => known.agent === agent && known.key === record.key);
@@ -65,7 +65,7 @@ export class OperatorAudit {
       : undefined;
   }
 
-  /** Finds a run that started under a version which the operator had replaced by then. */
+  /** Returns a problem if a run started under a version that the operator had already replaced. */
   versionProblem({ id, workflow, start }: Run, entries: Iterable<Entry>): string | undefined {
     if (workflow === undefined || start === undefined || this.#guarded.size === 0) return undefined;
     const { versions } = this.#log;
@@ -77,13 +77,13 @@ export class OperatorAudit {
     return `run '${id}' follows another version of '${workflow.name}' than the one in force when it started`;
   }
 
-  /** Counts a record that needs the operator's signature, and tells whether it passes. */
-  #count(seq: number, standing: Standing | undefined, isUnsigned: boolean): boolean {
+  /** Counts a record that needs the operator's signature, and returns whether it is accepted. */
+  #count(seq: number, basis: TrustBasis | undefined, isUnsigned: boolean): boolean {
     const isCheckpointed = isUnsigned && seq < this.#oldRecords;
-    if (standing === undefined && !isCheckpointed) return false;
-    if (standing === "adopted" || isCheckpointed) this.adopted++;
+    if (basis === undefined && !isCheckpointed) return false;
+    if (basis === "adopted" || isCheckpointed) this.adopted++;
     const lacksOperator = this.#registrations?.every(({ agent }) => agent !== OPERATOR) === true;
-    if (!isCheckpointed && (standing === "old" || lacksOperator)) this.unvouched++;
+    if (!isCheckpointed && (basis === "old" || lacksOperator)) this.unvouched++;
     return true;
   }
 }

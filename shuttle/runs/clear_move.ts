@@ -3,8 +3,9 @@ import type { Run } from "../model/run.ts";
 import type { Clearance, Move, Shuttle } from "../shuttle.ts";
 
 /**
- * Puts a move to the guard, and gives the fields that must be sealed with it. For a cancel, it gives the gate that spoke.
- * @throws {Failure} whatever the guard throws; `gate_required` when the run needs a gate that has not spoken.
+ * Asks the guard to allow a move, and returns the fields that must be sealed with it. For a cancel, it returns the id
+ * of the gate that answered.
+ * @throws {Failure} whatever the guard throws; `gate_required` when the run's gate or a required approval is missing.
  */
 export async function clearMove(
   { guard }: Shuttle,

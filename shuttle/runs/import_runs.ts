@@ -10,11 +10,11 @@ import { sealRecord, signUpstream } from "../model/seal_record.ts";
 import type { Shuttle } from "../shuttle.ts";
 import { type ImportPlan, type ImportRequest, planImport, type Planned } from "./plan_import.ts";
 
-/** The most that one import may hold: about a million records. */
+/** The largest allowed import: about a million records. */
 export const MAX_IMPORT_BYTES = 192 << 20;
 
 /**
- * Imports records from JSON lines, each signed by the importer. The file is checked whole and lands whole.
+ * Imports records from JSON lines, each signed by the importer. The whole file is checked, then written atomically.
  * @throws {Failure} on any refusal, having written nothing.
  */
 export async function importRuns(
@@ -35,7 +35,10 @@ export async function importRuns(
   });
 }
 
-/** Three stages overlap: shuttle's signatures, then the seals that cover them, then the lines. It empties `records`. */
+/**
+ * Yields the signed lines in chunks, and empties `records`. Three stages are pipelined: shuttle's signatures, the seals
+ * that cover them, and encoding.
+ */
 async function* signedLines(shuttle: Shuttle, { records, now }: ImportPlan, key: SigningKey): AsyncGenerator<string[]> {
   const total = records.length;
   using bar = shuttle.progress?.("signing", total);
@@ -55,7 +58,7 @@ async function* signedLines(shuttle: Shuttle, { records, now }: ImportPlan, key:
   });
 }
 
-/** Lets go of each chunk as it is taken, since a signed record is five times the size. */
+/** Yields chunks and removes them from `records` to free memory, since a signed record is five times the size. */
 function* drain(records: Planned[]): Generator<Planned[]> {
   records.reverse();
   while (records.length > 0) yield records.splice(-SIGNATURES_IN_FLIGHT).reverse();

@@ -8,7 +8,10 @@ export const JOBS = ["reconcile", "export", "checkpoint"] as const;
 
 type Job = typeof JOBS[number];
 
-/** Notes that a job has just ended. If that fails, the job's work still stands, and its old time raises the alarm. */
+/**
+ * Records that a job has just ended. A failure to record it is ignored: the job's work is done, and monitoring will
+ * report the stale time.
+ */
 export async function noteJob({ log, clock }: Shuttle, job: Job, facts: { flagged?: number } = {}): Promise<void> {
   const text = `${JSON.stringify({ at: Math.floor(clock() / 1000), ...facts })}\n`;
   await Promise.try(() => log.writeNote(`last-${job}`, text)).catch(() => {});

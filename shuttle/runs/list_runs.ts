@@ -7,7 +7,7 @@ import { loadRun, logContext } from "./read_run.ts";
 export { type RunFilter, type RunSummary, summaryOf } from "../model/run_summary.ts";
 
 const PAGE_RUNS = 1000;
-/** Few enough that replayed runs are dropped while they are young, which keeps the heap small. */
+/** Small enough that replayed runs are collected in V8's young generation, which keeps the heap small. */
 const SUMMARISE_RUNS = 200;
 const RUNS_IN_FLIGHT = 32;
 
@@ -28,7 +28,7 @@ export async function countOpenRuns(shuttle: Shuttle): Promise<number> {
   return await shuttle.log.runs.countOpen();
 }
 
-/** Names each line that is not JSON and that no run can be blamed for. */
+/** Returns a message for each line that is not JSON and that names no run. */
 export async function unreadableLines(log: RunLog): Promise<string[]> {
   return (await log.unreadable()).map((seq) =>
     `${log.locate(seq)} is not JSON; restore it, or replace it with {"type": "void"} so that no record is renumbered`

@@ -1,4 +1,5 @@
-// The three ways to write to a run. Each writes only at its end, and only if the run is still as it read it.
+// Starts, advances and cancels runs. Each writes only as its last action, and only if the run is unchanged since it was
+// read.
 import { Failure } from "../../host/failure.ts";
 import type { SigningKey } from "../../seal/ed25519.ts";
 import { canonical, type Json, type JsonObject } from "../../seal/json.ts";
@@ -42,7 +43,7 @@ export interface AdvanceRequest extends RunRequest {
   once?: string;
   /** Evidence to seal with the step. */
   data?: Json;
-  /** Set by `reconcile`: why it takes the step, and the head of the run that it judged by. */
+  /** Set by `reconcile`: why it takes the step, and the run's head when it decided to. */
   reconciled?: { evidence: JsonObject; head: string | null };
 }
 
@@ -113,11 +114,12 @@ export async function advanceRun(shuttle: Shuttle, request: AdvanceRequest): Pro
     if (earlier !== undefined) return outcome(earlier);
 
     const edge = chooseEdge(run, request);
-    // The validator holds only newer runs to their waits, and it speaks after the guard has asked for an approval.
+    // Check the wait here too: the validator enforces it only for newer runs, and only after the guard has asked for an
+    // approval.
     const early = earlyBreach(run, edge, { at: recordTime(undefined, shuttle.clock), evidence: reconciled?.evidence });
     if (early !== undefined) throw new Failure("illegal_step", `run '${run.id}': ${early}`);
     const verb = reconciled === undefined ? "advance" : "reconcile";
-    // A restricted step makes no key, and its key is judged before the guard can spend an approval on it.
+    // A restricted step never creates a key, and its key is checked before the guard can use up an approval.
     const restrictedKey = isRestricted(edge) ? await restrictedSigner(shuttle, request, { run, edge }) : undefined;
     const key = restrictedKey ?? (edge.approval ? await signerFor(shuttle, request) : undefined);
     const move = { verb, agent, step, data, approval: edge.approval, key: key?.publicKey } as const;
@@ -133,8 +135,9 @@ export async function advanceRun(shuttle: Shuttle, request: AdvanceRequest): Pro
 }
 
 /**
- * Ends a run for good, a stuck or damaged one too. For a run that is cancelled already, it tells the run's gate again.
- * @throws {Failure} `conflict` when it has ended already; `incomplete` when it is cancelled, but its gate has not heard.
+ * Ends a run for good, even a stuck or damaged one. If it is cancelled already, this notifies its gate again.
+ * @throws {Failure} `conflict` when it has ended already; `incomplete` when it is cancelled, but its gate could not be
+ * notified.
  */
 export async function cancelRun(shuttle: Shuttle, request: RunRequest & { reason: string }): Promise<Run> {
   const { agent, reason } = request;
@@ -164,7 +167,10 @@ export async function cancelRun(shuttle: Shuttle, request: RunRequest & { reason
   }, request.run);
 }
 
-/** Only a damaged run lacks a workflow or a window of its own. */
+/**
+ * Returns the fields common to a step and a cancel. The fallbacks are for a damaged run, which can lack a workflow or a
+ * window.
+ */
 function recordBase(run: Run, signer: { agent: string; at: string }) {
   const window = run.window ?? windowOf(signer.at) ?? "";
   return { run: run.id, definition: run.start?.definition ?? "", window, ...signer };
@@ -195,13 +201,13 @@ async function restrictedSigner(
   { run, edge }: { run: Run; edge: Edge },
 ): Promise<Signer> {
   const { agent } = request;
-  const judge = (key?: string): void => {
+  const checkSigner = (key?: string): void => {
     const breach = rules.signerBreach(run, edge, { agent, key });
     if (breach !== undefined) throw new Failure("not_permitted", `run '${run.id}': ${breach}`);
   };
-  judge();
+  checkSigner();
   const key = await signerFor(shuttle, request, edge.step);
-  judge(key.publicKey);
+  checkSigner(key.publicKey);
   return key;
 }
 
@@ -220,7 +226,7 @@ function findRepeat(
   return undefined;
 }
 
-/** Signs and appends a record. Gives false if the run's gate could not be told of it. */
+/** Signs and appends a record. Returns false if the run's gate could not be notified of it. */
 async function commit(shuttle: Shuttle, run: Run, { record, key }: { record: RunRecord; key: Signer }) {
   const place = rules.nextPlace(run, recordTime(undefined, shuttle.clock));
   let hash: string;
@@ -239,6 +245,6 @@ async function commit(shuttle: Shuttle, run: Run, { record, key }: { record: Run
   rules.applyRecord(run, record);
   rules.linkRecord(run, record, hash);
   await shuttle.log.append(record, run);
-  // By its start, since a run that is cancelled may have lost its definition.
+  // Take the gate from the start record, since a cancelled run may have lost its definition.
   return run.start?.gate === undefined || await shuttle.onMoved?.(run, record.agent) !== false;
 }

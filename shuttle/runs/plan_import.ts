@@ -26,7 +26,7 @@ export interface ImportRequest {
 /** A record that has passed the rules, and has yet to be signed. */
 export type Planned = { record: DefineRecord; run?: undefined } | { record: RunRecord; run: Run };
 
-/** A whole file, checked. Its runs have been moved on, but none of the records is in their chains yet. */
+/** A whole file, checked. Its records have been applied to their runs, but not yet added to the runs' hash chains. */
 export interface ImportPlan {
   /** Every line that is not blank, skipped definitions included. */
   lineCount: number;
@@ -44,11 +44,14 @@ interface Job {
   shuttle: Shuttle;
   agent: string;
   plan: ImportPlan;
-  /** Stands in for each record's seal while the rules judge it. */
+  /** A placeholder for each record's seal while the rules are checked. */
   seal: Seal;
   /** The windows that have been found not to be frozen. */
   openWindows: Set<string>;
-  /** Where the next sealed definition goes. They come first in the batch, so that their places are known. */
+  /**
+   * Where the next sealed definition goes. Sealed definitions come first in the batch, so that their positions are
+   * known.
+   */
   place: LogHead;
   /** The workflows whose definitions have been found to be the operator's. */
   vouched: Set<Workflow>;
@@ -92,7 +95,10 @@ export async function planImport(shuttle: Shuttle, request: ImportRequest, publi
   return plan;
 }
 
-/** A short line with no escape, exponent or depth to speak of cannot fail `checkValue`, which is expensive. */
+/**
+ * Matches a line that might fail `checkValue`, which is expensive. A short line with no escape, exponent or deep
+ * nesting cannot fail it.
+ */
 const MAY_BE_UNRECORDABLE = /\\u|\de|\[|\{.*\{.*\{/i;
 
 function parseInput(text: string): JsonObject {
@@ -133,7 +139,7 @@ async function planDefine(job: Job, input: JsonObject): Promise<void> {
   const { record, warnings } = checkDefinition({ value: input });
   checkTime(job, input);
   warnings.forEach((warning) => plan.warnings.add(warning));
-  // A plain one keeps its place in the file, as with shuttle, unless that is at the front.
+  // A plain definition stays unsealed at its position in the file, as with shuttle, unless it is already at the front.
   const front = job.place.records - log.head().records;
   const isSealed = !toWorkflow(record).isPlain || front === plan.records.length;
   if (isSealed) {

@@ -6,7 +6,7 @@ import { type ReplayContext, replayRun } from "../model/replay_run.ts";
 import type { Run } from "../model/run.ts";
 import type { Shuttle } from "../shuttle.ts";
 
-/** What the log itself can tell the validator: the definitions, and which keys have been rotated out. */
+/** Returns what the log itself supplies to the validator: the definitions, and the keys that rotations put in force. */
 export function logContext(log: RunLog): Required<Pick<ReplayContext, "versionsOf" | "keysOf">> {
   const rotations = readRotations(log);
   return {
@@ -19,8 +19,8 @@ export function logContext(log: RunLog): Required<Pick<ReplayContext, "versionsO
 }
 
 /**
- * Replays one run of a log that has been refreshed, or gives `undefined` when there is none.
- * Seals that were checked before, in a log that nobody has edited since, are not checked again.
+ * Replays one run of a refreshed log, or returns `undefined` if there is none. Seals that were checked before are not
+ * checked again, unless the log has been edited since.
  */
 export async function loadRun(
   log: RunLog,
@@ -45,7 +45,7 @@ export async function replayStored(
 }
 
 /**
- * The same, for a run that must exist.
+ * As {@link loadRun}, for a run that must exist.
  * @throws {Failure} `not_found` when it does not.
  */
 export async function requireRun(log: RunLog, id: string): Promise<Run> {
@@ -55,7 +55,7 @@ export async function requireRun(log: RunLog, id: string): Promise<Run> {
 }
 
 /**
- * Reads a run as it stands now. A damaged one is returned, with its `damage`.
+ * Refreshes the log and reads a run. A damaged run is returned, with its `damage`.
  * @throws {Failure} `not_found` when there is no such run.
  */
 export async function readRun({ log }: Shuttle, id: string): Promise<Run> {

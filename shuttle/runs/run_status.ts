@@ -15,7 +15,7 @@ export interface NextStep {
   after?: string;
   seed?: { title: string; labels: string[] };
   approval?: true;
-  /** Who must approve it, where the workflow says. */
+  /** Who must approve it, if the workflow specifies that. */
   approvers?: { by?: string[]; quorum?: number };
 }
 
@@ -32,12 +32,12 @@ export interface RunStatus {
   window: string | null;
   entered_at: string;
   last_at: string;
-  /** Present for a sound run of a workflow that has fields. */
+  /** Present for an undamaged run of a workflow that has fields. */
   fields?: Fields;
   next: NextStep[];
 }
 
-/** A run's state, or the word that stands for it once it is cancelled or cannot be relied on. */
+/** Returns the state to display: the run's own, or `cancelled` or `damaged`. */
 export function shownState({ state, cancelled, damage }: RunSummary): string {
   return cancelled ? "cancelled" : damage === undefined ? state : "damaged";
 }
@@ -76,7 +76,10 @@ export async function runStatus({ log }: Shuttle, run: RunSummary): Promise<RunS
   };
 }
 
-/** Whether a run's last record is at least this old. A time that cannot be read counts as old, so that it is seen. */
+/**
+ * Returns whether a run's last record is at least this old. An unreadable time counts as old, so that the run is
+ * reported.
+ */
 export function isIdleFor(run: Pick<RunSummary, "lastAt">, idleSecs: number, clock: Clock): boolean {
   return (parseTimeMs(run.lastAt) ?? -Infinity) + idleSecs * 1000 <= clock();
 }

@@ -9,7 +9,7 @@ const MAX_RECORDS = 5000;
 const MAX_KEY_ENTRIES = 128;
 const MAX_MS = 650;
 
-/** How a look ended. `partial` means that a limit was reached. */
+/** How a survey ended. `partial` means that a limit was reached. */
 export type SurveyStatus = "ok" | "partial" | "absent" | "unreadable";
 
 /** What a log contains. A count is null when it is not known. */
@@ -64,7 +64,7 @@ class Tally {
   readonly #terminals = new Map<string, unknown[]>();
   readonly #runs = new Map<string, { terminals: unknown[]; isOpen: boolean }>();
 
-  /** Returns false for a record that does not fit. */
+  /** Counts a record. Returns false if it is of an unknown type or out of order. */
   add({ type, name, terminal, definition, run: id, to }: JsonObject): boolean {
     this.records++;
     const run = this.#runs.get(asText(id));

@@ -1,4 +1,5 @@
-// A cancel that its gate did not hear of is noted in the key directory, where putting an older log back cannot undo it.
+// A cancel that could not be reported to its gate is recorded in the key directory, where restoring an older log cannot
+// undo it.
 import { makePrivateDir, touchPrivate } from "../../host/private_files.ts";
 import { unlessDenied } from "../keys/operator.ts";
 import { isWriteDenied } from "../log/file/log_lock.ts";
@@ -8,7 +9,7 @@ const HASH_PREFIX = "sha256:";
 
 const notesDir = (keyDir: string): string => `${keyDir}/heddle/cancelled`;
 
-/** Notes a run's cancel, if the key directory can be written. */
+/** Records a run's cancel, if the key directory can be written. */
 export function noteUnheardCancel(keyDir: string, { startHash }: Run): void {
   if (startHash === undefined) return;
   try {
@@ -19,7 +20,7 @@ export function noteUnheardCancel(keyDir: string, { startHash }: Run): void {
   }
 }
 
-/** The hashes of the starts of the runs that were noted. */
+/** Returns the start hashes of the runs whose cancels were recorded. */
 export function unheardCancels(keyDir: string): Set<string> {
   return new Set(unlessDenied(() => Array.from(Deno.readDirSync(notesDir(keyDir)), ({ name }) => HASH_PREFIX + name)));
 }

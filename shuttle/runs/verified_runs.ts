@@ -22,10 +22,10 @@ interface Cached<T> {
 }
 
 /**
- * For a caller that asks after the same runs again and again, such as the gate at each admission. It keeps the caller's
- * summary of each run, under each `view` that the caller has of it, and replays a run only when that run has changed.
- * It checks each seal itself, once, taking the index's word for none, and a run that no longer passes through the head
- * that it last saw comes back damaged. The caller refreshes the log.
+ * A cache of verified runs, for a caller that reads the same runs repeatedly, such as the gate at each admission. It
+ * keeps the caller's summary of each run under each `view`, and replays a run only when that run has changed. It checks
+ * each seal itself, once, without trusting the index. A run whose history no longer includes the head last seen is
+ * returned as damaged. The caller refreshes the log.
  */
 export class VerifiedRuns<T> {
   readonly #log: RunLog;
@@ -40,13 +40,16 @@ export class VerifiedRuns<T> {
     this.#log = log;
   }
 
-  /** The summary of a run, if one is kept and nothing has been written since it was last found to be current. */
+  /** Returns a run's cached summary, if nothing has been written since it was last found to be current. */
   cached(view: string, id: string): T | undefined {
     const cached = this.#cache.get(view + id);
     return cached?.stamp === this.#log.stamp ? cached.summary : undefined;
   }
 
-  /** The summary of a run, replayed if it has changed, or `undefined` when there is none. Views are all of one length. */
+  /**
+   * Returns a run's summary, replaying the run if it has changed, or `undefined` if there is no such run. All views
+   * must have the same length, because the cache key is `view + id`.
+   */
   read(view: string, id: string, summarise: (run: Run, entries: Iterable<Entry>) => T): Promise<T | undefined> {
     const job = `${this.#log.stamp}|${view}${id}`;
     return this.#reading.getOrInsertComputed(
@@ -68,12 +71,12 @@ export class VerifiedRuns<T> {
         (await context.versionsOf(name, digest)).map((version) => this.#shared(version)),
       remembered: before && { ...before, checked: true },
     });
-    const isSound = run.damage === undefined;
+    const isIntact = run.damage === undefined;
     const summary = summarise(run, stored.entries);
-    const seen = run.head && isSound ? { records: run.records, head: run.head } : before;
+    const seen = run.head && isIntact ? { records: run.records, head: run.head } : before;
     // An object takes several times the memory of its JSON.
     const bytes = RUN_BYTES + RECORD_BYTES * run.trail.length + 4 * JSON.stringify(run.fields).length;
-    this.#keep(key, { stamp, mark: isSound ? mark : undefined, summary, seen, bytes });
+    this.#keep(key, { stamp, mark: isIntact ? mark : undefined, summary, seen, bytes });
     return summary;
   }
 

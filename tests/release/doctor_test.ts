@@ -141,7 +141,10 @@ Deno.test("doctor asks quipu, and writes nothing to it", async () => {
   quipu.tooOld = true;
   assert.match(await doctor(box, "quipu", { env }), /^failure: .*too old/);
   assert.deepEqual(new Set(quipu.requests.map(({ path }) => path)), new Set(["/graphs"]));
-  assert.match(await doctor(box, "quipu", { env: { QUIPU_SERVER: "no url" } }), /^failure: 'no url' is no destination/);
+  assert.match(
+    await doctor(box, "quipu", { env: { QUIPU_SERVER: "no url" } }),
+    /^failure: 'no url' is not a destination/,
+  );
 });
 
 Deno.test("doctor finds the missing key of an agent that has signed only with shuttle", async () => {

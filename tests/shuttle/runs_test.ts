@@ -72,7 +72,7 @@ Deno.test("a refusal writes nothing, and makes no key", async () => {
   await box.refuses("start nope new --agent eve", /unknown workflow 'nope'/);
   await box.refuses("start ticket r --agent eve", /run 'r' already exists/);
   await box.refuses("advance nope --step claim --agent eve", /unknown run 'nope'/);
-  await box.refuses(["start", "ticket", "a b", "--agent", "eve"], /cannot hold a space/);
+  await box.refuses(["start", "ticket", "a b", "--agent", "eve"], /cannot contain a space/);
   await box.refuses(["start", "ticket", "new", "--agent", "e|ve"], /'\|' separates/);
   assert.deepEqual([...Deno.readDirSync(box.keyDir)].map(({ name }) => name).sort(), ["alice.pk8", "heddle"]);
 });

@@ -1,11 +1,11 @@
-// How bytes reach the log. The caller holds its lock. After a crash, the next holder finds one of these:
+// Appends to the log file. The caller holds its lock. After a crash, the next holder finds one of these:
 //
-// | Found                                | Meaning                      | Done                                   |
+// | Found                                | Meaning                      | Action                                 |
 // |--------------------------------------|------------------------------|----------------------------------------|
-// | The last record lacks its newline    | Whole, so it counts          | The next write begins with the newline |
-// | Bytes that are no record at the end  | Never acknowledged           | Moved to `runs.jsonl.torn-*`           |
-// | `runs.jsonl.draft`                   | A batch that was not decided | Overwritten by the next batch          |
-// | `runs.jsonl.pending`                 | A batch that was decided     | Its missing lines are appended         |
+// | The last record lacks its newline    | Complete, so it is kept      | The next write begins with the newline |
+// | An incomplete record at the end      | Never acknowledged           | Moved to `runs.jsonl.torn-*`           |
+// | `runs.jsonl.draft`                   | An uncommitted batch         | Overwritten by the next batch          |
+// | `runs.jsonl.pending`                 | A committed batch            | Its missing lines are appended         |
 import { Failure, messageOf, unlessMissing } from "../../../host/failure.ts";
 import { parentOf } from "../../../host/paths.ts";
 import { createPrivate, openPrivate, syncDir, writeAll, writePrivate } from "../../../host/private_files.ts";
@@ -24,7 +24,7 @@ export interface Tail {
 
 /**
  * Appends lines and syncs them. More than one is not atomic; see {@link stageBatch}.
- * @throws {Failure} `log_unwritable`, having taken back what it wrote.
+ * @throws {Failure} `log_unwritable`, after truncating what it wrote.
  */
 export function appendLines(tail: Tail, lines: Iterable<string>): void {
   using file = openPrivate(tail.path, { read: true, write: true, append: true });
@@ -40,24 +40,27 @@ export function appendLines(tail: Tail, lines: Iterable<string>): void {
     writeAll(file, text);
     file.syncDataSync();
   } catch (cause) {
-    // By name, here and below, since Windows does not truncate through a handle that appends.
+    // Truncate by path, here and below, since Windows cannot truncate through a handle that appends.
     Deno.truncateSync(tail.path, sizeBefore);
     throw new Failure("log_unwritable", `cannot write ${tail.path}: ${messageOf(cause)}`, { cause });
   }
   backdate(file);
 }
 
-/** File times move in ticks of some milliseconds. Set back a little, ours differs from that of any later edit. */
+/**
+ * Sets the file's modification time back a little, so that any later edit changes it. File times have a resolution of
+ * some milliseconds, so an edit in the same tick would otherwise go unnoticed.
+ */
 function backdate(file: Deno.FsFile): void {
   try {
     const time = new Date(Date.now() - BACKDATE_MS);
     file.utimeSync(time, time);
   } catch {
-    // Only a file's owner may, and the write stands without it.
+    // Only a file's owner may set its time, and the write is valid without it.
   }
 }
 
-/** Sets a torn write aside, and gives the newline that the last record lacks, if it does. */
+/** Moves a torn write to a file of its own. Returns a newline if the last record lacks one, or else an empty string. */
 function repairTail(file: Deno.FsFile, { path, offset }: Tail): string {
   const { size } = file.statSync();
   if (size === 0 || readAt(file, size - 1, new Uint8Array(1))[0] === 0x0a) return "";
@@ -70,7 +73,7 @@ function repairTail(file: Deno.FsFile, { path, offset }: Tail): string {
   return tornAt === 0 && offset > 0 ? "\n" : "";
 }
 
-/** Writes a batch beside the log. Once this returns the batch is decided, and {@link finishBatch} lands it. */
+/** Writes a batch beside the log. Once this returns the batch is committed, and {@link finishBatch} appends it. */
 export async function stageBatch(tail: Tail, chunks: AsyncIterable<readonly string[]>): Promise<void> {
   const draft = `${tail.path}.draft`;
   const discard = (): void => unlessMissing(() => Deno.removeSync(draft));
@@ -89,12 +92,15 @@ export async function stageBatch(tail: Tail, chunks: AsyncIterable<readonly stri
   }
 }
 
-/** Where a decided batch waits until all of it is in the log. */
+/** Returns the path where a committed batch waits until all of it is in the log. */
 export function pendingPath(logPath: string): string {
   return `${logPath}.pending`;
 }
 
-/** How much of a log of `size` bytes is there for a reader who cannot finish a batch, and so sees none of it. */
+/**
+ * Returns how many of a log's `size` bytes precede a pending batch. A reader that cannot finish the batch stops there,
+ * so that it sees none of it.
+ */
 export function sizeBeforeBatch(path: string, size: number): number {
   using batch = unlessMissing(() => Deno.openSync(pendingPath(path)));
   const header = batch && scanLines(batch, { from: 0, to: batch.statSync().size }).next().value;
@@ -102,7 +108,7 @@ export function sizeBeforeBatch(path: string, size: number): number {
   return typeof offset === "number" ? Math.min(offset, size) : size;
 }
 
-/** Appends what the log still lacks of a decided batch, if there is one. Safe to interrupt and repeat. */
+/** Appends the lines of a committed batch that the log still lacks, if there is one. Safe to interrupt and repeat. */
 export function finishBatch(path: string): void {
   {
     using batch = unlessMissing(() => Deno.openSync(pendingPath(path)));
@@ -115,7 +121,8 @@ export function finishBatch(path: string): void {
     using log = openPrivate(path, { read: true });
     const { size } = log.statSync();
     let next = staged.next();
-    // Another program may have appended in between, so the lines that have landed need not be the last ones.
+    // Another program may have appended in between, so the batch's lines that are in the log need not be its last
+    // lines.
     for (const { text } of scanLines(log, { from: offset, to: size })) {
       if (text === next.value?.text) next = staged.next();
     }

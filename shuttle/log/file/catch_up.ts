@@ -7,7 +7,7 @@ import { type Line, parseLine, scanLines } from "../scan_lines.ts";
 import { type LogIndex, readNote, writeNote } from "./log_index.ts";
 import { noteDefine } from "./versions.ts";
 
-/** The end of the last record that the index knows. */
+/** Returns the end of the last indexed record. */
 export function indexedEnd(index: LogIndex): LogHead & { offset: number; number: number } {
   return index.get(
     `SELECT seq + 1 AS records, lower(hex(head)) AS head, offset + length AS offset, number
@@ -15,7 +15,7 @@ export function indexedEnd(index: LogIndex): LogHead & { offset: number; number:
   ) ?? { ...LOG_START, offset: 0, number: 1 };
 }
 
-/** Whether the indexed log passes through a place. */
+/** Returns whether the indexed log has this hash after this many records. */
 export function passesThrough(index: LogIndex, { records, head }: LogHead): boolean {
   const sql = "SELECT lower(hex(head)) AS head FROM lines WHERE seq = ?";
   return head === (records === 0 ? LOG_START : index.get<{ head: string }>(sql, records - 1))?.head;
@@ -25,7 +25,7 @@ export function passesThrough(index: LogIndex, { records, head }: LogHead): bool
 export interface LogSource {
   file: Deno.FsFile | undefined;
   size: number;
-  /** Whether all that changed since it was last indexed is known to be at its end. */
+  /** Whether the log is known to have only been appended to since it was last indexed. */
   onlyAppended: boolean;
   progress?: Progress;
 }
@@ -34,7 +34,7 @@ export interface LogSource {
 const SLICE_LINES = 256;
 
 /**
- * Brings the index level with the log, building it again if what it had indexed is no longer there. It yields after each
+ * Brings the index up to date with the log, and rebuilds it if the indexed lines have changed. It yields after each
  * slice of lines, so that the caller can let other work run.
  */
 export function* catchUp(index: LogIndex, source: LogSource): Generator<void> {
@@ -72,7 +72,7 @@ export function* catchUp(index: LogIndex, source: LogSource): Generator<void> {
   if (lost !== undefined && passesThrough(index, lost)) writeNote(index, "lost", "");
 }
 
-/** A place that the log once passed through and no longer does. */
+/** Returns a head that the log once had and that is no longer in its history, if there is one. */
 export function lostHead(index: LogIndex): LogHead | undefined {
   return JSON.parse(readNote(index, "lost") ?? "null") ?? undefined;
 }
@@ -88,7 +88,7 @@ function* isIntact(index: LogIndex, source: LogSource): Generator<void, boolean>
   const end = indexedEnd(index);
   if (end.records === 0) return true;
   let { records, head } = LOG_START;
-  // Equal texts can still have moved, as when a blank line is put in. The sum of their offsets tells.
+  // Unchanged lines can still have moved, as when a blank line is inserted. The sum of their offsets detects that.
   let offsets = 0;
   for (const line of linesOf(source, { from: 0 })) {
     head = nextHead(head, line.text);

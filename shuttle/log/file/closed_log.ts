@@ -1,9 +1,9 @@
-// A host's own log, once the host has gone over to the shared one. The file is kept, and takes no more records.
+// Marks a host's own log as closed once the host has switched to the shared one. The file is kept, read-only.
 //
 // | Beside the log      | Meaning                           | The host uses  |
 // |---------------------|-----------------------------------|----------------|
 // | Neither             | It is in use                      | This log       |
-// | `runs.jsonl.moving` | A move began, and may have landed | This, to read  |
+// | `runs.jsonl.moving` | A move began, and may be complete | This, to read  |
 // | `runs.jsonl.closed` | It was moved, or closed           | The shared log |
 import { Failure, unlessMissing } from "../../../host/failure.ts";
 import { syncDir, writePrivate } from "../../../host/private_files.ts";
@@ -17,7 +17,7 @@ export function hasLog(dir: string): boolean {
   return unlessMissing(() => Deno.statSync(logPath(dir))) !== undefined;
 }
 
-/** What became of a directory's log, such as `moved to postgres://db/fleet`, unless it is still in use. */
+/** Returns why a directory's log was closed, such as `moved to postgres://db/fleet`, or `undefined` if it is in use. */
 export function fateOf(dir: string): string | undefined {
   return readMark(dir, "closed");
 }
@@ -28,7 +28,7 @@ export function hasOpenLog(dir: string): boolean {
 }
 
 /**
- * Lets a write to a log pass. The caller holds its lock.
+ * Checks that a log can still be written to. The caller holds its lock.
  * @throws {Failure} `log_unwritable` when it is closed or is being moved.
  */
 export function refuseClosedLog(dir: string): void {
@@ -40,7 +40,7 @@ export function refuseClosedLog(dir: string): void {
   throw new Failure("log_unwritable", `${logPath(dir)} ${what}`);
 }
 
-/** Stops writes to a log, or with `false` lets them go on. The caller holds its lock. */
+/** Blocks writes to a log, or with `false` allows them again. The caller holds its lock. */
 export function markMoving(dir: string, isMoving: boolean): void {
   const path = `${logPath(dir)}.moving`;
   if (isMoving) writePrivate(path, "", { replace: true });
@@ -52,7 +52,7 @@ export function markMoving(dir: string, isMoving: boolean): void {
 export function markClosed(dir: string, fate: string): void {
   writePrivate(`${logPath(dir)}.closed`, `${fate}\n`, { replace: true });
   markMoving(dir, false);
-  // The new time makes running gates look again, and the mode stops programs that know nothing of the mark.
+  // The new time makes running gates check the log again, and the mode stops programs that ignore the `.closed` file.
   Deno.utimeSync(logPath(dir), new Date(), new Date());
   Deno.chmodSync(logPath(dir), 0o400);
 }

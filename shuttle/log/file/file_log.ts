@@ -20,7 +20,7 @@ import { FileVersions } from "./versions.ts";
 
 /** How a log is opened. */
 export interface LogOptions {
-  /** Touch nothing in the directory, and build an index in place of trusting the one there. */
+  /** Write nothing in the directory, and build a temporary index instead of trusting the one there. */
   readOnly?: boolean;
   progress?: ShowProgress;
   lockTimeoutMs?: number;
@@ -33,7 +33,7 @@ export interface LogOptions {
 type Place = { seq: number; offset: number; length: number };
 
 const PAGE_LINES = 512;
-/** How long indexing runs before it lets other work in. */
+/** How long indexing runs before it yields to other work. */
 const TURN_MS = 10;
 const NO_LOG = "absent";
 
@@ -49,7 +49,10 @@ export class FileLog implements RunLog {
   readonly #fileLock: LogLock;
   readonly #progress: ShowProgress | undefined;
   #readOnly: boolean;
-  /** Whether it was refused the lock, and so cannot finish a batch. It then sees none of one; an audit sees every line. */
+  /**
+   * Whether this process may not take the lock, and so cannot finish a pending batch. It then reads none of that batch.
+   * An audit never asks for the lock, and reads every line.
+   */
   #isDenied = false;
   #index: LogIndex | undefined;
   /** The inode of the open index; `undefined` for a temporary one. */
@@ -58,7 +61,7 @@ export class FileLog implements RunLog {
   #stamp = "";
   #queue: Promise<unknown> = Promise.resolve();
   #versions: FileVersions | undefined;
-  /** The `key` records, by the log's hash at each, and the stamp at which they were listed. */
+  /** The checked `key` records, by the log's hash at each, and the stamp at which they were listed. */
   #keys = { stamp: "", checked: new Map<string, KeyRecord | undefined>() };
 
   constructor(dir: string, options: LogOptions = {}) {
@@ -96,20 +99,20 @@ export class FileLog implements RunLog {
     return this.#stamp;
   }
 
-  /** Whether nobody has touched the log since the last `refresh()`. It costs one `stat`. */
+  /** Returns whether the log is unchanged since the last `refresh()`. It costs one `stat`. */
   isCurrent(): boolean {
     return this.#stat().stamp === this.#stamp;
   }
 
-  /** Takes in whatever has been written since. It waits for the lock only if the index is behind. */
+  /** Loads whatever has been written since the last call. It waits for the lock only if the index is out of date. */
   async refresh(): Promise<void> {
-    if (!this.isCurrent() && !this.#adoptIndex()) await this.locked(() => {}, { create: false });
+    if (!this.isCurrent() && !this.#trySharedIndex()) await this.locked(() => {}, { create: false });
     while (this.#keys.stamp !== this.#stamp && this.#stamp !== "") await this.#checkKeyRecords();
   }
 
   /**
    * Runs `work` as the only writer, on a log that is repaired and indexed.
-   * @throws {Failure} `log_unwritable` when another process holds the lock and does nothing.
+   * @throws {Failure} `log_unwritable` when another process holds the lock and makes no progress.
    */
   locked<T>(work: () => Answer<T>, options = { create: true }): Promise<T> {
     const askedAtMs = performance.now();
@@ -119,12 +122,12 @@ export class FileLog implements RunLog {
       if (options.create) refuseClosedLog(this.#dir);
       if (lock !== undefined) finishBatch(this.path);
       try {
-        await this.#level(lock !== undefined);
+        await this.#updateIndex(lock !== undefined);
       } catch (error) {
         if (!isCorruptIndex(error) || lock === undefined) throw error;
         this.#closeIndex();
         deleteIndex(this.#indexPath);
-        await this.#level(true);
+        await this.#updateIndex(true);
       }
       await this.#checkKeyRecords();
       return await work();
@@ -158,7 +161,7 @@ export class FileLog implements RunLog {
     try {
       finishBatch(this.path);
     } catch (error) {
-      // The failed write was taken back, and a batch reported as failed must not land later.
+      // The failed write was truncated, and a batch that is reported as failed must not be appended later.
       if (error instanceof Failure) Deno.removeSync(pendingPath(this.path));
       throw error;
     }
@@ -189,7 +192,9 @@ export class FileLog implements RunLog {
     }
   }
 
-  /** The records of one run, in order. It can be read again and again, and holds one page of them at most. */
+  /**
+   * Returns the records of one run, in order. The result can be iterated repeatedly, and reads them a page at a time.
+   */
   entriesOf(run: string): Iterable<Entry> {
     const sql = `SELECT seq, offset, length FROM lines WHERE run = ? AND seq > ? ORDER BY seq LIMIT ${PAGE_LINES}`;
     const pageAfter = (seq = -1): Entry[] => this.index.all<Place>(sql, run, seq).map((place) => this.#read(place));
@@ -256,9 +261,9 @@ export class FileLog implements RunLog {
   }
 
   /**
-   * Returns the log's size, and a stamp that changes when it is edited. No program can set ctime, so an edit shows here
-   * even when it keeps the size and puts mtime back, unless it falls in the same second as the last write. That one
-   * escapes listings only: a replay hashes the run's lines again.
+   * Returns the log's size, and a stamp that changes when it is edited. No program can set ctime, so an edit changes
+   * the stamp even when it keeps the size and restores mtime, unless it falls in the same second as the last write.
+   * Only listings miss such an edit: a replay hashes the run's lines again.
    */
   #stat(): { stamp: string; size: number } {
     const info = unlessMissing(() => Deno.statSync(this.path));
@@ -266,7 +271,7 @@ export class FileLog implements RunLog {
     return { stamp: `${info.ino} ${info.size} ${info.mtime?.getTime()} ${info.ctime?.getTime()}`, size: info.size };
   }
 
-  /** A reader goes without where there is no log yet, or where it may not write. */
+  /** Takes the lock. A reader gets `undefined` instead if there is no log yet, or if it may not write there. */
   async #lock(isWriter: boolean, askedAtMs: number): Promise<Disposable | undefined> {
     if (!isWriter && (this.#readOnly || [this.path, this.#indexPath].every(isAbsent))) return undefined;
     try {
@@ -279,17 +284,17 @@ export class FileLog implements RunLog {
     }
   }
 
-  /** Starts from the shared index if that is level with the log, as it is after any write of ours. */
-  #adoptIndex(): boolean {
+  /** Switches to the shared index if that is up to date, as it is after any write by Heddle. Returns whether it did. */
+  #trySharedIndex(): boolean {
     if (this.#readOnly || isAbsent(this.#indexPath) || !isAbsent(pendingPath(this.path))) return false;
     try {
       this.#openSharedIndex();
       const { stamp } = this.#stat();
       if (readNote(this.index, "stamp") !== stamp) return false;
-      this.#moveTo(stamp);
+      this.#setStamp(stamp);
       return true;
     } catch {
-      // Under the lock, it is either repaired or reported.
+      // The caller then takes the lock, and the error is either repaired or reported there.
       return false;
     }
   }
@@ -308,7 +313,7 @@ export class FileLog implements RunLog {
     this.#stamp = this.#keys.stamp = "";
   }
 
-  #moveTo(stamp: string): void {
+  #setStamp(stamp: string): void {
     if (stamp === this.#stamp) return;
     this.#file?.close();
     this.#file = undefined;
@@ -316,12 +321,12 @@ export class FileLog implements RunLog {
     this.#stamp = stamp;
   }
 
-  async #level(isShared: boolean): Promise<void> {
+  async #updateIndex(isShared: boolean): Promise<void> {
     if (isShared) this.#openSharedIndex();
     const { stamp } = this.#stat();
-    if (readNote(this.index, "stamp") === stamp) return this.#moveTo(stamp);
-    // Others in this process, such as a sidecar's admissions, get their turn between slices. A connection of its own
-    // keeps the half-built index from them.
+    if (readNote(this.index, "stamp") === stamp) return this.#setStamp(stamp);
+    // Other work in this process, such as a sidecar's admissions, runs between slices. A separate connection hides the
+    // half-built index from it.
     using builder = isShared ? openIndex(this.#indexPath) : undefined;
     let turnMs = performance.now();
     for (const _slice of this.#catchUp(builder ?? this.index, { onlyAppended: false })) {
@@ -333,8 +338,8 @@ export class FileLog implements RunLog {
   }
 
   /**
-   * Indexes this process's own append, ignoring failure. The write is durable by now, and a cache that cannot follow
-   * must not turn it into a failure.
+   * Indexes this process's own append, ignoring errors. The write is durable by now, so a failure to update the cache
+   * must not be reported as a failed write.
    */
   async #indexOwnWrite(alongside?: () => void): Promise<void> {
     try {
@@ -356,7 +361,7 @@ export class FileLog implements RunLog {
       alongside?.();
       writeNote(index, "stamp", stamp);
     });
-    this.#moveTo(stamp);
+    this.#setStamp(stamp);
   }
 
   async #checkKeyRecords(): Promise<void> {

@@ -19,7 +19,7 @@ const LIST = `
 const MARK = "SELECT hex(head) AS mark FROM lines WHERE run = ? ORDER BY seq DESC LIMIT 1";
 const SEED = "SELECT id FROM seeds WHERE run = ? AND step = ? AND visit = ?";
 
-/** What a file log's index knows of its runs. */
+/** Returns the {@link RunIndex} of a file log. */
 export function fileRuns(log: FileLog): RunIndex {
   const count = (where: string): number =>
     log.index.get<{ count: number }>(`SELECT count(*) AS count FROM runs WHERE ${where}`)?.count ?? 0;
@@ -45,7 +45,7 @@ export function fileRuns(log: FileLog): RunIndex {
   };
 }
 
-/** Notes in the index how far a run has come, and sums it up for listings. The caller holds the lock. */
+/** Stores a run's head and its summary for listings in the index. The caller holds the lock. */
 export function rememberRun(index: LogIndex, run: Run): void {
   index.run(
     `UPDATE runs SET fresh = 1, workflow = ?, digest = ?, state = ?, window = ?, entered_at = ?, last_at = ?,

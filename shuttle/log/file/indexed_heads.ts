@@ -3,7 +3,7 @@ import type { LogHead } from "../run_log.ts";
 import { indexedEnd, lostHead } from "./catch_up.ts";
 import { INDEX_FILE, wrapIndex } from "./log_index.ts";
 
-/** The places that a state directory's index has seen its log pass through. An index that cannot be read has none. */
+/** Returns the heads that a state directory's index has recorded for its log, or none if the index cannot be read. */
 export function indexedHeads(stateDir: string): LogHead[] {
   try {
     using index = wrapIndex(new DatabaseSync(`${stateDir}/${INDEX_FILE}`, { readOnly: true }));

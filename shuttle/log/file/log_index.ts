@@ -2,7 +2,7 @@ import { DatabaseSync, type SQLInputValue, type StatementSync } from "node:sqlit
 import { Failure, unlessMissing } from "../../../host/failure.ts";
 import { inTransaction, openDatabase } from "../../../host/sqlite.ts";
 
-/** A SQLite cache of where each record lies, and of what was last seen of each run. */
+/** A SQLite cache of each record's position in the file, and of each run's last known state. */
 export interface LogIndex extends Disposable {
   /** The first row of a query, whose columns the caller names in `T`. */
   get<T>(sql: string, ...values: SQLInputValue[]): T | undefined;
@@ -34,7 +34,7 @@ const SCHEMA = `
   CREATE TABLE IF NOT EXISTS signers (agent TEXT, key TEXT, seq INT, PRIMARY KEY (agent, key)) WITHOUT ROWID;
   -- Only seq is used: each process checks these records itself.
   CREATE TABLE IF NOT EXISTS rotations (seq INTEGER PRIMARY KEY, agent TEXT, key TEXT, sound INT);
-  -- records and head outlive a rebuild. The columns after them sum up the last replay, and hold while fresh is 1.
+  -- records and head survive a rebuild. The later columns summarise the last replay, and are valid while fresh is 1.
   CREATE TABLE IF NOT EXISTS runs (
     id TEXT PRIMARY KEY, records INT, head TEXT, checked INT DEFAULT 0, fresh INT DEFAULT 0,
     workflow TEXT, digest TEXT, state TEXT, window TEXT, entered_at TEXT, last_at TEXT, transitions INT, unsealed INT,
@@ -46,7 +46,7 @@ const SCHEMA = `
 `;
 
 /**
- * Opens the index at `path`, or one that lasts only as long as it is open.
+ * Opens the index at `path`, or with no path a temporary one.
  * @throws {Failure} `newer_format` when a later Heddle wrote it.
  */
 export function openIndex(path: string | undefined): LogIndex {
@@ -75,7 +75,7 @@ export function wrapIndex(db: DatabaseSync): LogIndex {
     return statement;
   };
   return {
-    // SQLite's rows are untyped; each query stands beside the type that it gives.
+    // SQLite's rows are untyped, so each caller names the type beside its query.
     get: <T>(sql: string, ...values: SQLInputValue[]) => prepared(sql).get(...values) as T | undefined,
     all: <T>(sql: string, ...values: SQLInputValue[]) => prepared(sql).all(...values) as T[],
     run: (sql, ...values) => void prepared(sql).run(...values),
@@ -93,20 +93,21 @@ export function wrapIndex(db: DatabaseSync): LogIndex {
   };
 }
 
-/** Whether SQLite found its file to be garbage. */
+/** Returns whether an error means that SQLite's file is corrupt. */
 export function isCorruptIndex(error: unknown): boolean {
   return error instanceof Error && /not a database|disk image is malformed|malformed database/.test(error.message);
 }
 
 /**
- * Closing an index folds its write-ahead file in, and with the next write that costs four syncs. A process that is
- * about to end can leave a small one for the next to read, which is quicker and as safe.
+ * Returns whether the index's write-ahead file is large enough to close the index before exiting. Closing checkpoints
+ * that file, and with the next write that costs four syncs. Leaving a small one for the next process to read is quicker
+ * and as safe.
  */
 export function isWorthClosing(stateDir: string): boolean {
   try {
     return Deno.statSync(`${stateDir}/${INDEX_FILE}-wal`).size > MAX_LEFT_WAL_BYTES;
   } catch {
-    // A directory that cannot be read is the verb's to report, and an error here would hide that one.
+    // The command itself reports a directory that cannot be read, and an error here would hide that report.
     return false;
   }
 }
@@ -121,7 +122,7 @@ export function readNote(index: LogIndex, name: "stamp" | "lost"): string | unde
   return index.get<{ value: string }>("SELECT value FROM notes WHERE name = ?", name)?.value || undefined;
 }
 
-/** Sets such a value; the empty text clears it. */
+/** Sets one of the index's named values. An empty string clears it. */
 export function writeNote(index: LogIndex, name: "stamp" | "lost", value: string): void {
   index.run("INSERT OR REPLACE INTO notes VALUES (?, ?)", name, value);
 }

@@ -15,7 +15,10 @@ export function isWriteDenied(error: unknown): boolean {
   return error instanceof Deno.errors.PermissionDenied || /read-only/i.test(String(error));
 }
 
-/** The lock of one state directory. It waits for a holder that is working, and not for one that is suspended. */
+/**
+ * The lock of one state directory. It keeps waiting while the holder makes progress, and times out if the holder is
+ * suspended.
+ */
 export class LogLock {
   readonly #dir: string;
   readonly #timeoutMs: number;

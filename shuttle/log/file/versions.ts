@@ -10,7 +10,7 @@ import type { LogIndex } from "./log_index.ts";
 const MAX_CACHED = 1000;
 const LATEST = "FROM defines WHERE name = ? AND seq <= ? ORDER BY seq DESC LIMIT 1";
 
-/** Indexes a definition, and tells whether it is a new version. */
+/** Indexes a definition, and returns whether it is a new version. */
 export function noteDefine(index: LogIndex, seq: number, record: DefineRecord): boolean {
   const content = contentOf(record);
   const last = index.get<{ content: string; original: number }>(`SELECT content, original ${LATEST}`, record.name, seq);
@@ -26,7 +26,10 @@ export function noteDefine(index: LogIndex, seq: number, record: DefineRecord): 
   return original === seq;
 }
 
-/** The versions of the workflows in one state of a log. The index only says where to read. */
+/**
+ * The versions of the workflows in one state of a log. The index supplies only positions; records are read from the
+ * log.
+ */
 export class FileVersions implements Versions {
   readonly #index: LogIndex;
   readonly #recordAt: (seq: number) => JsonObject | undefined;

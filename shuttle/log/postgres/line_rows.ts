@@ -1,4 +1,4 @@
-// Turns lines into the rows that hold and index them. The caller holds the lock.
+// Turns lines into the rows that store and index them. The caller holds the lock.
 import type { JsonObject } from "../../../seal/json.ts";
 import { isDefineRecord, UNREADABLE } from "../../model/record.ts";
 import { isFinished, type Run } from "../../model/run.ts";
@@ -8,7 +8,7 @@ import { contentOf, nextHead, runOfLine, signerOf } from "../index_line.ts";
 import type { LogHead, Signer } from "../run_log.ts";
 import { type Statement, storable } from "./database.ts";
 
-/** A line to append. `run` is its run as the line leaves it, if that is known. */
+/** A line to append. `run` is the state of its run after this line, if that is known. */
 export interface NewLine {
   text: string;
   record: JsonObject;
@@ -29,21 +29,21 @@ const UNSETTLE = "UPDATE runs SET fresh = false WHERE unsettled AND workflow = A
 
 function runColumns(run: Run): object {
   const summary = summaryOf(run);
-  const isSound = run.damage === undefined;
+  const isIntact = run.damage === undefined;
   return {
-    ...{ fresh: true, unsettled: run.unsealed > 0 || !isSound, summary: JSON.stringify(summary) },
+    ...{ fresh: true, unsettled: run.unsealed > 0 || !isIntact, summary: JSON.stringify(summary) },
     ...{ workflow: storable(summary.workflow), month: run.window && storable(run.window) },
-    ...{ finished: isFinished(run), waiting: isWaiting(run) || !isSound },
-    ...isSound && { records: run.records, head: run.head },
+    ...{ finished: isFinished(run), waiting: isWaiting(run) || !isIntact },
+    ...isIntact && { records: run.records, head: run.head },
   };
 }
 
-/** Sums up runs that have been replayed. */
+/** Returns the statement that stores the summaries of replayed runs. */
 export function rememberRuns(runs: readonly Run[]): Statement {
   return [WRITE_RUNS, JSON.stringify(runs.map((run) => ({ id: storable(run.id), lines: 0, ...runColumns(run) })))];
 }
 
-/** The statements that append some lines at a place, and the place after them. It updates `lastDefines`. */
+/** Returns the statements that append lines after the head `place`, and the new head. It updates `lastDefines`. */
 export function appendRows(
   lines: readonly NewLine[],
   place: LogHead,

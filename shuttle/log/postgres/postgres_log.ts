@@ -22,10 +22,10 @@ import { type Database, select, storable, tryAdvisoryLock } from "./database.ts"
 import { sharedNotes } from "./shared_notes.ts";
 import { runFinder, sharedRuns } from "./shared_runs.ts";
 import { sharedVersions } from "./shared_versions.ts";
-import { EMPTY, STANDING, type Standing } from "./standing.ts";
+import { EMPTY, LOG_STATE, type LogState } from "./log_state.ts";
 import { Writer } from "./writer.ts";
 
-/** Each lost race is another writer's progress, so this many means that one run is being hammered. */
+/** A retry happens only when another writer succeeded, so this many means that one run is under heavy contention. */
 const MAX_TRIES = 200;
 const MAX_CACHED_SIGNERS = 10_000;
 const HEAD_AT = "SELECT head FROM run_lines WHERE seq = $1::bigint";
@@ -36,10 +36,10 @@ const PAGE = `SELECT seq::float8, head, text FROM (
 
 type LineRow = [seq: number, head: string, text: string];
 
-/** Another writer got there first. */
+/** Another writer changed something that a move depended on, so the move must be retried. */
 class Overtaken extends Error {}
 
-/** The log in a PostgreSQL schema that any number of hosts share. It holds the same lines as a file would. */
+/** The log in a PostgreSQL schema that any number of hosts share. It contains the same lines as a file would. */
 export class PostgresLog implements RunLog {
   readonly name: string;
   readonly roots: () => TrustRoots;
@@ -50,42 +50,42 @@ export class PostgresLog implements RunLog {
   keyRecords: readonly KeyRecord[] = [];
   readonly #db: Database;
   readonly #writer: Writer;
-  #standing = EMPTY;
+  #state = EMPTY;
   /** The `key` records that have been checked, by the log's hash at each. */
   #checkedKeys = new Map<string, KeyRecord | undefined>();
-  /** Once an agent has sealed a record, only a rotation changes its key. */
+  /** Caches each agent's signers. Once an agent has sealed a record, only a rotation changes its key. */
   readonly #signers = new Map<string, Signer[]>();
   /** The last move of each run that is under way or waiting in this process. */
   readonly #lastMoves = new Map<string, Promise<unknown>>();
-  /** How the log stood when each move that is under way began. */
-  readonly #judgedAt = new Map<string, Standing>();
-  readonly #look = gathered((calls: void[]) => this.#refresh().then(() => calls), Infinity);
+  /** For each run with a move in progress, the log's state when that move began. */
+  readonly #checkedAt = new Map<string, LogState>();
+  readonly #batchedRefresh = gathered((calls: void[]) => this.#refresh().then(() => calls), Infinity);
 
   constructor(db: Database, roots: () => TrustRoots) {
     this.name = db.name;
     this.roots = roots;
     this.#db = db;
     this.#writer = new Writer(db);
-    this.shared = sharedNotes(db, () => this.#standing.frozen);
+    this.shared = sharedNotes(db, () => this.#state.frozen);
     this.runs = sharedRuns(db, this.shared);
     this.findRun = runFinder(db);
     this.versions = sharedVersions(db);
   }
 
   get id(): string | undefined {
-    return this.#standing.id;
+    return this.#state.id;
   }
 
   get stamp(): string {
-    return this.#standing.head;
+    return this.#state.head;
   }
 
   get firstOperatorSeal(): Signer | undefined {
-    return this.#standing.firstOperatorSeal;
+    return this.#state.firstOperatorSeal;
   }
 
   head(): LogHead {
-    return { records: this.#standing.records, head: this.#standing.head };
+    return { records: this.#state.records, head: this.#state.head };
   }
 
   isCurrent(): boolean {
@@ -93,7 +93,7 @@ export class PostgresLog implements RunLog {
   }
 
   refresh(): Promise<void> {
-    return this.#look();
+    return this.#batchedRefresh();
   }
 
   async locked<T>(work: () => Answer<T>, options = { create: true }): Promise<T> {
@@ -111,16 +111,16 @@ export class PostgresLog implements RunLog {
   }
 
   async append(record: JsonObject, run?: Run): Promise<number> {
-    const [text, judgedAt] = [encodeLine(record), run && this.#judgedAt.get(run.id)];
-    if (run !== undefined && judgedAt !== undefined && isRunRecord(record)) {
-      const seq = await this.#writer.move({ text, record, run, judgedAt });
+    const [text, checkedAt] = [encodeLine(record), run && this.#checkedAt.get(run.id)];
+    if (run !== undefined && checkedAt !== undefined && isRunRecord(record)) {
+      const seq = await this.#writer.move({ text, record, run, checkedAt });
       if (seq === undefined) throw new Overtaken();
-      this.#judgedAt.delete(run.id);
+      this.#checkedAt.delete(run.id);
       return seq;
     }
     const place = this.head();
     await this.#writer.append(place, [[{ text, record, run }]], () => []);
-    // The write stands, whatever becomes of this.
+    // The write has succeeded, so ignore a failed refresh.
     await this.refresh().catch(() => {});
     return place.records;
   }
@@ -140,7 +140,7 @@ export class PostgresLog implements RunLog {
     return head === (records === 0 ? LOG_START.head : (await select(this.#db, HEAD_AT, records - 1))[0]?.[0]);
   }
 
-  async *entries(fromSeq = 0, toSeq = this.#standing.records): AsyncGenerator<LogEntry> {
+  async *entries(fromSeq = 0, toSeq = this.#state.records): AsyncGenerator<LogEntry> {
     for (let page; fromSeq < toSeq && (page = await select<LineRow>(this.#db, PAGE, fromSeq, toSeq)).length > 0;) {
       for (const [seq, head, text] of page) yield (fromSeq = seq + 1, { seq, record: parseLine(text), text, head });
     }
@@ -195,37 +195,38 @@ export class PostgresLog implements RunLog {
   async #move<T>(run: string, work: () => Promise<T>): Promise<T> {
     for (let tries = 0; tries < MAX_TRIES; tries++) {
       await this.refresh();
-      const standing = this.#standing;
-      this.#judgedAt.set(run, standing);
+      const state = this.#state;
+      this.#checkedAt.set(run, state);
       try {
         return await work();
       } catch (error) {
-        // The gate may have heard of a record that came after this reading, and then takes the run for a shortened one.
+        // The gate may know of a record that was appended after this attempt read the run. It then reports the run as
+        // truncated.
         const isOvertaken = error instanceof Overtaken ||
-          (error instanceof Failure && error.code === "log_corrupt" && this.#judgedAt.has(run) &&
-            Array.from(await this.entriesOf(run)).some(({ seq }) => seq >= standing.records));
+          (error instanceof Failure && error.code === "log_corrupt" && this.#checkedAt.has(run) &&
+            Array.from(await this.entriesOf(run)).some(({ seq }) => seq >= state.records));
         if (!isOvertaken) throw error;
       } finally {
-        this.#judgedAt.delete(run);
+        this.#checkedAt.delete(run);
       }
     }
     throw new Failure("conflict", `run '${run}' kept changing, so nothing was recorded; try again`);
   }
 
   async #refresh(): Promise<void> {
-    const before = this.#standing;
+    const before = this.#state;
     const [[json, headThen] = []] = await select<[string, string | null]>(
       this.#db,
-      `SELECT ${STANDING}::text, (${HEAD_AT})`,
+      `SELECT ${LOG_STATE}::text, (${HEAD_AT})`,
       before.records - 1,
     );
-    const now: Standing = json === undefined ? EMPTY : JSON.parse(json);
+    const now: LogState = json === undefined ? EMPTY : JSON.parse(json);
     if (now.lastKey !== before.lastKey) await this.#checkKeyRecords();
-    // As after a restore of the database.
+    // The history that was read before is gone, as after a restore of the database.
     const isReplaced = before.records > 0 && headThen !== before.head;
     if (isReplaced) this.#signers.clear();
     if (isReplaced || now.lastVersion !== before.lastVersion) this.versions = sharedVersions(this.#db);
-    this.#standing = now;
+    this.#state = now;
   }
 
   async #checkKeyRecords(): Promise<void> {

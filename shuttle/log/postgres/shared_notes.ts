@@ -10,7 +10,7 @@ const WRITE = `
 const CLAIM =
   "INSERT INTO run_notes VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET text = run_notes.text RETURNING text";
 
-/** The notes of a shared log. Each write is one statement, and does no harm if it is sent twice. */
+/** Returns the notes of a shared log. Each write is one statement, and is safe to send twice. */
 export function sharedNotes(db: Database, frozen: () => string | undefined): SharedNotes {
   return {
     frozen,

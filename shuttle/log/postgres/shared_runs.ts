@@ -9,7 +9,7 @@ const RUNS_PER_READ = 64;
 const PAGE_LINES = 256;
 const linesOf = (run: string, afterSeq: string): string =>
   `SELECT seq::float8, text FROM run_lines WHERE run = ${run} AND seq > ${afterSeq} ORDER BY run_lines.seq LIMIT ${PAGE_LINES}`;
-// OFFSET 0 keeps each subquery a look-up by key, whatever the planner believes about the table's size.
+// OFFSET 0 keeps each subquery a look-up by key, whatever the planner estimates the table's size to be.
 const FIND = `SELECT wanted, records, head, fresh, line.* FROM unnest($1::text[]) wanted,
   LATERAL (SELECT records, head, fresh FROM runs WHERE id = wanted OFFSET 0) run LEFT JOIN LATERAL (${
   linesOf("wanted", "-1")
@@ -17,7 +17,7 @@ const FIND = `SELECT wanted, records, head, fresh, line.* FROM unnest($1::text[]
 const MARKS = "SELECT (SELECT mark FROM runs WHERE id = wanted) FROM unnest($1::text[]) wanted";
 const SEEDS = "SELECT (SELECT text FROM run_notes WHERE name = wanted) FROM unnest($1::text[]) wanted";
 
-/** Reads runs with all their records. Those that are asked for together share a round trip. */
+/** Returns a function that reads a run with all its records. Concurrent calls share a round trip. */
 export function runFinder(db: Database): (id: string) => Promise<StoredRun | undefined> {
   type Row = [id: string, records: number, head: string | null, fresh: boolean, seq: number, text: string | null];
   const firstPage = gathered(async (ids: string[]) => {
@@ -43,7 +43,7 @@ export function runFinder(db: Database): (id: string) => Promise<StoredRun | und
   };
 }
 
-/** What a shared log's tables know of its runs. */
+/** Returns the {@link RunIndex} of a shared log. */
 export function sharedRuns(db: Database, notes: SharedNotes): RunIndex {
   const count = async (where: string): Promise<number> =>
     Number((await select(db, `SELECT count(*) FROM runs WHERE ${where}`))[0]?.[0] ?? 0);

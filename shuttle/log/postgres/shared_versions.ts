@@ -11,7 +11,9 @@ const PLACES =
   `SELECT original::float8, (SELECT seq::float8 ${OF_NAME} AND original = d.original ORDER BY seq DESC LIMIT 1)
   FROM (SELECT original ${OF_NAME} AND digest = $2::text AND seq < $3::bigint ORDER BY seq DESC LIMIT 1) d`;
 
-/** The versions of a shared log's workflows. It remembers what it finds, so it lasts until the next new version. */
+/**
+ * Returns the versions of a shared log's workflows. It caches its results, so replace it when a new version is written.
+ */
 export function sharedVersions(db: Database): Versions {
   const found = new Map<string, Workflow[]>();
   async function read(seqs: string, name: string, ...more: (string | number)[]): Promise<Workflow[]> {
@@ -22,7 +24,7 @@ export function sharedVersions(db: Database): Versions {
     const versions = (await select<[string]>(db, sql, storable(name), ...more)).map(([text]) => parseLine(text))
       .filter(isDefineRecord).filter((record) => record.name === name).map(toWorkflow);
     if (found.size > MAX_CACHED) found.clear();
-    // A seal may name a definition that repeats a version, and that was written since.
+    // Do not cache a miss. A later definition can repeat a version under a new digest, and a seal may name that one.
     if (versions.length > 0) found.set(key, versions);
     return versions;
   }

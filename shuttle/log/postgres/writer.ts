@@ -1,8 +1,8 @@
-// How lines reach the shared log. Writers take turns by one lock, which is not the gate's.
+// Appends to the shared log. Writers are serialised by one lock, which is separate from the gate's.
 //
 // | Write                          | Holds the lock          | Is refused when                                    |
 // |--------------------------------|-------------------------|----------------------------------------------------|
-// | A start, step or cancel        | For one round trip      | What it was judged by has changed; it is run again |
+// | A start, step or cancel        | For one round trip      | The state that it read has changed; it is retried  |
 // | A definition, rotation, import | From its first read on  | Never: nothing can change meanwhile                |
 import { Failure, messageOf } from "../../../host/failure.ts";
 import { gathered } from "../../../host/gathered.ts";
@@ -20,19 +20,19 @@ import {
   storable,
 } from "./database.ts";
 import { appendRows, type LastDefines, type NewLine, rememberRuns } from "./line_rows.ts";
-import { STANDING, type Standing } from "./standing.ts";
+import { LOG_STATE, type LogState } from "./log_state.ts";
 
-/** A run's next record, and how the log stood when it was judged. */
-export interface JudgedMove extends NewLine {
+/** A run's next record, and the log's state when the record was checked. */
+export interface CheckedMove extends NewLine {
   record: RunRecord;
   run: Run;
-  judgedAt: Standing;
+  checkedAt: LogState;
 }
 
 const MAX_BATCH = 256;
 const RUNS_PER_WRITE = 2000;
 const LOCK: Statement = ["LOCK TABLE run_lock IN EXCLUSIVE MODE"];
-const LOOK = `SELECT json_build_object('now', ${STANDING},
+const READ_CURRENT = `SELECT json_build_object('now', ${LOG_STATE},
   'lengths', ARRAY(SELECT coalesce((SELECT lines FROM runs WHERE id = wanted), 0) FROM unnest($1::text[]) wanted),
   'signers', ARRAY(SELECT to_json(s) FROM unnest($2::text[]) wanted,
     LATERAL (SELECT * FROM run_signers WHERE agent = wanted OFFSET 0) s))::text`;
@@ -46,9 +46,12 @@ export class Writer {
   /** The session that holds the lock for {@link locked}, until it appends. */
   #holder: Session | undefined;
 
-  /** Appends a move and gives its seq, or `undefined` if what it was judged by has changed. Moves share commits. */
-  readonly move: (move: JudgedMove) => Promise<number | undefined> = gathered(
-    (moves) => this.#inTurn(() => this.#writeMoves(moves)),
+  /**
+   * Appends a move and returns its seq, or `undefined` if the state that it was checked against has changed. Concurrent
+   * moves share a commit.
+   */
+  readonly move: (move: CheckedMove) => Promise<number | undefined> = gathered(
+    (moves) => this.#enqueue(() => this.#writeMoves(moves)),
     MAX_BATCH,
   );
 
@@ -58,22 +61,22 @@ export class Writer {
 
   /** Runs `work` while no host can append. */
   locked<T>(work: () => Promise<T>): Promise<T> {
-    return this.#inTurn(async () => {
+    return this.#enqueue(async () => {
       const session = await this.#db.use(async (session) => (await session.run(BEGIN, LOCK), session));
-      using _alive = await this.#on(session, keepAlive);
+      using _alive = await this.#inSession(session, keepAlive);
       this.#holder = session;
-      // A refusal is no reason to end a session that others are reading through.
+      // If `work` throws, do not close the session, because other readers share it.
       const [outcome] = await Promise.allSettled([work()]);
       const isOpen = this.#holder !== undefined;
       this.#holder = undefined;
-      const ended = isOpen ? this.#on(session, () => session.run(COMMIT)) : Promise.resolve();
+      const ended = isOpen ? this.#inSession(session, () => session.run(COMMIT)) : Promise.resolve();
       if (outcome.status === "fulfilled") return ended.then(() => outcome.value);
       await ended.catch(() => {});
       throw outcome.reason;
     });
   }
 
-  /** Appends all the lines or none, inside {@link locked}, which ends with it. */
+  /** Appends all the lines or none. Call it inside {@link locked}; its commit releases the lock. */
   async append(place: LogHead, chunks: AsyncIterable<NewLine[]> | NewLine[][], runs: () => Run[]): Promise<void> {
     const session = this.#holder;
     if (session === undefined) throw new TypeError("an append outside the lock");
@@ -82,17 +85,19 @@ export class Writer {
     try {
       for await (const lines of chunks) {
         const names = lines.flatMap(({ record }) => isDefineRecord(record) ? storable(record.name) : []);
-        const found = names.length === 0 ? [] : await this.#on(session, () => session.run([LAST_DEFINES, names]));
+        const found = names.length === 0
+          ? []
+          : await this.#inSession(session, () => session.run([LAST_DEFINES, names]));
         for (const [name, content, original] of found) {
           lastDefines.set(String(name), { content: String(content), original: Number(original) });
         }
         const { statements, end } = appendRows(lines, place, lastDefines);
-        await this.#on(session, () => session.run(...statements));
+        await this.#inSession(session, () => session.run(...statements));
         place = end;
       }
       for (const all = runs(); all.length > 0;) {
         const statement = rememberRuns(all.splice(-RUNS_PER_WRITE));
-        await this.#on(session, () => session.run(statement));
+        await this.#inSession(session, () => session.run(statement));
       }
     } catch (error) {
       await session.close();
@@ -101,36 +106,39 @@ export class Writer {
     await this.#commit(session, [], place);
   }
 
-  async #writeMoves(moves: JudgedMove[]): Promise<(number | undefined)[]> {
+  async #writeMoves(moves: CheckedMove[]): Promise<(number | undefined)[]> {
     const agents = [...new Set(moves.map(({ record }) => record.agent))];
-    const look: Statement = [LOOK, moves.map(({ run }) => storable(run.id)), agents];
+    const readCurrent: Statement = [READ_CURRENT, moves.map(({ run }) => storable(run.id)), agents];
     const [session, found] = await this.#db.use(async (session) =>
-      [session, await session.run(BEGIN, LOCK, look)] as const
+      [session, await session.run(BEGIN, LOCK, readCurrent)] as const
     );
-    const { now, lengths, signers }: { now: Standing; lengths: number[]; signers: Signer[] } = JSON.parse(
+    const { now, lengths, signers }: { now: LogState; lengths: number[]; signers: Signer[] } = JSON.parse(
       String(found[0]?.[0]),
     );
     const known = Map.groupBy(signers, ({ agent }) => agent);
-    const won: JudgedMove[] = [];
+    const accepted: CheckedMove[] = [];
     const seqs = moves.map((move, at) => {
-      const { record: { type, agent, seal }, judgedAt } = move;
+      const { record: { type, agent, seal }, checkedAt } = move;
       const keys = known.getOrInsert(agent, []);
-      const isOvertaken = lengths[at] !== seal?.position || now.lastKey !== judgedAt.lastKey ||
-        (type === "start" && (now.lastVersion !== judgedAt.lastVersion || now.frozen !== judgedAt.frozen)) ||
-        keys.some(({ key, seq }) => seq >= judgedAt.records && key !== seal?.key);
+      const isOvertaken = lengths[at] !== seal?.position || now.lastKey !== checkedAt.lastKey ||
+        (type === "start" && (now.lastVersion !== checkedAt.lastVersion || now.frozen !== checkedAt.frozen)) ||
+        keys.some(({ key, seq }) => seq >= checkedAt.records && key !== seal?.key);
       if (isOvertaken) return undefined;
-      const seq = now.records + won.push(move) - 1;
+      const seq = now.records + accepted.push(move) - 1;
       if (keys.length === 0) keys.push({ agent, key: seal?.key ?? "", seq });
       return seq;
     });
-    const { statements, end } = appendRows(won, now);
+    const { statements, end } = appendRows(accepted, now);
     await this.#commit(session, statements, end);
     return seqs;
   }
 
-  /** If the answer is lost, it asks whether the log has reached `end`, once the lock shows the transaction to be over. */
+  /**
+   * Commits. If the reply is lost, it takes the lock, which proves that the transaction has ended, and then checks
+   * whether the log reached the expected head.
+   */
   async #commit(session: Session, statements: Statement[], { records, head }: LogHead): Promise<void> {
-    await this.#on(session, () => session.run(...statements, COMMIT)).catch(async (failure) => {
+    await this.#inSession(session, () => session.run(...statements, COMMIT)).catch(async (failure) => {
       const found = await this.#db.use(async (again) => {
         const rows = await again.run(BEGIN, LOCK, ["SELECT head FROM run_lines WHERE seq = $1::bigint", records - 1]);
         return await again.run(COMMIT), rows;
@@ -139,8 +147,8 @@ export class Writer {
     });
   }
 
-  /** Goes on with a transaction, which no other session can do. */
-  async #on<T>(session: Session, work: (session: Session) => Promise<T>): Promise<T> {
+  /** Continues a transaction on its own session. An error is not retried, because no other session can continue it. */
+  async #inSession<T>(session: Session, work: (session: Session) => Promise<T>): Promise<T> {
     try {
       return await work(session);
     } catch (cause) {
@@ -148,7 +156,7 @@ export class Writer {
     }
   }
 
-  #inTurn<T>(work: () => Promise<T>): Promise<T> {
+  #enqueue<T>(work: () => Promise<T>): Promise<T> {
     const result = this.#queue.then(work);
     this.#queue = result.catch(() => {});
     return result;

@@ -2,8 +2,8 @@ import { OPERATOR } from "../../model/key_record.ts";
 import { LOG_START } from "../index_line.ts";
 import { FROZEN_NOTE, type LogHead, type Signer } from "../run_log.ts";
 
-/** Where a shared log stands: all that a move depends on, apart from its own run and its signer. */
-export interface Standing extends LogHead {
+/** A shared log's current state: all that a move depends on, apart from its own run and its signer. */
+export interface LogState extends LogHead {
   id?: string;
   /** The log's hash at its last `key` record, and at the last new version of a workflow. */
   lastKey?: string;
@@ -12,14 +12,14 @@ export interface Standing extends LogHead {
   frozen?: string;
 }
 
-/** How a log with no record stands. */
-export const EMPTY: Standing = LOG_START;
+/** The state of a log with no records. */
+export const EMPTY: LogState = LOG_START;
 
 const lastOf = (kind: string): string =>
   `(SELECT head FROM run_lines WHERE kind = '${kind}' ORDER BY seq DESC LIMIT 1)`;
 
-/** An expression that gives the standing as JSON. */
-export const STANDING = `json_strip_nulls(json_build_object(
+/** A SQL expression that returns the log's state as JSON. */
+export const LOG_STATE = `json_strip_nulls(json_build_object(
   'records', coalesce((SELECT max(seq) + 1 FROM run_lines), 0),
   'head', coalesce((SELECT head FROM run_lines ORDER BY seq DESC LIMIT 1), '${LOG_START.head}'),
   'id', (SELECT head FROM run_lines WHERE seq = 0),
