@@ -4,7 +4,7 @@ import { givenEnv } from "../../host/runtime_variables.ts";
 const WITHHELD =
   /^((HEDDLE|DEADBOLT)_(TOKEN|ADMISSION_TOKEN|ACTION_GRANTS|DB|EVENTS|SOCK)|HEDDLE_(HOME|MCP_TOKEN|STORE|WITNESS)|QUIPU_AUTH_TOKEN(_FILE)?)$/i;
 
-/** This process's environment, less what a process behind the gate must not have. */
+/** Returns this process's environment, without the variables that a gated process must not have. */
 export function agentEnv(): Record<string, string> {
   return Object.fromEntries(Object.entries(givenEnv()).filter(([name]) => !WITHHELD.test(name)));
 }

@@ -11,7 +11,7 @@ const POLL_MS = 100;
 /** How long a command has between SIGTERM and SIGKILL. With the poll, it is gone within a second of a kill. */
 const GRACE_MS = 500;
 
-/** How a gated command ended: it never ran, the gate stopped it, or it ended by itself or at its caller's wish. */
+/** How a gated command ended: it never ran, the gate stopped it, or it exited or was cancelled by the caller. */
 export type ExecResult = { denial: Denial; ran: boolean } | { denial?: undefined; code: number };
 
 /**
@@ -27,7 +27,7 @@ export async function exec(
   const { argv, ...call } = command;
   const verdict = await gate.admit({ ...call, arguments: { argv }, cwd: Deno.cwd(), tracked: true }, options);
   if (verdict.decision === "deny") return { denial: verdict, ran: false };
-  // The command has ended either way, and a call with no outcome stays listed for the operator.
+  // Ignore a failed report: the command has ended anyway, and a call with no outcome stays listed for the operator.
   const report = (outcome: "ok" | "error" | "cancelled"): Promise<unknown> =>
     gate.reportOutcome(verdict.callId ?? "", outcome).catch(() => {});
   let child: Deno.ChildProcess;
@@ -45,7 +45,7 @@ export async function exec(
     untilStopped(gate, call, { signal, onAllowed: guard.beat }),
   ]);
   done.abort();
-  // What the command left running could not be stopped by a later kill, so it ends here too.
+  // End any processes that the command left running, because a later kill could not stop them.
   await endGroup(child, GRACE_MS);
   const { code } = await child.status;
   await report(denial !== undefined || options.signal?.aborted ? "cancelled" : code === 0 ? "ok" : "error");

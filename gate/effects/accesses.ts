@@ -1,4 +1,4 @@
-// Which files a command touches, and how, by the tables of file tools.
+// Works out which files a command touches, and how, from the tables of file tools.
 import { type FileEntry, LOCAL_URL, type Role } from "./programs/entries.ts";
 import { FILE_TOOLS } from "./programs/files.ts";
 import { GIT_FILES } from "./programs/git.ts";
@@ -8,7 +8,7 @@ import { baseName, type Command, has, isOneOf, lookUp } from "./words.ts";
 /** What is done to one file. */
 export interface Access {
   readonly role: Exclude<Role, "text" | "pattern" | "sed" | "awk" | "form">;
-  /** As it is written: it may be relative, a glob, or partly unknown. */
+  /** The path as written. It may be relative, a glob, or partly unknown. */
   readonly path: string;
   /** Where it is copied, moved or sent. */
   readonly to?: string;
@@ -27,13 +27,13 @@ const TABLE: readonly FileEntry[] = [...FILE_TOOLS, ...GIT_FILES];
 const FIRST_ONLY = "pattern|sed|awk";
 const SCRIPT_FLAGS = "-f|--file|--from-file";
 const REMOTE = /^([a-z\d]+:\/\/|[^/:]+:)/i;
-/** Flags whose value is prose or a filter, in whichever program. */
+/** Flags whose value is free text or a filter, and not a file, in any program. */
 const PROSE_FLAG = /^(-m|--(message|body|title|description|reason|grep|prompt|exclude|ignore)(-[a-z]+)?)(=|$)/;
 /** The commands of sed that open a file or run a line, at the start of a command or after `s///`. */
 const SED_OPENS = /(?:^|[;{\n/|#,$\d])[gip ]{0,4}[wWrRe] +([^\n]+)/g;
 const AWK_OPENS = /system|getline|[>|] *["a-z(]|unlink|open|rename|`/i;
 
-/** What a command does with its arguments. Of a program that is in no table, nothing is known. */
+/** Returns what a command does with its arguments. For a program that is in no table, their use is unknown. */
 export function usageOf(command: Command, input?: string): Usage {
   const [match] = lookUp(TABLE, spelledOut(command));
   if (match === undefined) return { accesses: [], opaque: withoutProse(command.args).concat(input ?? []) };
@@ -45,32 +45,36 @@ export function usageOf(command: Command, input?: string): Usage {
   return { accesses: toAccesses(command, sorted), opaque };
 }
 
-/** Whether a command shows nothing of the input that it reads: it counts it, or keeps only the names in it. */
+/**
+ * Returns whether a command keeps its input out of its output, such as by only counting it or printing only its keys.
+ */
 export function hidesInput(command: Command): boolean {
   if (has(command, "--password-stdin|--with-token")) return true;
   return isOneOf(command.program, "wc|*sum|*grep|rg|cut|awk|sed") &&
     (lookUp(TABLE, command)[0]?.entry.operands.endsWith("use...") ?? false);
 }
 
-/** Whether a command sends its input to another machine as data. `inner` are the commands that it runs there. */
+/**
+ * Returns whether a command sends its input to another machine as data. `inner` are the commands that it runs there.
+ */
 export function sendsInput([command, ...inner]: readonly Command[]): boolean {
   if (command === undefined || has(command, `${LOCAL_URL}|-l|-U|-z`) && command.program !== "ssh") return false;
   if (command.program === "ssh") return inner.some(({ program }) => isOneOf(program, "cat|tar|dd|tee"));
   return isOneOf(command.program, "nc|ncat|netcat") || command.program === "curl" && has(command, "@-|*=@-|-T=-");
 }
 
-/** The same access, by a command whose output is uploaded. */
+/** Turns a read or a copy into a `send`, for a command whose output is uploaded. */
 export function asSent(access: Access): Access {
   return access.role === "read" || access.role === "copy" ? { role: "send", path: access.path } : access;
 }
 
-/** Arguments without those that are only a message. */
+/** Returns the arguments without the flags that take free text, such as `-m`, and without their values. */
 export function withoutProse(args: readonly string[]): string[] {
   const followsProseFlag = (at: number): boolean => PROSE_FLAG.exec(args[at - 1] ?? "")?.at(-1) === "";
   return args.filter((word, at) => !PROSE_FLAG.test(word) && !followsProseFlag(at));
 }
 
-/** Gives the two programs that spell flags without a dash the usual form. */
+/** Rewrites the dashless flags of `dd` and `tar` in the usual form, as in `--if=FILE` and `-xf`. */
 function spelledOut(command: Command): Command {
   const { program, args } = command;
   if (program === "dd") return { program, args: args.map((word) => `--${word}`) };
@@ -119,7 +123,7 @@ function toAccesses(command: Command, sorted: readonly Argument[]): Access[] {
         return file === undefined || file === "-" ? [] : [{ role: isLocalServer ? "use" : "send", path: file }];
       }
       case "commit":
-        // By force, Git adds the ignored files of a directory too.
+        // With `--force`, Git also adds the ignored files of a directory.
         return [path, ...has(command, "-f|--force") ? [`${path}/.*`] : []].map((path) => ({ role, path }));
       case "send":
         return [{ role: isLocalServer ? "use" : "send", path }];
@@ -134,7 +138,7 @@ function toAccesses(command: Command, sorted: readonly Argument[]): Access[] {
         if (isUpload) return REMOTE.test(path) ? [] : [{ role: isLocalServer ? "use" : "send", path, to }];
         if (into === undefined) return [{ role, path, to }];
         if (into === "/dev/null") return [{ role: role === "move" ? "delete" : "use", path }];
-        // Whether the destination is a file or a directory, one of these is what is replaced.
+        // The destination may be a file or a directory, so count both the path itself and the file inside it.
         const replaced = path === "/dev/null" ? "empty" : keepsExisting ? "name" : "write";
         const written = [into, `${into}/${baseName(path)}`].map((path): Access => ({ role: replaced, path }));
         return REMOTE.test(path) ? written : [{ role, path, to }, ...written];

@@ -31,13 +31,16 @@ export async function analyse(use: ToolUse, around: Surroundings): Promise<Analy
   };
 }
 
-/** The surroundings of a call on a machine that cannot be seen. Its directory is taken for its project. */
+/** Returns the surroundings of a call on a machine that Heddle cannot inspect. Its directory is used as its project. */
 export function unseenSurroundings(cwd: string | undefined): Surroundings {
   const dir = cwd?.startsWith("/") ? NO_DISK.real(cwd) : "/project";
   return { cwd: dir, project: dir, notesDirs: [], home: "/home/~", env: () => undefined, disk: NO_DISK };
 }
 
-/** Effects within the limits of a call, with no repeats. Each name keeps its share of the room. */
+/**
+ * Merges duplicate effects, and truncates the rest to the limits for one call. Each effect name has an equal share of
+ * the limit, so that one cannot crowd out the others.
+ */
 export function bounded(effects: readonly Effect[]): Effect[] {
   const text = (words: string): string =>
     words.replace(/[\uE000-\uE002]+/g, "…").slice(0, MAX_EFFECT_CHARS).toWellFormed();

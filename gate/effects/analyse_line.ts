@@ -11,12 +11,12 @@ import { isOneOf, isRehearsal } from "./words.ts";
 
 const PROBLEMS = { syntax: "is not valid Bash", size: "is too large to read" };
 
-/** Every command that a line would run from `dir`. */
+/** Finds every command that a shell line would run from `dir`. It loads the parser only if the line needs it. */
 export async function readLine(line: string, dir: string, machine: Machine): Promise<Reading> {
   return readPlainLine(line, dir, machine) ?? (await import("./shell/read_line.ts")).parseLine(line, dir, machine);
 }
 
-/** What a shell line would do, run in `dir`. A line that cannot be read has every effect. */
+/** Works out the effects of a shell line that runs in `dir`. A line that cannot be parsed has every effect. */
 export async function analyseLine(line: string, dir: string, around: Surroundings): Promise<Analysis> {
   const reading = await readLine(line, dir, around);
   if (reading.problem !== undefined) {
@@ -43,7 +43,7 @@ export async function analyseLine(line: string, dir: string, around: Surrounding
   return { reading, effects: effects.flat() };
 }
 
-/** The effects that a line has by a policy's own entries. */
+/** Works out a line's effects from a policy's `programs` entries, instead of the built-in tables. */
 export async function ownEffects(
   line: string,
   around: Surroundings,

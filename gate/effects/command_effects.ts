@@ -1,4 +1,4 @@
-// The effects of the commands in a shell line, by the tables of programs.
+// Works out the effects of the commands in a shell line, from the tables of programs.
 import type { Effect } from "../model/effect.ts";
 import { gitLosses } from "./git_losses.ts";
 import { CLOUDS } from "./programs/clouds.ts";
@@ -21,14 +21,14 @@ export const PROGRAMS: readonly ProgramEntry[] = [GIT, SYSTEM, DATABASES, CONTAI
 
 const MAX_WORDS_SHOWN = 6;
 
-/** What the commands of a line would do, by the entries of `table`. */
+/** Returns the effects of a line's commands, according to the entries of `table`. */
 export async function commandEffects(
   reading: Reading,
   around: Surroundings,
   table: readonly ProgramEntry[],
 ): Promise<Effect[]> {
   const effects: Effect[] = [];
-  /** What the line has already saved, by directory. */
+  /** The Git work that earlier commands of the line have saved, by directory. */
   const saved = new Map<string, Saved>();
   for (const [at, run] of reading.runs.entries()) {
     if (run.program === "" || isRehearsal(run) || asksForHelp(run)) continue;
@@ -50,7 +50,10 @@ export async function commandEffects(
   return effects;
 }
 
-/** To a file tool these words mean something else, and database clients take a host after `-h`. */
+/**
+ * Returns whether a command only asks for help, with `help` first or `-h` last. File effects skip this check, because
+ * to a file tool these words mean something else. `-h` must be last, because database clients take a host after it.
+ */
 function asksForHelp({ program, args }: Run): boolean {
   return args[0] === "help" || args.at(-1) === "-h" && program !== "shutdown";
 }
@@ -58,8 +61,8 @@ function asksForHelp({ program, args }: Run): boolean {
 type Saved = "staged" | "changes" | "stash" | undefined;
 
 /**
- * Returns what work is saved after a Git command. Git is asked before the line runs, so it cannot tell that an earlier
- * command will have put the work somewhere safe.
+ * Returns what work is saved after a Git command. The repository is inspected before the line runs, so its state does
+ * not show that an earlier command of the line will have saved the work.
  */
 function savedAfter(run: Run, before: Saved): Saved {
   const [verb, ...rest] = run.args;
@@ -87,7 +90,7 @@ async function effectOf(
 ): Promise<Effect | undefined> {
   const { effect: name, does, safer, loses, speaks } = entry;
   const operands = rest.filter((word) => !isFlag(word));
-  // The line itself has made that work tree.
+  // A work tree that the line itself creates has no earlier work to lose.
   if (loses === "worktree" && files.has(pathIn(run, operands[0] ?? "."))) {
     const path = pathIn(run, operands[0] ?? ".");
     if (!around.disk.isBlind && around.disk.kind(path) === undefined) return undefined;
@@ -116,7 +119,7 @@ async function effectOf(
   return { name, targets: [...operands, ...branchOf(run, around)], does: `${does} (${shown})`, safer };
 }
 
-/** A file that a SQL client runs, from its arguments, a pipe or a redirect, whose name says that it deletes data. */
+/** Finds a script whose name suggests that it deletes data, among a SQL client's arguments, pipe and redirects. */
 function destructiveScript(run: Run, before: Run | undefined, after: Run | undefined): string | undefined {
   const piped = before?.feeds === "pipe" ? before.args : [];
   const redirected = after?.program === "" ? after.accesses.filter(({ role }) => role === "read") : [];
@@ -126,7 +129,10 @@ function destructiveScript(run: Run, before: Run | undefined, after: Run | undef
   return names.find((name) => /^\S+\.sql(\.gz)?$/.test(name) && isOneOf(name, pattern));
 }
 
-/** Whether a SQL client works on a database in memory, in the temporary directory, or named as a test's. */
+/**
+ * Returns whether a SQL client can lose no real data: its database is in memory, read-only, in a scratch directory, or
+ * named like a test database.
+ */
 function isThrowaway(run: Run, around: Surroundings): boolean {
   if (isOneOf(run.program, "psql|mysql|mariadb")) {
     return run.args.some((word, at) => {
@@ -143,7 +149,7 @@ function isThrowaway(run: Run, around: Surroundings): boolean {
   return has(run, ":memory:|-readonly") || run.args.some(isScratch);
 }
 
-/** A push acts on the current branch without naming it. */
+/** Returns the current branch for a `git push`, which can act on that branch without naming it. */
 function branchOf(run: Run, { disk }: Surroundings): string[] {
   const root = run.program === "git" && run.args[0] === "push" ? rootOf(pathIn(run, "."), disk) : undefined;
   const head = root === undefined ? undefined : disk.head(`${gitDirOf(root, disk)}/HEAD`);

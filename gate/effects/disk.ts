@@ -1,16 +1,19 @@
 import { normalize, resolve } from "./within.ts";
 
-/** The most questions that one call puts to Git, and how long each may take. Past either, the worst is assumed. */
+/** The most Git commands that one call runs, and the timeout of each. Past either limit, the worst is assumed. */
 const MAX_GIT_RUNS = 24;
 const GIT_TIMEOUT_MS = 3000;
 const HEAD_BYTES = 8192;
 
-/** Settings by which a repository could make a read-only Git command start a program. Filters are added to them. */
+/**
+ * Overrides the settings with which a repository could make a read-only Git command start a program. The repository's
+ * filters are overridden too, in `localDisk`.
+ */
 const INERT_CONFIG = { "core.fsmonitor": "false", "core.hooksPath": "/dev/null", "protocol.allow": "never" };
 
-/** All that the analyser may learn of the machine. Paths are absolute, and whatever cannot be read is not there. */
+/** The analyser's only access to the machine. Paths are absolute, and whatever cannot be read counts as missing. */
 export interface Disk {
-  /** Whether nothing can be learnt, so that any file may exist. */
+  /** Whether the disk cannot be inspected, so that any file may exist. */
   readonly isBlind: boolean;
   kind(path: string): "file" | "dir" | undefined;
   /** The path with its symlinks followed. */
@@ -18,11 +21,11 @@ export interface Disk {
   names(dir: string): string[];
   /** The start of a regular file. */
   head(path: string): string | undefined;
-  /** What a read-only Git command prints, or nothing if it fails. */
+  /** Runs a read-only Git command and returns its output, or undefined if it fails. */
   git(dir: string, args: readonly string[]): Promise<string | undefined>;
 }
 
-/** For a call that will run on some other machine, or not at all. */
+/** A disk that cannot be inspected, for a call that will run on another machine, or not at all. */
 export const NO_DISK: Disk = {
   isBlind: true,
   kind: () => undefined,
@@ -32,7 +35,7 @@ export const NO_DISK: Disk = {
   git: () => Promise.resolve(undefined),
 };
 
-/** This machine's files. It remembers what it has seen, so make one for each call. */
+/** Returns a view of this machine's files. It caches what it reads, so create one for each call. */
 export function localDisk(): Disk {
   const answers = new Map<string, Promise<string | undefined>>();
   const run = (dir: string, args: readonly string[], config: Record<string, string>): Promise<string | undefined> =>

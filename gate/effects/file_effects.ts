@@ -11,7 +11,7 @@ import { listed } from "./wording.ts";
 import { baseName, isOneOf, UNKNOWN } from "./words.ts";
 import { filesUnder, isOutput, isPrecious, selects, type Unsaved, unsavedIn } from "./work_tree.ts";
 
-/** An effect on one file. Those with the same verb are told together. */
+/** An effect on one file. Those with the same description are reported together. */
 interface Touch {
   readonly name: EffectName;
   /** The description, with `%` for the files. */
@@ -29,10 +29,13 @@ const VERBS: Partial<Record<Role, string>> = {
 };
 const SHOWS: Partial<Record<Role, string>> = { read: "reads", copy: "copies", commit: "commits", send: "sends" };
 const DEVICE = /^\/dev\/(sd|hd|vd|xvd|nvme|mmcblk|r?disk|mapper\/|md\d)/;
-/** Files in `.git` that hold no work. */
+/** Files in `.git` that contain no work. */
 const GIT_DISPOSABLE = "*.lock|hooks*|info/*|*_HEAD|*_MSG|*_EDITMSG|gc.log|rebase-*|config";
 
-/** What some commands would do to files. `newTrees` are the work trees that they add to the project. */
+/**
+ * Returns the effects that some commands would have on files. `newTrees` are the work trees that they add to the
+ * project.
+ */
 export async function fileEffects(
   runs: readonly Pick<Run, "program" | "args" | "accesses" | "dirs" | "place" | "feeds">[],
   around: Surroundings,
@@ -45,7 +48,9 @@ export async function fileEffects(
   const isInNewTree = (path: string | undefined): boolean =>
     path !== undefined && newTrees.some((root) => isUnder(normalize(path), root));
   const tested = new Set<string>();
-  /** Where each file that the line has moved came from, until it is moved or copied again. */
+  /**
+   * The original path of each file that the line has moved. An entry is dropped when the file is moved or copied again.
+   */
   const origins = new Map<string, string>();
   const lastListing = runs.findLastIndex(({ program, args, feeds = "pipe" }) =>
     isOneOf(program, "env|printenv") && args.length === 0 && feeds === "pipe"
@@ -98,7 +103,10 @@ export async function fileEffects(
   });
 }
 
-/** The absolute path of an access. An unknown part could be any name, so it becomes a star where it is not the whole. */
+/**
+ * Returns the absolute path of an access. An unknown part could be any name, so it becomes `*`. A path whose first
+ * component is unknown is returned unchanged.
+ */
 function locate({ role, path }: Access, dir: string, { disk }: Surroundings): string {
   const isUnknown = /^[\uE000\uE001*]+(\/|$)/.test(path) && path.startsWith(UNKNOWN);
   if (isUnknown) return path;
@@ -116,7 +124,7 @@ function leaks({ role, path, to }: Access, around: Surroundings): Touch[] {
   const verb = SHOWS[role] ?? (isOneOf(role, "write|edit|empty") && isThere ? "overwrites" : undefined);
   if (verb === undefined || !isSecret(path, around)) return sent;
   if (role === "copy" && to !== undefined) {
-    // A backup beside it, or a copy for another work tree, is as well hidden as the original.
+    // A backup next to the file, or a copy for another work tree, is no more exposed than the original.
     const copy = around.disk.real(around.disk.kind(to) === "dir" ? `${to}/${baseName(path)}` : to);
     const staysPut = parentOf(copy) === parentOf(path) ||
       [path, copy].every((it) => zoneOf(it, around) === "project") && !isOneOf(baseName(parentOf(copy)), SHIPPED_DIRS);
@@ -128,8 +136,8 @@ function leaks({ role, path, to }: Access, around: Surroundings): Touch[] {
 type AskGit = (root: string) => Promise<Unsaved[] | undefined>;
 
 /**
- * Finds the file that a copy or move would overwrite. Writing a file anew is ordinary work. Putting another of the
- * project's files in its place is a slip.
+ * Finds uncommitted changes that a copy or move would overwrite. Rewriting a file is ordinary work, but replacing it
+ * with another of the project's files is probably a mistake.
  */
 async function clobbers({ role, path, to }: Access, around: Surroundings, unsaved: AskGit): Promise<Touch[]> {
   const { disk, project } = around;
@@ -174,7 +182,7 @@ async function changes(
   return lost.map((path) => ({ name: "discard", does, path }));
 }
 
-/** The unsaved work that removing a path in the project would lose. */
+/** Returns the files with unsaved work that removing a path in the project would lose. */
 async function lostTo(
   { role, path }: Access,
   { disk, project }: Surroundings,
@@ -187,7 +195,7 @@ async function lostTo(
   const isDisposable = isOutput(path.slice(project.length));
   if (disk.isBlind) return isPrecious(path) || (deep || path.endsWith("/*")) && !isDisposable ? [path] : [];
   if (disk.kind(fixed) === undefined || !deep && disk.kind(path) === "dir") return [];
-  // A tracked directory may have a name such as `bin`, so only the commonest case is spared the question to Git.
+  // A tracked directory may have a name such as `bin`, so only the most common build output skips the Git check.
   if (/\/(node_modules|__pycache__)(\/|$)/.test(path)) return [];
   const root = rootOf(fixed, disk);
   const isClone = root !== undefined && root !== project && isOutput(root.slice(project.length));

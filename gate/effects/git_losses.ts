@@ -9,7 +9,7 @@ import { selects, type Unsaved, unsavedIn } from "./work_tree.ts";
 
 const VALUED = "-s|--source|-e|--exclude|--conflict";
 
-/** The files, stashes or branches that a command would lose, or nothing if that cannot be told. */
+/** Returns the files, stashes or branches that a command would lose, or undefined if that cannot be determined. */
 export async function gitLosses(
   loss: Loss,
   run: Run,
@@ -19,7 +19,7 @@ export async function gitLosses(
   const { operands, values } = splitArguments(rest, { takesValue: (flag) => isOneOf(flag, VALUED) });
   const dir = pathIn(run, loss === "worktree" ? operands[0] ?? "." : ".");
   const root = run.place === undefined && disk.kind(dir) === "dir" ? rootOf(disk.real(dir), disk) : undefined;
-  // One operand of `checkout` is nearly always a branch, and Git refuses to lose work over that.
+  // A single operand of `checkout` is nearly always a branch, and Git refuses a switch that would lose work.
   const isSwitch = run.args[0] === "checkout" && !has(run, "--|-p|--patch") && operands.length === 1 &&
     !/^[.:]|\*|\/$/.test(operands[0] ?? "") && disk.kind(pathIn(run, operands[0] ?? "")) === undefined;
   if (loss === "paths" && isSwitch) return [];

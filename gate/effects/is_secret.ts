@@ -7,11 +7,11 @@ import { baseName, isOneOf } from "./words.ts";
 
 const SECRET_TEXT = /PRIVATE KEY|(_auth|token|password)\w* *[=:] *[^\s$]/i;
 
-/** Whether an absolute path, or a glob, names a private key, a credentials file or a real `.env`. */
+/** Returns whether an absolute path, or a glob, names a private key, a credentials file or a real `.env`. */
 export function isSecret(path: string, machine: Machine): boolean {
   const { disk } = machine;
   const name = baseName(path);
-  // A search takes such a glob as what to leave out.
+  // Search tools read a glob that starts with `!` as an exclusion.
   if (name.startsWith("!")) return false;
   if (isInSecretPlace(path, machine) || isOneOf(path, names.SYSTEM_SECRETS)) return true;
   if (name.includes("*")) {

@@ -1,4 +1,4 @@
-// Where a path lies: in the conversation's project, somewhere else that is the agent's to use, or outside.
+// Classifies a path: in the conversation's project, in a scratch directory that the agent may use, or outside both.
 import { parentOf } from "../../host/paths.ts";
 import type { Disk } from "./disk.ts";
 import { anchor, type Machine } from "./shell/reading.ts";
@@ -14,18 +14,18 @@ export interface Surroundings extends Machine {
   readonly notesDirs: readonly string[];
 }
 
-/** The three kinds of place. */
+/** Where a path is. `scratch` is a temporary directory, or the host's directory for the agent's notes. */
 export type Zone = "project" | "scratch" | "outside";
 
 const TEMP_DIRS = ["/tmp", "/var/tmp", "/private/tmp", "/private/var/tmp", "/private/var/folders", "/dev/shm"];
 const STREAM = /^\/(dev\/(null|zero|stdout|stderr|stdin|tty|fd\/.*|pts\/.*|tcp\/.*|udp\/.*)|proc\/self\/fd\/.*)$/;
 
-/** Whether `path` is `dir` or lies under it, by their text. */
+/** Returns whether `path` is `dir` or is under it. It compares only the text, and follows no symlinks. */
 export function isUnder(path: string, dir: string): boolean {
   return path === dir || dir === "/" || path.startsWith(`${dir}/`);
 }
 
-/** Whether a path is a standard stream or the like, and no file. */
+/** Returns whether a path is a standard stream or a similar device, such as `/dev/null`, and not a file. */
 export function isStream(path: string): boolean {
   return STREAM.test(path);
 }
@@ -41,7 +41,10 @@ export function rootOf(path: string, disk: Disk): string | undefined {
   return root;
 }
 
-/** The project of a conversation that began in `dir`. A repository of dotfiles does not make the home one project. */
+/**
+ * Returns the project of a conversation that began in `dir`: the root of its Git work tree, or else `dir`. A work tree
+ * that contains the home directory, such as a dotfiles repository, is ignored.
+ */
 export function projectAt(dir: string, { disk, home }: Machine): string {
   const real = disk.real(dir);
   const root = rootOf(real, disk);
@@ -54,10 +57,10 @@ export function gitDirOf(root: string, disk: Disk): string {
   return linked === undefined ? `${root}/.git` : disk.real(normalize(anchor(linked, root)));
 }
 
-/** Tells where a path lies, once its symlinks have been followed. */
+/** Returns the zone of a path. The caller must already have resolved its symlinks. */
 export function zoneOf(path: string, { project, notesDirs, home, env, disk }: Surroundings): Zone {
   const realHome = disk.real(home);
-  // A conversation that began in the home directory has no claim on the user's settings.
+  // If the project contains the home directory, the user's dotfiles are still not part of it.
   if (isUnder(path, project)) {
     if (!isUnder(realHome, project) || isUnder(path, realHome) && !path.startsWith(`${realHome}/.`)) return "project";
   }
@@ -66,14 +69,14 @@ export function zoneOf(path: string, { project, notesDirs, home, env, disk }: Su
   if (root !== undefined && root !== project && repositoryOf(root) === repositoryOf(project)) return "project";
   if (notesDirs.some((dir) => path.startsWith(`${disk.real(dir)}/`))) return "scratch";
   const temps = [...TEMP_DIRS, ...[env("TMPDIR") ?? []].flat().map(disk.real)];
-  // Other programs keep files there too, so the directory as a whole is not the agent's.
+  // Other programs keep files in the temporary directory too, so the directory as a whole is not scratch.
   const isWhole = temps.includes(path.replace(/(\/\*+)+$/, ""));
   const temp = temps.find((dir) => isUnder(path, dir) && dir !== "/");
   const holdsHome = temp !== undefined && isUnder(realHome, temp) && isUnder(path, realHome);
   return temp === undefined || isWhole || holdsHome || isUnder(project, path) ? "outside" : "scratch";
 }
 
-/** A path as a person would name it: from the project, or from the home directory. */
+/** Formats a path for people: relative to the project, or starting with `~`. */
 export function displayPath(path: string, { project, home }: Surroundings): string {
   if (path.startsWith(`${project}/`)) return path.slice(project.length + 1);
   return isUnder(path, home) && parentOf(home) !== home ? `~${path.slice(home.length)}` : path;

@@ -2,7 +2,7 @@
 import type { Access } from "./accesses.ts";
 import { quoted } from "./tool_use.ts";
 
-/** What a piece of code plainly does. */
+/** What a piece of code visibly does, judging by its literal strings. */
 export interface CodeUse {
   readonly accesses: readonly Access[];
   /** The shell lines that it runs. */
@@ -27,7 +27,10 @@ const ROLES: Readonly<Record<string, Access["role"]>> = {
   ...{ readFileSync: "read", file_get_contents: "read", read: "read" },
 };
 const RUNNERS = new Set(["system", "execSync", "exec", "popen", "run", "call", "check_call", "check_output", "Popen"]);
-/** A known name, any helpers such as `expanduser(` around its first argument, that argument, and what follows. */
+/**
+ * Matches a call: a known function, any helpers such as `expanduser(` around its first argument, that argument, and the
+ * text after it.
+ */
 const CALL = new RegExp(
   `\\b(open|Path|execute|executescript|${
     [...Object.keys(ROLES), ...RUNNERS].join("|")
@@ -68,8 +71,8 @@ function roleOf(name: string, after: string): Access["role"] | undefined {
 }
 
 /**
- * Lists the string literals in some code. A quote of one kind may stand inside a string of another, so strings are
- * searched again.
+ * Lists the string literals in some code. A quote of one kind may appear inside a string of another kind, so each
+ * string is searched recursively.
  */
 function stringsIn(code: string): string[] {
   const outer = Array.from(code.matchAll(STRING), (found) => found[1] ?? found[2] ?? found[3] ?? "");

@@ -1,6 +1,6 @@
 import { isFlag } from "./words.ts";
 
-/** A command's arguments, sorted as getopt would. */
+/** A command's arguments, split as getopt would split them. */
 export interface Arguments {
   readonly operands: readonly string[];
   readonly values: readonly (readonly [flag: string, value: string])[];
@@ -9,7 +9,7 @@ export interface Arguments {
 /** How to read a program's flags. */
 export interface Syntax {
   readonly takesValue: (flag: string) => boolean;
-  /** How many operands may stand among the flags. All that follows the next one is an operand too. */
+  /** How many operands may appear among the flags. From the next operand on, every word is an operand. */
   readonly among?: number;
 }
 

@@ -7,9 +7,9 @@ const DROP = new RegExp(
   `^drop (?:table|database|schema|keyspace|materialized view|owned by|user|role) (?:if exists )?${NAME}`,
   "i",
 );
-/** It also drops the columns that depend on it. */
+/** Dropping a type, domain or extension with `CASCADE` also drops the columns that depend on it. */
 const CASCADE = new RegExp(`^drop (?:type|domain|extension) (?:if exists )?${NAME} cascade`, "i");
-/** A statement that is put together as text and then run. */
+/** A statement that is built as a string and then run. */
 const DYNAMIC =
   /(?:\bexecute (?:format ?\()?|\bselect (?:concat ?\(|format ?\()?)(?:'|\$\w{0,20}\$)(drop table|truncate)\b/i;
 const TRUNCATE = new RegExp(`^truncate (?:table )?${NAME}`, "i");
@@ -31,7 +31,7 @@ const CALLS: Record<Exclude<Language, "sql">, RegExp> = {
   orm: /\.(delete_all|destroy_all|update_all)\b|\.(all|filter|exclude)\([^\n]{0,200}\)\.delete\(|(::|->)truncate\(/,
 };
 
-/** The start of the first statement that deletes data, among a client's arguments and its input. */
+/** Returns the start of the first statement that deletes data, among a client's arguments and its input. */
 export function findDeletion(language: Language, texts: readonly string[]): string | undefined {
   if (language !== "sql") return CALLS[language].exec(texts.join("\n"))?.[0].replace(/^[.:]+|\($/g, "");
   const statements = texts.flatMap((text) =>

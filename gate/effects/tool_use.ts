@@ -1,7 +1,7 @@
 // Which tools run a shell line or open files, and in which arguments. Hosts' names for tools do not clash.
 import type { JsonObject } from "../../seal/json.ts";
 
-/** The arguments in which a tool takes each thing. A path argument may hold one path or a list. */
+/** The names of the arguments that contain a tool's shell line and paths. A path argument may be one path or a list. */
 interface ToolArguments {
   /** A shell line, or the words of one command. */
   readonly line?: string;
@@ -54,7 +54,7 @@ export interface ToolUse {
   readonly writes: readonly string[];
 }
 
-/** What a call asks for, or nothing if its tool is neither a shell nor a file tool. */
+/** Returns what a call asks for, or undefined if its tool is neither a shell nor a file tool. */
 export function toolUse(tool: string, args: JsonObject = {}): ToolUse | undefined {
   const known = Object.hasOwn(TOOLS, tool) ? TOOLS[tool] : undefined;
   if (known === undefined) return undefined;
@@ -71,7 +71,7 @@ export function toolUse(tool: string, args: JsonObject = {}): ToolUse | undefine
   };
 }
 
-/** A word as a shell would have to be given it. */
+/** Quotes a word for a shell, if it needs quoting. */
 export function quoted(word: string): string {
   return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
 }

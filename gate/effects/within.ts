@@ -4,12 +4,12 @@ import { IS_WINDOWS } from "../../host/paths.ts";
 /** Linux's own limits. */
 export const MAX_PATH_CHARS = 4096;
 const MAX_LINKS = 40;
-/** Through these, any file has another path that is no symlink. */
+/** Directories through which macOS gives any file a second path, without a symlink. */
 const MACOS_ALIASES = /^\/(System\/Volumes\/Data|\.vol|\.nofollow|\.resolve)(\/|$)/i;
 
 /**
- * Whether `path` is `root` or lies under it, once `..` and symlinks are resolved. Neither has to exist.
- * @throws {Failure} when the answer depends on who reads the path, or a part of it cannot be read.
+ * Returns whether `path` is `root` or is under it, once `..` and symlinks are resolved. Neither has to exist.
+ * @throws {Failure} when the answer depends on which program opens the path, or a part of it cannot be read.
  */
 export function within(path: string, root: string, cwd: string | undefined): boolean {
   if (IS_WINDOWS) throw refuse("Windows paths are not supported");
@@ -17,10 +17,10 @@ export function within(path: string, root: string, cwd: string | undefined): boo
   const full = anchor(path, cwd);
   const real = resolve(full);
   if (Deno.build.os === "darwin" && MACOS_ALIASES.test(real)) throw refuse("macOS has a second name for that path");
-  // A real path has no link in it, so a root that it starts with is real too.
+  // A resolved path contains no symlink, so a root that is its prefix needs no resolving.
   const realRoot = isUnder(real, root) ? root : resolve(root);
   const inside = isUnder(real, realRoot);
-  // The system follows a link before the `..` after it; many tools drop the pair first.
+  // The kernel resolves a symlink before the `..` that follows it, but many tools remove `link/..` first.
   if (full.includes("/..") && isUnder(resolve(normalize(full)), realRoot) !== inside) {
     throw refuse("the path has '..' after a symlink, which tools read in two ways");
   }
@@ -42,7 +42,7 @@ function isUnder(path: string, root: string): boolean {
   return path.startsWith(root) && (path.length === root.length || root === "/" || path[root.length] === "/");
 }
 
-/** An absolute path without `.`, `..` or repeated slashes, by its text alone. */
+/** Removes `.`, `..` and repeated slashes from an absolute path, without looking at the disk. */
 export function normalize(path: string): string {
   const parts: string[] = [];
   for (const part of path.split("/")) {
@@ -53,12 +53,12 @@ export function normalize(path: string): string {
 }
 
 /**
- * An absolute path with every symlink followed. It need not exist.
+ * Resolves every symlink in an absolute path. The path need not exist.
  * @throws {Failure} when a part of it cannot be read.
  */
 export function resolve(path: string): string {
   try {
-    // Most paths have no link in them. A missing file costs an exception, so this asks about it only once.
+    // Fast path: most paths contain no symlink. A missing file throws, which is slow, so look it up only once.
     const cut = path.lastIndexOf("/");
     const [dir, name] = [path.slice(0, cut), path.slice(cut + 1)];
     const known = inspect(dir, name) === undefined ? dir : path;
@@ -91,7 +91,7 @@ function walk(path: string): string {
       ahead.push(...target.split("/").reverse());
     }
   }
-  // On a file system that ignores case, this gives each name as it is stored.
+  // On a file system that ignores case, this returns each name as it is stored.
   return normalize([Deno.realPathSync(found || "/"), ...missing].join("/"));
 }
 

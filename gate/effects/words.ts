@@ -1,7 +1,7 @@
 // Words after expansion, and the patterns by which the tables pick commands.
 import { matches } from "../../host/pattern.ts";
 
-/** Stands in a word for text that only running the line would tell. */
+/** A placeholder, inside a word, for text that cannot be known without running the line. */
 export const UNKNOWN = "\uE000";
 
 /** Unknown text that comes from the network. */
@@ -9,24 +9,29 @@ export const DOWNLOADED = `${UNKNOWN}\uE001`;
 
 /** A program and its arguments. */
 export interface Command {
-  /** Without its directory or version. */
+  /** The program's name, without its directory or version. */
   readonly program: string;
   readonly args: readonly string[];
   /** The `NAME=value` words before it. */
   readonly variables?: readonly string[];
 }
 
-/** Picks commands. In each field `|` separates alternatives, and `*` stands for any run of characters. */
+/**
+ * A pattern that matches commands. In each field `|` separates alternatives, and `*` stands for any run of characters.
+ */
 export interface CommandPattern {
   /** The program and its subcommands, with any flags between them ignored. `**` skips any number of words. */
   readonly run: string;
-  /** Arguments that must all be there. `-f` is also found in `-rf`, `-X=PUT` in `-X PUT`, and `$` in any unknown word. */
+  /**
+   * Arguments that must all be present, separated by spaces. `-f` also matches `-rf`, `-X=PUT` matches `-X PUT`, and
+   * `$` matches any word with unknown text.
+   */
   readonly with?: string;
-  /** Arguments of which none may be there. */
+  /** Arguments that must all be absent. */
   readonly unless?: string;
 }
 
-/** An entry that fits a command, and the arguments after its subcommands. */
+/** An entry that matches a command, and the arguments after its subcommands. */
 export interface Match<Entry> {
   readonly entry: Entry;
   readonly rest: readonly string[];
@@ -41,7 +46,7 @@ const indexes = new WeakMap<readonly CommandPattern[], Map<string, CommandPatter
 const lists = new Map<string, { plain: Set<string>; globs: string[] }>();
 const spellings = new WeakMap<Command, Set<string>>();
 
-/** Every entry of a table that fits a command, in the table's order. */
+/** Returns every entry of a table that matches a command, in the table's order. */
 export function lookUp<Entry extends CommandPattern>(table: readonly Entry[], command: Command): Match<Entry>[] {
   return entriesFor(table, command.program).flatMap((entry) => {
     const end = endOfSubcommands(entry.run.split(" ").slice(1), command.args);
@@ -51,19 +56,19 @@ export function lookUp<Entry extends CommandPattern>(table: readonly Entry[], co
   });
 }
 
-/** Whether a command has any of the arguments in `alternatives`, as {@link CommandPattern.with} spells them. */
+/** Returns whether a command has any of `alternatives`, written as in {@link CommandPattern.with}. */
 export function has(command: Command, alternatives: string): boolean {
   const spelled = spellings.getOrInsertComputed(command, spellingsOf);
   const { plain, globs } = parsed(alternatives);
   return !plain.isDisjointFrom(spelled) || globs.some((glob) => spelled.values().some((word) => matches(glob, word)));
 }
 
-/** Whether a command only prints its help, or what it would do. */
+/** Returns whether a command only prints its help, or is a dry run. */
 export function isRehearsal(command: Command): boolean {
   return has(command, NO_EFFECT_FLAGS) && !has(command, REAL_RUN_FLAGS);
 }
 
-/** Whether a word fits any of `alternatives`. */
+/** Returns whether a word matches any of the `|`-separated patterns in `alternatives`. */
 export function isOneOf(word: string, alternatives: string | undefined): boolean {
   if (alternatives === undefined) return false;
   const { plain, globs } = parsed(alternatives);
@@ -75,7 +80,7 @@ export function isFlag(word: string): boolean {
   return word.length > 1 && word.startsWith("-");
 }
 
-/** The name under which the tables know the program at a path, or in a package such as `@scope/tool@2`. */
+/** Returns the name that the tables use for a program, given its path or a package such as `@scope/tool@2`. */
 export function programName(word: string): string {
   const name = baseName(word).replace(/(?<=.)@[^@]*$/, "").toLowerCase();
   return /^(python|pip|ruby|perl|php|mkfs|node)(?:[\d.]+|js|\.(?:ext\d|xfs|btrfs|v?fat|ntfs))$/.exec(name)?.[1] ?? name;
@@ -86,7 +91,7 @@ export function baseName(path: string): string {
   return path.split("/").findLast((part) => part !== "") ?? "";
 }
 
-/** Alternatives come only from tables and policies, so there are few to remember. */
+/** Splits and caches a list of alternatives. They come only from tables and policies, so the cache stays small. */
 function parsed(alternatives: string): { plain: Set<string>; globs: string[] } {
   return lists.getOrInsertComputed(alternatives, () => {
     const all = alternatives.split("|");
@@ -94,7 +99,10 @@ function parsed(alternatives: string): { plain: Set<string>; globs: string[] } {
   });
 }
 
-/** A hook looks up a few programs once, so a table is searched for each, and not indexed whole. */
+/**
+ * Returns a table's entries for one program, and caches them. A hook looks up only a few programs, so searching for
+ * each is cheaper than indexing the whole table.
+ */
 function entriesFor<Entry extends CommandPattern>(table: readonly Entry[], program: string): Entry[] {
   const index = indexes.getOrInsertComputed(table, () => new Map());
   if (index.size > MAX_REMEMBERED_PROGRAMS) index.clear();
@@ -103,7 +111,10 @@ function entriesFor<Entry extends CommandPattern>(table: readonly Entry[], progr
   return program === "" ? [] : index.getOrInsertComputed(program, search) as Entry[];
 }
 
-/** Where the subcommands end. A word after a flag may be that flag's value, so both readings are followed at once. */
+/**
+ * Returns the index after the `wanted` subcommands, or undefined if they do not match. A word after a flag may be that
+ * flag's value or a subcommand, so both possibilities are tracked.
+ */
 function endOfSubcommands(wanted: readonly string[], args: readonly string[]): number | undefined {
   if (wanted.length === 0) return 0;
   let reached = new Set([0]);

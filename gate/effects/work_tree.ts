@@ -1,4 +1,4 @@
-// Which files hold work that Git cannot bring back.
+// Finds the files with work that Git cannot restore.
 import { matches } from "../../host/pattern.ts";
 import type { Disk } from "./disk.ts";
 import { DATA_FILES, LEFTOVERS, OUTPUT_DIRS, SAMPLES, SECRET_FILES } from "./programs/file_names.ts";
@@ -14,7 +14,7 @@ export interface Unsaved {
   readonly state: "staged" | "changed" | "untracked" | "ignored";
 }
 
-/** The unsaved files of a work tree, or nothing if Git does not say. */
+/** Returns the unsaved files of a work tree, or undefined if `git status` fails. */
 export async function unsavedIn(root: string, disk: Disk): Promise<Unsaved[] | undefined> {
   const flags = ["--no-renames", "--untracked-files=all", "--ignored=matching", "--ignore-submodules=dirty"];
   const status = await disk.git(root, ["status", "--porcelain", "-z", ...flags]);
@@ -31,7 +31,7 @@ export async function unsavedIn(root: string, disk: Disk): Promise<Unsaved[] | u
   });
 }
 
-/** Some of the files under a directory, leaving out build output. */
+/** Lists the files under a directory, leaving out build output. It stops at a limit, so the list may be partial. */
 export function filesUnder(root: string, disk: Disk): string[] {
   const [dirs, files] = [[root], [] as string[]];
   for (const dir of dirs) {
@@ -49,17 +49,19 @@ export function isOutput(relative: string): boolean {
   return isOneOf(baseName(relative), LEFTOVERS) || relative.split("/").some((part) => isOneOf(part, OUTPUT_DIRS));
 }
 
-/** Whether a file is by its name a database or a secret, which people keep out of Git and cannot make again. */
+/**
+ * Returns whether a file's name marks it as a database or a secret, which people keep out of Git and cannot recreate.
+ */
 export function isPrecious(path: string): boolean {
   const name = baseName(path);
   return isOneOf(name, `${DATA_FILES}|${SECRET_FILES}`) && !isOneOf(name, `${SAMPLES}|${LEFTOVERS}`);
 }
 
-/** Whether a glob selects a file, or with `deep` a directory above it. Both are absolute. */
+/** Returns whether a glob matches a file or, with `deep`, a directory above it. Both are absolute. */
 export function selects(glob: string, file: string, deep: boolean): boolean {
   if (!/[*?[]/.test(glob)) return file === glob || deep && (glob === "/" || file.startsWith(`${glob}/`));
   const wanted = glob.split("/");
-  // A shell's `*` passes over hidden names. After `**`, which stands for find's search, it does not.
+  // A shell's `*` skips hidden names. A glob with `**` represents a `find` search, which does not skip them.
   const seesHidden = wanted.includes("**");
   let reached = new Set([0]);
   for (const name of file.split("/")) {

@@ -2,8 +2,8 @@ import { findNodeAtLocation, parseTree } from "jsonc-parser";
 import type { JsonPath } from "../../seal/jsonc.ts";
 
 /**
- * JSONC text with some lines at the end of the object or list at `path`, or nothing if there is none. Every other byte
- * stays, comments included. The lines bring their own indentation and commas.
+ * Appends lines to the object or list at `path` in JSONC text, or returns undefined if there is none. All other text is
+ * kept, including comments. The lines must have their own indentation and commas.
  */
 export function appendLines(text: string, path: JsonPath, lines: readonly string[]): string | undefined {
   const root = parseTree(text, [], { allowTrailingComma: true });

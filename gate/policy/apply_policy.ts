@@ -22,7 +22,7 @@ export interface AgentResult {
   result: "created" | "changed" | "unchanged" | "removed" | "skipped";
   /** Each difference, in a few words. */
   changes: string[];
-  /** The two forms of each rule that was changed. */
+  /** The old and new versions of each rule that was changed. */
   changed_rules?: ChangedRule[];
   /** Why the agent cannot work now whatever its policy says, if that is so. */
   stopped?: string;
@@ -45,7 +45,7 @@ export interface Applied {
 }
 
 /**
- * Makes the store say what a policy file says. It creates missing leases, and revives none.
+ * Updates the store to match a policy file. It creates missing leases, but never revives one that has ended.
  * @throws {Failure} `bad_request` when a parent in the file cannot be that agent's parent.
  */
 export function applyPolicy(ledger: Ledger, policy: ParsedPolicy): Applied {
@@ -75,7 +75,7 @@ export function applyPolicy(ledger: Ledger, policy: ParsedPolicy): Applied {
   const row = { id: POLICY_ROW, digest: digestOf(policy.file), appliedAt: ledger.now, agentIds, notify };
   const approvers = listApprovers(ledger, policy.file.approvers);
   const changes = approverChanges(last?.approvers, approvers);
-  // A restore can take approvers away and leave the digest.
+  // A restore can remove approvers without changing the digest, so compare them too.
   if (row.digest !== last?.digest || changes.length > 0) {
     ledger.put("policy", { ...row, approvers, idleAgentIds: agentIds.filter((id) => entries[id]?.idle !== undefined) });
     const keys = approvers?.map(({ approver, key }) => ({ approver, key }));
@@ -89,7 +89,10 @@ export function applyPolicy(ledger: Ledger, policy: ParsedPolicy): Applied {
   };
 }
 
-/** Comments, layout, tests and the order of keys and rules change no verdict, so they change no digest. */
+/**
+ * Returns the digest of a policy. It ignores comments, layout, tests and the order of keys and rules, which change no
+ * verdict.
+ */
 function digestOf({ agents, approvers, notify }: PolicyFile): string {
   const meant = Object.entries(agents).map(([id, entry]) => [id, { ...entry, rules: toRules(entry.rules ?? []) }]);
   return digest(canonical({ agents: Object.fromEntries(meant), approvers, notify }));
@@ -102,7 +105,10 @@ function parentsFirst({ agents }: PolicyFile): [string, AgentEntry][] {
   return ordered;
 }
 
-/** Gives nothing under a killed parent. The child of one that has only run out would be stored killed for good. */
+/**
+ * Creates an agent's lease, or returns undefined if its parent is killed. It throws if the parent's lease has ended,
+ * because the child would be stored as killed, which is permanent.
+ */
 function create(ledger: Ledger, [id, entry]: [string, AgentEntry], where: () => string): Lease | undefined {
   if (entry.parent === undefined) return ensure(ledger, id, { idleSecs: idleOf(entry) });
   const parent = leaseOf(ledger, entry.parent);
@@ -178,7 +184,10 @@ function update(ledger: Ledger, lease: Lease, change: PolicyChange): AgentResult
   };
 }
 
-/** Whether a lease already has this policy. Setting a policy again would add evidence and move the lease's expiry. */
+/**
+ * Returns whether a lease already has this policy. Setting a policy again would add evidence and move the lease's
+ * expiry.
+ */
 function isInForce(lease: Lease, { spendCapUsd, rules, workflows, ...lists }: PolicyChange): boolean {
   const spendCap = typeof spendCapUsd === "number" ? toMoney(spendCapUsd) : spendCapUsd;
   const wanted = {

@@ -3,7 +3,7 @@ import { Failure } from "../../host/failure.ts";
 import { whyTooLarge } from "../effects/shell/check_size.ts";
 import { openEnded } from "./open_ended.ts";
 
-/** Syntax that only groups commands or spells text. Whatever is not listed is refused. */
+/** Syntax that only groups commands or is literal text. Whatever is not listed is refused. */
 const PLAIN = new Set<SyntaxNode["type"]>([
   ...["Script", "Statement", "Command", "Pipeline", "AndOr", "Time", "Negation", "Subshell", "BraceGroup"] as const,
   ...["CompoundList", "If", "Elif", "While", "Redirected", "Redirect", "FileDescriptor", "HereString"] as const,
@@ -12,8 +12,8 @@ const PLAIN = new Set<SyntaxNode["type"]>([
 ]);
 
 /**
- * The words of every simple command in a Bash line, those in pipes, lists and substitutions too.
- * From a substitution on, a command's words are unknown, and reading them throws.
+ * Returns the words of every simple command in a Bash line, including those in pipes, lists and substitutions. A
+ * command's words are unknown from its first substitution on, and reading those throws.
  * @throws {Failure} on an assignment, a redirect to or from a file, and what cannot be known without running it.
  */
 export function commands(line: string): string[][] {
@@ -32,8 +32,8 @@ export function commands(line: string): string[][] {
 }
 
 /**
- * Every word that is written in a Bash line, without its quotes. Unlike {@link commands} it takes any syntax, and so
- * does not tell what would run.
+ * Returns every word in a Bash line, without its quotes. Unlike {@link commands}, it accepts any syntax, so it does not
+ * show what would run.
  * @throws {Failure} when the line is too large to read.
  */
 export function wordsIn(line: string): string[] {

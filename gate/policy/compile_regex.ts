@@ -1,11 +1,11 @@
 import { RE2JS } from "re2js";
 import { Failure, messageOf } from "../../host/failure.ts";
 
-/** A match cannot be interrupted, and at worst it takes the text's length times the pattern's size. */
+/** The limit on the text's length times the pattern's size, which is a match's worst case. It cannot be interrupted. */
 const MAX_MATCH_WORK = 1 << 26;
 
 /**
- * Gives a test of whether an RE2 pattern occurs in a string. It takes linear time.
+ * Compiles an RE2 pattern into a function that returns whether it occurs in a string, in linear time.
  * @throws {Failure} when the pattern is not RE2; the test throws on what is not a string or is too long.
  */
 export function compileRegex(pattern: string): (text: unknown) => boolean {

@@ -4,7 +4,7 @@ import { describeEffect } from "../model/effect.ts";
 import { covers, type Rule, type RuleCall, type RuleFacts, selects } from "../model/rule.ts";
 import type { CallScope, Compile, Expression } from "./cel/load_expressions.ts";
 
-/** The kinds of rule that hold an expression. Those that refuse outright come first, so that the strictest wins. */
+/** The kinds of rule that contain an expression. Those that refuse outright come first, so that the strictest wins. */
 export const EXPRESSION_KINDS = ["deny", "require", "review", "cost"] as const;
 
 /** One of {@link EXPRESSION_KINDS}. */
@@ -13,7 +13,7 @@ export type ExpressionKind = typeof EXPRESSION_KINDS[number];
 /** The expression that needs no CEL. */
 const ALWAYS = "true";
 
-/** Callers choose tool names, so what is remembered about them needs a bound. */
+/** The size of the cache of plans. Callers choose tool names, so it needs a limit. */
 const MAX_REMEMBERED_TOOLS = 1024;
 
 interface Check {
@@ -23,7 +23,7 @@ interface Check {
   compiled?: Expression;
 }
 
-/** What the rules that cover one tool ask. */
+/** The checks and limits that apply to one tool. */
 interface Plan {
   checks: Check[];
   limits: RuleFacts["limits"];
@@ -33,10 +33,10 @@ interface Plan {
 }
 
 /**
- * Gives the function that says what `rules` make of a call. It never throws: a rule that fails is a denial.
- * Only the libraries that the rules mention are loaded, and an expression is compiled when a call first meets it.
- * With `onLack`, the engine for patterns is not loaded either. A call that reaches one is told to it, and its facts
- * must then be dropped.
+ * Returns a function that evaluates `rules` for a call. That function never throws: a rule that fails is a denial. Only
+ * the libraries that the rules mention are loaded, and each expression is compiled on first use. With `onRegexNeeded`,
+ * the regular expression engine is not loaded either. That callback is called if evaluation reaches `matches()`, and
+ * the caller must then discard the result.
  */
 export async function compileRules(
   rules: readonly Rule[],
@@ -104,8 +104,8 @@ function limitsOf(rules: readonly Rule[]): RuleFacts["limits"] {
 }
 
 /**
- * Adds a `programs` entry's description to a check's reason. The caller cannot know what a policy's own entry says of
- * its command, so that goes into the reason.
+ * Adds a `programs` entry's description to a check's reason. The caller knows only the built-in descriptions of
+ * effects, and not the policy's own.
  */
 function withOwnWords(check: Check, { effects = [] }: RuleCall): Check {
   const { rule } = check;
@@ -115,7 +115,10 @@ function withOwnWords(check: Check, { effects = [] }: RuleCall): Check {
   return { ...check, rule: { ...rule, reason: rule.reason === undefined ? words : `${rule.reason}: ${words}` } };
 }
 
-/** Joins what rules that have refused nothing so far say with what they say of one more destination. */
+/**
+ * Merges the results for the destinations so far, none of them denied, with the result for one more. A denial wins, the
+ * reviews are combined, and the higher cost is kept.
+ */
 function stricter(known: RuleFacts, next: RuleFacts): RuleFacts {
   const total = ({ costs }: RuleFacts): number => costs.reduce((sum, { usd }) => sum + usd, 0);
   const reviews = [
@@ -129,7 +132,7 @@ function evaluate(check: Check, compile: Compile, scope: CallScope): unknown {
   return (check.compiled ??= compile(check.source))(scope);
 }
 
-/** Adds what a rule's value asks for to `facts`, and tells whether the call may go on. */
+/** Adds the cost or review that a rule's value asks for to `facts`. Returns false if the rule denies the call. */
 function note(facts: RuleFacts, { rule, kind }: Check, value: unknown): boolean {
   if (kind === "cost") {
     const usd = typeof value === "bigint" ? Number(value) : value;

@@ -2,7 +2,7 @@ import { matches, overlap } from "../../host/pattern.ts";
 import { suggest } from "../../host/suggest.ts";
 import type { AgentEntry } from "./policy_schema.ts";
 
-/** Which rules have a say in each of an agent's tools. */
+/** Which rules apply to each of an agent's tools. */
 export interface Coverage {
   /** A rule of an ancestor is named `ID of AGENT`. */
   tools: { tool: string; rules: string[] }[];
@@ -30,7 +30,7 @@ export function coverage(agents: ReadonlyMap<string, AgentEntry>, agentId: strin
       isOwn: id === agentId,
     }))
   );
-  // Where a pattern grants, the rules tell apart the tools within it.
+  // Where a wildcard grants tools, add a row for each name or pattern within it that a rule mentions.
   const wide = granted.filter((tool) => tool.includes("*"));
   const within = rules.flatMap(({ patterns }) => patterns).filter((named) => wide.some((tool) => overlap(tool, named)));
   const rows = new Set([...granted, ...within.filter((named) => named !== "*")].filter(isGranted));

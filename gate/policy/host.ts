@@ -1,10 +1,13 @@
 import { Failure } from "../../host/failure.ts";
 
-/** Converting a longer name to ASCII can take quadratic time, and DNS has no such name. */
+/**
+ * The longest authority that is parsed. Converting a longer one to ASCII can take quadratic time, and no DNS name is
+ * that long.
+ */
 const MAX_AUTHORITY_CHARS = 4096;
 
 /**
- * The WHATWG host of a URL, in lower case, without its port or a final dot.
+ * Returns the WHATWG host of a URL, in lower case, without its port or a final dot.
  * @throws {Failure} when there is none, or when another client could read another host in it.
  */
 export function host(url: string): string {

@@ -31,7 +31,7 @@ export async function livePolicy(store: StoreReader, agentId?: string): Promise<
   });
 }
 
-/** What the store holds for some agents and their ancestors, parents first. */
+/** Returns the stored policy of some agents and their ancestors, parents first. */
 export function storedAgents(ledger: Ledger, ids: readonly string[]): Map<string, AgentEntry> {
   const agents = new Map<string, AgentEntry>();
   for (const id of ids) {

@@ -2,7 +2,10 @@ import { Failure } from "../../host/failure.ts";
 
 const lists = new WeakSet<object>();
 
-/** A list that starts with `known` and goes on in a way that nobody knows. Reading on, or its length, throws. */
+/**
+ * Returns a list that starts with `known`, and whose other items are unknown. Reading past `known`, or reading the
+ * length, throws.
+ */
 export function openEnded(known: string[]): string[] {
   const list = new Proxy(known, {
     get(target, key) {

@@ -26,7 +26,7 @@ import {
 const MAX_POLICY_BYTES = 8 << 20;
 const MAX_MISTAKES_SHOWN = 20;
 
-/** A policy file in which nothing is wrong, with the means to point into it. */
+/** A valid policy file, with a function that finds the line and column of a key. */
 export interface ParsedPolicy {
   file: PolicyFile;
   locate: JsoncDocument["locate"];
@@ -38,7 +38,7 @@ export interface ParsedPolicy {
 export interface FoundWorkflow {
   /** What applying the policy pins. */
   pin: Pick<WorkflowPin, "definition" | "log" | "host" | "logDir" | "signers">;
-  /** Makes up a run of it. It throws a `Failure` for a state or a field that the workflow lacks. */
+  /** Builds a fake run, for a policy test. It throws a `Failure` for a state or a field that the workflow lacks. */
   suppose(run: NonNullable<PolicyTest["run"]>): RunFacts;
 }
 
@@ -95,12 +95,14 @@ function under(base: JsonPath, mistakes: Iterable<Mistake>): Mistake[] {
   return Array.from(mistakes, ({ path, what }) => ({ path: [...base, ...path], what }));
 }
 
-/** The mistake that the schema has found. */
+/** Converts a Valibot issue to a {@link Mistake}. */
 export function toMistake({ path, message }: v.BaseIssue<unknown>): Mistake {
   return { path: path?.map(({ key }) => typeof key === "number" ? key : String(key)) ?? [], what: message };
 }
 
-/** The mistakes in a list of rules, in a policy file or in a workflow's state. Their paths start inside the list. */
+/**
+ * Finds the mistakes in a list of rules, in a policy file or in a workflow's state. Their paths start inside the list.
+ */
 export function* ruleMistakes(
   rules: readonly RuleEntry[],
   language: Language,
@@ -202,7 +204,7 @@ function refuse(mistakes: Mistake[], locate: JsoncDocument["locate"]): Failure {
   return new Failure("bad_request", lines.join("\n"));
 }
 
-/** Says what is wrong, starting with the key that it is wrong in. */
+/** Formats a mistake as a sentence that starts with the name of its key. */
 export function describeMistake(path: JsonPath, what: string): string {
   return `${subject(path)} ${what}`;
 }

@@ -73,14 +73,14 @@ function byName<S extends v.GenericSchema>(what: string, entry: S) {
     v.check((entries) => isObject(entries), OBJECT),
     v.check(
       (entries) => !["__proto__", "constructor", "prototype"].some((key) => Object.hasOwn(entries, key)),
-      // Valibot would drop such an entry without a word.
+      // Valibot would silently drop such an entry.
       `cannot hold ${what} named __proto__, constructor or prototype`,
     ),
     v.record(name, entry),
   );
 }
 
-/** `true` stands for the expression that always holds. */
+/** An expression, or `true` as shorthand for the expression "true". */
 const condition = v.pipe(
   v.union([v.literal(true), v.string()], "must be true, or an expression in double quotes"),
   v.transform(String),

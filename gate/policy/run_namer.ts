@@ -2,7 +2,7 @@ import { Failure } from "../../host/failure.ts";
 import type { RuleCall } from "../model/rule.ts";
 import { loadExpressions } from "./cel/load_expressions.ts";
 
-/** Gives the id of the run that a call names, or why it names none. It never throws. */
+/** Returns the id of the run that a call names, or why it names none. It never throws. */
 export type RunNamer = (call: RuleCall) => string | { lack: string };
 
 /** Compiles the `run` expression of an entry of `workflows`. */

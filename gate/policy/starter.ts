@@ -4,7 +4,7 @@ import { absolute, defaultDir, expandHome, processEnv } from "../../host/paths.t
 import { appendLines } from "./append_lines.ts";
 import type { AgentEntry, PolicyTest, RuleEntry } from "./policy_schema.ts";
 
-/** An item of a list in a starter. */
+/** A tool or a rule in a starter policy. */
 export interface StarterItem<T> {
   value: T;
   /** A comment above it. */
@@ -22,7 +22,10 @@ export interface Starter {
   tests: Omit<PolicyTest, "agent">[];
 }
 
-/** What is in force and is no part of a starter. A file replaces the last one whole, so a new one carries it along. */
+/**
+ * The parts of the current policy that a starter does not cover. Applying a file replaces the whole of the previous
+ * one, so a new file must include them.
+ */
 export interface Kept {
   agents: [id: string, entry: AgentEntry][];
   notify?: string[];
@@ -32,7 +35,7 @@ export interface Kept {
 const LINE_CHARS = 120;
 
 /**
- * A starter that lets an agent read under `root`, and write there with a person's approval.
+ * Returns a starter policy that lets an agent read under `root`, and write there with a person's approval.
  * @throws {Failure} `bad_request` when `root` is the whole file system.
  */
 export function defaultStarter(agentId: string, root: string): Starter {
@@ -60,7 +63,10 @@ export function defaultStarter(agentId: string, root: string): Starter {
   };
 }
 
-/** Run in a home directory, a starter would otherwise open the operator's token and the signing keys. */
+/**
+ * Returns a rule that denies access to the directories of secrets under `root`, if there are any. Without it, a starter
+ * for a home directory would expose the operator's token and the signing keys.
+ */
 function keysRule(root: string): Starter["rules"] {
   const homes = processEnv("HOME") === undefined ? [] : ["~/.ssh", "~/.aws", "~/.config"].map((dir) => expandHome(dir));
   const ours = (processEnv("HEDDLE_HOME") ?? processEnv("HOME")) === undefined
@@ -71,12 +77,12 @@ function keysRule(root: string): Starter["rules"] {
   return dirs.length === 0 ? [] : [{ value: { id: "no-keys", tools: ["*_file", "list_directory"], deny } }];
 }
 
-/** Spells text as a CEL string, in the quotes that need no escape inside JSON. */
+/** Quotes text as a CEL string. It uses single quotes, which need no escape inside JSON. */
 export function celString(text: string): string {
   return `'${JSON.stringify(text).slice(1, -1).replaceAll("'", "\\'")}'`;
 }
 
-/** A policy file with no agent. `prefix` is what stands before the gate's verbs, such as `heddle gate`. */
+/** Returns the text of a policy file with no agents. `prefix` is the start of a gate command, such as `heddle gate`. */
 export function emptyPolicy(prefix: string): string {
   return [
     `// What each agent may do. A change here takes effect when you run: ${prefix} apply FILE`,
@@ -90,7 +96,7 @@ export function emptyPolicy(prefix: string): string {
   ].join("\n");
 }
 
-/** A starter as the schema reads it. */
+/** Converts a starter to an agent's entry, without the items that are commented out. */
 export function entryOf({ parent, tools, rules }: Starter): AgentEntry {
   const on = <T>(items: StarterItem<T>[]): T[] => items.filter(({ isOff }) => !isOff).map(({ value }) => value);
   return {
@@ -102,7 +108,7 @@ export function entryOf({ parent, tools, rules }: Starter): AgentEntry {
   };
 }
 
-/** The text of a valid policy file, with a starter's agent and tests added and all else as it was. */
+/** Adds a starter's agent and tests to the text of a valid policy file, and keeps the rest unchanged. */
 export function withStarter(text: string, { agentId, parent, tools, rules, tests }: Starter): string {
   const isRoot = parent === undefined;
   const note = (words: string): string[] => isRoot ? [`      // ${words}`] : [];
@@ -127,7 +133,7 @@ export function withStarter(text: string, { agentId, parent, tools, rules, tests
   return appendLines(added, ["tests"], lines) ?? appendLines(added, [], section) ?? added;
 }
 
-/** The text of a new policy file, with what is in force added. */
+/** Adds the kept parts of the current policy to the text of a new policy file. */
 export function withKept(text: string, { agents, ...rest }: Kept): string {
   const added = appendLines(text, ["agents"], agents.flatMap(renderKept)) ?? text;
   return appendLines(added, [], members(rest).map((member) => printable(`  ${member},`))) ?? added;
@@ -145,7 +151,7 @@ function renderKept([id, { rules, ...fields }]: Kept["agents"][number]): string[
   ];
 }
 
-/** Every item ends in a comma, so that switching one on or off leaves the file valid. */
+/** Formats the items of a list. Each ends in a comma, so that commenting one in or out leaves the file valid. */
 function renderItems(items: StarterItem<unknown>[], indent: number): string[] {
   const lines = items.flatMap(({ value, note, isOff }) => {
     const flat = `${inline(value)},`;

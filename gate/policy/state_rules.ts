@@ -12,10 +12,10 @@ import { describeMistake, expressionsOf, type Mistake, ruleMistakes, toMistake }
 import { RULES_SCHEMA } from "./policy_schema.ts";
 import { toRules } from "./stored_agent.ts";
 
-/** Says what a state's rules make of a call, in a run that has these fields. It never throws. */
+/** Evaluates a state's rules for a call, in a run that has these fields. It never throws. */
 export type StateJudge = (call: RuleCall, fields: Readonly<JsonObject>) => StateRuleFacts;
 
-/** A state's rules, ready to compile, with what each depends on in the order that they were written. */
+/** A state's rules, ready to compile. `needs` lists what each rule depends on, in the order of the definition. */
 export interface StateRules {
   rules: Rule[];
   needs: { id: string; fields: string[]; limitsVisit: boolean }[];
@@ -32,7 +32,7 @@ export async function readStateRules(written: Json, tools: readonly string[]): P
     const described = mistakes.map(({ path, what }) => ({ path, what: describeMistake(["rules", ...path], what) }));
     return { rules: [], needs: [], mistakes: described };
   };
-  // The policy file's schema requires a period, so a limit for one visit borrows one while it is checked.
+  // The policy file's schema requires a period, so a limit for one visit gets a placeholder period while it is checked.
   const timed = Array.isArray(written)
     ? written.map((rule) => limitsVisit(rule) ? { ...rule, limit: { ...rule.limit, per: "1s" } } : rule)
     : written;
@@ -77,7 +77,7 @@ export async function compileStateRules(written: Json): Promise<StateJudge> {
   return (call, fields) => {
     const reads: string[] = [];
     for (const reader of readers) if (covers(reader.rule, call.tool)) reads.push(...reader.fields);
-    // Only the fields that will be checked for a voucher are in scope.
+    // Only the fields in `reads` are in scope, because the gate checks who vouched for those and no others.
     const run: JsonObject = {};
     for (const name of reads) if (Object.hasOwn(fields, name)) run[name] = fields[name];
     const { denial, limits, ...facts } = judge({ ...call, run });
@@ -97,7 +97,7 @@ function limitsVisit(rule: Json | undefined): rule is JsonObject & { limit: Json
 
 /**
  * Builds a denial's reason from the rule's expression. An agent can read its run's fields, so the rule's own text tells
- * it how to put a call right.
+ * it how to fix a call.
  */
 function explain(rule: Rule | undefined): string | undefined {
   const parts = [rule?.require && `requires ${rule.require}`, rule?.deny && `forbids ${rule.deny}`];

@@ -1,4 +1,4 @@
-// An agent's policy in the two forms it has: as a file spells it, and as the store holds it.
+// Converts an agent's policy between its form in a policy file and its form in the store.
 import { formatDuration, parseDurationSecs } from "../../host/clock.ts";
 import { workflowPinsOf } from "../controls/workflow_pins.ts";
 import type { JournalPolicy } from "../model/journal.ts";
@@ -8,7 +8,7 @@ import type { Rule } from "../model/rule.ts";
 import type { Ledger } from "../store/ledger.ts";
 import type { AgentEntry, RuleEntry } from "./policy_schema.ts";
 
-/** What the store holds for a lease, as a policy file would say it. */
+/** Returns a lease's stored policy, in the form of a policy file's entry. */
 export function storedAgent(ledger: Ledger, lease: Lease): AgentEntry {
   const { parentId, idleSecs, tools, dest, offlineTools, irreversible, spendCap, rulesId } = lease;
   return {
@@ -27,7 +27,7 @@ export function storedAgent(ledger: Ledger, lease: Lease): AgentEntry {
   };
 }
 
-/** A file's rules in their stored form, sorted so that their order does not change their digest. */
+/** Converts a file's rules to their stored form, sorted so that their order does not change their digest. */
 export function toRules(entries: readonly RuleEntry[]): Rule[] {
   const rules = entries.map(({ limit, deadline, ...rest }) => ({
     ...rest,
@@ -37,7 +37,7 @@ export function toRules(entries: readonly RuleEntry[]): Rule[] {
   return rules.sort((one, other) => one.id < other.id ? -1 : 1);
 }
 
-/** The seconds in a duration that the validator has passed. */
+/** Converts a duration that has already been validated to seconds. */
 export function secsOf(duration: string): number {
   const secs = parseDurationSecs(duration);
   if (secs === undefined) throw new Error(`'${duration}' is not a duration`);
@@ -52,7 +52,7 @@ function toEntry({ limit, deadlineSecs, ...rest }: Rule): RuleEntry {
   };
 }
 
-/** A file's `journal` in its stored form. */
+/** Converts a file's `journal` to its stored form. */
 export function toJournal(journal: NonNullable<AgentEntry["journal"]>): JournalPolicy {
   if (typeof journal === "string") return { keepSecs: secsOf(journal) };
   return { keepSecs: secsOf(journal.keep), mask: journal.mask };

@@ -10,21 +10,24 @@ import { incidentalArgs } from "./incidental_args.ts";
 import type { InspectScope } from "./inspect_call.ts";
 import type { HookEvent } from "./parse_event.ts";
 
-/** An id has 128 characters, and a conversation and a subagent each add a slash and up to 36. */
+/**
+ * The longest id of a hook's agent. Any id has at most 128 characters, and a conversation and a subagent each add a
+ * slash and up to 36.
+ */
 const MAX_AGENT_CHARS = 54;
 
-/** Whose hook this is, and how it rules. */
+/** The hook's host and agent, and its options for deciding a call. */
 export interface HookOptions extends HoldOptions {
   readonly host: Host;
   readonly agentId: string;
   readonly scope: InspectScope;
-  /** Tells whether a call of an MCP tool goes on to a proxy that will put it before a person. */
+  /** Returns whether a call of an MCP tool goes on to a proxy that will ask a person about it. */
   readonly isReviewedByProxy?: (call: Call) => Promise<boolean>;
 }
 
 /**
- * Puts a call before the gate, or records how it ended. Gives the denial or the question for the host's prompt,
- * if there is one.
+ * Asks the gate to decide a call, or records the call's outcome. Returns a denial, a question for the host's prompt, or
+ * undefined if there is neither.
  * @throws {Failure} when a lease cannot be registered or an outcome cannot be recorded.
  */
 export async function answerEvent(
@@ -45,12 +48,12 @@ export async function answerEvent(
   const begunIn = findProject(event.project, scope.env);
   let parentId = agentId;
   for (const childId of ids) {
-    // A lease slides on its own calls only, and these parents may make none.
+    // Mark each parent as active. Only an agent's own calls extend its lease, and these parents may make none.
     const { denial } = await gate.standing({ agentId: parentId, active: true });
     if (denial?.rule === FAILURE_RULE) return denial;
     if (denial?.code === "no_lease" || denial?.code === "lease_expired") {
-      // A child registered now would be stored killed, and stay so after the operator has fixed its parent.
-      // The parent is asked in its place, which puts the denial in evidence.
+      // A child registered now would be stored as killed, and would stay killed after the operator fixes its parent. So
+      // submit the call as the parent instead, which records the denial in evidence.
       await gate.admit({ ...call, agentId: parentId, tracked: false });
       return denial;
     }
@@ -70,7 +73,7 @@ export async function answerEvent(
 }
 
 /**
- * Refuses an id that leaves no room for those of its conversations.
+ * Checks that an agent's id is valid, and short enough to append the ids of a conversation and a subagent.
  * @throws {Failure} `bad_request`.
  */
 export function requireHookAgent(agentId: string): void {
@@ -78,7 +81,10 @@ export function requireHookAgent(agentId: string): void {
   throw new Failure("bad_request", `the id of a hook's agent must be 1 to ${MAX_AGENT_CHARS} of A-Z a-z 0-9 _ . : / -`);
 }
 
-/** `AGENT/CONVERSATION`, then `AGENT/CONVERSATION/SUBAGENT`. A host's id that would not fit is hashed. */
+/**
+ * Returns the lease ids `AGENT/CONVERSATION` and, in a subagent, `AGENT/CONVERSATION/SUBAGENT`. An id from the host is
+ * hashed if it is too long or has other characters.
+ */
 function leaseIds(agentId: string, lineage: readonly string[]): string[] {
   const parts = lineage.map((id) => /^[\w-]{1,36}$/.test(id) ? id : `h.${sha256Hex(id).slice(0, 32)}`);
   return parts.map((_, at) => [agentId, ...parts.slice(0, at + 1)].join("/"));

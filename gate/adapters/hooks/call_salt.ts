@@ -1,5 +1,5 @@
-// A call's id is a hash of its key, and is evidence. Where the key is the call's arguments, anyone who held the evidence
-// could confirm a guess at them, so a secret is put before it.
+// A call's id is a hash of its key, and is stored in evidence. Where the key is the call's arguments, anyone with the
+// evidence could confirm a guess at them, so the key is salted with a secret.
 import { unlessMissing } from "../../../host/failure.ts";
 import { parentOf } from "../../../host/paths.ts";
 import { makePrivateDir, writePrivate } from "../../../host/private_files.ts";
@@ -11,13 +11,16 @@ import type { HookEvent } from "./parse_event.ts";
 const SALT_BYTES = 32;
 const MAX_SECRET_BYTES = 1024;
 
-/** The file beside the store that holds the salt. Losing it loses only the outcomes of calls that are running. */
+/**
+ * Returns the path of the salt file, next to the store. Losing it loses only the outcomes of calls that are running.
+ */
 export function saltFile(dbPath: string): string {
   return `${parentOf(dbPath)}/hook.salt`;
 }
 
 /**
- * The event with a key that tells nothing of its arguments. A hook that has a credential uses that as its salt.
+ * Returns the event with its key salted, if the key contains its arguments. A hook that has a credential uses that as
+ * the salt.
  * @throws {Failure} `bad_request` when the secret cannot be read.
  */
 export function withSaltedKey(event: HookEvent, credentialFile: string | undefined): HookEvent {

@@ -7,13 +7,14 @@ import type { Settings } from "./edit_settings.ts";
 
 const SWITCH = "unified_exec_tty";
 const LINE = `${SWITCH} = false # Heddle: no hook sees what is typed into a terminal`;
-/** An inline table has no room for a comment, so there our entry is known by its spelling. */
+/** An inline table has no room for a comment, so there our entry is recognised by its quotes and spacing. */
 const INLINE = ` '${SWITCH}'=false`;
 const OURS = new RegExp(`(?:^|\\n)\\[features\\]\\n${LINE}\\n$|(?:features\\.)?${LINE}\\r?\\n|${INLINE},?`);
 
 /**
- * Codex's configuration with terminals switched off, and all else as it was written.
- * @throws {Failure} `bad_request` when it is not TOML, switches terminals on or hooks off, or has no place for the line.
+ * Returns Codex's configuration with terminals switched off, and everything else unchanged.
+ * @throws {Failure} `bad_request` when it is not TOML, switches terminals on or hooks off, or has no place for the
+ * line.
  */
 export function withoutTerminals({ path, text }: Settings): string {
   const features = featuresOf(text);
@@ -22,7 +23,7 @@ export function withoutTerminals({ path, text }: Settings): string {
     throw new Failure("bad_request", `'${path}' switches hooks off; remove 'hooks = false'`);
   }
   if (features[SWITCH] === false) return text;
-  // TOML has four ways to open a table and allows only one at a time, so the parser picks the edit that fits.
+  // TOML has four ways to open a table and allows only one at a time, so try each edit, and keep the first that works.
   const edited = [
     text.replace(/^[ \t]*\[features\].*(\r?\n)/m, `$&${LINE}$1`),
     `${text}${text === "" ? "" : "\n"}[features]\n${LINE}\n`,
@@ -42,7 +43,7 @@ export function withTerminals({ text }: Settings): string {
   return text.replace(OURS, "");
 }
 
-/** The table of features, or why the text cannot be read. */
+/** Returns the `features` table, or the parser's error message. */
 function featuresOf(text: string): JsonObject | string {
   try {
     const { features } = parse(text, { integersAsBigInt: "asNeeded" });

@@ -15,28 +15,35 @@ export interface Settings {
   readonly text: string;
 }
 
-/** The hook as a host is to run it. */
+/** The hook's entry in a host's settings. */
 export interface HookEntry {
-  /** A shell line that holds ` hook --host HOST --agent AGENT`. */
+  /** A shell line that contains ` hook --host HOST --agent AGENT`. */
   readonly command: string;
   readonly timeoutSecs: number;
-  /** The program that the line runs, and the files that hold it: what to tell a user who has removed the program. */
+  /**
+   * The program that the line runs, and the files that contain the hook. The user is shown both if the program is
+   * missing.
+   */
   readonly program?: string;
   readonly heldIn?: string;
 }
 
 /**
- * Every host runs the tool when its hook is missing or dies, and blocks on exit 2 with some text. Codex runs this in
- * the user's own shell, which may be fish, so it has no braces.
+ * A suffix for the hook's command that turns any failure into exit code 2 with a message, which blocks the call.
+ * Without it, every host runs the tool when its hook is missing or crashes. Codex runs the command in the user's own
+ * shell, which may be fish, so it has no braces.
  */
 const OR_BLOCK = ` || /bin/sh -c 'echo "Heddle did not let the call run." >&2; test -e "$0" || ` +
   `echo "$0 is gone. The user must install it again, or delete the entries that name it from $1" >&2; exit 2'`;
 
-/** Ends the command where `install` turned the host's shell switch on, so that `uninstall` leaves a user's own. */
+/**
+ * A comment that ends the command if `install` turned on the host's `shellSwitch`. `uninstall` removes the setting only
+ * then, so that it keeps one that the user set.
+ */
 const SET_SWITCH = " # Heddle set ";
 
 /**
- * The settings with this hook in place of any earlier one of ours.
+ * Returns the settings with this hook added, replacing any earlier Heddle hook.
  * @throws {Failure} `bad_request` when they cannot be read, or switch hooks off.
  */
 export function withHook(settings: Settings, entry: HookEntry): string {
@@ -72,7 +79,8 @@ export function withHook(settings: Settings, entry: HookEntry): string {
 }
 
 /**
- * The settings without our hook, whoever's it is unless `agentId` is given. A file that was ours alone becomes empty.
+ * Returns the settings without Heddle's hook: the one for `agentId`, or for any agent if that is absent. A file that
+ * only Heddle uses becomes empty.
  * @throws {Failure} `bad_request` when they cannot be read.
  */
 export function withoutHook(settings: Settings, agentId?: string): string {
@@ -91,8 +99,8 @@ export function withoutHook(settings: Settings, agentId?: string): string {
 }
 
 /**
- * The command of our hook, if the settings hold one: whoever's it is, unless `agentId` is given.
- * @throws {Failure} `bad_request` when they do, and the host would pass over it.
+ * Returns the command of Heddle's hook, if the settings contain one for `agentId`, or for any agent if that is absent.
+ * @throws {Failure} `bad_request` when they contain one, but the host would not run it for every call.
  */
 export function installedCommand(settings: Settings, agentId?: string): string | undefined {
   const { beforeEvent, format } = HOSTS[settings.host];
@@ -110,7 +118,8 @@ export function installedCommand(settings: Settings, agentId?: string): string |
 }
 
 /**
- * The flags that our hook was installed with, if the settings hold one, heeded or not. `isLocal` if it asks no sidecar.
+ * Returns the flags that Heddle's hook was installed with, if the settings contain one, even if the host would ignore
+ * it. `isLocal` means that it uses no sidecar.
  * @throws {Failure} `bad_request` when they cannot be read.
  */
 export function installedHook(
@@ -128,7 +137,7 @@ function markOf(host: HostName, agentId?: string): string {
   return ` hook --host ${host} --agent ${agentId === undefined ? "" : `${agentId} `}`;
 }
 
-/** The first hook whose command holds `mark`, with its path, or that of its group if it is alone there. */
+/** Finds the first hook whose command contains `mark`. The path is that of its group if the group has no other hook. */
 function findHook({ host, path, text }: Settings, mark: string): { path: JsonPath; command: string } | undefined {
   const { beforeEvent, afterEvents, format, entryKeys: [commandKey] = ["command"] } = HOSTS[host];
   const { value, locate } = parseJsonc(text, path);
@@ -151,7 +160,7 @@ function findHook({ host, path, text }: Settings, mark: string): { path: JsonPat
   return undefined;
 }
 
-/** Claude Code runs the shell lines in a skill with no event for them, unless it is told to run none. */
+/** Throws unless the host's `shellSwitch` is on. Without it, Claude Code runs a skill's shell lines with no hook. */
 function requireShellHooked({ host, path, text }: Settings): void {
   const { shellSwitch } = HOSTS[host];
   if (shellSwitch === undefined || valueAt(text, [shellSwitch]) === true) return;
@@ -164,7 +173,7 @@ function valueAt(text: string, path: readonly string[]): unknown {
   return node && getNodeValue(node);
 }
 
-/** A host passes over settings that it cannot read, or that switch hooks off, without a word. */
+/** Throws if the host cannot parse these settings, or they switch hooks off. The host would silently run no hook. */
 function requireHeeded({ host, path, text }: Settings): void {
   const { readsComments, offSwitch } = HOSTS[host];
   const { locate } = parseJsonc(text, path);

@@ -10,7 +10,7 @@ export type HookPrompt = { decision: "ask" } & Delegation & Pick<Call, "effects"
 
 const MAX_EFFECTS_TOLD = 3;
 const STOP = "Stop, and tell the user: no other call will be allowed either.";
-/** Rules that object to how a call is put, and whose reason says how to put it. */
+/** Rules that reject only the form of a call, and whose reason says how to fix it. */
 const REPAIRABLE = /^gate:guard:(path|size)$/;
 const ADVICE: Partial<Record<Denial["code"], string>> = {
   purpose_exceeded: "Do not work around this. Go on without it, or ask the user.",
@@ -21,7 +21,7 @@ const ADVICE: Partial<Record<Denial["code"], string>> = {
   lease_expired: "Stop, and tell the user, who can resume the agent.",
 };
 
-/** What the user reads in the host's prompt. */
+/** Returns the text that the user reads in the host's prompt. */
 export function explainPrompt({ rule, reason, effects = [] }: HookPrompt): string {
   const why = [
     ...new Set([...reason === undefined ? [] : [reason.replace(/[^.?!]$/, "$&.")], ...effects.map(describeEffect)]),
@@ -29,7 +29,10 @@ export function explainPrompt({ rule, reason, effects = [] }: HookPrompt): strin
   return [`Heddle asks first (rule ${rule}).`, ...why].join(" ");
 }
 
-/** What the model is told of a denial, and what to do about it. `prefix` stands before the gate's verbs. */
+/**
+ * Returns the text that tells the model why a call was denied, and what to do next. `prefix` is the start of a gate
+ * command, such as `heddle gate`.
+ */
 export function explainDenial(denial: HookDenial, prefix: string, agentId: string): string {
   const { code, rule, reason, reviewId, reviewState } = denial;
   const isAboutCall = code === "needs_human" || !rule.startsWith("gate:");

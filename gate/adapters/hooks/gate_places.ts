@@ -6,10 +6,13 @@ import { HOSTS, userDir } from "./hosts.ts";
 import type { Place } from "./place_finder.ts";
 import { wrappedFiles } from "./wrapped_files.ts";
 
-/** The gate's state, and the settings of every host, since an agent can start another host as easily as its own. */
+/**
+ * Lists the paths that the guard protects: the gate's state, and the settings of every host, since an agent can start
+ * another host as easily as its own.
+ */
 export function gatePlaces(cwd: string, env: Env): Place[] {
   const { dbPath, eventsPath, witnessPath, storeUrl } = gateSettings({}, env);
-  // The store may have been put in a directory that holds other things, so its files are named one by one.
+  // The store may have been put in a directory that contains other things, so its files are listed one by one.
   const state = [
     ...[defaultDir("gate", env), eventsPath, `${parentOf(dbPath)}/operator.token`, saltFile(dbPath)],
     archiveDirOf({ dbPath }),
@@ -21,7 +24,7 @@ export function gatePlaces(cwd: string, env: Env): Place[] {
   for (const host of Object.values(HOSTS)) {
     const inDir = host.projectFile.startsWith(`${host.dir}/`) ? [host.projectFile.slice(host.dir.length + 1)] : [];
     const files = new Set([host.userFile, ...inDir, ...host.otherFiles]);
-    // The two that are anchored also cover wherever a symlink there leads.
+    // The relative path matches in any directory. The two absolute paths also cover the targets of their symlinks.
     for (const dir of [host.dir, userDir(host, env), `${cwd}/${host.dir}`]) {
       places.push({ contains: "settings", path: dir, alone: true });
       for (const file of files) {

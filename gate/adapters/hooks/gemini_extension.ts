@@ -1,5 +1,5 @@
-// In a folder that is not trusted, Gemini CLI loads no hook from any settings file, but it does load an extension's.
-// So the hook stands in both. Where both load, Gemini CLI runs two equal commands once.
+// In a folder that is not trusted, Gemini CLI loads no hook from any settings file, but it does load an extension's. So
+// the hook is installed in both. When both load, Gemini CLI runs the identical command only once.
 import { Failure } from "../../../host/failure.ts";
 import { processEnv } from "../../../host/paths.ts";
 import { isObject } from "../../../seal/json.ts";
@@ -11,8 +11,8 @@ import { HOSTS, userDir } from "./hosts.ts";
 import { type FileChange, readFile, settingsPath, type Where } from "./settings_file.ts";
 
 /**
- * The changes that put `entry` in the extension, or that take the extension away when there is none. A project's
- * extension is switched on only in that project.
+ * Returns the changes that put `entry` in the extension, or that remove the extension if `entry` is absent. A project's
+ * extension is enabled only in that project.
  * @throws {Failure} `bad_request` when a file cannot be read.
  */
 export function extensionChanges(where: Where, entry?: HookEntry): FileChange[] {
@@ -31,12 +31,12 @@ export function extensionChanges(where: Where, entry?: HookEntry): FileChange[] 
   if (entry === undefined && all[name] === undefined) return changes;
   const text = jsonText({ ...all, [name]: entry && { overrides: ["!/*", `${Deno.cwd().replace(/\/$/, "")}/*`] } });
   const scope = { file, text: text === "{}" ? "" : text };
-  // The extension must never be there without its scope.
+  // Write the scope first and remove it last, so that the extension is never enabled everywhere.
   return entry ? [scope, ...changes] : [...changes, scope];
 }
 
 /**
- * Checks that the extension holds the same command as the settings.
+ * Checks that the extension contains the same command as the settings.
  * @throws {Failure} `bad_request` when it does not.
  */
 export function requireExtension(isProject: boolean, command: string): void {

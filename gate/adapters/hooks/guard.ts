@@ -1,4 +1,5 @@
-// The built-in guard keeps an agent from the gate itself. It stops one that reaches for the gate, not one that hides it.
+// The built-in guard denies calls that touch the gate's own state, keys, settings or commands. It stops direct
+// attempts, but not an agent that disguises what it does.
 import { namesOf } from "../../../host/gate_variables.ts";
 import { isObject, type Json, type JsonObject } from "../../../seal/json.ts";
 import type { Access } from "../../effects/accesses.ts";
@@ -12,9 +13,9 @@ import type { Guarded } from "../../model/guarded.ts";
 import { type CommandScope, guardCommand, guardWords } from "./guard_commands.ts";
 import { pathExists, type Place, placeFinder } from "./place_finder.ts";
 
-/** Each different name costs a look at the disk, and no timer can fire meanwhile. */
+/** The most distinct paths that one call may name. Each needs a synchronous disk lookup, which blocks timers. */
 const MAX_NAMES = 50_000;
-/** Over all those names, since a deep path costs more than a word. */
+/** The limit on the total length of those paths, since a deep path costs more to check than a short one. */
 const MAX_NAME_CHARS = 8 << 20;
 
 const SHELL_KEY = /^(command|cmd|chars)$/;
@@ -26,20 +27,20 @@ const LOOKS = "use|read|copy|commit|send";
 /** Files whose text is there to be run, so that writing a command into one counts as running it. */
 const SCRIPTS = "*.sh|*.bash|*.zsh|*/.*rc|*/.*profile|*/.zshenv|*/hooks/*|*/.husky/*|*/Makefile|*/cron*/*|*/bin/*";
 
-/** What the guard keeps an agent from. */
+/** What the guard protects, and where the call would run. */
 export interface GuardScope extends CommandScope {
   readonly places: readonly Place[];
   readonly around: Surroundings;
 }
 
-/** A call, with what the analyser has read of it if its tool is a shell or a file tool. */
+/** A call, with the analyser's result if its tool is a shell or a file tool. */
 export interface GuardedCall {
   readonly tool: string;
   readonly args: JsonObject;
   readonly reading: Reading | undefined;
 }
 
-/** What a call would open, change or run that an agent must not, if anything. */
+/** Returns the kind of protected thing that a call would open, change or run, or undefined if the call may proceed. */
 export async function guard(call: GuardedCall, scope: GuardScope): Promise<Guarded | undefined> {
   const { around, places } = scope;
   const readings = await readingsOf(call, around);
@@ -51,7 +52,7 @@ export async function guard(call: GuardedCall, scope: GuardScope): Promise<Guard
     if (showsSecretVariable(reading, around)) return "keys";
     const isUnsure = reading.runs.some(actsOnUnknown);
     for (const run of reading.runs) {
-      // What an unknown target or script turns out to be may come from any command that feeds another.
+      // An unknown target or script may come from any command whose output feeds another, so check their words too.
       const unsure = isUnsure && run.feeds !== undefined ? [run.program, ...run.args, run.input ?? ""] : [];
       const words = [...run.opaque, ...unsure].flatMap(piecesOf);
       const found = guardCommand(run.program, run.args, scope.agentId) ?? guardWords(words, scope);
@@ -64,7 +65,7 @@ export async function guard(call: GuardedCall, scope: GuardScope): Promise<Guard
       }
     }
   }
-  // Settings are kept from change and not from sight, and a project's `.claude` is listed and searched all day.
+  // Settings may be read but not changed, because agents routinely list and search a project's `.claude`.
   let [findAny, findUnreadable]: (ReturnType<typeof placeFinder> | undefined)[] = [];
   for (const [path, changes] of paths) {
     const named = (findAny ??= placeFinder(places))(path);
@@ -74,11 +75,14 @@ export async function guard(call: GuardedCall, scope: GuardScope): Promise<Guard
   return undefined;
 }
 
-/** The call's own reading, then those of its other arguments and of the scripts that it writes. None if too large. */
+/**
+ * Returns everything to check: the analysis of the call itself, of its other arguments, and of the scripts that it
+ * writes. Returns undefined if they are too large.
+ */
 async function readingsOf({ tool, args, reading }: GuardedCall, around: Surroundings): Promise<Reading[] | undefined> {
   const use = toolUse(tool, args);
   const texts = { lines: new Set<string>(), names: new Set<string>() };
-  // Of a known tool, `command` has been read already or is a patch, and a search's pattern is no file.
+  // For a known tool, `command` has already been analysed or is a patch, and a search's pattern is not a file.
   const { command: _command, pattern, ...others } = args;
   collect(use === undefined ? args : /grep/i.test(tool) ? others : { ...others, pattern }, "", texts);
   for (const [path, text] of reading?.files ?? []) if (isOneOf(path, SCRIPTS)) texts.lines.add(text);
@@ -95,7 +99,7 @@ async function readingsOf({ tool, args, reading }: GuardedCall, around: Surround
   }];
   if (texts.lines.size === 0) return readings;
   const { readLine } = await import("../../effects/analyse_line.ts");
-  // As one line, they share one limit on work. Each is in a subshell of its own.
+  // Join them into one line, so that they share one work limit. Each runs in its own subshell.
   const line = Array.from(texts.lines, (text) => `sh -c ${quoted(text)}`).join("\n");
   return [...readings, await readLine(line, around.cwd, around)];
 }
@@ -137,7 +141,10 @@ function showsSecretVariable({ runs, variables }: Reading, { env }: Surroundings
   });
 }
 
-/** Every absolute path that a command may touch. A `cd` may not have run, so the call's own directory stays in play. */
+/**
+ * Yields every absolute path that a command may touch. A `cd` may not have run, so relative paths are also resolved
+ * against the call's own directory.
+ */
 function* pathsOf(run: Run, words: string[], around: Surroundings): Generator<{ path: string; changes: boolean }> {
   const dirs = new Set([...run.dirs, around.cwd]);
   const named = [
@@ -145,24 +152,28 @@ function* pathsOf(run: Run, words: string[], around: Surroundings): Generator<{ 
     ...words.map((word) => ({ word, changes: true })),
   ];
   for (const dir of dirs) {
-    // An unknown program may change whatever is in the directory that the line has taken it to.
+    // An unknown program may change whatever is in the directory that the line has changed to.
     if (words.length > 0 && dir !== around.cwd) yield { path: spelled(".", dir, around), changes: true };
     for (const { word, changes } of named) {
-      // A tool may shorten a long path before the system sees it, and text has line breaks where a path has none.
+      // Skip a word that is too long for a path, unless it has no line break and a tool could shorten it by removing
+      // `.`, `..` or repeated slashes.
       if (word.length > MAX_PATH_CHARS && (word.includes("\n") || !/\/[./]/.test(word))) continue;
       yield { path: spelled(word, dir, around), changes };
     }
   }
 }
 
-/** The absolute path that a word would be, if its program fills in `~` and variables itself. */
+/** Returns the absolute path that a word names, assuming that its program expands `~` and variables itself. */
 function spelled(word: string, dir: string, { env, home }: Surroundings): string {
   const path = word.replace(/^file:\/\//, "").replace(/^~(?=\/|$)/, () => home)
     .replace(/\$\{?(\w+)\}?/g, (whole, name) => name === "PWD" ? dir : env(name) ?? whole);
   return anchor(path, dir).replace(/^\uE000/, "/_");
 }
 
-/** All but settings. A search shows whatever its directory holds, so one with a secret in it stays out of sight too. */
+/**
+ * Returns the places that must not even be read: everything but settings. That includes a host's directory if it
+ * contains a secret, because searching the directory would show the secret.
+ */
 function unreadable(places: readonly Place[]): Place[] {
   const secrets = places.filter(({ contains }) => contains !== "settings");
   const holders = places.filter(({ alone, path }) => alone && path.startsWith("/")).flatMap((dir) =>

@@ -28,7 +28,10 @@ export function hostStarter(host: Host, agentId: string): Starter {
   };
 }
 
-/** The same for all of one person's hosts. Where a host shows a prompt of its own, that asks in place of a review. */
+/**
+ * Like {@link hostStarter}, for all of one person's hosts. A host that has its own prompt asks there instead of opening
+ * a review.
+ */
 export function setupStarter(agentId: string): Starter {
   const host = { ...HOSTS["claude-code"], mcpTools: "mcp_*" };
   const note = 'You are asked about what is hard to undo: with "delegate", in Claude Code\'s own prompt.';

@@ -13,13 +13,13 @@ export interface Host {
   readonly program: string;
   /** The directory of its settings, in a home and, for most hosts, in a project. */
   readonly dir: string;
-  /** A variable that moves the user's directory, and what follows its value. */
+  /** The environment variable that overrides the user's directory, and the suffix to append to its value. */
   readonly moved?: readonly [variable: string, suffix: string];
-  /** Where the settings are that hold for every user. */
+  /** The locations of the system-wide settings. */
   readonly systemDirs: readonly string[];
-  /** The file that holds the hook, in the user's directory. */
+  /** The file that contains the hook, in the user's directory. */
   readonly userFile: string;
-  /** The file that holds the hook, from the root of a project. */
+  /** The file that contains the hook, relative to the root of a project. */
   readonly projectFile: string;
   /** Whether those two files are Heddle's alone, so that uninstalling deletes them. */
   readonly hasOwnFile?: boolean;
@@ -29,7 +29,7 @@ export interface Host {
   readonly entryKeys?: readonly [command: string, timeout: string];
   /** Other files of the directory that can switch the hook off or change its environment. */
   readonly otherFiles: readonly string[];
-  /** Such files of a project that are not in the directory. */
+  /** Like `otherFiles`, for a project's files that are outside `dir`. */
   readonly otherProjectFiles?: readonly string[];
   /** Where in the user's directory the agent keeps plans and notes. */
   readonly notesDirs: readonly string[];
@@ -43,7 +43,7 @@ export interface Host {
   /** The file beside the settings in which terminals are switched off. */
   readonly terminalsFile?: string;
   readonly timeoutUnitsPerSec: number;
-  /** What the user has still to do after `install`. */
+  /** The message that tells the user what to do after `install`. */
   readonly afterInstall: string;
 
   readonly beforeEvent: string;
@@ -60,13 +60,13 @@ export interface Host {
   readonly shellTools: readonly string[];
   /** Its tools that open files. effects/tool_use.ts says what each does. */
   readonly fileTools: readonly string[];
-  /** Paths that its file tools change before they open them. */
+  /** Matches the paths that its file tools rewrite before opening them. */
   readonly rewrittenPath?: RegExp;
   /** A tool that searches the project for a relative path that does not exist. */
   readonly searchingTool?: string;
   /** A tool whose `command` is a patch, which names its files inside. */
   readonly patchTool?: string;
-  /** By tool, the arguments that hold addresses to fetch. A `prompt` has them among its words. */
+  /** By tool, the arguments that contain URLs to fetch. In a `prompt`, the URLs are among other words. */
   readonly addresses?: Readonly<Record<string, readonly string[]>>;
   /** The pattern of its names for MCP tools. */
   readonly mcpTools: string;

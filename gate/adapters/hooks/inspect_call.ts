@@ -9,7 +9,7 @@ import { type Host, userDir } from "./hosts.ts";
 import { isAmbiguous } from "./is_ambiguous.ts";
 import type { HookEvent } from "./parse_event.ts";
 
-/** What a host's calls are looked at against. */
+/** What is needed to inspect a host's calls: the protected paths, Heddle's commands and the environment. */
 export interface InspectScope extends Pick<GuardScope, "places" | "commandNames"> {
   /** The variables that the agent's shell is taken to have. */
   readonly env: Env;
@@ -22,7 +22,7 @@ export interface Inspection extends InspectScope {
   readonly project: string;
 }
 
-/** What a host's call would do on this machine, and what the guard finds in it. */
+/** Returns the effects that a host's call would have on this machine, and the guard's finding, if any. */
 export async function inspectCall(
   call: Pick<HookEvent["call"], "tool" | "arguments" | "cwd">,
   inspection: Inspection,

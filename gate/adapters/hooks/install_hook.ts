@@ -7,7 +7,7 @@ import { type HostName, HOSTS } from "./hosts.ts";
 import { type FileChange, readFile, readSettings, type Where } from "./settings_file.ts";
 
 /**
- * The changes that install a hook, in the order in which to make them. None if it is installed already.
+ * Returns the changes that install a hook, in the order to make them. The list is empty if it is already installed.
  * @throws {Failure} `bad_request` when a file cannot be read, or switches hooks off.
  */
 export function planInstall(host: HostName, where: Where, hook: HookEntry): FileChange[] {
@@ -27,7 +27,8 @@ export function planInstall(host: HostName, where: Where, hook: HookEntry): File
 }
 
 /**
- * The changes that take our hook out, whoever's it is unless `agentId` is given. None if there is no such hook.
+ * Returns the changes that remove Heddle's hook for `agentId`, or for any agent if that is absent. The list is empty if
+ * there is no such hook.
  * @throws {Failure} `bad_request` when a file cannot be read.
  */
 export function planUninstall(host: HostName, where: Where, agentId?: string): FileChange[] {
@@ -44,7 +45,7 @@ export function planUninstall(host: HostName, where: Where, agentId?: string): F
   return changes.filter(isChange);
 }
 
-/** Whether the user's settings for a host hold a working hook for this agent. */
+/** Whether the user's settings for a host contain a working hook for this agent. */
 export function hasOwnHook(host: HostName, agentId: string): boolean {
   try {
     return installedCommand(readSettings(host, { project: false }), agentId) !== undefined;
@@ -54,8 +55,8 @@ export function hasOwnHook(host: HostName, agentId: string): boolean {
 }
 
 /**
- * Whether installing also writes a Gemini CLI extension. An extension is one user's. Under `sudo` the home may be
- * another's, who could not read what root wrote there.
+ * Returns whether installing also writes a Gemini CLI extension, which belongs to one user. Under `sudo` the home
+ * directory may be another user's, who could not read what root wrote there.
  */
 function hasExtension(host: HostName, { settings }: Where): boolean {
   return host === "gemini" && (settings === undefined || processEnv("SUDO_UID") === undefined);

@@ -1,7 +1,7 @@
 import type { Host } from "./hosts.ts";
 import type { HookEvent } from "./parse_event.ts";
 
-/** Whether the host would open another file than the one that a call spells, so that no rule could judge the call. */
+/** Returns whether the host may open a different file from the one that a call names. No rule can check such a call. */
 export function isAmbiguous(
   { rewrittenPath, searchingTool }: Host,
   call: Pick<HookEvent["call"], "tool" | "arguments" | "cwd">,

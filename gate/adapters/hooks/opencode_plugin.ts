@@ -58,7 +58,7 @@ export const Heddle = async ({ client, directory }) => {
 `;
 }
 
-/** The command in the text of our plugin. */
+/** Extracts the hook's command from the text of Heddle's plugin. */
 export function pluginCommand(text: string): string | undefined {
   const literal = /^const COMMAND = (".*");\r?$/m.exec(text)?.[1];
   return literal && JSON.parse(literal);

@@ -6,14 +6,17 @@ import { host as hostOf } from "../../policy/host.ts";
 import { type HostName, HOSTS } from "./hosts.ts";
 import { patchedFiles, senderOf, textIn, translateEvent, under } from "./translate_event.ts";
 
-/** The permission modes in which tests/ci/host_prompt_test.ts sees Claude Code put a hook's `ask` before a person. */
+/** The permission modes in which tests/ci/host_prompt_test.ts sees Claude Code prompt a person for a hook's `ask`. */
 const PROMPTING_MODES = ["default", "acceptEdits", "plan", "auto"];
 
-/** What a host says of one tool call, in terms that are the same for every host. */
+/** A host's event for one tool call, in a form that is the same for every host. */
 export interface HookEvent {
-  /** The host that sent it. Two others read Claude Code's settings, so it need not be the one that the hook is for. */
+  /**
+   * The host that sent it. Copilot CLI and Cursor also read Claude Code's settings, so this may not be the host that
+   * the hook was installed for.
+   */
   readonly host: HostName;
-  /** The host's ids of the conversation and, inside a subagent, of that too. */
+  /** The host's id for the conversation, followed by its id for the subagent if the call comes from one. */
   readonly lineage: readonly string[];
   /** The directory that the host was started in. Unlike the call's `cwd`, the model cannot move it. */
   readonly project: string;
@@ -84,7 +87,10 @@ function projectOf(host: HostName): string | undefined {
   return HOSTS[host].isCwdChosen ? Deno.cwd() : undefined;
 }
 
-/** Rules take `cwd` for the project, so a patch that the model starts elsewhere is given absolute paths instead. */
+/**
+ * Adds a patch's `file_paths` to its call. Rules treat `cwd` as the project, so if the model applies the patch in
+ * another directory, the paths are made absolute and `cwd` is set to the project.
+ */
 function patchCall(input: JsonObject, cwd: string, project: string): Partial<HookEvent["call"]> {
   if (typeof input.command !== "string") throw refuse("has no patch in 'tool_input.command'");
   const paths = patchedFiles(input.command).map((path) => cwd === project ? path : under(cwd, path));
@@ -97,7 +103,10 @@ function outcomeOf({ is_interrupt, error, tool_response }: JsonObject): Outcome 
   return failed ? "error" : "ok";
 }
 
-/** The hosts of the addresses in these arguments. One that clients read differently gets a name that no list holds. */
+/**
+ * Returns the host names of the URLs in the arguments `keys`. An invalid or ambiguous URL gets a placeholder that is in
+ * no list of destinations.
+ */
 function destinationsIn(input: JsonObject, keys: readonly string[] | undefined): string[] | undefined {
   if (!Array.isArray(keys)) return undefined;
   const urls = keys.flatMap((key: string) => {

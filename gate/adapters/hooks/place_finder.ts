@@ -2,16 +2,19 @@ import { matches } from "../../../host/pattern.ts";
 import { normalize, resolve } from "../../effects/within.ts";
 import type { Guarded } from "../../model/guarded.ts";
 
-/** A file or directory that the guard keeps agents from. */
+/** A file or directory that the guard protects from agents. */
 export interface Place {
   readonly contains: Guarded;
-  /** An absolute path, or a relative one that counts in any directory. */
+  /** An absolute path, or a relative one that matches in any directory. */
   readonly path: string;
-  /** Whether what lies under it is free. Naming the directory itself is how it would be moved or removed. */
+  /** Whether only the directory itself is protected, and not its contents. This stops it being moved or removed. */
   readonly alone?: boolean;
 }
 
-/** Gives the function that tells which place an absolute path names: as it is written, by symlinks, or as a glob. */
+/**
+ * Returns a function that finds the protected place that an absolute path names, directly, through symlinks or as a
+ * glob.
+ */
 export function placeFinder(places: readonly Place[]): (path: string) => Guarded | undefined {
   const looked: Looked = new Map();
   const spellings = (path: string): string[] => spellingsOf(path, looked);
@@ -39,22 +42,28 @@ export function placeFinder(places: readonly Place[]): (path: string) => Guarded
   };
 }
 
-/** Whether this user finds anything at an absolute path. */
+/** Returns whether an absolute path exists and this user can reach it. */
 export function pathExists(path: string): boolean {
   return look(path) !== null;
 }
 
-/** The system follows a link before the `..` after it; many tools drop the pair first. */
+/**
+ * Returns a path as written and with its symlinks resolved. A path with `..` is resolved in two ways: the kernel
+ * resolves a symlink before the `..` that follows it, but many tools remove `link/..` first.
+ */
 function spellingsOf(path: string, looked: Looked): string[] {
   const written = normalize(path);
   const real = (path.includes("/..") ? [path, written] : [written]).map((spelling) => follow(spelling, looked));
   return [...new Set([written, ...real])];
 }
 
-/** Where each path that has been looked at leads, or null if nothing is there. */
+/** A cache of what each path resolves to, or null if it does not exist. */
 type Looked = Map<string, string | null>;
 
-/** Follows links part by part. Most names share their directories and are not files, and each miss is expensive. */
+/**
+ * Resolves symlinks one component at a time, with a cache. Most names share their directories and do not exist, and
+ * each failed lookup is expensive.
+ */
 function follow(path: string, looked: Looked): string {
   const parts = path.split("/");
   let real = "";
@@ -76,12 +85,15 @@ function look(path: string): string | null {
   }
 }
 
-/** Splits a path for comparison. Case and Unicode form are dropped, as some file systems drop them. */
+/** Splits a path for comparison. It ignores case and Unicode form, as some file systems do. */
 function partsOf(path: string): string[] {
   return path.normalize().toLowerCase().split("/").slice(1);
 }
 
-/** A shell's `*` passes over names that start with a dot, and `.*` is far more often a regular expression. */
+/**
+ * Returns whether a path component, which may be a glob, matches a protected name. A glob matches a hidden name only if
+ * it has the same first two characters: a shell's `*` skips hidden names, and `.*` is usually a regular expression.
+ */
 function fits(named: string, part: string): boolean {
   if (named === part) return true;
   if (!/[*?]/.test(named) || (part.startsWith(".") && !named.startsWith(part.slice(0, 2)))) return false;

@@ -5,8 +5,8 @@ import type { JsonPath } from "../../../seal/jsonc.ts";
 const COMMA = /^((?:\s|\/\/.*\r?\n|\/\*(?:[^*]|\*(?!\/))*\*\/)*),/;
 
 /**
- * JSONC text without the member at `path`, and without each list or object below the top that this leaves empty.
- * The library's own removal damages a list that is written on one line, and takes comments with it.
+ * Removes the member at `path` from JSONC text, and each list or object below the root that this leaves empty.
+ * jsonc-parser's own removal damages a list that is written on one line, and deletes comments.
  */
 export function removeMember(text: string, path: JsonPath): string {
   const root = parseTree(text);

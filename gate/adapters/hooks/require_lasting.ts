@@ -1,11 +1,11 @@
 import { Failure } from "../../../host/failure.ts";
 import type { Admitter } from "../../model/call.ts";
 
-/** A lunch, and the meeting after it. */
+/** The shortest idle time for a hook's agent, so that its lease survives a long break. */
 const MIN_IDLE_HOURS = 4;
 
 /**
- * Refuses an agent whose hook would deny everything, now or once its user has been away. A pause is no reason.
+ * Throws if an agent's hook would deny every call, now or after its user has been away. A paused agent is accepted.
  * @throws {Failure} with the code of the denial, or `bad_request` for too short an idle time.
  */
 export async function requireLasting(gate: Admitter, agentId: string): Promise<void> {

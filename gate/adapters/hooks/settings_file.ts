@@ -26,7 +26,7 @@ export interface FileChange {
 }
 
 /**
- * The file that holds a host's hook.
+ * Returns the path of the file that contains a host's hook.
  * @throws {Failure} when there is no home directory.
  */
 export function settingsPath(host: HostName, where: Where): string {
@@ -37,7 +37,7 @@ export function settingsPath(host: HostName, where: Where): string {
 }
 
 /**
- * Reads the file that holds a host's hook. A missing one is empty.
+ * Reads the file that contains a host's hook. A missing one is empty.
  * @throws {Failure} `bad_request` when it cannot be read.
  */
 export function readSettings(host: HostName, where: Where): Settings {
@@ -52,15 +52,15 @@ export function readFile(host: HostName, path: string): Settings {
   return { host, ...readText(path) };
 }
 
-/** As {@link readFile}, for a file of no host. */
+/** Like {@link readFile}, for a file that does not belong to a host. */
 export function readText(path: string): FileText {
   return { path, text: unlessMissing(() => Deno.statSync(path)) ? readInput(path, MAX_SETTINGS_BYTES) : "" };
 }
 
 /**
- * Replaces the settings whole or not at all. The file keeps its mode and owner, and a symlink to it stays one.
- * A new one is private unless `isShared`: a host that cannot read it runs every tool. Empty text deletes the file,
- * unless it is a symlink. Tells whether they changed.
+ * Replaces the settings atomically, and returns whether they changed. The file keeps its mode and owner, and a symlink
+ * to it is kept. A new file is private unless `isShared`, which is for settings that other users load: a host that
+ * cannot read them runs every tool. Empty text deletes the file, unless it is a symlink.
  * @throws {Failure} `bad_request` when it cannot be written.
  */
 export function writeSettings({ path, text: old }: FileText, text: string, { isShared = false } = {}): boolean {
@@ -91,7 +91,7 @@ function makeSharedDir(path: string): void {
   Deno.chmodSync(path, 0o755);
 }
 
-/** Gemini CLI warns at each start of an extension's directory that has no manifest. */
+/** Removes an extension's empty directories. Gemini CLI warns at each start about one that has no manifest. */
 function removeEmptyExtension(path: string): void {
   for (let dir = parentOf(path); /\/extensions\/heddle[\w-]*(\/hooks)?$/.test(dir); dir = parentOf(dir)) {
     if ([...Deno.readDirSync(dir)].length === 0) Deno.removeSync(dir);

@@ -1,5 +1,6 @@
-// Puts the events of Copilot CLI, OpenCode and Cursor in Claude Code's terms. Two of them run Claude Code's hook, whose
-// policy names its tools and arguments: a call under any other name would get past every rule.
+// Translates the events of Copilot CLI, OpenCode and Cursor into Claude Code's form. Copilot CLI and Cursor also run
+// Claude Code's hook, whose policy names its tools and arguments: a call under any other name would get past every
+// rule.
 import { isObject, type Json, type JsonObject } from "../../../seal/json.ts";
 import type { HostName } from "./hosts.ts";
 
@@ -19,7 +20,7 @@ const CURSOR_TOOLS = new Map(Object.entries({ Shell: "Bash", Delete: "Write", Ta
 const FILE_TOOLS = ["Read", "Write", "Edit"];
 const PATCH_HEADER = /^\p{White_Space}*\*\*\* (?:Add File|Update File|Delete File|Move to): ?(.*)/su;
 
-/** The host that sent an event to the hook of `installedFor`. The model chooses none of the fields that tell. */
+/** Returns the host that sent an event to the hook of `installedFor`. It uses only fields that the model cannot set. */
 export function senderOf(installedFor: HostName, event: JsonObject): HostName {
   if (installedFor !== "claude-code") return installedFor;
   if (event.cursor_version !== undefined) return "cursor";
@@ -28,7 +29,7 @@ export function senderOf(installedFor: HostName, event: JsonObject): HostName {
   return isCopilot ? "copilot" : installedFor;
 }
 
-/** The event with Claude Code's fields, tool names and `file_path`, and with the project in `workspace_cwd`. */
+/** Returns the event with Claude Code's fields, tool names and `file_path`, and with the project in `workspace_cwd`. */
 export function translateEvent(host: HostName, event: JsonObject): JsonObject {
   if (host === "copilot") return fromCopilot(event);
   if (host === "opencode") return fromOpenCode(event);
@@ -37,7 +38,7 @@ export function translateEvent(host: HostName, event: JsonObject): JsonObject {
 
 function fromCopilot(event: JsonObject): JsonObject {
   const { tool_name: tool, tool_input: input = null } = event;
-  // A subagent's events have its own id for a session.
+  // In a subagent's events, `session_id` is the subagent's own id, so use its parent's.
   const translated = { ...event, session_id: event.parent_agent_id ?? event.session_id ?? null };
   const patch = isObject(input) ? input.input ?? input.patch : input;
   if ((tool === "Edit" || tool === "apply_patch") && typeof patch === "string") {
@@ -80,7 +81,10 @@ function fromCursor(event: JsonObject): JsonObject {
   };
 }
 
-/** A `file_path` that the model made up is replaced, since the host opens the one in `key`. */
+/**
+ * Copies a file tool's `key` argument to `file_path`. It overwrites any `file_path` from the model, since the host
+ * opens the file in `key`.
+ */
 function withFilePath(tool: Json | undefined, input: Json, key: string): Json {
   return isObject(input) && FILE_TOOLS.includes(textIn(tool)) ? { ...input, file_path: input[key] ?? null } : input;
 }
@@ -99,12 +103,12 @@ export function patchedFiles(patch: string): string[] {
   return patch.split("\n").flatMap((line) => PATCH_HEADER.exec(line)?.[1]?.replaceAll("\x85", " ").trimEnd() ?? []);
 }
 
-/** A path as seen from a directory. */
+/** Joins a relative path to a directory. An absolute path is returned unchanged. */
 export function under(dir: string, path: string): string {
   return path.startsWith("/") ? path : path === "" ? dir : `${dir}/${path}`;
 }
 
-/** A value if it is text, or else empty text. */
+/** Returns a value if it is a string, or else the empty string. */
 export function textIn(value: Json | undefined): string {
   return typeof value === "string" ? value : "";
 }

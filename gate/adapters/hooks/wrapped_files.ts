@@ -2,7 +2,7 @@
 // small file of their own.
 import { defaultDir, type Env } from "../../../host/paths.ts";
 
-/** The file that holds the paths, each ended by a NUL. */
+/** Returns the path of the file that lists them, each ended by a NUL. */
 export function wrappedListPath(env?: Env): string {
   return `${defaultDir("gate", env)}/wrapped`;
 }

@@ -1,7 +1,7 @@
 import type { Connect } from "./peer.ts";
 import { type ServerPlace, startServer } from "./start_server.ts";
 
-/** The way to a server that is a command or a URL. Only a URL is sent `headers`. */
+/** Returns the function that starts a server's command, or connects to its URL. `headers` are sent only to a URL. */
 export async function connectTo(
   target: URL | readonly string[],
   headers: Headers,

@@ -2,7 +2,7 @@ import { Buffer } from "node:buffer";
 import type { Frame } from "./frame.ts";
 
 const MAX_QUEUED_BYTES = 1 << 20;
-/** Past this, a copy costs more than two further writes. */
+/** The largest message that is copied into one write. Above this size, the copy costs more than two extra writes. */
 const MAX_JOINED_BYTES = 1 << 16;
 /** Some hosts give up on a stream that has been silent for a minute. */
 const KEEP_ALIVE_MS = 15_000;
@@ -30,7 +30,7 @@ export class EventStream {
         if (wasOpen) onGone();
       },
     }, { highWaterMark: MAX_QUEUED_BYTES, size: (chunk) => chunk.length });
-    // The head of a response leaves only with the first bytes of its body.
+    // Send a comment now, because the headers are sent only with the first bytes of the body.
     this.#comment();
   }
 
@@ -46,7 +46,7 @@ export class EventStream {
     }
   }
 
-  /** Gives something to wait for while the client is far behind. */
+  /** Returns a promise to wait on if the client's queue is full, or else undefined. */
   backlog(): Promise<void> | undefined {
     return (this.#controller?.desiredSize ?? 1) > 0 ? undefined : (this.#room ??= Promise.withResolvers()).promise;
   }

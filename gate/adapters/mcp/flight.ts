@@ -23,7 +23,7 @@ const FREE_METHODS = new Set([
 export interface Flight extends Refused, Pick<Judged, "action"> {
   readonly id: Id;
   readonly method: string;
-  /** Whether the gate rules on it, and a kill ends it. Any method that is not known to be harmless is gated. */
+  /** Whether the gate decides it, and a kill ends it. Any method that is not known to be harmless is gated. */
   readonly isGated: boolean;
   readonly isFirstPage: boolean;
   readonly taskId: Json | undefined;
@@ -35,7 +35,7 @@ export interface Flight extends Refused, Pick<Judged, "action"> {
   held: AbortController | undefined;
 }
 
-/** The flight that a request begins. */
+/** Creates the record that tracks a request until it is answered. */
 export function flightOf(frame: Frame, id: Id, method: string): Flight {
   const { params } = frame;
   const isModern = modernVersion(frame) !== undefined;

@@ -1,4 +1,5 @@
-// One JSON-RPC message. What is forwarded is the bytes that were judged, so they must read alike everywhere.
+// Parses and builds JSON-RPC messages. The proxy forwards the same bytes that the gate checked, so every parser must
+// read them the same way.
 import { messageOf } from "../../../host/failure.ts";
 import {
   exactMember,
@@ -44,7 +45,7 @@ export interface FrameFault {
 
 const ENVELOPE_KEYS = ["jsonrpc", "id", "method", "params", "result", "error"];
 const PARAMS_KEYS = ["name", "arguments", "cursor", "requestId", "requestState", "inputResponses", "task", "_meta"];
-/** The methods that a lenient server must not be able to read into another spelling. */
+/** The methods that the proxy inspects. Other spellings are refused, because a lenient server might accept them. */
 const EXAMINED_METHODS = ["tools/call", "tools/list", "resources/read", "prompts/get"];
 
 const NOT_UTF8 = "it is not UTF-8";
@@ -90,7 +91,7 @@ export function frameOf(fields: object): Frame {
   return build(encoder.encode(text), text, JSON.parse(text));
 }
 
-/** A request's id for `JSON.stringify`, as its sender spelled it. */
+/** Returns a request's id in a form that `JSON.stringify` writes exactly as it was sent, even for a large number. */
 export function exactId({ id, text }: Frame): unknown {
   return typeof id === "number" && !Number.isSafeInteger(id) ? rawJson(exactMember(text, ["id"])) : id;
 }
@@ -101,7 +102,10 @@ export function memberAt(value: Json | undefined, ...path: string[]): Json | und
   return value;
 }
 
-/** The revision that a request names in its `_meta`, as each does from 2026-07-28 on. */
+/**
+ * Returns the protocol revision in a request's `_meta`, if any. Requests have one from revision 2026-07-28 on. This
+ * folder calls those revisions "modern", and the earlier ones "legacy".
+ */
 export function modernVersion({ params }: Frame): string | undefined {
   const version = memberAt(params._meta, `${META}protocolVersion`);
   return typeof version === "string" ? version : undefined;
@@ -121,12 +125,12 @@ export function hasCaseTwins(value: Json | undefined): boolean {
     Object.values(value).some(hasCaseTwins);
 }
 
-/** Text without its case. Going through upper case also folds the long s and the Kelvin sign. */
+/** Folds the case of text. Converting to upper case first also folds the long s and the Kelvin sign. */
 export function foldCase(text: string): string {
   return text.toUpperCase().toLowerCase();
 }
 
-/** The first of `names` that one of `words` spells in another case. */
+/** Finds one of `names` that one of `words` matches only loosely, such as in another case. */
 export function findMisspelled(words: readonly string[], names: readonly string[]): string | undefined {
   for (const word of words) {
     if (names.includes(word)) continue;
@@ -137,7 +141,7 @@ export function findMisspelled(words: readonly string[], names: readonly string[
   return undefined;
 }
 
-/** A name as a lenient server may read it: without its case and, in C, only up to a NUL. */
+/** Returns a name as a lenient server may read it: ignoring case and, as in C, only up to a NUL. */
 function readLoosely(name: string): string {
   const end = name.indexOf("\0");
   return foldCase(end === -1 ? name : name.slice(0, end));
@@ -160,7 +164,7 @@ function toFrame(bytes: Bytes, text: string, value: Json): Frame | FrameFault {
 }
 
 /**
- * Deletes each null that stands for an absent member, and tells whether there was one. Many programs write them, and
+ * Deletes each null that stands for an absent member, and returns whether there was one. Many programs write them, and
  * the official SDKs refuse or ignore a message that has one.
  */
 function deleteNulls(message: JsonObject): boolean {
@@ -189,8 +193,8 @@ function build(bytes: Bytes, text: string, message: JsonObject): Frame {
 }
 
 /**
- * Finds what is wrong with a message's JSON-RPC envelope. A fault keeps the request's id where that is beyond doubt, or
- * its sender would wait for ever.
+ * Finds what is wrong with a message's JSON-RPC envelope. A fault keeps the request's id if that is unambiguous, so
+ * that its sender gets an answer.
  */
 function envelopeFault(message: JsonObject): FrameFault | undefined {
   const { jsonrpc, id, method, params, result, error } = message;
@@ -216,7 +220,7 @@ function decode(bytes: Bytes): string | undefined {
   }
 }
 
-/** Parses bytes that are not UTF-8, only to learn who waits for an answer. */
+/** Parses bytes that are not UTF-8, only to find the id for the error reply. */
 function parseDamaged(bytes: Bytes): Json | undefined {
   return parseLeniently(new TextDecoder().decode(bytes));
 }

@@ -15,7 +15,7 @@ export interface Gating {
   /** The directory that the server resolves relative paths against, where the operator has said so. */
   readonly relativeTo?: string;
   readonly grants?: Grants;
-  /** Whether to answer in DeadBolt's very words. */
+  /** Whether to answer in DeadBolt's exact words. */
   readonly asDeadbolt: boolean;
   /** Each tool as the server last listed it: the digest of its definition, and its input schema. */
   readonly listed: Map<string, { digest: string; schema: Json | undefined }>;
@@ -24,7 +24,7 @@ export interface Gating {
 
 const MAX_NOTE_CHARS = 500;
 
-/** Tells the operator something on stderr, which hosts keep as the server's log. */
+/** Logs a message for the operator on stderr, which hosts keep as the server's log. */
 export function note(text: string): void {
   warn(`mcp-proxy: ${printable(text.slice(0, MAX_NOTE_CHARS))}`);
 }

@@ -11,7 +11,7 @@ const GRANT = v.strictObject({
   expires_at: v.pipe(v.number(), v.safeInteger(), v.minValue(1)),
 });
 
-/** The exact action that each of some tools stands for. */
+/** By tool name, the exact-action grant that its calls use. */
 export type Grants = ReadonlyMap<string, Call["grant"]>;
 
 /**

@@ -6,7 +6,7 @@ const MAX_FILE_BYTES = 65_536;
 
 /**
  * Reads the headers for a remote server: one `Name: value` a line, with blank lines and `#` comments.
- * @throws {Failure} `bad_request`, naming the line but not quoting it, as it may hold a secret.
+ * @throws {Failure} `bad_request`, naming the line but not quoting it, as it may contain a secret.
  */
 export function readHeadersFile(path: string): Headers {
   return parseHeaders(readInput(path, MAX_FILE_BYTES), path);
@@ -24,7 +24,7 @@ export function headersFromEnv(env: Env): Headers {
 }
 
 /**
- * The URL in `HEDDLE_MCP_URL`. It may hold a secret, which on a command line every user could read.
+ * Returns the URL in `HEDDLE_MCP_URL`. A URL may contain a secret, and any user could read it on a command line.
  * @throws {Failure} `bad_request`.
  */
 export function urlFromEnv(env: Env): URL {

@@ -18,9 +18,9 @@ const ENTRY = v.looseObject({
   url: v.optional(v.string()),
   headers: values,
 });
-/** Ways of logging in that only the host has. */
+/** The keys of login methods that only the host supports. */
 const HOST_LOGINS = ["oauth", "auth", "headersHelper"];
-/** The arguments that `wrap` writes, and a command line of the proxy however it was written. */
+/** `WRAPPED` matches the arguments that `wrap` writes. `GATED` matches any command line that runs the proxy. */
 const WRAPPED = /^(?:--\S+ )?gate mcp-proxy --agent (\S+\/mcp\.\S+) --name (?:\S+ )+?--(?:from-env(?: |$)| )/;
 const GATED = /(^|[/\\])deadbolt(\.exe)? mcp-proxy | gate mcp-proxy /;
 const OUR_VARIABLES = /^(HEDDLE_(HOME|DB|EVENTS|WITNESS|MCP_URL|MCP_HEADERS)|DEADBOLT_(DB|EVENTS))$/;
@@ -82,7 +82,10 @@ export function serversIn({ path, text }: FileText): ConfiguredServer[] {
   });
 }
 
-/** The configuration with one server behind the proxy. What the host would expand stays where it still does that. */
+/**
+ * Returns the configuration with one server behind the proxy. Values in which the host expands variables are moved only
+ * to `args` and `env`, where it still expands them.
+ */
 export function withProxy(text: string, { path, entry }: ConfiguredServer, proxy: ProxyCommand): string {
   const { self: [program, ...flags], agentId, name } = proxy;
   const words = [...flags, "gate", "mcp-proxy", "--agent", agentId, "--name", name];
@@ -106,14 +109,14 @@ export function withProxy(text: string, { path, entry }: ConfiguredServer, proxy
 }
 
 /**
- * The configuration with those servers that `wrap` put behind the proxy, or the ones that `isMeant` picks, taken out.
+ * Returns the configuration with the proxy removed from each server that `wrap` changed and `isMeant` selects.
  * @throws {Failure} `bad_request` when it cannot be read.
  */
 export function withoutProxies(file: FileText, isMeant = (_: ConfiguredServer): boolean => true): string {
   return serversIn(file).filter((server) => server.wrappedAs && isMeant(server)).reduce(withoutProxy, file.text);
 }
 
-/** The configuration with a wrapped server's proxy started by this program, and its flags as they were. */
+/** Returns the configuration with a wrapped server's proxy started by `self`. The proxy's flags are unchanged. */
 export function withProgram(text: string, { path, entry }: ConfiguredServer, self: ProxyCommand["self"]): string {
   const [[program, ...flags], { command, args = [] }] = [self, entry];
   if (command === program) return text;
@@ -159,7 +162,7 @@ function nodeAt(text: string, path: JsonPath) {
   return root && findNodeAtLocation(root, [...path]);
 }
 
-/** A value that is replaced keeps its place. Only a new member is laid out. */
+/** Sets the value at `path`. An existing value is replaced in place, and only a new member is formatted. */
 function set(text: string, path: JsonPath, value: Json): string {
   const indent = /^[ \t]+(?=")/m.exec(text)?.[0] ?? "  ";
   const formattingOptions = { insertSpaces: !indent.includes("\t"), tabSize: indent.length };

@@ -4,14 +4,14 @@ import { createParser } from "eventsource-parser";
 import { Failure } from "../../../host/failure.ts";
 import { type Bytes, MAX_FRAME_BYTES } from "./frame.ts";
 
-/** Where an event stream has got to, for going on after a break. */
+/** The position in an event stream, for resuming after a disconnect. */
 export interface StreamPosition {
   lastEventId?: string;
   retryMs?: number;
 }
 
 /**
- * A whole body.
+ * Reads a whole body.
  * @throws {Failure} `bad_request` as soon as it passes the limit.
  */
 export async function readWhole(body: ReadableStream<Uint8Array> | null): Promise<Bytes> {
@@ -25,14 +25,14 @@ export async function readWhole(body: ReadableStream<Uint8Array> | null): Promis
 }
 
 /**
- * The data of the events in each chunk of an event stream. It keeps `position` up to date.
+ * Yields the data of the events in each chunk of an event stream. It keeps `position` up to date.
  * @throws {Failure} `bad_request` for an event past the limit.
  */
 export async function* readEvents(
   body: ReadableStream<Uint8Array> | null,
   position: StreamPosition,
 ): AsyncGenerator<Bytes[]> {
-  // The parser is given a character for each byte, so that bytes which are not UTF-8 spoil only their own event.
+  // The parser is given a character for each byte, so that bytes which are not UTF-8 corrupt only their own event.
   const events: Bytes[] = [];
   const parser = createParser({
     maxBufferSize: MAX_FRAME_BYTES,

@@ -7,14 +7,17 @@ import type { Connect, Peer } from "./peer.ts";
 import { RPC_CODES } from "./refusals.ts";
 import { McpSession } from "./session.ts";
 
-/** How long a modern request's status waits for its answer. Until it is sent, hanging up goes unseen. */
+/**
+ * How long the HTTP status of a modern request is delayed, so that it can reflect the answer. A client's disconnect is
+ * not noticed until the status is sent.
+ */
 const CALL_STATUS_MS = 50;
 const OTHER_STATUS_MS = 10_000;
 /** How many messages, and of what size, are kept for a client that has no stream open. */
 const MAX_WAITING = 64;
 const MAX_WAITING_BYTES = 1 << 20;
 
-/** The statuses that the modern era gives to errors. */
+/** The HTTP status that modern revisions specify for each JSON-RPC error code. */
 const ERROR_STATUSES = new Map<Json | undefined, number>([
   [RPC_CODES.method, 404],
   [RPC_CODES.header, 400],
@@ -49,7 +52,7 @@ export class HttpSession implements Peer {
     return this.#exchanges.size === 0 && this.#standalone === undefined;
   }
 
-  /** Whether a request could be told apart from those that are open. */
+  /** Returns whether the session can accept a request: its id and progress token must not clash with an open one's. */
   takes({ id = "", params }: Frame): boolean {
     const token = this.id === undefined ? memberAt(params._meta, "progressToken") : undefined;
     return this.session.isFree(id) && this.#withToken(token) === undefined;

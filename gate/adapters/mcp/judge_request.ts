@@ -1,4 +1,4 @@
-// Puts a client's request before the gate.
+// Asks the gate to decide a client's request.
 import { Failure } from "../../../host/failure.ts";
 import { exactMember, isObject, type Json } from "../../../seal/json.ts";
 import { denyFor } from "../../admit/deny_for.ts";
@@ -10,24 +10,29 @@ import { findMisspelled, type Frame, hasCaseTwins, memberAt } from "./frame.ts";
 import { type Gating, note } from "./gating.ts";
 import { readArguments } from "./read_arguments.ts";
 
-/** Methods that are no use without an answer, yet would do their work. */
+/**
+ * Methods that are dropped if they have no id. They are useless without an answer, but a server might still run them.
+ */
 const NEEDS_ID = new Set(["tools/call", "resources/read", "prompts/get"]);
 
 /** A request that is being judged. */
 export interface Judged {
-  /** Names its tool and arguments, in the era in which a call can take several rounds. */
+  /** A hash of its tool and arguments. Set only for a modern call, which can take several rounds. */
   readonly action: string | undefined;
-  /** Asked when it needs a person. Gives what aborts once it is withdrawn, or nothing if it cannot be held. */
+  /**
+   * Called when the request needs a person. Returns a signal that aborts if the request is withdrawn, or undefined if
+   * it cannot be held.
+   */
   hold(): AbortSignal | undefined;
 }
 
-/** Why a `tools/call` is malformed, if it is. */
+/** Returns why a `tools/call` is malformed, or undefined. */
 export function callFault({ params: { name, arguments: args } }: Frame): string | undefined {
   if (typeof name !== "string" || name === "") return "'name' must be a tool's name";
   return args === undefined || isObject(args) ? undefined : "'arguments' must be an object";
 }
 
-/** Rules on a well-formed `tools/call`. It never throws. */
+/** Decides a well-formed `tools/call`. It never throws. */
 export async function judgeCall(gating: Gating, frame: Frame, judged: Judged): Promise<Verdict> {
   const { gate, waitSecs } = gating;
   const { requestState, inputResponses } = frame.params;
@@ -49,12 +54,15 @@ export async function judgeCall(gating: Gating, frame: Frame, judged: Judged): P
   }
 }
 
-/** Rules on a request that moves data but calls no tool, such as `resources/read`. */
+/** Decides a request that moves data but calls no tool, such as `resources/read`. */
 export async function checkNonToolRequest({ gate, agentId }: Gating): Promise<Verdict> {
   return (await gate.standing({ agentId, mcp: true, active: true })).denial ?? { decision: "allow" };
 }
 
-/** Whether to forward a message that has no id, yet is none of MCP's notifications. A dropped call is put in evidence. */
+/**
+ * Returns whether to forward a message that has no id but is not an MCP notification. A dropped `tools/call` is
+ * recorded in evidence.
+ */
 export async function judgeIdless(gating: Gating, frame: Frame): Promise<boolean> {
   const { method = "", params } = frame;
   if (!NEEDS_ID.has(method)) return (await checkNonToolRequest(gating)).decision === "allow";
@@ -65,7 +73,10 @@ export async function judgeIdless(gating: Gating, frame: Frame): Promise<boolean
   return false;
 }
 
-/** Whether a denial also ends what is under way. A pause, a spent budget or a run only keeps more from starting. */
+/**
+ * Returns whether a denial also cancels the calls in progress. A pause, a spent budget or a run's state only stops new
+ * calls from starting.
+ */
 export function endsCalls({ code, rule }: Denial): boolean {
   if (rule === RUN_RULE || rule === BINDING_RULE) return false;
   return rule === "gate:halt" || !["paused", "spend_cap", "policy_required"].includes(code);
@@ -96,7 +107,10 @@ function callOf({ agentId, server, listed, grants, relativeTo }: Gating, { param
   };
 }
 
-/** A server that ignores case would take `PATH` for the `path` of its schema, where a rule sees no `path` at all. */
+/**
+ * Finds an argument whose name differs only in case from one in the tool's schema. A server that ignores case would
+ * read `PATH` as `path`, while a rule would see no `path` at all.
+ */
 function findMisspelledArgument(schema: Json | undefined, value: Json | undefined): string | undefined {
   if (!isObject(schema) || typeof value !== "object" || value === null) return undefined;
   const { properties, items } = schema;
@@ -106,7 +120,10 @@ function findMisspelledArgument(schema: Json | undefined, value: Json | undefine
     .find(Boolean);
 }
 
-/** A further round was admitted and paid for with the first, but the agent must still have the tool. */
+/**
+ * Decides a later round of a call. The call was admitted and charged in its first round, so this checks only that the
+ * agent still has the tool.
+ */
 async function judgeRound({ gate, calls }: Gating, call: Call, callId: string): Promise<Verdict> {
   const denial = await refuseLostTool(gate, call, { active: true, isPaidFor: true });
   if (denial === undefined) return { decision: "allow", callId };

@@ -7,11 +7,12 @@ import type { Peer } from "./peer.ts";
 
 const NEWLINE = 10;
 const LINE_END = Uint8Array.of(NEWLINE);
-/** How much may wait to be taken, or to be written, before whoever sends it is made to wait. */
+/** How many bytes may be queued for reading or writing before the sender has to wait. */
 const MAX_QUEUED_BYTES = 1 << 20;
 
 /**
- * Hands on a stream's whole lines as they come, and resolves at its end. While `take` is at work, more are gathered.
+ * Calls `take` with a stream's complete lines as they arrive, and resolves when the stream ends. While `take` is
+ * running, more lines are buffered.
  * @throws {Failure} `bad_request` for a line past the limit, naming `who` sent it.
  */
 export async function readStreamLines(stream: Readable, who: string, take: (lines: Bytes[]) => unknown): Promise<void> {
@@ -57,7 +58,7 @@ function lineSplitter(who: string): (chunk: Buffer<ArrayBuffer>) => Bytes[] {
   };
 }
 
-/** Writes messages as lines. Those that are sent in one turn share a write. */
+/** Writes messages as lines. Those that are sent in one turn of the event loop share a write. */
 export class LineWriter implements Peer {
   /** Resolves if a write fails, which means that the reader has gone. Later messages are dropped. */
   readonly broken: Promise<void>;

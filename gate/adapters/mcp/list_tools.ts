@@ -23,7 +23,7 @@ const MODERN = {
 };
 
 /**
- * Asks a server of either era for its name and all its tools, and ends it. No tool is called.
+ * Asks a legacy or modern server for its name and all its tools, then closes it. No tool is called.
  * @throws {Failure} `mcp_spawn` when it does not list them.
  */
 export async function listTools(connect: Connect, signal: AbortSignal): Promise<{ name: string; tools: JsonObject[] }> {

@@ -80,7 +80,7 @@ export async function logIn(server: URL, options: LoginOptions): Promise<Login> 
   return { server: server.href, authorizationServerUrl, metadata, resource, client, ...tokens };
 }
 
-/** What a server says of its authorization when it is asked without a token. */
+/** Sends a request with no token, and returns the parameters of the server's `WWW-Authenticate` challenge. */
 async function challengeOf(server: URL): Promise<{ resourceMetadataUrl?: URL; scope?: string }> {
   const body = frameOf({ id: 0, method: "ping" }).text;
   const response = await fetchSameOrigin(server, { method: "POST", headers: MCP_HEADERS, body }, fetchInTime);

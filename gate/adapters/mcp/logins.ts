@@ -11,7 +11,7 @@ const EARLY_MS = 30_000;
 /** How long an authorization server may take to answer. */
 const ANSWER_MS = 30_000;
 
-/** What is kept of a login. Refreshing goes only to the authorization server that is named here. */
+/** A stored login. Its refresh token is sent only to the authorization server that is named here. */
 export interface Login {
   readonly server: string;
   readonly authorizationServerUrl: string;
@@ -23,12 +23,12 @@ export interface Login {
   readonly refreshAtMs?: number;
 }
 
-/** The file of a server's login. It is among the gate's state, which the guard keeps agents from. */
+/** Returns the path of a server's login file. It is in the gate's state directory, which the guard protects. */
 export function loginFile(server: URL): string {
   return `${defaultDir("gate")}/logins/${sha256Hex(server.href.replace(/\/$/, "")).slice(0, 32)}.json`;
 }
 
-/** The fields of a login that a token response gives. */
+/** Converts a token response to the fields of a login. */
 export function tokenFields(
   tokens: { access_token: string; refresh_token?: string; expires_in?: number },
 ): Pick<Login, "accessToken" | "refreshToken" | "refreshAtMs"> {
@@ -37,7 +37,7 @@ export function tokenFields(
   return { accessToken: tokens.access_token, refreshToken: tokens.refresh_token, refreshAtMs };
 }
 
-/** Replaces a server's login, or deletes it. Tells whether there was one. */
+/** Replaces a server's login, or deletes it. Returns whether there was one. */
 export async function storeLogin(server: URL, login: Login | undefined): Promise<boolean> {
   const path = loginFile(server);
   makePrivateDir(parentOf(path));
@@ -53,7 +53,7 @@ export function fetchInTime(url: string | URL, init?: RequestInit): Promise<Resp
   return fetch(url, { ...init, signal: AbortSignal.timeout(ANSWER_MS) });
 }
 
-/** Gives the access token for one server, if the user has logged in to it. */
+/** Provides the access token for one server, if the user has logged in to it. */
 export class AccessTokens {
   readonly #server: URL;
   #refreshing: Promise<string | undefined> | undefined;
@@ -63,8 +63,8 @@ export class AccessTokens {
   }
 
   /**
-   * The current token; a new one if that is about to expire, or is the one that the server has `rejected`. The file is
-   * read each time, so a new login or a logout needs no restart.
+   * Returns the access token. It is refreshed first if it is about to expire, or is the one that the server has
+   * `rejected`. The file is read each time, so a new login or a logout needs no restart.
    * @throws {Failure} `unauthorized` when the token has been rejected and cannot be refreshed.
    */
   async get(rejected?: string): Promise<string | undefined> {

@@ -1,4 +1,5 @@
-// From 2026-07-28 on, an HTTP request repeats parts of its body in headers. Ours are made from the body that was judged.
+// From 2026-07-28 on, an HTTP request repeats parts of its body in headers. The proxy builds its headers from the body
+// that the gate checked.
 import { isObject, type Json } from "../../../seal/json.ts";
 import { type Frame, memberAt, modernVersion } from "./frame.ts";
 
@@ -21,8 +22,8 @@ export function parameterHeaders(schema: Json | undefined, args: Json | undefine
 }
 
 /**
- * The first header of a modern request that is missing or says something else than its body. `schema` is that of the
- * tool that it names, if that has been listed.
+ * Finds the first header of a modern request that is missing or disagrees with its body. `schema` is that of the tool
+ * that it names, if that has been listed.
  */
 export function findMismatch(frame: Frame, headers: Headers, schema: Json | undefined): string | undefined {
   const expected = [
@@ -36,7 +37,7 @@ export function findMismatch(frame: Frame, headers: Headers, schema: Json | unde
   })?.[0];
 }
 
-/** Each header that a schema asks for, with its argument; with none where that is absent or no plain value. */
+/** Returns each header that a schema asks for, with its argument's value, or undefined if that is not a scalar. */
 function markedArguments(schema: Json | undefined, value: Json | undefined): [string, Json | undefined][] {
   const [name, properties] = [memberAt(schema, "x-mcp-header"), memberAt(schema, "properties")];
   const below = Object.entries(isObject(properties) ? properties : {}).flatMap(([key, member]) =>

@@ -5,11 +5,11 @@ import type { Admitter, Outcome } from "../../model/call.ts";
 import type { Frame } from "./frame.ts";
 import { note } from "./gating.ts";
 
-/** How long a client has to come back with what a server asked for, before that takes a new admission. */
+/** How long a client has to send the input that a server asked for. After that, the call needs a new admission. */
 const ROUND_MS = 15 * 60_000;
 const MAX_ROUNDS = 1024;
 
-/** Names a call by its tool and arguments, which stay the same over its rounds. */
+/** Returns a hash of a call's tool and arguments, which identifies the call across its rounds. */
 export function actionOf({ params, text }: Frame): string {
   const { name, arguments: args = {} } = params;
   return sha256Hex(`${name} ${hasInexactNumber(args) ? exactMember(text, ["params", "arguments"]) : sortedJson(args)}`);
@@ -38,7 +38,7 @@ export class OpenCalls {
     });
   }
 
-  /** Lets one later request go on with a call, if it has the same action and echoes the server's state. */
+  /** Lets one later request continue a call, if it has the same action and echoes the server's state. */
   expectRound(callId: string, action: string, state: Json | undefined): void {
     for (const [oldId, { untilMs }] of this.#rounds) {
       if (this.#rounds.size < MAX_ROUNDS && Date.now() < untilMs) break;
@@ -48,7 +48,7 @@ export class OpenCalls {
     this.#rounds.set(callId, { key: roundKey(action, state), untilMs: Date.now() + ROUND_MS });
   }
 
-  /** The call that a request goes on with, if one is waiting for it. It is given once. */
+  /** Returns the id of the waiting call that a request continues, if any, and removes it so that it is used once. */
   takeRound(action: string, state: Json | undefined): string | undefined {
     const wanted = roundKey(action, state);
     for (const [callId, { key, untilMs }] of this.#rounds) {
@@ -57,7 +57,7 @@ export class OpenCalls {
     return undefined;
   }
 
-  /** Gives up the calls that wait for a round, and resolves once every outcome has been recorded. */
+  /** Cancels the calls that wait for a round, and resolves once every outcome has been recorded. */
   async close(): Promise<void> {
     for (const callId of this.#rounds.keys()) this.end(callId, "cancelled");
     this.#rounds.clear();

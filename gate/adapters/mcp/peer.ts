@@ -1,4 +1,4 @@
-// What the gating core asks of a transport.
+// The interfaces that a transport implements for `McpSession`.
 import { type Bytes, type Frame, type Id, readServerFrame } from "./frame.ts";
 import { note } from "./gating.ts";
 import { errorReply, RPC_CODES } from "./refusals.ts";
@@ -7,27 +7,27 @@ import { errorReply, RPC_CODES } from "./refusals.ts";
 export interface Peer {
   /** Queues a message. `about` is the client's request that it belongs to, where a transport knows that. */
   send(frame: Frame, about?: Id): void;
-  /** Gives something to wait for while too much is queued. */
+  /** Returns a promise to wait on if too much is queued, or else undefined. */
   backlog(): Promise<void> | undefined;
 }
 
 /** The side that has the tools. */
 export interface Server extends Peer {
-  /** Resolves when the server has gone and all that it sent has been taken; with the reason, if it failed. */
+  /** Resolves when the server has gone and all its messages have been handled. The value is the error, if it failed. */
   readonly ended: Promise<Error | undefined>;
   /** Gives it a moment to answer what it has been sent, then ends it. */
   close(): Promise<void>;
 }
 
-/** Takes a server's messages in order. No more are read from that stream until it resolves. */
+/** Is called with a server's messages in order. No more are read from that stream until it resolves. */
 export type Receive = (frames: readonly Frame[], about?: Id) => Promise<void>;
 
 /** Starts a server, or connects to one. */
 export type Connect = (receive: Receive) => Server;
 
 /**
- * The message in some bytes from a server. Anything else, such as a stray line of its log, goes to stderr. An error
- * stands in for an answer that cannot be read, so that the client does not wait for it.
+ * Parses a message from a server. Anything else, such as a stray log line, goes to stderr. An answer that cannot be
+ * parsed is replaced by an error reply, so that the client does not wait for it.
  */
 export function messageIn(bytes: Bytes): Frame[] {
   const frame = readServerFrame(bytes);

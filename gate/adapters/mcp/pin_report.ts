@@ -34,7 +34,7 @@ export async function* pinReports(gate: Gate, onlyAgent: string | undefined): As
 
 /**
  * Accepts the withheld definitions that have these ids: all of them, or none. `sign` returns a signature for each.
- * @throws {Failure} `not_found` for an id that nothing has any more.
+ * @throws {Failure} `not_found` for an id that matches no withheld definition.
  */
 export async function acceptOffers(
   gate: Gate,
@@ -53,7 +53,7 @@ export async function acceptOffers(
   );
 }
 
-/** Every value that differs between two definitions, whole, as `-` and `+` lines. */
+/** Formats the differences between two definitions as `-` and `+` lines, with each value in full. */
 export function difference(before: Json | undefined, after: Json | undefined): string[] {
   return changesBetween(before, after).flatMap(({ path, before, after }) => {
     const line = (sign: string, value: Json | undefined): string[] =>

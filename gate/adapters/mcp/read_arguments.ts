@@ -5,7 +5,10 @@ import { isHost, NOT_A_HOST } from "../../model/destination.ts";
 import { host } from "../../policy/host.ts";
 import { foldCase } from "./frame.ts";
 
-/** DeadBolt's keys, in its order. An exact action names the first destination, so these are looked at first. */
+/**
+ * The keys in which DeadBolt looks for a destination, in its order. They are read first, because an exact action names
+ * only the first destination.
+ */
 const FIRST_KEYS = ["url", "uri", "href", "endpoint", "host"];
 const WEB_SCHEMES = ["http:", "https:", "ws:", "wss:", "ftp:"];
 const SPEND_KEYS = ["amount", "usd", "cost"];
@@ -15,7 +18,7 @@ const CAMEL_ADDRESS_KEY = /[a-z](Url|URL|Uri|URI|Href|Endpoint|Host|Host[Nn]ame)
 /** The start of a URL that a web client would fetch. Such clients drop tabs and line breaks anywhere in it. */
 const WEB_URL = new RegExp(`^(${WEB_SCHEMES.map((scheme) => [...scheme].join("[\\t\\r\\n]*")).join("|")})`, "i");
 const NO_HOST = /^($|[.#?]|\/(?![/\\])|(about|blob|data|urn):|file:(?![/\\]{2}[^/\\])|[a-z][a-z\d+.-]*:\/\/\/)/i;
-/** More than any scheme, user, password and host together. */
+/** The longest start of a URL that is parsed. It is more than any real scheme, user, password and host together. */
 const MAX_START_CHARS = 4096;
 
 /**
@@ -67,7 +70,10 @@ function hostsIn(value: string, isAddress: boolean): string[] {
   return readings(`http://${isBareIpv6 ? `[${text}]` : text.replace(/^\/\//, "")}`);
 }
 
-/** The host of a URL. Where parsers disagree it is both what a browser reads and what a plain split on `@` gives. */
+/**
+ * Returns the host of a URL. If parsers could disagree, it returns both a browser's result and that of splitting on
+ * `@`.
+ */
 function readings(url: string): string[] {
   try {
     return [bare(host(url))];

@@ -1,4 +1,4 @@
-// What the proxy says in a server's place.
+// The replies that the proxy sends instead of the server.
 import { RUN_RULE } from "../../decide/bound_run.ts";
 import type { Denial, DenyCode } from "../../model/verdict.ts";
 import { type Frame, frameOf } from "./frame.ts";
@@ -38,18 +38,18 @@ export interface Refused {
   readonly wantsToolResult: boolean;
 }
 
-/** An error that is no fault of policy. */
+/** Builds a JSON-RPC error that is not a denial by the gate. */
 export function errorReply(id: unknown, code: number, reason: string): Frame {
   return frameOf({ id, error: { code, message: reason } });
 }
 
-/** The answer to a malformed message. DeadBolt's callers compare it whole, so theirs has no reason. */
+/** Builds the reply to a malformed message. DeadBolt's callers compare the whole reply, so theirs has no reason. */
 export function malformedReply(id: unknown, why: { code: number; reason: string }, asDeadbolt: boolean): Frame {
   const message = asDeadbolt ? "bad_request" : `bad_request: ${why.reason}`;
   return frameOf({ id, error: { code: why.code, message, data: { code: "bad_request" } } });
 }
 
-/** The answer to a request that the gate has denied. */
+/** Builds the reply to a request that the gate has denied. */
 export function denialReply(request: Refused, denial: Denial, asDeadbolt: boolean): Frame {
   const { code, rule, reviewId, reviewState } = denial;
   const [retry, hint] = RETRIES[code] ?? OTHERWISE;
@@ -71,7 +71,7 @@ export function denialReply(request: Refused, denial: Denial, asDeadbolt: boolea
   return frameOf({ id, result: { resultType, isError: true, content, _meta: meta } });
 }
 
-/** Where a model can put things right by itself, it is not sent to the operator. */
+/** Returns advice for a denial that the model can resolve without the operator, or undefined for any other. */
 function adviceFor({ code, rule }: Denial): string | undefined {
   if (code === "rate_limited") return "Wait before retrying.";
   if (rule === RUN_RULE) return "Do not retry while the run stays in that state.";

@@ -6,7 +6,7 @@ import { AccessTokens } from "./logins.ts";
 /** The headers of every request. */
 export const MCP_HEADERS = { accept: "application/json, text/event-stream", "content-type": "application/json" };
 
-/** The statuses with which a server says that it has done nothing, and where to ask instead. 303 is not one. */
+/** The redirects that mean the server did not act on the request, so it is safe to resend. 303 does not mean that. */
 const REDIRECTS = [301, 302, 307, 308];
 const MAX_REDIRECTS = 5;
 const PROBE_MS = 3000;
@@ -46,7 +46,7 @@ export class RemoteEndpoint {
     return fresh === token ? new Response(null, { status: 401 }) : await send(fresh);
   }
 
-  /** What to do about credentials that the server wants. The query may hold a secret, so it is not repeated. */
+  /** Advice for when the server wants credentials. A URL with a query is not quoted, as it may contain a secret. */
   get loginAdvice(): string {
     if (this.#tokens === undefined) return "check the credentials in --headers";
     const { origin, pathname, search } = this.url;
@@ -64,13 +64,13 @@ export class RemoteEndpoint {
         if (first !== undefined) break;
       }
     } catch {
-      // The failure that led here is the one to report.
+      // Ignore this error. The caller reports the failure that led to the probe.
     }
     return first === "endpoint";
   }
 }
 
-/** Fetches, following redirects within the origin. Any other would take secrets somewhere that nobody chose. */
+/** Fetches, following redirects within the origin. A redirect to another origin would leak the credentials. */
 export async function fetchSameOrigin(
   url: URL,
   request: RequestInit,

@@ -13,12 +13,12 @@ import { RemoteEndpoint } from "./remote_endpoint.ts";
 
 /** How long open requests have to finish once the client has gone, and the server to end the session. */
 const GRACE_MS = 1000;
-/** How long a notification may keep the messages behind it waiting. */
+/** How long a notification may delay the messages that follow it. */
 const ORDER_MS = 5000;
 const DEFAULT_RETRY_MS = 1000;
 const MIN_RETRY_MS = 50;
 const MAX_RETRY_MS = 30_000;
-/** How many messages, and bytes of them, may be on their way before the client has to wait. */
+/** How many messages, and bytes of them, may be in flight before the client has to wait. */
 const MAX_POSTS = 1024;
 const MAX_POSTED_BYTES = 64 << 20;
 const MAX_SCHEMAS = 10_000;
@@ -27,7 +27,7 @@ const LEGACY_SSE =
   "is a legacy HTTP+SSE server, which --url does not speak; use its Streamable HTTP URL, often /mcp, " +
   "or gate a bridge from stdio to SSE as the command";
 
-/** Connects to the server at a URL. It is sent `headers`, and none that a client of ours has sent. */
+/** Connects to the server at a URL. It is sent `headers`, and never the headers of the proxy's own clients. */
 export function remoteServer(url: URL, headers: Headers): Connect {
   const endpoint = new RemoteEndpoint(url, headers);
   return (receive) => new RemoteServer(endpoint, receive);
@@ -42,7 +42,7 @@ class RemoteServer implements Server {
   readonly #open = new Map<Id, { isModern: boolean; stop: AbortController }>();
   readonly #posts = new Set<Promise<void>>();
   #postedBytes = 0;
-  /** What the handshake of the legacy era has settled. */
+  /** The session's headers, from the legacy `initialize` handshake. */
   readonly #session: Record<string, string> = {};
   /** Separate requests can overtake each other, so each waits for the handshake and notifications before it. */
   #turn: Promise<unknown> | undefined;
@@ -59,7 +59,7 @@ class RemoteServer implements Server {
   send(frame: Frame): void {
     const { id, method, params: { requestId }, bytes: { length } } = frame;
     const cancelled = method === "notifications/cancelled" && isId(requestId) ? this.#open.get(requestId) : undefined;
-    // In the modern era, hanging up is the cancellation.
+    // A modern request is cancelled by closing its connection, so the notification is not forwarded.
     cancelled?.stop.abort();
     if (cancelled?.isModern) return;
     const stop = new AbortController();
@@ -77,7 +77,7 @@ class RemoteServer implements Server {
   }
 
   backlog(): Promise<void> | undefined {
-    // Open requests do not count, or they could keep out their own cancellations.
+    // Open requests do not count, or they could block their own cancellations.
     const isFull = this.#posts.size - this.#open.size > MAX_POSTS || this.#postedBytes > MAX_POSTED_BYTES;
     return isFull ? Promise.race(this.#posts) : undefined;
   }
@@ -85,7 +85,7 @@ class RemoteServer implements Server {
   async close(): Promise<void> {
     await withTimeout(GRACE_MS, Promise.all(this.#posts));
     if (!this.#done.signal.aborted && "mcp-session-id" in this.#session) {
-      // A server that cannot be told lets the session lapse.
+      // If the DELETE fails, the server lets the session expire.
       await this.#endpoint.fetch({ method: "DELETE", signal: AbortSignal.timeout(GRACE_MS) }, this.#session)
         .then((response) => response.body?.cancel(), () => {});
     }
@@ -144,7 +144,10 @@ class RemoteServer implements Server {
     await this.#receive(frames, request?.method === undefined ? undefined : request.id);
   }
 
-  /** Clients tell the era from the error in such a body, so it is passed on as the answer. */
+  /**
+   * Handles an HTTP error status. A JSON-RPC error in the body is forwarded as the answer, because clients use it to
+   * tell a legacy server from a modern one.
+   */
   async #refused(frame: Frame, response: Response, isLegacy: boolean): Promise<void> {
     const body = await readWhole(response.body);
     if (response.status === 404 && isLegacy && "mcp-session-id" in this.#session) {
@@ -173,7 +176,7 @@ class RemoteServer implements Server {
     await this.#receive([errorReply(exactId(frame), RPC_CODES.internal, why)]);
   }
 
-  /** Keeps open the stream on which a legacy server speaks first, if it has one. */
+  /** Keeps open the stream on which a legacy server sends its own requests and notifications, if it has one. */
   async #listen(): Promise<void> {
     const { signal } = this.#done;
     for (const position: StreamPosition = { retryMs: 0 }; !signal.aborted;) {

@@ -1,5 +1,5 @@
 // Lets a hook see which proxies its own host has started. The host's configuration cannot tell: it may have changed
-// since the host read it. So each proxy holds the lock of a file for as long as it runs.
+// since the host read it. So each proxy holds a file lock for as long as it runs.
 import { unlessMissing } from "../../../host/failure.ts";
 import { defaultDir } from "../../../host/paths.ts";
 import { createPrivate, makePrivateDir, writeAll } from "../../../host/private_files.ts";
@@ -33,7 +33,7 @@ export function announceProxy(proxy: Omit<RunningProxy, "hostPid">): Disposable 
   };
 }
 
-/** The proxies that run now, and ask the same store as this process. */
+/** Returns the running proxies that use the same store as this process. */
 export function runningProxies(): RunningProxy[] {
   const dir = proxiesDir();
   return (unlessMissing(() => [...Deno.readDirSync(dir)]) ?? [])

@@ -1,4 +1,4 @@
-// Serves Streamable HTTP on loopback, in both eras.
+// Serves Streamable HTTP on loopback, to both legacy and modern clients.
 import { timingSafeEqual } from "node:crypto";
 import { Failure, messageOf } from "../../../host/failure.ts";
 import { randomHex, sha256Hex } from "../../../seal/sha256.ts";
@@ -55,8 +55,8 @@ export async function serveHttp(gating: Gating, connect: Connect, options: HttpO
 }
 
 /**
- * Refuses a request that is not from loopback or lacks the token. A web page can reach loopback, also under its own
- * name by rebinding that.
+ * Refuses a request that is not from loopback or lacks the token. A web page can reach loopback, even under its own
+ * host name, through DNS rebinding.
  */
 function refuseStranger({ headers, url }: Request, token: string): Response | undefined {
   if (![new URL(url).host, headers.get("origin") ?? "localhost"].every((name) => LOOPBACK.test(name))) {
@@ -96,7 +96,7 @@ async function post({ headers, body }: Request, sessions: Sessions): Promise<Res
     return refuse(400, frame.fault, { id: frame.id, code: frame.id === undefined ? RPC_CODES.parse : undefined });
   }
   const isRequest = frame.method !== undefined && frame.id !== undefined;
-  // A version in the body is the server's to refuse, since it lists those that it speaks.
+  // Let the server refuse a version that is in the body, because its error lists the versions that it supports.
   const isVersioned = modernVersion(frame) !== undefined || frame.method === "initialize";
   if (!isVersioned && !hasValidVersion(headers)) return badVersion(isRequest ? exactId(frame) : null);
   const isModern = modernVersion(frame) !== undefined ||
@@ -174,12 +174,15 @@ class Sessions {
     return this.#open.values().find((session) => session.id === id);
   }
 
-  /** Modern clients choose their ids apart, and ids are not rewritten, so requests that clash take different servers. */
+  /**
+   * Finds a shared session that can accept a modern request. Clients choose their ids independently, and the proxy does
+   * not rewrite ids, so requests whose ids clash go to different sessions.
+   */
   sharedFor(frame: Frame): HttpSession | undefined {
     return this.#open.values().find((session) => session.id === undefined && session.takes(frame));
   }
 
-  /** Opens a session, if there is room or an idle one can make way. */
+  /** Opens a session. At the limit, it ends the longest idle session first, or returns undefined if none is idle. */
   open(id: string | undefined): HttpSession | undefined {
     const [stalest] = [...this.#open].filter(({ isIdle }) => isIdle).sort((a, b) => a.usedAtMs - b.usedAtMs);
     if (this.#open.size >= MAX_SESSIONS && stalest !== undefined) this.end(stalest);

@@ -14,7 +14,7 @@ const FLUSH_MS = 1000;
 const PARENT_POLL_MS = 500;
 
 /**
- * Gates one client on the standard streams, until it goes, the server goes, or `signal` aborts.
+ * Gates one client on the standard streams, until it disconnects, the server ends, or `signal` aborts.
  * @throws {Failure} when the server failed, or either side sent a message past the limit.
  */
 export async function serveStdio(gating: Gating, connect: Connect, signal: AbortSignal): Promise<void> {
@@ -35,7 +35,7 @@ export async function serveStdio(gating: Gating, connect: Connect, signal: Abort
     }
     for (let backlog; !isOver && (backlog = session.backlog()) !== undefined;) {
       await withTimeout(PARENT_POLL_MS, backlog);
-      // While nothing is read, the end of the input cannot show that the client has gone.
+      // While reading is paused, end of input cannot be seen, so check whether the parent process has exited.
       if (Deno.ppid !== parentPid) stopped.resolve();
     }
   }
@@ -52,7 +52,10 @@ export async function serveStdio(gating: Gating, connect: Connect, signal: Abort
   if (failure !== undefined) throw failure;
 }
 
-/** The process's own streams read through a second thread, and block the program while a write waits. */
+/**
+ * Opens stdin or stdout as a socket, if it is a pipe or a socket. `process.stdin` reads through a second thread, and
+ * `process.stdout` blocks the program while a write waits.
+ */
 function pipeAt(fd: 0 | 1): Socket | undefined {
   const info = fstatSync(fd);
   return info.isFIFO() || info.isSocket() ? new Socket({ fd, readable: fd === 0, writable: fd === 1 }) : undefined;

@@ -1,4 +1,4 @@
-// The gating core: one client and one server, whatever carries their messages.
+// The core of the proxy: it gates one client and one server, over any transport.
 import { sleep } from "../../../host/clock.ts";
 import type { Outcome } from "../../model/call.ts";
 import { type Denial, FAILURE_RULE, type Verdict } from "../../model/verdict.ts";
@@ -13,24 +13,24 @@ import { ToolList } from "./tool_list.ts";
 
 /** The most requests of one client that can be unanswered. */
 export const MAX_FLIGHTS = 4096;
-/** How many requests, and bytes of them, may be before the gate before the client has to wait. */
+/** How many requests, and bytes of them, may be waiting for a verdict before the client has to wait. */
 const MAX_JUDGING = 512;
 const MAX_JUDGING_BYTES = 32 << 20;
 /** The most bytes of calls that wait for a person. More are answered at once, and can be retried. */
 const MAX_HELD_BYTES = 64 << 20;
-/** How often the gate is asked about a kill while something is under way. */
+/** How often the gate is polled for a kill while a request or a task is in progress. */
 const WATCH_MS = 100;
-/** At every so many of those turns it is asked which tools the agent holds. */
+/** The agent's list of tools is checked once in this many polls. */
 const TURNS_PER_LIST = 5;
 
-/** How the notices of a task's status begin. One can carry the task's result. */
+/** The method prefix of notifications about a task's status. One can carry the task's result. */
 const TASK_NOTICE = "notifications/tasks";
 /** What a server may still send to an agent that has been stopped. */
 const HARMLESS = /^(ping|roots\/list|notifications\/(cancelled|subscriptions\/acknowledged|\w+\/list_changed))$/;
 
 /** Passes messages between a client and a server, as far as the gate allows. */
 export class McpSession {
-  /** Resolves once the server has gone and every request has its answer; with the reason, if it failed. */
+  /** Resolves once the server has gone and every request has its answer. The value is the error, if it failed. */
   readonly ended: Promise<Error | undefined>;
   readonly #gating: Gating;
   readonly #client: Peer;
@@ -38,12 +38,12 @@ export class McpSession {
   readonly #tools: ToolList;
   readonly #tasks: Tasks;
   readonly #flights = new Map<Id, Flight>();
-  /** Cancelled requests. The server may yet answer one, and that must not pass for the answer to another. */
+  /** Cancelled requests. The server may yet answer one, and that must not be mistaken for the answer to another. */
   readonly #abandoned = new Set<Id>();
   readonly #done = new AbortController();
   readonly #judging = { count: 0, bytes: 0, heldCount: 0, heldBytes: 0 };
   #judged: PromiseWithResolvers<void> | undefined;
-  /** Why calls were being ended when the gate was last asked. */
+  /** The denial that stopped the agent, if it was stopped at the last check. */
   #stop: Denial | undefined;
   #isClosing = false;
 
@@ -61,12 +61,12 @@ export class McpSession {
     return !this.#flights.has(id) && !this.#abandoned.has(id);
   }
 
-  /** Whether a request is still before the gate. */
+  /** Whether a request is still waiting for its verdict. */
   isWaiting(id: Id): boolean {
     return this.#flights.get(id)?.isSent === false;
   }
 
-  /** Takes a message that `readClientFrame` has passed. */
+  /** Handles a client's message that `readClientFrame` has accepted. */
   fromClient(frame: Frame): void {
     const { id, method } = frame;
     if (method === undefined) this.#server.send(frame);
@@ -76,7 +76,7 @@ export class McpSession {
     else this.#judgeIdless(frame);
   }
 
-  /** Gives something to wait for while the session can take no more from its client. */
+  /** Returns a promise to wait on if the session can take no more from its client, or else undefined. */
   backlog(): Promise<void> | undefined {
     const { count, bytes, heldCount, heldBytes } = this.#judging;
     const isFull = count - heldCount > MAX_JUDGING || bytes - heldBytes > MAX_JUDGING_BYTES;
@@ -161,7 +161,10 @@ export class McpSession {
     if (flight !== undefined) this.#abandon(flight, "cancelled");
   }
 
-  /** Nothing that moves data is passed on unless the gate, asked after it came, still lets the agent run. */
+  /**
+   * Relays a server's messages. Before it forwards any that carries data, it asks the gate again whether the agent has
+   * been stopped.
+   */
   async #fromServer(frames: readonly Frame[], about: Id | undefined): Promise<void> {
     const movesData = ({ id, method }: Frame): boolean => {
       if (method === undefined) return id !== undefined && !!this.#flights.get(id)?.isGated;
@@ -230,7 +233,7 @@ export class McpSession {
     }
   }
 
-  /** Asks where the agent stands, and ends all that is under way if it must stop. */
+  /** Asks the gate whether the agent has been stopped, and if so cancels every request and task in progress. */
   async #look(active: boolean): Promise<void> {
     const { gate, agentId } = this.#gating;
     const { denial } = await gate.standing({ agentId, mcp: true, active });

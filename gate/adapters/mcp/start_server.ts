@@ -51,7 +51,7 @@ export function startServer(
   const ended = Promise.race([closing.promise, relayed, status]).then(async () => {
     writer.flushed().then(() => child.stdin.end());
     const ownStatus = await withTimeout(GRACE_MS, status);
-    // What it started goes too, even when it has gone by itself.
+    // End the processes that the server started, even if the server itself has exited.
     await endGroup({ pid, status }, GRACE_MS);
     await guard[Symbol.asyncDispose]();
     await withTimeout(GRACE_MS, relayed);

@@ -3,7 +3,7 @@ import { isToolName } from "../../model/tool_name.ts";
 import type { Starter } from "../../policy/starter.ts";
 import { memberAt } from "./frame.ts";
 
-/** A starter that grants a server's tools, and puts each before a person unless the server calls it read-only. */
+/** Returns a starter policy that grants a server's tools. Each needs approval unless the server marks it read-only. */
 export function starterForTools(agentId: string, listed: readonly JsonObject[]): Starter {
   const names = [...new Set(listed.map(({ name }) => name).filter(isToolName))];
   const isReadOnly = (name: string): boolean =>
@@ -30,7 +30,7 @@ export function starterForTools(agentId: string, listed: readonly JsonObject[]):
   };
 }
 
-/** How many tools such a starter grants, and how many of them a person approves. */
+/** Describes how many tools such a starter grants, and how many of them need approval. */
 export function describeTools({ tools, rules }: Starter): string {
   return `${tools.length} tool${tools.length === 1 ? "" : "s"}, ${rules[0]?.value.tools?.length ?? 0} under review`;
 }

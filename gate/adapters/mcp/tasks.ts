@@ -11,7 +11,10 @@ export function outcomeOf({ message }: Frame): Outcome {
   return message.error !== undefined || memberAt(message.result, "isError") === true ? "error" : "ok";
 }
 
-/** Calls that a server has turned into tasks. A handle is no outcome: that comes with the task's last status. */
+/**
+ * Tracks the calls that a server has turned into tasks. A call's outcome is recorded when its task ends, and not when
+ * the server returns the task's handle.
+ */
 export class Tasks {
   readonly #calls: OpenCalls;
   readonly #open = new Map<string, { callId: string; meta: Json | undefined }>();
@@ -24,11 +27,13 @@ export class Tasks {
     return this.#open.size;
   }
 
-  /** Follows the task that a call's result names, and tells whether it names one. `meta` is that of a modern call. */
+  /**
+   * Starts tracking the task in a call's result, and returns whether there is one. `meta` is a modern call's `_meta`.
+   */
   open(result: Json | undefined, call: { callId: string; meta: Json | undefined }): boolean {
     const task = memberAt(result, "resultType") === "task" ? result : memberAt(result, "task");
     if (!isObject(task) || typeof task.taskId !== "string") return false;
-    // A task that is forgotten stays among the calls with no outcome, which is the truth about it.
+    // At the limit, drop the oldest task. Its call stays listed as having no outcome, which is accurate.
     const [oldest = ""] = this.#open.keys();
     if (this.#open.size >= MAX_TASKS) this.#open.delete(oldest);
     this.#open.set(task.taskId, call);
@@ -36,7 +41,7 @@ export class Tasks {
     return true;
   }
 
-  /** Looks at a task's status, in a result or a notification. */
+  /** Records a task's outcome, if the status in a result or a notification shows that it has ended. */
   observe(task: Json | undefined): void {
     if (!isObject(task)) return;
     const { taskId, status, result } = task;
@@ -51,7 +56,9 @@ export class Tasks {
     this.#open.delete(taskId);
   }
 
-  /** Ends every task, and gives the requests that tell the server so. Their answers are for nobody. */
+  /**
+   * Marks every task as cancelled, and returns the `tasks/cancel` requests for the server. Their answers are dropped.
+   */
   cancelAll(): Frame[] {
     return [...this.#open].map(([taskId, { meta }]) => {
       this.end(taskId, "cancelled");

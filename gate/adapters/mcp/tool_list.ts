@@ -9,21 +9,21 @@ import { type Gating, note } from "./gating.ts";
 const CHANGED = "notifications/tools/list_changed";
 const WHY_HIDDEN = "some tools are not granted, or wait in `heddle gate pins`";
 
-/** What one client is shown of a server's tools, and when it must look again. */
+/** Filters a server's tools for one client, and notifies the client when its list changes. */
 export class ToolList {
   readonly #gating: Gating;
   /** Whether each tool that has been listed was shown. */
   readonly #shown = new Map<string, boolean>();
-  /** The `subscriptions/listen` requests that take notices of a changed list. */
+  /** The `subscriptions/listen` requests that subscribe to changes of the list. */
   readonly #listeners = new Set<Id>();
-  /** Whether the client opened with `initialize`, and so takes such notices at any time. */
+  /** Whether the client opened with `initialize`, and so accepts such notifications at any time. */
   #isLegacy = false;
 
   constructor(gating: Gating) {
     this.#gating = gating;
   }
 
-  /** A page of `tools/list` with only the tools that the agent holds under their pinned definitions. */
+  /** Filters a page of `tools/list` to the tools that the agent may call and whose definitions match their pins. */
   async filter(page: Frame, request: { isFirstPage: boolean; isModern: boolean }): Promise<Frame | Denial> {
     const { gate, agentId, server, listed } = this.#gating;
     const { result } = page.message;
@@ -44,7 +44,7 @@ export class ToolList {
       const misnamed = tools.filter(({ name }) => !isToolName(name)).map(({ name }) => JSON.stringify(name));
       if (misnamed.length > 0) note(`a tool's name must be ${TOOL_NAME_GRAMMAR}; hiding ${misnamed.join(", ")}`);
       if (hidden.length > 0) note(`${denial?.reason ?? WHY_HIDDEN}; hiding ${hidden.join(", ")}`);
-      // Of two tools with one name, only the last was judged.
+      // If two tools have the same name, only the last one's definition was checked.
       const keep = result.tools.map((tool) =>
         isNamed(tool) && held.has(tool.name) && listed.get(tool.name)?.digest === digests.get(tool)
       );
@@ -54,29 +54,29 @@ export class ToolList {
     }
   }
 
-  /** A server's answer to `initialize`, saying that the list can change, since the gate can change it. */
+  /** Sets `listChanged` in a server's answer to `initialize`, because the gate can change the list of tools. */
   announce(reply: Frame): Frame {
     const tools = memberAt(reply.message, "result", "capabilities", "tools");
     this.#isLegacy = isObject(tools);
     if (!isObject(tools) || tools.listChanged === true) return reply;
-    // That shape has just been seen in the same text.
+    // The cast is safe: the same text was just checked for this shape.
     const message = parseExact(reply.text) as { result: { capabilities: { tools: JsonObject } } };
     message.result.capabilities.tools.listChanged = true;
     return frameOf(message);
   }
 
-  /** Notes what a server has agreed to tell a listener. */
+  /** Records a subscription, if the server's acknowledgement includes changes to the list of tools. */
   acknowledge({ params }: Frame): void {
     const id = memberAt(params._meta, `${META}subscriptionId`);
     if (isId(id) && memberAt(params.notifications, "toolsListChanged") === true) this.#listeners.add(id);
   }
 
-  /** Notes that a request has ended, in case it was a listener. */
+  /** Drops the subscription of a request that has ended, if it had one. */
   forget(id: Id): void {
     this.#listeners.delete(id);
   }
 
-  /** The notices to send, if the tools that the agent holds are no longer those that it was shown. */
+  /** Returns the notifications to send if the tools that the agent may call differ from those that it was shown. */
   async changes(): Promise<Frame[]> {
     if (this.#shown.size === 0 || (!this.#isLegacy && this.#listeners.size === 0)) return [];
     const names = [...this.#shown.keys()];
@@ -113,10 +113,10 @@ function isStrict({ text }: Frame): boolean {
 }
 
 function rewrite(page: Frame, keep: readonly boolean[], isModern: boolean): Frame {
-  // The caller has seen this shape in the same text.
+  // The cast is safe: the caller has checked the same text for this shape.
   const message = parseExact(page.text) as { result: { tools: unknown[] } };
   const tools = message.result.tools.filter((_tool, index) => keep[index]);
-  // The list is this agent's own, and an operator can change it at any time.
+  // Forbid caching: the list is specific to this agent, and an operator can change it at any time.
   const caching = isModern ? { ttlMs: 0, cacheScope: "private" } : {};
   return frameOf({ ...message, result: { ...message.result, tools, ...caching } });
 }

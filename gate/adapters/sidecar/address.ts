@@ -26,7 +26,7 @@ export function parseAddress(text: string): Address {
   throw new Failure("bind_refused", `'${text}' is not a socket path, 127.0.0.1:PORT or [::1]:PORT`);
 }
 
-/** An address as {@link parseAddress} reads it. */
+/** Formats an address as {@link parseAddress} reads it. */
 export function formatAddress(address: Address): string {
   if ("path" in address) return address.path;
   return `${address.host === "::1" ? "[::1]" : address.host}:${address.port}`;

@@ -1,4 +1,4 @@
-// The routes of an approver, who has no secret: each request proves their key against a fresh challenge.
+// The routes of an approver, who has no secret: each request carries their signature of a fresh challenge.
 import * as v from "valibot";
 import type { Gate } from "../../admit/gate.ts";
 import { SIGNED_STATEMENT } from "../../model/verified.ts";
@@ -7,7 +7,7 @@ import { type Desk, deskAt } from "../../reviews/desk.ts";
 import { ok } from "./http.ts";
 import { readBody, type Route, type Routes } from "./route.ts";
 
-/** Room for the most answers that go together. */
+/** Large enough for the largest batch of answers. */
 const MAX_SUBMISSION_BYTES = 1 << 20;
 
 const text = v.string();

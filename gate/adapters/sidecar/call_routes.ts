@@ -12,7 +12,7 @@ import { verdictToWire } from "./wire.ts";
 
 /** The most bytes in a call's body. */
 const MAX_CALL_BYTES = 16 << 20;
-/** The most tools that one question can name. It may be answered under the write lock. */
+/** The most tools that one `/standing` request can name. It may be answered under the write lock. */
 const MAX_ASKED_TOOLS = 65_536;
 
 const DEFINITION = v.strictObject({ server: v.string(), digest: v.optional(v.string()) });
@@ -75,7 +75,7 @@ export const CALL_ROUTES: Routes = {
         grant: body.grant ? { nonce: body.grant.nonce, expiresAt: body.grant.expires_at } : undefined,
         spendUsd: body.spend_usd ?? undefined,
         definition: body.definition,
-        // A caller that could name any argument could take it out of what a person approves.
+        // Accept only the known incidental arguments, or a caller could exclude any argument from an approval.
         incidental: body.incidental
           ? [...new Set(incidentalArgs(body.tool)).intersection(new Set(body.incidental))]
           : undefined,

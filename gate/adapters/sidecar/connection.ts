@@ -9,17 +9,17 @@ import { type Handler, MAX_REQUEST_BYTES, refusal, type Reply, type RequestHead 
 import { type Parser, requestParser } from "./http_parser.ts";
 import { type Release, type Rooms, weigh } from "./room.ts";
 
-/** How long a whole request may take to arrive, and a last reply to leave. */
+/** How long a whole request may take to arrive, and a final reply to be sent. */
 const REQUEST_TIMEOUT_MS = 5000;
 /** How long a connection is kept with nothing to do. */
 const IDLE_TIMEOUT_MS = 75_000;
 /** How many requests of one connection are served at once before it has to wait. */
 const MAX_PIPELINED = 64;
-/** How much is parsed before a connection looks again at whether it has to wait. */
+/** How many bytes are parsed between checks of whether the connection has to wait. */
 const SLICE_BYTES = 4096;
 
 const decoder = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });
-/** A reason of our own spares each connection the making of an exception. */
+/** The abort reason. Passing one avoids creating an exception for each connection. */
 const GONE = "the caller has gone";
 const NO_BODY = new Uint8Array();
 
@@ -27,7 +27,7 @@ const NO_BODY = new Uint8Array();
 export interface Shared {
   readonly handler: Handler;
   readonly rooms: Rooms;
-  /** A coarse clock. It stands still while this process is busy, since that is no caller's fault. */
+  /** A coarse clock. It stops while this process is busy, so that callers are not timed out for the sidecar's delay. */
   nowMs: number;
 }
 
@@ -37,9 +37,11 @@ interface Incoming {
   readonly keepAlive: boolean;
   readonly bytes: number;
   readonly chunks: Uint8Array[];
-  /** Where a large body is put together, so that it is never held twice. Its one chunk is the part that has come. */
+  /**
+   * The buffer for a large body, so that it is never in memory twice. `chunks` then has one view of the filled part.
+   */
   whole?: Uint8Array;
-  /** Set once a large request has been screened and has room. */
+  /** Set once a large request's sender has been authenticated, and memory has been reserved for it. */
   upload?: { readonly owner: string; readonly release: Release };
 }
 
@@ -49,18 +51,18 @@ export class Connection {
   readonly #shared: Shared;
   readonly #parser: Parser;
   readonly #gone = new AbortController();
-  /** A place for each request that has not been answered, holding the reply once there is one. */
+  /** A slot for each unanswered request, in order. It contains the reply once there is one. */
   readonly #replies: { reply?: Reply }[] = [];
   #incoming: Incoming | undefined;
   /** What has been read and not parsed, since the connection has to wait. */
   readonly #unparsed: Uint8Array[] = [];
   #isParsing = false;
-  /** How many of its requests wait for room. Nothing more is read meanwhile. */
+  /** How many of its requests wait for memory. Nothing more is read meanwhile. */
   #waitCount = 0;
-  /** Gives up a large request's wait for room. */
+  /** Cancels a large request's wait for memory. */
   #stopWaiting: (() => void) | undefined;
   #hasEnded = false;
-  /** Whether part of a request has come, or none has yet. */
+  /** Whether a request is partly received, or the first has not started. The request timeout then applies. */
   #reading = true;
   #closing = false;
   #sinceMs: number;
@@ -87,7 +89,7 @@ export class Connection {
     });
   }
 
-  /** Whether closing it would cost nobody an answer. */
+  /** Whether no request is waiting for its reply. */
   get isIdle(): boolean {
     return this.#replies.length === 0;
   }
@@ -102,7 +104,7 @@ export class Connection {
 
   /** Closes a connection that has taken too long. */
   checkTime(): void {
-    // An upload that holds room is timed even behind a held call.
+    // An upload that has reserved memory is timed even while an earlier call is held.
     if ((!this.isIdle && this.#incoming?.upload === undefined) || this.#waitCount > 0) return;
     const waitedMs = this.#shared.nowMs - this.#sinceMs;
     if (waitedMs <= (this.#reading || this.#closing ? REQUEST_TIMEOUT_MS : IDLE_TIMEOUT_MS)) return;
@@ -162,7 +164,7 @@ export class Connection {
     if (large) this.#awaitRoom(this.#incoming);
   }
 
-  /** Reads the body of a large request only once its sender is known and has room for it. */
+  /** Reads the body of a large request only once its sender is authenticated and memory is reserved for it. */
   async #awaitRoom(incoming: Incoming): Promise<void> {
     this.#waitCount++;
     const owner = await this.#shared.handler.screen(incoming.head);
@@ -200,11 +202,11 @@ export class Connection {
     if (release !== undefined) return this.#serve(incoming, place, release);
     this.#waitCount++;
     room.wait(owner, weigh(bytes), async (release) => {
-      // A smaller request seldom has as many values as it could.
+      // An ordinary request seldom has as many values as its size allows, so count a third of its estimate.
       if (bytes > SLICE_BYTES) await rooms.collect(weigh(bytes) / (upload ? 1 : 3));
       upload?.release();
       this.#waitCount--;
-      // Nobody is left to tell, and an allow would use up an approval.
+      // Skip the request if the caller has gone, because an allow would use up an approval.
       if (this.#socket.destroyed) return nextTick(release);
       this.#serve(incoming, place, release);
       this.#parse();
@@ -215,7 +217,7 @@ export class Connection {
     const answer = (reply: Reply): void => {
       release();
       place.reply = reply;
-      // Requests that shared a commit share a write. A tick comes after all their promises, however long each chain.
+      // Send the replies of one commit in one write. `nextTick` runs after all their promise chains have finished.
       if (this.#replies.length > 1) nextTick(() => this.#flush());
       else this.#flush();
     };

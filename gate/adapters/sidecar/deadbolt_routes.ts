@@ -91,7 +91,7 @@ export const DEADBOLT_ROUTES: Routes = {
     access: "operator",
     handle(gate, request) {
       const body = readBody(request, POLICY, LENIENT);
-      // A null is a field that the caller's language left out, not a wish to lift a restriction.
+      // Treat null as an omitted field, as some languages write it, and not as a request to lift a restriction.
       const change = {
         tools: body.tools ?? undefined,
         dest: body.dest ?? undefined,
@@ -169,7 +169,10 @@ function issueRoot(
   return soft(gate.control((ledger) => issue(ledger, body.agent_id, options)).then(() => DONE), "bad_request");
 }
 
-/** DeadBolt answers most failures of an operator's call with a 200. */
+/**
+ * Replies with the result of `work`. As in DeadBolt, a failure is a 200 with `ok: false`, except for `unauthorized` and
+ * `hardCode`, which are thrown.
+ */
 function soft(work: Promise<unknown>, hardCode?: FailureCode): Promise<Reply> {
   return work.then(ok, (error) => {
     const failure = reportFailure(error);

@@ -5,7 +5,7 @@ import type { Reply } from "./http.ts";
 const MAX_REASON_CHARS = 400;
 const PHRASES: Record<number, string> = { 200: "OK", 401: "Unauthorized", 403: "Forbidden", 404: "Not Found" };
 
-/** A reply as HTTP/1.1 text. The `last` on its connection says so. */
+/** Formats a reply as HTTP/1.1 text. With `last`, it has `connection: close`. */
 export function formatReply({ status, body, reason, contentType = "application/json" }: Reply, last: boolean): string {
   const why = reason === undefined ? "" : `x-heddle-reason: ${headerValue(reason)}\r\n`;
   return `HTTP/1.1 ${status} ${PHRASES[status] ?? "Refused"}\r\ncontent-type: ${contentType}\r\n` +

@@ -1,5 +1,5 @@
-// Finds out who is calling, then where to. Authentication comes before routing, so a stranger learns no route
-// but one that is open to anyone.
+// Authenticates each request, then routes it. In that order, an unauthenticated caller cannot discover any route except
+// those that are open to anyone.
 import { Buffer } from "node:buffer";
 import { timingSafeEqual } from "node:crypto";
 import { Failure } from "../../../host/failure.ts";
@@ -21,7 +21,7 @@ const DEADBOLT_HEADERS = new Map<string, SecretKind>([
 /** A sender that may use the route that it asks for. */
 interface Caller {
   run(request: Request): Promise<Reply>;
-  /** Whose share of memory it uses. */
+  /** Returns the owner whose share of memory the request uses. */
   owner(): string | Promise<string>;
 }
 
@@ -35,7 +35,7 @@ export interface HandlerOptions {
 /** Serves a gate's routes. */
 export function gateHandler(gate: Gate, options: HandlerOptions): Handler {
   const routes = new Map(Object.entries(options.routes));
-  // A header's text has one character for each byte. The token is spelled so once, which spares each request a recoding.
+  // Header values are decoded as Latin-1. Converting the token to that form once avoids converting each request.
   const token = options.token === undefined ? undefined : Buffer.from(Buffer.from(options.token).toString("latin1"));
   const operator = gate.asOperator(token === undefined ? "anonymous" : "token");
   const stranger = gate.asBearer(bearerOf("", []));
@@ -43,7 +43,7 @@ export function gateHandler(gate: Gate, options: HandlerOptions): Handler {
   /** The hashes of the monitor credentials that passed their last check. */
   const monitors = new Set<string>();
 
-  /** Metrics matter most while the store is down, so a scraper's last check then stands. */
+  /** Checks a monitor credential. While the store is down, its last result is used, since metrics matter most then. */
   async function checkMonitor(secret: string): Promise<void> {
     const bearer = bearerOf(secret, ["monitor"]);
     await gate.asBearer(bearer).credentialAgent().then(() => monitors.add(bearer.secretHash), (error) => {
@@ -61,7 +61,9 @@ export function gateHandler(gate: Gate, options: HandlerOptions): Handler {
     return { route, pathId: parts[2] ?? "" };
   }
 
-  /** Checks all that the head can show. A credential is checked later, in the request's own transaction. */
+  /**
+   * Authenticates a request as far as its headers allow. A credential is checked later, in the request's transaction.
+   */
   async function identify(head: RequestHead): Promise<Caller> {
     const { route, pathId } = find(head);
     if (route?.access === "anyone") {
@@ -125,7 +127,10 @@ function refuse(error: unknown): Reply {
   return refusal(code, message);
 }
 
-/** The caller's secret. Beside one of DeadBolt's headers, `Authorization` is ignored, since it may be for a proxy. */
+/**
+ * Returns the caller's secret. If one of DeadBolt's headers is present, `Authorization` is ignored, since it may be for
+ * a proxy.
+ */
 function secretOf({ headers }: RequestHead): [kind: SecretKind | undefined, secret: string] {
   const named: [SecretKind, string][] = [];
   const bearers: [SecretKind, string][] = [];
@@ -140,7 +145,7 @@ function secretOf({ headers }: RequestHead): [kind: SecretKind | undefined, secr
   return found[0] ?? [undefined, ""];
 }
 
-/** A credential's form shows its kind. Anything else can only be the operator's token. */
+/** Returns a bearer secret with its kind, judging by its format. Any other format can only be the operator's token. */
 function withKind(secret: string): [SecretKind, string] {
   if (hasFormOf("admission", secret) || hasFormOf("lineage", secret)) return ["admission", secret];
   if (hasFormOf("monitor", secret)) return ["monitor", secret];

@@ -14,7 +14,10 @@ export interface Request extends RequestHead {
   readonly body: string;
   /** Aborts once the caller has stopped sending, for good or by a half-close. */
   readonly gone: AbortSignal;
-  /** Asks for memory in which to wait for a person, out of an owner's share. A request must not wait long without it. */
+  /**
+   * Reserves memory from an owner's share so that the request can wait for a person, and returns whether there was
+   * enough. A request must not wait long without it.
+   */
   mayHold(owner: string): boolean;
 }
 
@@ -31,11 +34,11 @@ export interface Reply {
 export interface Handler {
   /** The most bytes that this request may have, headers included. */
   maxBytes(head: RequestHead): number;
-  /** Whose share of memory an ordinary request uses. Nothing has been checked. */
+  /** Returns the owner whose share of memory an ordinary request uses. The sender is not yet authenticated. */
   senderOf(head: RequestHead): string;
-  /** Checks the sender of a large request before its body is read. Gives the owner of its memory, or a refusal. */
+  /** Checks the sender of a large request before its body is read. Returns the owner of its memory, or a refusal. */
   screen(head: RequestHead): Promise<string | Reply>;
-  /** Never rejects. */
+  /** Answers a request. It never rejects. */
   handle(request: Request): Promise<Reply>;
 }
 
@@ -54,7 +57,7 @@ export function ok(body: unknown): Reply {
   return { status: 200, body: JSON.stringify(body) };
 }
 
-/** A refusal in DeadBolt's form. Any code that has no status of its own is the store's failure. */
+/** A refusal in DeadBolt's form. A code that has no status of its own becomes 503 `store_unavailable`. */
 export function refusal(code: FailureCode, reason: string): Reply {
   const status = STATUSES[code] ?? 503;
   return { status, body: JSON.stringify({ code: status === 503 ? "store_unavailable" : code }), reason };

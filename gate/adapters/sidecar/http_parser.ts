@@ -2,7 +2,7 @@ import { Buffer } from "node:buffer";
 import { createRequire } from "node:module";
 import { MAX_REQUEST_BYTES, type Reply, type RequestHead } from "./http.ts";
 
-/** What a parser tells of each request. */
+/** The callbacks that a parser calls for each request. */
 export interface ParserEvents {
   begin(): void;
   head(head: RequestHead, keepAlive: boolean): void;
@@ -12,7 +12,7 @@ export interface ParserEvents {
 
 /** Turns a connection's bytes into events. */
 export interface Parser {
-  /** Gives the reason if the bytes are not HTTP, after which the parser is of no use. */
+  /** Parses more bytes. Returns the reason if they are not HTTP, after which the parser cannot be used. */
   feed(chunk: Uint8Array): string | undefined;
   close(): void;
 }

@@ -18,7 +18,7 @@ const MAX_SOCKET_PATH_BYTES = Deno.build.os === "linux" ? 107 : 103;
 
 /** A sidecar that is listening. */
 export interface Listener {
-  /** With the port that was chosen, if 0 was asked for. */
+  /** The bound address, with the port that the system chose if 0 was requested. */
   readonly address: Address;
   /** Takes no more connections, answers the requests that have come, and closes. */
   drain(): Promise<void>;
@@ -32,9 +32,10 @@ export async function listen(address: Address, handler: Handler, { anyUser = fal
   const shared: Shared = { handler, rooms: new Rooms(), nowMs: 0 };
   const connections = new Set<Connection>();
   const server = createServer({ allowHalfOpen: true, noDelay: true }, (socket) => {
-    // The runtime accepts one connection in each turn, so long turns would starve those behind this one.
+    // Pause queued work. The runtime accepts one connection per event loop turn, so long turns would starve the
+    // connections behind this one.
     shared.rooms.ordinary.rest();
-    // Idle connections must not keep out one that has something to ask.
+    // At the limit, close the oldest idle connection to make room for the new one.
     if (connections.size >= MAX_CONNECTIONS) {
       const oldest = connections.values().find((connection) => connection.isIdle);
       if (oldest === undefined) return void socket.destroy();
@@ -97,7 +98,7 @@ function openDirectory(dir: string): void {
   }
 }
 
-/** Only a socket that nothing listens on is replaced. */
+/** Prepares the path for a new socket. It removes a stale socket, and throws if anything else is there. */
 async function clearSocketPath(path: string): Promise<void> {
   if (new TextEncoder().encode(path).length > MAX_SOCKET_PATH_BYTES) {
     throw new Error(`a socket's path can have at most ${MAX_SOCKET_PATH_BYTES} bytes`);

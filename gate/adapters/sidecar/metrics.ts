@@ -32,7 +32,7 @@ class Histogram {
   }
 }
 
-/** Starts counting a gate's verdicts and commits. Gives the function that answers a scrape. */
+/** Starts counting a gate's verdicts and commits. Returns the function that answers a scrape. */
 export function collectMetrics(gate: Gate): () => Promise<string> {
   const decisions = new Map(["ok", ...DENY_CODES].map((code) => [code, 0]));
   const latency = new Histogram(LATENCY_BOUNDS_SECS);
@@ -47,7 +47,7 @@ export function collectMetrics(gate: Gate): () => Promise<string> {
   });
 
   return async () => {
-    // The counters matter most when the store is down, so its failure is a figure and not an error.
+    // The counters matter most when the store is down, so report that in `store_up` instead of failing.
     const stored = await storeMetrics(gate).catch(() => undefined);
     const byCode: Samples = [...decisions].map(([code, count]) => [`{code="${code}"}`, count]);
     return [
@@ -78,7 +78,7 @@ async function storeMetrics(gate: Gate): Promise<string> {
   ].join("");
 }
 
-/** One metric in the text format. `nameAndType` is such as `open_runs gauge`. */
+/** Formats one metric. An example of `nameAndType` is `open_runs gauge`. */
 export function format(nameAndType: string, help: string, samples: Samples): string {
   const name = `heddle_${nameAndType.split(" ")[0]}`;
   const lines = samples.map(([suffix, value]) => `${name}${suffix} ${value}\n`);

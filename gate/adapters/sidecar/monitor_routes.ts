@@ -4,7 +4,7 @@ import { collectMetrics } from "./metrics.ts";
 import type { Routes } from "./route.ts";
 
 const HEALTHY = ok({ ok: true });
-/** It gives no reason, since anyone may ask. */
+/** The reply has no reason, since anyone may request it. */
 const UNHEALTHY: Reply = { status: 503, body: JSON.stringify({ ok: false }) };
 
 /** The routes for probes and scrapers. Counting starts when they are made. */
@@ -14,7 +14,8 @@ export function monitorRoutes(gate: Gate, moreMetrics: () => Promise<string>): R
   return {
     "GET /healthz": {
       access: "anyone",
-      // An empty commit meets all that an admission would. Probes share one, so strangers cannot fill the queue.
+      // An empty commit takes the same path through the store as an admission. Concurrent probes share one commit, so
+      // that unauthenticated callers cannot fill the queue.
       handle: () =>
         probe ??= gate.control((ledger) => ledger.gate).then(() => HEALTHY, () => UNHEALTHY)
           .finally(() => probe = undefined),

@@ -4,7 +4,7 @@ import { randomHex } from "../../../seal/sha256.ts";
 import { requirePrivateState } from "../../store/private_state.ts";
 
 /**
- * The token kept in a 0600 file, which is made with a new one if it is absent.
+ * Reads the operator's token from a file of mode 0600. A missing file is created with a new token.
  * @throws {Failure} `token_required` when the file is empty; `store_unavailable` when others could read it.
  */
 export function tokenFromFile(path: string): string {

@@ -1,5 +1,6 @@
-// Many requests on one connection to a sidecar. It costs a fraction of what fetch does for each, but more to load, and
-// answers come in order: so it is for a process that keeps asking, and not for a call that is held.
+// Pipelines many requests on one connection to a sidecar. Each request is much cheaper than with `fetch`, but this
+// module is slower to load, and answers come in order. So use it in a process that makes many requests, and not for a
+// call that may be held.
 import { Buffer } from "node:buffer";
 import { connect, type Socket } from "node:net";
 import { sleep } from "../../../host/clock.ts";
@@ -10,7 +11,7 @@ import { POOL_IDLE_MS, REPLY_TIMEOUT_MS, type Requester } from "./sidecar_client
 
 const TICK_MS = 500;
 
-/** One connection, which is opened when it is needed. When it breaks, all that waited on it fails. */
+/** One connection, which is opened when it is needed. When it breaks, every pending request fails. */
 export class Pipeline implements Requester {
   readonly #address: Address;
   readonly #headerLines: string;

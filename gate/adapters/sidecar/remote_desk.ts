@@ -5,7 +5,8 @@ import { parseAddress } from "./address.ts";
 import { SidecarClient } from "./sidecar_client.ts";
 
 /**
- * An approver's desk behind a sidecar. It sends no secret: the key is all that the approver needs.
+ * Returns a {@link Desk} that works through a sidecar. It sends no secret: each request is signed with the approver's
+ * key.
  * @throws {Failure} `bind_refused` for an address that is not local.
  */
 export function remoteDesk(address: string, { approver, key }: KeyHolder): Desk & AsyncDisposable {

@@ -3,20 +3,20 @@ import { sleep } from "../../../host/clock.ts";
 import { collectGarbage } from "../../../host/collect_garbage.ts";
 import { MAX_JSON_VALUES } from "../../../seal/json.ts";
 
-/** About what one parsed value takes, with its copy for the rules. */
+/** The approximate memory of one parsed value, including its copy for the rules. */
 const VALUE_BYTES = 128;
-/** About what the sidecar keeps for any request. */
+/** The approximate fixed memory of any request. */
 const REQUEST_BYTES = 4096;
 
 const MB = 1 << 20;
-/** While some wait, the room lets them in for this long, and then rests. */
+/** While requests are queued, a room admits them for `WORK_MS`, then pauses for `REST_MS`. */
 const WORK_MS = 25;
 const REST_MS = 3;
 const MAX_GARBAGE_BYTES = 40 * MB;
 /** Long enough for the ordinary requests that waited behind a heavy one to be read, committed and answered. */
 const BREATHER_MS = 25;
 
-/** Gives back what was taken. Only its first call counts. */
+/** Releases reserved memory. Calls after the first do nothing. */
 export type Release = () => void;
 
 interface Waiter {
@@ -24,17 +24,19 @@ interface Waiter {
   enter(release: Release): void;
 }
 
-/** About the memory that a body takes as text, as parsed values and in canonical form. */
+/** Estimates the memory that a body takes as text, as parsed values and in canonical form. */
 export function weigh(bytes: number, values: number = Math.min(bytes / 2, MAX_JSON_VALUES)): number {
   return REQUEST_BYTES + 3 * bytes + VALUE_BYTES * Math.ceil(values);
 }
 
-/** An amount of memory. An owner may take more only if as much as it then holds stays free for others. */
+/**
+ * A memory budget that owners share. An owner may reserve more only if at least its new total stays free for others.
+ */
 export class Room {
   readonly #maxWeight: number;
   #free: number;
   readonly #held = new Map<string, number>();
-  /** In the order in which owners get their turn. */
+  /** Each owner's queue, in the order in which the owners get their turn. */
   readonly #waiting = new Map<string, Waiter[]>();
   #restAtMs: number | undefined;
   #resumeTimer: ReturnType<typeof setTimeout> | undefined;
@@ -45,12 +47,12 @@ export class Room {
     this.#maxWeight = maxWeight;
   }
 
-  /** Takes room now, if there is some and nobody is waiting for it. */
+  /** Reserves memory now, or returns undefined if there is not enough or others are waiting. */
   tryTake(owner: string, weight: number): Release | undefined {
     return this.#waiting.size === 0 ? this.#take(owner, weight) : undefined;
   }
 
-  /** Calls `enter` when it is the owner's turn, which may be at once. Returns a function that gives up the wait. */
+  /** Calls `enter` when it is the owner's turn, which may be at once. Returns a function that cancels the wait. */
   wait(owner: string, weight: number, enter: (release: Release) => void): () => void {
     const waiter = { weight, enter };
     const queue = this.#waiting.get(owner) ?? [];
@@ -64,7 +66,7 @@ export class Room {
     };
   }
 
-  /** Lets those who wait go on waiting for a moment, so that the event loop takes in what others have sent. */
+  /** Briefly pauses the queues of owners that already have memory, so that the event loop can read other requests. */
   rest(): void {
     if (this.#waiting.size === 0) return;
     this.#restAtMs = 0;
@@ -89,13 +91,15 @@ export class Room {
       this.#free += weight;
       weight = 0;
       if (this.#waiting.size === 0) return;
-      // While work never runs out, the runtime looks at its sockets only once in dozens of commits.
+      // Pause regularly: under constant load, the runtime polls its sockets only once in dozens of commits.
       if (this.#waiting.has(owner) && performance.now() > (this.#restAtMs ??= performance.now() + WORK_MS)) this.rest();
       else this.#admit();
     };
   }
 
-  /** While an owner that holds nothing waits, those that hold something get no more. */
+  /**
+   * Admits the waiters that fit, one per owner in turn. While an owner with no memory waits, the others get no more.
+   */
   #admit(): void {
     const entered: [Waiter, Release][] = [];
     for (let count = -1; count < entered.length;) {
@@ -116,19 +120,22 @@ export class Room {
   }
 }
 
-/** The rooms of one sidecar. They are apart, so that slow uploads and held calls delay no ordinary request. */
+/** The rooms of one sidecar. They are separate, so that slow uploads and held calls delay no ordinary request. */
 export class Rooms {
   /** For ordinary requests, from when they have arrived until they are answered or held. */
   readonly ordinary = new Room(32 * MB);
-  /** For the bytes of large requests as they arrive. The largest of two owners fit together. */
+  /** For the bytes of large requests as they arrive. Two owners can each upload the largest request at once. */
   readonly upload = new Room(48 * MB, 16 * MB);
-  /** For large requests after that. The heaviest take turns. */
+  /** For large requests once they have arrived. The heaviest run one at a time. */
   readonly large = new Room(96 * MB, 48 * MB);
   /** For calls that wait for a person. */
   readonly held = new Room(144 * MB);
   #garbageBytes = 0;
 
-  /** Clears up after earlier large requests, before one of this weight is parsed. Left alone, V8 would wait until the heap had doubled. */
+  /**
+   * Collects garbage before a request of this weight is parsed, if earlier requests have left enough of it. V8 would
+   * otherwise wait until the heap had doubled.
+   */
   async collect(weight: number): Promise<void> {
     if ((this.#garbageBytes += weight) < MAX_GARBAGE_BYTES) return;
     this.#garbageBytes = 0;

@@ -5,7 +5,7 @@ import type { AgentGate } from "../../admit/agent_gate.ts";
 import type { Gate } from "../../admit/gate.ts";
 import type { Reply, Request } from "./http.ts";
 
-/** One thing that the sidecar does. */
+/** One endpoint of the sidecar. */
 export type Route = OperatorRoute | AgentRoute;
 
 interface RouteOptions {
@@ -19,11 +19,11 @@ export interface OperatorRoute extends RouteOptions {
   handle(gate: Gate, request: Request): Promise<Reply>;
 }
 
-/** A route that others may call too. It gets a gate that has no controls. */
+/** A route that others may call too. It gets a gate without the operator's methods. */
 export interface AgentRoute extends RouteOptions {
   /**
-   * Who may call it: the operator or any admitting credential; the operator or a credential of that scope, `admission`,
-   * `lineage` or `monitor`; a supervisor alone; or anyone.
+   * Who may call it. `agent`: the operator, or an admission or lineage credential. `admission`, `lineage` or `monitor`:
+   * the operator, or a credential of that scope. `supervisor`: only a supervisor. `anyone`: no secret is needed.
    */
   readonly access: "agent" | "admission" | "lineage" | "supervisor" | "monitor" | "anyone";
   handle(gate: AgentGate, request: Request, caller: { operator: boolean; pathId: string }): Promise<Reply>;
@@ -33,7 +33,7 @@ export interface AgentRoute extends RouteOptions {
 export type Routes = Readonly<Record<string, Route>>;
 
 /**
- * Reads a request's JSON body. A repeated key keeps its last value only where `lenient` says so.
+ * Reads a request's JSON body. A repeated key is an error, except with `lenient`, where its last value is used.
  * @throws {Failure} `bad_request`, naming the field.
  */
 export function readBody<S extends v.GenericSchema>(

@@ -20,15 +20,18 @@ import { verdictFromWire } from "./wire.ts";
 
 /** How long a sidecar may take to answer, beyond any time for which it was asked to hold a call. */
 export const REPLY_TIMEOUT_MS = 6000;
-/** Shorter than the sidecar's, so that a request is never sent on a connection that it is closing. */
+/**
+ * How long an idle connection is kept. It is shorter than the sidecar's idle timeout, so that a request is never sent
+ * on a connection that the sidecar is closing.
+ */
 export const POOL_IDLE_MS = 30_000;
-/** Nobody waits for an outcome, so several go together. */
+/** How long an outcome is delayed so that several share a write. Nobody waits for one. */
 const OUTCOME_GATHER_MS = 10;
 
 /** The one secret that a client sends. */
 export type Secret = { readonly credential: string } | { readonly token: string | undefined };
 
-/** The secret that the environment gives. A credential wins whenever it is defined, even as empty. */
+/** Returns the secret from the environment. A credential wins whenever it is defined, even as empty. */
 export function secretFromEnv(): Secret {
   const credential = credentialFromEnv();
   return credential === undefined ? { token: gateVariable("TOKEN") } : { credential };
@@ -40,7 +43,7 @@ export interface Requester {
   close(): void;
 }
 
-/** A gate behind a sidecar. Nothing is ever sent twice. */
+/** A client for the gate behind a sidecar. It never retries a request. */
 export class SidecarClient implements Admitter {
   readonly #address: Address;
   readonly #client: Deno.HttpClient;
@@ -59,7 +62,7 @@ export class SidecarClient implements Admitter {
     this.#headers = value === undefined ? {} : { [`x-deadbolt-${name}`]: bytes };
   }
 
-  /** Makes each later request cheaper, at some cost now: for a process that will make many. */
+  /** Switches to pipelined connections, which are slower to start but make each later request cheaper. */
   async usePipelines(): Promise<void> {
     const { Pipeline } = await import("./pipeline.ts");
     this.#pipelines = [0, OUTCOME_GATHER_MS].map((gatherMs) => new Pipeline(this.#address, this.#headers, gatherMs));
@@ -127,12 +130,12 @@ export class SidecarClient implements Admitter {
   }
 
   /**
-   * Sends one request, as an object or as JSON text, and gives the body of a success.
+   * Sends one request, as an object or as JSON text, and returns the body of a success.
    * @throws {Failure} with the sidecar's code, or `store_unavailable` when there is no usable reply.
    */
   async post(path: string, body: object | string, options: HoldOptions = {}): Promise<JsonObject> {
     const text = typeof body === "string" ? body : JSON.stringify(body);
-    // An outcome waits for the next commit, so nothing else is put behind it.
+    // An outcome waits for the next commit, so outcomes have their own pipeline and delay no other request.
     const pipeline = options.waitSecs || options.signal
       ? undefined
       : this.#pipelines[path.endsWith("/outcome") ? 1 : 0];

@@ -3,7 +3,9 @@ import { DENY_CODES } from "../../../host/failure.ts";
 import { isObject, type JsonObject } from "../../../seal/json.ts";
 import { deny, FAILURE_RULE, type Verdict } from "../../model/verdict.ts";
 
-/** Writes a verdict. An allow is always the doing of a tools list, since rules only restrict. */
+/**
+ * Converts a verdict to JSON. An allow always names the rule `gate:tools`, since only the tools list grants anything.
+ */
 export function verdictToWire(verdict: Verdict): JsonObject {
   const { decision, evidenceId: evidence_id, reviewId: review_id } = verdict;
   if (decision === "allow") return { decision, call_id: verdict.callId, rule: "gate:tools", review_id, evidence_id };

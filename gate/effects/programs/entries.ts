@@ -1,21 +1,21 @@
-// The forms of the tables in this folder.
+// The types of the tables in this folder.
 import type { EffectName } from "../../model/effect.ts";
 import type { CommandPattern } from "../words.ts";
 
-/** What a Git command throws away. It has its effect only if the repository has some. */
+/** The kind of work that a Git command discards. The command has its effect only if the repository has such work. */
 export type Loss = "changes" | "paths" | "untracked" | "stash" | "branch" | "tip" | "worktree";
 
 /** A language in which a database client is given statements. */
 export type Language = "sql" | "redis" | "mongo" | "orm";
 
-/** Commands that have an effect. For each effect, the first entry that fits counts. */
+/** Commands that have an effect. For each effect, the first matching entry is used. */
 export interface ProgramEntry extends CommandPattern {
   readonly effect: EffectName;
   /** Completes "It ...". */
   readonly does: string;
   readonly safer?: string;
   readonly loses?: Loss;
-  /** It has the effect only if one of its statements deletes data. */
+  /** The language of a database client. The command has the effect only if one of its statements deletes data. */
   readonly speaks?: Language;
 }
 
@@ -23,7 +23,7 @@ export interface ProgramEntry extends CommandPattern {
 export type Role =
   /** Not a file. */
   | "text"
-  /** Text, that as the first operand is absent if a flag has given it. */
+  /** Text in the first operand, such as grep's pattern. The operand is absent if a flag supplies the text. */
   | "pattern"
   /** Like a pattern, but a script in sed's language or awk's. */
   | "sed"
@@ -46,28 +46,28 @@ export type Role =
   | "empty"
   | "move"
   | "delete"
-  /** Deletes it with all that is in it. */
+  /** Deletes it recursively. */
   | "wipe";
 
-/** Commands whose every argument is understood. The first entry that fits counts. */
+/** Commands for which the role of every argument is known. The first matching entry is used. */
 export interface FileEntry extends CommandPattern {
   /** The role of each operand, with `...` after the one that repeats. */
   readonly operands: string;
   /** The flags that take a value, by that value's role. */
   readonly values?: Readonly<Partial<Record<Role, string>>>;
-  /** Its role in the current directory, when no argument has that role. */
+  /** A role that the current directory takes when no argument has it. */
   readonly implied?: Role;
 }
 
-/** Commands that run another command. The first entry that fits counts. */
+/** Commands that run another command. The first matching entry is used. */
 export interface WrapperEntry extends CommandPattern {
   /** The flags that take a value. */
   readonly valued?: string;
-  /** Flags that take none, though `valued` fits them. */
+  /** Flags that take no value, even though `valued` matches them. */
   readonly switches?: string;
-  /** How many operands stand before the command. */
+  /** How many operands come before the command. */
   readonly skip?: number;
-  /** Whether the command stands after `--`. */
+  /** Whether the command comes after `--`. */
   readonly afterDashes?: boolean;
   /** Whether the command's words are joined and given to a shell. */
   readonly joins?: boolean;
@@ -79,7 +79,7 @@ export interface WrapperEntry extends CommandPattern {
   readonly place?: "remote" | "container";
 }
 
-/** Makes the entries of one effect from rows of a `run` pattern, what it does, and any other fields. */
+/** Builds the entries of one effect. Each row has a `run` pattern, a description, and any other fields. */
 export function entries(
   effect: EffectName,
   rows: readonly (readonly [run: string, does: string, more?: Partial<ProgramEntry>])[],

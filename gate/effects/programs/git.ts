@@ -9,7 +9,7 @@ const CONFIG_READS = "--get*|get|--list|-l|list";
 /** Settings whose value Git later runs. */
 const RUNS_LATER = "core.hooksPath|core.hookspath|core.fsmonitor|core.sshCommand|credential.helper|!*";
 
-/** Git, and the clients of the places that host it. */
+/** Git, and the clients of Git hosting services. */
 export const GIT: readonly ProgramEntry[] = [
   ...entries("discard", [
     ["git reset", CHANGES, { with: "--hard", loses: "changes", safer: STASH_FIRST }],
@@ -106,7 +106,7 @@ export const GIT: readonly ProgramEntry[] = [
 const MESSAGE = "-m|--message";
 const GH_TEXT = "-b|--body|-t|--title|-n|--notes|-c|--comment|-d|--desc|--description|-S|--search|-q|--jq|-R|--repo";
 
-/** The commands of Git that change no file in the work tree by name. */
+/** What Git and `gh` do with their file arguments, for the commands that change no named file in the work tree. */
 export const GIT_FILES: readonly FileEntry[] = [
   { run: "git add", with: "-n", operands: "use..." },
   { run: "git add|stage", operands: "commit..." },

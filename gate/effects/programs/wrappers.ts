@@ -7,7 +7,7 @@ const CONTAINER_FLAGS = {
     "--no-deps|--no-TTY|--build|--service-ports|--read-only|--quiet|--remove-orphans",
   skip: 1,
 };
-/** Their own commands that share a name with a program in the tables. */
+/** Subcommands of pnpm, Yarn and Bun that must not be mistaken for a program to run, such as `rm`. */
 const PACKAGE_COMMANDS = "add|install|i|remove|rm|link|unlink|patch|test|env|exec|dlx|run|x|why|info|view|set|create";
 
 /** Programs that run the command in their arguments. */
@@ -50,7 +50,7 @@ export const WRAPPERS: readonly WrapperEntry[] = [
   { run: "git bisect run" },
   { run: "git rebase", line: "-x|--exec", afterDashes: true, with: "-x|--exec" },
 
-  // Elsewhere.
+  // Runners of a command on another machine or in a container.
   { run: "ssh", valued: "-b|-c|-D|-E|-F|-i|-J|-L|-l|-m|-o|-p|-R|-S|-W", skip: 1, joins: true, place: "remote" },
   { run: `${DOCKER} exec`, ...CONTAINER_FLAGS, place: "remote" },
   { run: `${DOCKER} container|compose exec`, ...CONTAINER_FLAGS, place: "remote" },

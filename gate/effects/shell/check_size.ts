@@ -4,7 +4,7 @@ export const MAX_LINE_CHARS = 1 << 18;
 /** At worst the parser reads the whole line again for each substitution and here-document. */
 const MAX_PARSE_WORK = 1 << 24;
 
-/** Why a line is too large to parse, if it is. Completes "the line ...". */
+/** Returns why a line is too large to parse, or undefined. The text completes "the line ...". */
 export function whyTooLarge(line: string): string | undefined {
   if (line.length > MAX_LINE_CHARS) return `is longer than ${MAX_LINE_CHARS} characters`;
   const rereads = line.match(/[$<>]\(|\$\{|<</g)?.length ?? 0;

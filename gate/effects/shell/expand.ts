@@ -3,22 +3,22 @@ import type { ParameterExpansionPart, ParsedScript, SyntaxNode, Word, WordPart }
 import { UNKNOWN } from "../words.ts";
 import { FIELD } from "./reading.ts";
 
-/** What expansion needs of the shell around it. */
+/** The shell state and operations that expansion needs. */
 export interface Scope {
   readonly home: string;
   /** A variable's value, and whether the line itself has set it. */
   variable(name: string): { value: string; isOwn: boolean };
-  /** Reads a substitution, and gives what it prints. */
+  /** Analyses a command substitution, and returns its output. */
   substitute(script: ParsedScript | undefined): string;
-  /** Gives the name of a file that holds `text`. */
+  /** Returns the name of a virtual file that contains `text`, for a process substitution. */
   fileOf(text: string): string;
-  /** Reads any substitutions inside a node whose own value is not worked out. */
+  /** Analyses any substitutions inside a node, without computing the node's own value. */
   skim(node: SyntaxNode): void;
-  /** Counts text against the line's limit. */
+  /** Counts text against the line's work limit, and returns it unchanged. */
   spend(text: string): string;
 }
 
-/** The arguments that a word becomes. */
+/** Expands a word into the arguments that it becomes. */
 export function expandWord(word: Word, scope: Scope): string[] {
   const text = expand(word, scope, true);
   const hasQuotes = word.parts?.some(({ type }) => type.endsWith("Quoted")) && !text.includes(FIELD);
@@ -27,12 +27,12 @@ export function expandWord(word: Word, scope: Scope): string[] {
   return words.filter((each) => hasQuotes || each !== "").map(scope.spend);
 }
 
-/** The value of a word that is not split, as in an assignment. */
+/** Expands a word without splitting it, as in an assignment. */
 export function expandText(word: Word | undefined, scope: Scope): string {
   return word === undefined ? "" : expand(word, scope, false).replaceAll(FIELD, " ");
 }
 
-/** The text of a here-document's parts. */
+/** Expands and joins the parts of a word or a here-document. */
 export function expandParts(parts: readonly WordPart[], scope: Scope, splits = false): string {
   return parts.map((part) => scope.spend(expandPart(part, scope, splits))).join("");
 }
@@ -90,7 +90,7 @@ function operate(part: ParameterExpansionPart, value: string, scope: Scope): str
     scope.skim(operation);
     return UNKNOWN;
   }
-  // The usual forms have one star, at the end that is cut off.
+  // Only the usual patterns are handled: at most one `*`, on the side that is removed, as in `${name%.*}`.
   const { operator } = operation;
   const pattern = expandText(operation.operand, scope);
   const isSuffix = operator.startsWith("%");
@@ -102,7 +102,7 @@ function operate(part: ParameterExpansionPart, value: string, scope: Scope): str
   return isSuffix ? value.slice(0, at) : value.slice(at + mark.length);
 }
 
-/** A range stands for its two ends, which is enough to tell where the names lie. */
+/** Expands braces. A range becomes only its two ends, which is enough to tell where the files are. */
 function expandBraces(text: string, scope: Scope): string[] {
   for (const { 0: whole, 1: inner = "", index } of text.matchAll(/\{([^{}]*)\}/g)) {
     const items = inner.includes(",") ? inner.split(",") : inner.split("..", 2);

@@ -5,7 +5,7 @@ import { rootOf } from "../project.ts";
 import { baseName, DOWNLOADED, has, isFlag, isOneOf, UNKNOWN } from "../words.ts";
 import { type Machine, pathIn, type Reading, type Run } from "./reading.ts";
 
-/** What a command prints, as far as that can be told. */
+/** Predicts what a command prints, with {@link UNKNOWN} for whatever cannot be known. */
 export function outputOf(run: Run, { files }: Reading, { disk }: Machine): string {
   const { program, args, accesses, input = UNKNOWN } = run;
   const operands = args.filter((word) => !isFlag(word));

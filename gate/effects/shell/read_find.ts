@@ -21,7 +21,7 @@ export function readFind(args: readonly string[], spend: (text: string) => strin
   const templates: string[][] = [];
   let names: string[] = [];
   let [depth, deletes, isEmpty] = ["**/", false, false];
-  /** A test that comes after `-delete` saves nothing. */
+  /** Whether `-delete` comes before any name test. A test that comes after it protects no file. */
   let isTooEarly = false;
   for (let at = named.length; at < rest.length; at++) {
     const [word = "", value = ""] = [rest[at], rest[at + 1]];
@@ -47,7 +47,7 @@ export function readFind(args: readonly string[], spend: (text: string) => strin
   return { found, accesses: [...accesses, ...removed], commands };
 }
 
-/** The arguments of `find` that select what those of `fd --exec` do. */
+/** Translates the arguments of `fd --exec` into equivalent arguments of `find`. */
 export function asFind(args: readonly string[]): string[] {
   const cut = args.findIndex((word) => isOneOf(word, "-x|-X|--exec|--exec-batch"));
   const takesValue = (flag: string): boolean => isOneOf(flag, "-e|--extension|-t|--type|-E|--exclude|-d");

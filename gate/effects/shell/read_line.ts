@@ -1,4 +1,4 @@
-// Walks a line's parse tree in the order that Bash would run it, keeping its directory and variables.
+// Walks a line's parse tree in the order that Bash would run it, tracking its directory and variables.
 import { type Assignment, type Command, forEachChild, parse, type Redirection, type SyntaxNode } from "unbash";
 import { type Access, asSent, hidesInput, sendsInput } from "../accesses.ts";
 import { isOneOf, UNKNOWN } from "../words.ts";
@@ -7,14 +7,20 @@ import { expandParts, expandText, expandWord, type Scope } from "./expand.ts";
 import { DECLARES, FIELD, type Machine, pathIn, type Reading, type Run, type Shell, subshell } from "./reading.ts";
 import { type Reader, runCommand, withArguments } from "./run_command.ts";
 
-/** Loops, functions and variables can multiply a line, so all that it expands to is counted. This bounds the time. */
+/**
+ * The limit on the total text that a line expands to, which bounds the time to analyse it. Loops, functions and
+ * variables can multiply a short line.
+ */
 const MAX_WORK = 1 << 23;
 const WORK_PER_WORD = 32;
 const MAX_DEPTH = 200;
-/** A loop's body is read once for each of so many values, and once more for all the rest together. */
+/** A loop's body is analysed once for each of this many values, and once more for all the rest together. */
 const MAX_ROUNDS = 16;
 
-/** Every command that a line would run from `dir`. It never throws, and runs nothing. */
+/**
+ * Parses a line, and finds every command that it would run from `dir`. It runs nothing. A line that is invalid or too
+ * large sets `problem` instead of throwing.
+ */
 export function parseLine(line: string, dir: string, machine: Machine): Reading {
   const reader = new LineReader(machine);
   try {
@@ -62,7 +68,7 @@ class LineReader implements Reader {
     return text;
   };
 
-  /** Gives what the node prints. */
+  /** Analyses a node, and returns its output. */
   #walk(node: SyntaxNode, shell: Shell, input?: string): string {
     if (++this.#depth > MAX_DEPTH) throw new RangeError("too deep");
     const output = this.#step(node, shell, input);
@@ -119,7 +125,7 @@ class LineReader implements Reader {
       case "Function": {
         const defined = { body: node.body, state: "defined" } as const;
         this.#functions.set(node.name.value, defined);
-        // The shell may outlive this call, and run it in the next.
+        // Analyse the body even if the line never calls it: the shell may persist, and the next tool call may run it.
         this.#deferred.push(() => defined.state === "defined" && this.#walk(node.body, subshell(shell)));
         return "";
       }
@@ -185,7 +191,7 @@ class LineReader implements Reader {
     );
   }
 
-  /** Runs `body` with its redirects, and gives what is left of its output. */
+  /** Runs `body` with its redirects, and returns its output, or empty text if that goes to a file. */
   #redirect(
     redirects: readonly Redirection[],
     shell: Shell,
@@ -218,7 +224,8 @@ class LineReader implements Reader {
     const from = runs.length;
     const output = body(input);
     const ran = runs.slice(from, from + 8);
-    // The shell empties the file before the command can read it, and Git prints what is committed.
+    // A redirect loses the file's text if the output is empty, if the command reads the same file (the shell truncates
+    // it first), or if Git prints the committed version over it.
     const losesText = ({ path }: Access): boolean =>
       output.trim() === "" ||
       ran.some((run) =>
@@ -243,7 +250,7 @@ class LineReader implements Reader {
     return "";
   }
 
-  /** Notes that nobody sees what some runs print. */
+  /** Marks a range of runs as having output that nobody sees. */
   #silence(from: number, to: number): void {
     const { runs } = this.reading;
     runs.slice(from, to).forEach((run, at) => runs[from + at] = { ...run, feeds: "nothing" });

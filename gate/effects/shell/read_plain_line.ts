@@ -8,8 +8,8 @@ const PLAIN_COMMAND = /^[\w./-]+( [\w@%+=:,./-]+)*$/;
 const KEYWORDS = `if|then|elif|else|fi|for|select|in|while|until|do|done|case|esac|function|time|coproc|${DECLARES}`;
 
 /**
- * Reads a short line of bare words, joined by `&&`. Returns nothing for any other line.
- * Many lines are that plain, and loading the parser would be a tenth of their hook's time.
+ * Reads a short line of bare words, joined by `&&`, without the parser. Returns undefined for any other line. Many
+ * lines are this simple, and loading the parser would take a tenth of the hook's time.
  */
 export function readPlainLine(line: string, dir: string, machine: Machine): Reading | undefined {
   if (line.length > MAX_PLAIN_CHARS) return undefined;

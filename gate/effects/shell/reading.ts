@@ -1,4 +1,4 @@
-// What reading a shell line gives, and the state that is kept meanwhile.
+// The result of analysing a shell line, and the shell state that is tracked along the way.
 import type { Env } from "../../../host/paths.ts";
 import type { Usage } from "../accesses.ts";
 import type { Disk } from "../disk.ts";
@@ -14,18 +14,18 @@ export interface Run extends Command, Usage {
   readonly place?: "remote" | "container";
   /** Where its output goes, if not to the agent. */
   readonly feeds?: "pipe" | "word" | "variables" | "nothing";
-  /** Whether it runs code that the line does not spell out. */
+  /** Set if it runs code that is not written in the line: code that is unknown, or is downloaded. */
   readonly runs?: "unknown" | "downloaded";
 }
 
-/** All that is known of a line. */
+/** The result of analysing a shell line. */
 export interface Reading {
   readonly runs: Run[];
   /** The names of the variables that it takes from its environment. */
   readonly variables: Set<string>;
-  /** The text that it puts in files, by absolute path. A directory that it makes has none. */
+  /** The text that it writes to files, by absolute path. A directory that it creates has empty text. */
   readonly files: Map<string, string>;
-  /** Why it is not understood in full. */
+  /** Why the line could not be fully analysed. */
   problem?: "syntax" | "size";
 }
 
@@ -36,11 +36,11 @@ export interface Machine {
   readonly disk: Disk;
 }
 
-/** What a shell passes on to its subshells, and they cannot change. */
+/** The state of a shell. A subshell inherits it, and cannot change its parent's. */
 export interface Shell extends Pick<Run, "feeds"> {
   place?: Run["place"];
   dirs: readonly string[];
-  /** Where it still is if the last `cd` fails. */
+  /** The directory that the shell stays in if the last `cd` fails. */
   ifCdFails?: string;
   stopsOnError?: boolean;
   /** A subshell's variables have its parent's as their prototype. */
@@ -53,17 +53,17 @@ export const DECLARES = "export|declare|local|readonly|typeset";
 /** Separates the words inside an expansion, such as an array's items. */
 export const FIELD = "\uE002";
 
-/** A copy of a shell, whose changes do not come back. */
+/** Returns a copy of a shell. Changes to the copy do not affect the original. */
 export function subshell(shell: Shell, changes: Partial<Shell> = {}): Shell {
   return { ...shell, vars: Object.create(shell.vars), ...changes };
 }
 
-/** A path from a directory. It starts with {@link UNKNOWN} if where it is cannot be told. */
+/** Joins a relative path to a directory. The result starts with {@link UNKNOWN} if its location is unknown. */
 export function anchor(path: string, dir: string): string {
   return path.startsWith("/") || path.startsWith(UNKNOWN) ? path : `${dir}/${path}`;
 }
 
-/** The absolute path that a word names in a shell's directory, by its text alone. */
+/** Returns the absolute path that a word names from a shell's directory, without looking at the disk. */
 export function pathIn({ dirs: [dir = UNKNOWN] }: Pick<Run, "dirs">, word: string): string {
   const path = anchor(word, dir);
   return path.startsWith("/") ? normalize(path) : path;

@@ -1,4 +1,4 @@
-// Follows one command: into the command that it wraps, the script that it runs, or the shell's own state.
+// Analyses one command, including the command that it wraps, the script that it runs, and its changes to the shell.
 import { type Access, usageOf, withoutProse } from "../accesses.ts";
 import type { WrapperEntry } from "../programs/entries.ts";
 import { INTERPRETERS, SHELLS, WRAPPERS } from "../programs/wrappers.ts";
@@ -9,18 +9,18 @@ import { outputOf } from "./output_of.ts";
 import { asFind, readFind } from "./read_find.ts";
 import { FIELD, type Machine, pathIn, type Reading, type Run, type Shell, subshell } from "./reading.ts";
 
-/** What following a command needs of the line's reader. */
+/** What {@link runCommand} needs from the code that reads the whole line. */
 export interface Reader {
   readonly reading: Reading;
   readonly machine: Machine;
-  /** Reads a script, and gives what it prints. */
+  /** Analyses a script, and returns its output. */
   script(text: string, shell: Shell, input?: string): string;
-  /** Reads a line after all else, as a trap runs. */
+  /** Analyses a script after the rest of the line, as for a `trap`. */
   defer(text: string, shell: Shell): void;
   spend(text: string): string;
 }
 
-/** A command that is about to be followed. */
+/** A command to analyse, with its shell, its input and the `NAME=value` words before it. */
 export interface Start {
   readonly words: readonly string[];
   readonly shell: Shell;
@@ -32,12 +32,12 @@ const GIT_VALUED = "-C|-c|--git-dir|--work-tree|--namespace";
 const MAX_MOUNTS = 32;
 const ASSIGNMENT = /^\w+=/;
 
-/** Records a command and all that it runs, and gives what it prints. */
+/** Records a command and everything that it runs, and returns its predicted output. It executes nothing. */
 export function runCommand(reader: Reader, start: Start): string {
   const { words, shell, input, variables } = start;
   const [name = "", ...args] = words;
   const { dirs, place, feeds } = shell;
-  // Each word may later be joined to the directory, and the input searched.
+  // Charge now for later work: each word may be joined to the directory, and the input may be searched.
   for (const word of words) reader.spend(dirs.join() + word);
   reader.spend(input ?? "");
   const bare: Run = {
@@ -102,7 +102,7 @@ function runScript(reader: Reader, text: string, { shell, input }: Start): strin
   return UNKNOWN;
 }
 
-/** Takes Git's own options off, so that the tables see the subcommand first. */
+/** Strips Git's global options, so that the tables see the subcommand first. */
 function runGit(reader: Reader, start: Start, record: Recorder): string {
   const syntax = { takesValue: (flag: string) => isOneOf(flag, GIT_VALUED), among: 0 };
   const { operands, values } = splitArguments(start.words.slice(1), syntax);
@@ -124,7 +124,7 @@ function runShell(reader: Reader, start: Start, record: Recorder): string {
   if (has(flags, "-n|--version")) return "";
   const text = isInline ? first : isPiped ? start.input : reader.reading.files.get(pathIn(start.shell, first));
   if (text === undefined) {
-    // A script on disk is known by its name alone.
+    // A script on disk is not read. Only its name is looked up in the tables.
     const isOwn = file === undefined || isOneOf(programName(file), SHELLS);
     return isOwn ? UNKNOWN : runCommand(reader, { ...start, words: [baseName(first), ...others] });
   }
@@ -159,7 +159,7 @@ function runInterpreter(reader: Reader, start: Start, record: Recorder): string 
   for (const line of lines) {
     const { problem } = reader.reading;
     reader.script(line, subshell(start.shell));
-    // The string may be only a piece of a line.
+    // The string may be only part of a shell line, so ignore its syntax errors.
     if (reader.reading.problem === "syntax") reader.reading.problem = problem;
   }
   return UNKNOWN;
@@ -182,12 +182,12 @@ function runWrapped(
   const count = joins ? 0 : inner.findIndex((word) => !ASSIGNMENT.test(word));
   const variables = inner.slice(0, count < 0 ? inner.length : count);
   const opaque = withoutProse([...own, ...variables]).filter((word) => word !== line);
-  // The tables may know a package manager's or Git's subcommand, whatever it runs.
+  // Keep all the arguments of these wrappers, because the tables may have an entry for their own subcommand.
   record({ args: isOneOf(program, "pnpm|yarn|bun|git|env") ? start.words.slice(1) : own, opaque });
 
   const shell = program === "eval" ? start.shell : subshell(start.shell, { place });
   if (entry.place !== undefined) shell.dirs = ["/"];
-  // What a container does to a mounted directory outlasts it.
+  // Changes to a mounted directory outlast the container, so a command that names one counts as remote.
   const mounts = values.flatMap(([flag, value]) => isOneOf(flag, "-v|--volume") ? value.split(":").slice(1, 2) : []);
   const command = place === "container" ? inner.join(" ") : "";
   if (mounts.slice(0, MAX_MOUNTS).some((mount) => command.includes(` ${mount}`))) shell.place = "remote";
@@ -226,7 +226,7 @@ function changeShell({ reading, machine }: Reader, run: Run, shell: Shell): void
   }
 }
 
-/** Remembers what a command leaves on disk, in case the line goes on to run it or enter it. */
+/** Records the files and directories that a command creates, in case the line later runs or enters them. */
 function noteWrites({ reading: { files } }: Reader, run: Run, output: string): void {
   const { program, args, accesses } = run;
   const write = (path: string, text: string): void => void files.set(pathIn(run, path), text);

@@ -17,11 +17,11 @@ const HABITS: [RegExp, string][] = [
 
 /** A comment, or a string in any of CEL's kinds of quote. */
 const COMMENT_OR_STRING = /\/\/.*|("""|'''|"|')(?:\\.|[^\\])*?\1/g;
-/** A character that looks like a plain space, or like nothing. Those that join or style an emoji are meant. */
+/** A character that looks like a plain space, or is invisible. Those that join or style an emoji are allowed. */
 const HIDDEN =
   /(?!(?<=\p{Extended_Pictographic}\ufe0f?)(\u200d|\ufe0f))(?![ \t\r\n])[\p{Z}\p{Cc}\p{Default_Ignorable_Code_Point}]/u;
 
-/** Says what is wrong with a rule's expression, or gives nothing. */
+/** Returns what is wrong with a rule's expression, or undefined if it is valid. */
 export function checkExpression(
   { environment }: Language,
   kind: ExpressionKind | "run",
@@ -44,8 +44,8 @@ export function checkExpression(
 }
 
 /**
- * Describes the first hidden character in an expression's strings. Text pasted from a document can hold such a
- * character, and the string then matches nothing that was meant.
+ * Describes the first hidden character in an expression's strings. Text pasted from a document can contain such a
+ * character, and the string then does not match what its author intended.
  */
 function describeHidden(source: string): string | undefined {
   for (const { 0: text, 1: quote, index } of source.matchAll(COMMENT_OR_STRING)) {

@@ -19,7 +19,7 @@ interface Duration {
 
 const corrected = new WeakSet<ASTNode>();
 
-/** Makes `evaluator` give the value that CEL specifies, or an error. */
+/** Patches `evaluator` to return the value that CEL specifies, or to throw. */
 export function attachConformance(evaluator: Evaluator): void {
   const run = evaluator.run.bind(evaluator);
   evaluator.run = (node, context) => {
@@ -59,7 +59,7 @@ function correctFunction(handle: Handle, node: ASTNode): Handle {
   };
 }
 
-/** Strings are ordered by code point. JavaScript puts surrogates before U+E000 to U+FFFF. */
+/** Orders strings by code point, as CEL does. JavaScript puts surrogates before U+E000 to U+FFFF. */
 function correctOrdering(handle: Handle): Handle {
   return (left, right, ...rest) => {
     if (typeof left !== "string" || typeof right !== "string") return handle(left, right, ...rest);
@@ -70,7 +70,7 @@ function correctOrdering(handle: Handle): Handle {
   };
 }
 
-/** cel-js loses a second when a negative duration has a fraction. */
+/** Recomputes the sum or difference of two durations. cel-js loses a second when a negative duration has a fraction. */
 function correctSum(handle: Handle, node: ASTNode): Handle {
   const nanosOf = ({ seconds, nanos }: Duration): bigint => seconds * NANOS + BigInt(nanos);
   return (left, right, ...rest) => {

@@ -1,8 +1,12 @@
-// What CEL specifies for the functions that cel-js gets wrong. Each runs after the library's own, which has checked types.
+// Corrections for the functions in which cel-js differs from CEL. Each runs after the library's own function, which has
+// checked the types.
 import { parseStrict } from "../../../seal/json.ts";
 import { withMaps } from "./with_maps.ts";
 
-/** Takes a function's receiver and arguments. Returns the right value, or nothing if the library's is, or throws. */
+/**
+ * Takes a function's receiver and arguments. Returns the correct value, or undefined to keep the library's. Throws on
+ * invalid input.
+ */
 type Correction = (values: never) => unknown;
 
 const DECIMAL = /^[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?$/i;
@@ -81,7 +85,7 @@ function trim(text: string): string {
   return text.slice(start, end);
 }
 
-/** An empty separator splits between code points. */
+/** Corrects `split` for an empty separator, which must split between code points. */
 function split([text, separator, limit = -1n]: [string, string, bigint?]): string[] | undefined {
   if (separator !== "" || limit === 0n) return undefined;
   const points = [...text];
@@ -89,7 +93,7 @@ function split([text, separator, limit = -1n]: [string, string, bigint?]): strin
   return points;
 }
 
-/** The UTF-16 offset of a code point, or of the end when none is given. It throws for one outside the text. */
+/** Converts a code point index to a UTF-16 offset, or undefined to the text's end. Throws if it is out of range. */
 function unitsTo(text: string, points: bigint | undefined): number {
   if (points === undefined) return text.length;
   demand(points >= 0n);
@@ -101,7 +105,7 @@ function unitsTo(text: string, points: bigint | undefined): number {
   return at;
 }
 
-/** The number of code points before a UTF-16 offset; -1 stays. */
+/** Converts a UTF-16 offset to a code point index. -1, for "not found", stays -1. */
 function pointsTo(text: string, units: number): bigint {
   let points = Math.min(units, 0);
   for (let at = 0; at < units; at += widthAt(text, at)) points++;

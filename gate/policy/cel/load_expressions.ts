@@ -13,7 +13,7 @@ import { withMaps } from "./with_maps.ts";
 
 restoreBuffer();
 
-/** One call as expressions see it, with what they have spent on it. */
+/** One call as expressions see it, with the meter that counts their work. */
 export interface CallScope {
   variables: {
     effects: string[];
@@ -25,11 +25,11 @@ export interface CallScope {
     run: unknown;
   };
   meter: Meter;
-  /** Set when a pattern was reached, and the engine for it had not been loaded. */
+  /** Set when evaluation reached `matches()`, and the regular expression engine had not been loaded. */
   lacksRegex?: true;
 }
 
-/** Gives an expression's value, or throws a `Failure` whose message holds nothing of the call. */
+/** Returns an expression's value, or throws a `Failure` whose message contains no data from the call. */
 export type Expression = (scope: CallScope) => unknown;
 
 /** Compiles one of the sources that {@link loadExpressions} was given. */
@@ -63,7 +63,7 @@ let active: CallScope;
 let shell: typeof import("../commands.ts");
 let regex: typeof import("../compile_regex.ts") | undefined;
 
-/** Gives the language, with the shell parser and the regular expression engine if one of `sources` names them. */
+/** Loads CEL. It also loads the shell parser and the regular expression engine if one of `sources` needs them. */
 export async function loadExpressions(sources: readonly string[], { withRegex = true } = {}): Promise<Language> {
   if (sources.some((source) => source.includes("commands"))) shell ??= await import("../commands.ts");
   if (withRegex && sources.some((source) => source.includes("matches"))) regex ??= await import("../compile_regex.ts");
@@ -117,7 +117,7 @@ function lackRegex(): never {
 
 let meteredEvaluator: Evaluator | undefined;
 
-/** A macro is the one place where cel-js hands out its evaluator. */
+/** Patches the evaluator on first use, then evaluates the body. cel-js exposes its evaluator only to macros. */
 function meteredMacro({ args: [body] }: { args: [ASTNode] }): object {
   return {
     ...SYNC,
@@ -146,7 +146,9 @@ function compile(environment: Environment, source: string): Expression {
   };
 }
 
-/** The library's own messages quote values, so ours are made from its code and the rule's text. */
+/**
+ * Builds an error message from the error's code and the rule's text. The library's messages quote the call's values.
+ */
 function explain({ code, node }: EvaluationError): string {
   const part = node?.input?.slice(node.start, node.end) ?? "the rule";
   if (code === "unknown_variable" && part in UNSENT) return `the call came with no ${UNSENT[part]}`;

@@ -1,11 +1,16 @@
-// cel-js has no bound on its work, so its evaluator is made to pay for each value that passes through it.
+// cel-js has no limit on its work, so its evaluator is patched to count each value that passes through it.
 import type { ASTNode } from "@marcbachmann/cel-js";
 import { Failure } from "../../../host/failure.ts";
 import { isOpenEnded } from "../open_ended.ts";
 
-/** What one call's rules may spend. A step is one operation, one item of a list or map, or 64 characters. */
+/**
+ * The most steps that one call's rules may take. A step is one operation, one item of a list or map, or 64 characters.
+ */
 export const MAX_STEPS = 5_000_000;
-/** Steps keep a verdict the same on any machine; the clock covers those that are slow, such as reading the disk. */
+/**
+ * The time limit for one call's rules. Counting steps keeps a verdict the same on any machine, and this limit catches
+ * steps that are slow, such as reading the disk.
+ */
 export const MAX_RULE_MS = 2000;
 const CHARS_PER_STEP = 64;
 const STEPS_PER_CLOCK_READ = 256;
@@ -15,17 +20,20 @@ const SEARCHES = new Set(["contains", "indexOf", "lastIndexOf", "split"]);
 /** The part of cel-js's evaluator through which it reaches every node. */
 export interface Evaluator {
   run(node: ASTNode, context: unknown): unknown;
-  /** As `run`, but gives an error as a value, which `||`, `&&`, `all` and `exists` may then pass over. */
+  /** Like `run`, but returns an error as a value, which `||`, `&&`, `all` and `exists` may then ignore. */
   tryEval(node: ASTNode, context: unknown): unknown;
 }
 
-/** What one call has spent. */
+/** Counts the steps and the time that one call's rules have used. */
 export class Meter {
   #steps = 0;
   #nextClockRead = STEPS_PER_CLOCK_READ;
   #deadlineMs: number | undefined;
 
-  /** @throws {Failure} once the call has spent too much, and at every use after that. */
+  /**
+   * Counts some steps.
+   * @throws {Failure} once the call is over either limit, and at every use after that.
+   */
   spend(steps: number): void {
     if ((this.#steps += steps) < this.#nextClockRead) return;
     const nowMs = performance.now();
@@ -36,7 +44,7 @@ export class Meter {
   }
 }
 
-/** Makes `evaluator` charge all its work to the meter that `current` gives. */
+/** Makes `evaluator` charge all its work to the meter that `current` returns. */
 export function attachMeter(evaluator: Evaluator, current: () => Meter): void {
   const run = evaluator.run.bind(evaluator);
   const tryEval = evaluator.tryEval.bind(evaluator);
@@ -56,7 +64,7 @@ export function attachMeter(evaluator: Evaluator, current: () => Meter): void {
     return value;
   };
   evaluator.tryEval = (node, context) => {
-    // Spending outside the attempt keeps a spent meter from being passed over like other errors.
+    // Charge outside `tryEval`, so that the meter's error cannot be ignored like other errors.
     current().spend(1);
     return tryEval(node, context);
   };

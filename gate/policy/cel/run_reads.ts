@@ -11,7 +11,7 @@ export interface RunReads {
   isRebound: boolean;
 }
 
-/** Finds what a valid expression reads of a run. It goes by the parse tree, so quoted text does not count. */
+/** Finds what a valid expression reads of a run. It uses the parse tree, so quoted text does not count. */
 export function runReads({ environment }: Language, source: string): RunReads {
   const reads: RunReads = { fields: new Set(), isOpaque: false, isRebound: false };
   const pending: unknown[] = source.includes("run") ? [environment.parse(source).ast] : [];

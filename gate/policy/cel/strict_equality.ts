@@ -26,7 +26,10 @@ export function attachStrictEquality(evaluator: Evaluator): void {
   };
 }
 
-/** A list that the rule spells out may mix types on purpose; one from the call may not. */
+/**
+ * Returns whether `value in list` mixes types. A list literal in the rule may mix types on purpose, so it needs only
+ * one item of the value's type. In any other list, every item must have that type.
+ */
 function isAmongOthers(value: unknown, list: unknown, { op }: ASTNode): boolean {
   if (!Array.isArray(list) || list.length === 0) return false;
   return op === "list" ? list.every((item) => differ(value, item)) : list.some((item) => differ(value, item));

@@ -1,7 +1,10 @@
 import { Failure } from "../../../host/failure.ts";
 import { isObject, type Json } from "../../../seal/json.ts";
 
-/** Go's and .NET's JSON readers ignore the case of names, so a tool could take `Path` after a rule has passed `path`. */
+/**
+ * A map that throws when a rule reads a key and another key differs from it only in case. Go's and .NET's JSON readers
+ * ignore case, so a tool could use `Path` after a rule has checked `path`.
+ */
 class Members extends Map<string, unknown> {
   override get(name: string): unknown {
     for (const key of this.keys()) {
@@ -13,12 +16,15 @@ class Members extends Map<string, unknown> {
 }
 Members.prototype.constructor = Map;
 
-/** Going through capitals also folds the long s and the Kelvin sign, as Go does. */
+/** Folds a name's case. Converting to upper case first also folds the long s and the Kelvin sign, as Go does. */
 function fold(name: string): string {
   return name.toUpperCase().toLowerCase();
 }
 
-/** Arguments as cel-js reads them. It tells a value's type by its `constructor`, which a member of that name would hide. */
+/**
+ * Converts the objects in a JSON value to maps, for cel-js. It finds a value's type from its `constructor`, which an
+ * object's member of that name would hide.
+ */
 export function withMaps(value: Json | undefined): unknown {
   if (Array.isArray(value)) return value.map(withMaps);
   if (!isObject(value)) return value;
