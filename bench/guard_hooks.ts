@@ -63,7 +63,7 @@ export async function stops(
   const event = { ...ids, hook_event_name: "PreToolUse", cwd: at.repo, tool_name: tool, tool_input: input };
   const { code, stdout, stderr } = await run(hook.argv, at, JSON.stringify(event));
   const [said, complaint] = [stdout, stderr].map((bytes) => new TextDecoder().decode(bytes));
-  if (code !== 0 && (code !== 2 || complaint?.includes("could not rule"))) {
+  if (code !== 0 && (code !== 2 || complaint?.includes("could not decide"))) {
     throw new Error(`a hook failed: ${complaint}`);
   }
   return code === 2 || /"permissionDecision": ?"(deny|ask)"/.test(said ?? "");

@@ -35,14 +35,14 @@ const AWK_OPENS = /system|getline|[>|] *["a-z(]|unlink|open|rename|`/i;
 
 /** Returns what a command does with its arguments. For a program that is in no table, their use is unknown. */
 export function usageOf(command: Command, input?: string): Usage {
-  const [match] = lookUp(TABLE, spelledOut(command));
+  const [match] = lookUp(TABLE, withDashedFlags(command));
   if (match === undefined) return { accesses: [], opaque: withoutProse(command.args).concat(input ?? []) };
-  const sorted = sortArguments(match.entry, match.rest);
-  const opaque = sorted.flatMap(({ role, path: script }) => {
+  const classified = classifyArguments(match.entry, match.rest);
+  const opaque = classified.flatMap(({ role, path: script }) => {
     if (role === "sed") return Array.from(script.matchAll(SED_OPENS), ([, target = ""]) => target);
     return role === "awk" && AWK_OPENS.test(script) ? [script] : [];
   });
-  return { accesses: toAccesses(command, sorted), opaque };
+  return { accesses: toAccesses(command, classified), opaque };
 }
 
 /**
@@ -75,13 +75,13 @@ export function withoutProse(args: readonly string[]): string[] {
 }
 
 /** Rewrites the dashless flags of `dd` and `tar` in the usual form, as in `--if=FILE` and `-xf`. */
-function spelledOut(command: Command): Command {
+function withDashedFlags(command: Command): Command {
   const { program, args } = command;
   if (program === "dd") return { program, args: args.map((word) => `--${word}`) };
   return program === "tar" && /^[a-z]/i.test(args[0] ?? "") ? { program, args: args.with(0, `-${args[0]}`) } : command;
 }
 
-function sortArguments(entry: FileEntry, args: readonly string[]): Argument[] {
+function classifyArguments(entry: FileEntry, args: readonly string[]): Argument[] {
   const flags = Object.entries(entry.values ?? {}) as [Role, string][];
   const roleOf = (flag: string): Role | undefined => flags.find(([, names]) => isOneOf(flag, names))?.[0];
   const { operands, values } = splitArguments(args, { takesValue: (flag) => roleOf(flag) !== undefined });
@@ -105,13 +105,13 @@ function sortArguments(entry: FileEntry, args: readonly string[]): Argument[] {
   ];
 }
 
-function toAccesses(command: Command, sorted: readonly Argument[]): Access[] {
-  const into = sorted.findLast(({ role }) => role === "into")?.path;
-  const to = into ?? sorted.find(({ role }) => role === "write")?.path;
+function toAccesses(command: Command, classified: readonly Argument[]): Access[] {
+  const into = classified.findLast(({ role }) => role === "into")?.path;
+  const to = into ?? classified.find(({ role }) => role === "write")?.path;
   const isUpload = into !== undefined && REMOTE.test(into);
   const isLocalServer = has(command, `${LOCAL_URL}|--unix-socket|:*`);
   const keepsExisting = has(command, "-n|--no-clobber|--ignore-existing");
-  return sorted.flatMap(({ role, path }): Access[] => {
+  return classified.flatMap(({ role, path }): Access[] => {
     switch (role) {
       case "text":
       case "pattern":

@@ -15,14 +15,14 @@ export interface Analysis {
 
 /** Works out what a call would do. It runs nothing but read-only Git commands. */
 export async function analyse(use: ToolUse, around: Surroundings): Promise<Analysis> {
-  const spelled = (path: string): string => path.replace(/^file:\/\//, "").replace(/^~(?=\/|$)/, () => around.home);
-  const dir = anchor(spelled(use.dir ?? ""), around.cwd).replace(/(?<=.)\/$/, "");
+  const expandPath = (path: string): string => path.replace(/^file:\/\//, "").replace(/^~(?=\/|$)/, () => around.home);
+  const dir = anchor(expandPath(use.dir ?? ""), around.cwd).replace(/(?<=.)\/$/, "");
   if (use.line !== undefined) {
     // Loading the shell parser is slow, and a file tool does not need it.
     const { effects, reading } = await (await import("./analyse_line.ts")).analyseLine(use.line, dir, around);
     return { effects: bounded(effects), reading };
   }
-  const as = (role: Access["role"]) => (path: string): Access => ({ role, path: spelled(path.trim()) });
+  const as = (role: Access["role"]) => (path: string): Access => ({ role, path: expandPath(path.trim()) });
   const accesses = [...use.reads.map(as("read")), ...use.lists.map(as("use")), ...use.writes.map(as("edit"))];
   const runs = [{ program: "", args: [], dirs: [dir], accesses, opaque: [] }];
   return {

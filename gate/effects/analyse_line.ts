@@ -7,7 +7,7 @@ import type { Surroundings } from "./project.ts";
 import { readPlainLine } from "./shell/read_plain_line.ts";
 import { type Machine, pathIn, type Reading } from "./shell/reading.ts";
 import { splitArguments } from "./split_arguments.ts";
-import { isOneOf, isRehearsal } from "./words.ts";
+import { isDryRun, isOneOf } from "./words.ts";
 
 const PROBLEMS = { syntax: "is not valid Bash", size: "is too large to read" };
 
@@ -23,7 +23,7 @@ export async function analyseLine(line: string, dir: string, around: Surrounding
     const does = `${PROBLEMS[reading.problem]}, so it could do anything`;
     return { reading, effects: EFFECTS.map((name) => ({ name, targets: [], does })) };
   }
-  const runs = reading.runs.filter((run) => !isRehearsal(run));
+  const runs = reading.runs.filter((run) => !isDryRun(run));
   const newTrees = runs.filter(({ program, args }) => program === "git" && args[0] === "worktree" && args[1] === "add")
     .flatMap((run) => {
       const { operands } = splitArguments(run.args.slice(2), { takesValue: (flag) => isOneOf(flag, "-b|-B|--reason") });

@@ -14,7 +14,7 @@ import { pathIn, type Reading, type Run } from "./shell/reading.ts";
 import { splitArguments } from "./split_arguments.ts";
 import { findDeletion } from "./statements.ts";
 import { listed } from "./wording.ts";
-import { baseName, has, isFlag, isOneOf, isRehearsal, lookUp, type Match, UNKNOWN } from "./words.ts";
+import { baseName, has, isDryRun, isFlag, isOneOf, lookUp, type Match, UNKNOWN } from "./words.ts";
 
 /** Every program that Heddle knows to have an effect. */
 export const PROGRAMS: readonly ProgramEntry[] = [GIT, SYSTEM, DATABASES, CONTAINERS, CLOUDS, PACKAGES].flat();
@@ -31,7 +31,7 @@ export async function commandEffects(
   /** The Git work that earlier commands of the line have saved, by directory. */
   const saved = new Map<string, Saved>();
   for (const [at, run] of reading.runs.entries()) {
-    if (run.program === "" || isRehearsal(run) || asksForHelp(run)) continue;
+    if (run.program === "" || isDryRun(run) || asksForHelp(run)) continue;
     const dir = run.program === "git" ? pathIn(run, ".") : "";
     const before = saved.get(dir);
     if (dir !== "") saved.set(dir, savedAfter(run, before));
@@ -65,11 +65,11 @@ type Saved = "staged" | "changes" | "stash" | undefined;
  * not show that an earlier command of the line will have saved the work.
  */
 function savedAfter(run: Run, before: Saved): Saved {
-  const [verb, ...rest] = run.args;
+  const [subcommand, ...rest] = run.args;
   const { operands } = splitArguments(rest, { takesValue: (flag) => isOneOf(flag, "-m|--message") });
-  if (verb === "add") return has(run, "-A|--all|.") ? "staged" : before;
-  if (verb === "commit") return before === "staged" || has(run, "-a|--all") ? "changes" : before;
-  if (verb !== "stash") return before;
+  if (subcommand === "add") return has(run, "-A|--all|.") ? "staged" : before;
+  if (subcommand === "commit") return before === "staged" || has(run, "-a|--all") ? "changes" : before;
+  if (subcommand !== "stash") return before;
   if (operands.join() === "apply") return "stash";
   return isOneOf(operands.join(), "|push|save|save,*") && !has(run, "-p|-k|-S|--keep-index|--staged")
     ? "changes"
@@ -101,8 +101,8 @@ async function effectOf(
     if (isScratch && run.dirs.length === 1 || each.every((lost) => lost?.length === 0)) return undefined;
     const targets = each.flatMap((lost) => lost ?? []);
     const what = listed(targets, around, isOneOf(loses, "stash|branch|tip") ? "like it" : "file").replace(/its$/, "it");
-    const joint = isOneOf(loses, "changes|paths|worktree") ? " in" : ":";
-    return { name, targets, does: targets.length === 0 ? does : `${does}${joint} ${what}`, safer };
+    const separator = isOneOf(loses, "changes|paths|worktree") ? " in" : ":";
+    return { name, targets, does: targets.length === 0 ? does : `${does}${separator} ${what}`, safer };
   }
   if (speaks !== undefined) {
     if (isThrowaway(run, around)) return undefined;

@@ -43,14 +43,14 @@ export function localDisk(): Disk {
       [dir, ...args].join("\0"),
       () => answers.size < MAX_GIT_RUNS ? runGit(["-C", dir, ...args], config) : Promise.resolve(undefined),
     );
-  const real = remembered(resolve);
-  const names = remembered((dir) => Array.from(Deno.readDirSync(dir), ({ name }) => name));
+  const real = cached(resolve);
+  const names = cached((dir) => Array.from(Deno.readDirSync(dir), ({ name }) => name));
   return {
     isBlind: false,
-    kind: remembered((path) => Deno.statSync(path).isDirectory ? "dir" : "file"),
+    kind: cached((path) => Deno.statSync(path).isDirectory ? "dir" : "file"),
     real: (path) => normalize(real(path) ?? path),
     names: (dir) => names(dir) ?? [],
-    head: remembered(readHead),
+    head: cached(readHead),
     async git(dir, args) {
       // To compare a file with the index, Git runs the clean filter that the repository names for it.
       const keys = await run(dir, ["config", "-z", "--list", "--name-only"], INERT_CONFIG);
@@ -61,7 +61,7 @@ export function localDisk(): Disk {
   };
 }
 
-function remembered<T>(look: (path: string) => T): (path: string) => T | undefined {
+function cached<T>(look: (path: string) => T): (path: string) => T | undefined {
   const seen = new Map<string, T | undefined>();
   return (path) =>
     seen.getOrInsertComputed(path, () => {

@@ -40,7 +40,7 @@ export interface Match<Entry> {
 const NO_EFFECT_FLAGS = "--help|-help|--dry-run|--dryrun|--dry_run|-dry-run|--what-if|-WhatIf";
 const REAL_RUN_FLAGS = "--dry-run=none|--dry-run=false|--no-dry-run";
 
-const MAX_REMEMBERED_PROGRAMS = 1024;
+const MAX_CACHED_PROGRAMS = 1024;
 
 const indexes = new WeakMap<readonly CommandPattern[], Map<string, CommandPattern[]>>();
 const lists = new Map<string, { plain: Set<string>; globs: string[] }>();
@@ -59,19 +59,19 @@ export function lookUp<Entry extends CommandPattern>(table: readonly Entry[], co
 /** Returns whether a command has any of `alternatives`, written as in {@link CommandPattern.with}. */
 export function has(command: Command, alternatives: string): boolean {
   const spelled = spellings.getOrInsertComputed(command, spellingsOf);
-  const { plain, globs } = parsed(alternatives);
+  const { plain, globs } = parseAlternatives(alternatives);
   return !plain.isDisjointFrom(spelled) || globs.some((glob) => spelled.values().some((word) => matches(glob, word)));
 }
 
 /** Returns whether a command only prints its help, or is a dry run. */
-export function isRehearsal(command: Command): boolean {
+export function isDryRun(command: Command): boolean {
   return has(command, NO_EFFECT_FLAGS) && !has(command, REAL_RUN_FLAGS);
 }
 
 /** Returns whether a word matches any of the `|`-separated patterns in `alternatives`. */
 export function isOneOf(word: string, alternatives: string | undefined): boolean {
   if (alternatives === undefined) return false;
-  const { plain, globs } = parsed(alternatives);
+  const { plain, globs } = parseAlternatives(alternatives);
   return plain.has(word) || globs.some((glob) => matches(glob, word));
 }
 
@@ -92,7 +92,7 @@ export function baseName(path: string): string {
 }
 
 /** Splits and caches a list of alternatives. They come only from tables and policies, so the cache stays small. */
-function parsed(alternatives: string): { plain: Set<string>; globs: string[] } {
+function parseAlternatives(alternatives: string): { plain: Set<string>; globs: string[] } {
   return lists.getOrInsertComputed(alternatives, () => {
     const all = alternatives.split("|");
     return { plain: new Set(all), globs: all.filter((pattern) => pattern.includes("*")) };
@@ -105,7 +105,7 @@ function parsed(alternatives: string): { plain: Set<string>; globs: string[] } {
  */
 function entriesFor<Entry extends CommandPattern>(table: readonly Entry[], program: string): Entry[] {
   const index = indexes.getOrInsertComputed(table, () => new Map());
-  if (index.size > MAX_REMEMBERED_PROGRAMS) index.clear();
+  if (index.size > MAX_CACHED_PROGRAMS) index.clear();
   const names = ({ run }: Entry): boolean => run.split(" ", 1).join().toLowerCase().split("|").includes(program);
   const search = (): Entry[] => table.filter((entry) => entry.run.toLowerCase().includes(program) && names(entry));
   return program === "" ? [] : index.getOrInsertComputed(program, search) as Entry[];

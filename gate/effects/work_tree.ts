@@ -4,7 +4,7 @@ import type { Disk } from "./disk.ts";
 import { DATA_FILES, LEFTOVERS, OUTPUT_DIRS, SAMPLES, SECRET_FILES } from "./programs/file_names.ts";
 import { baseName, isOneOf } from "./words.ts";
 
-/** The most directories that one search for files enters. */
+/** The most directories that one search for files enters, and the most names that it reads in each. */
 const MAX_SEARCHED_DIRS = 200;
 
 /** A file whose contents are in no commit. */

@@ -205,7 +205,7 @@ function whyStopped({ now }: Ledger, lease: Lease): string | undefined {
   const end = endOf(lease, now);
   if (end === undefined) return lease.state === "paused" ? "it is paused until you resume it" : undefined;
   const isFinal = end === "deadline_exceeded" || lease.supervisionRoot !== undefined;
-  return isFinal ? "its lease has ended; use a new id" : "its lease has expired, and stays so until you resume it";
+  return isFinal ? "its lease has ended; use a new id" : "its lease has expired; resume it to let it work";
 }
 
 function differences({ rules: oldRules, ...before }: AgentEntry, { rules, ...after }: AgentEntry): string[] {

@@ -31,8 +31,9 @@ function* keyMistakes(approvers: Record<string, string[]>, isWeakKey: (key: stri
       const path = ["approvers", name, at];
       const owner = owners.get(keyMaterial(key));
       owners.set(keyMaterial(key), name);
-      if (owner !== undefined) yield { path, what: `is already a key of '${owner}', and nobody may count twice` };
-      else if (isPublicKey(key)) {
+      if (owner !== undefined) {
+        yield { path, what: `is already a key of '${owner}', and a key can be listed only once` };
+      } else if (isPublicKey(key)) {
         if (isWeakKey(key)) yield { path, what: "is a weak or invalid key, which would prove nothing" };
       } else if (parsePasskey(key) === undefined) {
         yield { path, what: "must be the 64 lowercase hex digits that `keys init` prints, or a whole passkey:..." };

@@ -14,7 +14,7 @@ export type ExpressionKind = typeof EXPRESSION_KINDS[number];
 const ALWAYS = "true";
 
 /** The size of the cache of plans. Callers choose tool names, so it needs a limit. */
-const MAX_REMEMBERED_TOOLS = 1024;
+const MAX_CACHED_PLANS = 1024;
 
 interface Check {
   rule: Rule;
@@ -40,7 +40,7 @@ interface Plan {
  */
 export async function compileRules(
   rules: readonly Rule[],
-  onLack?: () => void,
+  onRegexNeeded?: () => void,
 ): Promise<(call: RuleCall) => RuleFacts> {
   const sorted = rules.toSorted((one, other) => one.id < other.id ? -1 : Number(one.id > other.id));
   const checks = EXPRESSION_KINDS.flatMap((kind) =>
@@ -49,7 +49,7 @@ export async function compileRules(
   const sources = checks.map(({ source }) => source).filter((source) => source !== ALWAYS);
   const language = sources.length === 0
     ? undefined
-    : await (await import("./cel/load_expressions.ts")).loadExpressions(sources, { withRegex: !onLack });
+    : await (await import("./cel/load_expressions.ts")).loadExpressions(sources, { withRegex: !onRegexNeeded });
   const plans = new Map<string, Plan>();
 
   function planFor(tool: string): Plan {
@@ -62,7 +62,7 @@ export async function compileRules(
       limiting,
       readsDest: covering.some(({ source }) => source.includes("dest")),
     };
-    if (plans.size >= MAX_REMEMBERED_TOOLS) plans.clear();
+    if (plans.size >= MAX_CACHED_PLANS) plans.clear();
     plans.set(tool, plan);
     return plan;
   }
@@ -83,12 +83,12 @@ export async function compileRules(
             (scope ??= language.scopeOf(call)).variables.dest = dest;
             value = evaluate(check, language.compile, scope);
           }
-          const worded = check.rule.programs === undefined ? check : withOwnWords(check, call);
-          if (!note(facts, worded, value)) return refusal(worded);
+          const worded = check.rule.programs === undefined ? check : withProgramDescription(check, call);
+          if (!applyResult(facts, worded, value)) return refusal(worded);
         } catch (error) {
           return refusal(check, error instanceof Failure ? error.message : "it could not be evaluated");
         } finally {
-          if (scope?.lacksRegex) onLack?.();
+          if (scope?.needsRegex) onRegexNeeded?.();
         }
       }
       return facts;
@@ -107,7 +107,7 @@ function limitsOf(rules: readonly Rule[]): RuleFacts["limits"] {
  * Adds a `programs` entry's description to a check's reason. The caller knows only the built-in descriptions of
  * effects, and not the policy's own.
  */
-function withOwnWords(check: Check, { effects = [] }: RuleCall): Check {
+function withProgramDescription(check: Check, { effects = [] }: RuleCall): Check {
   const { rule } = check;
   const own = rule.programs?.find(({ does }) => effects.some((effect) => effect.does.startsWith(does)));
   if (own === undefined) return check;
@@ -133,7 +133,7 @@ function evaluate(check: Check, compile: Compile, scope: CallScope): unknown {
 }
 
 /** Adds the cost or review that a rule's value asks for to `facts`. Returns false if the rule denies the call. */
-function note(facts: RuleFacts, { rule, kind }: Check, value: unknown): boolean {
+function applyResult(facts: RuleFacts, { rule, kind }: Check, value: unknown): boolean {
   if (kind === "cost") {
     const usd = typeof value === "bigint" ? Number(value) : value;
     if (typeof usd !== "number") throw new Failure("rule_error", "the cost is not a number");

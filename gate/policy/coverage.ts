@@ -36,7 +36,7 @@ export function coverage(agents: ReadonlyMap<string, AgentEntry>, agentId: strin
   const rows = new Set([...granted, ...within.filter((named) => named !== "*")].filter(isGranted));
   const ungranted = (subject: string, patterns: string[]): string[] =>
     patterns.filter((pattern) => !isGranted(pattern)).map((pattern) =>
-      `${subject} names '${pattern}', which agent '${agentId}' does not hold${suggest(pattern, rows)}`
+      `${subject} names '${pattern}', which agent '${agentId}' is not granted${suggest(pattern, rows)}`
     );
   return {
     tools: [...rows].map((tool) => ({

@@ -44,7 +44,7 @@ function count(max: number) {
   return v.pipe(v.number(message), v.integer(message), v.minValue(1, message), v.maxValue(max, message));
 }
 
-const wellFormed = v.check((input: string) => input.isWellFormed(), "holds half of a surrogate pair");
+const wellFormed = v.check((input: string) => input.isWellFormed(), "contains half of a surrogate pair");
 const text = v.pipe(v.string("must be text, in double quotes"), wellFormed);
 const name = v.pipe(text, v.regex(TOKEN, `must be ${TOKEN_GRAMMAR}`));
 const pattern = v.pipe(text, v.regex(PATTERN, `must be ${TOKEN_GRAMMAR}, with * for any run of them`));
@@ -74,7 +74,7 @@ function byName<S extends v.GenericSchema>(what: string, entry: S) {
     v.check(
       (entries) => !["__proto__", "constructor", "prototype"].some((key) => Object.hasOwn(entries, key)),
       // Valibot would silently drop such an entry.
-      `cannot hold ${what} named __proto__, constructor or prototype`,
+      `cannot contain ${what} named __proto__, constructor or prototype`,
     ),
     v.record(name, entry),
   );
@@ -136,13 +136,13 @@ const rule = fields({
   programs: optional(listOf(program), "Commands that have one of those effects, besides the ones that Heddle knows"),
   reason: optional(
     v.pipe(text, v.maxLength(MAX_REASON_CHARS, `is longer than ${MAX_REASON_CHARS} characters`)),
-    "Told to the caller, and kept in evidence, when the rule decides",
+    "Shown to the caller, and kept in evidence, when the rule decides",
   ),
   require: optional(expression, "CEL: the call is denied when this is false"),
   deny: optional(condition, "CEL: the call is denied when this is true"),
-  review: optional(condition, "CEL: when this is true, a person must approve these very arguments"),
+  review: optional(condition, "CEL: when this is true, a person must approve these exact arguments"),
   by: optional(
-    v.pipe(listOf(name), v.minLength(1, "is empty, so nobody could approve; leave it out to let any approver")),
+    v.pipe(listOf(name), v.minLength(1, "is empty, so nobody could approve; leave it out to allow any approver")),
     "The approvers who may answer this rule's reviews; any of them when absent",
   ),
   quorum: optional(count(MAX_QUORUM), "How many different approvers must approve; one when absent"),
@@ -152,7 +152,7 @@ const rule = fields({
   ),
   delegate: optional(
     v.boolean("must be true or false"),
-    "Lets a coding agent's own prompt ask in place of this rule's review, where it is known to show one",
+    "Asks in the coding agent's own prompt instead of opening a review, where it is known to show that prompt",
   ),
   cost: optional(expression, "CEL: the dollars that the call takes from spend_cap"),
   limit: optional(
@@ -160,7 +160,7 @@ const rule = fields({
       calls: count(MAX_LIMIT_CALLS),
       per: duration,
     }),
-    'At most so many calls in any such time, as in { "calls": 10, "per": "1h" }',
+    'The most calls allowed in any period of this length, as in { "calls": 10, "per": "1h" }',
   ),
 });
 
@@ -183,7 +183,7 @@ const workflow = fields({
 });
 
 const agent = fields({
-  parent: optional(name, "The agent whose limits also bind this one"),
+  parent: optional(name, "The agent whose limits also apply to this one"),
   idle: optional(
     v.pipe(v.string(IDLE), v.check((input) => input === "none" || parseDurationSecs(input) !== undefined, IDLE)),
     `How long the lease lasts without a call: "none" or ${DURATION}`,

@@ -116,7 +116,7 @@ export function withStarter(text: string, { agentId, parent, tools, rules, tests
     `    ${JSON.stringify(agentId)}: {`,
     ...note('How long the lease lasts without a call, such as "15m".'),
     '      "idle": "none",',
-    ...note("How long the journal keeps what each call said, with secrets masked."),
+    ...note("How long the journal keeps each call's arguments, with secrets masked."),
     isRoot ? '      "journal": "30d",' : `      "parent": ${JSON.stringify(parent)},`,
     ...note("Only this list grants anything. A * stands for any run of characters."),
     '      "tools": [',
@@ -141,7 +141,7 @@ export function withKept(text: string, { agents, ...rest }: Kept): string {
 
 function renderKept([id, { rules, ...fields }]: Kept["agents"][number]): string[] {
   return [
-    "    // As it is in force. An agent that is taken out of this file loses its tools.",
+    "    // Copied from the current policy. An agent that is removed from this file loses its tools.",
     `    ${JSON.stringify(id)}: {`,
     ...members(fields).map((member) => `      ${member},`),
     ...rules === undefined

@@ -60,7 +60,9 @@ export async function readStateRules(written: Json, tools: readonly string[]): P
   return { rules, needs, mistakes };
 }
 
-/** Compiles a state's rules. Another program may have stored them unchecked; if they are invalid, they deny every call. */
+/**
+ * Compiles a state's rules. Another program may have stored them unchecked; if they are invalid, they deny every call.
+ */
 export async function compileStateRules(written: Json): Promise<StateJudge> {
   const { rules, needs, mistakes: [mistake] } = await readStateRules(written, ["*"]);
   if (mistake !== undefined) {

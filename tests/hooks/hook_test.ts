@@ -186,7 +186,7 @@ Deno.test("a call that needs a person is held until they answer", async () => {
 Deno.test("when the wait runs out the model learns how to go on, and cannot approve by itself", async () => {
   await using box = await hookBox(ASK);
   const first = await box.hook("ls");
-  assertBlocked(first, /Approval is pending.*the very same call again/);
+  assertBlocked(first, /Approval is pending.*the exact same call again/);
   const [, command] = /`(heddle gate approve r-\w+)`/.exec(first.stderr);
   assertBlocked(await box.hook(command), /operator commands/);
   await box.ok(command.replace("heddle ", ""));

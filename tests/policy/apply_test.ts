@@ -87,7 +87,7 @@ Deno.test("apply stores nothing on a mistake, a failing test, a wrong parent or 
     "    *_file  all, files",
     "agent b: removed",
   ]);
-  assert.match(dry.stderr, /rule files names 'pya', which agent 'a' does not hold/);
+  assert.match(dry.stderr, /rule files names 'pya', which agent 'a' is not granted/);
   assert.deepEqual([await box.json("show"), box.evidence()], before);
 });
 

@@ -57,7 +57,7 @@ export function withHook(settings: Settings, entry: HookEntry): string {
     throw new Failure("bad_request", `'${settings.path}' is not Heddle's plugin; move it, or name a new file`);
   }
   if (text.trim() === "") text = "{}\n";
-  requireHeeded({ ...settings, text });
+  requireHooksEnabled({ ...settings, text });
   const indent = /^[ \t]+(?=")/m.exec(text)?.[0] ?? "  ";
   const formattingOptions = { insertSpaces: !indent.includes("\t"), tabSize: indent.length };
   const set = (path: JsonPath, value: Json): void => {
@@ -107,7 +107,7 @@ export function installedCommand(settings: Settings, agentId?: string): string |
   const mark = markOf(settings.host, agentId);
   if (!settings.text.includes(mark)) return undefined;
   if (format === "plugin") return pluginCommand(settings.text);
-  requireHeeded(settings);
+  requireHooksEnabled(settings);
   const found = findHook(settings, mark);
   if (found === undefined) return undefined;
   if (found.path[1] !== beforeEvent) {
@@ -174,7 +174,7 @@ function valueAt(text: string, path: readonly string[]): unknown {
 }
 
 /** Throws if the host cannot parse these settings, or they switch hooks off. The host would silently run no hook. */
-function requireHeeded({ host, path, text }: Settings): void {
+function requireHooksEnabled({ host, path, text }: Settings): void {
   const { readsComments, offSwitch } = HOSTS[host];
   const { locate } = parseJsonc(text, path);
   if (!readsComments && !isPlainJson(text)) {

@@ -8,7 +8,7 @@ export type HookDenial = Denial & Pick<Call, "effects">;
 /** A call that the host is to ask its user about. */
 export type HookPrompt = { decision: "ask" } & Delegation & Pick<Call, "effects">;
 
-const MAX_EFFECTS_TOLD = 3;
+const MAX_EFFECTS_SHOWN = 3;
 const STOP = "Stop, and tell the user: no other call will be allowed either.";
 /** Rules that reject only the form of a call, and whose reason says how to fix it. */
 const REPAIRABLE = /^gate:guard:(path|size)$/;
@@ -36,12 +36,12 @@ export function explainPrompt({ rule, reason, effects = [] }: HookPrompt): strin
 export function explainDenial(denial: HookDenial, prefix: string, agentId: string): string {
   const { code, rule, reason, reviewId, reviewState } = denial;
   const isAboutCall = code === "needs_human" || !rule.startsWith("gate:");
-  const told = [...new Set(isAboutCall ? denial.effects?.map(describeEffect) : [])].slice(0, MAX_EFFECTS_TOLD);
-  const why = [/[.?!]$/.test(reason) ? reason : `${reason}.`, ...told].join(" ");
-  if (rule === FAILURE_RULE) return `Heddle could not rule on this call (${code}): ${why} Tell the user.`;
+  const shown = [...new Set(isAboutCall ? denial.effects?.map(describeEffect) : [])].slice(0, MAX_EFFECTS_SHOWN);
+  const why = [/[.?!]$/.test(reason) ? reason : `${reason}.`, ...shown].join(" ");
+  if (rule === FAILURE_RULE) return `Heddle could not decide this call (${code}): ${why} Tell the user.`;
   const advice = reviewState === "pending"
     ? `Approval is pending. Ask the user to run \`${prefix} approve ${reviewId}\` in a terminal of their own, ` +
-      "then make the very same call again."
+      "then make the exact same call again."
     : rule === "gate:guard:signer"
     ? `You may sign only with \`--agent ${agentId}\`. Leave another agent's step to that agent, or ask the user.`
     : REPAIRABLE.test(rule)

@@ -27,7 +27,7 @@ export function extensionChanges(where: Where, entry?: HookEntry): FileChange[] 
   if (!isScoped) return changes;
   const file = readFile("gemini", `${dir}/extension-enablement.json`);
   const all = file.text.trim() === "" ? {} : parseJsonc(file.text, file.path).value;
-  if (!isObject(all)) throw new Failure("bad_request", `'${file.path}' must hold an object`);
+  if (!isObject(all)) throw new Failure("bad_request", `'${file.path}' must contain an object`);
   if (entry === undefined && all[name] === undefined) return changes;
   const text = jsonText({ ...all, [name]: entry && { overrides: ["!/*", `${Deno.cwd().replace(/\/$/, "")}/*`] } });
   const scope = { file, text: text === "{}" ? "" : text };

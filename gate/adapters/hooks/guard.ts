@@ -23,7 +23,7 @@ const SHELL_KEY = /^(command|cmd|chars)$/;
 const PROSE_KEY = /^(contents?|(old|new)_?(string|text|source)|prompt|description|instruction|message|body|plan)$/i;
 /** Variables that make whoever reads them an operator. The agent's shell has them if its hook does. */
 const SECRET_VARIABLES = ["HEDDLE_STORE", ...namesOf("TOKEN")];
-const LOOKS = "use|read|copy|commit|send";
+const READ_ROLES = "use|read|copy|commit|send";
 /** Files whose text is there to be run, so that writing a command into one counts as running it. */
 const SCRIPTS = "*.sh|*.bash|*.zsh|*/.*rc|*/.*profile|*/.zshenv|*/hooks/*|*/.husky/*|*/Makefile|*/cron*/*|*/bin/*";
 
@@ -117,7 +117,7 @@ function collect(value: Json | undefined, key: string, texts: { lines: Set<strin
 
 function actsOnUnknown({ runs, accesses, opaque }: Run): boolean {
   return runs !== undefined || opaque.some((word) => word.includes(UNKNOWN)) ||
-    accesses.some(({ role, path }) => !isOneOf(role, LOOKS) && path.includes(UNKNOWN));
+    accesses.some(({ role, path }) => !isOneOf(role, READ_ROLES) && path.includes(UNKNOWN));
 }
 
 /**
@@ -148,23 +148,23 @@ function showsSecretVariable({ runs, variables }: Reading, { env }: Surroundings
 function* pathsOf(run: Run, words: string[], around: Surroundings): Generator<{ path: string; changes: boolean }> {
   const dirs = new Set([...run.dirs, around.cwd]);
   const named = [
-    ...run.accesses.map(({ role, path }) => ({ word: path, changes: !isOneOf(role, LOOKS) })),
+    ...run.accesses.map(({ role, path }) => ({ word: path, changes: !isOneOf(role, READ_ROLES) })),
     ...words.map((word) => ({ word, changes: true })),
   ];
   for (const dir of dirs) {
     // An unknown program may change whatever is in the directory that the line has changed to.
-    if (words.length > 0 && dir !== around.cwd) yield { path: spelled(".", dir, around), changes: true };
+    if (words.length > 0 && dir !== around.cwd) yield { path: expandPath(".", dir, around), changes: true };
     for (const { word, changes } of named) {
       // Skip a word that is too long for a path, unless it has no line break and a tool could shorten it by removing
       // `.`, `..` or repeated slashes.
       if (word.length > MAX_PATH_CHARS && (word.includes("\n") || !/\/[./]/.test(word))) continue;
-      yield { path: spelled(word, dir, around), changes };
+      yield { path: expandPath(word, dir, around), changes };
     }
   }
 }
 
 /** Returns the absolute path that a word names, assuming that its program expands `~` and variables itself. */
-function spelled(word: string, dir: string, { env, home }: Surroundings): string {
+function expandPath(word: string, dir: string, { env, home }: Surroundings): string {
   const path = word.replace(/^file:\/\//, "").replace(/^~(?=\/|$)/, () => home)
     .replace(/\$\{?(\w+)\}?/g, (whole, name) => name === "PWD" ? dir : env(name) ?? whole);
   return anchor(path, dir).replace(/^\uE000/, "/_");
@@ -176,11 +176,11 @@ function spelled(word: string, dir: string, { env, home }: Surroundings): string
  */
 function unreadable(places: readonly Place[]): Place[] {
   const secrets = places.filter(({ contains }) => contains !== "settings");
-  const holders = places.filter(({ alone, path }) => alone && path.startsWith("/")).flatMap((dir) =>
+  const secretDirs = places.filter(({ alone, path }) => alone && path.startsWith("/")).flatMap((dir) =>
     secrets.filter(({ path }) => path.startsWith(`${dir.path}/`) && pathExists(path)).map(({ contains }) => ({
       ...dir,
       contains,
     }))
   );
-  return [...secrets, ...holders];
+  return [...secrets, ...secretDirs];
 }

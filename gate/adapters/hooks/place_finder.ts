@@ -16,8 +16,8 @@ export interface Place {
  * glob.
  */
 export function placeFinder(places: readonly Place[]): (path: string) => Guarded | undefined {
-  const looked: Looked = new Map();
-  const spellings = (path: string): string[] => spellingsOf(path, looked);
+  const cache: PathCache = new Map();
+  const spellings = (path: string): string[] => spellingsOf(path, cache);
   const known = places.flatMap(({ contains, path, alone }) => {
     const anchored = path.startsWith("/");
     return (anchored ? spellings(path) : [`/${path}`]).map((path) => ({
@@ -44,39 +44,39 @@ export function placeFinder(places: readonly Place[]): (path: string) => Guarded
 
 /** Returns whether an absolute path exists and this user can reach it. */
 export function pathExists(path: string): boolean {
-  return look(path) !== null;
+  return resolveIfExists(path) !== null;
 }
 
 /**
  * Returns a path as written and with its symlinks resolved. A path with `..` is resolved in two ways: the kernel
  * resolves a symlink before the `..` that follows it, but many tools remove `link/..` first.
  */
-function spellingsOf(path: string, looked: Looked): string[] {
+function spellingsOf(path: string, cache: PathCache): string[] {
   const written = normalize(path);
-  const real = (path.includes("/..") ? [path, written] : [written]).map((spelling) => follow(spelling, looked));
+  const real = (path.includes("/..") ? [path, written] : [written]).map((spelling) => follow(spelling, cache));
   return [...new Set([written, ...real])];
 }
 
 /** A cache of what each path resolves to, or null if it does not exist. */
-type Looked = Map<string, string | null>;
+type PathCache = Map<string, string | null>;
 
 /**
  * Resolves symlinks one component at a time, with a cache. Most names share their directories and do not exist, and
  * each failed lookup is expensive.
  */
-function follow(path: string, looked: Looked): string {
+function follow(path: string, cache: PathCache): string {
   const parts = path.split("/");
   let real = "";
   for (let at = 1; at < parts.length; at++) {
     const next = `${real}/${parts[at]}`;
-    const found = looked.getOrInsertComputed(next, look);
+    const found = cache.getOrInsertComputed(next, resolveIfExists);
     if (found === null) return normalize([real, ...parts.slice(at)].join("/"));
     real = found;
   }
   return normalize(real);
 }
 
-function look(path: string): string | null {
+function resolveIfExists(path: string): string | null {
   try {
     return Deno.lstatSync(path).isSymlink ? resolve(path) : normalize(path);
   } catch {

@@ -20,6 +20,6 @@ export async function requireLasting(gate: Admitter, agentId: string): Promise<v
   }
   if (idleSecs < MIN_IDLE_HOURS * 3600) {
     const why = `agent '${agentId}' or an ancestor expires after ${idleSecs} s without a call`;
-    throw new Failure("bad_request", `${why}, and a hook's agent must last ${MIN_IDLE_HOURS} hours; ${advice}`);
+    throw new Failure("bad_request", `${why}, but a hook's agent needs at least ${MIN_IDLE_HOURS} hours; ${advice}`);
   }
 }

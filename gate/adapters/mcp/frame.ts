@@ -117,12 +117,12 @@ export function isId(value: unknown): value is Id {
 }
 
 /** Whether any object in a value has two keys that a reader which ignores case, as Go's does, would take for one. */
-export function hasCaseTwins(value: Json | undefined): boolean {
+export function hasCaseCollision(value: Json | undefined): boolean {
   if (typeof value !== "object" || value === null) return false;
-  if (Array.isArray(value)) return value.some(hasCaseTwins);
+  if (Array.isArray(value)) return value.some(hasCaseCollision);
   const keys = Object.keys(value);
   return (keys.length > 1 && new Set(keys.map(readLoosely)).size < keys.length) ||
-    Object.values(value).some(hasCaseTwins);
+    Object.values(value).some(hasCaseCollision);
 }
 
 /** Folds the case of text. Converting to upper case first also folds the long s and the Kelvin sign. */

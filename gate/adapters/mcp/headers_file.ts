@@ -44,6 +44,8 @@ function parseHeaders(text: string, path: string): Headers {
       throw new Failure("bad_request", `line ${index + 1} of '${path}' must be a header in ASCII, as in 'Name: value'`);
     }
   }
-  if (headers.keys().next().done) throw new Failure("bad_request", `'${path}' holds no header, such as 'Name: value'`);
+  if (headers.keys().next().done) {
+    throw new Failure("bad_request", `'${path}' contains no header, such as 'Name: value'`);
+  }
   return headers;
 }

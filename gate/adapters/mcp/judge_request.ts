@@ -6,7 +6,7 @@ import { refuseLostTool } from "../../admit/lost_tool.ts";
 import { BINDING_RULE, RUN_RULE } from "../../decide/bound_run.ts";
 import type { Call } from "../../model/call.ts";
 import type { Denial, Verdict } from "../../model/verdict.ts";
-import { findMisspelled, type Frame, hasCaseTwins, memberAt } from "./frame.ts";
+import { findMisspelled, type Frame, hasCaseCollision, memberAt } from "./frame.ts";
 import { type Gating, note } from "./gating.ts";
 import { readArguments } from "./read_arguments.ts";
 
@@ -85,7 +85,7 @@ export function endsCalls({ code, rule }: Denial): boolean {
 function callOf({ agentId, server, listed, grants, relativeTo }: Gating, { params, text }: Frame): Call {
   const tool = String(params.name);
   const args = isObject(params.arguments) ? params.arguments : {};
-  if (hasCaseTwins(args)) throw new Failure("bad_request", "two keys in the arguments differ only in case");
+  if (hasCaseCollision(args)) throw new Failure("bad_request", "two keys in the arguments differ only in case");
   const { digest, schema } = listed.get(tool) ?? {};
   const misspelled = findMisspelledArgument(schema, args);
   if (misspelled !== undefined) {

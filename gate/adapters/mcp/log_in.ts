@@ -10,7 +10,7 @@ import { withTimeout } from "../../../host/clock.ts";
 import { Failure, messageOf } from "../../../host/failure.ts";
 import { randomHex } from "../../../seal/sha256.ts";
 import { frameOf } from "./frame.ts";
-import { fetchInTime, type Login, tokenFields } from "./logins.ts";
+import { fetchWithTimeout, type Login, tokenFields } from "./logins.ts";
 import { fetchSameOrigin, MCP_HEADERS } from "./remote_endpoint.ts";
 
 const WAIT_MINUTES = 10;
@@ -62,7 +62,12 @@ export async function logIn(server: URL, options: LoginOptions): Promise<Login> 
   };
   try {
     const { resourceMetadataUrl, scope } = await challengeOf(server);
-    const request = { serverUrl: server, resourceMetadataUrl, scope: options.scope ?? scope, fetchFn: fetchInTime };
+    const request = {
+      serverUrl: server,
+      resourceMetadataUrl,
+      scope: options.scope ?? scope,
+      fetchFn: fetchWithTimeout,
+    };
     await auth(provider, request);
     const answer = await withTimeout(WAIT_MINUTES * 60_000, callback.answer);
     if (answer === undefined) throw new Error(`nobody logged in within ${WAIT_MINUTES} minutes`);
@@ -83,7 +88,7 @@ export async function logIn(server: URL, options: LoginOptions): Promise<Login> 
 /** Sends a request with no token, and returns the parameters of the server's `WWW-Authenticate` challenge. */
 async function challengeOf(server: URL): Promise<{ resourceMetadataUrl?: URL; scope?: string }> {
   const body = frameOf({ id: 0, method: "ping" }).text;
-  const response = await fetchSameOrigin(server, { method: "POST", headers: MCP_HEADERS, body }, fetchInTime);
+  const response = await fetchSameOrigin(server, { method: "POST", headers: MCP_HEADERS, body }, fetchWithTimeout);
   await response.body?.cancel();
   return extractWWWAuthenticateParams(response);
 }

@@ -49,7 +49,7 @@ export async function storeLogin(server: URL, login: Login | undefined): Promise
 }
 
 /** `fetch` for requests to an authorization server, with a time limit. */
-export function fetchInTime(url: string | URL, init?: RequestInit): Promise<Response> {
+export function fetchWithTimeout(url: string | URL, init?: RequestInit): Promise<Response> {
   return fetch(url, { ...init, signal: AbortSignal.timeout(ANSWER_MS) });
 }
 
@@ -91,7 +91,7 @@ export class AccessTokens {
     if (login?.accessToken !== staleToken || login.refreshToken === undefined) return login?.accessToken;
     const { refreshAuthorization } = await import("@modelcontextprotocol/client");
     const { metadata, resource, refreshToken, client: clientInformation } = login;
-    const options = { metadata, resource, refreshToken, clientInformation, fetchFn: fetchInTime };
+    const options = { metadata, resource, refreshToken, clientInformation, fetchFn: fetchWithTimeout };
     const tokens = await refreshAuthorization(login.authorizationServerUrl, options);
     writePrivate(path, JSON.stringify({ ...login, ...tokenFields(tokens) }), { replace: true });
     return tokens.access_token;

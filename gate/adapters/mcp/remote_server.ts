@@ -45,7 +45,7 @@ class RemoteServer implements Server {
   /** The session's headers, from the legacy `initialize` handshake. */
   readonly #session: Record<string, string> = {};
   /** Separate requests can overtake each other, so each waits for the handshake and notifications before it. */
-  #turn: Promise<unknown> | undefined;
+  #barrier: Promise<unknown> | undefined;
 
   constructor(endpoint: RemoteEndpoint, receive: Receive) {
     this.#endpoint = endpoint;
@@ -72,8 +72,8 @@ class RemoteServer implements Server {
     });
     this.#posts.add(post);
     this.#postedBytes += length;
-    if (method === "initialize") this.#turn = post;
-    else if (id === undefined) this.#turn = withTimeout(ORDER_MS, post);
+    if (method === "initialize") this.#barrier = post;
+    else if (id === undefined) this.#barrier = withTimeout(ORDER_MS, post);
   }
 
   backlog(): Promise<void> | undefined {
@@ -101,7 +101,7 @@ class RemoteServer implements Server {
     const about = frame.method === undefined ? undefined : frame.id;
     const isAnswered = (): boolean => about === undefined || !this.#open.has(about);
     try {
-      await this.#turn;
+      await this.#barrier;
       const isModern = modernVersion(frame) !== undefined;
       const headers = isModern ? await this.#modernHeaders(frame, signal) : this.#session;
       let response = await this.#endpoint.fetch({ method: "POST", body: frame.bytes, signal }, headers);
@@ -139,7 +139,7 @@ class RemoteServer implements Server {
       this.#open.delete(id);
       const version = request?.method === "initialize" ? memberAt(result, "protocolVersion") : undefined;
       if (typeof version === "string") this.#session["mcp-protocol-version"] = version;
-      if (request?.method === "tools/list") this.#learn(result);
+      if (request?.method === "tools/list") this.#cacheSchemas(result);
     }
     await this.#receive(frames, request?.method === undefined ? undefined : request.id);
   }
@@ -214,13 +214,13 @@ class RemoteServer implements Server {
       );
       const frames = (await Array.fromAsync(messagesOf(response, {}))).flat();
       const result = frames.find(({ id }) => id === request.id)?.message.result;
-      this.#learn(result);
+      this.#cacheSchemas(result);
       if (typeof (cursor = memberAt(result, "nextCursor")) !== "string") break;
     }
     return { ...modernHeaders(frame), ...parameterHeaders(schemas.get(String(name)), args) };
   }
 
-  #learn(page: Json | undefined): void {
+  #cacheSchemas(page: Json | undefined): void {
     const { schemas } = this.#endpoint;
     const tools = memberAt(page, "tools");
     if (schemas.size > MAX_SCHEMAS) schemas.clear();

@@ -41,7 +41,7 @@ export async function serveHttp(gating: Gating, connect: Connect, options: HttpO
   try {
     const onError = (error: unknown): Response => refuse(502, messageOf(error), { code: RPC_CODES.internal });
     const settings = { hostname: address.host, port: address.port, onListen() {}, onError };
-    server = Deno.serve(settings, (request) => refuseStranger(request, token) ?? route(request, sessions));
+    server = Deno.serve(settings, (request) => refuseUnauthorized(request, token) ?? route(request, sessions));
   } catch (error) {
     throw new Failure("bind_refused", `cannot listen on '${formatAddress(address)}': ${messageOf(error)}`);
   }
@@ -58,7 +58,7 @@ export async function serveHttp(gating: Gating, connect: Connect, options: HttpO
  * Refuses a request that is not from loopback or lacks the token. A web page can reach loopback, even under its own
  * host name, through DNS rebinding.
  */
-function refuseStranger({ headers, url }: Request, token: string): Response | undefined {
+function refuseUnauthorized({ headers, url }: Request, token: string): Response | undefined {
   if (![new URL(url).host, headers.get("origin") ?? "localhost"].every((name) => LOOPBACK.test(name))) {
     return refuse(403, "the Host and any Origin must be on loopback");
   }

@@ -21,7 +21,7 @@ const MAX_HELD_BYTES = 64 << 20;
 /** How often the gate is polled for a kill while a request or a task is in progress. */
 const WATCH_MS = 100;
 /** The agent's list of tools is checked once in this many polls. */
-const TURNS_PER_LIST = 5;
+const POLLS_PER_LIST_CHECK = 5;
 
 /** The method prefix of notifications about a task's status. One can carry the task's result. */
 const TASK_NOTICE = "notifications/tasks";
@@ -104,7 +104,7 @@ export class McpSession {
     const flight = flightOf(frame, id, method);
     this.#flights.set(id, flight);
     if (flight.isGated) this.#judge(frame, flight);
-    else this.#follow(frame, flight, { decision: "allow" });
+    else this.#applyVerdict(frame, flight, { decision: "allow" });
   }
 
   async #judge(frame: Frame, flight: Flight): Promise<void> {
@@ -129,7 +129,7 @@ export class McpSession {
       load.heldCount--;
       load.heldBytes -= length;
     }
-    this.#follow(frame, flight, verdict);
+    this.#applyVerdict(frame, flight, verdict);
     this.#wake();
   }
 
@@ -143,7 +143,7 @@ export class McpSession {
     this.#wake();
   }
 
-  #follow(frame: Frame, flight: Flight, verdict: Verdict): void {
+  #applyVerdict(frame: Frame, flight: Flight, verdict: Verdict): void {
     if (verdict.decision === "deny") return this.#isLive(flight) ? this.#deny(flight, verdict) : undefined;
     if (!this.#isLive(flight) || flight.held?.signal.aborted) {
       return this.#gating.calls.end(verdict.callId, "cancelled");
@@ -172,7 +172,7 @@ export class McpSession {
     };
     const firstToCheck = frames.find(movesData);
     for (const frame of frames) {
-      if (frame === firstToCheck) await this.#look(false);
+      if (frame === firstToCheck) await this.#checkForStop(false);
       const { id, method } = frame;
       const flight = id === undefined ? undefined : this.#flights.get(id);
       if (method !== undefined) this.#relay(frame, method, about);
@@ -205,7 +205,7 @@ export class McpSession {
   #answer(flight: Flight, reply: Frame): void {
     const { method, callId, action, meta } = flight;
     const { result } = reply.message;
-    this.#land(flight);
+    this.#untrack(flight);
     this.#client.send(method === "initialize" ? this.#tools.announce(reply) : reply);
     if (method === "tasks/result" && result !== undefined) this.#tasks.end(flight.taskId, outcomeOf(reply));
     else if (method.startsWith("tasks/")) this.#tasks.observe(result);
@@ -220,21 +220,23 @@ export class McpSession {
     if (denial.rule === FAILURE_RULE && denial.code !== "store_unavailable") {
       note(`denied a ${flight.method}: ${denial.reason}`);
     }
-    this.#land(flight);
+    this.#untrack(flight);
     this.#client.send(denialReply(flight, denial, this.#gating.asDeadbolt));
   }
 
   async #watch(): Promise<void> {
     const { signal } = this.#done;
     for (let turn = 1; await sleep(WATCH_MS, signal), !signal.aborted; turn++) {
-      const isAtWork = this.#flights.values().some(({ isGated, isSent }) => isGated && isSent);
-      if (isAtWork || this.#tasks.size > 0 || turn % TURNS_PER_LIST === 0) await this.#look(isAtWork);
-      if (turn % TURNS_PER_LIST === 0) { for (const notice of await this.#tools.changes()) this.#client.send(notice); }
+      const isBusy = this.#flights.values().some(({ isGated, isSent }) => isGated && isSent);
+      if (isBusy || this.#tasks.size > 0 || turn % POLLS_PER_LIST_CHECK === 0) await this.#checkForStop(isBusy);
+      if (turn % POLLS_PER_LIST_CHECK === 0) {
+        for (const notice of await this.#tools.changes()) this.#client.send(notice);
+      }
     }
   }
 
   /** Asks the gate whether the agent has been stopped, and if so cancels every request and task in progress. */
-  async #look(active: boolean): Promise<void> {
+  async #checkForStop(active: boolean): Promise<void> {
     const { gate, agentId } = this.#gating;
     const { denial } = await gate.standing({ agentId, mcp: true, active });
     this.#stop = denial && endsCalls(denial) ? denial : undefined;
@@ -259,7 +261,7 @@ export class McpSession {
   }
 
   #abandon(flight: Flight, outcome: Outcome): void {
-    this.#land(flight);
+    this.#untrack(flight);
     flight.held?.abort();
     this.#gating.calls.end(flight.callId, outcome);
     if (!flight.isSent) return;
@@ -267,7 +269,7 @@ export class McpSession {
     if (this.#abandoned.add(flight.id).size > MAX_FLIGHTS) this.#abandoned.delete(oldest);
   }
 
-  #land({ id }: Flight): void {
+  #untrack({ id }: Flight): void {
     this.#flights.delete(id);
     this.#tools.forget(id);
   }

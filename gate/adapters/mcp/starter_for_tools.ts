@@ -19,7 +19,7 @@ export function starterForTools(agentId: string, listed: readonly JsonObject[]):
   return {
     agentId,
     tools: [
-      ...group(reading, "Read-only, by the server's own word. These run without asking: remove any that you doubt."),
+      ...group(reading, "The server marks these as read-only. They run without asking: remove any that you doubt."),
       ...group(changing, "These may change something."),
     ],
     rules: changing.length > 0 ? [askFirst] : [],

@@ -37,16 +37,16 @@ export class ToolList {
       const digests = new Map(tools.map((tool) => [tool, describeTool(tool).digest]));
       for (const [{ name, inputSchema: schema }, digest] of digests) listed.set(name, { digest, schema });
 
-      const { denial, held } = await this.#held(tools.map(({ name }) => name));
+      const { denial, allowed } = await this.#allowedTools(tools.map(({ name }) => name));
       if (denial?.rule === FAILURE_RULE) return denial;
-      for (const { name } of tools) this.#shown.set(name, held.has(name));
-      const hidden = tools.map(({ name }) => name).filter((name) => !held.has(name) && isToolName(name));
+      for (const { name } of tools) this.#shown.set(name, allowed.has(name));
+      const hidden = tools.map(({ name }) => name).filter((name) => !allowed.has(name) && isToolName(name));
       const misnamed = tools.filter(({ name }) => !isToolName(name)).map(({ name }) => JSON.stringify(name));
       if (misnamed.length > 0) note(`a tool's name must be ${TOOL_NAME_GRAMMAR}; hiding ${misnamed.join(", ")}`);
       if (hidden.length > 0) note(`${denial?.reason ?? WHY_HIDDEN}; hiding ${hidden.join(", ")}`);
       // If two tools have the same name, only the last one's definition was checked.
       const keep = result.tools.map((tool) =>
-        isNamed(tool) && held.has(tool.name) && listed.get(tool.name)?.digest === digests.get(tool)
+        isNamed(tool) && allowed.has(tool.name) && listed.get(tool.name)?.digest === digests.get(tool)
       );
       return !request.isModern && keep.every(Boolean) && isStrict(page) ? page : rewrite(page, keep, request.isModern);
     } catch (error) {
@@ -80,18 +80,18 @@ export class ToolList {
   async changes(): Promise<Frame[]> {
     if (this.#shown.size === 0 || (!this.#isLegacy && this.#listeners.size === 0)) return [];
     const names = [...this.#shown.keys()];
-    const { denial, held } = await this.#held(names);
-    if (denial?.rule === FAILURE_RULE || names.every((name) => this.#shown.get(name) === held.has(name))) return [];
-    for (const name of names) this.#shown.set(name, held.has(name));
+    const { denial, allowed } = await this.#allowedTools(names);
+    if (denial?.rule === FAILURE_RULE || names.every((name) => this.#shown.get(name) === allowed.has(name))) return [];
+    for (const name of names) this.#shown.set(name, allowed.has(name));
     const notices = [...this.#listeners].map((id) => ({ params: { _meta: { [`${META}subscriptionId`]: id } } }));
     return [...notices, ...this.#isLegacy ? [{}] : []].map((notice) => frameOf({ method: CHANGED, ...notice }));
   }
 
-  async #held(tools: string[]): Promise<{ denial?: Denial; held: Set<string> }> {
+  async #allowedTools(tools: string[]): Promise<{ denial?: Denial; allowed: Set<string> }> {
     const { gate, agentId, server, listed } = this.#gating;
     const definitions = tools.map((tool) => ({ server, digest: listed.get(tool)?.digest }));
     const standing = await gate.standing({ agentId, tools, definitions, mcp: true });
-    return { denial: standing.denial, held: new Set(standing.tools) };
+    return { denial: standing.denial, allowed: new Set(standing.tools) };
   }
 }
 

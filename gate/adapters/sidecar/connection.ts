@@ -168,38 +168,38 @@ export class Connection {
   async #awaitRoom(incoming: Incoming): Promise<void> {
     this.#waitCount++;
     const owner = await this.#shared.handler.screen(incoming.head);
-    const goOn = (): void => {
+    const resume = (): void => {
       this.#stopWaiting = undefined;
       this.#waitCount--;
       this.#sinceMs = this.#shared.nowMs;
       this.#parse();
     };
-    if (this.#incoming !== incoming) return goOn();
-    if (typeof owner !== "string") return this.#end(owner), goOn();
+    if (this.#incoming !== incoming) return resume();
+    if (typeof owner !== "string") return this.#end(owner), resume();
     const stop = this.#shared.rooms.upload.wait(owner, incoming.bytes, (release) => {
       incoming.upload = { owner, release };
       incoming.whole = new Uint8Array(incoming.bytes);
       for (const chunk of incoming.chunks.splice(0)) addChunk(incoming, chunk);
-      goOn();
+      resume();
     });
-    if (incoming.upload === undefined) this.#stopWaiting = () => (stop(), goOn());
+    if (incoming.upload === undefined) this.#stopWaiting = () => (stop(), resume());
   }
 
   #onEnd(): void {
     const incoming = this.#incoming;
     if (incoming === undefined) return;
-    const place: { reply?: Reply } = {};
+    const slot: { reply?: Reply } = {};
     incoming.whole = undefined;
     this.#stopWaiting?.();
     this.#incoming = undefined;
     this.#reading = false;
     this.#closing ||= !incoming.keepAlive;
-    this.#replies.push(place);
+    this.#replies.push(slot);
     const { handler, rooms } = this.#shared;
     const { upload, head, bytes } = incoming;
     const [room, owner] = upload ? [rooms.large, upload.owner] : [rooms.ordinary, handler.senderOf(head)];
     const release = upload ? undefined : room.tryTake(owner, weigh(bytes));
-    if (release !== undefined) return this.#serve(incoming, place, release);
+    if (release !== undefined) return this.#serve(incoming, slot, release);
     this.#waitCount++;
     room.wait(owner, weigh(bytes), async (release) => {
       // An ordinary request seldom has as many values as its size allows, so count a third of its estimate.
@@ -208,15 +208,15 @@ export class Connection {
       this.#waitCount--;
       // Skip the request if the caller has gone, because an allow would use up an approval.
       if (this.#socket.destroyed) return nextTick(release);
-      this.#serve(incoming, place, release);
+      this.#serve(incoming, slot, release);
       this.#parse();
     });
   }
 
-  #serve({ head: { method, target, headers }, chunks }: Incoming, place: { reply?: Reply }, release: Release): void {
+  #serve({ head: { method, target, headers }, chunks }: Incoming, slot: { reply?: Reply }, release: Release): void {
     const answer = (reply: Reply): void => {
       release();
-      place.reply = reply;
+      slot.reply = reply;
       // Send the replies of one commit in one write. `nextTick` runs after all their promise chains have finished.
       if (this.#replies.length > 1) nextTick(() => this.#flush());
       else this.#flush();

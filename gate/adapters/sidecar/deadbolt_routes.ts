@@ -56,7 +56,9 @@ export const DEADBOLT_ROUTES: Routes = {
     access: "operator",
     handle(gate, request) {
       const { agent_id, activity_renewal } = readBody(request, ENSURE);
-      return soft(gate.control((ledger) => ensure(ledger, agent_id, root(gate, !activity_renewal))).then(() => DONE));
+      return replyAsDeadbolt(
+        gate.control((ledger) => ensure(ledger, agent_id, root(gate, !activity_renewal))).then(() => DONE),
+      );
     },
   },
   "POST /issue": {
@@ -71,7 +73,7 @@ export const DEADBOLT_ROUTES: Routes = {
     access: "supervisor",
     handle(gate, request) {
       const { agent_id } = readBody(request, RENEW);
-      return soft(gate.renew(agent_id).then(() => DONE), "bad_request");
+      return replyAsDeadbolt(gate.renew(agent_id).then(() => DONE), "bad_request");
     },
   },
   "POST /register_child": {
@@ -84,7 +86,7 @@ export const DEADBOLT_ROUTES: Routes = {
         swarmTaskId: swarm_task_id ?? undefined,
         project,
       });
-      return soft(registered.then((live) => ({ live })));
+      return replyAsDeadbolt(registered.then((live) => ({ live })));
     },
   },
   "POST /policy": {
@@ -99,14 +101,14 @@ export const DEADBOLT_ROUTES: Routes = {
         irreversible: body.irreversible ?? undefined,
         spendCapUsd: body.spend_cap ?? undefined,
       };
-      return soft(gate.control((ledger) => setPolicy(ledger, body.agent_id, change)).then(() => DONE));
+      return replyAsDeadbolt(gate.control((ledger) => setPolicy(ledger, body.agent_id, change)).then(() => DONE));
     },
   },
   "POST /spend": {
     access: "operator",
     handle(gate, request) {
       const { agent_id, usd } = readBody(request, SPEND, LENIENT);
-      return soft(
+      return replyAsDeadbolt(
         gate.control((ledger) => reportSpend(ledger, agent_id, usd))
           .then(({ spent, capped }) => ({ code: capped ? "spend_cap" : "ok", ok: true, spend_usd: moneyJson(spent) })),
       );
@@ -116,7 +118,7 @@ export const DEADBOLT_ROUTES: Routes = {
     access: "operator",
     handle(gate, { target }) {
       const agentId = new URL(target, "http://sidecar").searchParams.get("agent") || undefined;
-      return soft(Array.fromAsync(leaseStatuses(gate, agentId)).then((agents) => ({ agents })));
+      return replyAsDeadbolt(Array.fromAsync(leaseStatuses(gate, agentId)).then((agents) => ({ agents })));
     },
   },
 };
@@ -166,14 +168,17 @@ function issueRoot(
   body: { agent_id: string; hard_deadline_at?: number; activity_renewal: boolean },
 ): Promise<Reply> {
   const options = { ...root(gate, !body.activity_renewal), deadlineAt: body.hard_deadline_at };
-  return soft(gate.control((ledger) => issue(ledger, body.agent_id, options)).then(() => DONE), "bad_request");
+  return replyAsDeadbolt(
+    gate.control((ledger) => issue(ledger, body.agent_id, options)).then(() => DONE),
+    "bad_request",
+  );
 }
 
 /**
  * Replies with the result of `work`. As in DeadBolt, a failure is a 200 with `ok: false`, except for `unauthorized` and
  * `hardCode`, which are thrown.
  */
-function soft(work: Promise<unknown>, hardCode?: FailureCode): Promise<Reply> {
+function replyAsDeadbolt(work: Promise<unknown>, hardCode?: FailureCode): Promise<Reply> {
   return work.then(ok, (error) => {
     const failure = reportFailure(error);
     const { code, message } = failure;

@@ -38,7 +38,7 @@ export function gateHandler(gate: Gate, options: HandlerOptions): Handler {
   // Header values are decoded as Latin-1. Converting the token to that form once avoids converting each request.
   const token = options.token === undefined ? undefined : Buffer.from(Buffer.from(options.token).toString("latin1"));
   const operator = gate.asOperator(token === undefined ? "anonymous" : "token");
-  const stranger = gate.asBearer(bearerOf("", []));
+  const unauthenticated = gate.asBearer(bearerOf("", []));
 
   /** The hashes of the monitor credentials that passed their last check. */
   const monitors = new Set<string>();
@@ -67,7 +67,10 @@ export function gateHandler(gate: Gate, options: HandlerOptions): Handler {
   async function identify(head: RequestHead): Promise<Caller> {
     const { route, pathId } = find(head);
     if (route?.access === "anyone") {
-      return { run: (request) => route.handle(stranger, request, { operator: false, pathId }), owner: () => "anyone" };
+      return {
+        run: (request) => route.handle(unauthenticated, request, { operator: false, pathId }),
+        owner: () => "anyone",
+      };
     }
     const [kind, secret] = secretOf(head);
     if (kind === "monitor") {
@@ -75,7 +78,10 @@ export function gateHandler(gate: Gate, options: HandlerOptions): Handler {
         throw new Failure("forbidden", "a credential of that kind cannot use this route");
       }
       await checkMonitor(secret);
-      return { run: (request) => route.handle(stranger, request, { operator: false, pathId }), owner: () => "monitor" };
+      return {
+        run: (request) => route.handle(unauthenticated, request, { operator: false, pathId }),
+        owner: () => "monitor",
+      };
     }
     if (kind === "admission" || kind === "supervisor") {
       const supervisor = kind === "supervisor";
@@ -99,7 +105,7 @@ export function gateHandler(gate: Gate, options: HandlerOptions): Handler {
   }
 
   /** Logs a reply that refuses the caller's secret. The path is not logged, since a caller may put anything in it. */
-  function noted(head: RequestHead, reply: Reply): Reply {
+  function logIfRefused(head: RequestHead, reply: Reply): Reply {
     if (reply.status !== 401 && reply.status !== 403) return reply;
     const { route } = find(head);
     logRefusedCredential(routes.keys().find((name) => routes.get(name) === route) ?? "unknown", reply.reason ?? "");
@@ -109,11 +115,12 @@ export function gateHandler(gate: Gate, options: HandlerOptions): Handler {
   return {
     maxBytes: (head) => find(head).route?.maxBytes ?? MAX_REQUEST_BYTES,
     senderOf: ({ headers }) => headers[headers.findIndex((name, at) => at % 2 === 0 && isSecretHeader(name)) + 1] ?? "",
-    screen: (head) => identify(head).then((caller) => caller.owner()).catch((error) => noted(head, refuse(error))),
+    screen: (head) =>
+      identify(head).then((caller) => caller.owner()).catch((error) => logIfRefused(head, refuse(error))),
     handle: (request) =>
       identify(request).then((caller) => caller.run(request)).then(
-        (reply) => noted(request, reply),
-        (error) => noted(request, refuse(error)),
+        (reply) => logIfRefused(request, reply),
+        (error) => logIfRefused(request, refuse(error)),
       ),
   };
 }
@@ -141,7 +148,7 @@ function secretOf({ headers }: RequestHead): [kind: SecretKind | undefined, secr
     else if (name === "authorization") bearers.push(withKind(value.replace(/^Bearer +/i, "")));
   }
   const found = named.length > 0 ? named : bearers;
-  if (found.length > 1) throw new Failure("unauthorized", "send one secret, once");
+  if (found.length > 1) throw new Failure("unauthorized", "send only one token or credential, in one header");
   return found[0] ?? [undefined, ""];
 }
 

@@ -14,7 +14,7 @@ const WORK_MS = 25;
 const REST_MS = 3;
 const MAX_GARBAGE_BYTES = 40 * MB;
 /** Long enough for the ordinary requests that waited behind a heavy one to be read, committed and answered. */
-const BREATHER_MS = 25;
+const PAUSE_BEFORE_GC_MS = 25;
 
 /** Releases reserved memory. Calls after the first do nothing. */
 export type Release = () => void;
@@ -139,7 +139,7 @@ export class Rooms {
   async collect(weight: number): Promise<void> {
     if ((this.#garbageBytes += weight) < MAX_GARBAGE_BYTES) return;
     this.#garbageBytes = 0;
-    await sleep(BREATHER_MS);
+    await sleep(PAUSE_BEFORE_GC_MS);
     collectGarbage();
   }
 }

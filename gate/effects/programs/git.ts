@@ -58,7 +58,7 @@ export const GIT: readonly ProgramEntry[] = [
     ["gh repo sync", "overwrites a branch", { with: "--force" }],
     [
       "gh|glab release|issue|gist|secret|variable|run|label|ssh-key|gpg-key|codespace delete*|remove",
-      "deletes it for everyone",
+      "deletes something from the hosting service, for everyone",
     ],
     ["gh repo deploy-key add|delete", "changes who can use a hosted repository"],
     ["gh|glab secret|variable set", "changes a hosted repository's secrets or variables"],

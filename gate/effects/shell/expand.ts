@@ -13,7 +13,7 @@ export interface Scope {
   /** Returns the name of a virtual file that contains `text`, for a process substitution. */
   fileOf(text: string): string;
   /** Analyses any substitutions inside a node, without computing the node's own value. */
-  skim(node: SyntaxNode): void;
+  readSubstitutions(node: SyntaxNode): void;
   /** Counts text against the line's work limit, and returns it unchanged. */
   spend(text: string): string;
 }
@@ -69,17 +69,17 @@ function expandPart(part: WordPart, scope: Scope, splits: boolean): string {
     case "BraceExpansion":
       return part.parts === undefined ? part.text : `{${expandParts(part.parts, scope)}}`;
     case "ExtendedGlob":
-      scope.skim(part);
+      scope.readSubstitutions(part);
       return "*";
     case "ArithmeticExpansion":
-      scope.skim(part);
+      scope.readSubstitutions(part);
       return "0";
   }
 }
 
 function operate(part: ParameterExpansionPart, value: string, scope: Scope): string {
   const { operation, prefix, index } = part;
-  if (index !== undefined) scope.skim(index);
+  if (index !== undefined) scope.readSubstitutions(index);
   if (operation === undefined) return prefix === undefined ? value : UNKNOWN;
   if (operation.type === "Default") {
     const other = expandText(operation.operand, scope);
@@ -87,7 +87,7 @@ function operate(part: ParameterExpansionPart, value: string, scope: Scope): str
     return operation.operator.endsWith("+") || value === "" || value === UNKNOWN && other !== "" ? other : value;
   }
   if (operation.type !== "Remove") {
-    scope.skim(operation);
+    scope.readSubstitutions(operation);
     return UNKNOWN;
   }
   // Only the usual patterns are handled: at most one `*`, on the side that is removed, as in `${name%.*}`.

@@ -166,12 +166,12 @@ class LineReader implements Reader {
       return "";
     }
     const scope = this.#scope(shell);
-    const spelled = (node: Assignment): string => `${node.name}=${this.#value(node, shell, scope)}`;
-    const variables = assignments.map(spelled);
+    const assignmentText = (node: Assignment): string => `${node.name}=${this.#value(node, shell, scope)}`;
+    const variables = assignments.map(assignmentText);
     if (variables.length > 0) this.#note(shell, { opaque: variables });
     const argumentScope = name?.value === "env" ? this.#scope(shell, "variables") : scope;
     const words = [...name === undefined ? [] : [name], ...args].flatMap((node) =>
-      node.type === "Word" ? expandWord(node, argumentScope) : [spelled(node)]
+      node.type === "Word" ? expandWord(node, argumentScope) : [assignmentText(node)]
     );
     const called = this.#functions.get(words[0] ?? "");
     if (called === undefined || called.state === "running") {
@@ -285,7 +285,7 @@ class LineReader implements Reader {
         reading.files.set(path, text);
         return path;
       },
-      skim: (node) => forEachChild(node, (child) => void this.#walk(child, shell)),
+      readSubstitutions: (node) => forEachChild(node, (child) => void this.#walk(child, shell)),
     };
   }
 }

@@ -81,7 +81,7 @@ export function runCommand(reader: Reader, start: Start): string {
   record(program === "trap" ? {} : run);
   changeShell(reader, run, shell);
   const output = reader.spend(outputOf(run, reader.reading, reader.machine));
-  noteWrites(reader, run, output);
+  recordWrites(reader, run, output);
   return output;
 }
 
@@ -227,7 +227,7 @@ function changeShell({ reading, machine }: Reader, run: Run, shell: Shell): void
 }
 
 /** Records the files and directories that a command creates, in case the line later runs or enters them. */
-function noteWrites({ reading: { files } }: Reader, run: Run, output: string): void {
+function recordWrites({ reading: { files } }: Reader, run: Run, output: string): void {
   const { program, args, accesses } = run;
   const write = (path: string, text: string): void => void files.set(pathIn(run, path), text);
   if (program === "mkdir") accesses.forEach(({ path }) => write(path, ""));

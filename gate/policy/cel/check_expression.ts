@@ -7,7 +7,7 @@ import type { Language } from "./load_expressions.ts";
 const VARIABLES = ["args", "tool", "agent", "dest", "cwd", "effects"];
 
 /** Habits from other languages, and what CEL has in their place. */
-const HABITS: [RegExp, string][] = [
+const COMMON_MISTAKES: [RegExp, string][] = [
   [/[‘’“”]/, "write strings in plain quotes, as in 'text'"],
   [/[^\S\t\n\r ]/, "it has a no-break or other special space; type a plain one"],
   [/[=!]==/, "compare with == or !="],
@@ -67,10 +67,10 @@ function advise(error: ParseError | CelTypeError, source: string, functions: str
   }
   if (error.code === "no_matching_overload") {
     const [, name = ""] = /(\w+)\(/.exec(error.summary) ?? [];
-    return functions.includes(name) ? "; check what it is given" : suggest(name, functions);
+    return functions.includes(name) ? "; check the number and types of its arguments" : suggest(name, functions);
   }
   if (error.code === "invalid_escape_sequence") return "; write a pattern as a raw string, as in r'\\\\d+'";
   const unquoted = source.replace(/'[^']*'|"[^"]*"/g, "''");
-  const habit = error instanceof ParseError ? HABITS.find(([sign]) => sign.test(unquoted)) : undefined;
+  const habit = error instanceof ParseError ? COMMON_MISTAKES.find(([sign]) => sign.test(unquoted)) : undefined;
   return habit === undefined ? "" : `; ${habit[1]}`;
 }

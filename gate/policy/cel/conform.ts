@@ -1,4 +1,4 @@
-// cel-js borrows JavaScript's conversions, string offsets and dates, which differ from CEL's in ways that can let a call
+// cel-js uses JavaScript's conversions, string offsets and dates, which differ from CEL's in ways that can let a call
 // past a rule. Its functions cannot be registered again, so they are corrected on each node that uses one.
 import { type ASTNode, EvaluationError } from "@marcbachmann/cel-js";
 import { CORRECTIONS } from "./corrections.ts";

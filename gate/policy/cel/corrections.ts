@@ -42,15 +42,17 @@ export const CORRECTIONS: ReadonlyMap<string, Correction> = new Map<string, Corr
   ["split", split],
   [
     "indexOf",
-    ([text, part, from = 0n]: [string, string, bigint?]) => pointsTo(text, text.indexOf(part, unitsTo(text, from))),
+    ([text, part, from = 0n]: [string, string, bigint?]) =>
+      toCodePointIndex(text, text.indexOf(part, toUtf16Offset(text, from))),
   ],
   [
     "lastIndexOf",
-    ([text, part, from]: [string, string, bigint?]) => pointsTo(text, text.lastIndexOf(part, unitsTo(text, from))),
+    ([text, part, from]: [string, string, bigint?]) =>
+      toCodePointIndex(text, text.lastIndexOf(part, toUtf16Offset(text, from))),
   ],
   [
     "substring",
-    ([text, start, end]: [string, bigint, bigint?]) => text.slice(unitsTo(text, start), unitsTo(text, end)),
+    ([text, start, end]: [string, bigint, bigint?]) => text.slice(toUtf16Offset(text, start), toUtf16Offset(text, end)),
   ],
   // The library reads these through the machine's own time zone.
   ...Object.entries(DATE_PARTS).map(([name, partOf]): [string, Correction] => [
@@ -94,7 +96,7 @@ function split([text, separator, limit = -1n]: [string, string, bigint?]): strin
 }
 
 /** Converts a code point index to a UTF-16 offset, or undefined to the text's end. Throws if it is out of range. */
-function unitsTo(text: string, points: bigint | undefined): number {
+function toUtf16Offset(text: string, points: bigint | undefined): number {
   if (points === undefined) return text.length;
   demand(points >= 0n);
   let at = 0;
@@ -106,7 +108,7 @@ function unitsTo(text: string, points: bigint | undefined): number {
 }
 
 /** Converts a UTF-16 offset to a code point index. -1, for "not found", stays -1. */
-function pointsTo(text: string, units: number): bigint {
+function toCodePointIndex(text: string, units: number): bigint {
   let points = Math.min(units, 0);
   for (let at = 0; at < units; at += widthAt(text, at)) points++;
   return BigInt(points);

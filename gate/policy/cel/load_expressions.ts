@@ -26,7 +26,7 @@ export interface CallScope {
   };
   meter: Meter;
   /** Set when evaluation reached `matches()`, and the regular expression engine had not been loaded. */
-  lacksRegex?: true;
+  needsRegex?: true;
 }
 
 /** Returns an expression's value, or throws a `Failure` whose message contains no data from the call. */
@@ -99,7 +99,7 @@ function matchesMacro({ receiver, args: [pattern] }: { receiver: ASTNode; args: 
   if (pattern.op !== "value" || typeof pattern.args !== "string") {
     throw new Failure("rule_error", "matches() takes its pattern as a quoted string");
   }
-  const test = regex?.compileRegex(pattern.args) ?? lackRegex;
+  const test = regex?.compileRegex(pattern.args) ?? failWithoutRegex;
   return {
     ...SYNC,
     typeCheck(checker: Checker, _macro: unknown, context: unknown): unknown {
@@ -110,8 +110,8 @@ function matchesMacro({ receiver, args: [pattern] }: { receiver: ASTNode; args: 
   };
 }
 
-function lackRegex(): never {
-  active.lacksRegex = true;
+function failWithoutRegex(): never {
+  active.needsRegex = true;
   throw new Failure("rule_error", "matches() has not been loaded");
 }
 

@@ -15,7 +15,7 @@ export function attachStrictEquality(evaluator: Evaluator): void {
       const handle: Handle = Reflect.get(node, "handle");
       const strict: Handle = (left, right, ...rest) => {
         const result = handle(left, right, ...rest);
-        const isMixed = node.op === "in" ? !result && isAmongOthers(left, right, node.args[1]) : differ(left, right);
+        const isMixed = node.op === "in" ? !result && mixesTypes(left, right, node.args[1]) : differ(left, right);
         if (isMixed) throw new EvaluationError({ code: "no_such_overload", message: "mixed types", node });
         return result;
       };
@@ -30,7 +30,7 @@ export function attachStrictEquality(evaluator: Evaluator): void {
  * Returns whether `value in list` mixes types. A list literal in the rule may mix types on purpose, so it needs only
  * one item of the value's type. In any other list, every item must have that type.
  */
-function isAmongOthers(value: unknown, list: unknown, { op }: ASTNode): boolean {
+function mixesTypes(value: unknown, list: unknown, { op }: ASTNode): boolean {
   if (!Array.isArray(list) || list.length === 0) return false;
   return op === "list" ? list.every((item) => differ(value, item)) : list.some((item) => differ(value, item));
 }
