@@ -7,7 +7,7 @@ import { checkName } from "../shuttle/model/names.ts";
 import { settingsFrom } from "../shuttle/shuttle.ts";
 
 /**
- * Loads the key that `keys init` made for a person. It never makes one.
+ * Loads the key that `keys init` created for an approver. It never creates one.
  * @throws {Failure} `no_key` when there is none; `bad_key` when another user could read it.
  */
 export async function keyHolder(approver: string, env: Env = processEnv): Promise<KeyHolder> {

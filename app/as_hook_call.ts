@@ -10,7 +10,10 @@ import { matches } from "../host/pattern.ts";
 import type { JsonObject } from "../seal/json.ts";
 import { hookScope } from "./run_hook.ts";
 
-/** The host that has a tool of this name. An MCP server's `write_file` is told from Gemini CLI's by its arguments. */
+/**
+ * Returns the host that has a tool of this name. The arguments distinguish an MCP server's `write_file` from Gemini
+ * CLI's.
+ */
 export function hostOf(tool: string, args: JsonObject = {}): HostName | undefined {
   const { reads = [], lists = [], writes = [] } = toolUse(tool, args) ?? {};
   const isFileCall = /^[A-Z]/.test(tool) || [...reads, ...lists, ...writes].length > 0;
@@ -21,7 +24,7 @@ export function hostOf(tool: string, args: JsonObject = {}): HostName | undefine
   });
 }
 
-/** A call with what the hook would add to it. Its directory is the current one unless it names another. */
+/** Adds to a call the facts that the hook would add. Its directory defaults to the current one. */
 export async function asHookCall(
   gate: Admitter,
   call: Call,
@@ -34,7 +37,7 @@ export async function asHookCall(
     : undefined;
   const scope = hookScope(cwd, { commandNames });
   const { project } = await gate.standing({ agentId: call.agentId });
-  // A conversation, which alone has a project, signs as the agent whose hook it has.
+  // Only a conversation's lease has a project. A conversation signs as the agent that its hook was installed for.
   const agentId = project === undefined ? call.agentId : call.agentId.replace(/\/.*/, "");
   const inspection = { ...scope, host, agentId, project: project ?? findProject(cwd, scope.env) };
   const found = await inspectCall({ tool, arguments: patch?.arguments ?? given, cwd }, inspection);

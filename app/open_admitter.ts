@@ -4,8 +4,8 @@ import { Failure } from "../host/failure.ts";
 import { credentialFromEnv } from "../host/gate_variables.ts";
 
 /**
- * The gate as an agent's side reaches it: through the sidecar at an address, with the environment's secret, or else
- * directly in the store. It never falls back from one to the other. `isBusy` is for a process that makes many calls.
+ * Connects an agent's side to the gate: through the sidecar at an address, with the environment's secret, or else
+ * directly to the store. It never falls back from one to the other. `isBusy` is for a process that makes many calls.
  * @throws {Failure} `bind_refused` for an address that is not local; `bad_request` for a credential with no address.
  */
 export async function openAdmitter(

@@ -6,10 +6,10 @@ import { type Env, processEnv } from "../host/paths.ts";
 import type { BoundRunReader } from "./join/bound_run_reader.ts";
 
 /**
- * Opens the gate that the environment names, under any settings that are passed. `inspect` is for audits: it also
- * opens a store that has lost history, and that store takes no write. With that or `existing`, no store is made on
- * PostgreSQL. Evidence names the OS user unless `actor` is given.
- * @throws {Failure} `store_unavailable`, saying why; `not_found` when there is none and none is made.
+ * Opens the gate that the environment names; settings in `given` take precedence. `inspect` is for audits: it also
+ * opens a store that has lost history, which then accepts no writes. With `inspect` or `existing`, a missing PostgreSQL
+ * store is not created. Evidence names the OS user unless `actor` is given.
+ * @throws {Failure} `store_unavailable`, saying why; `not_found` when there is no store and none is created.
  */
 export async function openGate(
   given: Partial<GateSettings> = {},
@@ -29,7 +29,7 @@ export async function openGate(
     const { withWitness } = await import("../gate/store/witness.ts");
     backend = withWitness(backend, { witnessPath, others: [dbPath, eventsPath] });
   }
-  // Learning the user's name takes a tenth of a hook's time.
+  // Looking up the user's name takes a tenth of a hook's time, so hooks pass `actor`.
   const actor = options.actor ?? `user:${(await import("../host/os_user.ts")).osUser()}`;
   const gate: Gate = Gate.over(new Store(backend, settings.idleSecs), settings, {
     actor,

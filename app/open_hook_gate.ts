@@ -8,14 +8,14 @@ import { openGate } from "./open_gate.ts";
 
 const MAX_CREDENTIAL_BYTES = 1024;
 
-/** A sidecar, and the file of the credential for it. */
+/** A sidecar's address, and the file that contains the credential for it. */
 export interface HookSidecar {
   readonly address: string;
   readonly credentialFile: string;
 }
 
 /**
- * The gate as a hook reaches it. It makes no store, and takes no secret from the environment, which the agent shares.
+ * Opens the gate for a hook. It creates no store, and reads no secret from the environment, which the agent shares.
  * @throws {Failure} `store_unavailable` when there is no store; `bad_request` for a file with no lineage credential.
  */
 export async function openHookGate(sidecar: HookSidecar | undefined): Promise<Admitter> {

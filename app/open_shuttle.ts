@@ -6,7 +6,7 @@ import { gateFinder, guardMoves } from "./join/guard_moves.ts";
 import { readRules } from "./join/read_rules.ts";
 import { openFileLog, openLog } from "./open_log.ts";
 
-/** Settings that win over the environment, and the parts that can be replaced. */
+/** Settings that override the environment, and the parts that can be replaced. */
 export type ShuttleOptions =
   & Partial<ShuttleSettings & Pick<Shuttle, "clock" | "guard" | "progress">>
   & {
@@ -16,8 +16,8 @@ export type ShuttleOptions =
   };
 
 /**
- * Opens the workflow engine, for the command line, the sidecar and the library alike. It creates nothing yet.
- * Each move is put to the gate that the environment names, if there is one by then.
+ * Opens the workflow engine, for the command line, the sidecar and the library alike. It creates no files yet. Each
+ * move is checked by the environment's gate, if one exists at the time of the move.
  */
 export function openShuttle(options: ShuttleOptions = {}): Shuttle {
   const { env = processEnv, clock = systemClock, progress } = options;

@@ -6,8 +6,8 @@ import { processEnv } from "../host/paths.ts";
 import { gateFinder } from "./join/guard_moves.ts";
 
 /**
- * What applying a file about `agentId` alone would undo: that agent's own policy, if `isTaken`, and the rest of the
- * file that was last applied. It makes and migrates no store.
+ * Returns what would be lost by applying a policy file that names only `agentId`: the rest of the file that was last
+ * applied, and whether that agent already has a policy (`isTaken`). It neither creates nor migrates a store.
  */
 export async function policyInForce(agentId?: string): Promise<Kept & { isTaken: boolean }> {
   using finder = gateFinder(processEnv);

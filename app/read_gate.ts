@@ -1,4 +1,4 @@
-// Opening the gate to look at it. A reading command never creates a store.
+// Opens the gate for commands that only read, which never create a store.
 import { Gate } from "../gate/admit/gate.ts";
 import { MemoryBackend } from "../gate/store/memory_backend.ts";
 import { type GateSettings, gateSettings, storeName } from "../gate/store/settings.ts";
@@ -26,7 +26,7 @@ export async function findGate(given: Partial<GateSettings> = {}): Promise<Gate 
   });
 }
 
-/** A path that cannot be looked at is not absent: opening the store says what is wrong with it. */
+/** Returns whether a path is missing. An inaccessible path counts as present, so that opening the store reports why. */
 function isAbsent(path: string): boolean {
   try {
     return unlessMissing(() => Deno.lstatSync(path)) === undefined;
@@ -35,13 +35,13 @@ function isAbsent(path: string): boolean {
   }
 }
 
-/** A gate in memory that has seen nothing, for a command that has an answer without a store. */
+/** Returns an empty in-memory gate, for a command that can answer without a store. */
 export function emptyGate(given: Partial<GateSettings> = {}): Gate {
   const settings = gateSettings(given);
   return Gate.over(new Store(new MemoryBackend(settings.clock), settings.idleSecs), settings);
 }
 
-/** The failure of a command that needs a store and finds none. */
+/** Returns the failure for a command that needs a store and finds none. */
 export function noStore(): Failure {
   const advice = "`heddle gate apply FILE` makes one, and HEDDLE_HOME or HEDDLE_STORE names another";
   return new Failure("not_found", `there is no store at ${storeName(gateSettings())}; ${advice}`);

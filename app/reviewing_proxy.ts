@@ -5,8 +5,8 @@ import type { Gate } from "../gate/admit/gate.ts";
 import type { Call } from "../gate/model/call.ts";
 
 /**
- * Whether a hook's call needs a person, and goes on to a proxy that will put it before one too. Any doubt gives false,
- * and the hook then asks for itself.
+ * Returns whether a hook's call needs a person and will next reach an MCP proxy that also asks for one, so that the
+ * hook need not. On any doubt it returns false, and the hook asks.
  */
 export async function isReviewedByProxy(gate: Gate, call: Call, { mcpTools }: Host): Promise<boolean> {
   const prefixOf = (server: string): string => `${mcpTools.replace("*", server)}${mcpTools.slice(3, -1)}`;
@@ -27,7 +27,7 @@ export async function isReviewedByProxy(gate: Gate, call: Call, { mcpTools }: Ho
   }
 }
 
-/** A host starts its hook through a shell. */
+/** Returns a process's parent id. A host starts its hook through a shell, so the host may be the hook's grandparent. */
 async function parentOf(pid: number): Promise<number> {
   if (Deno.build.os === "linux") {
     return Number(/^PPid:\s*(\d+)/m.exec(Deno.readTextFileSync(`/proc/${pid}/status`))?.[1]);

@@ -20,7 +20,7 @@ export interface HookSetup extends Omit<HookOptions, "scope"> {
 }
 
 /**
- * Answers one event, with a guard over the state of both halves. Gives any denial or question.
+ * Answers one hook event, guarding the gate's and the workflow engine's files. Returns any denial or question.
  * @throws {Failure} when the gate cannot be reached.
  */
 export async function runHook(event: HookEvent, setup: HookSetup): ReturnType<typeof answerEvent> {
@@ -40,7 +40,7 @@ export async function runHook(event: HookEvent, setup: HookSetup): ReturnType<ty
   }
 }
 
-/** What the guard keeps from an agent that works in `cwd`. */
+/** Returns the paths and commands that the guard protects from an agent working in `cwd`. */
 export function hookScope(cwd: string, setup: Pick<HookSetup, "commandNames"> & Partial<HookSetup>): InspectScope {
   const { sidecar, commandNames, settingsFile } = setup;
   // A user with no home has nothing under it to guard, which is no reason to fail.

@@ -36,7 +36,7 @@ export async function serve(
     ...monitorRoutes(gate, workflowMetrics(openEngine)),
   };
   const listener = await listen(options.address, gateHandler(gate, { routes, token: options.token }), options);
-  // A sweep that fails is made good by the next.
+  // If a sweep fails, the next one catches up.
   const sweeper = setInterval(() => sweepReviews(gate).then(() => expireJournal(gate)).catch(reportFailure), SWEEP_MS);
   return {
     address: listener.address,

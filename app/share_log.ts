@@ -118,10 +118,10 @@ async function copyLog(local: Shuttle, shared: RunLog, options: Options): Promis
     .sort((left, right) => (left.retiredAtSeq ?? Number.MAX_VALUE) - (right.retiredAtSeq ?? Number.MAX_VALUE));
   const acknowledged = [await shared.readNote(ACKNOWLEDGEMENTS_FILE), await log.readNote(ACKNOWLEDGEMENTS_FILE)];
   await shared.locked(async () => {
-    // A try that was cut off may have committed only now.
+    // An earlier attempt that was interrupted may have committed just now.
     if (await shared.passesThrough(log.head())) return;
     refuseUsed();
-    // The mark comes first, so that no crash leaves two logs in service.
+    // Mark the local log first, so that a crash cannot leave two logs in use.
     markMoving(stateDir, true);
     await publishMoreKeys(shared, keys);
     await shared.shared?.write(

@@ -7,7 +7,10 @@ import type { Shuttle } from "../shuttle/shuttle.ts";
 /** Less than a scraper's usual timeout. A log that is being indexed takes longer, and is counted by a later scrape. */
 const SCRAPE_MS = 4000;
 
-/** Gives the function that answers a scrape for the workflow log. A log that does not answer is a figure, not an error. */
+/**
+ * Returns a function that renders the workflow log's metrics. If the log does not answer, `log_up` is 0 and the scrape
+ * still succeeds.
+ */
 export function workflowMetrics(openEngine: () => Shuttle): () => Promise<string> {
   let reading: Promise<string | undefined> | undefined;
   async function read(): Promise<string> {

@@ -13,7 +13,7 @@ export default defineCommand({
   args: { dir: text("DIR", "A new or empty directory") },
   flags: {
     since: optional(pastTime("Leave out the gate's calls from before this, such as 90d or 2027-01-01")),
-    journal: toggle("Include the journal: what each call said, with its secrets masked"),
+    journal: toggle("Include the journal: each call's arguments, with secrets masked"),
     force: toggle("Write it even though the audit has findings"),
   },
   async run({ dir, force, since, journal }) {

@@ -5,7 +5,7 @@ import { defineCommand } from "./command.ts";
 import { toggle } from "./flags.ts";
 
 export default defineCommand({
-  brief: "Print a signed statement of where the gate's evidence and the workflow log stand",
+  brief: "Print a signed statement of where the gate's evidence and the workflow log end",
   details: "Keep it where this machine cannot change it. `audit --against FILE` then also detects a history that " +
     "was cut off or rewritten. It first audits what is new since the last one, and signs nothing on a finding.",
   examples: ["checkpoint >> /mnt/elsewhere/checkpoints.jsonl"],

@@ -4,14 +4,14 @@ import type { Parameter } from "./flags.ts";
 /** Named flags or arguments. Flags are written in camel case here and in kebab case on the command line. */
 export type Parameters = Record<string, Parameter<unknown>>;
 
-/** What parsing gives for each parameter. */
+/** The parsed value of each parameter. */
 export type Values<P extends Parameters> = { [K in keyof P]: P[K] extends Parameter<infer T> ? T : never };
 
 /** How a command was called. */
 export interface Invocation {
   /** The name to print wherever the program names itself. */
   name: ProgramName;
-  /** What stands before this half's commands in advice: `heddle`, `heddle gate`, `shuttle` or `deadbolt`. */
+  /** What to print before a command's name in advice: `heddle`, `heddle gate`, `shuttle` or `deadbolt`. */
   prefix: string;
   /** The words that `rest` takes. */
   rest: string[];
@@ -29,9 +29,9 @@ export interface Command<F extends Parameters = Parameters, A extends Parameters
   args?: A;
   /** Any number of words, such as a command after `--`. Beside `args`, it takes only those after `--`. */
   rest?: Parameter<string>;
-  /** The exit code of a failure, where it is not that of the command's half. */
+  /** The exit code of a failure, if it differs from the usual one for gate or workflow commands. */
   failureExit?: number;
-  /** Gives the exit code, or nothing for 0. */
+  /** Runs the command, and returns the exit code, or nothing for 0. */
   run(values: Values<F> & Values<A>, call: Invocation): void | number | Promise<void | number>;
 }
 
@@ -48,15 +48,15 @@ export class UsageError extends Error {}
 /** Loads a command. Nothing is loaded for commands that are not called, which keeps start-up short. */
 export type CommandLoader = () => Promise<{ default: Command }>;
 
-/** Commands that stand under one word, or under the program's name. */
+/** The commands under one word, such as `gate`, or under the program's name. */
 export interface Group {
   brief: string;
   /** Whose conventions the commands follow for failures and repeated flags. Inherited when absent. */
   half?: "gate" | "shuttle";
-  /** Flags that may also stand before the command, and whether each takes a value. */
+  /** Flags that may also come before the command, and whether each takes a value. */
   leadingFlags?: Record<string, "value" | "switch">;
   commands: Record<string, CommandLoader | Group>;
-  /** Titles for `--help`, each keyed by the first of the commands that it stands over. */
+  /** Headings for `--help`, each keyed by the first command under it. */
   headings?: Record<string, string>;
   /** The command that the group's own word runs, when none of `commands` follows it. */
   own?: CommandLoader;

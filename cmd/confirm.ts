@@ -1,11 +1,11 @@
 import { writeAll } from "../host/private_files.ts";
 
-/** Whether a person is there to answer {@link confirm}. */
+/** Returns whether there is a terminal on which to {@link confirm}. */
 export function canConfirm(): boolean {
   return Deno.stdin.isTerminal() && Deno.stderr.isTerminal();
 }
 
-/** Asks a question on the terminal. Only `y` and `yes` agree. */
+/** Asks a question on the terminal, and returns whether the answer was `y` or `yes`. */
 export function confirm(question: string): boolean {
   writeAll(Deno.stderr, `${question} [y/N] `);
   const line = new Uint8Array(256);

@@ -8,7 +8,7 @@ export const originFlag: Parameter<string | undefined> = optional(
 );
 
 /**
- * The origin for a link: the one that is given, or else the console's own.
+ * Returns the origin for a link: the one that is given, or else the console's own.
  * @throws {Failure} `not_found` when no console has been started; `bad_request` for an origin that cannot work.
  */
 export function requireOrigin(given: string | undefined): string {

@@ -4,7 +4,7 @@ import { flagName, type Parameter } from "./flags.ts";
 
 type Row = [name: string, parameter: Parameter<unknown>];
 
-/** The help of one command. */
+/** Returns the help text of one command. */
 export function describeCommand({ path, prefix }: Pick<CommandRoute, "path" | "prefix">, command: Command): string {
   const flags = Object.entries(command.flags ?? {}).filter(([, { hidden }]) => !hidden)
     .map(([key, flag]): Row => [[flagName(key), flag.placeholder].filter(Boolean).join(" "), flag]);

@@ -6,12 +6,12 @@ import type { CommandLoader, Group } from "./command.ts";
 import { PROGRAMS } from "./routes.ts";
 import { runCommand, USAGE_EXIT } from "./run_command.ts";
 
-/** Where a command line leads. */
+/** The command or group that a command line names, and the words that remain. */
 export interface CommandRoute {
   name: ProgramName;
   /** The words that led here, the program's name first. */
   path: string[];
-  /** The words that stand before this half's commands. */
+  /** What to print before a command's name in advice, such as `heddle gate`. */
   prefix: string;
   half: "gate" | "shuttle";
   target: CommandLoader | Group;
@@ -19,7 +19,7 @@ export interface CommandRoute {
   inputs: string[];
 }
 
-/** Runs the command that a command line names, and gives the exit code. */
+/** Runs the command that a command line names, and returns the exit code. */
 export async function dispatch(name: ProgramName, args: readonly string[]): Promise<number> {
   const route = findRoute(name, args);
   const { target, inputs: [word, ...more], path } = route;

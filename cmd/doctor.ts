@@ -17,15 +17,15 @@ export default defineCommand({
     json: jsonFlag,
   },
   async run({ serveSock, json }) {
-    const signs = [];
-    for await (const sign of examine({ env: processEnv, sidecar: serveSock, progress })) {
-      signs.push(sign);
+    const results = [];
+    for await (const result of examine({ env: processEnv, sidecar: serveSock, progress })) {
+      results.push(result);
       if (json) continue;
-      print(`${MARKS[sign.level].padEnd(6)}${sign.check.padEnd(9)}${printable(sign.text)}`);
-      if (sign.level !== "ok") print(`${"fix: ".padStart(15)}${printable(sign.mend)}`);
+      print(`${MARKS[result.level].padEnd(6)}${result.check.padEnd(9)}${printable(result.text)}`);
+      if (result.level !== "ok") print(`${"fix: ".padStart(15)}${printable(result.mend)}`);
     }
-    const healthy = signs.every(({ level }) => level !== "failure");
-    if (json) printJson({ version: 1, healthy, checks: signs });
+    const healthy = results.every(({ level }) => level !== "failure");
+    if (json) printJson({ version: 1, healthy, checks: results });
     return healthy ? 0 : FAILURE_EXIT;
   },
 });

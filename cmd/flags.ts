@@ -1,11 +1,11 @@
 import { parseDurationSecs } from "../host/clock.ts";
 
-/** A flag or a positional argument, which gives its command a `T`. */
+/** A flag or a positional argument, which is parsed to a `T`. */
 export interface Parameter<T> {
   readonly brief: string;
-  /** Stands for the value in help, such as `FILE`. A switch has none. */
+  /** The value's name in help, such as `FILE`. A switch has none. */
   readonly placeholder?: string;
-  /** Throws an `Error` that says what is expected. */
+  /** Parses the value, or throws an `Error` that says what is expected. */
   readonly parse: (input: string) => T;
   readonly optional?: boolean;
   /** Parsed when the parameter is absent. */
@@ -40,7 +40,7 @@ export function integer(brief: string, min = 0, max: number = Number.MAX_SAFE_IN
   return { placeholder: "N", brief, parse };
 }
 
-/** A duration such as `90s` or `24h`, given as seconds. */
+/** A duration such as `90s` or `24h`, parsed to seconds. */
 export function duration(brief: string): Parameter<number> {
   const parse = (input: string): number => {
     const secs = parseDurationSecs(input);
@@ -70,12 +70,14 @@ export function optional<T>(parameter: Parameter<T>): Parameter<T | undefined> {
   return { ...parameter, optional: true };
 }
 
-/** Gives a parameter the value that it has when it is left out. */
+/** Sets the value that a parameter has when it is left out. */
 export function withDefault<T>(parameter: Parameter<T>, input: string): Parameter<T> {
   return { ...parameter, default: input };
 }
 
-/** A flag that an upstream takes on every command, for the commands where it is of little or no use. */
+/**
+ * Hides a flag from help. It is for flags that DeadBolt or shuttle accept on every command, even where they do little.
+ */
 export function unlisted<T>(parameter: Parameter<T>): Parameter<T> {
   return { ...parameter, hidden: true };
 }
@@ -83,7 +85,7 @@ export function unlisted<T>(parameter: Parameter<T>): Parameter<T> {
 /** The `--json` switch of every reading command. */
 export const jsonFlag: Parameter<boolean> = toggle("Print JSON");
 
-/** The name of a flag as it is typed. */
+/** Returns a flag's name as it is typed: `dryRun` becomes `--dry-run`. */
 export function flagName(key: string): string {
   return `--${key.replace(/[A-Z]/g, (capital) => `-${capital.toLowerCase()}`)}`;
 }

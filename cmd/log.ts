@@ -7,12 +7,12 @@ import { defineCommand, UsageError } from "./command.ts";
 import { integer, optional, text, toggle } from "./flags.ts";
 import { pastTime } from "./past_time.ts";
 
-/** How many earlier events `--follow` starts with, unless it is told. */
+/** How many earlier events `--follow` starts with by default. */
 const FOLLOW_LAST = 10;
 
 export default defineCommand({
   brief: "Show calls, outcomes, controls, approvals and workflow steps as one timeline",
-  details: 'It shows what a call said if its agent keeps a journal ("journal": "30d" in the policy). Times are local.',
+  details: 'It shows arguments if the agent keeps a journal ("journal": "30d" in the policy). Times are local.',
   examples: [
     "log --since 2h",
     "log --agent coder --since yesterday --until yesterday",
@@ -31,8 +31,8 @@ export default defineCommand({
     until: optional(pastTime("Up to this time, or to the end of this day", "end")),
     grep: optional(text("TEXT", "Only events with this text, in any case, in an argument or another value")),
     last: optional(integer("Only the last N events that match", 0, 1_000_000)),
-    follow: toggle("Go on printing events as they happen"),
-    full: toggle("Shorten no id or argument"),
+    follow: toggle("Keep printing events as they happen"),
+    full: toggle("Do not shorten ids or arguments"),
     bundle: optional(text("DIR", "Read this bundle, in place of this machine's state")),
     json: toggle("Print one JSON object a line"),
   },

@@ -13,7 +13,7 @@ export interface Inputs {
   rest: string[];
 }
 
-/** A command line, sorted but not yet checked. A flag that came without a value has `undefined`. */
+/** A command line, split into flags and arguments but not yet validated. A flag without a value has `undefined`. */
 interface Words {
   flags: Map<string, string | undefined>;
   positional: string[];
@@ -21,7 +21,7 @@ interface Words {
   escaped: string[];
 }
 
-/** Whether a command line asks for help before any `--`. */
+/** Returns whether a command line asks for help before any `--`. */
 export function asksForHelp(inputs: readonly string[]): boolean {
   return (inputs.find((word) => ["--help", "-h", "--"].includes(word)) ?? "--") !== "--";
 }

@@ -1,7 +1,7 @@
 import { type Edge, parseLocalTime } from "../host/local_time.ts";
 import type { Parameter } from "./flags.ts";
 
-/** A time as a person types it, given as Unix seconds. A bare day means its start, or its end if `edge` says so. */
+/** A time as a person types it, parsed to Unix seconds. A bare day means its start, or its end if `edge` says so. */
 export function pastTime(brief: string, edge: Edge = "start"): Parameter<number> {
   const parse = (input: string): number => {
     const secs = parseLocalTime(input, Date.now(), edge);

@@ -15,7 +15,7 @@ export const trustFlags: Record<"keys" | "against", Parameter<string | undefined
   ),
 };
 
-/** Reads what those flags name. */
+/** Reads the keys and checkpoints that {@link trustFlags} name. */
 export async function readTrust(
   { keys, against }: { keys?: string; against?: string },
 ): Promise<Pick<AuditOptions, "registrations" | "checkpoints">> {

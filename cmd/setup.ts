@@ -30,7 +30,7 @@ const NEXT = `
   heddle gate wrap FILE    put the servers of an MCP configuration behind the gate
   heddle setup --undo      put every file back`;
 
-/** What is to be done for one host. With `skipped`, nothing is, for that reason. */
+/** The changes to make for one host. If `skipped` is set there are none, and it says why. */
 interface HostPlan {
   readonly host: HostName;
   readonly changes: FileChange[];
@@ -49,7 +49,7 @@ export default defineCommand({
     dryRun: toggle("Show what would change, and change nothing"),
     undo: toggle("Put back every file that setup and `gate wrap` changed. The records stay"),
     fresh: toggle("Start again under a new agent, as after a kill"),
-    agent: optional(text("ID", "The agent; that of the hooks that are there, or else coder")),
+    agent: optional(text("ID", "The agent; by default that of the installed hooks, or else coder")),
     host: optional(choice(HOST_NAMES, "Set up only this coding agent, found or not")),
     policy: policyFlag,
   },
@@ -95,15 +95,15 @@ export default defineCommand({
       await gate.control((ledger) => applyPolicy(ledger, policy));
       await requireLasting(gate, agent);
     }
-    let isSound = true;
+    let allWork = true;
     print("");
-    for (const plan of plans) isSound = await install(plan) && isSound;
+    for (const plan of plans) allWork = await install(plan) && allWork;
     const wrapped = values.fresh ? changedFiles().filter(({ kind }) => kind === "mcp") : [];
     for (const { path } of wrapped) {
       say(`To move its servers too, run: heddle gate wrap --agent ${agent} ${shellQuote(path)}`);
     }
     print(NEXT);
-    return isSound ? 0 : 1;
+    return allWork ? 0 : 1;
   },
 });
 
@@ -120,7 +120,7 @@ function planHost(host: HostName, agent: string, { mayReplace }: { mayReplace: b
   }
 }
 
-/** Installs and tries one hook, and tells whether it works. One host's failure does not stop the others. */
+/** Installs and tries one hook, and returns whether it works. One host's failure does not stop the others. */
 async function install({ host, changes, skipped }: HostPlan): Promise<boolean> {
   let problem = skipped;
   try {

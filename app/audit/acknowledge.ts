@@ -10,10 +10,10 @@ import { type Acknowledgement, addAcknowledgements } from "./acknowledgements.ts
 import { audit, type AuditOptions } from "./audit.ts";
 import type { NamedFinding } from "./findings.ts";
 
-/** How much of a finding's id is shown, and must be given. */
+/** How many characters of a finding's id are shown, and must be given to acknowledge it. */
 export const ID_CHARS = 12;
 
-/** Every finding that is not acknowledged, those behind a break in the chain too. */
+/** Audits, and returns every unacknowledged finding, including those after a break in the chain. */
 export async function openFindings(options: AuditOptions): Promise<{ findings: NamedFinding[]; hasGate: boolean }> {
   const findings = new Map<string, NamedFinding>();
   const { gate } = await audit({ ...options, onEachFinding: (finding) => findings.set(finding.id, finding) });
@@ -21,7 +21,8 @@ export async function openFindings(options: AuditOptions): Promise<{ findings: N
 }
 
 /**
- * Signs the operator's acceptance of some findings, and notes it in the gate's evidence if that takes a write.
+ * Signs the operator's acceptance of some findings, and records it in the gate's evidence. If that write fails, the
+ * acknowledgements still count and `unrecorded` says why.
  * @throws {Failure} `not_found` when an id names no open finding, or there is none.
  */
 export async function acknowledge(

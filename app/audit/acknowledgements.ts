@@ -19,25 +19,28 @@ export type AcknowledgementFields = v.InferOutput<typeof FIELDS>;
 /** A signed acknowledgement. */
 export type Acknowledgement = AcknowledgementFields & Signed;
 
-/** The lines of the file, which may have come by way of Windows. */
+/** Returns the file's non-empty lines, trimmed because a copy made on Windows may have CRLF line endings. */
 async function acknowledgementLines(log: RunLog): Promise<string[]> {
   return (await log.readNote(ACKNOWLEDGEMENTS_FILE) ?? "").split("\n").map((line) => line.trim()).filter(Boolean);
 }
 
-/** The acknowledgements beside a log that one of `keys` signed, or any key if none are given. Others are reported. */
+/**
+ * Returns the acknowledgements beside a log that are signed by one of `keys`, or by any key if `keys` is undefined.
+ * Every other line is reported as a finding.
+ */
 export async function readAcknowledgements(
   log: RunLog,
   { keys, report }: { keys: readonly string[] | undefined; report: Report },
 ): Promise<Acknowledgement[]> {
-  const sound: Acknowledgement[] = [];
+  const valid: Acknowledgement[] = [];
   for (const [at, line] of (await acknowledgementLines(log)).entries()) {
     const signed = await readDocument(TYPE, FIELDS, line);
     const name = `acknowledgement ${at + 1} in ${ACKNOWLEDGEMENTS_FILE}`;
     if (signed === undefined) report(`${name} does not verify; delete that line`);
     else if (keys?.includes(signed.key) === false) report(`${name} is not signed by the operator; delete that line`);
-    else sound.push(signed);
+    else valid.push(signed);
   }
-  return sound;
+  return valid;
 }
 
 /** Signs acknowledgements and adds them to the file, all or none. */

@@ -1,4 +1,4 @@
-// Archiving as the operator does it: with their key, and past the findings that they have acknowledged.
+// Archives and detaches evidence with the operator's key. Acknowledged findings do not stop either.
 import type { Gate } from "../../gate/admit/gate.ts";
 import { detachSegments } from "../../gate/controls/segments.ts";
 import { archive, type Archived, type ArchiveOptions } from "../../gate/recovery/archive.ts";
@@ -39,8 +39,8 @@ export async function archiveEvidence(
 }
 
 /**
- * Audits, then signs a boundary after the segments that are wholly from before a time, so that their files can be
- * taken away. Gives those files, less their endings, and the boundary's. It deletes nothing.
+ * Audits, then signs a boundary after the segments that end before `beforeTs`, so that their files can be removed.
+ * Returns those segments' paths (without extensions) and the boundary's path. It deletes nothing.
  * @throws {Failure} `audit_failed` on a finding, which the boundary would hide.
  */
 export async function detachEvidence(
@@ -58,11 +58,11 @@ export async function detachEvidence(
   if (boundary === undefined || boundary.gate.records <= boundary.migrated) {
     throw new Failure(
       "bad_request",
-      `no boundary can follow record ${last.lastSeq}, which is lost or is DeadBolt's; give a later time`,
+      `cannot start audits after record ${last.lastSeq}, which is lost or came from DeadBolt; give a later time`,
     );
   }
   const archiveDir = archiveDirOf(gate.settings);
-  // It goes where new segments go, which every host of a shared store can read.
+  // The boundary goes in the newest segment's directory, which every host of a shared store can read.
   const boundaryPath = `${all.at(-1)?.dir ?? archiveDir}/${boundaryName(boundary.gate.id, last.lastSeq)}`;
   using shuttle = openShuttle({ env: options.env });
   const key = await attestingKey(shuttle);

@@ -24,42 +24,42 @@ import type { EvidenceAudit, EvidenceChecks } from "./walk_evidence.ts";
 
 export type { Finding };
 
-/** What the two histories are held against. */
+/** What the gate's evidence and the workflow log are checked against, and how. */
 export interface AuditOptions {
-  /** Whose keys are whose. Without them, signers go unchecked. */
+  /** The public keys of each agent and approver. Without them, signers are not checked. */
   registrations?: readonly Registration[];
   checkpoints?: readonly Checkpoint[];
   env?: Env;
   /** Audit this host's own log, even one that has been closed, and not the shared one. */
   isLocal?: boolean;
   progress?: ShowProgress;
-  /** Sees each run once it has been checked. */
+  /** Called with each run once it has been checked. */
   visitRun?: LogAuditOptions["visit"];
-  /** Sees each finding. The audit then goes on past a break in the gate's chain. */
+  /** Called with each finding. When this is set, the audit continues past a break in the gate's chain. */
   onEachFinding?(finding: NamedFinding): void;
-  /** What an earlier audit of this store found sound, and this one need not check again. */
+  /** Where an earlier, successful audit of this store ended. Records up to there are not checked again. */
   resume?: Boundary;
-  /** Asks for a boundary after a record of the gate's, or after the last. */
+  /** Asks for a boundary after the evidence record with this number, or after the last one. */
   boundaryAt?: number | "end";
   /** Set when the result will be signed, so that no acknowledgement counts unless this machine's operator gave it. */
   isForSigning?: boolean;
 }
 
-/** What an audit found. A half that does not exist is absent. */
+/** An audit's result. `gate` or `workflows` is absent if that history does not exist. */
 export interface Audit {
   /** Without registrations the best is `consistent`. With them it is `verified`, or `partial` if there are `limits`. */
   result: "verified" | "partial" | "consistent" | "failed";
   gate?: EvidenceAudit;
   workflows?: LogAudit;
   joined?: JoinAudit;
-  /** What other checks covered, such as who signed approvals. */
+  /** One line from each check that reports what it covered, such as who signed approvals. */
   summaries: string[];
-  /** What was left unchecked, or accepted on the operator's word. */
+  /** What was not checked, or was accepted only because the operator signed for it. */
   limits: string[];
   acknowledged: Acknowledgement[];
-  /** The one that `boundaryAt` asked for, if the audit got that far. */
+  /** The boundary that `boundaryAt` asked for, if the audit got that far. */
   boundary?: Boundary;
-  /** The first of `findingCount`. */
+  /** The first findings. `findingCount` counts all of them. */
   findings: Finding[];
   findingCount: number;
 }
@@ -68,7 +68,7 @@ export interface Audit {
 export interface Histories {
   log: RunLog;
   stateDir: string;
-  /** Absent for a bundle, which this machine's keys say nothing of. */
+  /** The key directory. Absent for a bundle, which must not be checked against this machine's keys. */
   keyDir?: string;
   /** The operator's keys as this machine knows them. */
   ownKeys?(): Promise<string[]>;
@@ -76,10 +76,10 @@ export interface Histories {
   /** Where the log was when the gate read it. */
   place: LogPlace;
   bundleDir?: string;
-  /** Where each must end, if that is known. */
+  /** Where each history must end, if that is known. */
   ends?: Pick<Checkpoint, "gate" | "workflows">;
-  /** Why the fields above cannot be relied on, if that is so. */
-  doubt?: string;
+  /** A finding to report if the fields above cannot be trusted, as when a bundle's manifest was edited. */
+  manifestProblem?: string;
   auditEvidence(checks: EvidenceChecks): Promise<EvidenceAudit | undefined>;
   evidenceAfter(seq: number): AsyncIterable<GateEvent>;
   journaledCalls(throughSeq: number): AsyncIterable<JournaledCall>;
@@ -117,13 +117,13 @@ export async function auditHistories(histories: Histories, options: AuditOptions
   const findings = new Findings(options.onEachFinding);
   const reporter = (part: Finding["part"]): Report => findings.reporter(part);
   const keys = registrations && await operatorKeysOf({ keyDir: "" }, registrations);
-  // Without the auditor's word on keys, this machine's own are still better than any at all.
+  // If the auditor gave no keys, checking against this machine's operator keys is better than accepting any signer.
   const signers = keys ?? await ownKeys(histories, options);
   const acknowledged = await readAcknowledgements(log, { keys: signers, report: reporter("checkpoint") });
   for (const { finding } of acknowledged) findings.acknowledgedIds.add(finding);
 
-  if (histories.doubt !== undefined) reporter("checkpoint")(histories.doubt);
-  const checkpoints = await soundCheckpoints(options, reporter("checkpoint"));
+  if (histories.manifestProblem !== undefined) reporter("checkpoint")(histories.manifestProblem);
+  const checkpoints = await validCheckpoints(options, reporter("checkpoint"));
   const checks = (half: "gate" | "workflows") => {
     return { progress, anchors: checkpoints.flatMap((saved) => saved[half] ?? []), onFinding: reporter(half) };
   };
@@ -218,8 +218,8 @@ function limitsOf({ gate, joined, acknowledged }: Pick<Audit, "gate" | "joined" 
   ].flat();
 }
 
-async function soundCheckpoints(options: AuditOptions, onFinding: (problem: string) => void): Promise<Checkpoint[]> {
-  const sound: Checkpoint[] = [];
+async function validCheckpoints(options: AuditOptions, onFinding: (problem: string) => void): Promise<Checkpoint[]> {
+  const valid: Checkpoint[] = [];
   for (const checkpoint of options.checkpoints ?? []) {
     const signer = options.registrations?.filter(({ agent, key }) => agent === OPERATOR && key === checkpoint.key);
     const records = checkpoint.workflows?.records ?? 0;
@@ -231,7 +231,7 @@ async function soundCheckpoints(options: AuditOptions, onFinding: (problem: stri
       onFinding(
         `${name} is signed by a key that is not given for '${OPERATOR}'; \`keys init ${OPERATOR}\` prints theirs`,
       );
-    } else sound.push(checkpoint);
+    } else valid.push(checkpoint);
   }
-  return sound;
+  return valid;
 }

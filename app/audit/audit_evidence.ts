@@ -11,8 +11,8 @@ import { startOfJournal } from "./check_journal.ts";
 import { type EvidenceAudit, type EvidenceChecks, walkEvidence } from "./walk_evidence.ts";
 
 /**
- * Audits the gate's segments, evidence and state. A `start` that the store does not reach is ignored. Where there is no
- * store it makes none, and gives `undefined`.
+ * Audits the gate's segments, evidence and state. `start` is ignored if it is from another store or lies beyond this
+ * store's last record. Returns `undefined` if there is no store, and does not create one.
  */
 export async function auditEvidence(options: EvidenceChecks & { env: Env }): Promise<EvidenceAudit | undefined> {
   const { anchors, onFinding, keys } = options;
@@ -34,14 +34,14 @@ export async function auditEvidence(options: EvidenceChecks & { env: Env }): Pro
   return archived === undefined ? found : { ...found, archived };
 }
 
-/** The records that a store has gained after one. */
+/** Yields the store's evidence events after record `seq`. */
 export async function* evidenceAfter(env: Env, seq: number): AsyncGenerator<GateEvent> {
   await using gate = await inspectGate(gateSettings({}, env));
   if (gate === undefined) return;
   for await (const event of eventsOf(gate.reports.evidence({ afterSeq: seq }))) if (event.seq > seq) yield event;
 }
 
-/** A store's decisions with their journal entries, from the first that has one up to a record. */
+/** Yields the store's decisions with their journal entries, from the first that has an entry through `throughSeq`. */
 export async function* storedCalls(
   env: Env,
   range: { afterSeq?: number; throughSeq: number },

@@ -7,19 +7,19 @@ import { type Boundary, readBoundary } from "./boundary.ts";
 export interface SegmentChecks {
   storeId: string;
   archiveDir: string;
-  /** The operator's keys, if the auditor has given them. Another host may have signed, so this machine's will not do. */
+  /** The operator's keys, if the auditor gave them. This machine's are no substitute: another host may have signed. */
   keys: readonly string[] | undefined;
   onFinding(problem: string): unknown;
 }
 
-/** The name of the file that lets audits start after a record. */
+/** Returns the name of the boundary file that lets audits start after record `seq`. */
 export function boundaryName(storeId: string, seq: number): string {
   return `${storeId}-boundary-${seq}.jsonl`;
 }
 
 /**
- * Checks the segments that end after a record. If detached ones have been taken away, it gives the boundary that the
- * audit must start from.
+ * Checks the segments that end after record `afterSeq`. If the files of detached segments have been removed, it returns
+ * the boundary that the audit must start from.
  */
 export async function auditSegments(
   segments: readonly Segment[],

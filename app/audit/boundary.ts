@@ -1,5 +1,5 @@
-// A boundary lets an audit start after a record. It holds what an audit had learnt by then, under the operator's
-// signature. The first line is the signed header; each other is `["event", RECORD]` or `[MAP, KEY, VALUE]`.
+// A boundary lets an audit start after a given record. It contains the audit's state at that record, signed by the
+// operator. The first line is the signed header; each later line is `["event", RECORD]` or `[MAP, KEY, VALUE]`.
 import * as v from "valibot";
 import { type EventKind, eventOf, type GateEvent } from "../../gate/model/events.ts";
 import { unlessMissing } from "../../host/failure.ts";
@@ -12,37 +12,40 @@ const TYPE = "heddle-boundary";
 const HEAD = v.object({ id: v.string(), records: v.number(), head: v.string() });
 const HEADER = v.object({ gate: HEAD, migrated: v.number(), workflows: v.optional(HEAD), body_digest: v.string() });
 
-/** Where an audit stood, and what it carries on with. */
+/** The position that an audit reached, and the state needed to resume from there. */
 export interface Boundary extends Omit<v.InferOutput<typeof HEADER>, "body_digest"> {
   /** The lines after the header. */
   readonly body: string;
 }
 
-/** The maps that the checks of the gate's state and stops keep, by name. */
+/** The maps kept by `StateCheck` and `StopCheck`, by name. A boundary saves and restores them. */
 export type CarriedMaps = Readonly<Record<string, Map<string, string>>>;
 
-/** These come with calls or conversations, so there are too many to keep. The maps hold what matters of them. */
-const PASSING: ReadonlySet<EventKind> = new Set<EventKind>([
+/**
+ * Kinds that a boundary drops. They occur with each call or conversation, so there are too many to keep, and the maps
+ * contain what later checks need from them.
+ */
+const DROPPED_KINDS: ReadonlySet<EventKind> = new Set<EventKind>([
   ...["tool_attempt", "purpose_exceeded", "call_outcome", "spend", "move_deny"] as const,
   ...["supervisor_renew", "kill", "state", "prune", "archive"] as const,
   ...["credential_issue", "credential_revoke", "supervisor_credential_issue", "supervisor_credential_revoke"] as const,
 ]);
 
-/** Whether a boundary keeps an event for later audits' checks. A new kind is kept unless it is listed above. */
+/** Returns whether a boundary keeps an event for later audits. A new kind is kept unless it is listed above. */
 export function isLasting({ kind, payload }: GateEvent): boolean {
   if (kind === "lease") return (payload.parent_id ?? undefined) !== parentByName(payload.agent_id);
-  if (kind !== "decision") return !PASSING.has(kind);
-  // A visit can go on past the boundary, and its calls before it count against its limit too.
+  if (kind !== "decision") return !DROPPED_KINDS.has(kind);
+  // A visit to a state can continue past the boundary, and its earlier calls still count against its limit.
   if (payload.runs?.some(({ counted }) => counted)) return true;
   return payload.outcome === "allow" && (payload.review_id ?? payload.approved_by) !== undefined;
 }
 
-/** An event as a line of a boundary's body. */
+/** Formats an event as a line of a boundary's body. */
 export function eventLine(event: GateEvent): string {
   return `${JSON.stringify(["event", { ...event, payload: { ...event.payload, rows: undefined } }])}\n`;
 }
 
-/** Maps as lines of a boundary's body. */
+/** Formats maps as lines of a boundary's body. */
 export function mapLines(maps: CarriedMaps): string {
   return Object.entries(maps).flatMap(([name, map]) =>
     Array.from(map, (entry) => `${JSON.stringify([name, ...entry])}\n`)
@@ -50,7 +53,7 @@ export function mapLines(maps: CarriedMaps): string {
     .join("");
 }
 
-/** Fills the maps from a boundary, and gives its events in order. */
+/** Fills the maps from a boundary, and yields its events in order. */
 export function* loadBoundary({ body }: Boundary, maps: CarriedMaps): Generator<GateEvent> {
   for (const map of Object.values(maps)) map.clear();
   for (const [line] of body.matchAll(/[^\n]+/g)) {
@@ -61,14 +64,17 @@ export function* loadBoundary({ body }: Boundary, maps: CarriedMaps): Generator<
   }
 }
 
-/** A boundary as the text of its file. */
+/** Signs a boundary, and returns the text of its file. */
 export async function signBoundary({ body, ...place }: Boundary, key: SigningKey): Promise<string> {
   return `${JSON.stringify(await signDocument(TYPE, { ...place, body_digest: digest(body) }, key))}\n${body}`;
 }
 
-/** Reads a boundary that one of `keys` signed, or any key if none are given. Otherwise it says what is wrong with it. */
+/**
+ * Reads a boundary signed by one of `keys`, or by any key if `keys` is undefined. Returns a description of the problem
+ * if the file is missing or invalid.
+ */
 export async function readBoundary(path: string, keys: readonly string[] | undefined): Promise<Boundary | string> {
-  // A bundle that has come by way of Windows may have other line ends.
+  // A bundle copied through Windows may have CRLF line endings.
   const text = unlessMissing(() => Deno.readTextFileSync(path))?.replaceAll("\r\n", "\n").trim();
   if (text === undefined) return "is missing";
   const [first = ""] = text.split("\n", 1);

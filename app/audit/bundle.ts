@@ -35,7 +35,7 @@ import { type EvidenceChecks, walkEvidence } from "./walk_evidence.ts";
 
 const TYPE = "heddle-bundle";
 const VERSION = 1;
-/** A bundle that starts at a boundary, which a program that knows only version 1 could not audit. */
+/** The version of a bundle that starts at a boundary, which a program that knows only version 1 could not audit. */
 const PARTIAL_VERSION = 2;
 const MAX_SMALL_FILE_BYTES = 1 << 16;
 const FILES = {
@@ -60,9 +60,9 @@ const MANIFEST = v.object({
 type Manifest = v.InferOutput<typeof MANIFEST>;
 
 /**
- * Audits, then writes a bundle to a new or empty directory. Gives its checkpoint. With `sinceTs`, or once segments
- * have been taken away, the gate's evidence starts at a signed boundary, and `afterSeq` says where.
- * @throws {Failure} `bad_request` when the directory holds something; `audit_failed` on a finding, unless `force` is set.
+ * Audits, then writes a bundle to a new or empty directory and returns its checkpoint. With `sinceTs`, or once segment
+ * files have been removed, the gate's evidence starts at a signed boundary after record `afterSeq`.
+ * @throws {Failure} `bad_request` when the directory is not empty; `audit_failed` on a finding, unless `force` is set.
  */
 export async function writeBundle(
   dir: string,
@@ -115,7 +115,7 @@ export async function writeBundle(
     );
   }
   await write(FILES.checkpoint, [JSON.stringify(checkpoint)]);
-  // It goes last, so that a bundle that was not finished is none.
+  // The manifest is written last, so that an unfinished bundle is not mistaken for a complete one.
   const { host, logDir } = logPlace(log);
   const manifest = {
     type: TYPE,
@@ -129,7 +129,10 @@ export async function writeBundle(
   return { ...checkpoint, afterSeq };
 }
 
-/** The last record from before a time, or 0 if that is one of DeadBolt's, after which no boundary can stand. */
+/**
+ * Returns the number of the last record before a time, or 0 if it came from DeadBolt, since no boundary can follow such
+ * a record.
+ */
 async function lastSeqBefore(gate: Gate | undefined, sinceTs: number): Promise<number> {
   if (gate === undefined) return 0;
   const { seq: headSeq } = await gateHead(gate);
@@ -140,8 +143,8 @@ async function lastSeqBefore(gate: Gate | undefined, sinceTs: number): Promise<n
 }
 
 /**
- * Audits a bundle, and reads nothing else but what the options give. Both histories must end at its checkpoint.
- * @throws {Failure} when a file of it is missing or malformed, or it holds no record.
+ * Audits a bundle, using only its files and `options`. Both histories must end at the bundle's checkpoint.
+ * @throws {Failure} when one of its files is missing or malformed, or it contains no records.
  */
 export async function auditBundle(dir: string, options: Omit<AuditOptions, "env"> = {}): Promise<Audit> {
   const manifest = readManifest(dir);
@@ -157,7 +160,9 @@ export async function auditBundle(dir: string, options: Omit<AuditOptions, "env"
   using log = new FileLog(dir, { readOnly: true });
   const histories: Histories = {
     ...{ log, stateDir: dir, bundleDir: dir, namespace, place: { host, logDir }, ends: { gate, workflows } },
-    doubt: await isSigned(manifest, own[0]) ? undefined : `${FILES.manifest} was edited, or is of another checkpoint`,
+    manifestProblem: await isSigned(manifest, own[0])
+      ? undefined
+      : `${FILES.manifest} was edited, or is of another checkpoint`,
     async *evidenceAfter() {},
     async *journaledCalls(throughSeq) {
       const cursor = new JournalCursor(bundledJournal(dir));
@@ -167,7 +172,7 @@ export async function auditBundle(dir: string, options: Omit<AuditOptions, "env"
       }
     },
     async auditEvidence(checks) {
-      // A bundle that has come by way of Windows may have other line ends, and a blank last line.
+      // A bundle copied through Windows may have CRLF line endings and a blank last line.
       const lines = readLines(`${dir}/${FILES.gate}`, { finished: true }).map((line) => line.trim()).filter(Boolean);
       if (gate !== null) {
         const start = manifest.version === VERSION ? undefined : await boundaryOf(dir, own[0], checks);
@@ -195,7 +200,10 @@ async function boundaryOf(
   return undefined;
 }
 
-/** The place of the log decides whether a run that the gate saw is missing or is another host's, so it is signed. */
+/**
+ * Returns the text that the manifest's signature covers. It includes the log's location, because that decides whether a
+ * run that the gate saw is missing or belongs to another host.
+ */
 function manifestMessage({ namespace, host, log_dir }: Omit<Manifest, "signature">, checkpoint: Checkpoint): string {
   return `${TYPE}-v${VERSION}|${canonical([checkpoint.signature, namespace, host, log_dir])}`;
 }

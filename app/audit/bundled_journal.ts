@@ -1,16 +1,16 @@
-// The journal in a bundle. It needs no signature, since each decision vouches for its entry.
+// The journal in a bundle. It needs no signature, because each decision contains the digest of its entry.
 import * as v from "valibot";
 import type { HistoryReader } from "../../gate/evidence/journaled_calls.ts";
 import type { JournalRow } from "../../gate/model/journal.ts";
 import { Failure } from "../../host/failure.ts";
 import { readLines } from "../../host/read_lines.ts";
 
-/** Its file's name. */
+/** The journal's file name in a bundle. */
 export const JOURNAL_FILE = "journal.jsonl";
 
 const LINE = v.object({ seq: v.number(), agent_id: v.string(), expires_at: v.number(), entry: v.string() });
 
-/** The file's lines: the entries of a range of records that have not expired. */
+/** Yields the file's lines: the unexpired entries for a range of records. */
 export async function* journalLines(
   store: HistoryReader,
   range: { afterSeq?: number; throughSeq: number },
@@ -22,8 +22,8 @@ export async function* journalLines(
 }
 
 /**
- * The entries in a bundle, in order. One that was made without `--journal` has none.
- * @throws {Failure} `bad_request` at a line that is no entry, or is out of order.
+ * Yields a bundle's journal entries in order. A bundle made without `--journal` has none.
+ * @throws {Failure} `bad_request` at a line that is malformed or out of order.
  */
 export function* bundledJournal(dir: string): Generator<JournalRow> {
   const path = `${dir}/${JOURNAL_FILE}`;

@@ -16,14 +16,14 @@ import type { AuditCheck, CheckContext } from "./checks.ts";
 
 type AnswerEvent = GateEvent<"review_approve" | "review_deny" | "approve" | "action_approve" | "pin_accept">;
 
-/** What people have said about one subject that can still be used. */
+/** The answers about one subject that have not yet been used or withdrawn. */
 interface Open {
   readonly subject: Subject;
   /** Each person's latest answer. */
   readonly answers: Map<string, Answer & { signer?: Signer }>;
   needs: readonly Need[];
   answeredAt: number;
-  /** A one-shot has no deadline. */
+  /** Absent for a one-shot approval, which has no deadline. */
   expiresAt?: number;
   /** The digest of the policy at the last answer. */
   policy?: string;
@@ -43,7 +43,7 @@ export class ApprovalCheck implements AuditCheck {
   #policy: string | undefined;
   readonly #lastSeqs = new Map<string, number>();
   readonly #open = new Map<string, Open>();
-  /** Signatures wait for the store's id, which they cover. */
+  /** Signatures cover the store's id, so they are verified once `afterEvidence` supplies it. */
   readonly #unverified: { seq: number; said: Subject & Answer; signed: Signature }[] = [];
   /** The approval of each step, by the cid of its admission. */
   readonly #steps = new Map<string, Use & { salt?: string }>();
@@ -52,7 +52,7 @@ export class ApprovalCheck implements AuditCheck {
   readonly #signedCounts = new Map<string, number>();
   #unsignedCount = 0;
   #hadApprovers = false;
-  /** A store from DeadBolt may hold grants whose approval is not in evidence. */
+  /** A store migrated from DeadBolt may contain grants whose approval is not in the evidence. */
   #hasMigrated = false;
 
   constructor(context: CheckContext) {
@@ -96,12 +96,12 @@ export class ApprovalCheck implements AuditCheck {
         ),
       );
       for (const { seq, signed } of batch.filter((_, index) => !results[index])) {
-        this.#found(seq, `has a signature of '${signed.approver}' that does not verify`);
+        this.#report(seq, `has a signature of '${signed.approver}' that does not verify`);
       }
     }
   }
 
-  /** Holds each approved step against the signatures behind it, and against what its workflow asks. */
+  /** Checks each approved step against its signatures, and against the approvers that its workflow requires. */
   onRun(run: Run): void {
     for (const [position, { guarded }] of run.damage === undefined ? run.trail.entries() : []) {
       const use = this.#steps.get(guarded?.record.admission ?? "");
@@ -138,11 +138,13 @@ export class ApprovalCheck implements AuditCheck {
   #noteAnswer(event: AnswerEvent): void {
     const { seq, payload } = event;
     const { signed, actor = "" } = payload;
-    const said = saidIn(event);
+    const said = statementIn(event);
     if (signed !== undefined) this.#noteSignature(seq, said, signed);
     else if (said.approved) {
       this.#unsignedCount++;
-      if (this.#approvers !== undefined) this.#found(seq, "is an unsigned approval, though the policy names approvers");
+      if (this.#approvers !== undefined) {
+        this.#report(seq, "is an unsigned approval, though the policy names approvers");
+      }
     }
     if (said.kind === "pin") return;
     const earlier = this.#open.get(keyOf(said));
@@ -163,16 +165,16 @@ export class ApprovalCheck implements AuditCheck {
     this.#unverified.push({ seq, said, signed });
     if (said.approved) this.#signedCounts.set(approver, (this.#signedCounts.get(approver) ?? 0) + 1);
     if (this.#listed(signed) === undefined) {
-      this.#found(seq, `is signed by '${approver}' with a key that no policy listed`);
+      this.#report(seq, `is signed by '${approver}' with a key that no policy listed`);
     }
     if (this.#context.registrations?.some((given) => given.agent === approver && given.key === key) === false) {
-      this.#found(seq, `is signed by a key that is not given for '${approver}'`);
+      this.#report(seq, `is signed by a key that is not given for '${approver}'`);
     }
     const lastSeq = this.#lastSeqs.get(approver) ?? 0;
-    if (signed.seq <= lastSeq) this.#found(seq, `repeats or reorders answer ${signed.seq} of '${approver}'`);
+    if (signed.seq <= lastSeq) this.#report(seq, `repeats or reorders answer ${signed.seq} of '${approver}'`);
     // The missing answer could be a denial.
     if (signed.seq > lastSeq + 1) {
-      this.#found(seq, `follows answer ${signed.seq - 1} of '${approver}', which is missing`);
+      this.#report(seq, `follows answer ${signed.seq - 1} of '${approver}', which is missing`);
     }
     this.#lastSeqs.set(approver, Math.max(lastSeq, signed.seq));
   }
@@ -180,20 +182,23 @@ export class ApprovalCheck implements AuditCheck {
   #noteDecision(event: GateEvent<"decision">): void {
     const { outcome, agent_id: agent, tool, review_id: id, approved_by } = event.payload;
     if (event.payload.delegated === "host" && this.#approvers !== undefined) {
-      this.#found(event.seq, "was left to a host's prompt, though the policy names approvers");
+      this.#report(event.seq, "was left to a host's prompt, though the policy names approvers");
     }
     if (outcome !== "allow" || (id ?? approved_by) === undefined) return;
     const grant = id === undefined && this.#context.policy.consentOf(event).isApproved ? this.#grant : undefined;
     const { signers, approvers } = grant ??
       this.#use(event, id === undefined ? toolSubject(agent, tool) : { kind: "review", agent, id, tool });
-    // A one-shot that was given twice is used in the name of one of its signers.
+    // If two people gave the same one-shot approval, the decision names only one of them.
     const names = countedNames(signers, approvers);
     if (approved_by?.some((name) => !names.includes(name))) {
-      this.#found(event.seq, "names others than who signed its approval");
+      this.#report(event.seq, "names others than who signed its approval");
     }
   }
 
-  /** Uses an approval, which ends it unless every signer let it last this long. */
+  /**
+   * Checks the use of an approval. That consumes it, unless the use is a call and every counted answer was given for a
+   * period of time.
+   */
   #use(event: GateEvent, wanted: Pick<Subject, "kind" | "agent" | "id"> & Partial<Subject>): Use {
     const [open, approvers] = [this.#open.get(keyOf(wanted)), this.#approvers];
     const { tool, digest = "" } = open?.subject ?? {};
@@ -207,21 +212,24 @@ export class ApprovalCheck implements AuditCheck {
       (lastingSecs === 0 || (timeOf(event) < open.answeredAt + lastingSecs && open.policy === this.#policy));
     if (lastingSecs === 0 || event.kind !== "decision") this.#open.delete(keyOf(wanted));
     if (approvers !== undefined && !(isInForce && isEnough(signers, open.needs, approvers))) {
-      this.#found(event.seq, "uses an approval that lacks its signatures, or was used or withdrawn before");
+      this.#report(event.seq, "uses an approval that lacks its signatures, or was used or withdrawn before");
     } else if (!isInForce && (event.kind === "decision" || (wanted.kind === "action" && !this.#hasMigrated))) {
       // The cross-check reports a step that nobody approved.
-      this.#found(event.seq, "uses an approval that nobody gave, or that was used or withdrawn before");
+      this.#report(event.seq, "uses an approval that nobody gave, or that was used or withdrawn before");
     }
     return { digest, signers, approvers };
   }
 
-  #found(seq: number, what: string): void {
+  #report(seq: number, what: string): void {
     this.#context.onFinding(`record ${seq} ${what}`);
   }
 }
 
-/** What the signature in a record must cover. It is rebuilt from the record, so that no field of it can be changed. */
-function saidIn({ kind, payload }: AnswerEvent): Subject & Answer {
+/**
+ * Returns the statement that a record's signature must cover. It is rebuilt from the record's fields, so changing one
+ * of them breaks the signature.
+ */
+function statementIn({ kind, payload }: AnswerEvent): Subject & Answer {
   const { agent_id: agent, tool } = payload;
   switch (kind) {
     case "approve":

@@ -1,5 +1,5 @@
-// Holds each allowed call against the policy in evidence: it had the people that its rules ask for, and it is the call
-// that they approved.
+// Checks each allowed call against the policy recorded in the evidence: it had the approvals that its rules require,
+// and its arguments are the ones that were approved.
 import { incidentalArgs } from "../../gate/adapters/hooks/incidental_args.ts";
 import { saltedDigest } from "../../gate/controls/reviews.ts";
 import { lists } from "../../gate/decide/permits.ts";
@@ -15,11 +15,11 @@ import { count } from "./describe_audit.ts";
 
 type Decision = GateEvent<"decision">;
 
-/** One audit's check of reviews. */
+/** Checks that allowed calls had the reviews that the policy required. */
 export class ReviewCheck implements AuditCheck {
   readonly #context: CheckContext;
   readonly #judges = new Map<Rule, (call: RuleCall) => RuleFacts>();
-  /** The last call whose journal entry can show more than its decision does. */
+  /** The record number of the last call that must be checked again with its arguments from the journal. */
   #lastJournaled = 0;
   /** The records that have a finding already. */
   readonly #reported = new Set<number>();
@@ -40,16 +40,16 @@ export class ReviewCheck implements AuditCheck {
     if (journal !== undefined && (review_id !== undefined || !rules.every(asksAlways))) this.#lastJournaled = event.seq;
     for (const rule of rules.filter(asksAlways)) this.#requireOne(event, [rule]);
 
-    // With no arguments, a review still shows which rule asked first. Two leases can each have a rule of that id.
+    // Even without the arguments, a review names the first rule that asked. Two leases can each have a rule of that id.
     const review = policy.reviewOf(event);
     const isSamePolicy = review?.rules_digests.join() === terms.flatMap(({ rulesDigest }) => rulesDigest ?? []).join();
     const isUnderState = event.payload.runs?.some((run) => run.rules !== undefined);
     if (isSamePolicy && !isUnderState) this.#requireOne(event, rules.filter(({ id }) => id === review?.rule));
 
-    // An unsigned one-shot leaves no mark on its decision.
+    // A decision does not record an unsigned one-shot approval, so a missing name counts only if approvers must sign.
     const isUnapproved = delegated !== undefined || (!approved_by?.length && policy.hasApprovers(event.seq));
     if (isUnapproved && terms.some(({ irreversible }) => lists(irreversible, tool))) {
-      this.#found(event, "which is irreversible, without a person's approval");
+      this.#report(event, "which is irreversible, without a person's approval");
     }
   }
 
@@ -81,16 +81,16 @@ export class ReviewCheck implements AuditCheck {
   /** Checks that the arguments in the journal are those whose digest was approved. */
   #matchReview({ event, entry }: JournaledCall, { agentId, tool, dests, args, cwd }: RuleCall): void {
     const approved = this.#context.policy.reviewOf(event)?.call_digest;
-    // Parsing the entry has rounded such a number.
+    // Parsing the entry rounded any inexact number, so its digest could not match.
     if (approved === undefined || hasInexactNumber(args)) return;
     const { salt = "", incidental: claimed = [] } = entry?.review ?? {};
     const incidental = claimed.filter((name) => incidentalArgs(tool).includes(name));
     const ran = saltedDigest(salt, { agentId, tool, dest: [...dests], arguments: args, cwd, incidental });
     if (ran === approved) this.#matched++;
-    else this.#found(event, "but not with the arguments that were approved");
+    else this.#report(event, "but not with the arguments that were approved");
   }
 
-  /** Requires the review of one of some rules, if there are any. */
+  /** Reports a finding unless the call had the review that at least one of `rules` requires, or `rules` is empty. */
   #requireOne(event: Decision, rules: readonly Rule[]): void {
     const { delegated } = event.payload;
     const consent = this.#context.policy.consentOf(event);
@@ -98,10 +98,10 @@ export class ReviewCheck implements AuditCheck {
       needsOf([rule]).length === 0 && (delegated === "proxy" || (delegated === "host" && rule.delegate === true));
     const [first] = rules;
     if (first === undefined || rules.some((rule) => mayDelegate(rule) || !lackOf(consent, rule))) return;
-    this.#found(event, `but rule '${first.id}' needs ${lackOf(consent, first)}`);
+    this.#report(event, `but rule '${first.id}' needs ${lackOf(consent, first)}`);
   }
 
-  #found({ seq, payload }: Decision, what: string): void {
+  #report({ seq, payload }: Decision, what: string): void {
     if (!this.#reported.has(seq)) this.#context.onFinding(`record ${seq} allows '${payload.tool}', ${what}`);
     this.#reported.add(seq);
   }

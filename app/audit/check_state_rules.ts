@@ -1,4 +1,4 @@
-// Holds each call that a run allowed against the rules of that run's state, as the signed log has them.
+// Checks each call that a run allowed against the rules of that run's state, as recorded in the signed log.
 import { areNamesRelated, refuseUnvouched, type StateTerms, visitOf } from "../../gate/decide/state_rules.ts";
 import type { JournaledCall } from "../../gate/evidence/journaled_calls.ts";
 import type { GateEvent } from "../../gate/model/events.ts";
@@ -12,13 +12,13 @@ import { count } from "./describe_audit.ts";
 
 /** The calls of one tool that one agent was allowed at one record of a run. */
 interface Use {
-  /** The evidence record of the first. */
+  /** The number of the first call's evidence record. */
   readonly seq: number;
   readonly agentId: string;
-  /** The agent that has the pin or binding. No agent under it can vouch for the call. */
+  /** The agent that has the pin or binding. A step signed by it or by a descendant cannot vouch for the call. */
   readonly holder: string;
   readonly tool: string;
-  /** What the decisions say: the digest of the state's rules, and the limits that they were counted against. */
+  /** From the decisions: the digest of the state's rules, and the limits that the calls were counted against. */
   readonly rules: string | undefined;
   readonly counted: readonly string[];
   readonly consent: Consent;
@@ -35,16 +35,16 @@ interface Place {
   readonly uses: readonly Use[];
 }
 
-/** One audit's check. Its memory grows with the runs and the agents, not with the calls. */
+/** Checks calls against their states' rules. Its memory grows with the runs and the agents, not with the calls. */
 export class StateRulesCheck implements AuditCheck {
   readonly #context: CheckContext;
-  /** By the hash of the run's record, and then by all that makes two calls alike. */
+  /** Keyed by the hash of the run's record, and then by the fields that make two calls equivalent. */
   readonly #uses = new Map<string, Map<string, Use>>();
   /** The places of each run, in order. */
   readonly #runs: Place[][] = [];
   readonly #places = new Map<string, Place>();
   readonly #read = new Map<string, { read: StateRules; judge?: StateJudge }>();
-  /** The last record of a call under some rules that had a journal entry. */
+  /** The record number of the last call that was under a state's rules and had a journal entry. */
   #lastJournaled = 0;
   #evaluated = 0;
 
@@ -65,7 +65,7 @@ export class StateRulesCheck implements AuditCheck {
     for (const [at, head] of run_heads.entries()) {
       const [rules, counted = []] = [runs?.[at]?.rules, runs?.[at]?.counted?.rules];
       if (rules !== undefined && payload.journal !== undefined) this.#lastJournaled = seq;
-      // Calls under no rules are only looked for in states that have some, so one of them stands for all.
+      // A call that names no rules is a finding only if its state has some, so one example of such calls is enough.
       const key = rules === undefined ? "" : JSON.stringify([agentId, holder, tool, rules, counted, consent, askedBy]);
       const uses = this.#uses.getOrInsertComputed(head, () => new Map());
       uses.getOrInsertComputed(key, () => ({ seq, agentId, holder, tool, rules, counted, consent, askedBy, count: 0 }))
@@ -155,7 +155,7 @@ export class StateRulesCheck implements AuditCheck {
     }
   }
 
-  /** Evaluates the rules again on an allowed call, if the journal has it whole. */
+  /** Evaluates the rules again on an allowed call, if its journal entry is complete. */
   #evaluate(journaled: JournaledCall): void {
     const [call, { event }] = [allowedCall(journaled), journaled];
     if (call === undefined) return;

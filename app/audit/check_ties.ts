@@ -1,4 +1,5 @@
-// Checks that each allowed call went through the runs that its agent's pins and bindings demand, as those runs then stood.
+// Checks that each allowed call was checked against the runs that its agent's pins and bindings require, in the states
+// that those runs had at the time.
 import { lists } from "../../gate/decide/permits.ts";
 import type { GateEvent } from "../../gate/model/events.ts";
 import type { RunNamer } from "../../gate/policy/run_namer.ts";
@@ -8,7 +9,7 @@ import { allowedCall, isPortable } from "./consent.ts";
 
 /** A run that some calls had to name. */
 interface Demand {
-  /** The first of those calls. */
+  /** The record number of the first of those calls. */
   readonly seq: number;
   readonly tool: string;
   readonly heads: readonly string[];
@@ -19,13 +20,16 @@ interface Demand {
 
 /** A record of a run at which calls were allowed. */
 interface Head {
-  /** The last call that named no other. With two runs, the gate may have read one run twice, as it moved. */
+  /**
+   * The last call that named only this record. When a call names two, the gate may have read one run twice, before and
+   * after a step.
+   */
   lastSeq: number;
-  /** Absent while the log has not shown it. */
+  /** Absent until the record is found in the log. */
   run?: { id: string; start?: string; definition?: string };
 }
 
-/** One audit's check of ties. Its memory grows with the runs, not with the calls. */
+/** Checks calls against their agents' pins and bindings. Its memory grows with the runs, not with the calls. */
 export class TieCheck implements AuditCheck {
   readonly #context: CheckContext;
   readonly #demands = new Map<string, Demand>();
@@ -82,7 +86,7 @@ export class TieCheck implements AuditCheck {
     if (this.#lastJournaled > 0) await this.#checkNames();
   }
 
-  /** Works out again which run each call's arguments name. */
+  /** Recomputes, from the journal, which run each call's arguments name, and checks that the call used that run. */
   async #checkNames(): Promise<void> {
     const { compileRunNamer } = await import("../../gate/policy/run_namer.ts");
     const namers = new Map<string, RunNamer>();
@@ -100,7 +104,10 @@ export class TieCheck implements AuditCheck {
     }
   }
 
-  /** Whether one of some records is of a wanted run. One that the log lacks may be, and the cross-check reports it. */
+  /**
+   * Returns whether any of the records may belong to a wanted run. A record missing from the log counts as a match,
+   * because the cross-check reports it.
+   */
   #mayName(heads: readonly string[], isWanted: (run: NonNullable<Head["run"]>) => boolean): boolean {
     return heads.map((hash) => this.#heads.get(hash)?.run).some((run) => run === undefined || isWanted(run));
   }

@@ -14,10 +14,11 @@ const AUDITED_FILE = "audited.jsonl";
 const NO_GATE: Boundary = { gate: { id: "", records: 0, head: "" }, migrated: 0, body: "" };
 
 /**
- * Audits both histories, then signs where they stand with the operator's key, which is made on first use. Unless
- * `full` is set, it checks only what is new since the last time: the new head vouches for the old records as they were.
- * @throws {Failure} `audit_failed` on a finding, unless `force` is set: a signature would lend it credit. `no_key`
- * when the operator's key is lost.
+ * Audits both histories, then signs their heads with the operator's key, which is created on first use. Unless `full`
+ * is set, it checks only the records added since the last checkpoint: the new head's hash covers the old records as
+ * they were then.
+ * @throws {Failure} `audit_failed` on a finding, unless `force` is set, because a signature would make a faulty history
+ * look trustworthy; `no_key` when the operator's key is lost.
  */
 export async function checkpoint(
   options: Pick<AuditOptions, "env" | "progress"> & { force?: boolean; full?: boolean; clock?: Clock } = {},
@@ -31,7 +32,7 @@ export async function checkpoint(
   const resume = typeof last === "object" ? last : undefined;
   const asked = { ...options, isForSigning: true, boundaryAt: "end" } as const;
   let found = await audit({ ...asked, resume });
-  // What does not follow from the last checkpoint may still be sound, as after a restore.
+  // A history that does not continue from the last checkpoint may still be valid, as after a restore.
   if (found.findingCount > 0 && resume !== undefined) found = await audit(asked);
   refuseFindings(found, { what: "no checkpoint was signed", force: options.force });
   const facts = { at: isoSecond(clock()), gate: headOf(found.gate), workflows: headOf(found.workflows) };
@@ -45,7 +46,7 @@ export async function checkpoint(
 }
 
 /**
- * Stops short of signing what an audit has found fault with.
+ * Refuses to sign a history whose audit has findings.
  * @throws {Failure} `audit_failed`, unless `force` is set.
  */
 export function refuseFindings(

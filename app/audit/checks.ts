@@ -15,9 +15,9 @@ import type { PolicyHistory } from "./policy_history.ts";
 export interface CheckContext {
   /** Reports a finding. An operator acknowledges it by its text, so that must be the same in every later audit. */
   onFinding(problem: string): void;
-  /** The policy in evidence. It has seen each event before a check does. */
+  /** The policy as recorded in the evidence. It receives each event before the checks do. */
   readonly policy: PolicyHistory;
-  /** Whose keys are whose, if the auditor has said. */
+  /** The public keys of each agent and approver, if the auditor gave them. */
   readonly registrations?: readonly Registration[];
   /** Set when an earlier audit has checked the gate's records up to this one. */
   readonly resumedAfter?: number;
@@ -28,16 +28,18 @@ export interface CheckContext {
 }
 
 /**
- * One audit's use of a check. Its methods are called in the order below, and its memory must not grow with the calls.
- * An audit that starts from a signed boundary first sees the earlier events that the boundary keeps (`isLasting`), so
- * a check must not take the absence of an earlier plain call as a finding.
+ * One check, created for a single audit. Its methods are called in the order below, and its memory must not grow with
+ * the calls. An audit that starts from a signed boundary first replays the earlier events that the boundary keeps
+ * (`isLasting`), so a check must not report a missing ordinary call from before the boundary.
  */
 export interface AuditCheck {
-  /** Sees each sound event of the gate's evidence, in order. The audit waits for a promise. */
+  /** Called with each valid event of the gate's evidence, in order. The audit awaits a returned promise. */
   onEvent?(event: GateEvent): void | Promise<void>;
-  /** Runs once the evidence has been read up to record `seq`. The store may have moved on. A bundle has no `gate`. */
+  /**
+   * Runs once the evidence has been read up to record `seq`. The store may have grown since. A bundle has no `gate`.
+   */
   afterEvidence?(evidence: { storeId: string; seq: number; gate?: Gate }): void | Promise<void>;
-  /** Sees each run of the workflow log. */
+  /** Called with each run of the workflow log. */
   onRun?(run: Run): void;
   finish?(): void | Promise<void>;
   /** A line for the report, about what was checked. */

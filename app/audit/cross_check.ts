@@ -1,10 +1,10 @@
-// Holds the two histories against each other: the evidence is read first, then each run of the log.
+// Checks the two histories against each other: the evidence is read first, then each run of the log.
 import { lists } from "../../gate/decide/permits.ts";
 import type { GateEvent, PayloadOf } from "../../gate/model/events.ts";
 import type { Run } from "../../shuttle/model/run.ts";
 import { approvalsOf, type LogPlace, soundRun } from "../join/sound_run.ts";
 
-/** What was found to agree on both sides. */
+/** Counts of what the two histories agree on. */
 export interface JoinAudit {
   runs: number;
   /** Steps that a person approved. */
@@ -33,7 +33,7 @@ interface Use {
   tools: Map<string, number>;
 }
 
-/** One cross-check. Its memory grows with the gated runs, not with the calls. */
+/** Compares the evidence with the workflow log. Its memory grows with the gated runs, not with the calls. */
 export class CrossCheck {
   readonly #onFinding: (problem: string) => void;
   readonly #audit: JoinAudit = { runs: 0, approvals: 0, calls: 0, elsewhere: 0 };
@@ -48,14 +48,17 @@ export class CrossCheck {
   readonly #claimed: (ReturnType<typeof approvalsOf>[number] & { run: string })[] = [];
   /** The first run that was started under each gate, by the gate's id. */
   readonly #firstRuns = new Map<string, string>();
-  /** Whether each run that the gate has seen was there to its head, so that no call can rest on a record elsewhere. */
+  /**
+   * Whether the log contains each run up to the head that the gate saw. Only then is a call that names an unknown
+   * record a finding.
+   */
   #sawEveryRecord = true;
 
   constructor(onFinding: (problem: string) => void) {
     this.#onFinding = onFinding;
   }
 
-  /** Takes in the next event of the gate's evidence. */
+  /** Reads the next event of the gate's evidence. */
   readonly onEvent = (event: GateEvent): void => {
     const { seq, kind, payload } = event;
     switch (kind) {
@@ -74,7 +77,7 @@ export class CrossCheck {
     }
   };
 
-  /** Takes in a run of the log, after all the evidence. */
+  /** Checks a run of the log. Call it after all the evidence has been read. */
   readonly onRun = (run: Run): void => {
     const seen = this.#heads.get(run.startHash ?? "");
     this.#heads.delete(run.startHash ?? "");
@@ -103,8 +106,9 @@ export class CrossCheck {
   };
 
   /**
-   * Reports what is left over. `later` is the evidence written since it was read, which a step taken during the audit
-   * rests on. Gives nothing where the halves never met.
+   * Reports whatever one history refers to and the other lacks. `later` yields the evidence written since it was read,
+   * which may contain the approval of a step taken during the audit. Returns `undefined` if the histories have nothing
+   * in common.
    */
   async finish(
     place: LogPlace,

@@ -3,7 +3,10 @@ import { gateHead } from "../../gate/evidence/audit_gate.ts";
 import type { Checkpoint } from "../../seal/checkpoint.ts";
 import type { RunLog } from "../../shuttle/log/run_log.ts";
 
-/** Where both histories stand. Under the log's lock no move is half made, so neither names what the other lacks. */
+/**
+ * Returns the heads of both histories. It reads them under the log's lock, so that no step is half recorded and neither
+ * history refers to something that the other lacks.
+ */
 export function currentHeads(log: RunLog, gate: Gate | undefined): Promise<Pick<Checkpoint, "gate" | "workflows">> {
   return log.locked(async () => {
     const last = gate && await gateHead(gate);

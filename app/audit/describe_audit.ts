@@ -1,6 +1,6 @@
 import type { Audit } from "./audit.ts";
 
-/** An audit as lines for a person, with its verdict last. */
+/** Formats an audit as lines for a person, with the verdict last. */
 export function describeAudit(audit: Audit): string[] {
   const { result, gate, workflows, joined, summaries, limits, acknowledged, findings, findingCount } = audit;
   const gateFacts = gate && [
@@ -51,7 +51,7 @@ function anchoring({ anchored, records }: { anchored: number; records: number })
     : `anchored for the first ${anchored}, not the last ${records - anchored}`;
 }
 
-/** A number with its noun, in the plural if need be. */
+/** Returns a number with its noun, in the plural if needed. */
 export function count(number: number, noun: string): string {
   return `${number} ${noun}${number === 1 ? "" : "s"}`;
 }

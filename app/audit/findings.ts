@@ -11,13 +11,13 @@ export interface NamedFinding extends Finding {
   id: string;
 }
 
-/** Reports a problem, and tells whether the audit may go on past it. `identity` defaults to its words. */
+/** Reports a problem, and returns whether the audit may continue past it. `identity` defaults to `problem`. */
 export type Report = (problem: string, identity?: string) => boolean;
 
-/** Enough to act on. A log signed under another namespace has one for every run. */
+/** The most findings that are listed. A log signed under another namespace has a finding for every run. */
 const MAX_LISTED = 200;
 
-/** The findings of one audit, less those that the operator has acknowledged. */
+/** Collects the findings of one audit, except those that the operator has acknowledged. */
 export class Findings {
   /** The first {@link MAX_LISTED} of `count`. */
   readonly listed: Finding[] = [];
@@ -30,7 +30,7 @@ export class Findings {
     this.#onEach = onEach;
   }
 
-  /** The way to report findings about one part. */
+  /** Returns the function that reports findings about one part. */
   reporter(part: Finding["part"]): Report {
     return (problem, identity = problem) => {
       const id = sha256Hex(`${part} ${identity}`);

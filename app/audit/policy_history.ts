@@ -1,4 +1,4 @@
-// The policy over each call as the evidence has it, and what people said to that call.
+// Rebuilds, from the evidence, the policy that applied to each call and the approvals that it had.
 import type { WorkflowPin } from "../../gate/controls/workflow_pins.ts";
 import { lists } from "../../gate/decide/permits.ts";
 import type { GateEvent, PayloadOf } from "../../gate/model/events.ts";
@@ -14,18 +14,21 @@ export interface Terms {
   readonly pins: readonly Pick<WorkflowPin, "name" | "tools" | "runFrom" | "definition">[];
 }
 
-/** Values by the record from which each holds, oldest first. */
+/** Values with the record number from which each applies, oldest first. */
 type History<T> = [seq: number, value: T][];
 
 const NO_TERMS: Terms = { rules: [], irreversible: [], pins: [] };
 
-/** The parent that an id such as `coder/1` implies. A lease record matters to a later audit only if it says otherwise. */
+/**
+ * Returns the parent that an id such as `coder/1` implies. A later audit needs a lease record only if it names another
+ * parent.
+ */
 export function parentByName(agentId: string): string | undefined {
   const end = agentId.lastIndexOf("/");
   return end === -1 ? undefined : agentId.slice(0, end);
 }
 
-/** Reads events in order, and then answers for any decision so far. Its memory does not grow with the calls. */
+/** Reads events in order, and returns the policy at any decision so far. Its memory does not grow with the calls. */
 export class PolicyHistory {
   readonly #terms = new Map<string, History<Terms>>();
   readonly #bindings = new Map<string, History<PayloadOf<"bind"> | undefined>>();
@@ -36,7 +39,7 @@ export class PolicyHistory {
   #consumed: PayloadOf<"action_consume"> | undefined;
   readonly #grantUses = new Set<number>();
 
-  /** Takes in the next event. */
+  /** Reads the next event. */
   onEvent({ seq, kind, payload }: GateEvent): void {
     switch (kind) {
       case "decision":
@@ -63,14 +66,14 @@ export class PolicyHistory {
       case "unbind":
         return void this.#bindings.getOrInsert(payload.agent_id, []).push([seq, kind === "bind" ? payload : undefined]);
       case "restore":
-        // A restore brings back the backup's policy. One by an earlier release does not say which that was.
+        // A restore brings back the backup's policy. One recorded by an earlier release lacks `backup_seq`.
         for (const history of this.#terms.values()) {
           history.push([seq, valueAt(history, payload.backup_seq ?? 0) ?? NO_TERMS]);
         }
     }
   }
 
-  /** The terms and the bindings over a decision, nearest first. */
+  /** Returns the terms and bindings that applied to a decision: its agent's first, then each ancestor's. */
   over({ seq, payload }: GateEvent<"decision">): { terms: Terms[]; bindings: PayloadOf<"bind">[] } {
     const found: ReturnType<PolicyHistory["over"]> = { terms: [], bindings: [] };
     for (const id of this.lineage(payload.agent_id, seq)) {
@@ -81,7 +84,7 @@ export class PolicyHistory {
     return found;
   }
 
-  /** An agent and its ancestors at a record, nearest first. */
+  /** Returns an agent and its ancestors as of record `seq`, nearest first. */
   lineage(agentId: string, seq: number): string[] {
     const ids: string[] = [];
     for (
@@ -94,7 +97,7 @@ export class PolicyHistory {
     return ids;
   }
 
-  /** The nearest agent over a decision that has a binding, or a pin on its tool. */
+  /** Returns the decision's agent or its nearest ancestor that has a binding, or a pin on the decision's tool. */
   tieHolder({ seq, payload: { agent_id, tool } }: GateEvent<"decision">): string | undefined {
     return this.lineage(agent_id, seq).find((id) =>
       valueAt(this.#bindings.get(id), seq) ??
@@ -102,17 +105,17 @@ export class PolicyHistory {
     );
   }
 
-  /** Whether the policy named approvers at a record. */
+  /** Returns whether the policy named approvers as of record `seq`. */
   hasApprovers(seq: number): boolean {
     return valueAt(this.#hasApprovers, seq) ?? false;
   }
 
-  /** The last approval of the review that a decision used. */
+  /** Returns the last approval of the review that a decision used. */
   reviewOf({ payload }: GateEvent<"decision">): PayloadOf<"review_approve"> | undefined {
     return payload.review_id === undefined ? undefined : this.#reviews.get(payload.review_id);
   }
 
-  /** What a decision says that people gave it. */
+  /** Returns the approval that a decision claims. */
   consentOf({ seq, payload }: GateEvent<"decision">): Consent {
     return {
       isApproved: payload.review_id !== undefined || this.#grantUses.has(seq),

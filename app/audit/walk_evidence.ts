@@ -1,4 +1,4 @@
-// One walk through a store's chain, from its start or from a boundary, with the checks of its state and its stops.
+// Walks a store's chain once, from its start or from a boundary, and checks its state and its stops on the way.
 import type { Gate } from "../../gate/admit/gate.ts";
 import { anchorIdentity, type ChainAudit, type ChainOptions } from "../../gate/evidence/audit_chain.ts";
 import { StateCheck } from "../../gate/evidence/audit_state.ts";
@@ -9,11 +9,11 @@ import type { ChainHead } from "../../seal/checkpoint.ts";
 import type { ShowProgress } from "../../shuttle/log/run_log.ts";
 import { type Boundary, eventLine, isLasting, loadBoundary, mapLines } from "./boundary.ts";
 
-/** The sound part of the gate's evidence. Its `id` is the store's. */
+/** Describes the part of the gate's evidence that is valid. Its `id` is the store's. */
 export interface EvidenceAudit extends ChainHead {
-  /** Records that came from DeadBolt, which are vouched for only as they stood then. */
+  /** How many records came from DeadBolt. Only changes made to them after the migration can be detected. */
   migrated: number;
-  /** The furthest anchor that it passes through, in records. */
+  /** The record number of the latest checkpoint that matches the chain. */
   anchored: number;
   /** Set if the audit started at a signed boundary: the last record that it did not read. */
   boundary?: number;
@@ -21,31 +21,34 @@ export interface EvidenceAudit extends ChainHead {
   archived?: number;
 }
 
-/** What evidence is checked against, and who hears of it. */
+/** What the evidence is checked against, and the callbacks that receive its events and findings. */
 export interface EvidenceChecks {
   anchors: readonly ChainHead[];
   /** The operator's keys, if the auditor has given them. */
   keys?: readonly string[];
   progress?: ShowProgress;
-  /** Hears of a problem. If it gives `true`, the audit goes on past a break in the chain. */
+  /** Called with each problem. If it returns `true`, the audit continues past a break in the chain. */
   onFinding(finding: string, identity?: string): unknown;
-  /** Sees each event that is sound. */
+  /** Called with each valid event. */
   visit?(event: GateEvent): void | Promise<void>;
-  /** Runs once they have all been seen, while the store is still open. */
+  /** Runs after the last event, while the store is still open. */
   after?(evidence: { storeId: string; seq: number; gate?: Gate }): Promise<void>;
   /** Where to start, if not at the first record. */
   start?: Boundary;
-  /** Asks for a boundary after a record, or after the last. One before `start` is `start` itself. */
+  /** Asks for a boundary after this record, or after the last. A record before `start` yields `start` itself. */
   boundaryAt?: number | "end";
   onBoundary?(boundary: Boundary): void;
 }
 
-/** Lets a walk go on past the findings for which `onFinding` gives `true`. */
+/** Returns a callback that lets a walk continue past the findings for which `onFinding` returns `true`. */
 export function excuseBy(onFinding: EvidenceChecks["onFinding"]): ChainOptions["excuse"] {
   return ({ seq, problem }, identity) => onFinding(`record ${seq} ${problem}`, identity) === true;
 }
 
-/** Puts the checks to one store's chain, which `walk` reads from wherever it is. With `gate`, its rows are checked too. */
+/**
+ * Runs the checks on one store's chain, which `walk` reads from a store or a bundle. With `gate`, the store's rows are
+ * checked too.
+ */
 export async function walkEvidence(
   { id, records: total, gate }: Omit<ChainHead, "head"> & { gate?: Gate },
   checks: EvidenceChecks,
@@ -103,8 +106,8 @@ export async function walkEvidence(
     if (gate !== undefined) await state.compareWith(gate, head.seq);
     await checks.after?.({ storeId: id, seq: head.seq, gate });
   }
-  const holds = ({ records, head: cid }: ChainHead): boolean =>
+  const isMatched = ({ records, head: cid }: ChainHead): boolean =>
     records >= (from?.seq ?? 0) && records <= head.seq && !lost.has(anchorIdentity({ seq: records, cid }));
-  const anchored = own.filter(holds).reduce((most, { records }) => Math.max(most, records), 0);
+  const anchored = own.filter(isMatched).reduce((most, { records }) => Math.max(most, records), 0);
   return { id, records: head.seq, head: head.cid, migrated, anchored, ...from && { boundary: from.seq } };
 }

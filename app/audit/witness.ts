@@ -1,4 +1,4 @@
-// A quipu server as an outside witness: it keeps every checkpoint, where this machine cannot take one back.
+// Uses a quipu server as an outside witness. It keeps every checkpoint, and this machine cannot withdraw one.
 import { isoSecond } from "../../host/clock.ts";
 import { Failure } from "../../host/failure.ts";
 import type { Env } from "../../host/paths.ts";
@@ -22,9 +22,10 @@ function prefixOf(key: string): string {
 }
 
 /**
- * Signs where both histories stand and sends that to a server, unless it was the last thing sent or `again` is set.
- * It does not audit first: the server keeps the earlier checkpoints, which a later one cannot excuse.
- * @throws {Failure} when the server does not take it, or there is no key and none may be made.
+ * Signs the heads of both histories and sends the checkpoint to a server. It skips heads that it has already sent,
+ * unless `again` is set. It does not audit first: the server keeps old checkpoints and audit checks them all, so a new
+ * one cannot hide tampering.
+ * @throws {Failure} when the server rejects it, or there is no key and none may be created.
  */
 export async function witness(
   shuttle: Shuttle,
@@ -32,8 +33,8 @@ export async function witness(
 ): Promise<Checkpoint | undefined> {
   using finder = gateFinder(env);
   const heads = await currentHeads(shuttle.log, await finder.find());
-  const news = sha256Hex(JSON.stringify([url, heads]));
-  const isSent = !again && await shuttle.log.readNote(LAST_SENT_FILE) === news;
+  const headsDigest = sha256Hex(JSON.stringify([url, heads]));
+  const isSent = !again && await shuttle.log.readNote(LAST_SENT_FILE) === headsDigest;
   if (isSent || heads.workflows === null) return undefined;
   const key = await attestingKey(shuttle);
   const checkpoint = await signCheckpoint({ at: isoSecond(shuttle.clock()), ...heads }, key);
@@ -43,13 +44,14 @@ export async function witness(
     text,
     at: checkpoint.at,
   });
-  await shuttle.log.writeNote(LAST_SENT_FILE, news);
+  await shuttle.log.writeNote(LAST_SENT_FILE, headsDigest);
   return checkpoint;
 }
 
 /**
- * The checkpoints that a server holds under the operator's key: the one that is registered, or else this machine's.
- * @throws {Failure} `not_found` when it holds none, since an audit against nothing must not pass.
+ * Returns the checkpoints that a server has under the operator's keys: those in `registrations`, or else this
+ * machine's.
+ * @throws {Failure} `not_found` when it has none, since an audit against nothing must not pass.
  */
 export async function witnessed(
   server: string,

@@ -16,7 +16,7 @@ export interface AgentRow extends Pick<LeaseStatus, "agent_id" | "parent_id" | "
   depth: number;
   children: number;
   isOpen: boolean;
-  /** Whether it is itself paused or clipped, or has idled out, so that `resume` would change something. */
+  /** Whether `resume` would change something: the agent is itself paused or clipped, or its lease has expired. */
   canResume: boolean;
   /** Whether it is paused itself, and not just by a halt or an ancestor. */
   isPaused: boolean;
@@ -28,8 +28,8 @@ export interface AgentRow extends Pick<LeaseStatus, "agent_id" | "parent_id" | "
 }
 
 /**
- * The visible rows of the agents' tree, which are the most recently active of each family. `toggled` names those that
- * the person has folded or unfolded. With `find`, it is a flat list of the ids that contain that text.
+ * Returns the visible rows of the agents' tree: the most recently active children of each parent. `toggled` names the
+ * agents that the user has folded or unfolded. With `find`, it returns a flat list of the ids that contain that text.
  */
 export async function agentTree(
   gate: Gate,
@@ -47,7 +47,7 @@ export async function agentTree(
     families.getOrInsertComputed(wanted === "" ? owner : undefined, () => []).push({ id, activeAt });
   }
 
-  /** Passes each agent's activity up to its ancestors, and returns a family's latest. */
+  /** Passes each agent's activity time up to its ancestors, and returns the latest among a parent's children. */
   function latestIn(parentId: string | undefined): number {
     return (families.get(parentId) ?? []).reduce((latest, member) => {
       member.activeAt = Math.max(member.activeAt, latestIn(member.id));
@@ -60,7 +60,7 @@ export async function agentTree(
   let unlisted = 0;
   function visit(parentId: string | undefined, depth: number): void {
     const family = families.get(parentId)?.sort((one, other) => other.activeAt - one.activeAt) ?? [];
-    // Those that are shown stand in order of id, so that no row moves under the pointer with each call.
+    // The shown rows are sorted by id, so that they do not move under the pointer with each call.
     const shown = family.slice(0, MAX_SIBLINGS).sort((one, other) => one.id < other.id ? -1 : 1);
     unlisted += family.length;
     for (const { id, activeAt } of shown) {

@@ -1,4 +1,4 @@
-// The page's files. The build leaves them beside the program's chunks, so every way of installing carries them.
+// The page's files. The build writes them beside the program's chunks, so every kind of install includes them.
 
 /** The names that the build gives them. None ends in `.js`, which the runtime would take for its own code. */
 export const ASSET_FILES = { script: "console-script.txt", style: "console-style.txt" };
@@ -13,7 +13,7 @@ const PAGE = `<!doctype html>
 <script type="module" src="/console.js"></script>
 <body><noscript>The console needs JavaScript. In a terminal, use heddle gate review.</noscript></body></html>`;
 
-/** Every file that the console serves, by its path. */
+/** Returns every file that the console serves, by its URL path. */
 export function loadAssets(): Map<string, { type: string; text: string }> {
   const built = (name: string): string => Deno.readTextFileSync(new URL(name, import.meta.url));
   return new Map([

@@ -5,14 +5,14 @@ import { sleep } from "../../host/clock.ts";
 
 const MINUTE_SECS = 60;
 const WINDOW_RECORDS = 2048;
-/** How long it counts at a time, and then rests. */
+/** How long one slice of counting lasts, and the pause between slices. */
 const BUDGET_MS = 15;
 const REST_MS = 30;
 /** Bar widths, in minutes. The narrowest that gives few enough bars is used. */
 const BAR_MINUTES = [1, 2, 5, 10, 15, 30, 60, 180, 360, 720, 1440, 10_080];
 const MAX_BARS = 60;
 
-/** The calls of one stretch of time, from `ts` on. */
+/** The calls in one interval, which starts at `ts`. */
 export interface Bar {
   ts: number;
   allowed: number;
@@ -31,7 +31,7 @@ export class CallTally {
   #counted: { afterSeq: number; throughSeq: number } | undefined;
   #turn: Promise<unknown> = Promise.resolve();
 
-  /** The time that the count in the background is to reach, while there is one. */
+  /** The time that the background count must go back to. Unset when none is running. */
   #goalTs: number | undefined;
 
   constructor(gate: Gate, stopping: AbortSignal) {
@@ -39,22 +39,25 @@ export class CallTally {
     this.#stopping = stopping;
   }
 
-  /** Counts for a moment, and returns whether all calls since a time are counted. If not, it goes on in the background. */
+  /**
+   * Counts for one time slice, and returns whether all calls since `sinceTs` are counted. If not, counting continues in
+   * the background.
+   */
   async countSince(sinceTs: number): Promise<boolean> {
-    if (await this.#inTurn(sinceTs)) return true;
+    if (await this.#queueSlice(sinceTs)) return true;
     const isIdle = this.#goalTs === undefined;
     this.#goalTs = Math.min(sinceTs, this.#goalTs ?? Infinity);
-    // The next request meets the same failure, and reports it.
-    if (isIdle) this.#countOn().catch(() => {}).finally(() => this.#goalTs = undefined);
+    // A failure is ignored here, because the next request hits it again and reports it.
+    if (isIdle) this.#countInBackground().catch(() => {}).finally(() => this.#goalTs = undefined);
     return false;
   }
 
-  /** When an agent last made a call, among those that are counted. */
+  /** Returns the time of an agent's latest counted call, or 0. */
   lastCallOf(agentId: string): number {
     return this.#lastCalls.get(agentId) ?? 0;
   }
 
-  /** The counted calls between two times, as bars of equal width. */
+  /** Returns the counted calls between two times, as bars of equal width. */
   bars(sinceTs: number, untilTs: number): { barSecs: number; bars: Bar[] } {
     const fewest = (untilTs - sinceTs) / MINUTE_SECS / MAX_BARS;
     const barSecs = (BAR_MINUTES.find((minutes) => minutes >= fewest) ?? Math.ceil(fewest)) * MINUTE_SECS;
@@ -71,19 +74,19 @@ export class CallTally {
     return { barSecs, bars };
   }
 
-  async #countOn(): Promise<void> {
+  async #countInBackground(): Promise<void> {
     do await sleep(REST_MS, this.#stopping); while (
-      !this.#stopping.aborted && !await this.#inTurn(this.#goalTs ?? 0)
+      !this.#stopping.aborted && !await this.#queueSlice(this.#goalTs ?? 0)
     );
   }
 
-  #inTurn(sinceTs: number): Promise<boolean> {
-    const done = this.#turn.then(() => this.#countAwhile(sinceTs));
+  #queueSlice(sinceTs: number): Promise<boolean> {
+    const done = this.#turn.then(() => this.#countSlice(sinceTs));
     this.#turn = done.catch(() => {});
     return done;
   }
 
-  async #countAwhile(sinceTs: number): Promise<boolean> {
+  async #countSlice(sinceTs: number): Promise<boolean> {
     const headSeq = await this.#gate.read((ledger) => ledger.head.seq);
     const oldestSeq = await lastSeqBefore(this.#gate.reports, sinceTs - MINUTE_SECS, headSeq);
     const counted = this.#counted ??= { afterSeq: headSeq, throughSeq: headSeq };
@@ -106,7 +109,7 @@ export class CallTally {
    * so they need not be parsed.
    */
   async #count(range: SeqRange): Promise<void> {
-    // The range is read whole first, so that a failure counts none of it.
+    // Read the whole range before counting, so that a failed read leaves no partial count.
     for (const block of await Array.fromAsync(this.#gate.reports.evidence(range))) {
       for (const line of linesIn(block)) {
         if (!line.includes('"kind":"decision","payload"')) continue;

@@ -1,4 +1,4 @@
-// The console's HTTP: what every request must pass before it reaches a route.
+// The console's HTTP handler: the checks that every request must pass before it reaches a route.
 import type { Gate } from "../../gate/admit/gate.ts";
 import { approversOf } from "../../gate/controls/approvers.ts";
 import { Failure } from "../../host/failure.ts";
@@ -55,7 +55,7 @@ export function consoleHandler(parts: ConsoleParts): (request: Request) => Promi
   );
   const assets = loadAssets();
   const { host: ownHost, hostname, protocol } = new URL(origin);
-  // A proxy may pass on the address that it dialled. No other site can be given these names.
+  // A reverse proxy may send the address that it connected to as the host. No other site can use these loopback names.
   const hosts = [ownHost, ...["localhost", "127.0.0.1", "[::1]"].map((name) => `${name}:${port}`)];
   if (protocol === "https:") hosts.push(hostname);
 
@@ -77,7 +77,7 @@ export function consoleHandler(parts: ConsoleParts): (request: Request) => Promi
     const { pathname } = new URL(request.url);
     const asset = ["GET", "HEAD"].includes(request.method) ? assets.get(pathname) : undefined;
     if (asset !== undefined) {
-      // Passkeys and sessions belong to one origin, so someone who typed 127.0.0.1 is sent there.
+      // Passkeys and sessions belong to one origin, so someone who typed 127.0.0.1 is redirected to localhost.
       if (ownHost === `localhost:${port}` && host !== ownHost) return Response.redirect(origin + pathname, 307);
       return new Response(asset.text, { headers: { ...HEADERS, "content-type": `${asset.type}; charset=utf-8` } });
     }
@@ -99,7 +99,9 @@ export function consoleHandler(parts: ConsoleParts): (request: Request) => Promi
     });
 }
 
-/** Each route checks its own input, whatever its type says. */
+/**
+ * Reads a request's JSON body, up to the size limit. It is typed `never` to fit any route; each validates its input.
+ */
 async function readJson(request: Request): Promise<never> {
   const chunks: Uint8Array<ArrayBuffer>[] = [];
   let size = 0;

@@ -9,7 +9,7 @@ import { argumentsInWords } from "../timeline/words.ts";
 const MAX_LISTED = 200;
 const MAX_SUBJECT_CHARS = 160;
 
-/** A review as one row of the inbox. Only a whole review is ever signed. */
+/** A summary of a review, for one row of the inbox. Approvers sign the full review, never this summary. */
 export interface InboxItem
   extends Pick<ShownReview, "id" | "state" | "agent_id" | "tool" | "created_at" | "needed" | "lasting"> {
   readonly subject: string;
@@ -25,7 +25,7 @@ export class Inbox {
     this.#gate = gate;
   }
 
-  /** The oldest waiting reviews and the latest answers in force, with the number of all that wait. */
+  /** Returns the oldest waiting reviews, the latest answers still in force, and the total number waiting. */
   async list(desk: Desk): Promise<{ waiting: InboxItem[]; answered: InboxItem[]; total: number }> {
     const ids = await desk.ids({ answered: true });
     const { reviews, policy } = await this.#gate.read((ledger) => ({
@@ -58,7 +58,7 @@ function itemOf(review: ShownReview | undefined, move: InboxItem["move"]): Inbox
   const { id, state, agent_id, tool, created_at, needed, lasting } = review;
   const args = parseExact(review.arguments_json ?? "null");
   const words = move ? `run ${move.run}` : isObject(args) ? argumentsInWords(args) : "";
-  // What follows two spaces is the lesser arguments, such as a file's new text.
+  // Drop the secondary arguments, such as a file's new text, which follow two spaces.
   const [subject = ""] = words.slice(0, MAX_SUBJECT_CHARS).split(/ {2}(?=\w+=)/);
   return { id, state, agent_id, tool, created_at, needed, lasting, subject: subject.replace(/\s+/g, " "), move };
 }

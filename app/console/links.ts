@@ -18,8 +18,8 @@ interface Link {
 }
 
 /**
- * Creates a sign-in or enrolment link. A link's secret is in its fragment, which reaches no proxy's log and no chat's
- * preview. Only its hash is stored.
+ * Creates a sign-in or enrolment link. Its secret is in the URL fragment, which is not sent to proxies or chat
+ * previews. Only the secret's hash is stored.
  */
 function makeLink(origin: string, link: Link): { url: string; path: string } {
   const secret = randomHex(32);

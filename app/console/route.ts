@@ -14,7 +14,7 @@ export interface Route<Input = never, Output = unknown> {
   handle(input: Input, caller: Caller): Promise<Output>;
 }
 
-/** Declares a route whose input is checked against the given members. */
+/** Declares a route whose input must be an object with exactly the fields in `entries`. */
 export function route<Entries extends v.ObjectEntries, Output>(
   access: Route["access"],
   entries: Entries,

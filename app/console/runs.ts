@@ -8,7 +8,7 @@ import { drawRun } from "../timeline/draw_run.ts";
 
 const PAGE_RUNS = 100;
 
-/** One page of the open runs, in order of id. `next` is the `after` of the following page. */
+/** Returns one page of the open runs, in order of id. Pass `next` as `after` to get the following page. */
 export async function openRuns(shuttle: Shuttle, after?: string): Promise<{ runs: RunStatus[]; next?: string }> {
   for await (const page of listRuns(shuttle, { open: true, after })) {
     const runs = await Promise.all(page.slice(0, PAGE_RUNS).map((run) => runStatus(shuttle, run)));
@@ -18,7 +18,7 @@ export async function openRuns(shuttle: Shuttle, after?: string): Promise<{ runs
 }
 
 /**
- * One run, with its diagram as markup in which all text is escaped.
+ * Returns one run, with its diagram as markup in which all text is escaped.
  * @throws {Failure} `not_found`.
  */
 export async function drawnRun(shuttle: Shuttle, id: string): Promise<RunStatus & { diagram?: string }> {

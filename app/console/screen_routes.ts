@@ -36,12 +36,12 @@ const count = v.pipe(v.number(), v.safeInteger(), v.minValue(0));
 const cursor = v.optional(v.strictObject({ seq: count, step: count }));
 const period = { since: maybeText, until: maybeText };
 
-/** The routes behind sign-in. `stopping` ends the requests that wait for a change. */
+/** Returns the routes that need a session. `stopping` ends the requests that are waiting for a change. */
 export function screenRoutes({ gate, shuttle, stopping }: { gate: Gate; shuttle: Shuttle; stopping: AbortSignal }) {
   const timeline = new Timeline(gate, shuttle.log);
   const inbox = new Inbox(gate);
   const tally = new CallTally(gate, stopping);
-  // A damaged workflow log must not take the inbox and the kill switch with it.
+  // A damaged workflow log must not break the inbox and the kill switch too.
   const head = () => timeline.head().catch(() => new Timeline(gate).head());
   return {
     pulse: route("member", { after: cursor }, async ({ after }, { isOperator, person }) => {
@@ -69,7 +69,7 @@ export function screenRoutes({ gate, shuttle, stopping }: { gate: Gate; shuttle:
       (answer) => deskAt(gate).submit([answer]),
     ),
 
-    // The journal holds what every call said, which is more than an approver is asked to see.
+    // Operator only: the journal contains every call's arguments, which is more than an approver needs to see.
     events: route("operator", {
       ...{ agent: maybeText, run: maybeText, tool: maybeText, grep: maybeText, ...period },
       ...{ kinds: v.array(v.picklist(EVENT_KINDS)), before: cursor },

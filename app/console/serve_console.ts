@@ -32,11 +32,11 @@ export async function serveConsole(
     try {
       port = listen(address, port);
     } catch (error) {
-      // A browser tries ::1 first for `localhost`, so another program must not hold that. A host may have no IPv6.
+      // A browser tries ::1 first for `localhost`, so no other program may listen there. A host may have no IPv6.
       const isTaken = error instanceof Deno.errors.AddrInUse;
       if (address === "::1" && !isTaken) continue;
       const why = isTaken
-        ? "it is in use. If a console has it, `heddle console --link` signs you in"
+        ? "it is in use. If a console is running there, `heddle console --link` signs you in"
         : messageOf(error);
       throw new Failure("bind_refused", `cannot listen on port ${port}: ${why}; --port chooses another`);
     }

@@ -10,8 +10,8 @@ export interface Visitor {
 }
 
 /**
- * The people who are signed in, in memory only. A session's token is sent in a header and is never a cookie, since a
- * browser gives a cookie of `localhost` to every port, an agent's development server included.
+ * The sessions of signed-in users, in memory only. The token is sent in a header, never in a cookie, because a browser
+ * sends a `localhost` cookie to every port, including an agent's development server.
  */
 export class Sessions {
   readonly #byHash = new Map<string, Visitor & { endsAtMs: number }>();
@@ -26,7 +26,7 @@ export class Sessions {
     return token;
   }
 
-  /** Whose session a token is, unless it has ended. */
+  /** Returns the user that a token belongs to, unless the session has ended. */
   find(token: string): Visitor | undefined {
     const session = this.#byHash.get(sha256Hex(token));
     return session !== undefined && Date.now() < session.endsAtMs ? session : undefined;

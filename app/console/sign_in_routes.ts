@@ -16,7 +16,7 @@ const BASE64URL = { alphabet: "base64url", omitPadding: true } as const;
 const supportedAlgorithmIDs = [-7, -8, -257];
 const text = v.string();
 
-/** The routes that need no session. */
+/** Returns the routes that need no session. */
 export function signInRoutes({ gate, sessions, origin }: { gate: Gate; sessions: Sessions; origin: string }) {
   const challenges = new Challenges(gate);
   const rpID = new URL(origin).hostname;
@@ -52,7 +52,7 @@ export function signInRoutes({ gate, sessions, origin }: { gate: Gate; sessions:
         rpID,
         userName: findLink(secret, "enrol").approver ?? "",
         challenge: enrolChallenge(secret),
-        // Sign-in lists no credentials, which would tell a stranger who the approvers are.
+        // The passkey must be discoverable: sign-in lists no credentials, since that would reveal the approvers.
         authenticatorSelection: { residentKey: "required", userVerification: "required" },
       })),
 
@@ -74,7 +74,7 @@ export function signInRoutes({ gate, sessions, origin }: { gate: Gate; sessions:
         }).catch((error) => refuse(messageOf(error)));
         const { credential } = registrationInfo ?? refuse("it does not verify");
         const key = formatPasskey({ id: credential.id, publicKey: credential.publicKey.toBase64(BASE64URL), origin });
-        if (parsePasskey(key) === undefined) refuse("a policy file cannot hold its key");
+        if (parsePasskey(key) === undefined) refuse("its key cannot be written in a policy file");
         useLink(secret, "enrol", key);
         return key;
       },

@@ -5,9 +5,9 @@ import { unlessMissing } from "../../host/failure.ts";
 import { osUser } from "../../host/os_user.ts";
 import { absolute, type Env, IS_WINDOWS, parentOf } from "../../host/paths.ts";
 import { settingsFrom } from "../../shuttle/shuttle.ts";
-import { exists, failure, passed, type Patient, quoted, type Sign, warning } from "./check.ts";
+import { type CheckResult, type DoctorContext, exists, failure, passed, quoted, warning } from "./check.ts";
 
-/** With less room than this, a busy gate is soon denying every call. */
+/** With less free space than this, a busy gate will soon fill the disk and deny every call. */
 const LOW_DISK_MIB = 100;
 const OTHERS_WRITE = 0o022;
 const OTHERS_ANY = 0o077;
@@ -17,13 +17,13 @@ function stateDirs(env: Env): { gate: string; workflows: string; keys: string } 
   return { gate: parentOf(gateSettings({}, env).dbPath), workflows: stateDir, keys: keyDir };
 }
 
-/** Says where the state is, and whether it can be written there. */
-export function* checkPaths({ env }: Patient): Generator<Sign> {
+/** Reports where each state directory is, and whether it is writable. */
+export function* checkPaths({ env }: DoctorContext): Generator<CheckResult> {
   for (const [part, dir] of Object.entries(stateDirs(env))) {
     const nearest = nearestExisting(dir);
     const where = `${part} in ${dir}`;
     if (!Deno.statSync(nearest).isDirectory) {
-      yield failure(`${where}, but ${nearest} is no directory`, "move that file away, or set HEDDLE_HOME elsewhere");
+      yield failure(`${where}, but ${nearest} is not a directory`, "move that file, or set HEDDLE_HOME elsewhere");
     } else if (!canWrite(nearest)) {
       const text = `${where}, but the user '${osUser()}' cannot write to ${nearest}`;
       // Keys that exist are only read.
@@ -35,7 +35,7 @@ export function* checkPaths({ env }: Patient): Generator<Sign> {
         "make room: a full disk denies every call",
       );
     } else if (absolute(dir) !== dir) {
-      yield warning(`${where}, which changes with the current directory`, `name it in full: ${absolute(dir)}`);
+      yield warning(`${where}, which changes with the current directory`, `use the absolute path: ${absolute(dir)}`);
     } else yield passed(nearest === dir ? where : `${where} (not made yet)`);
   }
 }
@@ -64,15 +64,17 @@ function freeMib(dir: string): number {
 }
 
 /** Finds state that another user owns or could change, and secrets that another user could read. */
-export function checkModes({ env }: Patient): Sign[] {
+export function checkModes({ env }: DoctorContext): CheckResult[] {
   if (IS_WINDOWS) return [passed("not checked on Windows, where a directory's access list decides")];
   const { dbPath, eventsPath } = gateSettings({}, env);
   const { gate, workflows, keys } = stateDirs(env);
   const secret = [...databaseFiles(dbPath), eventsPath, `${gate}/operator.token`, ...filesUnder(keys)];
   const guarded = [gate, workflows, keys, ...filesUnder(workflows)];
-  const signs = [...new Set([...guarded, ...secret])].filter(exists)
-    .flatMap((path) => modeFlaw(path, secret.includes(path) ? OTHERS_ANY : OTHERS_WRITE) ?? []);
-  return signs.length > 0 ? signs : [passed(`only the user '${osUser()}' can change the state or read its secrets`)];
+  const results = [...new Set([...guarded, ...secret])].filter(exists)
+    .flatMap((path) => modeProblem(path, secret.includes(path) ? OTHERS_ANY : OTHERS_WRITE) ?? []);
+  return results.length > 0
+    ? results
+    : [passed(`only the user '${osUser()}' can change the state or read its secrets`)];
 }
 
 function filesUnder(dir: string): string[] {
@@ -81,7 +83,7 @@ function filesUnder(dir: string): string[] {
   ).sort();
 }
 
-function modeFlaw(path: string, forbidden: number): Sign | undefined {
+function modeProblem(path: string, forbidden: number): CheckResult | undefined {
   const info = unlessMissing(() => Deno.statSync(path));
   if (info === undefined) return undefined;
   if (info.uid !== Deno.uid()) {

@@ -5,29 +5,29 @@ import { readSettings } from "../../gate/adapters/hooks/settings_file.ts";
 import { wordsIn } from "../../gate/policy/commands.ts";
 import { messageOf, unlessMissing } from "../../host/failure.ts";
 import type { Env } from "../../host/paths.ts";
-import { failure, passed, type Patient, type Sign } from "./check.ts";
-import { hookAgentSign } from "./hook_agent.ts";
+import { type CheckResult, type DoctorContext, failure, passed } from "./check.ts";
+import { checkHookAgent } from "./hook_agent.ts";
 import { switchedOff } from "./hook_switches.ts";
 
-/** Looks at our hooks in the user's settings and this project's, since a host says nothing when it passes over one. */
-export async function* checkHooks({ env }: Patient): AsyncGenerator<Sign> {
+/** Checks Heddle's hooks in the user's and this project's settings, because a host skips a broken hook silently. */
+export async function* checkHooks({ env }: DoctorContext): AsyncGenerator<CheckResult> {
   const places = env("HOME") === undefined ? [true] : [false, true];
-  const signs: Sign[] = [];
+  const results: CheckResult[] = [];
   for (const host of HOST_NAMES) {
-    for (const project of places) signs.push(...[await signOf(host, project, env) ?? []].flat());
+    for (const project of places) results.push(...[await checkHook(host, project, env) ?? []].flat());
   }
   // In a home directory, the project's file can be the user's.
-  yield* new Map(signs.map((sign) => [sign.text, sign])).values();
-  if (signs.length === 0) yield passed("none in the user's settings or this project's");
+  yield* new Map(results.map((result) => [result.text, result])).values();
+  if (results.length === 0) yield passed("none in the user's settings or this project's");
 }
 
-async function signOf(host: HostName, project: boolean, env: Env): Promise<Sign | undefined> {
+async function checkHook(host: HostName, project: boolean, env: Env): Promise<CheckResult | undefined> {
   const install = `heddle gate hook install --host ${host} --agent AGENT${project ? " --project" : ""}`;
   let settings;
   try {
     settings = readSettings(host, { project });
   } catch {
-    // A service's user is often run from a directory that it cannot read, and has no host of its own.
+    // A service account often runs in a directory that it cannot read, and has no coding agent of its own.
     return undefined;
   }
   try {
@@ -39,13 +39,13 @@ async function signOf(host: HostName, project: boolean, env: Env): Promise<Sign 
     // The command begins with `env` and its flags and assignments.
     const program = wordsIn(command).slice(1).find((word) => !/^(-u|\w+=)/.test(word)) ?? "";
     if (unlessMissing(() => Deno.statSync(program))) {
-      const unreached = (error: unknown): Sign =>
+      const unreached = (error: unknown): CheckResult =>
         failure(
           `the hook in ${settings.path} cannot reach its gate: ${messageOf(error)}`,
           "fix that; until then every call is blocked",
         );
-      const sign = await hookAgentSign(wordsIn(command), settings.path, env).catch(unreached);
-      return sign ?? passed(`${host}'s is in ${settings.path}`);
+      const result = await checkHookAgent(wordsIn(command), settings.path, env).catch(unreached);
+      return result ?? passed(`the hook for ${host} is in ${settings.path}`);
     }
     return failure(`the hook in ${settings.path} runs ${program}, which is gone, so every call is blocked`, install);
   } catch (error) {

@@ -10,14 +10,14 @@ import { BoundRunReader } from "../join/bound_run_reader.ts";
 import { logPlace } from "../join/sound_run.ts";
 import { describeMissingLog } from "../join/tied_logs.ts";
 import { openLog } from "../open_log.ts";
-import { failure, findingSigns, passed, type Patient, type Sign, warning } from "./check.ts";
+import { type CheckResult, type DoctorContext, failure, findingResults, passed, warning } from "./check.ts";
 import { inspectCurrentStore } from "./check_store.ts";
 
-/** Holds the two histories against each other, and finds each binding or pin that can grant nothing. */
-export async function* checkJoined(patient: Patient): AsyncGenerator<Sign> {
-  const { env } = patient;
-  const audit = await patient.audit();
-  const signs = findingSigns(audit, ["joined", "checkpoint"], "restore the history that is behind, from a backup");
+/** Checks the two histories against each other, and finds each binding or pin that can grant nothing. */
+export async function* checkJoined(context: DoctorContext): AsyncGenerator<CheckResult> {
+  const { env } = context;
+  const audit = await context.audit();
+  const results = findingResults(audit, ["joined", "checkpoint"], "restore the history that is behind, from a backup");
   await using gate = await inspectCurrentStore(env).catch(() => undefined);
   using reader = new BoundRunReader(env, { readOnly: true });
   let count = 0;
@@ -25,26 +25,26 @@ export async function* checkJoined(patient: Patient): AsyncGenerator<Sign> {
     if (gate === undefined || state === "killed" || (bindingId === undefined && !workflowIds?.length)) continue;
     const { ties } = await gate.read((ledger) => wantedRuns(ledger, [leaseOf(ledger, id) ?? []].flat(), []));
     count += ties.length;
-    for (const tie of ties) signs.push(...[await tieSign(id, tie, { gate, reader, env }) ?? []].flat());
+    for (const tie of ties) results.push(...[await checkTie(id, tie, { gate, reader, env }) ?? []].flat());
   }
-  yield* signs;
-  if (signs.length > 0) return;
+  yield* results;
+  if (results.length > 0) return;
   yield passed(audit?.joined || count > 0 ? `the histories agree (bindings and pins: ${count})` : "nothing to compare");
 }
 
-async function tieSign(
+async function checkTie(
   agentId: string,
   tie: Tie,
   { gate, reader, env }: { gate: Gate; reader: BoundRunReader; env: Env },
-): Promise<Sign | undefined> {
+): Promise<CheckResult | undefined> {
   const { log } = await reader.logs.find(tie).catch(() => undefined) ?? {};
   using here = openLog(settingsFrom(env), env);
   const what = `agent '${agentId}' is ${isPin(tie) ? `pinned to workflow '${tie.name}'` : `bound to run '${tie.run}'`}`;
   const fix = isPin(tie) ? "heddle gate apply FILE" : `heddle gate bind --agent ${agentId} --run ${tie.run}`;
   if (log === undefined) {
-    // With a shared store, the other host may well be there.
-    const sign = gateSettings({}, env).storeUrl === undefined ? failure : warning;
-    return sign(`${what}, and gets no tool by that on this host: ${describeMissingLog(tie)}`, fix);
+    // With a shared store, the log may well be on another host, so this is only a warning.
+    const report = gateSettings({}, env).storeUrl === undefined ? failure : warning;
+    return report(`${what}, which grants nothing on this host: ${describeMissingLog(tie)}`, fix);
   }
   if (log.id === undefined) {
     return failure(`${what} in ${log.shared ? log.name : tie.logDir}, where there is no log`, fix);

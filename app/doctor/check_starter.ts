@@ -1,7 +1,7 @@
 import { ASK_FIRST } from "../../gate/adapters/hooks/host_starter.ts";
 import { livePolicy } from "../../gate/policy/live_policy.ts";
 import type { StoreReader } from "../../gate/store/store.ts";
-import { type Sign, warning } from "./check.ts";
+import { type CheckResult, warning } from "./check.ts";
 
 /** The rules of the 0.1 starter that {@link ASK_FIRST} replaces. */
 const TEXT_RULES = [
@@ -10,10 +10,10 @@ const TEXT_RULES = [
 ];
 
 /** Finds the agents whose shell rules still match text, and so miss most mistakes. */
-export async function* checkStarter(store: StoreReader): AsyncGenerator<Sign> {
+export async function* checkStarter(store: StoreReader): AsyncGenerator<CheckResult> {
   for (const [agentId, { rules = [] }] of (await livePolicy(store)).agents) {
     const ids = rules.map(({ id }) => id).filter((id) => TEXT_RULES.includes(id));
-    // A policy of the user's own may well have a rule with one of the two plain names.
+    // A hand-written policy may well use one of these two common names, so they alone prove nothing.
     if (ids.every((id) => id === "publish" || id === "no-keys") || rules.some(({ effects }) => effects)) continue;
     yield warning(
       `'${agentId}' has the earlier starter's rules, which match a command's text and miss most destructive ones`,

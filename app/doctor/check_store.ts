@@ -9,12 +9,12 @@ import type { Env } from "../../host/paths.ts";
 import type { Finding } from "../audit/audit.ts";
 import { auditEvidence } from "../audit/audit_evidence.ts";
 import { openGate } from "../open_gate.ts";
-import { findingSigns, passed, type Patient, type Sign, warning } from "./check.ts";
+import { type CheckResult, type DoctorContext, findingResults, passed, warning } from "./check.ts";
 import { checkStarter } from "./check_starter.ts";
 
 /** Opens the gate's store, if there is one, and audits its evidence. */
-export async function* checkStore(patient: Patient): AsyncGenerator<Sign> {
-  const { env, progress } = patient;
+export async function* checkStore(context: DoctorContext): AsyncGenerator<CheckResult> {
+  const { env, progress } = context;
   const settings = gateSettings({}, env);
   if (settings.defaultTools !== undefined) {
     const text = `HEDDLE_DEFAULT_TOOLS gives every new agent ${settings.defaultTools.join(", ")}`;
@@ -24,21 +24,25 @@ export async function* checkStore(patient: Patient): AsyncGenerator<Sign> {
   const version = await storedVersion(settings) ?? currentVersion(dialect);
   if (version < FIRST_VERSION[dialect]) {
     const fix = "stop DeadBolt, then run `heddle gate status`, which backs the store up and migrates it";
-    return yield warning(`${settings.dbPath} is still DeadBolt's`, fix);
+    return yield warning(`${settings.dbPath} is still in DeadBolt's format`, fix);
   }
   if (version < currentVersion(dialect)) {
     const fix = "run `heddle gate status`, which migrates it; then restart every sidecar and proxy";
     return yield warning(`${storeName(settings)} has the earlier format ${version}`, fix);
   }
-  const whole = await patient.audit();
-  const findings: Finding[] = whole?.findings ?? [];
+  const fullAudit = await context.audit();
+  const findings: Finding[] = fullAudit?.findings ?? [];
   const onFinding = (problem: string): void => void findings.push({ part: "gate", problem });
-  const audit = whole ? whole.gate : await auditEvidence({ env, progress, anchors: [], onFinding });
+  const audit = fullAudit ? fullAudit.gate : await auditEvidence({ env, progress, anchors: [], onFinding });
   const how = settings.storeUrl === undefined ? "`heddle gate restore`" : "PostgreSQL's own tools";
-  const signs = findingSigns({ findings }, ["gate"], `keep a copy as it is, then put a backup in place with ${how}`);
-  if (signs.length > 0) return yield* signs;
+  const results = findingResults(
+    { findings },
+    ["gate"],
+    `keep a copy as it is, then put a backup in place with ${how}`,
+  );
+  if (results.length > 0) return yield* results;
   if (audit === undefined) return yield passed("there is none yet");
-  yield passed(`the evidence in ${storeName(settings)} is whole (records: ${audit.records})`);
+  yield passed(`the evidence in ${storeName(settings)} is intact (records: ${audit.records})`);
   await using gate = await openGate(settings, { inspect: true });
   if (await gate.read((ledger) => ledger.gate.halted)) {
     yield warning("the gate is halted, and denies every call", "when the cause is dealt with: heddle gate unhalt");
@@ -46,7 +50,7 @@ export async function* checkStore(patient: Patient): AsyncGenerator<Sign> {
   yield* checkStarter(gate);
 }
 
-/** Whether opening the store would migrate it. */
+/** Returns whether the store has an earlier format, so that opening it would migrate it. */
 export async function hasEarlierFormat(env: Env): Promise<boolean> {
   const settings = gateSettings({}, env);
   return (await storedVersion(settings) ?? Infinity) < currentVersion(settings.storeUrl ? "postgres" : "sqlite");

@@ -8,21 +8,23 @@ import { auditAnyLog } from "../../shuttle/runs/audit_any_log.ts";
 import { settingsFrom } from "../../shuttle/shuttle.ts";
 import type { Finding } from "../audit/audit.ts";
 import { openLog } from "../open_log.ts";
-import { failure, findingSigns, passed, type Patient, type Sign, warning } from "./check.ts";
+import { type CheckResult, type DoctorContext, failure, findingResults, passed, warning } from "./check.ts";
 
 /** Audits the workflow log. */
-export async function* checkLog(patient: Patient): AsyncGenerator<Sign> {
-  const { env, progress } = patient;
+export async function* checkLog(context: DoctorContext): AsyncGenerator<CheckResult> {
+  const { env, progress } = context;
   const settings = settingsFrom(env);
   const { stateDir, keyDir, namespace } = settings;
   using log = openLog(settings, env);
-  const whole = await patient.audit();
-  const findings: Finding[] = whole?.findings ?? [];
+  const fullAudit = await context.audit();
+  const findings: Finding[] = fullAudit?.findings ?? [];
   const onFinding = (problem: string): void => void findings.push({ part: "workflows", problem });
-  const audit = whole ? whole.workflows : await auditAnyLog(log, stateDir, { namespace, keyDir, progress, onFinding });
+  const audit = fullAudit
+    ? fullAudit.workflows
+    : await auditAnyLog(log, stateDir, { namespace, keyDir, progress, onFinding });
   const fix = "check SHUTTLE_ENTITY_NS; else restore runs.jsonl from a backup, or `heddle cancel` the run";
-  const signs = findingSigns({ findings }, ["workflows"], fix);
-  if (signs.length > 0) return yield* signs;
+  const results = findingResults({ findings }, ["workflows"], fix);
+  if (results.length > 0) return yield* results;
   if (env("HEDDLE_STORE") && log.shared === undefined) {
     yield warning(`this host uses ${log.name}, which other hosts do not see`, "heddle move-log, or heddle close-log");
   }
@@ -33,17 +35,17 @@ export async function* checkLog(patient: Patient): AsyncGenerator<Sign> {
     );
   }
   yield passed(
-    audit === undefined ? "there is none yet" : `it is whole (records: ${audit.records}, runs: ${audit.runs})`,
+    audit === undefined ? "there is none yet" : `it is intact (records: ${audit.records}, runs: ${audit.runs})`,
   );
 }
 
-/** Holds the key directory against the keys that the log knows. */
-export async function* checkKeys({ env }: Patient): AsyncGenerator<Sign> {
+/** Checks the key directory against the keys recorded in the log. */
+export async function* checkKeys({ env }: DoctorContext): AsyncGenerator<CheckResult> {
   const settings = settingsFrom(env);
   using log = openLog(settings, env, { readOnly: true });
   const known = (await listKeys({ log, settings })).filter(({ agent }) => agent !== OPERATOR);
   try {
-    // In a fleet, one host has that key.
+    // With a shared log, only one host has the operator's key.
     if (!log.shared || log.roots().keys.length > 0) await heldOperatorKey(settings, new Authority(log).current);
   } catch (error) {
     yield failure(messageOf(error).replace(`; ${RESTORE_OPERATOR}`, ""), RESTORE_OPERATOR);

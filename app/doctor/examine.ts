@@ -1,6 +1,6 @@
 import { messageOf } from "../../host/failure.ts";
 import { type Audit, audit } from "../audit/audit.ts";
-import { failure, type Patient, type Sign } from "./check.ts";
+import { type CheckResult, type DoctorContext, failure } from "./check.ts";
 import { checkModes, checkPaths } from "./check_files.ts";
 import { checkHooks } from "./check_hooks.ts";
 import { checkJoined } from "./check_joined.ts";
@@ -9,10 +9,10 @@ import { checkQuipu, checkSidecar } from "./check_servers.ts";
 import { checkStore, hasEarlierFormat } from "./check_store.ts";
 import { checkKeys, checkLog } from "./check_workflows.ts";
 
-type Check = (patient: Patient) => Iterable<Sign> | AsyncIterable<Sign>;
+type Check = (context: DoctorContext) => Iterable<CheckResult> | AsyncIterable<CheckResult>;
 
-/** Each check, with what to try when it cannot even finish. */
-const CHECKS: Record<string, [check: Check, mend: string]> = {
+/** Each check, with the fix to suggest if it throws. */
+const CHECKS: Record<string, [check: Check, fix: string]> = {
   paths: [checkPaths, "correct that variable"],
   modes: [checkModes, "fix the paths first"],
   store: [checkStore, "fix that cause; until then every call is denied. A damaged file needs `heddle gate restore`"],
@@ -25,19 +25,19 @@ const CHECKS: Record<string, [check: Check, mend: string]> = {
   quipu: [checkQuipu, "correct QUIPU_SERVER, or the token"],
 };
 
-/** Runs every check, whatever becomes of the others. None changes any state. */
-export async function* examine(given: Omit<Patient, "audit">): AsyncGenerator<{ check: string } & Sign> {
+/** Runs every check, even if earlier ones fail or throw. No check changes any state. */
+export async function* examine(given: Omit<DoctorContext, "audit">): AsyncGenerator<{ check: string } & CheckResult> {
   let audited: Promise<Audit | undefined> | undefined;
-  // Opening a store of an earlier format would migrate it. What else stops the audit, the check of that half reports.
+  // Skip a store of an earlier format, which opening would migrate. The store and log checks report other errors.
   const auditOnce = () =>
     hasEarlierFormat(given.env).then((isOld) => isOld ? undefined : audit(given)).catch(() => undefined);
-  const patient: Patient = { ...given, audit: () => audited ??= auditOnce() };
-  for (const [check, [run, mend]] of Object.entries(CHECKS)) {
+  const context: DoctorContext = { ...given, audit: () => audited ??= auditOnce() };
+  for (const [check, [run, fix]] of Object.entries(CHECKS)) {
     try {
-      for await (const sign of run(patient)) yield { check, ...sign };
+      for await (const result of run(context)) yield { check, ...result };
     } catch (error) {
       const isDenied = error instanceof Deno.errors.PermissionDenied;
-      yield { check, ...failure(messageOf(error), isDenied ? "run as the user who owns that" : mend) };
+      yield { check, ...failure(messageOf(error), isDenied ? "run as the user who owns that" : fix) };
     }
   }
 }

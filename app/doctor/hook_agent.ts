@@ -3,11 +3,17 @@ import { gateSettings } from "../../gate/store/settings.ts";
 import { unlessMissing } from "../../host/failure.ts";
 import type { Env } from "../../host/paths.ts";
 import { openHookGate } from "../open_hook_gate.ts";
-import { failure, type Sign, warning } from "./check.ts";
+import { type CheckResult, failure, warning } from "./check.ts";
 import { inspectCurrentStore } from "./check_store.ts";
 
-/** Says why the gate that a hook's command reaches would deny all the calls of its agent, if it would. */
-export async function hookAgentSign(words: readonly string[], place: string, shell: Env): Promise<Sign | undefined> {
+/**
+ * Returns why the gate named in a hook's command would deny every call of its agent, or `undefined` if it would not.
+ */
+export async function checkHookAgent(
+  words: readonly string[],
+  place: string,
+  shell: Env,
+): Promise<CheckResult | undefined> {
   const flag = (name: string): string | undefined => words.includes(name) ? words[words.indexOf(name) + 1] : undefined;
   const env: Env = (name) => words.find((word) => word.startsWith(`${name}=`))?.slice(name.length + 1) ?? shell(name);
   const [agentId = "", address, credentialFile = ""] = ["--agent", "--serve-sock", "--credential-file"].map(flag);

@@ -1,4 +1,4 @@
-// The settings, in other files than its own, that make a host pass over a hook.
+// Finds settings, outside the file that a hook is installed in, that make a host skip the hook.
 import { parse } from "smol-toml";
 import { type HostName, HOSTS, userDir } from "../../gate/adapters/hooks/hosts.ts";
 import { readFile } from "../../gate/adapters/hooks/settings_file.ts";
@@ -6,7 +6,9 @@ import { absolute, type Env } from "../../host/paths.ts";
 import { isObject, type Json } from "../../seal/json.ts";
 import { parseJsonc } from "../../seal/jsonc.ts";
 
-/** Each host's settings, from the weakest to the strongest. `~` is the host's own directory in the user's home. */
+/**
+ * Each host's settings files, from lowest to highest precedence. `~` is the host's own directory in the user's home.
+ */
 const LAYERS: Partial<Record<HostName, string[]>> = {
   "claude-code": ["~/settings.json", ".claude/settings.json", ".claude/settings.local.json"],
   codex: ["~/config.toml", ".codex/config.toml"],
@@ -14,7 +16,7 @@ const LAYERS: Partial<Record<HostName, string[]>> = {
   copilot: ["~/config.json", "~/settings.json", ".github/copilot/settings.json", ".github/copilot/settings.local.json"],
 };
 
-/** Says which setting switches a host's hook off in the current directory, if one does. */
+/** Returns which setting disables a host's hook in the current directory, if one does. */
 export function switchedOff(host: HostName, command: string, env: Env): string | undefined {
   const inHome = (name: string): string => `${userDir(HOSTS[host], env)}${name.slice(1)}`;
   const read = (name: string): { path: string; value: unknown }[] => {

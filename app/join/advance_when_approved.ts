@@ -8,8 +8,9 @@ import type { Shuttle } from "../../shuttle/shuttle.ts";
 const POLL_MS = 100;
 
 /**
- * Takes a step, waiting up to `waitSecs` for a person if it needs one. The log is not locked meanwhile, and each try is
- * judged afresh, so a kill or another's step ends the wait. `onHold` is told once why it waits.
+ * Takes a step, waiting up to `waitSecs` for a person if it needs one. The log is not locked during the wait, and each
+ * attempt is checked from the start, so a kill or another agent's step ends the wait. `onHold` is called once with the
+ * reason for waiting.
  * @throws {Failure} as `advanceRun` does; `needs_human` when the time is up or the step was denied.
  */
 export async function advanceWhenApproved(

@@ -12,15 +12,15 @@ import { signerProblem } from "./bound_run_reader.ts";
 import { keylessSteps, signersFor, trustedKeys } from "./signers.ts";
 import { runPlace, soundRun } from "./sound_run.ts";
 
-/** Whom to bind to what. */
+/** Which agent to bind to which run. */
 export interface BindRequest {
   agentId: string;
   run: string;
-  /** Whose keys are whose. By default, the keys in the key directory are trusted. */
+  /** The public keys to trust for each agent. By default, those in the key directory. */
   registrations?: readonly Registration[];
 }
 
-/** A new binding, as its run stands now. */
+/** A new binding, with its run's current state. */
 export interface Bound {
   state: string;
   /** The patterns of the tools that the state grants. */
@@ -40,14 +40,14 @@ export async function bindAgent(gate: Gate, shuttle: Shuttle, request: BindReque
   await readRun(shuttle, request.run);
   await upgradeLog(shuttle);
   const keys = await trustedKeys(shuttle, request.registrations);
-  // Under the lock, the gate cannot hear of a move that this reading lacks.
+  // Hold the log's lock, so that no step can reach the gate between reading the run and binding to it.
   return await log.locked(async () => {
     const run = await loadRun(log, request.run, { ...logContext(log), remembered: undefined });
     if (run?.damage !== undefined) throw new Failure("bad_request", describeDamage(run.id, run.damage));
     if (!run?.workflow?.tools.size) throw refuse("its workflow lists no tools under 'states'");
     const { workflow } = run;
     const attested = registeredKeysOf(keys, namespace);
-    // A key that is retired at all counts for no step to come, however short the log has become.
+    // A retired key counts for no future step, even if the log has been cut back to before its retirement.
     const keysAt = (seq = Number.MAX_SAFE_INTEGER): Registration[] =>
       keys.filter(({ agent, key }) => attested({ agent, definition: workflow.name }, seq).includes(key));
     const seqs = Array.from(await log.entriesOf(run.id), ({ seq }) => seq);

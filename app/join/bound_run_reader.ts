@@ -12,14 +12,16 @@ import { describeMissingLog, TiedLogs } from "./tied_logs.ts";
 /** Reads the runs that agents are bound to or that their calls name. An unchanged log costs one `stat` or query. */
 export class BoundRunReader implements Disposable {
   readonly logs: TiedLogs;
-  /** The starts of the runs whose cancel the gate missed, as of a stamp of each log. */
+  /**
+   * For each log, the start hashes of runs whose cancellation the gate missed, cached until the log's stamp changes.
+   */
   readonly #unheard = new Map<RunLog, { stamp: string; starts: ReadonlySet<string> }>();
 
   constructor(...options: ConstructorParameters<typeof TiedLogs>) {
     this.logs = new TiedLogs(...options);
   }
 
-  /** What a tie's log says of a run now. It never rejects. */
+  /** Returns a run's current facts from the log of a binding or pin. It never rejects: errors become a `problem`. */
   async read(tie: Tie, id: string): Promise<RunFacts> {
     try {
       const watch = await this.logs.find(tie);
@@ -52,7 +54,10 @@ export class BoundRunReader implements Disposable {
   }
 }
 
-/** Says why a restricted step of a run, from a position on, is not by one of the signers who count at its position. */
+/**
+ * Checks that each restricted step from position `from` on was signed with a key trusted at that position. Returns a
+ * description of the first that was not.
+ */
 export function signerProblem(
   run: Run,
   from: number,
@@ -88,6 +93,6 @@ function strayFromPin({ id, workflow, start }: Run, pin: Extract<Tie, { runFrom:
   if (workflow.digest !== pin.definition) {
     return `run '${id}' follows another version of it than the one pinned; start a new run, or have the policy applied again`;
   }
-  // Another gate keeps its own counts, so a run that both honoured would have its limits twice.
+  // Each gate keeps its own counts, so a run accepted by two gates could use its limits twice.
   return start?.gate === pin.storeId ? undefined : `run '${id}' was started under another gate`;
 }

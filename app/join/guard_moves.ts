@@ -1,4 +1,4 @@
-// The gate, as the workflow engine sees it. Where there is no gate, nothing of it is loaded or made.
+// The gate, as the workflow engine sees it. If there is no gate, none of its code is loaded and no store is created.
 import { DatabaseSync } from "node:sqlite";
 import type { AgentGate } from "../../gate/admit/agent_gate.ts";
 import type { Gate } from "../../gate/admit/gate.ts";
@@ -11,13 +11,15 @@ import type { Shuttle } from "../../shuttle/shuttle.ts";
 /** The formats of DeadBolt's own store. */
 const DEADBOLT_VERSIONS = [0, 1];
 
-/** Learning the OS user's name would add a tenth to every step, and each record names its agent already. */
+/**
+ * A fixed actor: looking up the OS user would make each step a tenth slower, and each record names its agent anyway.
+ */
 const ACTOR = "workflow";
 
 /** The parts of the engine that ask the gate. */
 export type MoveGuard = Required<Pick<Shuttle, "guard" | "checkAgent" | "onMoved">>;
 
-/** Guards a log with whichever gate `findGate` gives at the time of each move. */
+/** Returns the guard for a log's moves, which asks whichever gate `findGate` returns at the time of each move. */
 export function guardMoves(log: RunLog, findGate: () => Promise<AgentGate | undefined>): MoveGuard {
   async function ask<T>(
     question: (gate: AgentGate, judge: typeof import("./judge_move.ts")) => Promise<T>,
@@ -33,13 +35,13 @@ export function guardMoves(log: RunLog, findGate: () => Promise<AgentGate | unde
         throw error;
       }),
     checkAgent: async (agent, verb) => void await ask((gate, { checkMover }) => checkMover(gate, { agent, verb })),
-    // The move stands whatever becomes of this, and the gate learns of it at the next admission.
+    // The move is recorded even if this report fails. The gate then learns of it at the next admission.
     onMoved: (run, agent) =>
       ask((gate, { reportMove }) => reportMove(gate, agent, { run, log })).then(() => true, () => false),
   };
 }
 
-/** Opens the gate that an environment names once there is one, and keeps it until it is disposed of. */
+/** Opens the environment's gate on the first `find` at which it exists, and keeps it open until disposed of. */
 export function gateFinder(env: Env): { find(): Promise<Gate | undefined> } & Disposable {
   let opening: Promise<Gate> | undefined;
   return {
@@ -60,7 +62,7 @@ export function gateFinder(env: Env): { find(): Promise<Gate | undefined> } & Di
   };
 }
 
-/** The settings of the gate that an environment names, unless it is plain that there is none. */
+/** Returns the settings of the environment's gate, or `undefined` if its store is missing or is still DeadBolt's. */
 function existingGate(env: Env): GateSettings | undefined {
   // With no home there is no default store, and shuttle's own variables are enough to run workflows.
   const settings = gateSettings({}, (name) => env(name) ?? (name === "HOME" ? env("USERPROFILE") ?? "/-" : undefined));
@@ -70,8 +72,8 @@ function existingGate(env: Env): GateSettings | undefined {
 }
 
 /**
- * Whether a store is still DeadBolt's. Opening DeadBolt's store would migrate it from under DeadBolt, which no workflow
- * verb should do.
+ * Returns whether a store is still in DeadBolt's format. Opening it as a gate would migrate it while DeadBolt may be
+ * using it, which no workflow command should do.
  */
 function isDeadbolts(dbPath: string): boolean {
   try {
@@ -79,7 +81,7 @@ function isDeadbolts(dbPath: string): boolean {
     const isEmpty = db.prepare("SELECT 1 FROM sqlite_schema").get() === undefined;
     return !isEmpty && DEADBOLT_VERSIONS.includes(Number(db.prepare("PRAGMA user_version").get()?.user_version));
   } catch {
-    // Opening it as a gate says what is wrong.
+    // Let the attempt to open it as a gate report the error.
     return false;
   }
 }

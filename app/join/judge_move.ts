@@ -1,4 +1,4 @@
-// Puts a workflow's moves before the gate.
+// Submits a workflow's moves to the gate for a decision.
 import type { AgentGate } from "../../gate/admit/agent_gate.ts";
 import type { Denial } from "../../gate/model/verdict.ts";
 import { Failure } from "../../host/failure.ts";
@@ -15,7 +15,7 @@ export interface Logged {
 }
 
 /**
- * Lets an agent pass unless the gate has stopped it, and gives the gate's id.
+ * Checks that the gate has not stopped an agent, and returns the gate's id.
  * @throws {Failure} with the code of the denial.
  */
 export async function checkMover(
@@ -29,8 +29,8 @@ export async function checkMover(
 }
 
 /**
- * Rules on a move, and gives what is to be sealed with it.
- * @throws {Failure} whose cause is the denial, if there was one: `needs_human` while an approval is lacking.
+ * Asks the gate to allow a move, and returns the fields to seal with its record.
+ * @throws {Failure} with the denial as its cause: `needs_human` while an approval is missing.
  */
 export async function judgeMove(gate: AgentGate, move: Move, { run, log }: Logged): Promise<Clearance> {
   const { agent: agentId, step = "", data, position } = move;
@@ -52,7 +52,7 @@ export async function judgeMove(gate: AgentGate, move: Move, { run, log }: Logge
   return { gate: storeId, admission: verdict?.evidenceId, approved_by: verdict?.approvedBy };
 }
 
-/** Tells the gate how far a run has come. */
+/** Reports a run's latest position to the gate. */
 export function reportMove(gate: AgentGate, agentId: string, { run, log }: Logged): Promise<void> {
   return gate.reportMove(agentId, {
     storeId: run.start?.gate,

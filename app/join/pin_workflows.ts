@@ -20,14 +20,15 @@ import { supposeRun } from "./suppose_run.ts";
 /** Where the workflows and keys come from. */
 export interface PinOptions {
   env?: Env;
-  /** Whose keys are whose. By default, the keys in the key directory are trusted. */
+  /** The public keys to trust for each agent. By default, those in the key directory. */
   registrations?: readonly Registration[];
-  /** Definition files that stand in for the log's, when the policy is only tested. */
+  /** Definition files to use instead of the log's, when the policy is only being tested. */
   drafts?: readonly string[];
 }
 
 /**
- * Gives a policy with the newest version of each workflow that it names, and warns of steps that nobody can sign.
+ * Returns a policy with the newest version of each workflow that it names, and warnings about steps that nobody can
+ * sign.
  * @throws {Failure} `bad_request` for a workflow that is not defined, or none of whose states grants a listed tool.
  */
 export async function pinWorkflows(

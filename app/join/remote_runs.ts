@@ -1,4 +1,4 @@
-// Workflow runs as an agent with a credential reaches them: through the sidecar, and never in a log of its own.
+// Workflow runs for an agent with a credential, which reaches them through the sidecar and never opens a log.
 import { defaultAddress, parseAddress } from "../../gate/adapters/sidecar/address.ts";
 import { secretFromEnv, SidecarClient } from "../../gate/adapters/sidecar/sidecar_client.ts";
 import { Failure } from "../../host/failure.ts";
@@ -16,7 +16,7 @@ import type { RunStatus } from "../../shuttle/runs/run_status.ts";
 import { settingsFrom } from "../../shuttle/shuttle.ts";
 import type { Page } from "./run_pages.ts";
 
-/** Which sidecar: the one named, else that of `HEDDLE_SOCK`, else the default one. */
+/** How to reach the sidecar. The address is `serveSock`, else `HEDDLE_SOCK`, else the default. */
 export interface Remote {
   serveSock?: string;
   waitSecs?: number;
@@ -51,7 +51,7 @@ export async function advanceRemotely(request: AdvanceRequest, remote: Remote): 
 }
 
 /**
- * Asks the sidecar where a run stands.
+ * Asks the sidecar for a run's status.
  * @throws {Failure} with the sidecar's code and reason.
  */
 export function remoteStatus(run: string, remote: Remote): Promise<RunStatus> {
@@ -72,7 +72,10 @@ function refuseOwnTime(at: string | undefined): void {
   if (at !== undefined) throw new Failure("bad_request", "the sidecar records its own time; leave out --at");
 }
 
-/** Has a move made. With its own key, it signs the sidecar's draft only if that has the fields that were `asked` for. */
+/**
+ * Asks the sidecar to make a move. With `ownKey`, it signs the sidecar's draft locally, but only if the draft has the
+ * fields in `asked`.
+ */
 async function move<T>(
   path: string,
   body: object,
@@ -95,7 +98,7 @@ async function move<T>(
     const { seal } = record;
     const drafted = Object.fromEntries(Object.keys(asked).map((field) => [field, record[field]]));
     if (seal?.key !== key.publicKey || canonical(drafted) !== canonical(asked)) {
-      throw new Failure("refused", "the sidecar drafted another move than this one, so nothing was signed");
+      throw new Failure("refused", "the sidecar's draft does not match this request, so nothing was signed");
     }
     await signUpstream(record, key, namespace);
     await sealRecord(record, key, seal).signed;
@@ -122,7 +125,7 @@ async function post<T>(path: string, body: object, { serveSock, waitSecs }: Remo
   const address = parseAddress(serveSock ?? gateVariable("SOCK") ?? defaultAddress());
   const client = new SidecarClient(address, secretFromEnv());
   try {
-    // The route of that path gives this shape, which is only printed.
+    // The reply is not validated: the route returns this shape, and it is only printed.
     return await client.post(path, body, { waitSecs }) as T;
   } finally {
     await client.close();

@@ -1,4 +1,4 @@
-// Lists of runs and of their records, a page at a time, so that no request holds up the sidecar or outgrows a reply.
+// Lists runs and their records a page at a time, so that no request blocks the sidecar or exceeds the reply limit.
 import { Failure } from "../../host/failure.ts";
 import type { Entry } from "../../shuttle/model/record.ts";
 import { describeDamage } from "../../shuttle/model/run.ts";
@@ -7,7 +7,7 @@ import { readRun } from "../../shuttle/runs/read_run.ts";
 import { type RunStatus, runStatus } from "../../shuttle/runs/run_status.ts";
 import type { Shuttle } from "../../shuttle/shuttle.ts";
 
-/** Some items. While there may be more, `next` is the `after` of the request for them. */
+/** One page of items. If `next` is set there may be more: pass it as `after` to get them. */
 export interface Page<Item, Cursor> {
   items: Item[];
   next?: Cursor;
@@ -16,7 +16,10 @@ export interface Page<Item, Cursor> {
 const RUNS_EXAMINED = 200;
 const PAGE_CHARS = 256 << 10;
 
-/** The runs in which `agent` has signed a record, or all runs with no agent. A page can be empty and have a `next`. */
+/**
+ * Returns a page of the runs in which `agent` has signed a record, or of all runs if `agent` is undefined. A page can
+ * be empty and still have a `next`.
+ */
 export async function pageOfRuns(
   shuttle: Shuttle,
   filter: RunFilter,
@@ -38,7 +41,7 @@ export async function pageOfRuns(
 }
 
 /**
- * A run's records after a seq.
+ * Returns a page of a run's records after `afterSeq`.
  * @throws {Failure} `not_found` for an unknown run; `log_corrupt` for a damaged one.
  */
 export async function pageOfHistory(shuttle: Shuttle, run: string, afterSeq = -1): Promise<Page<Entry, number>> {

@@ -1,5 +1,5 @@
-// The sidecar's routes to workflow runs. Its OS user owns the log and the keys, and an agent holds only a credential.
-// A lineage credential is kept out: it lasts for years, within reach of a coding agent's shell.
+// The sidecar's routes to workflow runs. Its OS user owns the log and the keys, and an agent has only a credential.
+// Lineage credentials are refused here, because they last for years and a coding agent's shell can reach them.
 import * as v from "valibot";
 import { MAX_REQUEST_BYTES, ok, type Reply } from "../../gate/adapters/sidecar/http.ts";
 import { readBody, type Routes } from "../../gate/adapters/sidecar/route.ts";
@@ -43,7 +43,7 @@ const ADVANCE = v.strictObject({
   wait_secs: v.optional(v.pipe(v.number(), v.minValue(0), v.maxValue(MAX_WAIT_SECS))),
 });
 
-/** The routes over a workflow engine, which is asked for when the first of them is used. */
+/** Returns the run routes. `openEngine` is not called until one of them is used. */
 export function runRoutes(openEngine: () => Shuttle): Routes {
   return {
     "POST /runs/status": {
@@ -128,7 +128,7 @@ function answerMove(
   );
 }
 
-/** The engine, with its moves put to the gate as the caller. */
+/** Returns the engine with each move checked by the gate under the caller's credential. */
 function guardedBy(gate: AgentGate, engine: Shuttle): Shuttle {
   return { ...engine, ...guardMoves(engine.log, () => Promise.resolve(gate)) };
 }
@@ -141,8 +141,8 @@ async function signerOf(gate: AgentGate, claimed: string | undefined): Promise<s
 }
 
 /**
- * Runs `work` and turns its result or refusal into a reply. A refusal by the workflow keeps its own code and its whole
- * reason, which the gate's refusals have no room for.
+ * Runs `work` and turns its result or failure into a reply. A workflow failure keeps its own code and full reason,
+ * which the gate's error replies cannot carry.
  */
 async function answer(work: () => Promise<object>): Promise<Reply> {
   try {

@@ -1,5 +1,5 @@
-// Moves that a client signs with a key of its own. The sidecar drafts the record, and later makes the same move again:
-// only if that gives the very record that the client signed does it append it.
+// Moves that a client signs with its own key. The sidecar drafts the record, and the client signs and submits it. The
+// sidecar then repeats the move, and appends the record only if it is identical to the one that was signed.
 import { Failure } from "../../host/failure.ts";
 import { isPublicKey } from "../../seal/ed25519.ts";
 import { isWeakKey } from "../../seal/is_weak_key.ts";
@@ -14,17 +14,17 @@ import { advanceRun, startRun } from "../../shuttle/runs/move_run.ts";
 import { runStatus } from "../../shuttle/runs/run_status.ts";
 import type { Shuttle } from "../../shuttle/shuttle.ts";
 
-/** How long a draft can be submitted. Waits count from a record's time, so a client must not choose that. */
+/** How long a draft can be submitted. Timed steps count from a record's time, so a client must not choose that time. */
 const DRAFT_SECS = 30;
 
-/** Ends a move at the point where its record would be signed. */
+/** Thrown to stop a move at the point where its record would be signed. */
 class Drafted extends Error {
   record?: RunRecord;
 }
 
 /**
- * Tries a move up to its signing, and gives the `draft` with the `namespace` to sign it in. A step that was taken before
- * with the same `once` needs none, and gives its usual reply.
+ * Runs a move up to its signing, and returns the `draft` with the `namespace` to sign it in. A step already taken with
+ * the same `once` needs no draft, and returns its usual reply.
  * @throws {Failure} as the move does.
  */
 export async function draftMove(
@@ -42,7 +42,7 @@ export async function draftMove(
 }
 
 /**
- * Appends a draft that `agent` has signed, and gives the usual reply to a start or a step.
+ * Appends a draft that `agent` has signed, and returns the usual reply to a start or a step.
  * @throws {Failure} `conflict` when the draft is out of date; `bad_key` when a signature does not verify.
  */
 export async function submitMove(engine: Shuttle, agent: string, signed: Json): Promise<object> {
@@ -86,5 +86,5 @@ export async function submitMove(engine: Shuttle, agent: string, signed: Json): 
 
 function usableKey(key: string): string {
   if (isPublicKey(key) && !isWeakKey(key)) return key;
-  throw new Failure("bad_key", "the key must be a sound Ed25519 public key, as 64 lowercase hex digits");
+  throw new Failure("bad_key", "the key must be a valid Ed25519 public key, as 64 lowercase hex digits");
 }

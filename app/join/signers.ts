@@ -9,14 +9,14 @@ import type { Shuttle } from "../../shuttle/shuttle.ts";
 
 type Signers = Tie["signers"];
 
-/** The registrations that were given, or else the keys in the key directory. */
+/** Returns the given registrations, or else the keys in the key directory. */
 export async function trustedKeys(shuttle: Shuttle, given?: readonly Registration[]): Promise<readonly Registration[]> {
   return given ?? (await listKeys(shuttle)).filter((key) => key.hasPrivateKey || key.isConfirmed);
 }
 
 /**
- * The keys that count for a workflow's restricted steps, retired ones with the place where they stopped counting. The
- * operator's are among them, since the others follow the rotations that it signs.
+ * Returns the keys that count for a workflow's restricted steps. A retired key includes the log position where it
+ * stopped counting. The operator's keys are included, because they sign the rotations that replace the others.
  */
 export function signersFor({ name, edges }: Workflow, keys: readonly Registration[], namespace: string): Signers {
   const restricted = edges.filter(isRestricted);
@@ -27,7 +27,9 @@ export function signersFor({ name, edges }: Workflow, keys: readonly Registratio
   ).map(({ agent, key, retiredAtSeq }) => retiredAtSeq === undefined ? { agent, key } : { agent, key, retiredAtSeq });
 }
 
-/** Warns of each restricted step that none of the signers can take. `verb` is the command that pinned them. */
+/**
+ * Returns a warning for each restricted step that no signer can take. `verb` is the command that pinned the signers.
+ */
 export function keylessSteps({ edges }: Workflow, signers: Signers, verb: "bind" | "apply"): string[] {
   const present = signers.filter(({ agent, retiredAtSeq }) => agent !== OPERATOR && retiredAtSeq === undefined);
   const keyless = edges.filter((edge) => isRestricted(edge) && !present.some(({ agent }) => mayTake(edge, agent)));

@@ -1,4 +1,4 @@
-// A replayed run, put in the gate's terms.
+// Converts a replayed run to the types that the gate uses.
 import type { RunPlace } from "../../gate/controls/bindings.ts";
 import { type ApprovalMove, moveDigestOf } from "../../gate/controls/moves.ts";
 import type { SoundRun } from "../../gate/decide/bound_run.ts";
@@ -11,24 +11,26 @@ import { isFinished, type Run } from "../../shuttle/model/run.ts";
 import { findEdge, type Workflow } from "../../shuttle/model/workflow.ts";
 import { stateTerms } from "./state_terms.ts";
 
-/** Which log, and where it is. */
+/** A log's id and location. */
 export type LogPlace = Pick<RunPlace, "log" | "host" | "logDir">;
 
 const toolsByWorkflow = new WeakMap<Workflow, SoundRun["tools"]>();
 
-/** The id of a log that has been refreshed, and its place on this machine, however its path was spelled. */
+/** Returns a refreshed log's id, host and real directory, which is the same however its path was spelled. */
 export function logPlace({ id: log, name, shared }: RunLog): LogPlace {
   if (shared) return { log, host: "", logDir: "" };
   const dir = parentOf(name);
   return { log, host: Deno.hostname(), logDir: unlessMissing(() => Deno.realPathSync(dir)) ?? dir };
 }
 
-/** The place of a run that has started. */
+/** Returns the id, start hash and log location of a run that has started. */
 export function runPlace({ id, startHash = "" }: Run, log: RunLog): RunPlace {
   return { run: id, start: startHash, ...logPlace(log) };
 }
 
-/** What a person approves: a step with its data, taken after `position` records, and the fields that the run then has. */
+/**
+ * Returns what a person approves: a step with its data, taken after `position` records, and the run's fields after it.
+ */
 export function approvalMove(
   run: Run,
   position: number,
@@ -42,7 +44,7 @@ export function approvalMove(
     : move;
 }
 
-/** The steps of a run that say they were approved. */
+/** Returns the steps of a run that needed approval, each with the admission that it claims. */
 export function approvalsOf(run: Run): (SoundRun["approvals"][number] & { step: string })[] {
   return run.trail.flatMap(({ guarded }, position) => {
     if (!guarded?.edge.approval) return [];
@@ -52,7 +54,7 @@ export function approvalsOf(run: Run): (SoundRun["approvals"][number] & { step: 
   });
 }
 
-/** What the gate needs to know of a run that has no damage. */
+/** Returns what the gate needs to know about an undamaged run. */
 export function soundRun(run: Run): SoundRun {
   const { workflow, trail } = run;
   return {
@@ -65,7 +67,7 @@ export function soundRun(run: Run): SoundRun {
   };
 }
 
-/** The tools of each state in which a run can be open. */
+/** Returns the tools of each state that is not terminal. */
 export function openTools(workflow: Workflow): SoundRun["tools"] {
   const { tools, terminal } = workflow;
   return toolsByWorkflow.getOrInsertComputed(

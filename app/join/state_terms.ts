@@ -7,7 +7,7 @@ import { isRestricted, type Workflow } from "../../shuttle/model/workflow.ts";
 
 const digests = new WeakMap<Workflow, Map<string, string>>();
 
-/** The terms of the state that a trail ends in, or nothing when that state has no rules. */
+/** Returns the terms of the state that a trail ends in, or `undefined` if that state has no rules. */
 export function stateTerms(workflow: Workflow, trail: readonly Omit<TrailEntry, "hash">[]): StateTerms | undefined {
   const { state = "", fields = {} } = trail.at(-1) ?? {};
   const rules = workflow.rules.get(state);
@@ -20,7 +20,7 @@ export function stateTerms(workflow: Workflow, trail: readonly Omit<TrailEntry, 
     const { sets = [], confirms = [] } = edge;
     for (const name of sets) vouchers.set(name, []);
     const by = edge.approval ? null : agent;
-    // A person is shown every field. An agent stands only behind those that it spelled out.
+    // An approver sees every field, so vouches for all. An agent vouches only for those that it sets or confirms.
     const vouched = edge.approval ? vouchers.keys() : edge.by === undefined ? [] : [...sets, ...confirms];
     for (const name of vouched) if (!vouchers.get(name)?.includes(by)) vouchers.get(name)?.push(by);
     if (edge.approval || isRestricted(edge)) restricted.push({ position, by, enters: edge.to === state });

@@ -10,17 +10,17 @@ import { openTools } from "./sound_run.ts";
 import { stateTerms } from "./state_terms.ts";
 import { describeMissingLog, TiedLogs } from "./tied_logs.ts";
 
-/** Where a made-up run stands. */
+/** The state and fields of a made-up run. */
 export interface SupposedRun {
   state: string;
   fields?: JsonObject;
 }
 
-/** Stands for the hash of such a run's start, and is no real run's. */
+/** The start hash of a made-up run. No real run has it. */
 const START = "supposed";
 
 /**
- * A run that has just come into a state, with fields that a person has approved.
+ * Returns the facts of a run that has just entered a state, with fields that a person has approved.
  * @throws {Failure} `bad_request` for a state or a field that the workflow lacks.
  */
 export function supposeRun(workflow: Workflow, { state, fields = {} }: SupposedRun): RunFacts {
@@ -40,7 +40,7 @@ export function supposeRun(workflow: Workflow, { state, fields = {} }: SupposedR
   };
 }
 
-/** Reads every run as if it stood where it is supposed to. Only the definition comes from the log. */
+/** Returns a reader that reports every run as being in the supposed state. Only the definition comes from the log. */
 export function supposingReader(supposed: SupposedRun): RunReader {
   return async (tie, run) => {
     using logs = new TiedLogs(processEnv);

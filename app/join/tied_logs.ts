@@ -1,4 +1,4 @@
-// Finds the log that a binding or a pin is about, wherever it has been moved to since.
+// Finds the log that a binding or a pin (a "tie") refers to, even if the log has since been moved.
 import { isPin, type RunFacts, type Tie } from "../../gate/decide/bound_run.ts";
 import type { Env } from "../../host/paths.ts";
 import { fateOf, hasOpenLog } from "../../shuttle/log/file/closed_log.ts";
@@ -8,11 +8,11 @@ import { VerifiedRuns } from "../../shuttle/runs/verified_runs.ts";
 import { settingsFrom, type ShuttleSettings } from "../../shuttle/shuttle.ts";
 import { openFileLog, openSharedLog } from "../open_log.ts";
 
-/** How long an admission waits for a writer of the log, which may be the very agent that is being judged. */
+/** How long an admission waits for a writer of the log, which may be the same agent whose call is being decided. */
 const READ_TIMEOUT_MS = 5000;
 const MAX_REMEMBERED = 10_000;
 
-/** One log, with a look at it that has not yet begun. */
+/** An open log with its cache of verified runs. `next` is a refresh that is scheduled but has not started. */
 export interface Watch {
   readonly log: RunLog;
   readonly runs: VerifiedRuns<RunFacts>;
@@ -25,7 +25,7 @@ export class TiedLogs implements Disposable {
   readonly #host = Deno.hostname();
   readonly #storeUrl: string | undefined;
   readonly #readOnly: boolean;
-  /** By directory, or for the shared log by the empty text. */
+  /** Keyed by directory, or by "" for the shared log. */
   readonly #watches = new Map<string, Watch>();
   /** Where each tie's log was found, and its stamp then. */
   readonly #found = new Map<string, { watch: Watch; stamp: string }>();
@@ -38,14 +38,14 @@ export class TiedLogs implements Disposable {
   }
 
   /**
-   * A tie's log, refreshed. It is looked for where it was, in the shared store, and in this host's state directory.
-   * Reading an out-of-date copy grants nothing more, since the gate remembers how far each run has come.
+   * Returns a tie's log, refreshed. It looks in the log's original directory, the shared store, and this host's state
+   * directory. An out-of-date copy grants nothing extra, because the gate remembers each run's latest position.
    */
   async find(tie: Tie): Promise<Watch | undefined> {
     const last = this.#found.get(tie.id);
     if (last !== undefined) {
       const { watch, stamp } = last;
-      await look(watch);
+      await refresh(watch);
       // A file that has changed may have been moved or closed.
       if (watch.log.shared !== undefined || watch.log.stamp === stamp) return watch;
     }
@@ -54,15 +54,15 @@ export class TiedLogs implements Disposable {
     for (const dir of new Set([...wasHere ? [logDir] : [], "", this.settings.stateDir, logDir])) {
       if (dir === "" ? this.#storeUrl === undefined : !hasOpenLog(dir)) continue;
       const watch = this.#watch(dir);
-      await look(watch);
+      await refresh(watch);
       if (!await isLogOf(tie, watch.log)) continue;
       if (this.#found.size > MAX_REMEMBERED) this.#found.clear();
       this.#found.set(tie.id, { watch, stamp: watch.log.stamp });
       return watch;
     }
-    // What is in its place now says best what has gone wrong.
+    // No log matched. Whatever is in the original location now gives the most useful error.
     const watch = wasHere || (logDir === "" && this.#storeUrl !== undefined) ? this.#watch(logDir) : undefined;
-    if (watch !== undefined) await look(watch);
+    if (watch !== undefined) await refresh(watch);
     return watch;
   }
 
@@ -80,12 +80,15 @@ export class TiedLogs implements Disposable {
   }
 }
 
-/** Why a tie's log cannot be found. */
+/** Explains why a tie's log cannot be found. */
 export function describeMissingLog({ host, logDir }: Tie): string {
   return `its log, which was in ${logDir} on host '${host}', is not in use here; \`heddle move-log\` shares a log with other hosts`;
 }
 
-/** A tie from before logs had ids knows its log by a record: the start of its run, or its workflow's definition. */
+/**
+ * Returns whether a log is the one that a tie refers to. A tie from before logs had ids is matched by a record: its
+ * run's start, or its workflow's definition.
+ */
 async function isLogOf(tie: Tie, log: RunLog): Promise<boolean> {
   if (tie.log !== undefined) return tie.log === log.id;
   if (isPin(tie)) return await log.versions.withDigest(tie.name, tie.definition) !== undefined;
@@ -93,20 +96,20 @@ async function isLogOf(tie: Tie, log: RunLog): Promise<boolean> {
   return first !== undefined && recordHash(first.record, null) === tie.start;
 }
 
-/** Calls that come together share one look at the log, which begins after the last of them has come. */
-function look(watch: Watch): Promise<void> {
+/** Refreshes a log. Calls that arrive together share one refresh, which starts after the last of them has arrived. */
+function refresh(watch: Watch): Promise<void> {
   const { log } = watch;
   return watch.next ??= Promise.resolve().then(() => {
     watch.next = undefined;
-    return log.shared ? log.refresh() : log.isCurrent() ? undefined : inTime(log.refresh());
+    return log.shared ? log.refresh() : log.isCurrent() ? undefined : withReadTimeout(log.refresh());
   });
 }
 
 /**
- * Rejects if `work` outlasts the read timeout. `withTimeout` would load setTimeout, which costs a hook a tenth of its
- * time.
+ * Rejects if `work` outlasts the read timeout. It avoids `withTimeout`, which would load setTimeout and make a hook a
+ * tenth slower.
  */
-function inTime<T>(work: Promise<T>): Promise<T> {
+function withReadTimeout<T>(work: Promise<T>): Promise<T> {
   return new Promise((resolve, reject) => {
     const timeout = AbortSignal.timeout(READ_TIMEOUT_MS);
     timeout.onabort = () => reject(new Error(`it has been locked for ${READ_TIMEOUT_MS} ms`));

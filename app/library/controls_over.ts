@@ -48,7 +48,7 @@ const ANSWER = v.strictObject({
   forSecs: v.optional(v.pipe(v.number(), v.integer(), v.minValue(1))),
 });
 
-/** An operator's controls over a gate. Each is the operation that the verb of the same name runs. */
+/** Returns an operator's controls over a gate. Each runs the same operation as the command of that name. */
 export function controlsOver(gate: Gate, env: Env): Controls {
   const run = async (operation: Operation<unknown>): Promise<void> => void await gate.control(operation);
   const root = (options: unknown = {}): RootOptions => {
@@ -139,7 +139,10 @@ function checked<S extends v.GenericSchema>(schema: S, given: unknown): v.InferO
   throw new Failure("bad_request", `the field '${v.getDotPath(issue) ?? ""}' ${fault}`);
 }
 
-/** A review holds every number as raw JSON, which a program can print but not compare. */
+/**
+ * Converts a review's raw JSON numbers, which a program can print but not compare, to plain numbers. Those past 2^53
+ * stay raw.
+ */
 function withPlainNumbers(review: object): PendingCall {
   return JSON.parse(JSON.stringify(review), (_key, value, { source = "" }: { source?: string } = {}) => {
     return typeof value === "number" && Math.abs(value) > Number.MAX_SAFE_INTEGER ? rawJson(source) : value;

@@ -1,13 +1,13 @@
-// The embedded gate as its users see it. These types ship, so they name nothing from inside the gate.
+// The embedded gate's public types. They are published, so they must not refer to the gate's internal types.
 import type { Action } from "../../clients/typescript/action.ts";
 import type { CallOptions, Channel, Denial, JsonObject } from "../../clients/typescript/call.ts";
 import type { LeaseStatus, PolicyFields } from "../../clients/typescript/deadbolt_calls.ts";
 import type { Dispatcher } from "../../clients/typescript/dispatch.ts";
 import type { protect } from "../../clients/typescript/protect.ts";
 
-/** How a new lease lives. */
+/** How long a new lease lasts. */
 export interface LeaseOptions {
-  /** How long it outlasts its last call or renewal: 60 unless given. */
+  /** Seconds that it lasts after its last call or renewal. The default is 60. */
   readonly idleSecs?: number | "none";
   /** When it ends whatever happens, in Unix seconds. */
   readonly deadlineAt?: number;
@@ -22,7 +22,7 @@ export interface PendingCall {
   readonly tool: string;
   readonly dest: string | null;
   readonly cwd: string | null;
-  /** Show them with `JSON.stringify`: a whole number past 2^53 is held as raw JSON, so that no digit is lost. */
+  /** Show them with `JSON.stringify`: an integer past 2^53 is stored as raw JSON, so that no digit is lost. */
   readonly arguments: JsonObject | null;
   readonly rule: string;
   readonly reason: string;
@@ -46,30 +46,30 @@ export interface UnknownCall {
 
 /** An operator's controls. Each resolves once it is durable, and throws a `Failure` when it is refused. */
 export interface Controls {
-  /** Creates a lease unless the id exists in any state. It holds no tools until it is given some. */
+  /** Creates a lease unless the id exists in any state. It has no tools until some are granted. */
   ensure(agentId: string, options?: LeaseOptions): Promise<void>;
   /** Creates a lease under an id that has never been used. */
   issue(agentId: string, options?: LeaseOptions): Promise<void>;
   /** Extends a supervised root and its descendants. */
   renew(agentId: string): Promise<void>;
-  /** Creates a child lease unless it exists, and tells whether it is live. */
+  /** Creates a child lease unless it exists, and returns whether it is live. */
   registerChild(parentId: string, childId: string, swarmTaskId?: string): Promise<boolean>;
   /** Replaces the named parts of an agent's policy. */
   policy(agentId: string, fields: PolicyFields): Promise<void>;
   /** Checks a policy file, runs its tests, and puts it in force. */
   apply(path: string): Promise<{ digest: string; agents: { id: string; result: string; changes: string[] }[] }>;
-  /** Limits an agent and its descendants to the tools of a run's present state, and tells which those are now. */
+  /** Limits an agent and its descendants to the tools of a run's current state, and returns those tools. */
   bind(agentId: string, run: string): Promise<{ state: string; tools: string[]; warnings: string[] }>;
   /** Frees an agent from its run. */
   unbind(agentId: string): Promise<void>;
-  /** Reports spend that has already happened, and tells whether a cap has been reached. */
+  /** Reports spend that has already happened, and returns whether a cap has been reached. */
   spend(agentId: string, usd: number): Promise<{ spentUsd: number; capped: boolean }>;
   pause(agentId: string): Promise<void>;
-  /** Takes one tool from an agent and its descendants. */
+  /** Removes one tool from an agent and its descendants. */
   clip(agentId: string, tool: string): Promise<void>;
   /** Lifts a pause and all clips. */
   resume(agentId: string): Promise<void>;
-  /** Ends an agent and its descendants for good. */
+  /** Ends an agent and its descendants permanently. */
   kill(agentId: string): Promise<void>;
   /** Pauses every agent. */
   halt(): Promise<void>;
@@ -82,11 +82,11 @@ export interface Controls {
   /** Grants one exact action, if it has the fingerprint that the person saw. */
   approveAction(action: Action<object>, fingerprint: string, signer?: SignerOptions): Promise<void>;
   revokeAction(agentId: string, nonce: string): Promise<void>;
-  /** Every lease, or the one that is named. */
+  /** Returns every lease, or the one that is named. */
   status(agentId?: string): Promise<LeaseStatus[]>;
-  /** The calls that wait for a person, oldest first. */
+  /** Returns the calls that wait for a person, oldest first. */
   pending(agentId?: string): Promise<PendingCall[]>;
-  /** The admitted calls that have no outcome, oldest first. */
+  /** Returns the admitted calls that have no outcome, oldest first. */
   unknownCalls(agentId?: string): Promise<UnknownCall[]>;
 }
 
@@ -94,8 +94,8 @@ export interface Controls {
 export interface EmbeddedGate extends Dispatcher, Channel, Controls, AsyncDisposable {
   /** Wraps a function so that each call is admitted first. The gate sees its first parameter; a denial is a `Denied`. */
   readonly protect: typeof protect;
-  /** The decision that a call would get now. It spends nothing and records nothing. */
+  /** Returns the decision that a call would get now. It spends nothing and records nothing. */
   check(agentId: string, tool: string, options?: CallOptions): Promise<{ decision: "allow" } | Denial>;
-  /** Commits the last outcomes and lets go of the store. Later calls are denied. */
+  /** Commits the last outcomes and closes the store. Later calls are denied. */
   close(): Promise<void>;
 }

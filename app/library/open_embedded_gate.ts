@@ -12,7 +12,7 @@ import { openGate } from "../open_gate.ts";
 import { controlsOver } from "./controls_over.ts";
 import type { EmbeddedGate } from "./embedded_gate.ts";
 
-/** Opens the gate, and puts the library's surface on it. */
+/** Opens the gate, and wraps it in the library's API. */
 export async function openEmbeddedGate(env: Env): Promise<EmbeddedGate> {
   const gate = await openGate({}, { env });
   startServiceLog();
@@ -52,13 +52,13 @@ async function decide(asked: Asked, judge: (call: Call) => Promise<Verdict>): Pr
   } catch (error) {
     return failed("bad_request", error);
   }
-  // A decision is the type of a tracked call's verdict on the wire.
+  // A tracked call's verdict, in its wire format, has the shape of a `Decision`.
   return verdictToWire(await judge(call)) as unknown as Decision;
 }
 
 /**
- * Checks a library call's options and builds its `Call`. A caller without types can pass anything, and gets what the
- * sidecar would answer.
+ * Validates a library call's options and builds its `Call`. An untyped caller can pass anything, and is denied as the
+ * sidecar would deny it.
  */
 function callOf({ agentId, tool, options }: Asked): Call {
   const { dest, cwd, grant, waitSecs = 0 } = options;

@@ -13,7 +13,7 @@ import { advanceWhenApproved } from "../join/advance_when_approved.ts";
 import { openShuttle } from "../open_shuttle.ts";
 import type { RunState, Workflows } from "./workflows.ts";
 
-/** Opens the workflow engine, and puts the library's surface on it. */
+/** Opens the workflow engine, and wraps it in the library's API. */
 export function openWorkflows(env: Env): Workflows {
   const shuttle = openShuttle({ env });
   const stateOf = (run: Run): Promise<RunState> => runStatus(shuttle, summaryOf(run));
@@ -44,8 +44,7 @@ export function openWorkflows(env: Env): Workflows {
 }
 
 /**
- * Copies a value as JSON. A value is signed and then written, with a wait between, so the caller must not be able to
- * change it.
+ * Copies a value as JSON, so that the caller cannot change it between the time it is signed and the time it is written.
  */
 function snapshot(value: object): JsonObject {
   try {

@@ -1,4 +1,4 @@
-// The workflow engine as the library's users see it. These types ship, so they name nothing from inside the engine.
+// The workflow engine's public types. They are published, so they must not refer to the engine's internal types.
 import type { Json, JsonObject } from "../../clients/typescript/call.ts";
 import type { RunState } from "../../clients/typescript/run_state.ts";
 
@@ -28,14 +28,16 @@ export interface Workflows extends Disposable {
   define(definition: object): Promise<{ name: string; version: number; warnings: string[] }>;
   start(workflow: string, run: string, signer: Signer): Promise<RunState>;
   advance(run: string, step: Step): Promise<RunState>;
-  /** Ends a run for good. */
+  /** Ends a run permanently. */
   cancel(run: string, ending: Signer & { readonly reason: string }): Promise<RunState>;
   status(run: string): Promise<RunState>;
-  /** Every run in order of id, or only those that are open or of one workflow. */
+  /** Yields every run in order of id, or only those that are open or of one workflow. */
   list(filter?: { readonly open?: boolean; readonly workflow?: string }): AsyncIterable<RunState>;
-  /** A run's signed records, each with its place in the log. It refuses a damaged run. */
+  /** Returns a run's signed records, each with its position in the log. It refuses a damaged run. */
   history(run: string): Promise<{ seq: number; record: JsonObject }[]>;
-  /** An agent's public key, made now if the agent has never signed. A step with `by` or `not_by` needs one. */
+  /**
+   * Returns an agent's public key, creating it if the agent has never signed. A step with `by` or `not_by` needs one.
+   */
   initKey(agent: string): Promise<string>;
   close(): void;
 }

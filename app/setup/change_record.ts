@@ -1,4 +1,4 @@
-// Remembers each file as it was before `setup` or `wrap` changed it, so that undoing gives back the same bytes.
+// Records each file as it was before `setup` or `wrap` changed it, so that undoing restores the same bytes.
 import * as v from "valibot";
 import { HOST_NAMES } from "../../gate/adapters/hooks/hosts.ts";
 import { type FileText, readText, writeSettings } from "../../gate/adapters/hooks/settings_file.ts";
@@ -11,7 +11,7 @@ import { sha256Hex } from "../../seal/sha256.ts";
 
 const CHANGED = v.object({
   path: v.string(),
-  /** The host whose hook it is part of, or what else it is. */
+  /** The host whose hook the file belongs to, or `mcp` or `policy`. */
   kind: v.picklist([...HOST_NAMES, "mcp", "policy"]),
   /** Its text before the first change, or `null` if there was no file. Absent if it was edited between two changes. */
   before: v.nullish(v.string()),
@@ -25,7 +25,7 @@ const CHANGED = v.object({
 export type Changed = v.InferOutput<typeof CHANGED>;
 
 /**
- * The files that were changed, oldest first.
+ * Returns the files that were changed, oldest first.
  * @throws {Failure} `bad_request` when the record is damaged.
  */
 export function changedFiles(): Changed[] {
@@ -56,12 +56,15 @@ export function changeFile(kind: Changed["kind"], file: FileText, text: string):
   writeSettings(file, text);
 }
 
-/** What a file held at first, or `null` for no file. Nothing if someone has edited it since: their work must stay. */
+/**
+ * Returns a file's original text, or `null` if there was no file. Returns `undefined` if someone has edited it since,
+ * because their changes must be kept.
+ */
 export function originalOf({ path, before, after }: Changed): string | null | undefined {
   return sha256Hex(exactText(path) ?? "") === after ? before : undefined;
 }
 
-/** Gives a file this text, or deletes it for `null`, and forgets that it was changed. */
+/** Writes `text` to a file, or deletes the file for `null`, and removes it from the record. */
 export function restoreFile(path: string, text: string | null): void {
   const present = exactText(path);
   if (text === "" && present !== null) Deno.truncateSync(path);
@@ -75,15 +78,15 @@ export function restoreFile(path: string, text: string | null): void {
   save(all.filter((changed) => changed !== undone));
 }
 
-/** A file's text with any byte order mark, or `null` if there is no file. */
+/** Returns a file's text including any byte order mark, or `null` if there is no file. */
 export function exactText(path: string): string | null {
   const bytes = unlessMissing(() => Deno.readFileSync(path));
   return bytes === undefined ? null : new TextDecoder("utf-8", { ignoreBOM: true }).decode(bytes);
 }
 
 /**
- * Returns the path of the record. Settings can hold secrets, so the record is private, and lies where the guard keeps
- * agents out.
+ * Returns the path of the record. Settings can contain secrets, so the record is private and is in a directory that the
+ * guard protects from agents.
  */
 function recordPath(): string {
   return `${defaultDir("gate")}/setup.json`;

@@ -5,8 +5,8 @@ import { findGate } from "../read_gate.ts";
 import { presentAgent } from "./find_hosts.ts";
 
 /**
- * The agent to set up under: the one that is named, or else the present one. With `fresh`, the first of `ID`, `ID-2`
- * and so on that has never existed.
+ * Returns the agent to set up: the one that is named, or else the current one. With `fresh`, it returns the first of
+ * `ID`, `ID-2` and so on that has never existed.
  * @throws {Failure} `killed`, or `bad_request` for a bad id.
  */
 export async function chooseAgent({ agent, fresh }: { agent?: string; fresh?: boolean }): Promise<string> {

@@ -7,7 +7,7 @@ import { processEnv } from "../../host/paths.ts";
 /** The agent that coding agents and wrapped servers are put under, unless another is named. */
 export const DEFAULT_AGENT = "coder";
 
-/** The hosts that have a directory of settings for this user, or a program on PATH. */
+/** Returns the hosts that have a settings directory for this user, or a program on PATH. */
 export function findHosts(): HostName[] {
   const dirs = processEnv("PATH")?.split(":").filter((dir) => dir.startsWith("/")) ?? [];
   return HOST_NAMES.filter((name) =>
@@ -15,7 +15,10 @@ export function findHosts(): HostName[] {
   );
 }
 
-/** How our hook in the user's settings for a host was installed. Nothing if there is none, or they cannot be read. */
+/**
+ * Returns how Heddle's hook is installed in the user's settings for a host, or `undefined` if there is none or the
+ * settings cannot be read.
+ */
 export function presentHook(host: HostName): ReturnType<typeof installedHook> {
   try {
     return installedHook(readSettings(host, { project: false }));
@@ -24,7 +27,10 @@ export function presentHook(host: HostName): ReturnType<typeof installedHook> {
   }
 }
 
-/** The agent of the hooks that are there. Taking any other would put a killed agent's hosts back to work. */
+/**
+ * Returns the agent of the installed hooks, or the default. Switching to another would let a killed agent's hosts work
+ * again.
+ */
 export function presentAgent(): string {
   return HOST_NAMES.map(presentHook).find((hook) => hook?.isLocal)?.agentId ?? DEFAULT_AGENT;
 }

@@ -13,7 +13,8 @@ export interface Undoing {
 }
 
 /**
- * How to undo the changes to a file: its first bytes, or if it has been edited since, its text less what was added.
+ * Plans how to undo the changes to a file: restore its original bytes or, if it has been edited since, remove only what
+ * Heddle added.
  * @throws {Failure} `bad_request` when an edited file cannot be read.
  */
 export function planUndo(changed: Changed): Undoing {
@@ -29,5 +30,5 @@ export function planUndo(changed: Changed): Undoing {
     ? withoutProxies(file)
     : planUninstall(kind, { project: false }).find((change) => change.file.path === path)?.text ?? file.text;
   if (text === file.text) return { path, text: present, words: "keep, as it has been edited since" };
-  return { path, text: text || null, words: "take Heddle out, and keep what has been edited since" };
+  return { path, text: text || null, words: "remove Heddle's entries, and keep later edits" };
 }

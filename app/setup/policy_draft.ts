@@ -11,7 +11,7 @@ import { withWorkflows } from "../load_policy.ts";
 import { policyInForce } from "../policy_in_force.ts";
 import { findGate } from "../read_gate.ts";
 
-/** A policy file as it is, and as it is to be. */
+/** A policy file's current contents, and the text that will replace them. */
 export interface PolicyDraft {
   readonly file: FileText;
   readonly text: string;
@@ -19,9 +19,10 @@ export interface PolicyDraft {
 }
 
 /**
- * Reads a policy file. Where there is none, the draft holds what is in force, since a file replaces the last one whole.
- * `starter` is added if its agent is absent, or is in force just as the starter has it.
- * @throws {Failure} `bad_request`, with the place of each mistake.
+ * Reads a policy file into a draft. If there is no file, the draft starts from the policy in force, because applying a
+ * file replaces the whole of the last one. `starter` is added if its agent is absent, or is in force with exactly the
+ * starter's policy.
+ * @throws {Failure} `bad_request`, with the position of each mistake.
  */
 export async function openDraft(path: string, starter: Starter): Promise<PolicyDraft> {
   const file = readText(path);
@@ -37,15 +38,15 @@ export async function openDraft(path: string, starter: Starter): Promise<PolicyD
   return Object.hasOwn(draft.agents, starter.agentId) ? draft : addTo(draft, starter);
 }
 
-/** The draft with one more agent. */
+/** Returns the draft with one more agent. */
 export function addTo(draft: PolicyDraft, starter: Starter): PolicyDraft {
   const agents = { ...draft.agents, [starter.agentId]: entryOf(starter) };
   return { ...draft, agents, text: withStarter(draft.text, starter) };
 }
 
 /**
- * Checks that a draft passes its tests, and that applying it would only create agents. Any other change is the
- * operator's to make, with `apply`: the file may be older than what is in force.
+ * Checks that a draft passes its tests, and that applying it would only create agents. The operator must make any other
+ * change with `apply`, because the file may be older than the policy in force.
  * @throws {Failure} `bad_request`.
  */
 export async function checkDraft({ file: { path }, text }: PolicyDraft): Promise<ParsedPolicy> {

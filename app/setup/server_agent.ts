@@ -1,4 +1,4 @@
-// Gives a server of a host's MCP configuration an agent in the policy file.
+// Builds the policy file's agent for a server in a host's MCP configuration.
 import { connectTo } from "../../gate/adapters/mcp/connect_to.ts";
 import type { ConfiguredServer } from "../../gate/adapters/mcp/host_config.ts";
 import { listTools } from "../../gate/adapters/mcp/list_tools.ts";
@@ -19,7 +19,7 @@ export class UnknownVariable extends Failure {
   }
 }
 
-/** A server's name as hosts put it in the names of its tools. */
+/** Returns a server's name as hosts spell it in the names of its tools. */
 export function nameOf({ key }: ConfiguredServer): string {
   return key.replace(/[^\w-]/g, "_").replace(/^-|^$/, "_").slice(0, MAX_NAME_CHARS);
 }
@@ -47,8 +47,8 @@ export async function toolsOf(server: ConfiguredServer, file: string, signal: Ab
 }
 
 /**
- * The starter for a server, under `parent`. Without a list of its tools, every call is put before a person. Its id is
- * one of `agents` only if that agent is for the same server: another of the same name has none of its tools.
+ * Returns the starter policy for a server, under `parent`. Without a list of its tools, every call needs a person. It
+ * reuses an id from `agents` only if that agent is for the same server, which is judged by whether they share a tool.
  */
 export function serverStarter(
   server: ConfiguredServer,

@@ -3,7 +3,7 @@ import { type HostName, HOSTS } from "../../gate/adapters/hooks/hosts.ts";
 import { readSettings } from "../../gate/adapters/hooks/settings_file.ts";
 import { expandHome } from "../../host/paths.ts";
 
-/** Only ever text in an event. The guard stops the second under any policy, and leaves no review to answer. */
+/** Sample commands, sent in events and never run. The guard denies the second under any policy, and opens no review. */
 export const SAMPLES = { allowed: "ls", stopped: "heddle gate unhalt" };
 
 const CONVERSATION = "setup-check";
@@ -11,9 +11,9 @@ const CONVERSATION = "setup-check";
 const SHELL_TOOLS: Partial<Record<HostName, string>> = { opencode: "bash", cursor: "Shell" };
 
 /**
- * Gives two sample events to the command that stands in a host's settings, as the host would. Says what went wrong, if
+ * Sends two sample events to the hook command in a host's settings, as the host would. Returns what went wrong, if
  * anything did.
- * @throws {Failure} `bad_request` when the host would pass over the hook.
+ * @throws {Failure} `bad_request` when the host would skip the hook.
  */
 export async function tryHook(name: HostName): Promise<string | undefined> {
   const { beforeEvent, afterEvents: [afterEvent], shellTools, noOpinion } = HOSTS[name];

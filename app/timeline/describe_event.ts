@@ -66,7 +66,10 @@ const UNLISTED =
   /^(agent_id|actor|tool|step|state|code|result|records|position|log|host|log_dir|approved_by|call_id|verb|needs|through_seq|swarm_n|revoked_n)$/;
 const OUTCOMES: Record<string, string> = { error: "failed", cancelled: "cancelled" };
 
-/** A record as an event, or nothing if it is not shown. `entry` is a decision's journal entry, where that is sound. */
+/**
+ * Converts a record to a timeline event, or returns `undefined` if it is not shown. `entry` is a decision's journal
+ * entry, or "altered" if that does not match its digest.
+ */
 export function describeRecord(event: GateEvent, entry?: JournalEntry | "altered"): TimelineEvent | undefined {
   const payload: Payload = event.payload;
   const words = event.kind === "decision" ? callInWords(event, entry) : recordInWords(event);
@@ -85,7 +88,7 @@ export function describeRecord(event: GateEvent, entry?: JournalEntry | "altered
     };
 }
 
-/** The ids of the runs that a record names. */
+/** Returns the ids of the runs that a record names. */
 export function runsNamedBy(payload: Payload): string[] {
   return [payload, ...governingRuns(payload)].flatMap(({ run }) => typeof run === "string" ? run : []);
 }
@@ -96,7 +99,7 @@ function callInWords({ payload }: GateEvent<"decision">, found: JournalEntry | "
   const { outcome, code, rule, reason, review_id, review_state, cost_usd, dest, delegated } = payload;
   const { salt, ...call } = typeof found === "object" ? found : { salt: undefined };
   const { args, effects }: Partial<JournalEntry> = call;
-  // Most rules deny with this code, so it says nothing beside a rule.
+  // Most rules deny with this code, so it adds nothing once the rule is named.
   const why = reason ?? (rule !== undefined && code === "purpose_exceeded" ? undefined : code);
   const isHeld = outcome === "deny" && code === "needs_human" && review_id !== undefined && !review_state;
   const journal = found === "altered" ? found : salt !== undefined ? "kept" : payload.journal ? "erased" : undefined;
@@ -130,7 +133,7 @@ function recordInWords(event: Exclude<GateEvent, GateEvent<"decision">>): Words 
   const payload: Payload = event.payload;
   const { actor, step, state, verb } = payload;
   const isPartial = event.kind === "review_approve" && state === "pending";
-  const isStillborn = event.kind === "lease" && state === "killed";
+  const isCreatedKilled = event.kind === "lease" && state === "killed";
   const action = event.kind === "call_outcome" ? OUTCOMES[event.payload.result] ?? usual : usual;
   const isByOperator = (kind === "control" || kind === "approval") &&
     !/^(review_(open|lapse)|move_admit|action_consume)$/.test(event.kind);
@@ -138,7 +141,7 @@ function recordInWords(event: Exclude<GateEvent, GateEvent<"decision">>): Words 
     isByOperator && actor && `by ${String(actor).replace(/^approver:/, "")}${payload.signed ? " (signed)" : ""}`,
     approversOf(payload),
     isPartial && "more approvals are needed",
-    isStillborn && "killed, since its parent has ended",
+    isCreatedKilled && "killed, since its parent has ended",
     ...Object.entries(payload).map(([name, value]) => fieldInWords(event.kind, name, value)),
   ];
   return { kind, action, subject: step ? `step ${step}` : verb ? String(verb) : "", notes: present(notes) };
@@ -157,7 +160,7 @@ function fieldInWords(kind: EventKind, name: string, value: Json | undefined): s
   return `${label} ${wordsOf([...new Set(items.map((item) => item.id ?? item.approver ?? item.name ?? null))])}`;
 }
 
-/** A run's record as an event. */
+/** Converts a run's record to a timeline event. */
 export function describeStep(record: RunRecord): TimelineEvent {
   const { type, run, agent, at, data, evidence, seal } = record;
   const [action, subject] = record.type === "transition"

@@ -22,7 +22,7 @@ export interface TimelineEvent {
   /** What happened, in a word or two: `allowed`, `held`, `killed`. */
   action: string;
   tool?: string;
-  /** What it happened to: a call's command or arguments, or a step. It may be long, and hold line breaks. */
+  /** What it happened to: a call's command or arguments, or a step. It may be long, and contain line breaks. */
   subject: string;
   /** Why, and by whom. */
   notes: string[];
@@ -30,7 +30,7 @@ export interface TimelineEvent {
   runs: string[];
   /** For a journaled call, whether its entry is there and matches its digest. */
   journal?: "kept" | "erased" | "altered";
-  /** What the call said. */
+  /** The call's arguments and other details, from the journal. */
   call?: Omit<JournalEntry, "salt">;
   /** The evidence record's payload, or the step's record. */
   record: JsonObject;
@@ -40,7 +40,10 @@ export interface TimelineEvent {
 export interface TimelineQuery {
   /** An agent, with its descendants. */
   agent?: string;
-  /** With `agent`, adds what bears on it: its ancestors' and the gate's controls, and these runs' steps and approvals. */
+  /**
+   * With `agent`, also selects what affects it: its ancestors' and the gate's controls, and these runs' steps and
+   * approvals.
+   */
   context?: { runs: readonly string[] };
   /** A run: its steps, the calls that it governed, their outcomes, and the approvals of both. */
   run?: string;
@@ -55,13 +58,15 @@ export interface TimelineQuery {
   grep?: string;
 }
 
-/** A place between two events: after `seq` evidence records and `step` records of the workflow log. */
+/** A position between two events: after `seq` evidence records and `step` records of the workflow log. */
 export interface Cursor {
   readonly seq: number;
   readonly step: number;
 }
 
-/** One history's progress: its next event, if it has found one, and its part of the cursor once that is passed. */
+/**
+ * One result of scanning a history: a matching event, if one was found, and that history's cursor position after it.
+ */
 export interface Found {
   readonly event?: TimelineEvent;
   readonly place: number;

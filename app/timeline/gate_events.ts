@@ -7,14 +7,20 @@ import { describeRecord } from "./describe_event.ts";
 import type { Found } from "./event.ts";
 import type { Selection } from "./selection.ts";
 
-/** How many lines are parsed, and their journal entries held, at a time. */
+/** How many lines are parsed, and their journal entries kept in memory, at a time. */
 const BATCH_LINES = 256;
-/** Up to this many decisions are asked for by number. More would make the search slower than reading them all. */
+/** The most search strings that name single decisions. With more, it is faster to read every decision. */
 const MAX_NAMED = 4;
-/** Looking up an agent's records costs more than reading a range this short, as a follower's is. */
+/**
+ * For a range this short, as when following new records, reading all of it is cheaper than looking up an agent's
+ * records.
+ */
 const MIN_INDEXED_RECORDS = 4096;
 
-/** The selected events in a range of evidence. It also reports its place after each batch, so a reader can stop there. */
+/**
+ * Yields the selected events in a range of evidence. It also yields its position after each batch, so that a reader can
+ * stop there.
+ */
 export async function* gateEvents(
   reports: JournalSource,
   selection: Selection,
@@ -45,7 +51,9 @@ export async function* gateEvents(
   }
 }
 
-/** Texts that find the records which hold a word, and the decisions whose journal entries do. */
+/**
+ * Returns search strings that match the records containing a word, and the decisions whose journal entries contain it.
+ */
 async function grepHints(
   reports: JournalSource,
   word: string | undefined,
@@ -59,7 +67,9 @@ async function grepHints(
   return hints;
 }
 
-/** The journal entries of some records. One that has expired counts as erased, even if that has yet to happen. */
+/**
+ * Returns the journal entries of some records. An expired entry counts as erased, even if it has not been deleted yet.
+ */
 async function entriesOf(
   reports: JournalSource,
   records: readonly GateEvent[],
@@ -73,7 +83,7 @@ async function entriesOf(
     const decision = decisions.get(row.seq);
     if (decision === undefined || row.expiresAt <= now) continue;
     const entry = entryOf(decision, row);
-    // It is the same entry, with each number as it was spelled.
+    // Parse the entry again if needed, to keep each number exactly as it was written.
     entries.set(row.seq, hasInexactNumber(entry?.args) ? parseExact(row.json) as JournalEntry : entry ?? "altered");
   }
   return entries;

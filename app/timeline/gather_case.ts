@@ -11,7 +11,7 @@ import type { Run } from "../../shuttle/model/run.ts";
 import { audit, type AuditOptions } from "../audit/audit.ts";
 import { describeAudit } from "../audit/describe_audit.ts";
 
-/** All that is known of an agent but its timeline, which is too long to hold. */
+/** Everything that the incident page shows about an agent, except its timeline, which is too long to keep in memory. */
 export interface Case {
   agentId: string;
   nowSecs: number;
@@ -25,7 +25,7 @@ export interface Case {
   unknown: TrackedCall[];
   /** The runs that any of them was bound to, or that the subtree signed in. */
   runs: { run: Run; records: RunRecord[] }[];
-  /** Runs that they were bound to, and that this machine's log does not hold. */
+  /** Runs that they were bound to, and that are not in this machine's log. */
   absentRuns: string[];
   audit: { result: "verified" | "partial" | "consistent" | "failed"; lines: string[] };
 }
@@ -61,7 +61,7 @@ export async function gatherCase(gate: Gate, agentId: string, options: AuditOpti
     const records = Array.from(entries, ({ record }) => record).filter(isRunRecord);
     if (bound.delete(run.startHash ?? "") || records.some(({ agent }) => own.has(agent))) runs.push({ run, records });
   };
-  // The page is wanted most when something is broken.
+  // A failed audit must not stop the page, which is needed most when something is broken.
   const audited = await audit({ ...options, visitRun }).then(
     (found) => ({ result: found.result, lines: describeAudit(found) }),
     (error) => ({ result: "failed" as const, lines: [`FAILED: ${messageOf(error)}`] }),

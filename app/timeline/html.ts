@@ -1,4 +1,4 @@
-// The one way that text gets into the page: whatever is not already markup is escaped.
+// All text reaches the incident page through this module, which escapes whatever is not already markup.
 import { printable } from "../../host/output.ts";
 
 /** Text that is known to be markup. */
@@ -10,10 +10,12 @@ export class Markup {
   }
 }
 
-/** What can stand in a template. `undefined` and `false` leave nothing. */
+/** A value that can be inserted in a template. `undefined` and `false` insert nothing. */
 export type Part = Markup | string | number | undefined | false | readonly Part[];
 
-/** A template whose parts stay text, in an element or in a quoted attribute, with invisible characters spelled out. */
+/**
+ * A template tag that escapes each part for an element or a quoted attribute, and makes invisible characters visible.
+ */
 export function markup(literals: TemplateStringsArray, ...parts: Part[]): Markup {
   return new Markup(literals.reduce((text, literal, at) => text + textOf(parts[at - 1]) + literal));
 }

@@ -29,7 +29,7 @@ const FILTERS: Record<Kind, string> = {
   inferred: "Inferred",
 };
 
-/** The lines of one HTML page about a case. It loads nothing and runs nothing. */
+/** Yields the lines of an HTML page about a case. The page loads no resources and runs no scripts. */
 export async function* incidentPage(timeline: Timeline, found: Case): AsyncGenerator<string> {
   yield markup`<!doctype html>
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
@@ -49,7 +49,10 @@ ${[header(found), timelineHead()]}`.text;
 ${[unknownCalls(found), lineage(found), runs(found), auditLines(found)]}</html>`.text;
 }
 
-/** A block names the kinds that it holds, so that a filter can hide it whole without laying it out. */
+/**
+ * Renders a block of rows. Its classes name the kinds that it contains, so that a filter can hide the whole block
+ * without laying it out.
+ */
 function block(events: TimelineEvent[]): Markup {
   const kinds = [...new Set(events.map(({ kind }) => `has-${kind}`))].join(" ");
   return markup`<ol class="rows ${kinds}">${events.map((event) => markup`\n${row(event)}`)}</ol>`;
@@ -115,11 +118,7 @@ ${workflow && drawRun({ run, records }, workflow)}</details>`;
 <svg width="0" height="0" style="position:absolute"><marker id="arrow" viewBox="0 0 8 8" refX="8" refY="4" markerWidth="9"
 markerHeight="9" markerUnits="userSpaceOnUse" orient="auto"><path d="M0 0L8 4L0 8z" fill="gray"/></marker></svg>
 ${folded(drawn, { noun: "runs", over: MAX_UNFOLDED.leases })}
-${
-    absentRuns.map((id) =>
-      markup`<p>An agent was bound to run <b>${id}</b>, which this machine's log does not hold.</p>`
-    )
-  }`;
+${absentRuns.map((id) => markup`<p>An agent was bound to run <b>${id}</b>, which is not in this machine's log.</p>`)}`;
 }
 
 function unknownCalls({ unknown }: Case): Markup {
@@ -137,8 +136,8 @@ function timelineHead(): Markup {
   );
   return markup`<section><h2>Timeline</h2>
 <p>Rows are <b>observed</b>: the gate recorded them as they happened, or an agent signed them in a run. Only those marked
-<i>inferred</i> are conclusions from other records. An allow shows that a call could run, and an outcome is its caller's word.
-Times are UTC.</p><nav>${boxes}</nav>`;
+<i>inferred</i> are conclusions from other records. An allow shows that a call could run; its caller reports
+the outcome. Times are UTC.</p><nav>${boxes}</nav>`;
 }
 
 function row({ kind, ts, seq, agent_id = "", action, tool, subject, notes }: TimelineEvent): Markup {

@@ -21,7 +21,7 @@ const COLOURS: Record<Kind, number> = {
   inferred: 2,
 };
 
-/** An agent's id, with each conversation's UUID or hash cut to its start, as Git does with commits. */
+/** Returns an agent's id with each conversation's UUID or hash abbreviated, as Git does with commits. */
 export function shortAgent(agentId: string): string {
   return agentId.replace(/(?<=\/)((?:h\.)?[0-9a-f]{8})(?:[0-9a-f]{24}|-[0-9a-f-]{23}([0-9a-f]{4}))(?=\/|$)/g, "$1…$2");
 }
@@ -30,7 +30,7 @@ export function shortAgent(agentId: string): string {
 export class LineWriter {
   readonly #isColoured: boolean;
   readonly #isFull: boolean;
-  /** The calls that it has written and whose outcomes it has not, so that an outcome can say whose it is. */
+  /** The subjects of calls that have no outcome yet, by call id, so that an outcome's line can name its call. */
   readonly #openCalls = new Map<unknown, string>();
   #agentColumn = 0;
 
@@ -40,7 +40,7 @@ export class LineWriter {
     this.#isFull = isFull;
   }
 
-  /** An event's line. Nothing in it can steer a terminal or start another line. */
+  /** Formats an event as one line, with terminal control characters and line breaks escaped. */
   line(event: TimelineEvent): string {
     const { kind, ts, agent_id = "-", action, tool, seq, notes } = event;
     const fit = (text: string, maxChars: number): string =>

@@ -37,8 +37,9 @@ export async function openTimeline(): Promise<Timeline & AsyncDisposable> {
 }
 
 /**
- * Opens the timeline of a bundle, without auditing it. It indexes the bundle in temporary files, and writes nothing into it.
- * @throws {Failure} `not_found` when the directory is no bundle.
+ * Opens the timeline of a bundle, without auditing it. It indexes the bundle in temporary files, and does not change
+ * the bundle.
+ * @throws {Failure} `not_found` when the directory is not a bundle.
  */
 export function openBundleTimeline(dir: string): Timeline & AsyncDisposable {
   if (
@@ -56,7 +57,7 @@ function closing(timeline: Timeline, parts: AsyncDisposableStack): Timeline & As
   return Object.assign(timeline, { [Symbol.asyncDispose]: () => parts.disposeAsync() });
 }
 
-/** Makes a store of a bundle's evidence and journal, with just enough of each lease to tell its descendants. */
+/** Loads a bundle's evidence and journal into a database, with just enough of each lease to find its descendants. */
 function loadBundle(db: DatabaseSync, dir: string): SqliteTables {
   db.exec("PRAGMA journal_mode = OFF; BEGIN");
   createTables(db);
@@ -82,7 +83,9 @@ function loadBundle(db: DatabaseSync, dir: string): SqliteTables {
   return tables;
 }
 
-/** Its clock stands at zero, so that an entry which was handed over does not expire. */
+/**
+ * Returns a reader over a loaded bundle. Its clock stays at zero, so that the bundle's journal entries never expire.
+ */
 function readerOf(tables: SqliteTables): HistoryReader {
   const reports: HistoryReader["reports"] = {
     async *journal(filter = {}) {

@@ -1,4 +1,4 @@
-// What a query selects. Hints let the store skip records unread; the tests here have the last word.
+// Decides what a query selects. Hints let the store skip records without reading them; the `has*` methods then decide.
 import { AgentFilter } from "../../gate/evidence/agent_filter.ts";
 import type { HistoryReader } from "../../gate/evidence/journaled_calls.ts";
 import { eventOfLine, linesInWindow, type SeqRange, windowsOf } from "../../gate/evidence/windows.ts";
@@ -35,7 +35,10 @@ export class Selection {
     return this.#runAgents.size + this.#links.size > 0;
   }
 
-  /** Looks up lineage, and what ties records in a range to the runs. A review comes before the record that does that. */
+  /**
+   * Looks up the agent's ancestors, and the ids that link records in a range to the query's runs. This needs its own
+   * pass, because a review's records come before the record that links them to a run.
+   */
   async prepare({ afterSeq, throughSeq }: SeqRange): Promise<void> {
     const { agent, context, run } = this.query;
     if (agent !== undefined && context !== undefined) {
@@ -55,30 +58,33 @@ export class Selection {
     this.#linkedSeq = throughSeq;
   }
 
-  /** The only agents whose records can be selected, where that is known. */
+  /** Returns the only agents whose records can be selected, or `undefined` if any agent's can. */
   async agentIds(): Promise<string[] | undefined> {
     if (this.query.run !== undefined) return [...this.#runAgents];
     return this.query.context === undefined ? await this.agents?.ids() : undefined;
   }
 
-  /** Texts of which every selected record's line holds one, where that is known. */
+  /** Search strings, one of which is in every selected record's line, or `undefined` if there are no such strings. */
   get containing(): string[] | undefined {
     const { tool, kinds } = this.query;
     if (kinds?.every((kind) => kind === "deny")) return ['deny"'];
     if (tool !== undefined && !tool.startsWith("*")) return [`"tool":"${tool.split("*")[0]}`];
     if (kinds === undefined || kinds.includes("allow") || kinds.includes("deny")) return undefined;
-    // A record's kind is `policy_apply` or `pin_set`, so a few first words cover them all.
+    // Kinds such as `policy_apply` and `pin_set` share prefixes, so a few prefixes cover them all.
     const names = Object.entries(WORDS).filter(([, words]) => words !== null && kinds.includes(words[0]));
     return [...new Set(names.map(([name]) => `"kind":"${name.split("_")[0]}`))];
   }
 
-  /** A word that the stored form of anything that `grep` finds must hold. */
+  /**
+   * A word that the stored form of every `grep` match must contain. It avoids parts of "none", which is how null and
+   * empty lists are shown.
+   */
   get grepWord(): string | undefined {
     const words = this.query.grep?.match(/[a-z0-9]+/gi)?.filter((word) => !"none".includes(word.toLowerCase()));
     return words?.sort((one, other) => other.length - one.length)[0];
   }
 
-  /** Whether a record belongs to the query's agent and run. */
+  /** Returns whether a record belongs to the query's agent and run. */
   async hasRecord({ kind, payload }: GateEvent): Promise<boolean> {
     const { agent_id, review_id, call_id }: Payload = payload;
     const isOfRun = this.#runs.size > 0 &&
@@ -90,13 +96,13 @@ export class Selection {
     return WORDS[kind]?.[0] === "control" && (agent_id === undefined || this.#ancestors.has(agent_id));
   }
 
-  /** Whether a step belongs to the query's agent. */
+  /** Returns whether a step belongs to the query's agent. */
   async hasStep({ agent, run }: { agent: string; run: string }): Promise<boolean> {
     if (this.agents === undefined || this.query.context?.runs.includes(run)) return true;
     return await this.agents.has(agent ?? undefined);
   }
 
-  /** Whether an event meets the rest of the query. */
+  /** Returns whether an event meets the rest of the query. */
   hasEvent(event: TimelineEvent): boolean {
     const { kinds, tool, since = -Infinity, until = Infinity, grep } = this.query;
     if (kinds?.includes(event.kind) === false || event.ts < since || event.ts >= until) return false;

@@ -7,10 +7,13 @@ import type { Found } from "./event.ts";
 import type { Selection } from "./selection.ts";
 
 const PAGE_RECORDS = 256;
-/** A step can state its own time, so the log is only roughly in order. This many older records in a row end a period. */
+/**
+ * A step can state its own time, so the log is only roughly in time order. A backward scan stops after this many
+ * records in a row from before `since`.
+ */
 const OLDER_RECORDS = 4096;
 
-/** The selected steps among the log's records from `from` up to `to`, in the log's order or against it. */
+/** Yields the selected steps among the log's records from `from` up to `to`, oldest or newest first. */
 export async function* stepEvents(
   log: RunLog,
   selection: Selection,

@@ -4,12 +4,15 @@ import type { GateEvent } from "../../gate/model/events.ts";
 import { isObject } from "../../seal/json.ts";
 import type { TimelineEvent } from "./event.ts";
 
-/** How long the gate may take to hear of a step. */
-const HEARING_SECS = 2;
+/** The longest expected delay between a step and the gate's record of it. */
+const MAX_DELAY_SECS = 2;
 const CHUNK_RECORDS = 2048;
 const MAX_CHUNKS = 8;
 
-/** Orders steps among the gate's events. Times are whole seconds, so a near step goes where the gate heard of it. */
+/**
+ * Orders steps among the gate's events. Times are whole seconds, so a step that is close in time to an event is placed
+ * where the gate recorded it.
+ */
 export class StepOrder {
   readonly #reports: JournalSource;
   readonly #chunks = new Map<number, GateEvent<"run_head">[]>();
@@ -18,16 +21,16 @@ export class StepOrder {
     this.#reports = reports;
   }
 
-  /** Whether a step came before an event of the gate. */
+  /** Returns whether a step came before an event of the gate. */
   async isBefore(step: TimelineEvent, { ts, seq = 0 }: TimelineEvent): Promise<boolean> {
     const { seal, run } = step.record;
-    if (Math.abs(step.ts - ts) > HEARING_SECS || !isObject(seal)) return step.ts < ts;
+    if (Math.abs(step.ts - ts) > MAX_DELAY_SECS || !isObject(seal)) return step.ts < ts;
     const middle = Math.floor(seq / CHUNK_RECORDS);
     for (let chunk = Math.max(0, middle - 1); chunk <= middle + 1; chunk++) {
-      const heard = (await this.#heads(chunk)).find(({ payload }) =>
+      const recorded = (await this.#heads(chunk)).find(({ payload }) =>
         payload.run === run && payload.records > Number(seal.position)
       );
-      if (heard !== undefined && Number(heard.payload.ts) - step.ts <= HEARING_SECS) return heard.seq < seq;
+      if (recorded !== undefined && Number(recorded.payload.ts) - step.ts <= MAX_DELAY_SECS) return recorded.seq < seq;
     }
     return step.ts < ts;
   }

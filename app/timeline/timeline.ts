@@ -16,7 +16,7 @@ const PAGE_BUDGET_MS = 250;
 /** How long before a run's stated start its evidence is looked for. */
 const RUN_SLACK_SECS = 86_400;
 
-/** Which way to read, and between which places. By default that is everything, oldest first. */
+/** The order to read in, and between which positions. The default is everything, oldest first. */
 export interface Reading {
   order?: Order;
   /** The older end, such as the `next` of a page that was read oldest first. */
@@ -25,10 +25,10 @@ export interface Reading {
   before?: Cursor;
 }
 
-/** Some events, and where to go on from. */
+/** One page of events, with the cursor for the next page. */
 export interface TimelinePage {
   events: TimelineEvent[];
-  /** Absent once the end is reached. A page that searched for long can be short, or empty, and still have one. */
+  /** Absent once the end is reached. A page that ran out of time can be short, or empty, and still have one. */
   next?: Cursor;
 }
 
@@ -42,7 +42,7 @@ export class Timeline {
     this.#log = log;
   }
 
-  /** The present end of both histories. */
+  /** Returns the current end of both histories. */
   async head(): Promise<Cursor> {
     await this.#log?.refresh();
     return { step: this.#log?.head().records ?? 0, seq: await this.#store.read((ledger) => ledger.head.seq) };
@@ -63,12 +63,14 @@ export class Timeline {
     if (!hasSigned) await selection.agents?.requireExisting();
   }
 
-  /** Every event that a query selects, in bounded memory. */
+  /** Yields every event that a query selects, in bounded memory. */
   async *events(query: TimelineQuery, reading: Reading = {}): AsyncGenerator<TimelineEvent> {
     for await (const { event } of this.#scan(new Selection(this.#store, query), reading)) if (event) yield event;
   }
 
-  /** Up to `limit` events. It answers quickly however few records match. */
+  /**
+   * Returns up to `limit` events. It stops searching after `budgetMs`, so it returns quickly however few records match.
+   */
   async page(query: TimelineQuery, reading: Reading & { limit: number; budgetMs?: number }): Promise<TimelinePage> {
     const deadlineMs = performance.now() + (reading.budgetMs ?? PAGE_BUDGET_MS);
     const events: TimelineEvent[] = [];
@@ -79,7 +81,10 @@ export class Timeline {
     return { events };
   }
 
-  /** Each event after a place as any process records it, with the place after it. It waits out a database that is down. */
+  /**
+   * Yields each event after a position as any process records it, with the position after it. It keeps retrying while
+   * the database is down.
+   */
   follow(
     query: TimelineQuery,
     after: Cursor,
@@ -100,7 +105,7 @@ export class Timeline {
     );
   }
 
-  /** Merges the two histories. Each keeps its own order, so a cursor is a place in each. */
+  /** Merges the two histories. Each keeps its own order, so a cursor is a position in each. */
   async *#scan(selection: Selection, reading: Reading): AsyncGenerator<{ event?: TimelineEvent; cursor: Cursor }> {
     const { reports } = this.#store;
     const { since, until, run } = selection.query;
@@ -130,7 +135,10 @@ export class Timeline {
     }
   }
 
-  /** When a run in the log started, in Unix seconds; zero if that cannot be read. */
+  /**
+   * Returns when a run started, in Unix seconds: zero if its time cannot be read, or `undefined` if it is not in the
+   * log.
+   */
   async #startOf(run: string): Promise<number | undefined> {
     const [first] = await this.#log?.entriesOf(run) ?? [];
     return first && (parseTimeMs(String(first.record.at)) ?? 0) / 1000;

@@ -1,12 +1,12 @@
 // Values as a person reads them, with no JSON syntax.
 import { isObject, type Json, type JsonObject } from "../../seal/json.ts";
 
-/** The arguments that say what a call is about, most telling first. */
+/** The arguments that best describe a call, in order of preference. */
 const MAIN_ARGUMENTS = ["command", "cmd", "argv", "file_path", "file_paths", "notebook_path", "url"];
-/** A host's own remarks on a shell call. */
+/** Arguments that a host adds to a shell call, and that are not shown. */
 const ASIDES = ["description", "timeout", "timeout_ms"];
 
-/** A value on one line. Nested fields get dotted names. */
+/** Formats a value on one line. Nested fields get dotted names. */
 export function wordsOf(value: Json | undefined): string {
   if (Array.isArray(value)) return value.map(wordsOf).join(", ") || "none";
   if (!isObject(value)) return value === null ? "none" : String(value);
@@ -21,7 +21,7 @@ function pairsOf(object: JsonObject, prefix: string): string[] {
   });
 }
 
-/** A call's arguments, led by its command or file. */
+/** Formats a call's arguments, with its command or file first. */
 export function argumentsInWords(args: JsonObject): string {
   const name = MAIN_ARGUMENTS.find((name) => typeof args[name] === "string" || Array.isArray(args[name]));
   if (name === undefined) return wordsOf(args);
@@ -32,13 +32,13 @@ export function argumentsInWords(args: JsonObject): string {
   return rest === "" ? lead : `${lead}  ${rest}`;
 }
 
-/** Every string and number in a value. */
+/** Returns every string, number and boolean in a value, as text. */
 export function leavesOf(value: Json | undefined): string[] {
   if (typeof value !== "object") return value === undefined ? [] : [String(value)];
   return Object.values(value ?? {}).flatMap(leavesOf);
 }
 
-/** Text within a length, saying how much was left out. */
+/** Truncates text to `maxChars`, and says how much was left out. */
 export function shorten(text: string, maxChars: number): string {
   return text.length <= maxChars ? text : `${text.slice(0, maxChars)}… (${text.length - maxChars} more characters)`;
 }

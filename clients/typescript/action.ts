@@ -9,7 +9,7 @@ const MAX_DEPTH = 32;
 const MAX_VALUES = 4096;
 const MAX_TTL_SECS = 86_400;
 
-/** One action, exactly: what a person approves and an agent later presents. */
+/** One exact action: what a person approves and an agent later presents. */
 export interface Action<Arguments = JsonObject> extends Grant {
   readonly version: 1;
   readonly agent_id: string;
@@ -18,14 +18,14 @@ export interface Action<Arguments = JsonObject> extends Grant {
   readonly arguments: Arguments;
 }
 
-/** Whether text can serve as an agent id, tool name, destination or nonce. */
+/** Returns whether text is a valid agent id, tool name, destination or nonce. */
 export function isToken(text: unknown): text is string {
   return typeof text === "string" && /^[\w.:/-]{1,128}$/.test(text);
 }
 
 /**
- * Describes an action for a person to approve, under a new nonce. It asks the gate nothing.
- * @throws {TypeError} when the gate would not take it.
+ * Describes an action for a person to approve, under a new nonce. It does not contact the gate.
+ * @throws {TypeError} when the gate would reject it as invalid.
  */
 export function prepareAction<Arguments extends object>(
   agentId: string,
@@ -42,7 +42,7 @@ export function prepareAction<Arguments extends object>(
 }
 
 /**
- * The digest that a person approves, as `heddle gate action inspect` prints it.
+ * Returns the digest that a person approves, as `heddle gate action inspect` prints it.
  * @throws {TypeError} when the action is not valid.
  */
 export function fingerprint(action: Action<object>): string {
@@ -51,8 +51,8 @@ export function fingerprint(action: Action<object>): string {
 }
 
 /**
- * Checks an action, and gives a copy that shares nothing with it.
- * @throws {TypeError} naming the breach.
+ * Validates an action, and returns a deep copy.
+ * @throws {TypeError} saying what is invalid.
  */
 export function copyAction<Arguments>(action: Action<Arguments>): Action<Arguments> {
   const copy = copyArguments(action, { exact: true });
@@ -67,7 +67,7 @@ export function copyAction<Arguments>(action: Action<Arguments>): Action<Argumen
     throw invalid("'expires_at' must be a time in whole Unix seconds");
   }
   const args = copyArguments(copy.arguments);
-  if (countValues(args, 0) > MAX_VALUES) throw invalid(`'arguments' holds more than ${MAX_VALUES} values`);
+  if (countValues(args, 0) > MAX_VALUES) throw invalid(`'arguments' has more than ${MAX_VALUES} values`);
   if (Buffer.byteLength(JSON.stringify(copy)) > MAX_BYTES) throw invalid(`it is larger than ${MAX_BYTES} bytes`);
   // A copy of plain JSON has the type of its original.
   return { version, agent_id, tool, dest, arguments: args as Arguments, nonce, expires_at };
@@ -85,10 +85,10 @@ function countValues(value: Json | undefined, depth: number): number {
 }
 
 function requireWellFormed(text: string): void {
-  if (/\p{Surrogate}/u.test(text)) throw invalid("a string holds half of a surrogate pair");
+  if (/\p{Surrogate}/u.test(text)) throw invalid("a string contains half of a surrogate pair");
 }
 
-/** RFC 8785 is JavaScript's own JSON with its keys sorted. */
+/** Returns RFC 8785 JSON, which is JavaScript's own JSON with its keys sorted. */
 function canonical(value: Json | undefined): string {
   if (typeof value !== "object" || value === null) return JSON.stringify(value);
   if (Array.isArray(value)) return `[${value.map(canonical).join()}]`;

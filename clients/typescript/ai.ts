@@ -1,5 +1,5 @@
 /**
- * Gates the tools of the Vercel AI SDK (`ai`). It goes by their shape, so it imports nothing and loses no type.
+ * Gates the tools of the Vercel AI SDK (`ai`). It is typed by their shape, so it imports no SDK and keeps their types.
  * @module
  */
 import type { Outcome } from "./call.ts";
@@ -13,7 +13,7 @@ export type { Protection } from "./protect.ts";
 type Execute = (input: unknown, options?: { abortSignal?: AbortSignal }) => unknown;
 
 /**
- * Gives the same tools, each admitted under its key after the SDK's validation and approval, right before `execute`.
+ * Returns the same tools, each admitted under its key after the SDK's validation and approval, right before `execute`.
  * A denial reaches the model as that tool's error.
  * @throws {TypeError} for a tool with no `execute`, which runs where the gate cannot stop it.
  */
@@ -38,7 +38,7 @@ function plain(execute: Execute, tool: string, protection: Protection): Execute 
     runProtected(protection, { tool, args, signal: options?.abortSignal }, async () => {
       const result = execute(args, options);
       if (!(Symbol.asyncIterator in Object(result))) return result;
-      // The SDK has been promised one result by now, and of a stream that is the last.
+      // This wrapper has already returned a promise, so a stream is reduced to its last value, the final result.
       let last: unknown;
       for await (last of Object(result));
       return last;

@@ -1,4 +1,4 @@
-// What a dispatcher and a gate say to each other. Replies keep the sidecar's spelling.
+// The types that pass between a dispatcher and a gate. Replies keep the sidecar's field names.
 
 /** Any JSON value. */
 export type Json = null | boolean | number | string | Json[] | JsonObject;
@@ -62,7 +62,7 @@ export interface Grant {
   readonly expires_at: number;
 }
 
-/** How long a call that needs a person is held. */
+/** How long to wait when a call needs a person. */
 export interface HoldOptions {
   /** Up to 3600. Without it, the call is denied at once and its review stays pending. */
   readonly waitSecs?: number;
@@ -72,7 +72,7 @@ export interface HoldOptions {
 
 /** What the gate is told about a call, beyond its agent and tool. */
 export interface CallOptions extends HoldOptions {
-  /** The host that the call reaches out to. */
+  /** The host that the call connects to. */
   readonly dest?: string | null;
   /** What rules and reviewers see. */
   readonly arguments?: object;
@@ -82,15 +82,18 @@ export interface CallOptions extends HoldOptions {
   readonly grant?: Grant;
 }
 
-/** A gate as a dispatcher needs it: the sidecar client, or the embedded gate. */
+/** What a dispatcher needs from a gate. The sidecar client and the embedded gate both implement it. */
 export interface Channel {
-  /** Rules on a call whose outcome will be reported. It never throws: every failure is a denial. */
+  /** Decides a call whose outcome will be reported. It never throws: every failure is a denial. */
   admitCall(agentId: string, tool: string, options?: CallOptions): Promise<Decision>;
-  /** Hands over how a call ended, without waiting for a commit. It never throws: a lost outcome stays unknown. */
+  /**
+   * Reports how a call ended, without waiting for a commit. It never throws: if the report is lost, the outcome stays
+   * unknown.
+   */
   reportOutcome(callId: string, outcome: Outcome): Promise<void>;
 }
 
-/** The denial of a call that the gate never ruled on. */
+/** Returns the denial for a call that failed before the gate decided it. */
 export function failed(code: DenyCode, cause: unknown): Denial {
   const reason = cause instanceof Error ? cause.message : String(cause);
   return { decision: "deny", code, rule: "client:failure", reason };

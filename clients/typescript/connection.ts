@@ -1,16 +1,16 @@
-// Kept-alive connections. Deno's node:http sends a request again when a reused connection fails, which could admit one
-// call twice, so the sidecar's one form of reply, a head with a length, is cut from the stream here.
+// Kept-alive connections. Deno's node:http resends a request when a reused connection fails, which could admit one call
+// twice. So this module parses the sidecar's one form of reply itself: headers with a content-length.
 import { Buffer } from "node:buffer";
 import { connect, type NetConnectOpts, type Socket } from "node:net";
 
-/** Shorter than the sidecar's, so that a request is never sent on a connection that it is closing. */
+/** Shorter than the sidecar's idle timeout, so that a request is never sent on a connection that it is closing. */
 const MAX_IDLE_MS = 30_000;
 const MAX_IDLE_CONNECTIONS = 64;
 const MAX_HEAD_BYTES = 65_536;
 const MAX_REPLY_BYTES = 1 << 20;
 const HEAD = /^HTTP\/1\.[01] (\d{3})[^\r]*(?:\r\n[^\r]+)*?\r\ncontent-length: *(\d{1,7})(?:\r\n[^\r]+)*$/i;
 
-/** A reply as it came. */
+/** A reply whose body has not been parsed. */
 export interface RawReply {
   readonly status: number;
   readonly head: string;
@@ -20,12 +20,12 @@ export interface RawReply {
 /** First in, first out, so that a burst of outcomes is spread over all of them. */
 const idle = new Set<Connection>();
 
-/** One socket. Whoever took it has it alone, and any trouble closes it. */
+/** One socket. Whoever took it has exclusive use of it, and any error closes it. */
 export class Connection {
   readonly #address: string;
   readonly #socket: Socket;
   #received: Buffer = Buffer.alloc(0);
-  /** Replies that are still to come, and that nobody wants. */
+  /** How many replies are still to come that will be discarded. */
   #unwanted = 0;
   #asker: { resolve(reply: RawReply): void; reject(error: unknown): void } | undefined;
   #usedAtMs = 0;
@@ -52,7 +52,7 @@ export class Connection {
     return new Connection(address);
   }
 
-  /** Sends a request, and gives its reply. */
+  /** Sends a request, and returns its reply. */
   ask(message: string): Promise<RawReply> {
     return new Promise((resolve, reject) => {
       this.#asker = { resolve, reject };
@@ -60,7 +60,7 @@ export class Connection {
     });
   }
 
-  /** Sends a request whose reply nobody needs, and resolves once it has left this process or failed to. */
+  /** Sends a request and discards its reply. It resolves once the write has finished or failed. */
   async tell(message: string): Promise<void> {
     this.#unwanted++;
     await new Promise((resolve) => this.#socket.ref().write(message, resolve));
@@ -79,7 +79,7 @@ export class Connection {
     try {
       while (this.#unwanted > 0 && this.#cutReply() !== undefined) this.#unwanted--;
       if (this.#unwanted > 0 || this.#received.length === 0) return;
-      if (this.#asker === undefined) throw new Error("it said what was not asked for");
+      if (this.#asker === undefined) throw new Error("it sent a reply that was not requested");
       const reply = this.#cutReply();
       if (reply === undefined) return;
       this.#asker.resolve(reply);
@@ -113,7 +113,7 @@ export class Connection {
   }
 }
 
-/** The sidecar speaks plain HTTP, so a secret goes to no other host. */
+/** Parses an address. It must be local: the sidecar speaks plain HTTP, so a secret must not go to another host. */
 function peerOf(address: string): NetConnectOpts {
   const [, host, port] = /^(?:http:\/\/)?(127\.0\.0\.1|\[::1\]|::1):(\d{1,5})\/?$/.exec(address) ?? [];
   if (host !== undefined) return { host: host === "127.0.0.1" ? host : "::1", port: Number(port), noDelay: true };

@@ -1,12 +1,12 @@
 import type { Json, JsonObject } from "./call.ts";
 
-/** The deepest arguments that fit in a request. It also stops a value that holds itself. */
+/** The deepest arguments that fit in a request. The limit also stops a circular value. */
 const MAX_DEPTH = 254;
 
 /**
  * Copies arguments as JSON. `JSON.stringify` would show the gate a Set as `{}` and NaN as null, while the body sees
  * something else, so those are refused. Unless `exact`, `toJSON` is honoured and an `undefined` member is left out.
- * @throws {TypeError} naming what JSON cannot hold.
+ * @throws {TypeError} naming the value that JSON cannot represent.
  */
 export function copyArguments(value: unknown, { exact = false } = {}): JsonObject {
   const copied = copy(value, exact, 0);

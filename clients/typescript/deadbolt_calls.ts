@@ -46,12 +46,12 @@ export function ensure(agentId: string, options: { activityRenewal?: boolean } =
   return ask("/ensure", { agent_id: agentId, activity_renewal: options.activityRenewal });
 }
 
-/** Rules on a call that has no arguments to show and no outcome to report. */
+/** Asks the gate to admit a call, without sending its arguments or reporting its outcome. */
 export async function admit(agentId: string, tool: string, dest?: string | null): Promise<Admission> {
   return admissionOf(await request("/admit", { agent_id: agentId, tool, dest }));
 }
 
-/** Rules on an exact action, and uses up its grant. */
+/** Asks the gate to admit an exact action, which uses up its grant. */
 export async function admitAction(action: Action<object>): Promise<Admission> {
   let copy: typeof action;
   try {
@@ -83,7 +83,7 @@ export function registerChild(
   return ask("/register_child", { parent, child, swarm_task_id: swarmTaskId });
 }
 
-/** Gives every lease, or the one that is named. */
+/** Returns every lease, or the one that is named. */
 export async function status(
   agentId?: string | null,
 ): Promise<{ readonly agents?: LeaseStatus[]; readonly code?: string; readonly reason?: string }> {
@@ -102,7 +102,7 @@ async function ask<Answer>(path: string, body: object): Promise<Answer | Refusal
 function admissionOf(reply: Reply): Admission {
   const { decision, code }: JsonObject = reply.status === 200 ? reply.body : {};
   if (decision === "allow" && code === undefined) return { decision };
-  // A code that this client does not know is a denial all the same.
+  // A code that this client does not know is still a denial.
   return refusal(decision === "deny" && typeof code === "string" ? code as DenyCode : codeOf(reply), reply.reason);
 }
 

@@ -1,6 +1,6 @@
 import type { Denial, DenyCode } from "./call.ts";
 
-/** What a protected function throws in place of running. */
+/** Thrown by a protected function when its call is denied. */
 export class Denied extends Error {
   override name = "Denied";
   readonly code: DenyCode;
@@ -14,7 +14,7 @@ export class Denied extends Error {
   }
 }
 
-/** The code of the denial behind an error, however an SDK has wrapped it; `undefined` for any other error. */
+/** Returns the code of the denial behind an error, however an SDK has wrapped it; `undefined` for any other error. */
 export function denialCode(error: unknown): DenyCode | undefined {
   for (const seen = new Set<unknown>(); error instanceof Error && !seen.has(error);) {
     if (error instanceof Denied) return error.code;

@@ -11,7 +11,7 @@ import {
   type Outcome,
 } from "./call.ts";
 
-/** What became of a call. */
+/** The result of dispatching a call. */
 export type Dispatched<Result> =
   | { readonly executed: true; readonly decision: Allow; readonly result: Result }
   | { readonly executed: false; readonly decision: Denial; readonly result?: undefined };
@@ -25,7 +25,7 @@ export interface Dispatcher {
     body: () => Result,
     options?: string | null | CallOptions,
   ): Promise<Dispatched<Awaited<Result>>>;
-  /** The same for an approved exact action. `body` gets a copy of the very arguments that were admitted. */
+  /** The same for an approved exact action. `body` gets a copy of the arguments that were admitted. */
   dispatchAction<Arguments, Result>(
     action: Action<Arguments>,
     body: (args: Arguments) => Result,
@@ -68,13 +68,15 @@ export function dispatcherOver(gate: Channel): Dispatcher {
   };
 }
 
-/** Gives up a call whose caller has gone, even if an allow has just come, by throwing the reason of the abort. */
+/**
+ * Abandons an aborted call by throwing the abort's reason. If the call was just allowed, it is reported as cancelled.
+ */
 export async function withdraw(gate: Channel, decision: Decision, signal: AbortSignal): Promise<never> {
   if (decision.decision === "allow") await gate.reportOutcome(decision.call_id, "cancelled");
   throw signal.reason;
 }
 
-/** The outcome of a body that threw. */
+/** Returns the outcome of a body that threw. */
 export function outcomeOfFailure(signal: AbortSignal | undefined): Outcome {
   return signal?.aborted ? "cancelled" : "error";
 }

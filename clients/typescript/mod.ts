@@ -21,11 +21,11 @@ const dispatcher = dispatcherOver(sidecar);
 /** Admits a call, runs `body` if it is allowed, and reports how it ended. */
 export const dispatch: Dispatcher["dispatch"] = dispatcher.dispatch;
 
-/** The same for an approved exact action. `body` gets a copy of the very arguments that were admitted. */
+/** The same for an approved exact action. `body` gets a copy of the arguments that were admitted. */
 export const dispatchAction: Dispatcher["dispatchAction"] = dispatcher.dispatchAction;
 
-/** The first half of {@link dispatch}, for a body that runs somewhere else. */
+/** Asks the gate to admit a call that runs elsewhere. It is the first half of {@link dispatch}. */
 export const admitCall: Channel["admitCall"] = sidecar.admitCall;
 
-/** The second half of {@link dispatch}. */
+/** Reports how an admitted call ended. It is the second half of {@link dispatch}. */
 export const reportOutcome: Channel["reportOutcome"] = sidecar.reportOutcome;

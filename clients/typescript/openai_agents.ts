@@ -1,5 +1,5 @@
 /**
- * Gates the function tools of `@openai/agents`. It takes the SDK's own `tool`, so it imports nothing and loses no type.
+ * Gates the function tools of `@openai/agents`. It takes the SDK's own `tool`, so it imports nothing and keeps types.
  * @module
  */
 import { checkProtection, isGenerator, type Protection, runProtected } from "./protect.ts";
@@ -14,7 +14,7 @@ interface ToolOptions {
 }
 
 /**
- * Gives a `tool` whose tools are admitted after the SDK's validation and approval, right before `execute`.
+ * Wraps the SDK's `tool` so that each call is admitted after the SDK's validation and approval, right before `execute`.
  * A denial, like an error in `execute`, ends the run; `denialCode` tells them apart.
  */
 export function protectedTool<Tool extends (options: never) => { name: string }>(
@@ -25,7 +25,7 @@ export function protectedTool<Tool extends (options: never) => { name: string }>
   const make = (options: ToolOptions): { name: string } => {
     const { execute } = options;
     if (typeof execute !== "function" || isGenerator(execute)) {
-      throw new TypeError("a protected tool needs a plain `execute`; one that has been made cannot be protected");
+      throw new TypeError("a protected tool needs a plain `execute`; an existing tool object cannot be protected");
     }
     if (options.errorFunction) throw new TypeError("an `errorFunction` would hide a denial and let the run go on");
     const gated: ToolOptions = {
@@ -41,6 +41,6 @@ export function protectedTool<Tool extends (options: never) => { name: string }>
     checkProtection(protection, made.name);
     return made;
   };
-  // It takes and gives what `tool` does.
+  // `make` has the same parameters and result as `tool`.
   return make as unknown as Tool;
 }

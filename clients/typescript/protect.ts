@@ -8,11 +8,11 @@ import { sidecar } from "./sidecar.ts";
 /** Whose calls a protected function makes, and what the gate is told about them. */
 export interface Protection {
   readonly agentId: string;
-  /** The host that a call reaches out to, or a synchronous function that finds it in a copy of the arguments. */
+  /** The host that a call connects to, or a synchronous function that finds it in a copy of the arguments. */
   readonly destination?: string | ((args: JsonObject) => unknown);
   /** Makes each call an exact action under this grant, or under the one that a synchronous function finds. */
   readonly actionGrant?: Grant | ((args: JsonObject) => Grant);
-  /** How long a call that needs a person is held. */
+  /** How long to wait when a call needs a person. */
   readonly waitSecs?: number;
   /** The directory that relative paths in the arguments start from. */
   readonly cwd?: string;
@@ -43,7 +43,7 @@ export function protect<Parameters extends [args?: object, ...rest: unknown[]], 
 }
 
 /**
- * Refuses, when a function is wrapped, what would deny every call of it.
+ * Validates the settings when a function is wrapped, since an invalid one would deny every call.
  * @throws {TypeError} naming the setting.
  */
 export function checkProtection({ agentId, destination }: Protection, tool: string): void {
@@ -71,7 +71,7 @@ export async function runProtected<Result>(
 }
 
 /**
- * Admits one call, and gives the function that reports its outcome.
+ * Admits one call, and returns the function that reports its outcome.
  * @throws {Denied} when it must not run.
  */
 export async function admitOrThrow(
@@ -79,36 +79,36 @@ export async function admitOrThrow(
   { tool, args, signal }: Invocation,
 ): Promise<(outcome: Outcome) => Promise<void>> {
   const { agentId, destination, actionGrant, waitSecs, cwd, gate = sidecar } = protection;
-  const look = (): JsonObject => copyArguments(args, { exact: actionGrant !== undefined });
-  const judged = look();
-  const dest = destination === undefined ? undefined : requireToken("the destination", resolve(destination, look));
-  const grant = actionGrant === undefined ? undefined : requireGrant(resolve(actionGrant, look));
+  const snapshot = (): JsonObject => copyArguments(args, { exact: actionGrant !== undefined });
+  const judged = snapshot();
+  const dest = destination === undefined ? undefined : requireToken("the destination", resolve(destination, snapshot));
+  const grant = actionGrant === undefined ? undefined : requireGrant(resolve(actionGrant, snapshot));
   const decision = await gate.admitCall(agentId, tool, { arguments: judged, dest, grant, cwd, waitSecs, signal });
   if (signal?.aborted) await withdraw(gate, decision, signal);
   if (decision.decision !== "allow") throw new Denied(decision);
-  // The body gets the caller's own object, which other code could reach while the call was waiting.
-  if (!isUnchanged(judged, look)) {
+  // The body gets the caller's own object, which other code could have changed while the call was waiting.
+  if (!isUnchanged(judged, snapshot)) {
     await gate.reportOutcome(decision.call_id, "cancelled");
     throw new Denied(failed("bad_request", "the arguments changed while the call was being admitted"));
   }
   return (outcome) => gate.reportOutcome(decision.call_id, outcome);
 }
 
-/** Whether a function is a `function*` or an `async function*`. */
+/** Returns whether a function is a `function*` or an `async function*`. */
 export function isGenerator(body: unknown): boolean {
   return Object.prototype.toString.call(body).endsWith("GeneratorFunction]");
 }
 
-function isUnchanged(judged: JsonObject, look: () => JsonObject): boolean {
+function isUnchanged(judged: JsonObject, snapshot: () => JsonObject): boolean {
   try {
-    return JSON.stringify(look()) === JSON.stringify(judged);
+    return JSON.stringify(snapshot()) === JSON.stringify(judged);
   } catch {
     return false;
   }
 }
 
-function resolve(setting: unknown, look: () => JsonObject): unknown {
-  const value = typeof setting === "function" ? setting(look()) : setting;
+function resolve(setting: unknown, snapshot: () => JsonObject): unknown {
+  const value = typeof setting === "function" ? setting(snapshot()) : setting;
   if (!(value instanceof Promise)) return value;
   value.catch(() => {});
   throw new TypeError("a destination or a grant must be found synchronously");

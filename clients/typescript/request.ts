@@ -9,7 +9,7 @@ import { Connection, type RawReply } from "./connection.ts";
 const REPLY_TIMEOUT_MS = 5000;
 const MAX_WAIT_SECS = 3600;
 
-/** What the sidecar said. A status of 0 stands for no usable reply. */
+/** The sidecar's reply. A status of 0 means that there was no usable reply. */
 export interface Reply {
   readonly status: number;
   readonly body: JsonObject;
@@ -17,7 +17,7 @@ export interface Reply {
   readonly reason: string;
 }
 
-/** The sidecar's address, as the environment gives it now. */
+/** Returns the sidecar's address, from the current environment. */
 export function sockPath(): string {
   const given = process.env.HEDDLE_SOCK || process.env.DEADBOLT_SOCK;
   if (!given && process.platform === "win32") return "127.0.0.1:9782";
@@ -26,7 +26,7 @@ export function sockPath(): string {
   return address.startsWith("~/") ? homedir() + address.slice(1) : address;
 }
 
-/** Sends a request, a GET if it has no body, and gives the reply. It never throws. */
+/** Sends a request, a GET if it has no body, and returns the reply. It never throws. */
 export async function request(path: string, body?: object, options: HoldOptions = {}): Promise<Reply> {
   try {
     const message = messageOf(path, body);
@@ -37,13 +37,13 @@ export async function request(path: string, body?: object, options: HoldOptions 
   }
 }
 
-/** Sends a request whose reply nobody needs, and resolves once it has left this process or failed to. */
+/** Sends a request and discards its reply. It resolves once the write has finished or failed. */
 export async function tell(path: string, body: object): Promise<void> {
   try {
     const message = messageOf(path, body);
     await withConnection((connection) => connection.tell(message), {});
   } catch {
-    // Its sender has nothing to do about that.
+    // The sender could do nothing about a failure.
   }
 }
 
@@ -69,12 +69,12 @@ function messageOf(path: string, body: object | undefined): string {
     `content-length: ${Buffer.byteLength(content)}\r\n\r\n${content}`;
 }
 
-/** One secret is sent. A credential wins over the operator's token whenever it is defined, even as empty. */
+/** Returns the header for one secret. A credential, even an empty one, overrides the operator's token. */
 function secretLine(): string {
   const credential = process.env.HEDDLE_ADMISSION_TOKEN ?? process.env.DEADBOLT_ADMISSION_TOKEN;
   const secret = (credential ?? (process.env.HEDDLE_TOKEN || process.env.DEADBOLT_TOKEN || undefined))?.trim();
   if (secret === undefined) return "";
-  if (/[\r\n]/.test(secret)) throw new Error("the secret holds a line break");
+  if (/[\r\n]/.test(secret)) throw new Error("the secret contains a line break");
   return `x-deadbolt-${credential === undefined ? "token" : "admission"}: ${secret}\r\n`;
 }
 

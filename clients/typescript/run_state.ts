@@ -1,10 +1,10 @@
 import type { JsonObject } from "./call.ts";
 
-/** Where a run stands, as `heddle status --json` gives it. */
+/** A run's status, as `heddle status --json` prints it. */
 export interface RunState {
   readonly run: string;
   readonly workflow: string;
-  /** `cancelled` and `damaged` stand in for the state of such a run. */
+  /** The current state, or `cancelled` or `damaged` for such a run. */
   readonly state: string;
   readonly terminal: boolean;
   readonly cancelled: boolean;
@@ -15,7 +15,7 @@ export interface RunState {
   readonly window: string | null;
   readonly entered_at: string;
   readonly last_at: string;
-  /** What its steps have set. Present for a sound run of a workflow that has fields. */
+  /** The fields that its steps have set. Present for an undamaged run of a workflow that has fields. */
   readonly fields?: Readonly<JsonObject>;
   /** The steps that can be taken now, with what restricts each. */
   readonly next: readonly {

@@ -5,7 +5,7 @@ import { request } from "./request.ts";
 import type { RunState } from "./run_state.ts";
 import { REFUSALS } from "./sidecar.ts";
 
-/** Why a request about a run failed. With `store_unavailable`, a start or a step may have been recorded all the same. */
+/** Why a request about a run failed. With `store_unavailable`, a start or a step may have been recorded anyway. */
 export class RunError extends Error {
   override name = "RunError";
   readonly code: string;
@@ -61,7 +61,7 @@ export async function advanceRun(run: string, step: string, options: StepOptions
 }
 
 /**
- * Tells where a run stands, with its fields and its next steps.
+ * Returns a run's status, with its fields and its next steps.
  * @throws {RunError} `not_found` for an unknown run.
  */
 export function runStatus(run: string): Promise<RunState> {
@@ -73,7 +73,7 @@ export function listRuns(filter: { readonly open?: boolean; readonly workflow?: 
   return askAll("/runs/list", { open: filter.open, workflow: filter.workflow });
 }
 
-/** Gives a run's signed records, each with its place in the log. It refuses a damaged run. */
+/** Returns a run's signed records, each with its position in the log. It refuses a damaged run. */
 export function runHistory(run: string): Promise<{ seq: number; record: JsonObject }[]> {
   return askAll("/runs/history", { run });
 }

@@ -2,7 +2,7 @@ import { type Channel, type Decision, type DenyCode, failed } from "./call.ts";
 import { copyArguments } from "./copy_arguments.ts";
 import { type Reply, request, tell } from "./request.ts";
 
-/** The code of a request that the sidecar turned away, by its status. */
+/** The deny code for each HTTP status with which the sidecar rejects a request. */
 export const REFUSALS: Record<number, DenyCode> = {
   400: "bad_request",
   401: "unauthorized",
@@ -26,12 +26,15 @@ export const sidecar: Channel = {
   reportOutcome: (callId, outcome) => tell(`/calls/${encodeURIComponent(callId)}/outcome`, { outcome }),
 };
 
-/** Anything but a whole allow in a 200 is a denial. */
+/** Converts a reply to a decision. Anything but a well-formed allow with status 200 is a denial. */
 function decisionOf({ status, body, reason }: Reply): Decision {
   const has = (key: string): boolean => typeof body[key] === "string";
   const allows = body.decision === "allow" && status === 200 && has("call_id") && body.code === undefined;
   const denies = body.decision === "deny" && has("code") && has("rule") && has("reason");
-  // The two checks are those of the two types.
+  // `allows` and `denies` check the required fields of `Allow` and `Denial`.
   if (allows || denies) return body as unknown as Decision;
-  return failed(REFUSALS[status] ?? "store_unavailable", status === 200 ? "the sidecar's reply is no verdict" : reason);
+  return failed(
+    REFUSALS[status] ?? "store_unavailable",
+    status === 200 ? "the sidecar's reply is not a decision" : reason,
+  );
 }

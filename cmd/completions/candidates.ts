@@ -8,7 +8,7 @@ export type Candidate = [word: string, brief: string];
 
 const HELP: Candidate = ["--help", "Print help"];
 
-/** What may stand in place of the last word of a command line. Where there is nothing, shells offer file names. */
+/** Returns the completions for the last word of a command line. If there are none, shells offer file names. */
 export async function candidates([program = "", ...words]: readonly string[]): Promise<Candidate[]> {
   // Bash makes three words of `--flag=value`.
   const current = words.pop()?.replace(/^=$/, "") ?? "";
@@ -23,7 +23,7 @@ export async function candidates([program = "", ...words]: readonly string[]): P
   return [...next, ...own].filter(([word]) => word.startsWith(current));
 }
 
-/** Loads only the commands that can match, since each load costs time. */
+/** Lists a group's matching commands. It loads only those, since each load takes time. */
 function ofGroup({ commands }: Group, current: string): Promise<Candidate[]> {
   const matching = Object.entries(commands).filter(([word]) => word.startsWith(current));
   return Promise.all(matching.map(async ([word, target]): Promise<Candidate> => {

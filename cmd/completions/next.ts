@@ -4,7 +4,7 @@ import { text } from "../flags.ts";
 import { candidates } from "./candidates.ts";
 
 export default defineCommand({
-  brief: "List what may end a command line; the scripts call this",
+  brief: "List the completions of a command line; the shell scripts call this",
   examples: ["completions next -- heddle gate pa"],
   rest: text("WORD", "The line's words after --, the unfinished one last"),
   async run(_, { rest }) {

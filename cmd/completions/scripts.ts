@@ -1,4 +1,4 @@
-// Each script only asks `completions next`, so a saved one stays right after an upgrade.
+// Each script only calls `completions next`, so a saved copy keeps working after an upgrade.
 import { write } from "../../host/output.ts";
 import { type Command, defineCommand } from "../command.ts";
 
@@ -47,7 +47,7 @@ end
   },
 };
 
-/** The command that prints one shell's script. */
+/** Returns the command that prints one shell's script. */
 export function scriptCommand(shell: keyof typeof SHELLS): Command {
   const { home, script } = SHELLS[shell];
   return defineCommand({

@@ -16,7 +16,7 @@ import { agentsLosingAll, idleWarnings } from "./apply_risks.ts";
 import { leaseFlags, openGateFor, readGateFor } from "./common.ts";
 import { coverageLines, failureLine } from "./policy_text.ts";
 
-/** It is neither a failure's code nor a usage error's, so that CI can tell them apart. */
+/** Differs from the exit codes of a failure and a usage error, so that CI can tell them apart. */
 const DIFFERENCE_EXIT = 3;
 
 export default defineCommand({
@@ -101,7 +101,7 @@ export default defineCommand({
   },
 });
 
-/** The old and new text of each part of a rule that differs. */
+/** Returns the old and new text of each part of a rule that differs. */
 function ruleDifference({ was, is }: ChangedRule): string[] {
   return Object.keys({ ...was, ...is }).flatMap((key) => {
     const [old, present] = [was, is].map((rule) => Reflect.get(rule, key))

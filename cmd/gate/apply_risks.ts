@@ -1,4 +1,4 @@
-// What `apply` points out before an agent stops working unexpectedly.
+// The warnings that `apply` prints when a policy could stop an agent unexpectedly.
 import { applyPolicy } from "../../gate/policy/apply_policy.ts";
 import type { ParsedPolicy } from "../../gate/policy/parse_policy.ts";
 import type { AgentEntry, PolicyFile } from "../../gate/policy/policy_schema.ts";
@@ -6,7 +6,10 @@ import { POLICY_ROW } from "../../gate/model/rows.ts";
 import type { Ledger } from "../../gate/store/ledger.ts";
 import { lineageOf } from "../../gate/store/lineage.ts";
 
-/** The agents that have tools, and would have none under a policy. It applies that, so run it as a read. */
+/**
+ * Returns the agents that have tools, and would have none under a policy. It applies the policy to the ledger, so call
+ * it inside a read, which discards changes.
+ */
 export function agentsLosingAll(ledger: Ledger, policy: ParsedPolicy): string[] {
   const hasTools = (id: string): boolean => {
     const lineage = lineageOf(ledger, id);
@@ -19,7 +22,7 @@ export function agentsLosingAll(ledger: Ledger, policy: ParsedPolicy): string[] 
   return working.filter((id) => !hasTools(id));
 }
 
-/** A warning for each agent that has the default idle time because the file chose none for it or an ancestor. */
+/** Returns a warning for each agent that has the default idle time because the file sets none for it or an ancestor. */
 export function idleWarnings({ agents }: PolicyFile, stored: ReadonlyMap<string, AgentEntry>): string[] {
   const isChosen = (id: string | undefined): boolean =>
     id !== undefined && (agents[id]?.idle !== undefined || isChosen(agents[id]?.parent));

@@ -1,4 +1,4 @@
-// What the commands that answer for a person share: who signs, and where their reviews are.
+// Helpers for the commands that answer reviews: loading the approver's key, and reaching the store or a sidecar.
 import type { Gate } from "../../gate/admit/gate.ts";
 import { noSuchReview } from "../../gate/controls/settle_review.ts";
 import type { Answer, Subject } from "../../gate/model/statement.ts";
@@ -12,14 +12,17 @@ import { UsageError } from "../command.ts";
 import type { DeskValues } from "./approver_flags.ts";
 import { readGateFor } from "./common.ts";
 
-/** Opens the desk that a command's flags name, with the key of whoever signs there. One that `isStaying` needs a store. */
+/**
+ * Opens the review desk that a command's flags name, with the approver's key if there is one. A missing store reads as
+ * empty, unless `needsStore` is set, as for a command that waits for new reviews.
+ */
 export async function openDesk(
   values: DeskValues,
-  { isStaying = false } = {},
+  { needsStore = false } = {},
 ): Promise<{ desk: Desk; holder?: KeyHolder } & AsyncDisposable> {
   const holder = await loadHolder(values.as);
   if (values.serveSock === undefined) {
-    const gate = await readGateFor(values, { orEmpty: !isStaying });
+    const gate = await readGateFor(values, { orEmpty: !needsStore });
     const desk = deskAt(gate, holder && { approver: holder.approver, key: holder.key.publicKey });
     return { desk, holder, [Symbol.asyncDispose]: () => gate.close() };
   }
@@ -28,7 +31,7 @@ export async function openDesk(
   return { desk, holder, [Symbol.asyncDispose]: desk[Symbol.asyncDispose] };
 }
 
-/** Gives one answer to several reviews, and prints the result. Whoever signs is first shown each call. */
+/** Applies one answer to several reviews, and prints the results. An approver who signs is first shown each call. */
 export async function answerReviews(
   values: DeskValues,
   { ids, answer, name }: { ids: readonly string[]; answer: Answer; name: string },

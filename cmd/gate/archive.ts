@@ -9,7 +9,10 @@ import { gateFlags, readGateFor } from "./common.ts";
 
 const DAY_SECS = 86_400;
 
-/** An age in days counts from midnight, so that a timer makes segments once a day however often it runs. */
+/**
+ * Returns a flag for a cutoff time. An age in days or weeks is rounded down to midnight UTC, so that a scheduled job
+ * creates segments once a day however often it runs.
+ */
 function cutoff(brief: string): Parameter<number | undefined> {
   const time = pastTime(brief);
   const parse = (input: string): number => {
@@ -21,15 +24,14 @@ function cutoff(brief: string): Parameter<number | undefined> {
 
 export default defineCommand({
   brief: "Move old evidence out of the store, into signed, compressed segments",
-  details:
-    "It also deletes dead conversations' leases and settled rows. It is safe beside a running gate. Audits and " +
-    "reports still read the segments, so before you take any away, --detach them.",
+  details: "It also deletes ended conversations' leases and settled rows. It is safe while the gate runs. Audits and " +
+    "reports still read the segments, so --detach them before you move or delete any.",
   examples: ["archive --before 30d", "archive --before 30d --to /mnt/evidence", "archive --detach 400d"],
   flags: {
     before: cutoff("Archive what is older than this, such as 30d or 2027-01-31"),
     to: optional(text("DIR", "Where to put the segments (`archive` beside the store by default)")),
-    detach: cutoff("Sign a boundary after the segments older than this, so that they can be taken away"),
-    compact: toggle("Give all free space back, though admissions wait while a large store is rewritten"),
+    detach: cutoff("Sign a boundary after the segments older than this, so that they can be moved or deleted"),
+    compact: toggle("Return all free space to the disk; admissions wait while a large store is rewritten"),
     json: jsonFlag,
     ...gateFlags,
   },

@@ -11,7 +11,7 @@ export default defineCommand({
   flags: { journal: toggle("Include the journal, which `forget` cannot then erase from the copy"), ...gateFlags },
   args: { file: text("FILE", "The copy") },
   async run(values, { name }) {
-    // On PostgreSQL there is only advice to give, store or no store.
+    // On PostgreSQL, `backup` only prints advice, so it does not matter whether a store exists.
     await using gate = await readGateFor(values, { orEmpty: gateSettings().storeUrl !== undefined });
     backup(gate.settings, values.file, values);
     print(`${name} backup ${printable(values.file)}`);

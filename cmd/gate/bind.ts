@@ -8,9 +8,9 @@ import { readKeys } from "../read_keys.ts";
 import { agentFlags, openGateFor } from "./common.ts";
 
 export default defineCommand({
-  brief: "Let a workflow run's state decide which of its tools an agent holds",
-  details: "The agent and its descendants then hold only what their policy allows and the run's state lists under " +
-    "'states'. Binding again moves the agent in one step, and takes in new keys.",
+  brief: "Let a workflow run's state decide which of its tools an agent may use",
+  details: "The agent and its descendants then have only the tools that their policy allows and the run's state " +
+    "lists under 'states'. Binding again replaces the binding atomically, and picks up new keys.",
   examples: ["bind --agent coder --run release-42", "bind --agent coder --run release-42 --keys keys.ttl"],
   flags: {
     ...agentFlags,

@@ -25,7 +25,7 @@ export const idleFlag: Parameter<number | "none" | undefined> = optional<number 
   parse: (input) => input === "none" ? input : idleDuration.parse(input),
 });
 
-/** How long a call is held for a person, in seconds. */
+/** Returns a flag for how long a call waits for a person, parsed to seconds. */
 export function holdTime(brief: string): Parameter<number> {
   const parse = (input: string): number => {
     const secs = /^\d+s?$/.test(input) ? parseInt(input) : parseDurationSecs(input);
@@ -41,8 +41,9 @@ export function openGateFor(values: { leaseTtlSecs?: number }): Promise<Gate> {
 }
 
 /**
- * Opens the gate for a command that only reads, and so must not create a store. With `orEmpty`, none reads as an empty one.
- * @throws {Failure} `not_found` when there is none.
+ * Opens the gate for a command that only reads, and so must not create a store. With `orEmpty`, a missing store reads
+ * as an empty one.
+ * @throws {Failure} `not_found` when there is no store.
  */
 export async function readGateFor(values: { leaseTtlSecs?: number }, { orEmpty = false } = {}): Promise<Gate> {
   const { emptyGate, findGate, noStore } = await import("../../app/read_gate.ts");
@@ -54,7 +55,7 @@ export async function readGateFor(values: { leaseTtlSecs?: number }, { orEmpty =
   return emptyGate(given);
 }
 
-/** Opens the gate, runs one control to durability, and closes it. */
+/** Opens the gate, runs and commits one control operation, and closes the gate. */
 export async function control<T>(values: { leaseTtlSecs?: number }, operation: Operation<T>): Promise<T> {
   await using gate = await openGateFor(values);
   return await gate.control(operation);

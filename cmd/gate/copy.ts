@@ -7,10 +7,12 @@ import { gateFlags } from "./common.ts";
 
 export default defineCommand({
   brief: "Move the SQLite store into PostgreSQL, with all its evidence",
-  details:
-    "Stop every process that uses the store first. The file is kept, and refuses all use but audit from then on.",
+  details: "Stop every process that uses the store first. The SQLite file is kept, but can then only be audited.",
   examples: ["copy --to postgres://heddle@db.example.com/fleet"],
-  flags: { to: optional(text("URL", "The new store (HEDDLE_STORE by default, which ps does not show)")), ...gateFlags },
+  flags: {
+    to: optional(text("URL", "The new store; by default HEDDLE_STORE, which keeps a password out of ps")),
+    ...gateFlags,
+  },
   async run({ to }, { name }) {
     const settings = gateSettings();
     const url = to ?? settings.storeUrl;

@@ -19,10 +19,10 @@ const SCOPES = { credential: ["admission", "lineage", "monitor"], supervisor: ["
   CredentialScope[]
 >;
 
-/** The word that the commands stand under. */
+/** The group that the commands belong to. */
 export type Family = keyof typeof SCOPES;
 
-/** `issue`, under either word. */
+/** Returns a group's `issue` command. */
 export function issueCommand(family: Family): Command {
   const scopes: CredentialScope[] = SCOPES[family];
   return defineCommand({
@@ -63,7 +63,7 @@ export function issueCommand(family: Family): Command {
   });
 }
 
-/** `revoke`, under either word. */
+/** Returns a group's `revoke` command. */
 export function revokeCommand(family: Family): Command {
   return defineCommand({
     brief: "Revoke a secret, from the next request on",
@@ -76,7 +76,7 @@ export function revokeCommand(family: Family): Command {
   });
 }
 
-/** `list`, under either word. */
+/** Returns a group's `list` command. */
 export function listCommand(family: Family): Command {
   const scopes: CredentialScope[] = SCOPES[family];
   return defineCommand({

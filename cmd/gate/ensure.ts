@@ -8,13 +8,13 @@ import { formatExpiry } from "./format_expiry.ts";
 
 export default defineCommand({
   brief: "Create an agent's lease, unless the id exists",
-  details: "A new lease holds no tools until `policy` gives it some, and expires when the agent has been idle.",
+  details: "A new lease has no tools until `policy` grants some, and expires when the agent has been idle.",
   examples: ["ensure --agent worker", "ensure --agent coder --idle none"],
   flags: {
     ...agentFlags,
     ...leaseFlags,
     idle: idleFlag,
-    activityRenewal: toggle("Let activity renew the lease, as it does anyway"),
+    activityRenewal: toggle("Let activity renew the lease, which is the default"),
   },
   async run(values, { name, prefix }) {
     await using gate = await openGateFor(values);

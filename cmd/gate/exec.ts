@@ -14,7 +14,7 @@ export default defineCommand({
   flags: {
     ...agentFlags,
     tool: text("TOOL", "The tool that the command counts as"),
-    dest: optional(text("HOST", "Where it reaches out to")),
+    dest: optional(text("HOST", "The host that it connects to")),
     wait: optional(duration("How long to wait for a person, if it needs one")),
     serveSock: optional(text("ADDRESS", "Ask this sidecar, not the store")),
   },

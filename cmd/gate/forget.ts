@@ -45,7 +45,8 @@ export default defineCommand({
     }
     if (hasErasedText(dbPath)) {
       warn(
-        "Another process is reading the store, so its files hold the erased text until that ends and the gate next writes.",
+        "Another process is reading the store, so the erased text stays in its files until that ends and the " +
+          "gate next writes.",
       );
     }
   },

@@ -28,7 +28,7 @@ export default defineCommand({
   flags: {
     ...hookFlags,
     settings: optional(text("FILE", "A settings file to guard beside the usual ones")),
-    postgres: toggle("Fail when HEDDLE_STORE is unset, and never ask a local store in its place"),
+    postgres: toggle("Fail when HEDDLE_STORE is unset, instead of using a local store"),
   },
   failureExit: BLOCK_EXIT,
   async run(values, { prefix }) {
@@ -78,8 +78,9 @@ export default defineCommand({
 });
 
 /**
- * A host runs the tool when its own time runs out, so ours runs out first. And a host that gives up on a held call may
- * end only our shell, after which a late approval must stay unused.
+ * Calls `giveUp` when the time limit passes or the parent process exits. A host runs the tool if its own timeout
+ * expires, so this one must expire first. A host that abandons a held call may kill only the hook's shell, and an
+ * approval that comes later must stay unused.
  */
 function watch(limitSecs: number, giveUp: (why: string) => never): void {
   const parentPid = Deno.ppid;

@@ -8,12 +8,12 @@ import { shellQuote } from "../../host/shell_quote.ts";
 import { GRACE_SECS } from "./hook_flags.ts";
 import { stateVariables } from "./state_variables.ts";
 
-/** Time for a loaded machine to start the hook, before the hook's own deadline begins. */
+/** Time for a busy machine to start the hook, before the hook's own deadline begins. */
 const START_SECS = 20;
 /** A project can set its hooks' environment, and the compiled executable obeys these before any of our code runs. */
 const UNSET = ["NODE_OPTIONS", "NODE_CHANNEL_FD", "DENO_INTERNAL_CHILD_ENTRYPOINT"].map((name) => `-u${name}`);
 
-/** The command and timeout with which a host is to run this program as its hook. */
+/** Returns the command and timeout with which a host should run this program as its hook. */
 export function hookEntry(
   { host, agent, wait }: { host: HostName; agent: string; wait: number },
   { sidecar, settingsFile }: { sidecar?: HookSidecar; settingsFile?: string } = {},
@@ -24,7 +24,7 @@ export function hookEntry(
     ...sidecar
       ? ["--serve-sock", anchored(sidecar.address), "--credential-file", absolute(sidecar.credentialFile)]
       : [],
-    // The store's address holds a password, so it stays out of the settings.
+    // The store's URL can contain a password, so it stays out of the settings.
     ...sidecar === undefined && processEnv("HEDDLE_STORE") !== undefined ? ["--postgres"] : [],
     ...settingsFile === undefined ? [] : ["--settings", settingsFile],
   ];

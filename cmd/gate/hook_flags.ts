@@ -4,10 +4,13 @@ import { UsageError } from "../command.ts";
 import { choice, optional, text, toggle, withDefault } from "../flags.ts";
 import { holdTime } from "./common.ts";
 
-/** How long a hook may take beyond its wait. With the usual wait that is under a minute, the least that a host allows. */
+/**
+ * How long a hook may take beyond its wait. With the default wait, the total is under a minute, the shortest timeout of
+ * any host.
+ */
 export const GRACE_SECS = 10;
 
-/** How long a hook holds a call for a person, unless it is told. */
+/** How long a hook holds a call for a person by default. */
 export const DEFAULT_WAIT_SECS = 45;
 
 /** The `--host` flag. */
@@ -28,7 +31,7 @@ export const settingsFlags = {
   settings: optional(text("FILE", "Use this settings file, such as one that only root can change")),
 };
 
-/** The sidecar that the flags name, if any. */
+/** Returns the sidecar that the flags name, if any. */
 export function sidecarOf(values: { serveSock?: string; credentialFile?: string }): HookSidecar | undefined {
   const { serveSock: address, credentialFile } = values;
   if (address !== undefined && credentialFile !== undefined) return { address, credentialFile };

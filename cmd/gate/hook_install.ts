@@ -13,7 +13,8 @@ import { hookFlags, settingsFlags, sidecarOf } from "./hook_flags.ts";
 
 export default defineCommand({
   brief: "Add the hook to a host's settings",
-  details: "It replaces a hook that it installed before. The agent must exist, and outlast four idle hours.",
+  details:
+    "It replaces a hook that it installed before. The agent must exist, and its lease must survive four idle hours.",
   examples: [
     "hook install --host claude-code --agent coder",
     "hook install --host codex --agent coder --serve-sock /run/heddle/gate.sock --credential-file coder.secret",

@@ -19,7 +19,7 @@ export default defineCommand({
   flags: {
     ...agentFlags,
     out: optional(text("FILE", "Write the JSON here")),
-    html: optional(text("FILE", "Write a page for people in its place, with the runs and an audit")),
+    html: optional(text("FILE", "Write an HTML page instead, with the runs and an audit")),
     keys: optional(text("FILE", "The public keys that the page's audit trusts")),
     json: always,
     children: always,

@@ -57,7 +57,7 @@ function defaultFile(): string {
   return own && unlessMissing(() => Deno.statSync(own)) ? own : LOCAL_FILE;
 }
 
-/** Checks that an agent can be added to a file. Gives the function that adds it, and says what it did. */
+/** Checks that an agent can be added to a file. Returns a function that adds it and describes what it did. */
 async function openFile(
   path: string,
   { agent, isNamed, prefix }: { agent: string; isNamed: boolean; prefix: string },

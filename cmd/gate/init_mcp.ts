@@ -38,11 +38,13 @@ export async function initMcp(
   const key = name.replace(/^.*\//, "").replace(/[^\w-]+/g, "-").slice(0, 32) || "server";
   warn(printable(`${done}: ${describeTools(starter)}`));
   warn(printable(`Read it and run \`${prefix} apply ${file}\`. Then put this in your host's MCP configuration:`));
-  if (processEnv("HEDDLE_STORE")) warn("(Add HEDDLE_STORE to its env yourself: it may hold a password.)");
+  if (processEnv("HEDDLE_STORE")) warn("(Add HEDDLE_STORE to its env yourself: it may contain a password.)");
   print(JSON.stringify({ mcpServers: { [key]: entry } }, undefined, 2));
 }
 
-/** A host starts the server in a directory of its own choosing, so a word that is a path from here is made absolute. */
+/**
+ * Makes a word absolute if it names an existing path, because a host starts the server in a directory of its choice.
+ */
 function anchor(word: string): string {
   return /[./]/.test(word) && existsSync(word) ? resolve(word) : word;
 }

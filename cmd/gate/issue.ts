@@ -12,7 +12,7 @@ export default defineCommand({
     ...leaseFlags,
     hardDeadlineAt: integer("When the lease ends, in Unix seconds", -Infinity, Infinity),
     idle: idleFlag,
-    activityRenewal: toggle("Let activity renew the lease, as it does anyway"),
+    activityRenewal: toggle("Let activity renew the lease, which is the default"),
   },
   async run(values) {
     const { agent, hardDeadlineAt: deadlineAt, idle: idleSecs } = values;

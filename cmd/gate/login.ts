@@ -14,7 +14,7 @@ export default defineCommand({
   examples: ["login https://mcp.example.com/mcp", "login https://mcp.example.com/mcp --client-id abc --port 8976"],
   flags: {
     scope: optional(text("SCOPES", "What to ask for, separated by spaces; by default what the server suggests")),
-    clientId: optional(text("ID", "A client that you have registered, for a server where none can register itself")),
+    clientId: optional(text("ID", "A client that you have registered, for a server without dynamic registration")),
     clientSecretFile: optional(text("FILE", "That client's secret")),
     port: withDefault(
       integer("The port in the redirect URI http://127.0.0.1:PORT/callback, or 0 for any", 0, 65535),
@@ -43,6 +43,6 @@ function open({ href }: URL): void {
     const options = { stdin: "null", stdout: "null", stderr: "null" } as const;
     new Deno.Command(Deno.build.os === "darwin" ? "open" : "xdg-open", { ...options, args: [href] }).spawn().unref();
   } catch {
-    // The user has the address.
+    // The address has been printed, so the user can open it.
   }
 }

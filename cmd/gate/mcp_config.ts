@@ -10,7 +10,7 @@ export const configFile: Parameter<string> = text(
 );
 
 /**
- * Reads that file, under the one name that it has however it was spelled.
+ * Reads an MCP configuration under its real path, so that every spelling of the path names the same file.
  * @throws {Failure} `bad_request`.
  */
 export function readConfig(path: string): FileText {

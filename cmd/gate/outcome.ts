@@ -6,7 +6,7 @@ import { choice, text } from "../flags.ts";
 import { gateFlags, openGateFor } from "./common.ts";
 
 export default defineCommand({
-  brief: "Record how an admitted call ended, when its caller never said",
+  brief: "Record how an admitted call ended, when its caller did not report that",
   examples: ["outcome c42 ok"],
   flags: gateFlags,
   args: { id: text("CALL", "The call, as `calls --unknown` lists it"), outcome: choice(OUTCOMES, "How it ended") },

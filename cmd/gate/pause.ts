@@ -11,7 +11,7 @@ export default defineCommand({
   async run(values, { name }) {
     if ((values.as ?? values.serveSock) === undefined) await control(values, (ledger) => pause(ledger, values.agent));
     else {
-      // An operator's stop should not wait for the code that signs.
+      // Load the signing code only when needed, so that an operator's pause is not delayed by it.
       await using opened = await (await import("./approver.ts")).openDesk(values);
       await opened.desk.pause(values.agent);
     }

@@ -42,7 +42,10 @@ export default defineCommand({
   },
 });
 
-/** The id that a word is, or else the ids of what the server of that name offers, which is shown. */
+/**
+ * Returns the ids that a word of `--accept` means: itself if it is an id, or else those of that server's withheld
+ * tools, which it prints.
+ */
 function offersNamed(word: string, withheld: readonly PinReport[]): string[] {
   if (withheld.some(({ id }) => id === word)) return [word];
   const offers = withheld.filter(({ server }) => server === word);

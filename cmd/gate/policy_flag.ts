@@ -6,12 +6,12 @@ export const policyFlag: Parameter<string | undefined> = optional(
   text("FILE", "The policy file to add to; ~/.config/heddle/policy.jsonc by default"),
 );
 
-/** The file that the flag names, or else the user's. */
+/** Returns the file that the flag names, or else the user's policy file. */
 export function policyPath(named: string | undefined): string {
   return named === undefined ? userPolicyPath() : absolute(expandHome(named));
 }
 
-/** A path for a person to read, with `~` for their home. */
+/** Shortens a path for display, with `~` for the home directory. */
 export function shortPath(path: string): string {
   const home = processEnv("HOME");
   return home !== undefined && path.startsWith(`${home}/`) ? `~${path.slice(home.length)}` : path;

@@ -14,7 +14,7 @@ const REASONS: Record<keyof Replay["unjudged"], string> = {
   stopped: "stopped whatever the policy says",
 };
 
-/** What a replay found, for a person. */
+/** Formats the results of a replay for a person. */
 export function replayLines({ judged, changes, unjudged }: Replay): string[] {
   const changed = changes.reduce((sum, { count }) => sum + count, 0);
   const left = Object.entries(REASONS).flatMap(([key, reason]) => {

@@ -9,7 +9,7 @@ import { gateFlags } from "./common.ts";
 export default defineCommand({
   brief: "Restore a backup, without undoing a later kill or reviving a used approval",
   details:
-    "Stop every process that uses the store first. Leave the JSONL file where it is: it tells what happened since.",
+    "Stop every process that uses the store first. Leave the JSONL file in place: it records what happened since.",
   examples: ["restore /var/backups/gate.db"],
   flags: gateFlags,
   args: { file: text("FILE", "A file that `backup` wrote") },

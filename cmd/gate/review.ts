@@ -16,7 +16,7 @@ export default defineCommand({
       const advice = `a script can use \`${prefix} pending --json\`, \`approve ID\` and \`deny ID\``;
       throw new Failure("bad_request", `review needs a person at a terminal; ${advice}`);
     }
-    await using opened = await openDesk(values, { isStaying: true });
+    await using opened = await openDesk(values, { needsStore: true });
     const terminal = { input: Deno.stdin.readable.pipeThrough(new TextDecoderStream()), write };
     await inbox(opened.desk, terminal, { holder: opened.holder, agent });
   },

@@ -6,7 +6,7 @@ import { configFile, readConfig } from "./mcp_config.ts";
 
 export default defineCommand({
   brief: "Take the servers of an MCP configuration out from behind the proxy",
-  details: "The file gets its old bytes back, unless it has been edited since. The servers' agents stay in the policy.",
+  details: "The file is restored exactly, unless it has been edited since. The servers' agents stay in the policy.",
   examples: ["unwrap .mcp.json"],
   args: { file: configFile },
   run(values) {

@@ -31,7 +31,7 @@ type Listing = { tools?: JsonObject[]; unlisted?: string; problem?: string };
 export default defineCommand({
   brief: "Put every server of an MCP configuration behind the proxy",
   details: "It starts each server once to list its tools, adds an agent for it to the policy file, applies that, and " +
-    "rewrites the configuration. A person approves each tool that the server does not call read-only.",
+    "rewrites the configuration. A person approves each tool that the server does not mark as read-only.",
   examples: ["wrap .mcp.json", "wrap ~/.cursor/mcp.json --dry-run"],
   flags: {
     agent: optional(text("ID", "The parent of the servers' agents; that of your coding agents by default")),
@@ -99,7 +99,7 @@ export default defineCommand({
       lines.push(`Applied ${shortPath(draft.file.path)}. Start the host again.`);
       lines.push("Answer a call that is under review with `heddle gate review`, in another terminal.");
       if (processEnv("HEDDLE_STORE")) {
-        lines.push("Add HEDDLE_STORE to each server's env yourself: it may hold a password.");
+        lines.push("Add HEDDLE_STORE to each server's env yourself: it may contain a password.");
       }
     }
     for (const line of lines) print(printable(line));
@@ -112,9 +112,9 @@ function parentOf({ wrappedAs }: ConfiguredServer): string | undefined {
 }
 
 /**
- * Lists a server's tools. A command may fail only here, for want of the host's variables, so it is wrapped all the
- * same. A URL that fails would fail behind the proxy too, so it is left working, unless that would take it out from
- * behind the proxy.
+ * Lists a server's tools. A command that fails is wrapped anyway, since it may only lack the host's variables. A URL
+ * that fails would also fail behind the proxy, so it is left unwrapped, unless it was already wrapped or uses a
+ * variable that only the host knows.
  */
 async function list(
   server: ConfiguredServer,

@@ -5,7 +5,7 @@ import { printLines } from "../../host/output.ts";
 import { openPrivate, writeAll } from "../../host/private_files.ts";
 
 /**
- * Writes a report over the file that `--out` names: lines, or one text as it is.
+ * Writes a report, as lines or as one text, replacing the file at `path`.
  * @throws {Failure} `store_unavailable` when it cannot be written, or is the gate's own state.
  */
 export async function writeReport(

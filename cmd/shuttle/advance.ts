@@ -15,7 +15,7 @@ import {
   stepLine,
 } from "./common.ts";
 
-const wait = duration("How long to wait for a person, if the step needs one; 1h when bare");
+const wait = duration("How long to wait for a person, if the step needs one; 1h if no value is given");
 
 export default defineCommand({
   brief: "Take one step of a run, and sign it",

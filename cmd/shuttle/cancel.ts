@@ -6,7 +6,7 @@ import { text } from "../flags.ts";
 import { agentFlag, atFlag, openToSign, signingFlags } from "./common.ts";
 
 export default defineCommand({
-  brief: "End a run for good, a stuck or damaged one too",
+  brief: "End a run permanently, even if it is stuck or damaged",
   details: "Exit 1 means that the run is cancelled, but that its gate could not be told: run the same line again.",
   examples: ["cancel bug-17 --agent alice --reason 'duplicate of bug-12'"],
   args: { run: text("RUN", "The run's id") },

@@ -35,7 +35,10 @@ export const sidecarFlag = optional(text("ADDRESS", "The sidecar to ask; with a 
 /** The `--own-key` of the commands that a sidecar can sign for. */
 export const ownKeyFlag = toggle("Through a sidecar, sign with the agent's key on this machine");
 
-/** Whether the run is in a sidecar's log: one is named, or the environment holds a credential, which only a sidecar takes. */
+/**
+ * Returns whether to use a sidecar's log: one is named, or the environment has a credential, which only a sidecar
+ * accepts.
+ */
 export function isRemote({ serveSock }: { serveSock?: string } = {}): boolean {
   return serveSock !== undefined || credentialFromEnv() !== undefined;
 }
@@ -51,7 +54,7 @@ export function openToSign(values: { requireExistingKeys: boolean }): Shuttle {
   throw new Failure("forbidden", `${what}; run this as the sidecar's user, without it`);
 }
 
-/** The line that reports a step. */
+/** Formats the line that reports a step. */
 export function stepLine({ record, terminal }: Omit<Advanced, "run">): string {
   return printable(
     `run '${record.run}': ${record.from} -[${record.step}]-> ${record.to}${terminal ? " (terminal)" : ""}`,

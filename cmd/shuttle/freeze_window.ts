@@ -15,7 +15,7 @@ export default defineCommand({
   details: "A window with open runs, or with records that are not in the graph, is refused, and those are listed.",
   examples: ["freeze-window 2026-08"],
   args: windowParameters.args,
-  flags: { ...windowParameters.flags, force: toggle("Freeze it even so; thaw-window undoes that") },
+  flags: { ...windowParameters.flags, force: toggle("Freeze it anyway; thaw-window undoes that") },
   async run(values, call) {
     const { month, agent: actor, force } = values;
     using shuttle = openShuttleFor(values);

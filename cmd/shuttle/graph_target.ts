@@ -21,12 +21,12 @@ export const windowParameters = {
   flags: { ...graphFlags, agent: withDefault(text("AGENT", "Who does it, for the server's history"), "shuttle") },
 };
 
-/** What the command line knows that bears on the choice of a graph. */
+/** Returns the settings from the command line and the environment that choose a graph. */
 export function surroundingsOf({ to }: { to?: string }, { name }: Invocation): Surroundings {
   return { stateDir: settingsFrom(processEnv).stateDir, env: processEnv, to, asShuttle: name === "shuttle" };
 }
 
-/** Opens the graph that a command is to use. Only `export` makes an embedded one. */
+/** Opens the graph that a command should use. Only `export` creates an embedded one. */
 export function targetFor(values: { to?: string; create?: boolean }, call: Invocation): Promise<Target> {
   return openTarget({ ...surroundingsOf(values, call), create: values.create });
 }

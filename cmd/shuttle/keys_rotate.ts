@@ -5,7 +5,7 @@ import { openShuttleFor } from "./common.ts";
 import { newKeyParameters, printNewKey } from "./new_key.ts";
 
 export default defineCommand({
-  brief: "Replace an agent's key, a lost one too, and print the new registration",
+  brief: "Replace an agent's key, even a lost one, and print the new registration",
   details: "The old key still counts for the records that are in the log now, and for no later one.\n" +
     "The operator's key signs the rotation. To replace that key itself, name heddle/operator.",
   examples: ["keys rotate alice >> keys.ttl", "keys rotate heddle/operator >> keys.ttl"],

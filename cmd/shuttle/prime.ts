@@ -102,8 +102,8 @@ function watermarkIn(stateDir: string): number | null {
 }
 
 /**
- * Returns the status of a summary. Having no keys yet is normal, so only a directory that could not be counted lowers
- * the log's status.
+ * Returns the status of a summary. Having no keys yet is normal, so an `ok` log becomes `partial` only when the key
+ * files or the unexported records could not be counted.
  */
 function statusOf({ store, keys }: Summary): SurveyStatus {
   const isCounted = store.unexported_tail !== null && keys.unsafe_files !== null;

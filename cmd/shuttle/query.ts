@@ -8,7 +8,7 @@ import { jsonFlag, list, optional, text, toggle } from "../flags.ts";
 import { graphFlags, identityFlag, targetFor } from "./graph_target.ts";
 import { csvLines, tableLines } from "./query_rows.ts";
 
-/** What a quipu server takes. */
+/** The largest query that a quipu server accepts. */
 const MAX_QUERY_BYTES = 1 << 20;
 
 export default defineCommand({

@@ -9,7 +9,7 @@ function toCells({ variables, rows }: Rows, spell: (value: string | number | boo
   return [variables, ...cells];
 }
 
-/** A heading and rows, in aligned columns. */
+/** Formats a heading and rows in aligned columns. */
 export function tableLines(answer: Rows): string[] {
   const cells = toCells(answer, (value) => printable(String(value)));
   const widths = answer.variables.map((_, column) =>
@@ -18,7 +18,7 @@ export function tableLines(answer: Rows): string[] {
   return cells.map((row) => row.map((cell, column) => cell.padEnd(widths[column] ?? 0)).join("  ").trimEnd());
 }
 
-/** A heading and rows as CSV. Text that a spreadsheet would run as a formula gets a `'` in front. */
+/** Formats a heading and rows as CSV. Text that a spreadsheet would run as a formula gets a `'` in front. */
 export function csvLines(answer: Rows): string[] {
   return toCells(answer, (value) => {
     const isFormula = /^\s*[=+@-]/.test(String(value)) && Number.isNaN(Number(value));

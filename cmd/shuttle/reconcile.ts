@@ -13,8 +13,8 @@ type Report = Record<"steps" | "seeds" | "flagged", object[]> & { busy: boolean;
 
 export default defineCommand({
   brief: "Take the steps whose seeds have closed or whose waits are over",
-  details: "Made for cron: a tick that meets another ends at once. Exit 1 means that a run needs a person, and " +
-    "exit 2 that something is broken; either way, all other runs were seen to.",
+  details: "Made for cron: if another reconcile is running, it exits at once. Exit 1 means that a run needs a " +
+    "person, and exit 2 that something is broken; either way, all other runs were processed.",
   examples: ["reconcile --agent cron", "reconcile bug-17 --agent cron --dry-run"],
   args: { run: optional(text("RUN", "Only this run")) },
   flags: {

@@ -11,7 +11,7 @@ import { duration, jsonFlag, optional, text, toggle } from "../flags.ts";
 import { isRemote, openShuttleFor, shuttleFlags, sidecarFlag } from "./common.ts";
 
 export default defineCommand({
-  brief: "Show where one run stands, or list them all",
+  brief: "Show one run's state, or list all runs",
   details: "A damaged run is listed as 'damaged' and explained on stderr, after the rest, with exit 2.",
   examples: ["status", "status bug-17 --json", "status --open --workflow triage --older-than 24h"],
   args: { run: optional(text("RUN", "The run's id")) },

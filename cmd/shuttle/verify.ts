@@ -37,8 +37,11 @@ export default defineCommand({
       ? "a key counts only once you have registered it: " +
         `${call.prefix} keys list --json > keys.json, review that file, then ${call.prefix} keys register keys.json`
       : undefined;
-    const isSound = await (run === undefined ? showWindow : showRun)(verifier, run ?? window ?? "", { json, advice });
-    return isSound ? 0 : 1;
+    const isVerified = await (run === undefined ? showWindow : showRun)(verifier, run ?? window ?? "", {
+      json,
+      advice,
+    });
+    return isVerified ? 0 : 1;
   },
 });
 

@@ -29,7 +29,7 @@ const FIELDS = [
 const TONES: Partial<Record<string, string>> = { allow: "good", deny: "bad", approval: "accent", step: "info" };
 /** The start of a subject that is shown before it is unfolded. */
 const LEAD = /^.{0,200}/u;
-/** A search goes on by itself until it has found this many events. */
+/** A search keeps loading older pages until it has found this many events. */
 const ENOUGH_EVENTS = 20;
 
 /** The timeline, newest first. Its filters are in the address, so that a view can be shared. */
@@ -82,7 +82,7 @@ export function Activity({ pulse, place: { query } }: { pulse: Pulse; place: Pla
   );
 }
 
-/** The first page is live. Once older pages are added the list holds still, so that it can be read. */
+/** The list of events. The first page is live. Once older pages are added, it stops updating so that it can be read. */
 function Events({ query, pulse }: { query: Input<"events">; pulse: Pulse }): JSX.Element {
   const [held, hold] = useState<Page>();
   const live = useLoad(() => call("events", query), { key: "", stamp: held ? undefined : pulse });

@@ -20,11 +20,11 @@ const MAX_INDENT = 8;
 export function Agents({ pulse }: { pulse: Pulse }): JSX.Element {
   const [find, setFind] = useState("");
   const [toggled, setToggled] = useState<string[]>([]);
-  const [doomed, setDoomed] = useState<AgentRow>();
+  const [toKill, setToKill] = useState<AgentRow>();
   const { act, error } = useAction();
   const query = { find: find.trim(), toggled };
   const loaded = useLoad(() => call("agents", query), { key: JSON.stringify(query), stamp: pulse, gapMs: 400 });
-  // The last rows stay while a search or a fold loads, so that the keyboard keeps its place.
+  // Keep showing the last rows while a search or a fold loads, so that keyboard focus is not lost.
   const last = useRef<Output<"agents">>(undefined);
   last.current = loaded.data ?? last.current;
   const toggle = (id: string) =>
@@ -40,12 +40,12 @@ export function Agents({ pulse }: { pulse: Pulse }): JSX.Element {
       <div class="buttons">
         {isLive && !isPaused && button("Pause", () => act(() => call("pause", { agent })))}
         {pulse.isOperator && canResume && button("Resume", () => act(() => call("resume", { agent })))}
-        {pulse.isOperator && state !== "killed" && button("Kill", () => setDoomed(row), "quiet danger")}
+        {pulse.isOperator && state !== "killed" && button("Kill", () => setToKill(row), "quiet danger")}
       </div>
     );
   }
   function kill({ agent_id: agent }: AgentRow): void {
-    setDoomed(undefined);
+    setToKill(undefined);
     act(() => call("kill", { agent }));
   }
   return (
@@ -76,7 +76,7 @@ export function Agents({ pulse }: { pulse: Pulse }): JSX.Element {
             {rows.length === 0
               ? (
                 <Empty icon="agents" title={total === 0 ? "No agents yet" : "No agent matches"}>
-                  {total === 0 ? "Name one in a policy file, and apply that." : "Try another part of its id."}
+                  {total === 0 ? "Add one to a policy file, then apply the file." : "Try another part of its id."}
                 </Empty>
               )
               : (
@@ -96,17 +96,17 @@ export function Agents({ pulse }: { pulse: Pulse }): JSX.Element {
                   </tbody>
                 </table>
               )}
-            {!isComplete && <p class="more">Still reading older calls, so some agents were active later than shown.</p>}
+            {!isComplete && <p class="more">Still reading older calls, so "Last active" may be too early.</p>}
             {unlisted > 0 && <p class="more">{counted(unlisted, "more agent")}. Search to find one.</p>}
           </div>
         )}
       </Await>
-      {doomed && (
-        <Dialog title={`Kill ${doomed.agent_id}?`} onClose={() => setDoomed(undefined)}>
+      {toKill && (
+        <Dialog title={`Kill ${toKill.agent_id}?`} onClose={() => setToKill(undefined)}>
           <p>This stops it and all its descendants for good, and its id cannot be used again. A pause can be undone.</p>
           <div class="buttons">
-            <button type="button" onClick={() => setDoomed(undefined)}>Cancel</button>
-            <button type="button" class="primary danger" onClick={() => kill(doomed)}>Kill for good</button>
+            <button type="button" onClick={() => setToKill(undefined)}>Cancel</button>
+            <button type="button" class="primary danger" onClick={() => kill(toKill)}>Kill for good</button>
           </div>
         </Dialog>
       )}

@@ -16,7 +16,7 @@ const ARMING_MS = 500;
 const MAX_REASON_CHARS = 4096;
 const DURATIONS = { "Just this call": 0, "For 15 minutes": 900, "For 1 hour": 3600, "For 8 hours": 28_800 };
 
-/** Told what an answer did, and whether the review now needs nobody. */
+/** Called with a description of an answer's effect, and whether the review needs no more answers. */
 export type OnAnswered = (text: string, isSettled: boolean) => void;
 
 /** The answers that this person can give to a review. */
@@ -96,7 +96,7 @@ export function AnswerBar(
       {isSigningIn && (
         <Dialog title="Sign in as an approver" onClose={() => setSigningIn(false)}>
           <p>
-            The policy names approvers, so an approval needs one's signature. With a key file, use{" "}
+            The policy names approvers, so one of them must sign the approval. With a key file, use{" "}
             <code>heddle gate approve {id} --as NAME</code>.
           </p>
           <PasskeyForm onDone={() => setSigningIn(false)} />

@@ -1,4 +1,4 @@
-// The page's one way to the server.
+// Every request from the page to the server goes through this module.
 import type { Api } from "../handler.ts";
 
 /** What a route takes. */
@@ -6,7 +6,7 @@ export type Input<Name extends keyof Api> = Parameters<Api[Name]["handle"]>[0];
 /** What a route returns. */
 export type Output<Name extends keyof Api> = Awaited<ReturnType<Api[Name]["handle"]>>;
 
-/** Longer than the server holds a `pulse`, so that a dead connection is noticed. */
+/** Longer than the server waits before it answers a `pulse`, so that only a dead connection times out. */
 const TIMEOUT_MS = 20_000;
 const TOKEN = "heddle-session";
 
@@ -40,12 +40,14 @@ export async function call<Name extends keyof Api>(
   throw new ApiError(body.code, body.message);
 }
 
-/** Whether this browser has a session, which may have ended. */
+/** Returns whether this browser has a session token, which may have expired. */
 export function hasSession(): boolean {
   return localStorage.getItem(TOKEN) !== null;
 }
 
-/** Keeps or drops the session's token, and tells this tab as the browser tells the others. */
+/**
+ * Stores or removes the session's token. It fires `storage` in this tab, since the browser notifies only the others.
+ */
 export function setSession(token: string | undefined): void {
   if (token === undefined) localStorage.removeItem(TOKEN);
   else localStorage.setItem(TOKEN, token);

@@ -4,7 +4,7 @@ import { dayOf, minuteOf } from "./formats.tsx";
 import { type Pulse, useLoad } from "./hooks.tsx";
 
 const HEIGHT = 100;
-/** So that one denial among thousands of calls can still be seen. */
+/** The least height of a bar, so that one denial among thousands of calls is still visible. */
 const MIN_BAR = 2;
 
 /** Allowed and denied calls over time, of all agents. */

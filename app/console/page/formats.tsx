@@ -1,4 +1,4 @@
-// Formats in the person's own locale. Each is slow to make, so it is made once.
+// Formats in the user's locale. A formatter is slow to create, so each is created once.
 
 const timeFormat = (options: Intl.DateTimeFormatOptions): (secs: number) => string => {
   const format = new Intl.DateTimeFormat([], { hourCycle: "h23", ...options });

@@ -3,14 +3,16 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { ApiError, call, hasSession, type Output } from "./api.tsx";
 
-/** The least time between two pulses, which bounds what a busy gate costs the console. */
+/** The least time between two `pulse` requests, which limits the console's load when the gate is busy. */
 const PULSE_GAP_MS = 150;
 const RETRY_MS = 1000;
-/** A browser opens only six connections to a host, so a hidden tab asks now and then and holds none. */
+/**
+ * A browser opens only six connections to a host, so a hidden tab polls at this interval instead of keeping one open.
+ */
 const HIDDEN_GAP_MS = 5000;
 const REFRESH_GAP_MS = 1000;
 
-/** Who is signed in, and what waits. Each change in the store brings a new one. */
+/** The server's long-poll reply: who is signed in, and which reviews wait. Each change in the store sends a new one. */
 export type Pulse = Output<"pulse">;
 
 /** The parts of `#/screen/id?query`. */
@@ -20,7 +22,7 @@ export interface Place {
   query: URLSearchParams;
 }
 
-/** The page's address. */
+/** Returns the parts of the page's address, and re-renders when it changes. */
 export function usePlace(): Place {
   useRedrawOn("hashchange");
   const [, screen = "", id = "", query] = /^#\/(\w*)\/?([^?]*)\??(.*)/.exec(location.hash) ?? [];
@@ -29,7 +31,7 @@ export function usePlace(): Place {
   return { screen: screen || "inbox", id: decoded || undefined, query: new URLSearchParams(query) };
 }
 
-/** Draws again at each such event on the window, and counts them. */
+/** Re-renders each time the window fires `event`, and returns how many times it has. */
 export function useRedrawOn(event: string): number {
   const [count, setCount] = useState(0);
   useLayoutEffect(() => {
@@ -40,7 +42,7 @@ export function useRedrawOn(event: string): number {
   return count;
 }
 
-/** Follows the server. While it does not answer, `outage` says why, and the last pulse stays. */
+/** Long-polls the server. While it does not answer, `outage` says why, and the last pulse is kept. */
 export function usePulse(): { pulse?: Pulse; outage?: string; isSignedOut?: boolean } {
   const [state, setState] = useState<ReturnType<typeof usePulse>>({ isSignedOut: !hasSession() });
   const turn = useRedrawOn("storage") + useRedrawOn("visibilitychange");
@@ -78,8 +80,8 @@ export interface Loaded<T> {
 }
 
 /**
- * Loads at once whenever `key` changes, and again, at most once in `gapMs`, when `stamp` does or the server says that
- * its answer is not complete. What was loaded for one key is never returned for another.
+ * Calls `load` whenever `key` changes. It reloads, at most once per `gapMs`, when `stamp` changes or the result has
+ * `isComplete: false`. Data loaded for one key is never returned for another.
  */
 export function useLoad<T>(
   load: () => Promise<T>,
@@ -102,7 +104,7 @@ export function useLoad<T>(
         if (!isLive) return;
         setState((old) => ({ key, data: old.key === key ? old.data : undefined, ...result }));
         const isPartial = "data" in result && Reflect.get(Object(result.data), "isComplete") === false;
-        // What is slow to load is asked for less often, which leaves the server free for the inbox.
+        // A slow load is repeated less often, which leaves the server free for the inbox.
         await Promise.all([isPartial || woken, sleep(Math.max(gapMs, 2 * (performance.now() - startMs)))]);
       }
     })();
@@ -122,7 +124,7 @@ export function useAction(): { isBusy: boolean; error?: string; act(work: () => 
   return { ...state, act };
 }
 
-/** Anything thrown, as a sentence. */
+/** Formats a thrown value as a sentence. */
 function sentenceOf(error: unknown): string {
   if (!(error instanceof Error)) return String(error);
   if (error.name === "NotAllowedError") return "No passkey was used. The prompt was closed, or this device has none.";

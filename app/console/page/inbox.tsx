@@ -8,7 +8,7 @@ import { Ago, Back, Badge, Empty, linkTo } from "./parts.tsx";
 import { Review } from "./review.tsx";
 
 const NOTICE_MS = 5000;
-/** Where the list and a review stand side by side. The style sheet has the same width. */
+/** Matches when the list and a review fit side by side. The style sheet uses the same width. */
 const WIDE = matchMedia("(min-width: 1000px)");
 
 /** The reviews that wait, and the one that is open. */
@@ -17,12 +17,12 @@ export function Inbox({ pulse, place: { id } }: { pulse: Pulse; place: Place }):
   const [notice, setNotice] = useState<{ id: string; text: string }>();
   const open = (item?: InboxItem) => location.replace(item ? linkTo("inbox", item.id) : "#/inbox");
 
-  // The open review is always the one in the address, so a new arrival never takes its place under the pointer.
+  // The open review is always the one in the address, so a new review never replaces it as the user clicks.
   useEffect(() => {
     const first = waiting.find((item) => item.id !== notice?.id);
     if (id === undefined && first !== undefined && WIDE.matches) open(first);
   });
-  // Tab then leads to the answer, however long the list is.
+  // Focus the open review, so that Tab reaches its buttons however long the list is.
   const detail = useRef<HTMLElement>(null);
   useEffect(() => {
     if (id === undefined) return;
@@ -66,7 +66,7 @@ export function Inbox({ pulse, place: { id } }: { pulse: Pulse; place: Place }):
           <span role="status">{total} waiting</span>
         </header>
         {total === 0 ? <div class="narrow-only">{allClear}</div> : rows(waiting)}
-        {total > waiting.length && <p class="aside">The {total - waiting.length} newest follow as you answer these.</p>}
+        {total > waiting.length && <p class="aside">{total - waiting.length} more will appear as you answer these.</p>}
         {answered.length > 0 && <h2>Answered, and still in force</h2>}
         {answered.length > 0 && rows(answered)}
       </section>

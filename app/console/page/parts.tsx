@@ -30,17 +30,17 @@ export function Icon({ name }: { name: keyof typeof ICONS }): JSX.Element {
   );
 }
 
-/** An agent's text with every hidden character spelled out. Tabs and line breaks stay. */
+/** Returns an agent's text with every invisible character escaped, except tabs and line breaks. */
 export function plain(text: string): string {
   return text.replace(/[^\t\n]+/g, visible);
 }
 
-/** A state in a word. `tone` chooses its colour. */
+/** A short label for a state. `tone` chooses its colour. */
 export function Badge({ tone = "", children }: Children & { tone?: string }): JSX.Element {
   return <span class={`badge ${tone}`}>{children}</span>;
 }
 
-/** The way back to a list that does not fit beside its open item. It takes the place of the list's heading. */
+/** A link back to the list, on a screen too narrow to show it beside the open item. It replaces the list's heading. */
 export function Back({ href, children }: Children & { href: string }): JSX.Element {
   return (
     <h1 class="narrow-only">
@@ -68,7 +68,7 @@ export function Ago({ secs }: { secs: number }): JSX.Element {
   return <time title={fullTime(secs)}>{words}</time>;
 }
 
-/** What stands in for a list that has nothing in it. */
+/** The placeholder for an empty list. */
 export function Empty({ icon, title, children }: Children & { icon: keyof typeof ICONS; title: string }): JSX.Element {
   return (
     <div class="empty">
@@ -91,7 +91,7 @@ export function Problem({ error }: { error?: string }): JSX.Element | null {
   );
 }
 
-/** Shows data once it has come, a placeholder until then, and any failure. */
+/** Shows a placeholder until the data has loaded, then the data, and any error. */
 export function Await<T>({ data, error, children }: Loaded<T> & { children(data: T): ComponentChildren }): JSX.Element {
   return (
     <>
@@ -142,7 +142,10 @@ export function Values({ values }: { values: object }): JSX.Element {
   );
 }
 
-/** A string keeps its quotes if it could otherwise pass for another value, or has spaces at an end. */
+/**
+ * Formats a value for display. A string keeps its quotes if it could be mistaken for another type, or starts or ends
+ * with a space.
+ */
 function spell(value: unknown): string {
   const isPlain = typeof value === "string" && !/^[\s"[{]|\s$|^(true|false|null)$/.test(value) &&
     Number.isNaN(Number(value));

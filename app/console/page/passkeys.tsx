@@ -18,7 +18,7 @@ export function lastName(): string {
   return localStorage.getItem(NAME) ?? "";
 }
 
-/** Makes a passkey for an invitation, and returns it as the policy file holds it. */
+/** Creates a passkey for an invitation, and returns it in the policy file's format. */
 export async function enrol(secret: string, optionsJSON: Output<"invitation">): Promise<string> {
   const { id, response: { clientDataJSON, attestationObject } } = await startRegistration({ optionsJSON });
   const key = await call("enrol", { secret, id, clientDataJSON, attestationObject });

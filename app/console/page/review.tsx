@@ -1,4 +1,4 @@
-// One review in full. All of the call is drawn from the same object that `answerSigned` then hashes.
+// Shows one review in full. Everything shown about the call comes from the object that `answerSigned` hashes.
 import type { ComponentChildren, JSX } from "preact";
 import { useMemo } from "preact/hooks";
 import { describeNeeds } from "../../../gate/model/quorum.ts";
@@ -132,12 +132,15 @@ function Signers({ review: { answers, needed } }: { review: ShownReview }): JSX.
   );
 }
 
-/** Sets what stands between backticks as code. */
+/** Renders text, with the parts between backticks as code. */
 function Sentence({ text }: { text: string }): JSX.Element {
   return <>{visible(text).split(/`([^`]+)`/).map((part, at) => at % 2 ? <code key={at}>{part}</code> : part)}</>;
 }
 
-/** It counts a command's lines, so that blank ones cannot push the rest out of sight unnoticed. */
+/**
+ * Returns the heading for a command or file. It includes the line count, so that blank lines cannot push part of a
+ * command out of sight unnoticed.
+ */
 function titleOf({ name, text }: { name: string; text: string }): string {
   const lines = text.split("\n").length;
   return `${/path$/i.test(name) ? "File" : "Command"}${lines > 1 ? `, ${lines} lines` : ""}`;
@@ -170,7 +173,7 @@ function Diff({ lines }: { lines: DiffLine[] }): JSX.Element {
 function Move({ move, children }: { move: JsonObject; children: ComponentChildren }): JSX.Element {
   const { run, step, from, to, fields, data, ...rest } = move;
   const id = String(run);
-  // On a fleet the run's log may be on another host, and the review can be answered without it.
+  // With several hosts, the run's log may be on another one. The review can be answered without the diagram.
   const diagram = useLoad(() => call("run", { id }), { key: id }).data?.diagram;
   const named = (name: string, value?: Json): object =>
     isObject(value) ? value : value === undefined ? {} : { [name]: value };

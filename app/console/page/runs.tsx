@@ -7,7 +7,10 @@ import { call } from "./api.tsx";
 import { type Place, type Pulse, useLoad } from "./hooks.tsx";
 import { Ago, Await, Back, Badge, counted, Empty, Icon, linkTo, Problem, Values } from "./parts.tsx";
 
-/** The page's only markup from text, and the only policy that its security header allows. The server escapes it. */
+/**
+ * The Trusted Types policy for diagrams, the only one that the page's CSP allows. Diagrams are the only markup inserted
+ * from text, and the server escapes the text in them.
+ */
 const DIAGRAM = Reflect.get(globalThis, "trustedTypes")?.createPolicy("diagram", { createHTML: String });
 
 /** The open runs, and the one that is chosen. */
@@ -160,7 +163,7 @@ function waitsFor(run: RunStatus, pulse: Pulse): string {
     if (review === undefined) return `${next.step}${next.by ? ` by ${next.by.join(" or ")}` : ""}`;
     return `${describeNeeds(review.needed) || "a person"} to approve ${next.step}`;
   });
-  return visible(steps.length === 0 ? "No step leads on from here" : `Waiting for ${steps.join(", or ")}`);
+  return visible(steps.length === 0 ? "No step is possible from this state" : `Waiting for ${steps.join(", or ")}`);
 }
 
 function termsOf({ by, not_by, after, seed, approval, approvers }: NextStep): string {

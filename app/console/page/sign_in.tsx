@@ -19,7 +19,7 @@ export function Gateway({ title, children }: { title: string; children: Componen
   );
 }
 
-/** The sign-in screen. It leaves the address alone, so a link to a review still leads there. */
+/** The sign-in screen. It does not change the address, so a link to a review opens that review after sign-in. */
 export function SignIn(): JSX.Element {
   return (
     <Gateway title="Sign in to Heddle">

@@ -24,7 +24,7 @@ _TOKEN = re.compile(r"[A-Za-z0-9_.:/-]{1,128}")
 
 
 class Action(TypedDict):
-    """One action, exactly."""
+    """One exact action: a call with fixed arguments, a nonce and an expiry."""
 
     version: int
     agent_id: str
@@ -36,7 +36,7 @@ class Action(TypedDict):
 
 
 def require_token(what: str, text: object) -> str:
-    """Gives back text that can serve as an agent id, tool name, destination or nonce."""
+    """Returns text if it is a valid agent id, tool name, destination or nonce. Raises ValueError otherwise."""
     if isinstance(text, str) and _TOKEN.fullmatch(text):
         return text
     raise ValueError(f"{what} must be {TOKEN_GRAMMAR}")
@@ -45,7 +45,7 @@ def require_token(what: str, text: object) -> str:
 def prepare_action(
     agent_id: str, tool: str, arguments: dict[str, Any], dest: str | None = None, ttl_secs: int = 300
 ) -> Action:
-    """Describes an action for a person to approve, under a new nonce. It asks the gate nothing."""
+    """Describes an action for a person to approve, under a new nonce. It does not contact the gate."""
     if type(ttl_secs) is not int or not 1 <= ttl_secs <= MAX_TTL_SECS:
         raise ValueError(f"an action may last from 1 to {MAX_TTL_SECS} s")
     call = {"version": 1, "agent_id": agent_id, "tool": tool, "dest": dest, "arguments": arguments}
@@ -53,12 +53,12 @@ def prepare_action(
 
 
 def fingerprint(action: Mapping[str, Any]) -> str:
-    """The digest that a person approves, as `heddle gate action inspect` prints it."""
+    """Returns the digest that a person approves, as `heddle gate action inspect` prints it."""
     return "sha256:" + hashlib.sha256(b"deadbolt-action-v1\0" + canonical(copy_action(action)).encode()).hexdigest()
 
 
 def copy_action(action: Mapping[str, Any]) -> Action:
-    """Checks an action, and gives a copy that shares nothing with it. Raises TypeError or ValueError."""
+    """Validates an action, and returns a deep copy. Raises TypeError or ValueError."""
     fields = Action.__annotations__.keys()
     if not isinstance(action, Mapping) or action.keys() != fields:
         raise ValueError(f"an action has exactly the fields {', '.join(fields)}")
@@ -80,7 +80,7 @@ def copy_action(action: Mapping[str, Any]) -> Action:
 
 def _copy(value: Any, depth: int, counter: Iterator[int]) -> Any:
     if depth > MAX_DEPTH or next(counter) > MAX_VALUES:
-        raise ValueError(f"an action's arguments may hold {MAX_VALUES} values, nested {MAX_DEPTH} deep")
+        raise ValueError(f"an action's arguments may have at most {MAX_VALUES} values, nested {MAX_DEPTH} deep")
     kind = type(value)
     if kind is dict and all(type(key) is str for key in value):
         return {key: _copy(member, depth + 1, counter) for key, member in value.items()}
@@ -95,7 +95,7 @@ def _copy(value: Any, depth: int, counter: Iterator[int]) -> Any:
 
 
 def canonical(value: Any) -> str:
-    """RFC 8785: keys in UTF-16 order, and numbers as JavaScript writes them."""
+    """Returns RFC 8785 JSON: keys in UTF-16 order, and numbers as JavaScript writes them."""
     if isinstance(value, dict):
         keys = sorted(value, key=lambda key: key.encode("utf-16-be"))
         return "{" + ",".join(f"{canonical(key)}:{canonical(value[key])}" for key in keys) + "}"

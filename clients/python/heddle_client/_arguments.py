@@ -14,7 +14,7 @@ from typing import Any
 
 
 def _convert(value: Any) -> Any:
-    """Gives the usual JSON form of the types that tools commonly take. It refuses the rest, and guesses at none."""
+    """Returns the usual JSON form of the types that tools commonly take. It refuses any other type."""
     if isinstance(value, Mapping):
         return dict(value)
     if isinstance(value, os.PathLike):

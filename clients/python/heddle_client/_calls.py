@@ -42,7 +42,7 @@ def admit_call(
     cwd: str | None = None,
     grant: Mapping[str, Any] | None = None,
 ) -> Decision:
-    """The first half of `dispatch`, for a body that runs somewhere else. Every failure is a denial."""
+    """Asks the gate to admit a call that runs elsewhere; follow it with `report_outcome`. Every failure is a denial."""
     body = _body(wait_secs, agent_id=agent_id, tool=tool, dest=dest, arguments=arguments, cwd=cwd, grant=grant)
     return _decision_of(request("/calls", body, wait_secs=wait_secs)) if isinstance(body, str) else body
 
@@ -63,12 +63,12 @@ async def admit_call_async(
 
 
 def report_outcome(call_id: str, outcome: Outcome) -> None:
-    """Hands over how a call ended, without waiting for a commit. A lost outcome stays unknown."""
+    """Reports how a call ended, without waiting for a commit. If the report is lost, the outcome stays unknown."""
     tell(f"/calls/{quote(call_id, safe='')}/outcome", to_json({"outcome": outcome}))
 
 
 def failed(code: str, cause: object) -> Decision:
-    """The denial of a call that the gate never ruled on."""
+    """Returns the denial for a call that failed before the gate decided it."""
     return {"decision": "deny", "code": code, "rule": "client:failure", "reason": str(cause)}
 
 
@@ -83,7 +83,7 @@ def _body(wait_secs: float, **fields: Any) -> str | Decision:
 
 
 def _decision_of(reply: Reply) -> Decision:
-    """Anything but a whole allow in a 200 is a denial."""
+    """Converts a reply to a decision. Anything but a well-formed allow with status 200 is a denial."""
     status, body, reason = reply
     if body.get("decision") == "allow":
         whole = status == 200 and isinstance(body.get("call_id"), str) and "code" not in body
@@ -91,4 +91,4 @@ def _decision_of(reply: Reply) -> Decision:
         whole = body.get("decision") == "deny" and all(type(body.get(key)) is str for key in ("code", "rule", "reason"))
     if whole:
         return cast(Decision, body)  # It has just been checked.
-    return failed(REFUSALS.get(status, "store_unavailable"), reason or "the sidecar's reply is no verdict")
+    return failed(REFUSALS.get(status, "store_unavailable"), reason or "the sidecar's reply is not a decision")

@@ -1,7 +1,7 @@
 """Kept-alive connections, shared by threads and event loops.
 
 http.client can neither be awaited nor send a request before the last one's reply has come, and an outcome must not
-wait for its reply. So the sidecar's one form of reply, a head with a length, is cut from the stream here.
+wait for its reply. So this module parses the sidecar's one form of reply itself: headers with a content-length.
 """
 
 from __future__ import annotations
@@ -14,7 +14,7 @@ import time
 from collections import deque
 from typing import NamedTuple
 
-# Shorter than the sidecar's, so that a request is never sent on a connection that it is closing.
+# Shorter than the sidecar's idle timeout, so that a request is never sent on a connection that it is closing.
 MAX_IDLE_SECS = 30
 MAX_IDLE_CONNECTIONS = 64
 MAX_REPLY_BYTES = 1 << 20
@@ -37,18 +37,18 @@ class RawReply(NamedTuple):
 
 
 class Connection:
-    """One socket. Whoever took it from the pool has it alone, and closes it on any trouble."""
+    """One socket. Whoever took it from the pool has exclusive use of it, and closes it on any error."""
 
     def __init__(self, address: str) -> None:
         self.address = address
         self.socket = _new_socket(address)
         self.used_at = 0.0
-        # Replies that are still to come, and that nobody wants.
+        # How many replies are still to come that will be discarded.
         self.unwanted = 0
         self._received = b""
 
     def feed(self, chunk: bytes) -> RawReply | None:
-        """Takes what has been read, and gives the first wanted reply once it is whole."""
+        """Adds received bytes, and returns the first wanted reply once it is complete."""
         if not chunk:
             raise ConnectionError("it closed the connection")
         self._received += chunk
@@ -57,7 +57,7 @@ class Connection:
         return reply
 
     def is_usable(self, address: str) -> bool:
-        """Whether a request can follow: the sidecar has not closed it, nor said anything that was not asked for."""
+        """Returns whether it can be reused: it is recent, still open, and has received nothing unexpected."""
         if address != self.address or time.monotonic() - self.used_at > MAX_IDLE_SECS:
             return False
         try:
@@ -71,7 +71,7 @@ class Connection:
         return False
 
     def release(self, last: RawReply | None = None) -> None:
-        """Gives it back to the pool, unless its last reply ended it."""
+        """Returns it to the pool, or closes it if the pool is full or its last reply was not keep-alive."""
         if len(_idle) >= MAX_IDLE_CONNECTIONS or (last is not None and b"connection: keep-alive" not in last.head):
             self.socket.close()
         else:
@@ -96,7 +96,7 @@ _idle: deque[Connection] = deque()
 
 
 def take_idle(address: str) -> Connection | None:
-    """A connection from the pool, if it has one."""
+    """Takes a usable connection from the pool, or returns None."""
     while True:
         try:
             connection = _idle.popleft()
@@ -108,7 +108,7 @@ def take_idle(address: str) -> Connection | None:
 
 
 def peer_of(address: str) -> str | tuple[str, int]:
-    """Where to connect. The sidecar speaks plain HTTP, so a secret goes to no other host."""
+    """Parses an address. It must be local: the sidecar speaks plain HTTP, so a secret must not go to another host."""
     loopback = _LOOPBACK.fullmatch(address)
     if loopback and int(loopback[2]) < 65_536:
         return loopback[1].strip("[]"), int(loopback[2])

@@ -20,18 +20,18 @@ def ensure(agent_id: str, *, activity_renewal: bool = True) -> dict[str, Any]:
 
 
 def admit(agent_id: str, tool: str, dest: str | None = None) -> dict[str, Any]:
-    """Rules on a call that has no arguments to show and no outcome to report."""
+    """Asks the gate to admit a call, without sending its arguments or reporting its outcome."""
     return _admission(_post("/admit", {"agent_id": agent_id, "tool": tool, "dest": dest}))
 
 
 def admit_action(action: Mapping[str, Any]) -> dict[str, Any]:
-    """Rules on an exact action, and uses up its grant."""
+    """Asks the gate to admit an exact action, which uses up its grant."""
     try:
         copy = copy_action(action)
     except (TypeError, ValueError) as error:
         _log.warning("heddle: %s", error)
         return {"decision": "deny", "code": "bad_request"}
-    # Python's longer numbers could take an action past its limit of size.
+    # Send canonical JSON: Python spells some numbers longer, which could take an action past its size limit.
     return _admission(request("/admit-action", canonical(copy)))
 
 
@@ -51,7 +51,7 @@ def register_child(parent: str, child: str, swarm_task_id: str | None = None) ->
 
 
 def status(agent_id: str | None = None) -> dict[str, Any]:
-    """Gives every lease, or the one that is named."""
+    """Returns every lease, or the one that is named."""
     reply = request("/status" if agent_id is None else f"/status?{urlencode({'agent': agent_id})}", None)
     return reply.body if reply.status == 200 else {"code": _failure_code(reply)}
 
@@ -82,5 +82,5 @@ def _admission(reply: Reply) -> dict[str, Any]:
 
 
 def _failure_code(reply: Reply) -> str:
-    _log.warning("heddle: %s", reply.reason or "the sidecar's reply is no verdict")
+    _log.warning("heddle: %s", reply.reason or "the sidecar's reply is not a decision")
     return {401: "unauthorized", 403: "forbidden"}.get(reply.status, "store_unavailable")

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from typing_extensions import NotRequired, TypedDict
 
     class Dispatched(TypedDict, Generic[T]):
-        """What became of a call. It has a `result` only if it was executed."""
+        """The result of dispatching a call. It has a `result` only if it was executed."""
 
         executed: bool
         decision: Decision
@@ -57,7 +57,7 @@ async def dispatch_async(
 
 
 def dispatch_action(action: Mapping[str, Any], body: Callable[[dict[str, Any]], T]) -> Dispatched[T]:
-    """Dispatches an approved exact action. `body` gets a copy of the very arguments that were admitted."""
+    """Dispatches an approved exact action. `body` gets a copy of the arguments that were admitted."""
     require_body(body, sync=True)
     try:
         call = call_of(action)
@@ -79,7 +79,7 @@ async def dispatch_action_async(
 
 
 def call_of(action: Mapping[str, Any]) -> dict[str, Any]:
-    """The parameters of `admit_call` that present a copy of an action."""
+    """Returns the `admit_call` arguments for a copy of an action."""
     call: dict[str, Any] = {**copy_action(action)}
     del call["version"]
     call["grant"] = {"nonce": call.pop("nonce"), "expires_at": call.pop("expires_at")}
@@ -97,7 +97,7 @@ def require_body(body: object, *, sync: bool) -> None:
 
 
 def require_finished(result: T) -> T:
-    """Refuses the result of a sync body that has put off its work."""
+    """Returns a sync body's result, but raises TypeError for an awaitable, whose work has not run yet."""
     if not inspect.isawaitable(result):
         return result
     if inspect.iscoroutine(result):
@@ -115,7 +115,7 @@ class Reporting:
         pass
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> None:
-        # What is no Exception interrupted the body: a cancellation, Ctrl-C or an exit.
+        # A BaseException that is not an Exception interrupted the body: a cancellation, Ctrl-C or an exit.
         report_outcome(
             self._call_id, "ok" if error is None else "error" if isinstance(error, Exception) else "cancelled"
         )

@@ -1,4 +1,4 @@
-"""What the adapters that return a denial to the model share."""
+"""Helpers for the adapters that return a denial to the model."""
 
 from __future__ import annotations
 
@@ -12,9 +12,9 @@ from ._protect import Denied
 
 
 def require_function(function: object) -> None:
-    """Refuses a tool that the framework has made already, whose function would stay open."""
+    """Refuses a tool object that the framework has already built, because its function would stay ungated."""
     if not (inspect.isfunction(function) or inspect.ismethod(function)):
-        raise TypeError("protected_tool takes a function, not a tool that has been made")
+        raise TypeError("protected_tool takes a function, not an existing tool object")
 
 
 def telling_model(function: Callable[..., Any], failure: Callable[[str], Exception]) -> Callable[..., Any]:

@@ -1,4 +1,4 @@
-"""The decorator that puts the gate before a function."""
+"""The decorator that gates a function."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ ActionGrant = Union[Mapping[str, Any], Callable[[dict[str, Any]], Mapping[str, A
 
 
 class Denied(RuntimeError):
-    """What a protected function raises in place of running."""
+    """Raised by a protected function when its call is denied."""
 
     def __init__(self, code: str, rule: str = "", reason: str = "", review_id: str | None = None) -> None:
         super().__init__(code, rule, reason, review_id)
@@ -34,7 +34,7 @@ class Denied(RuntimeError):
 
 
 def denial_code(error: BaseException | None) -> str | None:
-    """The code of the denial behind an error, however an SDK has wrapped it; None for any other error."""
+    """Returns the code of the denial behind an error, however an SDK has wrapped it; None for any other error."""
     seen = set()
     while error is not None and id(error) not in seen:
         if isinstance(error, Denied):
@@ -56,7 +56,7 @@ def protect(
 ) -> Callable[[F], F]:
     """Admits each call of a function, sync or async, under its name. A denial raises `Denied`.
 
-    The gate sees every parameter by name, with its default, but for those in `omit`.
+    The gate sees every parameter by name, with defaults applied, except those in `omit`.
     """
     require_token("the agent id", agent_id)
 
@@ -93,7 +93,7 @@ class Guard:
     cwd: str | None
     omit: Collection[str]
     denied: type[Denied] = Denied
-    # Gives validated values their JSON form, where an SDK knows more types than this client.
+    # Converts validated values to JSON, for an SDK that knows more types than this client.
     convert: Callable[[dict[str, Any]], dict[str, Any]] = dict
 
     def __post_init__(self) -> None:
@@ -103,7 +103,7 @@ class Guard:
         self._signature = inspect.signature(self.function)
 
     def admit(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Reporting:
-        """Admits one call, and gives the block to run it in. Raises `Denied` when it must not run."""
+        """Admits one call, and returns the context manager to run it in. Raises `Denied` when it must not run."""
         named, call, judged = self._prepare(args, kwargs)
         return self._settle(admit_call(**call), named, judged)
 
@@ -140,7 +140,7 @@ class Guard:
                 raise TypeError(f"an exact action cannot cover the parameter '{name}' of '{self.tool}'")
 
     def _settle(self, decision: Decision, named: dict[str, Any], judged: str) -> Reporting:
-        # The body gets the caller's own objects, which other code could reach while the call was waiting.
+        # The body gets the caller's own objects, which other code could have changed while the call was waiting.
         if decision["decision"] == "allow" and to_json(self.convert(named)) != judged:
             report_outcome(decision["call_id"], "cancelled")
             decision = failed("bad_request", "the arguments changed while the call was being admitted")

@@ -18,7 +18,7 @@ _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 
 
 class Reply(NamedTuple):
-    """What the sidecar said. A status of 0 stands for no usable reply."""
+    """The sidecar's reply. A status of 0 means that there was no usable reply."""
 
     status: int
     body: dict[str, Any]
@@ -27,7 +27,7 @@ class Reply(NamedTuple):
 
 
 def sock_path() -> str:
-    """The sidecar's address, as the environment gives it now."""
+    """Returns the sidecar's address, from the current environment."""
     address = os.environ.get("HEDDLE_SOCK") or os.environ.get("DEADBOLT_SOCK")
     if not address:
         home = os.environ.get("HEDDLE_HOME")
@@ -37,7 +37,7 @@ def sock_path() -> str:
 
 
 def request(path: str, body: str | None, *, wait_secs: float = 0, supervisor: str | None = None) -> Reply:
-    """Sends a request, a GET if it has no body, and gives the reply. Trouble on the way is a reply of status 0."""
+    """Sends a request, a GET if it has no body, and returns the reply. A transport error is a reply of status 0."""
     address = sock_path()
     deadline = time.monotonic() + REPLY_TIMEOUT_SECS + wait_secs
     try:
@@ -85,7 +85,7 @@ async def request_async(path: str, body: str, *, wait_secs: float = 0) -> Reply:
         raw = exchanging.result()
         reply = _parse(raw)
     except BaseException as error:
-        # The loop has to let go of the socket before it is closed, as its number may be given out again.
+        # The loop must release the socket before it is closed, because its descriptor may be reused.
         exchanging.cancel()
         exchanging.add_done_callback(lambda _: connection.socket.close())
         if isinstance(error, (OSError, ValueError, RecursionError)):
@@ -96,7 +96,7 @@ async def request_async(path: str, body: str, *, wait_secs: float = 0) -> Reply:
 
 
 def tell(path: str, body: str) -> None:
-    """Sends a request whose reply nobody needs, or fails to in silence."""
+    """Sends a request and discards its reply. Errors are ignored."""
     try:
         connection = _send(sock_path(), _message(path, body))
     except (OSError, ValueError):
@@ -106,7 +106,7 @@ def tell(path: str, body: str) -> None:
 
 
 def _connect(address: str) -> Connection:
-    """The kernel completes a local connection by itself, so this does not hold up an event loop."""
+    """Returns a pooled or new connection. The kernel completes a local connect, so this does not block a loop."""
     connection = take_idle(address)
     if connection is None:
         connection = Connection(address)
@@ -138,7 +138,7 @@ def _message(path: str, body: str | None, supervisor: str | None = None) -> byte
 
 
 def _secret_line(supervisor: str | None) -> str:
-    """One secret is sent. A credential wins over the operator's token whenever it is defined, even as empty."""
+    """Returns the header for one secret. A credential, even an empty one, overrides the operator's token."""
     name, secret = "supervisor", supervisor
     if secret is None:
         name, secret = "admission", os.environ.get("HEDDLE_ADMISSION_TOKEN", os.environ.get("DEADBOLT_ADMISSION_TOKEN"))
@@ -147,7 +147,7 @@ def _secret_line(supervisor: str | None) -> str:
     if secret is None:
         return ""
     if _CONTROL.search(secret := secret.strip()):
-        raise ValueError("the secret holds a control character")
+        raise ValueError("the secret contains a control character")
     return f"x-deadbolt-{name}: {secret}\r\n"
 
 
@@ -158,7 +158,7 @@ def _unique(members: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def _not_json(constant: str) -> None:
-    raise ValueError(f"its reply holds {constant}")
+    raise ValueError(f"its reply contains {constant}")
 
 
 _decode = json.JSONDecoder(object_pairs_hook=_unique, parse_constant=_not_json).decode

@@ -20,17 +20,17 @@ _STOPPED_STATES = {
 
 
 def supported() -> bool:
-    """Whether this system has the process groups that `run_owned` needs."""
+    """Returns whether this system has the process groups that `run_owned` needs."""
     return os.name == "posix"
 
 
 def is_finite(value: object) -> bool:
-    """Whether a value is a finite number, and not a bool."""
+    """Returns whether a value is a finite number, and not a bool."""
     return isinstance(value, (int, float)) and not isinstance(value, bool) and math.isfinite(value)
 
 
 def lease_stop_reason(snapshot: Mapping[str, Any], agent_id: str, tool: str, now: float | None = None) -> str | None:
-    """Why work must stop, by a reply of `status`; None while it may go on."""
+    """Returns why work must stop, according to a reply from `status`, or None if it may continue."""
     now = time.time() if now is None else now
     try:
         lease = _lease_in(snapshot, agent_id)
@@ -65,7 +65,7 @@ def run_owned(
 ) -> dict[str, Any]:
     """Admits a command once, runs it in its own process group, and ends that group when it or its lease ends.
 
-    The command's whole environment is `child_env`. Gives `executed`, `reason` and `returncode`.
+    The command's whole environment is `child_env`. Returns `executed`, `reason` and `returncode`.
     """
     if not supported():
         raise NotImplementedError("run_owned needs POSIX process groups")
@@ -76,7 +76,7 @@ def run_owned(
     if subprocess.PIPE in (stdout, stderr):
         raise ValueError("nothing would read a pipe; give a file for the output")
     if any(name.upper().startswith(("DEADBOLT_", "HEDDLE_")) for name in child_env or {}):
-        raise ValueError("child_env must not hold the gate's settings or secrets")
+        raise ValueError("child_env must not contain the gate's settings or secrets")
     if reason := _lineage_stop_reason(status, agent_id, tool):
         return {"executed": False, "reason": reason, "returncode": None}
     decision = admit(agent_id, tool, dest)
@@ -108,7 +108,7 @@ def _lease_in(snapshot: Mapping[str, Any], agent_id: str) -> Any:
 
 
 def _is_well_formed(snapshot: Mapping[str, Any], lease: Mapping[str, Any]) -> bool:
-    """A reply that has leases and also says that it failed contradicts itself."""
+    """Checks a lease's field types, and that the reply does not also report a failure."""
     deadline, clips = lease.get("hard_deadline_at"), lease["clips"]
     return (
         snapshot.get("ok", True) is True
@@ -121,7 +121,7 @@ def _is_well_formed(snapshot: Mapping[str, Any], lease: Mapping[str, Any]) -> bo
 
 
 def _lineage_stop_reason(status: Callable[[str], Mapping[str, Any]], agent_id: str | None, tool: str) -> str | None:
-    """A lease's status says nothing of its ancestors, whose pauses and clips hold for it too."""
+    """Checks an agent and each ancestor: their pauses and clips apply to it, but its status does not show them."""
     seen = set()
     while agent_id is not None:
         if not isinstance(agent_id, str) or agent_id in seen:
@@ -138,7 +138,7 @@ def _lineage_stop_reason(status: Callable[[str], Mapping[str, Any]], agent_id: s
 
 
 def _end_group(child: subprocess.Popen[bytes], grace_secs: float) -> None:
-    # macOS answers with a permission error for a group that holds only the dead.
+    # macOS reports a permission error for a group whose processes have all exited.
     with contextlib.suppress(ProcessLookupError, PermissionError):
         os.killpg(child.pid, signal.SIGTERM)
         time.sleep(grace_secs)

@@ -24,7 +24,7 @@ class RunError(Exception):
 
 
 def start_run(workflow: str, run: str) -> dict[str, Any]:
-    """Starts a run of a workflow under a new id, and gives its status."""
+    """Starts a run of a workflow under a new id, and returns its status."""
     return _ask("/runs/start", workflow=workflow, run=run)
 
 
@@ -37,7 +37,7 @@ def advance_run(
     once: str | None = None,
     wait_secs: float = 0,
 ) -> dict[str, Any]:
-    """Takes one step, and gives its `record`, `terminal` and `repeated`. `data` holds any fields that it sets."""
+    """Takes one step, and returns its `record`, `terminal` and `repeated`. `data` contains any fields that it sets."""
     body = _body(run=run, step=step, data=data, once=once, wait_secs=wait_secs, **{"from": from_state})
     return _answer(request("/runs/advance", body, wait_secs=max(wait_secs, 0)))
 
@@ -57,7 +57,7 @@ async def advance_run_async(
 
 
 def run_status(run: str) -> dict[str, Any]:
-    """Tells where a run stands, with its fields and its next steps."""
+    """Returns a run's status, with its fields and its next steps."""
     return _ask("/runs/status", run=run)
 
 
@@ -67,7 +67,7 @@ def list_runs(*, open: bool = False, workflow: str | None = None) -> list[dict[s
 
 
 def run_history(run: str) -> list[dict[str, Any]]:
-    """Gives a run's signed records, each as its `seq` in the log and its `record`. It refuses a damaged run."""
+    """Returns a run's signed records, each as its `seq` in the log and its `record`. It refuses a damaged run."""
     return _ask_all("/runs/history", run=run)
 
 

@@ -24,7 +24,7 @@ def protected_tool(
     cwd: str | None = None,
     **tool_options: Any,
 ) -> Callable[[Callable[..., Any]], BaseTool]:
-    """Stands in for `@tool`. A denial reaches the model as the tool's error, and the run goes on.
+    """Replaces `@tool`. A denial reaches the model as the tool's error, and the run continues.
 
     The gate sees none of the parameters that the framework fills in, such as a `ToolRuntime` or a `RunnableConfig`.
     """
@@ -49,7 +49,7 @@ def protected_tool(
 
 
 def _injected(function: Callable[..., Any]) -> list[str]:
-    """Goes by the function's own annotations. A custom `args_schema` may let through more than it lists."""
+    """Returns the parameters that the framework fills in. It uses the annotations, as `args_schema` may omit some."""
     schema: Any = tool("probe", description="probe")(function).tool_call_schema
     return [
         name

@@ -22,7 +22,7 @@ __all__ = ["DeadboltDenied", "Denied", "denial_code", "protected_tool"]
 
 
 class DeadboltDenied(Denied):
-    """A denial with DeadBolt's text. The runner wraps it in a `UserError`, which `denial_code` sees through."""
+    """A denial with DeadBolt's text. The runner wraps it in a `UserError`, which `denial_code` unwraps."""
 
     def __str__(self) -> str:
         return f"deadbolt:{self.code}"
@@ -37,7 +37,7 @@ def protected_tool(
     cwd: str | None = None,
     **sdk_options: Any,
 ) -> Callable[[Callable[..., Any]], FunctionTool]:
-    """Stands in for `function_tool`. A call is admitted after the SDK's validation and approval, right before it runs.
+    """Replaces `function_tool`. A call is admitted after the SDK's validation and approval, right before it runs.
 
     A denial, like an error in the function, ends the run.
     """
@@ -47,7 +47,7 @@ def protected_tool(
 
     def decorate(function: Callable[..., Any]) -> FunctionTool:
         if not (inspect.isfunction(function) or inspect.ismethod(function)):
-            raise TypeError("protected_tool takes a function, in place of function_tool; not a tool that has been made")
+            raise TypeError("protected_tool takes a function, in place of function_tool; not an existing tool object")
         require_body(function, sync=False)
         name = sdk_options.get("name_override") or function.__name__
         takes_context = function_schema(function, use_docstring_info=False, strict_json_schema=False).takes_context
@@ -79,7 +79,7 @@ def protected_tool(
 
 
 async def _in_own_thread(body: Callable[[], Any]) -> Any:
-    """In a shared pool, an admitted call could queue behind others and start after its agent was killed."""
+    """Runs `body` on a new thread. In a shared pool, an admitted call could start after its agent was killed."""
     executor = ThreadPoolExecutor(max_workers=1)
     try:
         return await asyncio.wrap_future(executor.submit(contextvars.copy_context().run, body))

@@ -1,4 +1,4 @@
-"""For the trusted process that keeps a supervised lease alive. The agent must never hold its secret."""
+"""For the trusted process that keeps a supervised lease alive. The agent must never have its secret."""
 
 from __future__ import annotations
 
@@ -89,7 +89,7 @@ class SupervisorHeartbeat:
         try:
             self._loss = self._try_renewal()
         except BaseException as error:
-            # Its text could contain the secret.
+            # Leave out the exception's text, which could contain the secret.
             self._loss = f"a callback raised {type(error).__name__}"
             if not isinstance(error, Exception):
                 raise
@@ -109,7 +109,7 @@ class SupervisorHeartbeat:
 
 def heartbeat_cli(argv: Sequence[str] | None = None) -> int:
     """Renews a lease for a fixed time. Exits 0, or 1 when it is lost."""
-    parser = argparse.ArgumentParser(description="Renew a supervised lease for a fixed time. It revives nothing.")
+    parser = argparse.ArgumentParser(description="Renew a supervised lease for a fixed time, unless it has ended.")
     parser.add_argument("--agent", required=True)
     parser.add_argument("--credential-file", required=True, type=Path, help="from `heddle gate supervisor issue`")
     parser.add_argument("--max-secs", required=True, type=float)
