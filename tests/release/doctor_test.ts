@@ -69,7 +69,7 @@ Deno.test("doctor finds a halted gate, changed evidence, and a store that is gon
   await box.ok("gate halt");
   assert.match(
     await doctor(box, "store"),
-    /^ok: the evidence in \S+ is whole.*\nwarning: the gate is halted.*gate unhalt$/,
+    /^ok: the evidence in \S+ is intact.*\nwarning: the gate is halted.*gate unhalt$/,
   );
   Deno.writeTextFileSync(events, Deno.readTextFileSync(events).replace("worker", "forger"));
   assert.match(await doctor(box, "store"), /^failure: record \d+ differs.*gate restore/);
@@ -80,7 +80,7 @@ Deno.test("doctor finds a halted gate, changed evidence, and a store that is gon
     using old = new DatabaseSync(db);
     old.exec("PRAGMA user_version = 1; CREATE TABLE leases (agent_id)");
   }
-  assert.match(await doctor(box, "store"), /^warning: \S+ is still DeadBolt's/);
+  assert.match(await doctor(box, "store"), /^warning: \S+ is still in DeadBolt's format/);
   Deno.writeTextFileSync(db, "no database, but long enough to be taken for one");
   assert.match(await doctor(box, "store"), /^failure: .*not a database/);
 });
@@ -105,7 +105,7 @@ Deno.test("doctor asks the sidecar whether it knows the token", async () => {
   await using box = sandbox();
   const sidecar = await startSidecar(box, { bind: `${box.dir}/.deadbolt/deadbolt.sock` });
   assert.match(await doctor(box, "sidecar"), /^ok: .* answers$/);
-  assert.match(await doctor(box, "sidecar", { env: { DEADBOLT_TOKEN: TOKEN } }), /^ok: .* takes HEDDLE_TOKEN$/);
+  assert.match(await doctor(box, "sidecar", { env: { DEADBOLT_TOKEN: TOKEN } }), /^ok: .* accepts HEDDLE_TOKEN$/);
   assert.match(
     await doctor(box, "sidecar", { env: { DEADBOLT_TOKEN: "other" } }),
     /^failure: .* refuses HEDDLE_TOKEN/,
@@ -119,7 +119,10 @@ Deno.test("doctor asks the sidecar whether it knows the token", async () => {
     args: flags,
     env: { DEADBOLT_TOKEN: undefined },
   });
-  assert.match(await doctor(box, "sidecar", { args: ["--serve-sock", open.address] }), /^warning: .* takes anyone/);
+  assert.match(
+    await doctor(box, "sidecar", { args: ["--serve-sock", open.address] }),
+    /^warning: .* treats every caller/,
+  );
 });
 
 Deno.test("doctor tells seeds' sd from another program, and from none", async () => {
@@ -161,7 +164,7 @@ Deno.test("doctor finds a hook that its host would pass over, or whose program i
   await using box = sandbox();
   await box.ok("gate ensure --agent a --idle none");
   await box.ok("gate hook install --host claude-code --agent a", { as: "heddle-2", env: { SHUTTLE_KEY_DIR: "k k" } });
-  assert.match(await doctor(box, "hooks"), /^ok: claude-code's is in \S+settings.json$/);
+  assert.match(await doctor(box, "hooks"), /^ok: the hook for claude-code is in \S+settings.json$/);
   const settings = JSON.parse(Deno.readTextFileSync(`${box.dir}/.claude/settings.json`));
   const spoilt = {
     "switches every hook off": { ...settings, disableAllHooks: true },
