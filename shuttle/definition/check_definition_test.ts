@@ -29,7 +29,7 @@ Deno.test("checkDefinition() refuses each breach, saying which", () => {
     [withEdge({ not_by: ["go"], seed: SEED }), /both 'not_by' and a seed/],
     [withEdge({ after: 24 }), /must be a duration/],
     [withEdge({ approval: "true" }), /true or false/],
-    [{ ...BASE, states: { b: { tools: [] } } }, /'b' is no state/],
+    [{ ...BASE, states: { b: { tools: [] } } }, /'b' is not one of its states/],
     [{ ...BASE, states: { a: { grants: ["x"] } } }, /needs a 'tools' list/],
   ];
   for (const [value, why] of cases) assert.throws(() => checkDefinition({ value }), why);

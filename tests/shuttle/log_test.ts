@@ -104,7 +104,7 @@ Deno.test("an old run with a name that cannot be signed is listed on one line, a
   assert.equal(await box.ok("status"), "a|b\\u0009c\\u000a\tticket\topen\topen\n");
   await box.refuses(
     ["advance", "a|b\tc\n", "--step", "claim", "--agent", "alice"],
-    /holds '\|', so it cannot be signed/,
+    /contains '\|', so it cannot be signed/,
   );
   await box.ok(["cancel", "a|b\tc\n", "--agent", "alice", "--reason", "bad name"]);
   assert.equal(await box.ok("status --open"), "");
