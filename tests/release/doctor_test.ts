@@ -49,7 +49,10 @@ Deno.test("doctor finds paths and modes that will not do, and its advice fixes t
   await using box = await workflowBox(TICKET);
   await box.play("ticket", "r1");
   await addAgent(box, "a");
-  assert.match(await doctor(box, "paths", { env: { HEDDLE_HOME: box.file("plain", "") } }), /^failure: .*no directory/);
+  assert.match(
+    await doctor(box, "paths", { env: { HEDDLE_HOME: box.file("plain", "") } }),
+    /^failure: .*not a directory/,
+  );
   assert.match(await doctor(box, "paths", { env: { HEDDLE_HOME: "here" } }), /^warning: .*the current directory/);
   Deno.chmodSync(`${box.keyDir}/alice.pk8`, 0o644);
   Deno.chmodSync(box.stateDir, 0o777);
