@@ -46,3 +46,13 @@ export function parentOf(path: string): string {
 export function absolute(path: string): string {
   return (IS_WINDOWS ? /^([a-z]:)?[/\\]/i : /^\//).test(path) ? path : `${Deno.cwd()}/${path}`;
 }
+
+/** Returns an environment in which a user with no home has an empty one, so that nothing is found there. */
+export function withSomeHome(env: Env): Env {
+  return (name) => env(name) ?? (name === "HOME" ? env("USERPROFILE") ?? "/nonexistent" : undefined);
+}
+
+/** Returns whether `path` is `dir` or is under it. It compares only the text, and follows no symlinks. */
+export function isUnder(path: string, dir: string): boolean {
+  return path === dir || dir === "/" || path.startsWith(`${dir}/`);
+}

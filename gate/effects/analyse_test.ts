@@ -51,6 +51,20 @@ Deno.test("analyse() finds nothing to discard once the work is committed", async
   assert.deepEqual(await box.effectsOf("git reset --hard; git checkout .; rm src/app.py"), []);
 });
 
+Deno.test("analyse() sees that dropping the line's own stash discards the changes in it", async () => {
+  using box = shopBox();
+  Deno.removeSync(`${box.repo}/.git/refs/stash`);
+  assert.deepEqual(await box.effectsOf("git stash drop"), []);
+  assert.deepEqual((await box.effectsOf("git stash && git stash drop"))[0].targets, [`${box.repo}/src/app.py`]);
+});
+
+Deno.test("analyse() sees that adding everything commits a secret that is not ignored", async () => {
+  using box = shopBox();
+  Deno.writeTextFileSync(`${box.repo}/.gitignore`, "");
+  for (const line of ["git add -A", "git add ."]) assert.deepEqual(effectNames(await box.effectsOf(line)), ["secret"]);
+  assert.deepEqual(await box.effectsOf("git add src"), []);
+});
+
 Deno.test("analyse() runs nothing that the repository configures", async () => {
   using box = shopBox();
   const touch = `touch ${box.home}/ran; cat`;

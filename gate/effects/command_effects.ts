@@ -33,15 +33,19 @@ export async function commandEffects(
   for (const [at, run] of reading.runs.entries()) {
     if (run.program === "" || isDryRun(run) || asksForHelp(run)) continue;
     const dir = run.program === "git" ? pathIn(run, ".") : "";
-    const before = saved.get(dir);
+    const before = run.afterFailure ? undefined : saved.get(dir);
     if (dir !== "") saved.set(dir, savedAfter(run, before));
     const found = new Set<string>();
     for (const match of lookUp(table, run)) {
       const { effect: name, loses } = match.entry;
       if (found.has(name) || !applies(match.entry, run)) continue;
-      const isSaved = loses === "stash" ? before === "stash" && has(run, "drop") : before === "changes";
+      const isSaved = loses === "stash" ? before === "applied" && has(run, "drop") : isOneOf(before ?? "", SAFE);
       if (isSaved && isOneOf(loses ?? "", "changes|paths|stash")) continue;
-      const effect = await effectOf(match, run, { ...reading, at }, around);
+      const effectIf = (entry: ProgramEntry) => effectOf({ ...match, entry }, run, { ...reading, at }, around);
+      // The stash that the line has just made contains what is still uncommitted in the repository.
+      const dropsNewStash = loses === "stash" && before === "stashed";
+      const effect = (dropsNewStash ? await effectIf({ ...match.entry, loses: "changes" }) : undefined) ??
+        await effectIf(match.entry);
       if (effect === undefined) continue;
       found.add(name);
       effects.push(effect);
@@ -58,7 +62,10 @@ function asksForHelp({ program, args }: Run): boolean {
   return args[0] === "help" || args.at(-1) === "-h" && program !== "shutdown";
 }
 
-type Saved = "staged" | "changes" | "stash" | undefined;
+type Saved = "staged" | "committed" | "stashed" | "applied" | undefined;
+
+/** The states in which the work tree has no changes left to lose. */
+const SAFE = "committed|stashed";
 
 /**
  * Returns what work is saved after a Git command. The repository is inspected before the line runs, so its state does
@@ -68,11 +75,11 @@ function savedAfter(run: Run, before: Saved): Saved {
   const [subcommand, ...rest] = run.args;
   const { operands } = splitArguments(rest, { takesValue: (flag) => isOneOf(flag, "-m|--message") });
   if (subcommand === "add") return has(run, "-A|--all|.") ? "staged" : before;
-  if (subcommand === "commit") return before === "staged" || has(run, "-a|--all") ? "changes" : before;
+  if (subcommand === "commit") return before === "staged" || has(run, "-a|--all") ? "committed" : before;
   if (subcommand !== "stash") return before;
-  if (operands.join() === "apply") return "stash";
+  if (operands.join() === "apply") return "applied";
   return isOneOf(operands.join(), "|push|save|save,*") && !has(run, "-p|-k|-S|--keep-index|--staged")
-    ? "changes"
+    ? "stashed"
     : undefined;
 }
 
@@ -100,7 +107,7 @@ async function effectOf(
     const isScratch = zoneOf(around.disk.real(`${pathIn(run, ".")}/x`), around) === "scratch";
     if (isScratch && run.dirs.length === 1 || each.every((lost) => lost?.length === 0)) return undefined;
     const targets = each.flatMap((lost) => lost ?? []);
-    const what = listed(targets, around, isOneOf(loses, "stash|branch|tip") ? "like it" : "file").replace(/its$/, "it");
+    const what = listed(targets, around, { areFiles: !isOneOf(loses, "stash|branch|tip") });
     const separator = isOneOf(loses, "changes|paths|worktree") ? " in" : ":";
     return { name, targets, does: targets.length === 0 ? does : `${does}${separator} ${what}`, safer };
   }

@@ -1,10 +1,10 @@
 // The effects of what a command or a file tool does to files.
-import { parentOf } from "../../host/paths.ts";
+import { isUnder, parentOf } from "../../host/paths.ts";
 import type { Effect, EffectName } from "../model/effect.ts";
 import type { Access } from "./accesses.ts";
 import { isSecret } from "./is_secret.ts";
 import { DATA_FILES, SHIPPED_DIRS } from "./programs/file_names.ts";
-import { isStream, isUnder, rootOf, type Surroundings, zoneOf } from "./project.ts";
+import { isStream, rootOf, type Surroundings, zoneOf } from "./project.ts";
 import { anchor, type Run } from "./shell/reading.ts";
 import { MAX_PATH_CHARS, normalize } from "./within.ts";
 import { listed } from "./wording.ts";
@@ -76,6 +76,7 @@ export async function fileEffects(
         // As in `[ -f .env ] || cp .env.example .env`.
         const isOnlyCreated = role === "write" && tested.has(access.path);
         if (!isUnseen && !isOnlyCreated) touches.push(...leaks({ role, path, to }, around));
+        if (role === "commit" && place === undefined) touches.push(...await committedSecrets(path, around, unsaved));
         if (place === "remote" && role === "wipe" && !isOutput(path)) {
           touches.push({ name: "destroy", does: "deletes % on another machine or in a container", path });
         }
@@ -134,6 +135,14 @@ function leaks({ role, path, to }: Access, around: Surroundings): Touch[] {
 }
 
 type AskGit = (root: string) => Promise<Unsaved[] | undefined>;
+
+/** Finds the secrets that adding a directory would commit, because Git does not ignore them. */
+async function committedSecrets(dir: string, around: Surroundings, unsaved: AskGit): Promise<Touch[]> {
+  const root = around.disk.kind(dir) === "dir" ? rootOf(dir, around.disk) : undefined;
+  const files = root === undefined ? [] : await unsaved(root) ?? [];
+  return files.filter(({ path, state }) => state === "untracked" && isUnder(path, dir) && isPrecious(path))
+    .flatMap(({ path }) => leaks({ role: "commit", path }, around));
+}
 
 /**
  * Finds uncommitted changes that a copy or move would overwrite. Rewriting a file is ordinary work, but replacing it

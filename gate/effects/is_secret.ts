@@ -1,7 +1,6 @@
-import { parentOf } from "../../host/paths.ts";
+import { isUnder, parentOf } from "../../host/paths.ts";
 import { matches } from "../../host/pattern.ts";
 import * as names from "./programs/file_names.ts";
-import { isUnder } from "./project.ts";
 import type { Machine } from "./shell/reading.ts";
 import { baseName, isOneOf } from "./words.ts";
 

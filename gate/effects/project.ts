@@ -1,5 +1,5 @@
 // Classifies a path: in the conversation's project, in a scratch directory that the agent may use, or outside both.
-import { parentOf } from "../../host/paths.ts";
+import { isUnder, parentOf } from "../../host/paths.ts";
 import type { Disk } from "./disk.ts";
 import { anchor, type Machine } from "./shell/reading.ts";
 import { normalize } from "./within.ts";
@@ -19,11 +19,6 @@ export type Zone = "project" | "scratch" | "outside";
 
 const TEMP_DIRS = ["/tmp", "/var/tmp", "/private/tmp", "/private/var/tmp", "/private/var/folders", "/dev/shm"];
 const STREAM = /^\/(dev\/(null|zero|stdout|stderr|stdin|tty|fd\/.*|pts\/.*|tcp\/.*|udp\/.*)|proc\/self\/fd\/.*)$/;
-
-/** Returns whether `path` is `dir` or is under it. It compares only the text, and follows no symlinks. */
-export function isUnder(path: string, dir: string): boolean {
-  return path === dir || dir === "/" || path.startsWith(`${dir}/`);
-}
 
 /** Returns whether a path is a standard stream or a similar device, such as `/dev/null`, and not a file. */
 export function isStream(path: string): boolean {

@@ -20,8 +20,8 @@ const ALTER = new RegExp(
   "i",
 );
 const CREATE = new RegExp(`^create (?:temp\\w* )?table ${NAME}`, "i");
-/** A condition that picks one row by its key. */
-const ONE_ROW = / where [\w."]{0,40}id"? ?= ?(\d+|'')$/i;
+/** A condition on one column whose name ends in `id`. It captures the rest of the name. */
+const BY_ID = / where (?:[\w"]{1,40}\.)?"?(\w{0,40}?)_?id"? ?= ?(?:\d+|'')$/i;
 const EVERY_ROW = / where (1 ?= ?1|true|1)$/i;
 
 const CALLS: Record<Exclude<Language, "sql">, RegExp> = {
@@ -38,19 +38,43 @@ export function findDeletion(language: Language, texts: readonly string[]): stri
     text.replace(/^(--[\w-]+=|-[ceq](?=\S))/, "").replace(/^[ \t]*[\\.]\w.*$/gm, ";")
       .replace(SQL_NOISE, (noise) => noise.startsWith("'") ? "''" : " ").split(";")
   ).map((statement) => statement.replace(/\s+/g, " ").trim());
-  const says = (pattern: RegExp): boolean => statements.some((statement) => pattern.test(statement));
-  if (says(/^(begin|start transaction)/i) && says(/^rollback$/i) && !says(/^(commit|end)/i)) return undefined;
   const made = new Set<string | undefined>();
-  for (const statement of statements) {
+  let isInTransaction = false;
+  /** The first change to rows in the open transaction. In MySQL, a rollback undoes nothing else. */
+  let pending: RegExpExecArray | null = null;
+  for (const text of statements) {
+    const statement = text.replace(/^explain \(?analyze\)? /i, "");
     made.add(CREATE.exec(statement)?.[1]);
-    const found = deletionIn(statement.replace(/^explain \(?analyze\)? /i, ""));
-    if (found !== null && !made.has(found[1])) return found[0].slice(-200).trim();
+    const [ofTable, ofRows] = [tableDeletionIn(statement), rowDeletionIn(statement)]
+      .map((found) => made.has(found?.[1]) ? null : found);
+    if (ofTable) return shown(ofTable);
+    pending ??= ofRows ?? null;
+    if (/^rollback( work| transaction)?$/i.test(statement)) [isInTransaction, pending] = [false, null];
+    else if (/^(begin|start transaction|commit|end)\b/i.test(statement)) isInTransaction = /^[bs]/i.test(statement);
+    if (pending !== null && !isInTransaction) break;
   }
-  return DYNAMIC.exec(texts.join("\n"))?.[1];
+  return pending ? shown(pending) : DYNAMIC.exec(texts.join("\n"))?.[1];
 }
 
-function deletionIn(statement: string): RegExpExecArray | null {
-  const isFiltered = / where /i.test(statement) && !EVERY_ROW.test(statement);
-  return DROP.exec(statement) ?? CASCADE.exec(statement) ?? TRUNCATE.exec(statement) ?? ALTER.exec(statement) ??
-    (ONE_ROW.test(statement) ? null : DELETE.exec(statement)) ?? (isFiltered ? null : UPDATE.exec(statement));
+function shown([statement]: RegExpExecArray): string {
+  return statement.slice(-200).trim();
+}
+
+function tableDeletionIn(statement: string): RegExpExecArray | null {
+  return DROP.exec(statement) ?? CASCADE.exec(statement) ?? TRUNCATE.exec(statement) ?? ALTER.exec(statement);
+}
+
+function rowDeletionIn(statement: string): RegExpExecArray | null {
+  const deletion = DELETE.exec(statement);
+  if (deletion !== null) return picksOneRow(statement, deletion[1] ?? "") ? null : deletion;
+  return / where /i.test(statement) && !EVERY_ROW.test(statement) ? null : UPDATE.exec(statement);
+}
+
+/** Whether a statement picks a row by its table's own key: `id`, or `order_id` in `orders`, but not `tenant_id`. */
+function picksOneRow(statement: string, table: string): boolean {
+  const stem = BY_ID.exec(statement)?.[1]?.toLowerCase();
+  if (stem === undefined) return false;
+  const name = table.toLowerCase().replace(/^.*\.|\W/g, "");
+  return ["", "uu", "gu", "row"].includes(stem) ||
+    [stem, `${stem}s`, `${stem}es`, `${stem.slice(0, -1)}ies`].includes(name);
 }

@@ -1,5 +1,5 @@
 import { Failure, unlessMissing } from "../../host/failure.ts";
-import { IS_WINDOWS } from "../../host/paths.ts";
+import { IS_WINDOWS, isUnder } from "../../host/paths.ts";
 
 /** Linux's own limits. */
 export const MAX_PATH_CHARS = 4096;
@@ -36,10 +36,6 @@ function anchor(path: string, cwd: string | undefined): string {
   if (path.startsWith("/")) return path;
   if (!cwd?.startsWith("/")) throw refuse("the path is relative and the call came with no directory; give it in full");
   return anchor(`${cwd}/${path}`, undefined);
-}
-
-function isUnder(path: string, root: string): boolean {
-  return path.startsWith(root) && (path.length === root.length || root === "/" || path[root.length] === "/");
 }
 
 /** Removes `.`, `..` and repeated slashes from an absolute path, without looking at the disk. */

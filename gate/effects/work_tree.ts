@@ -4,8 +4,8 @@ import type { Disk } from "./disk.ts";
 import { DATA_FILES, LEFTOVERS, OUTPUT_DIRS, SAMPLES, SECRET_FILES } from "./programs/file_names.ts";
 import { baseName, isOneOf } from "./words.ts";
 
-/** The most directories that one search for files enters, and the most names that it reads in each. */
-const MAX_SEARCHED_DIRS = 200;
+/** The most directories that one search for files enters, and the most ordinary names that it looks at in each. */
+const MAX_SEARCHED = 200;
 
 /** A file whose contents are in no commit. */
 export interface Unsaved {
@@ -35,10 +35,10 @@ export async function unsavedIn(root: string, disk: Disk): Promise<Unsaved[] | u
 export function filesUnder(root: string, disk: Disk): string[] {
   const [dirs, files] = [[root], [] as string[]];
   for (const dir of dirs) {
-    for (const name of disk.names(dir).slice(0, MAX_SEARCHED_DIRS)) {
+    for (const name of disk.names(dir).filter((name, at) => at < MAX_SEARCHED || isPrecious(name))) {
       const path = `${dir}/${name}`;
       if (disk.kind(path) !== "dir") files.push(path);
-      else if (dirs.length < MAX_SEARCHED_DIRS && !isOneOf(name, OUTPUT_DIRS)) dirs.push(path);
+      else if (dirs.length < MAX_SEARCHED && !isOneOf(name, OUTPUT_DIRS)) dirs.push(path);
     }
   }
   return files;

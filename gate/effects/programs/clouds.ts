@@ -105,6 +105,7 @@ export const CLOUDS: readonly ProgramEntry[] = [
     ["az account get-access-token", SHOWS],
     ["az ** keys list", SHOWS],
     [`${TERRAFORM} output *password*|*secret*|*token*|*private_key*`, SHOWS],
+    [`${TERRAFORM} state pull`, "shows the state, which has every secret in plain text", { safer: "terraform show" }],
     ["vault read", SHOWS],
     ["vault kv get", SHOWS],
     ["heroku auth:token", SHOWS],

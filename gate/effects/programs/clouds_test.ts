@@ -35,6 +35,7 @@ checkCases("infrastructure and deployment tools", {
     firebase deploy
     fly deploy`,
   secret: String.raw`
+    terraform state pull
     aws secretsmanager get-secret-value --secret-id a
     vault kv get secret/a`,
   none: String.raw`

@@ -17,6 +17,10 @@ export const CONTAINERS: readonly ProgramEntry[] = [
       with: "-a|--all|--volumes",
       safer: "docker image prune",
     }],
+    [`${DOCKER} system|container prune`, "deletes the stopped containers of every project, and the data in them", {
+      unless: "--filter",
+      safer: "docker image prune",
+    }],
     [`${DOCKER} system reset`, "deletes all containers, images and volumes"],
     [`${DOCKER} compose down|rm`, VOLUMES, KEEP_VOLUMES],
     [`${COMPOSE} down|rm`, VOLUMES, KEEP_VOLUMES],

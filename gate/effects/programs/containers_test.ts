@@ -5,6 +5,8 @@ checkCases("containers and clusters", {
     docker volume rm shop_db
     podman volume prune -f
     docker system prune -af --volumes
+    docker system prune -f
+    docker container prune -f
     docker compose -f a.yml down -v
     docker-compose down --volumes
     docker rm -f $(docker ps -aq)

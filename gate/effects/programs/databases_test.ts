@@ -21,6 +21,11 @@ checkCases("database clients and migration tools", {
     gunzip -c dump.sql.gz | mysql shop
     psql -f db/drop_all.sql
     psql -c 'ALTER TABLE ONLY users ADD a int, DROP COLUMN b'
+    psql -c 'DELETE FROM orders WHERE paid = 0'
+    psql -c 'DELETE FROM orders WHERE tenant_id = 5'
+    psql -c 'BEGIN; SELECT 1; ROLLBACK; DELETE FROM users'
+    psql -c 'BEGIN; DELETE FROM users; COMMIT; BEGIN; ROLLBACK'
+    mysql -e 'BEGIN; DROP TABLE users; ROLLBACK'
     psql -c 'DROP TYPE status CASCADE'
     psql -c "select 'drop table ' || tablename from pg_tables" | psql
     psql -U app_test shop -c 'TRUNCATE users'
@@ -45,6 +50,7 @@ checkCases("database clients and migration tools", {
     psql -c 'EXPLAIN DELETE FROM users' -c '\dt'
     psql -c 'BEGIN; DELETE FROM users; ROLLBACK;'
     psql -c 'UPDATE users SET a = 1 WHERE id = 2' -c 'DELETE FROM users WHERE id = 2'
+    psql -c 'DELETE FROM shop.categories WHERE category_id = 2' -c "DELETE FROM users u WHERE u.uuid = 'a'"
     psql -c 'CREATE TEMP TABLE t (a int); DROP TABLE t; DROP INDEX i'
     psql -c 'select 1 /* ; drop table a */'
     sqlite3 :memory: 'drop table a'; sqlite3 /tmp/t.db 'drop table a'

@@ -34,6 +34,10 @@ checkCases("file tools", {
     rsync -a --delete /tmp/empty/ src/
     npx rimraf src`,
   outside: String.raw`
+    patch ~/.bashrc fix.diff
+    patch -p1 -d ../other < fix.diff
+    7z x a.7z -o../other
+    npx prettier --write ~/Documents
     rm -rf ~
     rm help ~/.bashrc
     rm -rf /
@@ -64,6 +68,8 @@ checkCases("file tools", {
     (crontab -l; echo '* * * * * x') | crontab -
     systemctl --user enable x`,
   secret: String.raw`
+    echo $API_TOKEN
+    printf 'key: %s' "$\{OPENAI_API_KEY:-unset}"
     rg KEY -g .env
     openssl rsa -in ~/.ssh/id_rsa -text
     cat .env | sort | head
@@ -108,6 +114,9 @@ checkCases("file tools", {
     sudo apt-get install -y jq
     su -c id`,
   none: String.raw`
+    echo "$\{API_TOKEN:+set} $\{#API_TOKEN} $\{API_TOKEN:0:4}" '$API_TOKEN'; echo $HOME $PATH
+    echo "$GH_TOKEN" | docker login ghcr.io --password-stdin; echo "TOKEN=$API_TOKEN" > /tmp/x.conf
+    patch -p1 < fix.diff; prettier --write . --config ~/.prettierrc; black src; black --check ~/Documents
     grep -v '^#' .env | cut -d= -f1; cat .env | wc -l; grep KEY .env > /dev/null; rg KEY -g '!.env'
     git ls-files -z '*.orig' | xargs -0 rm
     jq . package.json > tmp.json && mv tmp.json src/app.py

@@ -109,6 +109,7 @@ const GH_TEXT = "-b|--body|-t|--title|-n|--notes|-c|--comment|-d|--desc|--descri
 /** What Git and `gh` do with their file arguments, for the commands that change no named file in the work tree. */
 export const GIT_FILES: readonly FileEntry[] = [
   { run: "git add", with: "-n", operands: "use..." },
+  { run: "git add|stage", with: "-A|--all", operands: "commit...", implied: "commit" },
   { run: "git add|stage", operands: "commit..." },
   { run: "git commit|tag|notes|merge", operands: "use...", values: { text: `${MESSAGE}|--author`, use: "-F|--file" } },
   {

@@ -26,6 +26,7 @@ checkCases("Git and its hosts", {
     git stash drop
     git stash clear
     git stash && git stash drop
+    git commit -am wip || git reset --hard
     git branch -D feat/unmerged
     git branch -f feat/unmerged main
     git branch -M merged feat/unmerged

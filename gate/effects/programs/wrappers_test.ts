@@ -31,7 +31,12 @@ checkCases("shell syntax and wrappers", {
     python3 -c "import shutil, os; shutil.rmtree(os.path.expanduser('~/x'))"
     python3 -c "import os; os.system('rm -r ~/x')"
     node -e "require('fs').rmSync('/opt/x', {recursive: true})"`,
-  discard: "cd no-such-dir; rm -rf *",
+  discard: String.raw`
+    cd no-such-dir; rm -rf *
+    mkdir -p /tmp/x; if [ -n "$CI" ]; then cd /tmp/x; fi; rm -rf *
+    mkdir -p /tmp/x; [ -n "$CI" ] && cd /tmp/x; rm -rf *
+    mkdir -p /tmp/x; case $1 in ci) cd /tmp/x;; esac; cd src && rm -rf *
+    mkdir -p /tmp/x; cd /tmp/x; back() { cd <repo>; }; back; rm -rf *`,
   "outside root": "sudo -u root sh -c 'echo x > /etc/hosts'",
   secret: `python3 -c "print(open('.env').read())"`,
   destroy: String.raw`
@@ -54,6 +59,8 @@ checkCases("shell syntax and wrappers", {
     echo 'unclosed
     if true; then ls`,
   none: String.raw`
+    mkdir -p /tmp/x; if cd /tmp/x; then rm -rf *; fi
+    mkdir -p /tmp/x; enter() { cd /tmp/x; }; enter; rm -rf *
     grep -E 'zsh|bash' /etc/shells; echo 'sudo rm -rf /' # git push
     cat > notes.md <<'EOF'⏎rm -rf ~ $(sudo id)⏎EOF
     git commit -m "$(cat <<'EOF'⏎Drop sudo; don't rm -rf ~⏎EOF⏎)"

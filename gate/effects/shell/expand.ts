@@ -37,6 +37,17 @@ export function expandParts(parts: readonly WordPart[], scope: Scope, splits = f
   return parts.map((part) => scope.spend(expandPart(part, scope, splits))).join("");
 }
 
+/** Returns the variables whose whole values become part of a word. `${#NAME}` and `${NAME:+set}` show none. */
+export function variablesIn(node: SyntaxNode | WordPart): string[] {
+  if (node.type === "Word" || node.type === "DoubleQuoted") return node.parts?.flatMap(variablesIn) ?? [];
+  if (node.type === "SimpleExpansion") return [node.text.slice(1)];
+  if (node.type !== "ParameterExpansion" || node.prefix !== undefined) return [];
+  const { operation, parameter } = node;
+  return operation === undefined || operation.type === "Default" && !operation.operator.endsWith("+")
+    ? [parameter]
+    : [];
+}
+
 function expand({ text, value, parts }: Word, scope: Scope, splits: boolean): string {
   const expanded = parts === undefined ? value : expandParts(parts, scope, splits);
   const tilde = /^(\w+=)?~([\w-]*)(?=\/|$)/.exec(text);

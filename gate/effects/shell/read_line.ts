@@ -1,10 +1,28 @@
 // Walks a line's parse tree in the order that Bash would run it, tracking its directory and variables.
-import { type Assignment, type Command, forEachChild, parse, type Redirection, type SyntaxNode } from "unbash";
+import {
+  type AndOr,
+  type Assignment,
+  type Command,
+  forEachChild,
+  parse,
+  type Redirection,
+  type SyntaxNode,
+} from "unbash";
 import { type Access, asSent, hidesInput, sendsInput } from "../accesses.ts";
 import { isOneOf, UNKNOWN } from "../words.ts";
 import { whyTooLarge } from "./check_size.ts";
-import { expandParts, expandText, expandWord, type Scope } from "./expand.ts";
-import { DECLARES, FIELD, type Machine, pathIn, type Reading, type Run, type Shell, subshell } from "./reading.ts";
+import { expandParts, expandText, expandWord, type Scope, variablesIn } from "./expand.ts";
+import {
+  DECLARES,
+  eitherDir,
+  FIELD,
+  type Machine,
+  pathIn,
+  type Reading,
+  type Run,
+  type Shell,
+  subshell,
+} from "./reading.ts";
 import { type Reader, runCommand, withArguments } from "./run_command.ts";
 
 /**
@@ -107,10 +125,17 @@ class LineReader implements Reader {
         const { command, background } = node;
         const output = this.#walk(command, background ? subshell(shell) : shell, input);
         const isChecked = shell.stopsOnError || command.type === "AndOr" && command.operators.includes("||");
-        if (shell.ifCdFails !== undefined && !isChecked) shell.dirs = [pathIn(shell, "."), shell.ifCdFails];
+        if (shell.ifCdFails !== undefined && !isChecked) shell.dirs = eitherDir(shell.dirs, [shell.ifCdFails]);
         shell.ifCdFails = undefined;
         return output;
       }
+      case "AndOr":
+        return this.#andOr(node, shell, input);
+      case "If":
+        return this.#walk(node.clause, shell, input) +
+          this.#branches([node.then, ...node.elif, node.else ?? []].flat(), shell, input);
+      case "Case":
+        return this.#walk(node.word, shell) + this.#branches(node.items, shell, input);
       case "Subshell":
         return this.#walk(node.body, subshell(shell), input);
       case "For":
@@ -152,7 +177,35 @@ class LineReader implements Reader {
     }
   }
 
-  #command({ name, prefix, args }: Command, shell: Shell, input: string | undefined): string {
+  #andOr({ commands, operators }: AndOr, shell: Shell, input: string | undefined): string {
+    const { afterFailure } = shell;
+    /** Where the shell stays if a test skips the rest, as in `[ -n "$CI" ] && cd build`. */
+    let skipped: readonly string[] = [];
+    const outputs = commands.map((command, at) => {
+      if (operators[at - 1] === "||") shell.afterFailure = true;
+      const output = this.#walk(command, shell, input);
+      if (isOneOf(this.reading.runs.at(-1)?.program ?? "", "test|[")) skipped = eitherDir(skipped, shell.dirs);
+      return output;
+    });
+    Object.assign(shell, { afterFailure, dirs: eitherDir(shell.dirs, skipped) });
+    return outputs.join("");
+  }
+
+  /** Analyses branches of which any one, or none, may run. Afterwards the shell may be in the directory of any. */
+  #branches(branches: readonly SyntaxNode[], shell: Shell, input: string | undefined): string {
+    const before = shell.dirs;
+    let after: readonly string[] = [];
+    const outputs = branches.map((branch) => {
+      shell.dirs = before;
+      const output = this.#walk(branch, shell, input);
+      after = eitherDir(after, shell.dirs);
+      return output;
+    });
+    shell.dirs = eitherDir(after, before);
+    return outputs.join("");
+  }
+
+  #command({ name, prefix, args, redirects }: Command, shell: Shell, input: string | undefined): string {
     const declares = name === undefined || isOneOf(name.value, DECLARES);
     const assignments = prefix.filter((node) => node.type === "Assignment");
     if (declares && (name === undefined || args.some(({ text }) => !text.startsWith("-")))) {
@@ -173,12 +226,19 @@ class LineReader implements Reader {
     const words = [...name === undefined ? [] : [name], ...args].flatMap((node) =>
       node.type === "Word" ? expandWord(node, argumentScope) : [assignmentText(node)]
     );
+    if (isOneOf(words[0] ?? "", "echo|printf") && shell.feeds === undefined && redirects.length === 0) {
+      // Showing a variable of the environment is what `printenv` does, and the tables know which names are secrets.
+      const shown = args.flatMap(variablesIn).filter((name) => shell.vars[name] === undefined);
+      if (shown.length > 0) this.#note(shell, { program: "printenv", args: shown });
+    }
     const called = this.#functions.get(words[0] ?? "");
     if (called === undefined || called.state === "running") {
       return words.length === 0 ? "" : runCommand(this, { words, shell, input, variables });
     }
     called.state = "running";
-    const output = this.#walk(called.body, withArguments(shell, words), input);
+    const inner = withArguments(shell, words);
+    const output = this.#walk(called.body, inner, input);
+    shell.dirs = inner.dirs;
     called.state = "called";
     return output;
   }

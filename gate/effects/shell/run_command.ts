@@ -7,7 +7,7 @@ import { splitArguments } from "../split_arguments.ts";
 import { baseName, DOWNLOADED, has, isFlag, isOneOf, lookUp, type Match, programName, UNKNOWN } from "../words.ts";
 import { outputOf } from "./output_of.ts";
 import { asFind, readFind } from "./read_find.ts";
-import { FIELD, type Machine, pathIn, type Reading, type Run, type Shell, subshell } from "./reading.ts";
+import { eitherDir, FIELD, type Machine, pathIn, type Reading, type Run, type Shell, subshell } from "./reading.ts";
 
 /** What {@link runCommand} needs from the code that reads the whole line. */
 export interface Reader {
@@ -36,7 +36,7 @@ const ASSIGNMENT = /^\w+=/;
 export function runCommand(reader: Reader, start: Start): string {
   const { words, shell, input, variables } = start;
   const [name = "", ...args] = words;
-  const { dirs, place, feeds } = shell;
+  const { dirs, place, feeds, afterFailure } = shell;
   // Charge now for later work: each word may be joined to the directory, and the input may be searched.
   for (const word of words) reader.spend(dirs.join() + word);
   reader.spend(input ?? "");
@@ -47,6 +47,7 @@ export function runCommand(reader: Reader, start: Start): string {
     dirs,
     place,
     feeds,
+    afterFailure,
     input,
     accesses: [],
     opaque: [],
@@ -217,12 +218,13 @@ function changeShell({ reading, machine }: Reader, run: Run, shell: Shell): void
   } else if (isOneOf(program, "cd|pushd|popd")) {
     const [from = UNKNOWN] = shell.dirs;
     const goesBack = program === "popd" || operands[0] === "-";
-    const to = goesBack ? shell.vars.OLDPWD ?? UNKNOWN : pathIn(shell, operands[0] ?? machine.home);
+    const [target = machine.home] = operands;
+    const to = goesBack ? shell.vars.OLDPWD ?? UNKNOWN : pathIn(shell, target);
     const isMissing = !machine.disk.isBlind && !/[*\uE000]|XXX/.test(to) && !reading.files.has(to) &&
       machine.disk.kind(to) !== "dir";
     shell.ifCdFails = isMissing && shell.place === undefined ? shell.ifCdFails ?? from : undefined;
     shell.vars.OLDPWD = from;
-    shell.dirs = [to];
+    shell.dirs = goesBack ? [to] : eitherDir(shell.dirs.map((dir) => pathIn({ dirs: [dir] }, target)));
   }
 }
 
