@@ -8,6 +8,10 @@ const NAME = "(?:pass(?:word|wd|phrase)|(?<![a-z])pass|[_-]pwd|secret|token|cred
   "(?:api|access|account|private|secret|signing|encryption|master|license|auth)[_-]?key(?:[_-]base)?)";
 const SECRET_NAME = new RegExp(`${NAME}$|^(?:passwords|secrets|pwd|auth)$`, "i");
 
+/** Matches the end of a command that reads a secret from its input. */
+const READS_SECRET =
+  "(?:--password-stdin|--with-token|sudo -S|chpasswd|\\bpasswd|\\blogin|\\bsecrets? (?:set|put|create))\\b";
+
 /**
  * Patterns for the text just before a secret. `TOKEN= make` sets nothing, so a space after `=` counts only if there is
  * one before it too.
@@ -17,6 +21,11 @@ const SECRET_PREFIXES = [
   new RegExp(`(?:(?<![\\w-])--?[\\w-]{0,40}?${NAME}|aws_secret_access_key|_authToken) {1,8}(?!-)`, "gi"),
   /\b(?:password|identified by) {1,8}(?=')|[?&](?:key|sig|signature|x-amz-signature)=/gi,
   /\b(?:(?:mysql\w*|mariadb)\b[^\n;|&]{0,200}? -p|(?:sshpass|login|mongo\w*)\b[^\n;|&]{0,200}? -p {1,8})/g,
+  new RegExp(
+    `\\b(?:echo|printf) (?:-[ne]{1,2} |["']?%s(?:\\\\n)?["']? )?(?=[^\\n;|&]{1,512}\\|[^\\n;|&]{0,200}?${READS_SECRET})`,
+    "g",
+  ),
+  new RegExp(`${READS_SECRET}[^\\n;|&<]{0,200}<<< {0,8}`, "g"),
   /\bredis-cli\b[^\n;|&]{0,200}? -a {1,8}/g,
   /\bcurl\b[^\n;|&]{0,400}? (?:-u|--user|--proxy-user)[ =]{0,8}["']?[\w.@+-]{0,128}:/g,
 ];
@@ -40,7 +49,7 @@ const SECRET_FORMATS = [
 
 /** A quick pre-check. Most texts contain none of these, and need no further search. */
 const HINT =
-  /pass|pwd|secret|token|cred|auth|cookie|key|identified|sig|bearer|:\/\/[^\s:/@'"]{0,256}:|mysql|mariadb|login|mongo|redis|curl|gh[pousr]_|_pat_|glpat|npm_|pypi-|hf_|[sr]k[-_]|whsec|xox|xapp|AIza|ya29|hvs\.|dop_|SG\.|A[KS]IA|eyJ|slack/i;
+  /pass|pwd|secret|token|cred|auth|cookie|key|identified|sig|bearer|:\/\/[^\s:/@'"]{0,256}:|mysql|mariadb|login|sudo|mongo|redis|curl|gh[pousr]_|_pat_|glpat|npm_|pypi-|hf_|[sr]k[-_]|whsec|xox|xapp|AIza|ya29|hvs\.|dop_|SG\.|A[KS]IA|eyJ|slack/i;
 const BARE_WORD = /(?:[^\s"'`;&|<>()\\]|\\[^\s"'`])*/y;
 const SUBSTITUTION = /\$[({]|`/;
 const VARIABLE = /^\$[A-Z_][A-Z0-9_]*$/;

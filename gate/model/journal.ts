@@ -42,8 +42,11 @@ export interface JournalEntry {
   readonly does?: string[];
   /** The paths of the values in which something was masked, such as `args.headers.Authorization`. */
   readonly masked?: string[];
-  /** The values that were cut. Each digest is of the salt followed by the whole value: its text, or else its JSON. */
-  readonly cut?: { path: string; length: number; digest: string }[];
+  /**
+   * The values that were cut, each with its length in characters or members. A text also has the digest of the salt
+   * followed by the whole of it, unless a secret was found in it, which the digest would let someone guess.
+   */
+  readonly cut?: { path: string; length: number; digest?: string }[];
   /**
    * What an audit needs to match the entry to the digest of the review that the call used. Set only if nothing was
    * masked or cut, because it would let a masked secret be guessed.
@@ -161,7 +164,7 @@ class Scrubber {
     let label: Json | undefined = isList ? undefined : Reflect.get(value, "name") ?? Reflect.get(value, "key");
     for (const key of isList ? value.keys() : Object.keys(value)) {
       if (this.#valuesLeft <= 0) {
-        this.#noteCut(path, JSON.stringify(value));
+        this.#noteCut(path, isList ? value.length : Object.keys(value).length);
         break;
       }
       const member = Reflect.get(value, key);
@@ -199,7 +202,7 @@ class Scrubber {
     if (kept !== "") this.#noteMasked(path);
     kept += text.slice(at, end);
     if (end === text.length) return kept;
-    this.#noteCut(path, text);
+    this.#noteCut(path, text.length, spans.length === 0 ? text : undefined);
     return `${kept}…`;
   }
 
@@ -207,8 +210,8 @@ class Scrubber {
     if ((this.masked ??= []).length < MAX_NOTES) this.masked.push(path.slice(0, MAX_NAME_CHARS));
   }
 
-  #noteCut(path: string, whole: string): void {
+  #noteCut(path: string, length: number, text?: string): void {
     if ((this.cut ??= []).length >= MAX_NOTES) return;
-    this.cut.push({ path: path.slice(0, MAX_NAME_CHARS), length: whole.length, digest: digest(this.#salt + whole) });
+    this.cut.push({ path: path.slice(0, MAX_NAME_CHARS), length, digest: text && digest(this.#salt + text) });
   }
 }
