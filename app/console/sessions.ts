@@ -16,11 +16,11 @@ export interface Visitor {
 export class Sessions {
   readonly #byHash = new Map<string, Visitor & { endsAtMs: number }>();
 
-  /** Starts a session, and returns its token. With `replacing`, it ends that one and keeps its end time. */
+  /** Starts a session, and returns its token. With `replacing`, it ends that one, and keeps its end time if it is live. */
   open(visitor: Visitor, replacing = ""): string {
+    for (const [hash, old] of this.#byHash) if (Date.now() >= old.endsAtMs) this.#byHash.delete(hash);
     const endsAtMs = this.#byHash.get(sha256Hex(replacing))?.endsAtMs ?? Date.now() + SESSION_MS;
     this.close(replacing);
-    for (const [hash, old] of this.#byHash) if (Date.now() >= old.endsAtMs) this.#byHash.delete(hash);
     const token = randomHex(32);
     this.#byHash.set(sha256Hex(token), { ...visitor, endsAtMs });
     return token;
