@@ -2,6 +2,7 @@
 import { Gate } from "../gate/admit/gate.ts";
 import { MemoryBackend } from "../gate/store/memory_backend.ts";
 import { type GateSettings, gateSettings, storeName } from "../gate/store/settings.ts";
+import { refuseLostStore } from "../gate/store/sqlite/open_sqlite.ts";
 import { Store } from "../gate/store/store.ts";
 import { Failure, unlessMissing } from "../host/failure.ts";
 import { openGate } from "./open_gate.ts";
@@ -13,12 +14,7 @@ import { openGate } from "./open_gate.ts";
 export async function findGate(given: Partial<GateSettings> = {}): Promise<Gate | undefined> {
   const { storeUrl, dbPath, eventsPath } = gateSettings(given);
   if (storeUrl === undefined && isAbsent(dbPath)) {
-    if (!unlessMissing(() => Deno.statSync(eventsPath))?.size) return undefined;
-    const advice = "bring it back with `heddle gate restore`, or move that file away to start afresh";
-    throw new Failure(
-      "store_unavailable",
-      `'${eventsPath}' holds evidence but the store '${dbPath}' is gone; ${advice}`,
-    );
+    return void refuseLostStore({ dbPath, eventsPath });
   }
   return await openGate(given, { existing: true }).catch((error) => {
     if (error instanceof Failure && error.code === "not_found") return undefined;

@@ -5,7 +5,7 @@ import type { InspectScope } from "../gate/adapters/hooks/inspect_call.ts";
 import type { HookEvent } from "../gate/adapters/hooks/parse_event.ts";
 import type { Place } from "../gate/adapters/hooks/place_finder.ts";
 import { Gate } from "../gate/admit/gate.ts";
-import { absolute, type Env, processEnv } from "../host/paths.ts";
+import { absolute, processEnv, withSomeHome } from "../host/paths.ts";
 import { matches } from "../host/pattern.ts";
 import { settingsFrom } from "../shuttle/shuttle.ts";
 import { type HookSidecar, openHookGate } from "./open_hook_gate.ts";
@@ -44,7 +44,7 @@ export async function runHook(event: HookEvent, setup: HookSetup): ReturnType<ty
 export function hookScope(cwd: string, setup: Pick<HookSetup, "commandNames"> & Partial<HookSetup>): InspectScope {
   const { sidecar, commandNames, settingsFile } = setup;
   // A user with no home has nothing under it to guard, which is no reason to fail.
-  const env: Env = (name) => processEnv(name) ?? (name === "HOME" ? "/nonexistent" : undefined);
+  const env = withSomeHome(processEnv);
   const { stateDir, keyDir } = settingsFrom(env);
   const place = (contains: Place["contains"], path?: string): Place[] =>
     path ? [{ contains, path: absolute(path) }] : [];

@@ -2,7 +2,7 @@ import { audit } from "../app/audit/audit.ts";
 import { describeAudit } from "../app/audit/describe_audit.ts";
 import { print, printable, printJson } from "../host/output.ts";
 import { progress } from "../host/progress.ts";
-import { defineCommand } from "./command.ts";
+import { defineCommand, UsageError } from "./command.ts";
 import { jsonFlag, optional, text, toggle } from "./flags.ts";
 import { readTrust, trustFlags } from "./read_trust.ts";
 
@@ -19,6 +19,7 @@ export default defineCommand({
     json: jsonFlag,
   },
   async run({ dir, keys, against, local: isLocal, json }) {
+    if (isLocal && dir !== undefined) throw new UsageError("--local checks this machine's log, so it takes no bundle");
     const options = { progress, ...await readTrust({ keys, against }) };
     const report = dir === undefined
       ? await audit({ ...options, isLocal })

@@ -29,3 +29,8 @@ export function overlap(one: string, other: string): boolean {
   return (head.startsWith(otherHead) || otherHead.startsWith(head)) &&
     (tail.endsWith(otherTail) || otherTail.endsWith(tail));
 }
+
+/** Folds the case of text. Converting to upper case first also folds the long s and the Kelvin sign. */
+export function foldCase(text: string): string {
+  return text.toUpperCase().toLowerCase();
+}

@@ -79,3 +79,8 @@ export function syncDir(path: string): void {
   using dir = Deno.openSync(path);
   dir.syncSync();
 }
+
+/** Lists the names in a directory. One that does not exist has none. */
+export function namesIn(dir: string): string[] {
+  return unlessMissing(() => Array.from(Deno.readDirSync(dir), ({ name }) => name)) ?? [];
+}

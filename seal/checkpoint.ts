@@ -1,6 +1,7 @@
 import { Failure } from "../host/failure.ts";
-import { isPublicKey, type SigningKey, verifySignature } from "./ed25519.ts";
+import { isPublicKey, type SigningKey } from "./ed25519.ts";
 import { canonical, isObject, type Json, parseStrict } from "./json.ts";
+import { isSelfSigned, signDocument } from "./signed_document.ts";
 
 /** The end of one hash chain: the chain's id, its number of records, and the hash of the last. */
 export type ChainHead = { id: string; records: number; head: string };
@@ -27,22 +28,17 @@ export type Checkpoint = {
 const TYPE = "heddle-checkpoint";
 const VERSION = 1;
 
-function message(statement: object): string {
-  return `${TYPE}-v${VERSION}|${canonical({ ...statement, signature: undefined })}`;
-}
-
 /** Signs a checkpoint. */
-export async function signCheckpoint(
+export function signCheckpoint(
   facts: Pick<Checkpoint, "at" | "gate" | "workflows">,
   key: SigningKey,
 ): Promise<Checkpoint> {
-  const statement = { type: TYPE, version: VERSION, ...facts, definitions: "signed", key: key.publicKey } as const;
-  return { ...statement, signature: await key.sign(message(statement)) };
+  return signDocument(TYPE, { ...facts, definitions: "signed" } as const, key);
 }
 
 /** Whether a checkpoint was signed by the key that it names. */
 export function isCheckpointValid(checkpoint: Checkpoint): Promise<boolean> {
-  return verifySignature(checkpoint.key, message(checkpoint), checkpoint.signature);
+  return isSelfSigned(checkpoint);
 }
 
 /**

@@ -1,4 +1,4 @@
-// A JSON object that carries its signer's key and signature: an acknowledgement, a boundary or a segment's manifest.
+// A JSON object that carries its signer's key and signature, such as a checkpoint, a boundary or a segment's manifest.
 import * as v from "valibot";
 import { type SigningKey, verifySignature } from "./ed25519.ts";
 import { canonical, parseStrict } from "./json.ts";
@@ -15,9 +15,18 @@ function message(document: { type: string }): string {
 }
 
 /** Signs some fields as a document of a type. The type is signed too, so that one cannot pass for another. */
-export async function signDocument<T extends object>(type: string, fields: T, key: SigningKey): Promise<T & Signed> {
+export async function signDocument<Type extends string, T extends object>(
+  type: Type,
+  fields: T,
+  key: SigningKey,
+): Promise<T & Signed & { type: Type }> {
   const document = { type, version: VERSION, ...fields, key: key.publicKey };
   return { ...document, signature: await key.sign(message(document)) };
+}
+
+/** Whether a document was signed by the key that it names. */
+export function isSelfSigned(document: Signed): Promise<boolean> {
+  return verifySignature(document.key, message(document), document.signature);
 }
 
 /**
@@ -32,7 +41,7 @@ export async function readDocument<S extends v.GenericSchema>(
   try {
     const document = parseStrict(text);
     if (!v.is(SIGNED, document) || document.type !== type || !v.is(schema, document)) return undefined;
-    return await verifySignature(document.key, message(document), document.signature) ? document : undefined;
+    return await isSelfSigned(document) ? document : undefined;
   } catch {
     return undefined;
   }

@@ -85,11 +85,7 @@ export function sandbox(extraEnv = {}) {
 
   async function dispose() {
     for (const child of children) {
-      try {
-        child.kill("SIGKILL");
-      } catch {
-        // It has ended already.
-      }
+      killIfRunning(child);
       await child.status;
     }
     Deno.removeSync(dir, { recursive: true });
@@ -106,5 +102,14 @@ export async function eventually(probe, timeoutMs = 20_000) {
     if (found) return found;
     assert.ok(performance.now() < deadline, `still false after ${timeoutMs} ms: ${probe}`);
     await new Promise((resolve) => setTimeout(resolve, 20));
+  }
+}
+
+/** Sends SIGKILL to a child, which may have ended by itself at any moment. */
+export function killIfRunning(child) {
+  try {
+    child.kill("SIGKILL");
+  } catch {
+    // It has ended already.
   }
 }

@@ -1,5 +1,6 @@
 // Installs the program in dist/ under a prefix, from where it runs without the checkout and without Deno.
 import { parseArgs } from "node:util";
+import { ASSET_FILES } from "../app/console/assets.ts";
 import { Failure, unlessMissing } from "../host/failure.ts";
 import { write } from "../host/output.ts";
 import { absolute, expandHome, IS_WINDOWS } from "../host/paths.ts";
@@ -14,8 +15,9 @@ const BUILD_NAME = /^\d+\.\d+\.\d+-[0-9a-f]{12}$/;
 
 /** Copies the build, atomically, into a directory named for its content. Returns that directory. */
 function placeBuild(home: string): string {
-  // Each chunk is named for its content, and main.js leads to them all.
-  const digest = sha256Hex(Deno.version.deno + Deno.readTextFileSync(`${DIST}/lib/main.js`));
+  // Each chunk is named for its content, and main.js leads to them all. The console's files have fixed names.
+  const texts = ["main.js", ...Object.values(ASSET_FILES)].map((name) => Deno.readTextFileSync(`${DIST}/lib/${name}`));
+  const digest = sha256Hex(Deno.version.deno + texts.join("\0"));
   const dir = `${home}/${VERSION}-${digest.slice(0, 12)}`;
   Deno.mkdirSync(home, { recursive: true });
   if (unlessMissing(() => Deno.statSync(dir)) === undefined) {

@@ -35,7 +35,10 @@ export class Findings {
     return (problem, identity = problem) => {
       const id = sha256Hex(`${part} ${identity}`);
       if (this.acknowledgedIds.has(id)) return true;
-      if (this.count++ < MAX_LISTED) this.listed.push({ part, problem });
+      // Each part lists its first finding, so that one with many cannot hide that another has any.
+      if (this.count++ < MAX_LISTED || !this.listed.some((found) => found.part === part)) {
+        this.listed.push({ part, problem });
+      }
       this.#onEach?.({ id, part, problem });
       return this.#onEach !== undefined;
     };

@@ -70,6 +70,12 @@ export class PolicyHistory {
         for (const history of this.#terms.values()) {
           history.push([seq, valueAt(history, payload.backup_seq ?? 0) ?? NO_TERMS]);
         }
+        // It also drops each `unbind` since the backup, so the last binding applies again.
+        for (const history of this.#bindings.values()) {
+          const backupSeq = payload.backup_seq ?? seq;
+          const bound = history.findLast(([from, binding]) => from > backupSeq && binding !== undefined);
+          history.push([seq, bound?.[1] ?? valueAt(history, backupSeq)]);
+        }
     }
   }
 

@@ -4,7 +4,7 @@ import type { AgentGate } from "../../gate/admit/agent_gate.ts";
 import type { Gate } from "../../gate/admit/gate.ts";
 import { type GateSettings, gateSettings } from "../../gate/store/settings.ts";
 import { Failure, unlessMissing } from "../../host/failure.ts";
-import type { Env } from "../../host/paths.ts";
+import { type Env, withSomeHome } from "../../host/paths.ts";
 import type { RunLog } from "../../shuttle/log/run_log.ts";
 import type { Shuttle } from "../../shuttle/shuttle.ts";
 
@@ -65,7 +65,7 @@ export function gateFinder(env: Env): { find(): Promise<Gate | undefined> } & Di
 /** Returns the settings of the environment's gate, or `undefined` if its store is missing or is still DeadBolt's. */
 function existingGate(env: Env): GateSettings | undefined {
   // With no home there is no default store, and shuttle's own variables are enough to run workflows.
-  const settings = gateSettings({}, (name) => env(name) ?? (name === "HOME" ? env("USERPROFILE") ?? "/-" : undefined));
+  const settings = gateSettings({}, withSomeHome(env));
   const { storeUrl, dbPath } = settings;
   if (storeUrl !== undefined) return settings;
   return unlessMissing(() => Deno.statSync(dbPath)) === undefined || isDeadbolts(dbPath) ? undefined : settings;

@@ -1,6 +1,6 @@
 // Finds the log that a binding or a pin (a "tie") refers to, even if the log has since been moved.
 import { isPin, type RunFacts, type Tie } from "../../gate/decide/bound_run.ts";
-import type { Env } from "../../host/paths.ts";
+import { type Env, withSomeHome } from "../../host/paths.ts";
 import { fateOf, hasOpenLog } from "../../shuttle/log/file/closed_log.ts";
 import type { RunLog } from "../../shuttle/log/run_log.ts";
 import { recordHash } from "../../shuttle/model/seal_record.ts";
@@ -32,7 +32,7 @@ export class TiedLogs implements Disposable {
 
   constructor(env: Env, { readOnly = false, storeUrl = env("HEDDLE_STORE") } = {}) {
     // A service may have no home, and then has no key directory unless one is named.
-    this.settings = settingsFrom((name) => env(name) ?? (name === "HOME" ? env("USERPROFILE") ?? "/-" : undefined));
+    this.settings = settingsFrom(withSomeHome(env));
     this.#storeUrl = storeUrl || undefined;
     this.#readOnly = readOnly;
   }

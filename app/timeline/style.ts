@@ -20,7 +20,7 @@ pre { font: var(--mono); white-space: pre-wrap; margin: 0; padding: 12px; backgr
 .figures div { background: var(--card); border-radius: 6px; padding: 8px 16px; font-size: 13px }
 .figures b { display: block; font-size: 21px }
 .allow b, .active, .verified { color: var(--allow) } .deny b, .killed, .failed { color: var(--deny) }
-.control b, .paused, .consistent { color: var(--control) } .approval b { color: var(--approval) } .step b { color: var(--step) }
+.control b, .paused, .consistent, .partial { color: var(--control) } .approval b { color: var(--approval) } .step b { color: var(--step) }
 .lease { border-left: 2px solid var(--line); padding: 1px 10px }
 summary { cursor: pointer; padding: 4px 0 }
 svg { overflow: visible; margin-left: 12px; max-width: 100%; height: auto; font: var(--mono); text-anchor: middle; dominant-baseline: central }

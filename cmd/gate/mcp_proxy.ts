@@ -34,7 +34,7 @@ export default defineCommand({
   examples: [
     "mcp-proxy --agent coder -- npx -y @modelcontextprotocol/server-filesystem /srv/repo",
     "mcp-proxy --agent coder --url https://mcp.example.com/mcp --headers example.headers",
-    "mcp-proxy --agent coder --listen 127.0.0.1:9783 -- ./server",
+    "mcp-proxy --agent coder --listen 127.0.0.1:9784 -- ./server",
   ],
   flags: {
     ...agentFlags,

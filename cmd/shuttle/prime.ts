@@ -1,5 +1,5 @@
 import { print, printable, printJson } from "../../host/output.ts";
-import { processEnv } from "../../host/paths.ts";
+import { processEnv, withSomeHome } from "../../host/paths.ts";
 import { readWatermark, WATERMARK_FILE } from "../../shuttle/graph/upstream_files.ts";
 import { PRIMER_HEADINGS, primerText } from "../../shuttle/runs/primer.ts";
 import {
@@ -76,8 +76,7 @@ function findHeading(prefix: string): string {
 
 function summarise(given: { stateDir?: string; keyDir?: string; agent?: string }, name: string): Summary {
   // With no home there is no state, which is no reason to fail.
-  const env = (variable: string): string | undefined =>
-    processEnv(variable) ?? (variable === "HOME" ? processEnv("USERPROFILE") ?? "/nonexistent" : undefined);
+  const env = withSomeHome(processEnv);
   const { stateDir, keyDir } = settingsFrom(env, given);
   const path = `${stateDir}/runs.jsonl`;
   const local = surveyLog(path);

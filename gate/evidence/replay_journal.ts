@@ -1,8 +1,11 @@
 // Tries a policy file on the calls in the journal. Each call goes to two gates in memory, one with the policy in force
 // and one with the file applied, so that any difference is caused by the file and not by a kill, an answer or the
 // clock.
+import { completeEffects } from "../admit/complete_effects.ts";
 import { Gate } from "../admit/gate.ts";
+import { toolUse } from "../effects/tool_use.ts";
 import type { Call } from "../model/call.ts";
+import { effectNames } from "../model/effect.ts";
 import type { GateEvent } from "../model/events.ts";
 import { isWhole, type JournalEntry, MAX_NOTES } from "../model/journal.ts";
 import { blankLease } from "../model/lease.ts";
@@ -96,20 +99,32 @@ async function judge(
   { payload: { agent_id: agentId, tool } }: GateEvent<"decision">,
   entry: JournalEntry,
 ): Promise<{ was: Verdict; is: Verdict } | keyof Replay["unjudged"]> {
-  for (const gate of gates) {
-    const rules = await gate.control((ledger) => rulesOver(ledger, agentId));
-    if (!isWhole(entry) && rules.some((rule) => covers(rule, tool) && needsWhatIsLost(rule, entry))) {
-      return "masked_or_cut";
-    }
+  const [oldRules = [], newRules = []] = await Promise.all(
+    gates.map((gate) => gate.control((ledger) => rulesOver(ledger, agentId))),
+  );
+  if (
+    !isWhole(entry) && [...oldRules, ...newRules].some((rule) => covers(rule, tool) && needsWhatIsLost(rule, entry))
+  ) {
+    return "masked_or_cut";
   }
   const { args, cwd, dest, mcp } = entry;
   // The work tree has changed since, so use the effects that were found at the time.
   const effects = entry.effects?.map((name) => ({ name, targets: [], does: "" }));
-  const call: Call = { agentId, tool, arguments: args, cwd, dest, mcp, effects };
+  const call = await withoutOwnEffects({ agentId, tool, arguments: args, cwd, dest, mcp, effects }, oldRules);
   const [was, is] = [await gates[0].admit(call), await gates[1].admit(call)];
   return [was, is].some((verdict) => verdict.decision === "deny" && OF_A_RUN.test(verdict.rule))
     ? "governed_by_run"
     : { was, is };
+}
+
+/** Takes out the effects that a call had only from the `programs` of some rules. Each gate adds its own again. */
+async function withoutOwnEffects(call: Call, rules: readonly Rule[]): Promise<Call> {
+  const [programs, use] = [rules.flatMap((rule) => rule.programs ?? []), toolUse(call.tool, call.arguments)];
+  if (programs.length === 0 || use === undefined) return call;
+  const namesWith = async (effects: Call["effects"], table: typeof programs): Promise<Set<string>> =>
+    new Set(effectNames((await completeEffects({ ...call, effects }, use, table)).effects ?? []));
+  const own = (await namesWith([], programs)).difference(await namesWith(undefined, []));
+  return { ...call, effects: call.effects?.filter(({ name }) => !own.has(name)) };
 }
 
 /** Whether a rule could read a part of a call that was masked or cut. */

@@ -108,6 +108,9 @@ function onReplaced<T>(dbPath: string, work: (db: DatabaseSync) => T): { result:
   } catch (error) {
     // A store that is too damaged to open is what a restore is for.
     if (error instanceof Failure) throw error;
+    if (/disk is full/.test(messageOf(error))) {
+      throw new Failure("store_unavailable", "the disk is full; nothing was restored");
+    }
     return undefined;
   }
 }

@@ -4,7 +4,7 @@
 // |------------------------------------------|-----------------------------------------------------------|
 // | kill, pause, clip, halt, a revocation    | Is applied again                                          |
 // | An allow, a consumed grant, spend        | Uses up the approval or grant, and is charged again       |
-// | An allow under a per-visit limit         | Is counted against that visit again                       |
+// | An allow under a limit                   | Is counted against its period or its visit again          |
 // | A new lease, grant or credential         | Comes back unusable, so that its id or nonce stays taken  |
 // | bind                                     | Is applied again; and pauses an agent that it moves       |
 // | A run's head or cancel, an admitted move | Is remembered again, so that the run still verifies       |
@@ -19,16 +19,17 @@ import { bindingOf, countVisits, knownRun, putBinding } from "../controls/bindin
 import { displaceCall } from "../controls/calls.ts";
 import { requireExact } from "../controls/grants.ts";
 import { restorePin } from "../controls/pins.ts";
-import { dropReview } from "../controls/reviews.ts";
 import { detachSegments, toSegment } from "../controls/segments.ts";
 import { charge } from "../controls/spend.ts";
 import { kill, pause, putClip, setHalted } from "../controls/stop.ts";
+import { countCall, rateId } from "../decide/rate.ts";
 import type { GateEvent, PayloadOf } from "../model/events.ts";
 import { blankLease } from "../model/lease.ts";
 import { toMoney } from "../model/money.ts";
 import { grantId, type Lease } from "../model/rows.ts";
+import { covers } from "../model/rule.ts";
 import type { Ledger } from "../store/ledger.ts";
-import { leaseOf } from "../store/lineage.ts";
+import { leaseOf, lineageOf } from "../store/lineage.ts";
 
 /** Applies whatever one later event restricted. Agents whose settings it changed are added to `toPause`. */
 export function replayRestriction(ledger: Ledger, event: GateEvent, toPause: Set<string>): void {
@@ -156,11 +157,23 @@ function replayDecision(ledger: Ledger, lease: Lease, payload: PayloadOf<"decisi
   const { outcome, tool, cost_usd, call_id, displaced_to } = payload;
   if (outcome !== "allow") return;
   ledger.put("lease", { ...lease, approvals: lease.approvals.filter((approved) => approved !== tool) });
-  for (const review of ledger.owned("review", lease.id)) dropReview(ledger, review);
+  countAgainstLimits(ledger, lease, tool);
   if (cost_usd !== undefined) charge(ledger, lease.id, toMoney(Number(cost_usd)));
   if (call_id === undefined) return;
   if (displaced_to !== undefined) displaceCall(ledger, call_id, displaced_to);
   ledger.put("call", { id: call_id, agentId: lease.id, tool, admittedAt: ledger.now });
+}
+
+/** Counts an allowed call against each rate limit over its tool. Evidence does not say which effects it had. */
+function countAgainstLimits(ledger: Ledger, lease: Lease, tool: string): void {
+  for (const { id: agentId, rulesId = "" } of lineageOf(ledger, lease.id)) {
+    for (const rule of ledger.get("rules", rulesId)?.rules ?? []) {
+      if (rule.limit === undefined || rule.effects !== undefined || !covers(rule, tool)) continue;
+      const id = rateId(agentId, rule.id);
+      const counted = countCall(ledger.get("rate", id) ?? { id, calls: [] }, rule.limit, ledger.nowMs);
+      if (counted !== undefined) ledger.put("rate", counted);
+    }
+  }
 }
 
 function voidGrant(

@@ -8,7 +8,7 @@ import type { DefineRecord } from "../model/record.ts";
 import { checkValue } from "../model/record_value.ts";
 import type { ReadRules } from "../model/rule_needs.ts";
 import { definitionSeal } from "../model/seal_record.ts";
-import { toWorkflow, type Workflow } from "../model/workflow.ts";
+import { statesOf, toWorkflow, type Workflow } from "../model/workflow.ts";
 import { approvalProblem } from "./approval_problem.ts";
 import { checkFieldLists, checkFields, checkStateRules } from "./check_fields.ts";
 import { checkKeys } from "./check_keys.ts";
@@ -161,10 +161,6 @@ function checkEdges({ edges, terminal, edgesFrom }: Workflow, breach: Refuse): v
     if (unknown === undefined) return;
     breach([...path, "not_by"], `step '${step}' not_by '${unknown}' is not one of its steps${suggest(unknown, steps)}`);
   });
-}
-
-function statesOf({ initial, terminal, edges }: Workflow): Set<string> {
-  return new Set([initial, ...edges.flatMap(({ from, to }) => [from, to]), ...terminal]);
 }
 
 function checkStates(workflow: Workflow, breach: Refuse): void {

@@ -1,6 +1,6 @@
 import { describeFields } from "../model/fields.ts";
 import type { Run } from "../model/run.ts";
-import type { Edge, Workflow } from "../model/workflow.ts";
+import { type Edge, statesOf, type Workflow } from "../model/workflow.ts";
 
 /**
  * Draws a workflow as a Mermaid state diagram. Given a run, it marks the visited and current states, and shows the
@@ -8,7 +8,7 @@ import type { Edge, Workflow } from "../model/workflow.ts";
  */
 export function diagram(workflow: Workflow, run?: Run): string {
   const { initial, edges, terminal } = workflow;
-  const states = [...new Set([initial, ...edges.flatMap(({ from, to }) => [from, to]), ...terminal])];
+  const states = [...statesOf(workflow)];
   // Names go only into labels, so none can be read as Mermaid's own syntax.
   const ids = new Map(states.map((state, at) => [state, `s${at}`]));
   const lines = [

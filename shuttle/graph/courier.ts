@@ -1,6 +1,6 @@
 // The last step of an export: puts facts into their windows, with the definitions that they refer to.
 import { isoSecond } from "../../host/clock.ts";
-import type { Graph, GraphEntry as GraphEntry, Windows } from "../../quipu/graph.ts";
+import type { Graph, GraphEntry, Windows } from "../../quipu/graph.ts";
 import { isIri } from "../../quipu/iri.ts";
 import { type Nodes, objectKind, statements } from "../../quipu/vocabulary.ts";
 import { parseTimeMs } from "../model/times.ts";

@@ -1,8 +1,8 @@
 // Records which windows are frozen, as files, so that `start` needs neither a graph nor a database. frozen/MONTH/
 // contains one file for each destination where that window is frozen. With a shared log, only the embedded graph uses
 // these files, and servers are listed in a note that every host reads.
-import { Failure, unlessMissing } from "../../host/failure.ts";
-import { makePrivateDir, writePrivate } from "../../host/private_files.ts";
+import { Failure } from "../../host/failure.ts";
+import { makePrivateDir, namesIn, writePrivate } from "../../host/private_files.ts";
 import { FROZEN_NOTE } from "../log/run_log.ts";
 import type { Shuttle } from "../shuttle.ts";
 
@@ -16,10 +16,6 @@ type Frozen = Record<string, readonly string[]>;
 
 function marksOf(stateDir: string, month: string): string[] {
   return namesIn(`${stateDir}/frozen/${month}`).filter((name) => !name.endsWith(".tmp")).map(decodeURIComponent);
-}
-
-function namesIn(dir: string): string[] {
-  return unlessMissing(() => Array.from(Deno.readDirSync(dir), (entry) => entry.name)) ?? [];
 }
 
 /**

@@ -54,7 +54,7 @@ export async function signatureCheck(shuttle: Shuttle, graph: Graph): Promise<Si
       ? await shuttle.log.versions.withDigest(definition, seal?.definition ?? "")
       : undefined;
     return workflow && await vouched.getOrInsertComputed(
-      workflow.digest,
+      `${workflow.digest} ${await shuttle.log.versions.placesOf(workflow, seq)}`,
       () => requireVouched(shuttle.log, workflow, seq).then(() => undefined, messageOf),
     );
   }

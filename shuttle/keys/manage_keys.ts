@@ -1,6 +1,6 @@
 import { Failure, unlessMissing } from "../../host/failure.ts";
 import { parentOf } from "../../host/paths.ts";
-import { makePrivateDir, writePrivate } from "../../host/private_files.ts";
+import { makePrivateDir, namesIn, writePrivate } from "../../host/private_files.ts";
 import { importSigningKey, isPublicKey, privateKeyPem } from "../../seal/ed25519.ts";
 import { readKeyFile } from "../../seal/key_file.ts";
 import { randomHex } from "../../seal/sha256.ts";
@@ -86,10 +86,6 @@ async function retiredKeys(keyDir: string): Promise<Registration[]> {
     if (stem && old) kept.push({ agent: agentOfKeyFile(stem), key: old.publicKey });
   }
   return kept;
-}
-
-function namesIn(dir: string): string[] {
-  return unlessMissing(() => Array.from(Deno.readDirSync(dir), ({ name }) => name)) ?? [];
 }
 
 /** A public key that this machine knows of. Only a person can confirm that it is the agent's. */

@@ -118,3 +118,8 @@ function texts(value: Json | undefined): string[] {
 function textOf(value: Json | undefined): string {
   return typeof value === "string" ? value : JSON.stringify(value ?? null);
 }
+
+/** Returns every state that a workflow names, starting with the initial one. */
+export function statesOf({ initial, terminal, edges }: Workflow): Set<string> {
+  return new Set([initial, ...edges.flatMap(({ from, to }) => [from, to]), ...terminal]);
+}

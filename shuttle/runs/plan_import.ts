@@ -1,6 +1,6 @@
 import { Failure, messageOf } from "../../host/failure.ts";
 import { asText, canonical, isObject, type JsonObject } from "../../seal/json.ts";
-import { checkDefinition } from "../definition/check_definition.ts";
+import { checkDefinition, checkRulesOf } from "../definition/check_definition.ts";
 import { requireVouched, sealDefinition } from "../definition/vouch.ts";
 import { nextHead } from "../log/index_line.ts";
 import type { LogHead } from "../log/run_log.ts";
@@ -96,10 +96,10 @@ export async function planImport(shuttle: Shuttle, request: ImportRequest, publi
 }
 
 /**
- * Matches a line that might fail `checkValue`, which is expensive. A short line with no escape, exponent or deep
+ * Matches a line that might fail `checkValue`, which is expensive. A short line with no escape, huge number or deep
  * nesting cannot fail it.
  */
-const MAY_BE_UNRECORDABLE = /\\u|\de|\[|\{.*\{.*\{/i;
+const MAY_BE_UNRECORDABLE = /\\u|\de|\d{300}|\[|\{.*\{.*\{/i;
 
 function parseInput(text: string): JsonObject {
   const input = text === "{" || text.startsWith("[") ? undefined : parseRecordable(text);
@@ -137,6 +137,7 @@ async function planDefine(job: Job, input: JsonObject): Promise<void> {
   const earlier = plan.defined.get(name);
   if (earlier !== undefined && isSame(earlier)) return;
   const { record, warnings } = checkDefinition({ value: input });
+  await checkRulesOf(record, { value: input }, job.shuttle.readRules);
   checkTime(job, input);
   warnings.forEach((warning) => plan.warnings.add(warning));
   // A plain definition stays unsealed at its position in the file, as with shuttle, unless it is already at the front.

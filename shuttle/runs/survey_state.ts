@@ -73,7 +73,7 @@ class Tally {
       this.#runs.set(asText(id), { terminals: this.#terminals.get(asText(definition)) ?? [], isOpen: true });
     } else if (type === "transition" && run !== undefined) run.isOpen = !run.terminals.includes(to);
     else if (type === "cancel" && run !== undefined) run.isOpen = false;
-    else return type === "key";
+    else return type === "key" || type === "void";
     return true;
   }
 

@@ -6,6 +6,7 @@ import { approveAction } from "../../gate/controls/grants.ts";
 import { clip, kill } from "../../gate/controls/stop.ts";
 import { fingerprintOf } from "../../gate/model/exact_action.ts";
 import { sleep, withTimeout } from "../../host/clock.ts";
+import { killIfRunning } from "../sandbox.ts";
 import { auditBox, DAY, edit, ON_SQLITE, REVIVE } from "./audit_box.ts";
 import { deadboltStore } from "./deadbolt_store.ts";
 
@@ -321,7 +322,8 @@ Deno.test("admissions go on, and lose nothing, while archive runs and is killed"
   try {
     for (const delayMs of [150, 250, 350, 450]) {
       const child = box.spawn(["gate", "archive", "--before", "1d"], { stdin: "null", stdout: "null", stderr: "null" });
-      if (!await withTimeout(delayMs, child.status)) child.kill("SIGKILL");
+      await withTimeout(delayMs, child.status);
+      killIfRunning(child);
       await child.status;
     }
     await box.ok("gate archive --before 1d");

@@ -52,6 +52,16 @@ Deno.test("a restore keeps later kills, spent approvals, spend, revocations and 
   await box.ok("audit");
 });
 
+Deno.test("a restore counts the calls since the backup against their rate limits", async () => {
+  await using box = sandbox(ON_SQLITE);
+  const rules = [{ id: "daily", limit: { calls: 1, per: "1d" } }];
+  Deno.writeTextFileSync(`${box.dir}/p.json`, JSON.stringify({ agents: { a: { tools: ["*"], idle: "none", rules } } }));
+  for (const line of ["apply p.json", "backup copy.db", "exec --agent a --tool t -- true", "restore copy.db"]) {
+    await box.ok(`gate ${line}`);
+  }
+  assert.match((await box.run("gate check --agent a --tool t")).stdout, /^deny rate_limited/);
+});
+
 Deno.test("a restore with no JSONL file to go by leaves the gate halted", async () => {
   await using box = sandbox(ON_SQLITE);
   await addAgent(box, "a");

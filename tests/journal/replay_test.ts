@@ -42,6 +42,17 @@ Deno.test("--replay judges a conversation's masked call by the effects that it h
   );
 });
 
+Deno.test("--replay shows the calls that pass once a program is taken out of a rule", async () => {
+  const rule = { id: "never", effects: ["publish"], deny: "true" };
+  const agent = (more) => ({ tools: ["*"], journal: "30d", rules: [{ ...rule, ...more }] });
+  const programs = [{ run: "shipit", effect: "publish", does: "deploys" }];
+  await using box = await policyBox({ a: agent({ programs }) });
+  const { call } = await box.serve();
+  for (const command of ["shipit", "shipit; git push"]) await call("Bash", { command });
+  const { replay } = await box.json("apply", box.write({ a: agent() }), "--dry-run", "--replay", "1h");
+  assert.deepEqual(replay.changes.map(({ from, to, count }) => [from, to, count]), [["deny", "allow", 1]]);
+});
+
 Deno.test("--dry-run shows the old and new text of a changed rule", async () => {
   await using box = await policyBox(agents(big(5000)));
   const text = await box.gate("apply", box.write(agents(big(100))), "--dry-run");

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { importRuns } from "../../shuttle/runs/import_runs.ts";
 import { readRun } from "../../shuttle/runs/read_run.ts";
-import { eventually } from "../sandbox.ts";
+import { eventually, killIfRunning } from "../sandbox.ts";
 import { fileLogTest, TICKET, unsealed, workflowBox } from "./fixtures.ts";
 
 const jsonl = (records) => records.map((record) => `${JSON.stringify(record)}\n`).join("");
@@ -54,6 +54,7 @@ Deno.test("a bad import names its line, and leaves no record and no key", async 
   await using box = await workflowBox(guarded, { ...TICKET, name: "gated", states: { open: { tools: [] } } });
   const before = box.text();
   const inGuarded = (record) => ({ ...record, definition: "guarded" });
+  const unset = { id: "r", require: "run.d == 1" };
   const endings = [
     [["{oops"], /f:5: not JSON/],
     [[[]], /f:5: each line must be one JSON object/],
@@ -67,6 +68,7 @@ Deno.test("a bad import names its line, and leaves no record and no key", async 
     [[unsealed.start("b|c")], /cannot be used/],
     [[unsealed.start("b", { note: "\ud800" })], /cannot be recorded/],
     [[unsealed.start("b", { definition: "gated" })], /cannot be imported/],
+    [[{ ...TICKET, type: "define", name: "new", states: { open: { tools: ["t"], rules: [unset] } } }], /f:5: .*run\.d/],
     [[unsealed.start("b", { gate: "g1" })], /only a gate can/],
     [[unsealed.start("b"), unsealed.step("b", "claim", "open", "done")].map(inGuarded), /f:6: .*by boss, not by 'imp'/],
   ];
@@ -105,11 +107,7 @@ Deno.test("an import that is killed leaves all of its records or none", async ()
     const count = box.lines().length;
     const child = box.spawn(["import-run", box.file("a.jsonl", jsonl(game(run, turns))), "--agent", "imp"]);
     await eventually(() => (run === "early" && exists(".draft")) || box.lines().length > count);
-    try {
-      child.kill("SIGKILL");
-    } catch {
-      // It was quicker, which leaves all.
-    }
+    killIfRunning(child);
     await child.output();
     await box.ok("status");
     assert.ok([0, turns + 2].includes(box.lines().length - count));

@@ -1,6 +1,7 @@
 // Parses and builds JSON-RPC messages. The proxy forwards the same bytes that the gate checked, so every parser must
 // read them the same way.
 import { messageOf } from "../../../host/failure.ts";
+import { foldCase } from "../../../host/pattern.ts";
 import {
   exactMember,
   isObject,
@@ -123,11 +124,6 @@ export function hasCaseCollision(value: Json | undefined): boolean {
   const keys = Object.keys(value);
   return (keys.length > 1 && new Set(keys.map(readLoosely)).size < keys.length) ||
     Object.values(value).some(hasCaseCollision);
-}
-
-/** Folds the case of text. Converting to upper case first also folds the long s and the Kelvin sign. */
-export function foldCase(text: string): string {
-  return text.toUpperCase().toLowerCase();
 }
 
 /** Finds one of `names` that one of `words` matches only loosely, such as in another case. */

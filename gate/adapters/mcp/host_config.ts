@@ -23,7 +23,7 @@ const HOST_LOGINS = ["oauth", "auth", "headersHelper"];
 /** `WRAPPED` matches the arguments that `wrap` writes. `GATED` matches any command line that runs the proxy. */
 const WRAPPED = /^(?:--\S+ )?gate mcp-proxy --agent (\S+\/mcp\.\S+) --name (?:\S+ )+?--(?:from-env(?: |$)| )/;
 const GATED = /(^|[/\\])deadbolt(\.exe)? mcp-proxy | gate mcp-proxy /;
-const OUR_VARIABLES = /^(HEDDLE_(HOME|DB|EVENTS|WITNESS|MCP_URL|MCP_HEADERS)|DEADBOLT_(DB|EVENTS))$/;
+const OUR_VARIABLES = /^(HEDDLE_(HOME|DB|EVENTS|WITNESS|MCP_URL|MCP_TYPE|MCP_HEADERS)|DEADBOLT_(DB|EVENTS))$/;
 
 /** One server's entry, as far as it matters here. */
 export type ServerEntry = v.InferOutput<typeof ENTRY>;
@@ -94,6 +94,8 @@ export function withProxy(text: string, { path, entry }: ConfiguredServer, proxy
     const headers = Object.entries(entry.headers ?? {}).map(([header, value]) => `${header}: ${value}`).join("\n");
     variables.push(["HEDDLE_MCP_URL", entry.url ?? ""]);
     if (headers !== "") variables.push(["HEDDLE_MCP_HEADERS", headers]);
+    // Hosts have several names for Streamable HTTP, and `unwrap` puts back the one that was there.
+    if (entry.type !== undefined && entry.type !== "http") variables.push(["HEDDLE_MCP_TYPE", entry.type]);
     if (entry.type !== undefined) text = set(text, [...path, "type"], "stdio");
   }
   words.push(...entry.command === undefined ? ["--from-env"] : ["--", entry.command]);
@@ -131,7 +133,7 @@ function withoutProxy(text: string, { path, entry: { type, args = [], env = {} }
   if (commandAt === 0) {
     const lines = String(env.HEDDLE_MCP_HEADERS ?? "").matchAll(/^([^:\n]+): ?(.*)$/gm);
     const headers = Array.from(lines, ([, header, value]) => [header, value]);
-    if (type !== undefined) text = set(text, [...path, "type"], "http");
+    if (type !== undefined) text = set(text, [...path, "type"], env.HEDDLE_MCP_TYPE ?? "http");
     text = set(text, [...path, "url"], env.HEDDLE_MCP_URL ?? "");
     if (headers.length > 0) text = set(text, [...path, "headers"], Object.fromEntries(headers));
     text = removeMember(text, [...path, "command"]);

@@ -1,9 +1,9 @@
 import { Failure } from "../../../host/failure.ts";
+import { foldCase } from "../../../host/pattern.ts";
 import { isObject, type Json, type JsonObject } from "../../../seal/json.ts";
 import { MAX_DESTINATIONS } from "../../model/call.ts";
 import { isHost, NOT_A_HOST } from "../../model/destination.ts";
 import { host } from "../../policy/host.ts";
-import { foldCase } from "./frame.ts";
 
 /**
  * The keys in which DeadBolt looks for a destination, in its order. They are read first, because an exact action names

@@ -21,10 +21,14 @@ export function announceProxy(proxy: Omit<RunningProxy, "hostPid">): Disposable 
   for (const { name } of Deno.readDirSync(dir)) {
     if (readIfLocked(`${dir}/${name}`) === undefined) unlessMissing(() => Deno.removeSync(`${dir}/${name}`));
   }
-  const path = `${dir}/${crypto.randomUUID()}`;
-  const file = createPrivate(path);
+  const name = crypto.randomUUID();
+  const path = `${dir}/${name}`;
+  // It is locked before it enters the directory, or another proxy that starts now could take it for a stale one.
+  const draft = `${dir}-${name}.tmp`;
+  const file = createPrivate(draft);
   file.lockSync(true);
   writeAll(file, JSON.stringify({ ...proxy, hostPid: Deno.ppid, store: storeName(gateSettings()) }));
+  Deno.renameSync(draft, path);
   return {
     [Symbol.dispose](): void {
       file.close();

@@ -114,7 +114,7 @@ export function gateHandler(gate: Gate, options: HandlerOptions): Handler {
 
   return {
     maxBytes: (head) => find(head).route?.maxBytes ?? MAX_REQUEST_BYTES,
-    senderOf: ({ headers }) => headers[headers.findIndex((name, at) => at % 2 === 0 && isSecretHeader(name)) + 1] ?? "",
+    senderOf: ({ headers }) => headers.find((_, at) => at % 2 === 1 && isSecretHeader(headers[at - 1] ?? "")) ?? "",
     screen: (head) =>
       identify(head).then((caller) => caller.owner()).catch((error) => logIfRefused(head, refuse(error))),
     handle: (request) =>

@@ -1,4 +1,5 @@
 import { Failure } from "../../../host/failure.ts";
+import { foldCase } from "../../../host/pattern.ts";
 import { isObject, type Json } from "../../../seal/json.ts";
 
 /**
@@ -8,18 +9,13 @@ import { isObject, type Json } from "../../../seal/json.ts";
 class Members extends Map<string, unknown> {
   override get(name: string): unknown {
     for (const key of this.keys()) {
-      if (key.length !== name.length || key === name || fold(key) !== fold(name)) continue;
+      if (key.length !== name.length || key === name || foldCase(key) !== foldCase(name)) continue;
       throw new Failure("rule_error", "an argument's name differs only in case from one that the rule reads");
     }
     return super.get(name);
   }
 }
 Members.prototype.constructor = Map;
-
-/** Folds a name's case. Converting to upper case first also folds the long s and the Kelvin sign, as Go does. */
-function fold(name: string): string {
-  return name.toUpperCase().toLowerCase();
-}
 
 /**
  * Converts the objects in a JSON value to maps, for cel-js. It finds a value's type from its `constructor`, which an

@@ -56,7 +56,6 @@ export function movedTo(dbPath: string): string | undefined {
 
 /** Creates the store's tables, or migrates them to the current format. Returns whether it migrated a DeadBolt store. */
 async function bringToVersion(db: DatabaseSync, settings: SqliteSettings): Promise<boolean> {
-  const { dbPath, eventsPath } = settings;
   const version = versionOf(db);
   if (version === currentVersion("sqlite")) return false;
   if (version > 1) {
@@ -67,13 +66,7 @@ async function bringToVersion(db: DatabaseSync, settings: SqliteSettings): Promi
     (await import("./migrate_deadbolt.ts")).migrateDeadbolt(db, settings, version);
     return true;
   }
-  if (unlessMissing(() => Deno.statSync(eventsPath))?.size) {
-    const advice = "bring it back with `heddle gate restore`, or move that file away to start afresh";
-    throw new Failure(
-      "store_unavailable",
-      `'${eventsPath}' holds evidence but the store '${dbPath}' is gone; ${advice}`,
-    );
-  }
+  refuseLostStore(settings);
   inTransaction(db, () => {
     const tables = new SqliteTables(db);
     const row = newGateRow();
@@ -95,4 +88,18 @@ async function migrate(db: DatabaseSync, { dbPath, clock }: SqliteSettings, vers
     if (isUnnoted("sqlite", version)) recordBaseline(new SqliteTables(db), Math.floor(clock() / 1000));
   });
   hint(printable(`Upgraded the store to format ${currentVersion("sqlite")}. A backup is in ${backupPath}`));
+}
+
+/**
+ * Checks that a missing store never existed, and has not been lost.
+ * @throws {Failure} `store_unavailable` when the JSONL file has evidence.
+ */
+export function refuseLostStore({ dbPath, eventsPath }: Omit<SqliteSettings, "clock">): void {
+  if (unlessMissing(() => Deno.statSync(eventsPath))?.size) {
+    const advice = "bring it back with `heddle gate restore`, or move that file away to start afresh";
+    throw new Failure(
+      "store_unavailable",
+      `'${eventsPath}' holds evidence but the store '${dbPath}' is gone; ${advice}`,
+    );
+  }
 }
