@@ -14,16 +14,16 @@ export function isBusy(error: unknown): boolean {
 
 /**
  * Opens a 0600 database in WAL mode, creating it if needed. `durable` syncs each commit, which a cache does not need.
- * `pageBytes` applies only to a new database. SQLite gives the `-wal` and `-shm` files the mode of the database.
+ * `layout` is pragmas for a new database. SQLite gives the `-wal` and `-shm` files the mode of the database.
  */
-export function openDatabase(path: string, options: { durable: boolean; pageBytes?: number }): DatabaseSync {
+export function openDatabase(path: string, options: { durable: boolean; layout?: string }): DatabaseSync {
   touchPrivate(path);
   const db = new DatabaseSync(path);
   const deadlineMs = performance.now() + BUSY_TIMEOUT_MS;
   const synchronous = options.durable ? "FULL" : "NORMAL";
   for (;;) {
     try {
-      if (options.pageBytes !== undefined) db.exec(`PRAGMA page_size=${options.pageBytes}`);
+      if (options.layout !== undefined && Deno.statSync(path).size === 0) db.exec(options.layout);
       db.exec(`PRAGMA busy_timeout=${BUSY_TIMEOUT_MS}; PRAGMA journal_mode=WAL; PRAGMA synchronous=${synchronous}`);
       // On macOS a plain fsync stops at the drive's cache.
       if (options.durable && Deno.build.os === "darwin") db.exec("PRAGMA fullfsync=ON");

@@ -56,7 +56,9 @@ export default defineCommand({
       print(`${name} archived records=${records} segments=${segments} bytes=${bytes} leases=${leases} rows=${rows}`);
       if (segments > 0) hint(printable(`The segments are in ${archived.dir}. Back that directory up with the store.`));
       if (archived.keepsFreeSpace && segments > 0) {
-        hint("New records will reuse the freed space. --compact gives it back.");
+        hint(
+          "This store predates Heddle 1.0, so its file shrinks only after one --compact. New records reuse the space.",
+        );
       }
     }
     if (detach === undefined) return;

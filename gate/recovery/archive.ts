@@ -13,16 +13,19 @@ import type { Segment } from "../model/rows.ts";
 import { readSegmentFile } from "../store/archive/segment_file.ts";
 import { archiveDirOf } from "../store/settings.ts";
 import { hookAgentOf, pruneRows } from "./prune_rows.ts";
+import type { Trim } from "./trim.ts";
 import { writeSegments } from "./write_segments.ts";
 
+/** About what can be rewritten in a second. */
+const MAX_REWRITE_BYTES = 64 << 20;
+
 /** What to archive, and how. */
-export interface ArchiveOptions extends Pick<ChainOptions, "excuse"> {
+export interface ArchiveOptions
+  extends Pick<ChainOptions, "excuse">, Partial<Pick<Trim, "compact" | "maxRewriteBytes">> {
   /** Evidence from before this Unix second is moved. */
   beforeTs: number;
   /** The directory to write to, if not the store's own archive directory. */
   dir?: string;
-  /** Rewrites the store however long that keeps writers waiting. */
-  compact?: boolean;
   /** Returns the key that signs manifests. Called only if there is something to archive. */
   key(): Promise<SigningKey>;
   progress?(label: string, total: number): Disposable & { update(done: number): void };
@@ -70,6 +73,7 @@ export async function archive(gate: Gate, options: ArchiveOptions): Promise<Arch
   const trim = {
     throughSeq,
     compact: options.compact ?? false,
+    maxRewriteBytes: options.maxRewriteBytes ?? MAX_REWRITE_BYTES,
     // After a crash or a restore, the store may have the only intact copy of records that were archived long ago.
     async confirmCopies(firstSeq: number): Promise<void> {
       for await (const segment of gate.reports.rows("segment")) {
@@ -79,7 +83,7 @@ export async function archive(gate: Gate, options: ArchiveOptions): Promise<Arch
   };
   const keepsFreeSpace = settings.storeUrl === undefined
     ? await (await import("./trim_sqlite.ts")).trimSqlite(settings, trim)
-    : await (await import("./trim_postgres.ts")).trimPostgres(settings.storeUrl, trim);
+    : await (await import("./trim_postgres.ts")).trimPostgres(settings.storeUrl, trim).then(() => false);
   return { ...done, keepsFreeSpace };
 }
 

@@ -3,20 +3,18 @@
 /** Which records to delete, now that they are in segments. */
 export interface Trim {
   throughSeq: number;
-  /** Rewrites the store however long that keeps writers waiting. */
+  /** Returns all free space to the file system, even if that keeps writers waiting. */
   compact: boolean;
+  /** The largest store that is rewritten whole without `compact`, while every writer waits. */
+  maxRewriteBytes: number;
   /** Throws unless the segments contain an intact copy of the records from this one on. */
   confirmCopies(firstSeq: number): Promise<void>;
 }
 
-/** How many records one transaction deletes. */
-export const RECORDS_PER_DELETE = 8192;
+/** How many records one transaction deletes or moves. */
+export const RECORDS_PER_STEP = 8192;
 
-/** The most that can be rewritten in about a second, while every writer waits. */
-const MAX_QUICK_BYTES = 64 << 20;
-
-/** Whether to return a store's free space to the file system. Otherwise new records use it. */
-export function isWorthRewriting(store: { freeBytes: number; keptBytes: number; compact: boolean }): boolean {
-  const { freeBytes, keptBytes, compact } = store;
-  return compact || (keptBytes <= MAX_QUICK_BYTES && freeBytes > keptBytes / 4);
+/** Whether to return a store's free space to the file system. A little is left, since new records will soon use it. */
+export function isWorthShrinking(store: { freed: number; kept: number; compact: boolean }): boolean {
+  return store.compact || store.freed > store.kept / 4;
 }

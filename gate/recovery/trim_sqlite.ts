@@ -1,4 +1,5 @@
 // Deletes archived records from a SQLite store and its JSONL file, in steps short enough to run beside admissions.
+import type { DatabaseSync } from "node:sqlite";
 import { sleep } from "../../host/clock.ts";
 import { unlessMissing } from "../../host/failure.ts";
 import { createPrivate, writeAll } from "../../host/private_files.ts";
@@ -7,16 +8,19 @@ import type { GateSettings } from "../store/settings.ts";
 import { JsonlFile } from "../store/sqlite/jsonl_file.ts";
 import { Mirror } from "../store/sqlite/mirror.ts";
 import { SqliteTables } from "../store/sqlite/sqlite_tables.ts";
+import { emptyLog } from "../store/sqlite/write_ahead_log.ts";
 import { WriteLock } from "../store/sqlite/write_lock.ts";
-import { isWorthRewriting, RECORDS_PER_DELETE, type Trim } from "./trim.ts";
+import { isWorthShrinking, RECORDS_PER_STEP, type Trim } from "./trim.ts";
 
 const COPY_BYTES = 1 << 20;
 /** Lets a writer that waits for the lock take it. */
 const YIELD_MS = 2;
+/** How many pages one transaction moves from the end of the store, so that its file can be shortened. */
+const PAGES_PER_MOVE = 512;
 
 /** Trims the store, and returns whether it left much free space in the file for new records to use. */
 export async function trimSqlite({ dbPath, eventsPath }: GateSettings, trim: Trim): Promise<boolean> {
-  const { throughSeq, compact } = trim;
+  const { throughSeq } = trim;
   using undo = new DisposableStack();
   const lock = undo.adopt(new WriteLock(`${dbPath}.lock`), (lock) => lock.close());
   const mirror = undo.adopt(new Mirror(eventsPath, lock), (mirror) => mirror.close());
@@ -28,7 +32,7 @@ export async function trimSqlite({ dbPath, eventsPath }: GateSettings, trim: Tri
   }
   await trim.confirmCopies(tables.blockAfter(0)?.seq ?? Infinity);
   for (let first; (first = tables.blockAfter(0)?.seq ?? Infinity) <= throughSeq; await sleep(YIELD_MS)) {
-    const last = Math.min(first + RECORDS_PER_DELETE, throughSeq);
+    const last = Math.min(first + RECORDS_PER_STEP, throughSeq);
     await lock.withLock(() =>
       inTransaction(db, () => {
         const listed = "SELECT agent_id, seq FROM evidence WHERE seq <= ?";
@@ -38,13 +42,27 @@ export async function trimSqlite({ dbPath, eventsPath }: GateSettings, trim: Tri
     );
   }
   await trimJsonl(eventsPath, throughSeq, lock);
+  return await shrink(db, lock, trim);
+}
 
-  const pragma = (name: string): number => Number(tables.select(`PRAGMA ${name}`)[0]?.[0]);
+/** Returns free pages to the file system. Returns whether there are many that only `compact` would free. */
+async function shrink(db: DatabaseSync, lock: WriteLock, { compact, maxRewriteBytes }: Trim): Promise<boolean> {
+  const pragma = (name: string): number => Number(db.prepare(`PRAGMA ${name}`).get()?.[name]);
   const freeBytes = pragma("freelist_count") * pragma("page_size");
   const keptBytes = pragma("page_count") * pragma("page_size") - freeBytes;
-  if (!isWorthRewriting({ freeBytes, keptBytes, compact })) return freeBytes > keptBytes;
-  // Without secure_delete, the new file's inner pages would keep copies of journal entries, which nothing could erase.
-  await lock.withLock(() => db.exec("PRAGMA secure_delete = ON; VACUUM; PRAGMA wal_checkpoint(TRUNCATE)"));
+  if (!isWorthShrinking({ freed: freeBytes, kept: keptBytes, compact })) return false;
+  const run = (sql: string): Promise<void> => lock.withLock(() => db.exec(sql));
+  // Without secure_delete, the pages that SQLite rewrites would keep copies of journal entries, which nothing could erase.
+  db.exec("PRAGMA secure_delete = ON");
+  if (pragma("auto_vacuum") === 0) {
+    // A store from before Heddle 1.0 has no map of its pages, and must be rewritten once before they can be moved.
+    if (keptBytes > maxRewriteBytes && !compact) return true;
+    await run("PRAGMA auto_vacuum = INCREMENTAL; VACUUM");
+  }
+  for (; pragma("freelist_count") > 0; await sleep(YIELD_MS)) await run(`PRAGMA incremental_vacuum(${PAGES_PER_MOVE})`);
+  // A reader such as a backup must not keep writers waiting. A later checkpoint then shortens the file.
+  db.exec("PRAGMA busy_timeout = 0");
+  await lock.withLock(() => emptyLog(db));
   return false;
 }
 

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { DatabaseSync } from "node:sqlite";
 import { gunzipSync, gzipSync } from "node:zlib";
 import { openGate } from "../../app/open_gate.ts";
 import { issueCredential } from "../../gate/controls/credentials.ts";
@@ -144,6 +145,40 @@ Deno.test("a credential's id and a grant's nonce stay used after archive", async
   await box.archive();
   await assert.rejects(issue("2"), /has been used/);
   await assert.rejects(grant(), /has used the nonce/);
+});
+
+Deno.test("archive returns the space of old records, and keeps the newer ones that lay behind them", async () => {
+  await using box = auditBox();
+  await box.add("a");
+  await calls(box, 4000);
+  box.pass(DAY);
+  const beforeTs = Math.floor(box.settings().clock() / 1000);
+  await calls(box, 1000);
+  const { dbPath, storeUrl } = box.settings();
+  const sql = "SELECT pg_table_size('evidence')";
+  const size = async () =>
+    storeUrl ? Number(await box.sql(sql)) : (await box.sql("SELECT 1"), Deno.statSync(dbPath).size);
+  const [before, lines] = [await size(), await box.lines()];
+  await box.archive({ beforeTs, maxRewriteBytes: 0 });
+  assert.ok(await size() < before / 2, `${before} bytes became ${await size()}`);
+  assert.deepEqual((await box.lines()).slice(0, lines.length), lines);
+  assert.equal(await box.ask("a"), "allow");
+  await box.assertSound();
+});
+
+Deno.test("a store that could not shrink in steps can once it has been rewritten", async () => {
+  await using box = auditBox(ON_SQLITE);
+  await box.add("a");
+  await calls(box, 2000);
+  box.pass(99 * DAY);
+  await box.sql("SELECT 1");
+  {
+    using db = new DatabaseSync(box.settings().dbPath);
+    db.exec("PRAGMA auto_vacuum = NONE; VACUUM");
+  }
+  assert.equal((await box.archive({ maxRewriteBytes: 0 })).keepsFreeSpace, true);
+  await box.ok("gate archive --before 30d");
+  assert.deepEqual([await box.sql("PRAGMA auto_vacuum"), await box.sql("PRAGMA freelist_count")], ["2", "0"]);
 });
 
 Deno.test("--compact gives back space that archive alone would keep", async () => {

@@ -11,8 +11,11 @@ import { SqliteBackend, type SqliteSettings } from "./sqlite_backend.ts";
 import { SqliteTables } from "./sqlite_tables.ts";
 import { WriteLock } from "./write_lock.ts";
 
-/** Twice SQLite's default page size. It halves the writes of a full batch, at no measurable cost to one admission. */
-const PAGE_BYTES = 8192;
+/**
+ * Pages of twice the default size halve the writes of a full batch, at no measurable cost to one admission. With
+ * `auto_vacuum`, `gate archive` can shorten the file a few pages at a time.
+ */
+const LAYOUT = "PRAGMA page_size = 8192; PRAGMA auto_vacuum = INCREMENTAL";
 
 /**
  * Opens the store, creating or migrating it as needed. With `inspect`, it also opens a store that is behind its JSONL
@@ -30,7 +33,7 @@ export async function openSqlite(settings: SqliteSettings, options: { inspect?: 
       if (moved !== undefined) {
         throw new Failure("store_unavailable", `'${dbPath}' has been moved to ${moved}; set HEDDLE_STORE to reach it`);
       }
-      const db = undo.adopt(openDatabase(dbPath, { durable: true, pageBytes: PAGE_BYTES }), (db) => db.close());
+      const db = undo.adopt(openDatabase(dbPath, { durable: true, layout: LAYOUT }), (db) => db.close());
       const migrated = await bringToVersion(db, settings);
       const backend = new SqliteBackend(db, lock, settings);
       if (!options.inspect) { while (!backend.followMirror() && migrated); }
