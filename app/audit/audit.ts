@@ -9,12 +9,13 @@ import { OPERATOR } from "../../shuttle/keys/signing_key.ts";
 import { fateOf } from "../../shuttle/log/file/closed_log.ts";
 import type { RunLog, ShowProgress } from "../../shuttle/log/run_log.ts";
 import { auditAnyLog } from "../../shuttle/runs/audit_any_log.ts";
-import type { LogAudit, LogAuditOptions } from "../../shuttle/runs/audit_log.ts";
+import { auditNewRecords } from "../../shuttle/runs/audit_new_records.ts";
+import type { LogAudit, LogAuditOptions } from "../../shuttle/runs/audit_records.ts";
 import { type LogPlace, logPlace } from "../join/sound_run.ts";
 import { openShuttle } from "../open_shuttle.ts";
 import { type Acknowledgement, readAcknowledgements } from "./acknowledgements.ts";
 import { auditEvidence, evidenceAfter, storedCalls } from "./audit_evidence.ts";
-import type { Boundary } from "./boundary.ts";
+import { type Boundary, withoutRuns } from "./boundary.ts";
 import { CHECKS } from "./checks.ts";
 import { CrossCheck, type JoinAudit } from "./cross_check.ts";
 import { count } from "./describe_audit.ts";
@@ -23,6 +24,9 @@ import { PolicyHistory } from "./policy_history.ts";
 import type { EvidenceAudit, EvidenceChecks } from "./walk_evidence.ts";
 
 export type { Finding };
+
+/** How many stored rows of each kind a resumed audit compares. That is all of them in most stores, and takes 0.1 s. */
+const RESUMED_ROWS = 5000;
 
 /** What the gate's evidence and the workflow log are checked against, and how. */
 export interface AuditOptions {
@@ -112,7 +116,8 @@ export async function audit(options: AuditOptions = {}): Promise<Audit> {
 
 /** Audits each history by itself, against the checkpoints, and against the other. */
 export async function auditHistories(histories: Histories, options: AuditOptions): Promise<Audit> {
-  const { registrations, progress } = options;
+  const { registrations, progress, resume } = options;
+  const resumedAfter = resume?.gate.records;
   const { log, stateDir, keyDir, namespace, place, ends } = histories;
   const findings = new Findings(options.onEachFinding);
   const reporter = (part: Finding["part"]): Report => findings.reporter(part);
@@ -127,22 +132,15 @@ export async function auditHistories(histories: Histories, options: AuditOptions
   const checks = (half: "gate" | "workflows") => {
     return { progress, anchors: checkpoints.flatMap((saved) => saved[half] ?? []), onFinding: reporter(half) };
   };
-  const crossCheck = new CrossCheck(reporter("joined"));
+  const crossCheck = new CrossCheck(reporter("joined"), resumedAfter);
   const { bundleDir, journaledCalls } = histories;
   const policy = new PolicyHistory();
   const more = CHECKS.map(({ part, start }) =>
-    start({
-      onFinding: reporter(part),
-      policy,
-      registrations,
-      bundleDir,
-      journaledCalls,
-      resumedAfter: options.resume?.gate.records,
-    })
+    start({ onFinding: reporter(part), policy, registrations, bundleDir, journaledCalls, resumedAfter })
   );
   let boundary: Boundary | undefined;
   const gate = await histories.auditEvidence({
-    ...{ ...checks("gate"), keys, start: options.resume, boundaryAt: options.boundaryAt },
+    ...{ ...checks("gate"), keys, start: resume, maxRows: resume && RESUMED_ROWS, boundaryAt: options.boundaryAt },
     onBoundary: (reached) => boundary = reached,
     visit(event) {
       crossCheck.onEvent(event);
@@ -164,8 +162,14 @@ export async function auditHistories(histories: Histories, options: AuditOptions
     options.visitRun?.(run, entries);
   };
   const oldAnchors = checkpoints.flatMap((saved) => saved.definitions === undefined && saved.workflows || []);
-  const trust = { registrations, keyDir, oldAnchors, audited: options.resume?.workflows };
-  const workflows = await auditAnyLog(log, stateDir, { ...checks("workflows"), namespace, ...trust, visit });
+  const logChecks = { ...checks("workflows"), namespace, registrations, keyDir, oldAnchors, visit };
+  const workflows = resume?.workflows === undefined
+    ? await auditAnyLog(log, stateDir, logChecks)
+    : await auditNewRecords(log, { stateDir, audited: resume.workflows, runs: crossCheck.namedRuns }, logChecks);
+  // An audit that starts from any other boundary reads every run again, and needs the events of all.
+  if (boundary !== undefined && options.boundaryAt === "end") {
+    boundary = withoutRuns(boundary, crossCheck.settledStarts);
+  }
   const later = (): AsyncIterable<GateEvent> => histories.evidenceAfter(gate?.records ?? 0);
   const joined = await crossCheck.finish({ ...place, log: workflows?.id }, { storeId: gate?.id, later });
   for (const check of more) await check.finish?.();

@@ -1,7 +1,7 @@
 // A boundary lets an audit start after a given record. It contains the audit's state at that record, signed by the
 // operator. The first line is the signed header; each later line is `["event", RECORD]` or `[MAP, KEY, VALUE]`.
 import * as v from "valibot";
-import { type EventKind, eventOf, type GateEvent } from "../../gate/model/events.ts";
+import { type EventKind, eventOf, type GateEvent, type PayloadOf } from "../../gate/model/events.ts";
 import { unlessMissing } from "../../host/failure.ts";
 import type { SigningKey } from "../../seal/ed25519.ts";
 import { digest } from "../../seal/sha256.ts";
@@ -37,7 +37,7 @@ export function isLasting({ kind, payload }: GateEvent): boolean {
   if (kind !== "decision") return !DROPPED_KINDS.has(kind);
   // A visit to a state can continue past the boundary, and its earlier calls still count against its limit.
   if (payload.runs?.some(({ counted }) => counted)) return true;
-  return payload.outcome === "allow" && (payload.review_id ?? payload.approved_by) !== undefined;
+  return usesApproval(payload);
 }
 
 /** Formats an event as a line of a boundary's body. */
@@ -82,4 +82,20 @@ export async function readBoundary(path: string, keys: readonly string[] | undef
   if (header?.body_digest !== digest(body)) return "was cut or edited";
   if (keys?.includes(header.key) === false) return "is not signed by the operator";
   return { gate: header.gate, migrated: header.migrated, workflows: header.workflows, body };
+}
+
+/** Drops the events that only the checks of some runs need. `starts` are the hashes of those runs' first records. */
+export function withoutRuns(boundary: Boundary, starts: ReadonlySet<string>): Boundary {
+  if (starts.size === 0) return boundary;
+  const isNeeded = ({ kind, payload }: GateEvent): boolean => {
+    if (kind === "run_head" || kind === "run_cancel") return !starts.has(payload.start);
+    return kind !== "decision" || usesApproval(payload) ||
+      (payload.runs ?? []).some(({ counted }) => counted && !starts.has(counted.start));
+  };
+  const body = boundary.body.replace(/^\["event",(.*)\]\n/gm, (line, json) => isNeeded(JSON.parse(json)) ? line : "");
+  return { ...boundary, body };
+}
+
+function usesApproval({ outcome, review_id, approved_by }: PayloadOf<"decision">): boolean {
+  return outcome === "allow" && (review_id ?? approved_by) !== undefined;
 }

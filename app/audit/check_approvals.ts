@@ -162,7 +162,7 @@ export class ApprovalCheck implements AuditCheck {
 
   #noteSignature(seq: number, said: Subject & Answer, signed: Signature): void {
     const { approver, key } = signed;
-    this.#unverified.push({ seq, said, signed });
+    if (seq > (this.#context.resumedAfter ?? 0)) this.#unverified.push({ seq, said, signed });
     if (said.approved) this.#signedCounts.set(approver, (this.#signedCounts.get(approver) ?? 0) + 1);
     if (this.#listed(signed) === undefined) {
       this.#report(seq, `is signed by '${approver}' with a key that no policy listed`);

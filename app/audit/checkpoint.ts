@@ -32,8 +32,9 @@ export async function checkpoint(
   const resume = typeof last === "object" ? last : undefined;
   const asked = { ...options, isForSigning: true, boundaryAt: "end" } as const;
   let found = await audit({ ...asked, resume });
-  // A history that does not continue from the last checkpoint may still be valid, as after a restore.
-  if (found.findingCount > 0 && resume !== undefined) found = await audit(asked);
+  // Only a full audit can say what is wrong. A history that does not continue may also be valid, as after a restore.
+  const hasResumed = (found.gate?.boundary ?? 0) === resume?.gate.records;
+  if (resume !== undefined && (found.findingCount > 0 || !hasResumed)) found = await audit(asked);
   refuseFindings(found, { what: "no checkpoint was signed", force: options.force });
   const facts = { at: isoSecond(clock()), gate: headOf(found.gate), workflows: headOf(found.workflows) };
   const key = await attestingKey(shuttle);

@@ -1,7 +1,7 @@
 // Checks the two histories against each other: the evidence is read first, then each run of the log.
 import { lists } from "../../gate/decide/permits.ts";
-import type { GateEvent, PayloadOf } from "../../gate/model/events.ts";
-import type { Run } from "../../shuttle/model/run.ts";
+import { type GateEvent, type PayloadOf, runsNamedBy } from "../../gate/model/events.ts";
+import { isFinished, type Run } from "../../shuttle/model/run.ts";
 import { approvalsOf, type LogPlace, soundRun } from "../join/sound_run.ts";
 
 /** Counts of what the two histories agree on. */
@@ -35,7 +35,12 @@ interface Use {
 
 /** Compares the evidence with the workflow log. Its memory grows with the gated runs, not with the calls. */
 export class CrossCheck {
+  /** In a resumed audit, the runs that the new events name. The log's other old runs are not read. */
+  readonly namedRuns: Set<string> = new Set();
+  /** The starts of the runs that have finished, and that the gate has seen to their end. */
+  readonly settledStarts: Set<string> = new Set();
   readonly #onFinding: (problem: string) => void;
+  readonly #resumedAfter: number | undefined;
   readonly #audit: JoinAudit = { runs: 0, approvals: 0, calls: 0, elsewhere: 0 };
   /** The last `run_head` of each run, by the hash of its start. */
   readonly #heads = new Map<string, PayloadOf<"run_head">>();
@@ -54,13 +59,16 @@ export class CrossCheck {
    */
   #sawEveryRecord = true;
 
-  constructor(onFinding: (problem: string) => void) {
+  /** `resumedAfter` is set when an earlier audit has checked the gate's records up to that one. */
+  constructor(onFinding: (problem: string) => void, resumedAfter?: number) {
+    this.#resumedAfter = resumedAfter;
     this.#onFinding = onFinding;
   }
 
   /** Reads the next event of the gate's evidence. */
   readonly onEvent = (event: GateEvent): void => {
     const { seq, kind, payload } = event;
+    if (seq > (this.#resumedAfter ?? Infinity)) { for (const run of runsNamedBy(payload)) this.namedRuns.add(run); }
     switch (kind) {
       case "run_head":
         return void this.#heads.set(payload.start, payload);
@@ -91,6 +99,9 @@ export class CrossCheck {
     }
     this.#claimed.push(...approvalsOf(run).map((approval) => ({ ...approval, run: run.id })));
     if (seen === undefined) return;
+    if (isWhole && isFinished(run) && (seen.records === run.records || this.#cancelled.has(seen.start))) {
+      this.settledStarts.add(seen.start);
+    }
     if (isWhole) this.#audit.runs++;
     else this.#onFinding(`run '${run.id}' was cut off or rewritten: the gate saw ${seen.records} records of it`);
     const { tools } = soundRun(run);
@@ -124,19 +135,22 @@ export class CrossCheck {
       if (this.#admissions.get(evidenceId) === moveDigest) this.#audit.approvals++;
       else this.#onFinding(`run '${run}': the gate's evidence holds no approval of this very step '${step}'`);
     }
-    for (const { run, log, host, log_dir } of this.#heads.values()) {
+    const unmatched = [...this.#heads.values()].filter(({ run }) =>
+      this.#resumedAfter === undefined || this.namedRuns.has(run)
+    );
+    for (const { run, log, host, log_dir } of unmatched) {
       const isOfThisLog = (log !== undefined && log === place.log) || (host === place.host && log_dir === place.logDir);
       if (!isOfThisLog) this.#audit.elsewhere++;
       else this.#onFinding(`run '${run}', which the gate saw in this log, is gone or has another start`);
     }
-    for (const { tools } of this.#sawEveryRecord && this.#heads.size === 0 ? this.#uses.values() : []) {
+    for (const { tools } of this.#sawEveryRecord && unmatched.length === 0 ? this.#uses.values() : []) {
       for (const [tool, seq] of tools) this.#onFinding(`record ${seq} allows '${tool}' by a record that is in no run`);
     }
     return Object.values(this.#audit).some((count) => count > 0) ? this.#audit : undefined;
   }
 
   #noteDecision(seq: number, { outcome, tool, run_heads = [] }: PayloadOf<"decision">): void {
-    for (const head of outcome === "allow" ? run_heads : []) {
+    for (const head of outcome === "allow" && seq > (this.#resumedAfter ?? 0) ? run_heads : []) {
       const use = this.#uses.getOrInsertComputed(head, () => ({ count: 0, tools: new Map() }));
       use.count++;
       use.tools.getOrInsert(tool, seq);

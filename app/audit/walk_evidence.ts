@@ -37,6 +37,8 @@ export interface EvidenceChecks {
   start?: Boundary;
   /** Asks for a boundary after this record, or after the last. A record before `start` yields `start` itself. */
   boundaryAt?: number | "end";
+  /** The most stored rows of each kind to compare with the evidence. */
+  maxRows?: number;
   onBoundary?(boundary: Boundary): void;
 }
 
@@ -103,7 +105,7 @@ export async function walkEvidence(
   stops.finish(onFinding);
   if (finding === undefined) {
     if (boundaryAt === "end") keepBoundary(head);
-    if (gate !== undefined) await state.compareWith(gate, head.seq);
+    if (gate !== undefined) await state.compareWith(gate, head.seq, checks.maxRows);
     await checks.after?.({ storeId: id, seq: head.seq, gate });
   }
   const isMatched = ({ records, head: cid }: ChainHead): boolean =>

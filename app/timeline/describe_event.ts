@@ -1,5 +1,5 @@
 // Puts an evidence record, or a step of a run, into words.
-import type { EventKind, GateEvent } from "../../gate/model/events.ts";
+import { type EventKind, type GateEvent, governingRuns, runsNamedBy } from "../../gate/model/events.ts";
 import type { JournalEntry } from "../../gate/model/journal.ts";
 import { type Payload, timeOf } from "../../gate/model/record.ts";
 import { formatDuration } from "../../host/clock.ts";
@@ -86,11 +86,6 @@ export function describeRecord(event: GateEvent, entry?: JournalEntry | "altered
       runs: runsNamedBy(payload),
       record: payload,
     };
-}
-
-/** Returns the ids of the runs that a record names. */
-export function runsNamedBy(payload: Payload): string[] {
-  return [payload, ...governingRuns(payload)].flatMap(({ run }) => typeof run === "string" ? run : []);
 }
 
 type Words = Pick<TimelineEvent, "kind" | "action" | "subject" | "notes" | "journal" | "call">;
@@ -186,10 +181,6 @@ export function describeStep(record: RunRecord): TimelineEvent {
     runs: [run],
     record,
   };
-}
-
-function governingRuns({ runs }: Payload): JsonObject[] {
-  return Array.isArray(runs) ? runs.filter(isObject) : [];
 }
 
 function approversOf({ approved_by }: Payload): string | undefined {

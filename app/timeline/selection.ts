@@ -2,12 +2,12 @@
 import { AgentFilter } from "../../gate/evidence/agent_filter.ts";
 import type { HistoryReader } from "../../gate/evidence/journaled_calls.ts";
 import { eventOfLine, linesInWindow, type SeqRange, windowsOf } from "../../gate/evidence/windows.ts";
-import type { GateEvent } from "../../gate/model/events.ts";
+import { type GateEvent, runsNamedBy } from "../../gate/model/events.ts";
 import type { Payload } from "../../gate/model/record.ts";
 import { lineageOf } from "../../gate/store/lineage.ts";
 import { matches } from "../../host/pattern.ts";
 import type { Json } from "../../seal/json.ts";
-import { OPAQUE, runsNamedBy, WORDS } from "./describe_event.ts";
+import { OPAQUE, WORDS } from "./describe_event.ts";
 import type { TimelineEvent, TimelineQuery } from "./event.ts";
 import { leavesOf } from "./words.ts";
 

@@ -3,6 +3,7 @@ import { Failure } from "../../host/failure.ts";
 import { CHECKED_KINDS, DAMAGED, digestStored, rowDigest, rowKey, splitRowKey } from "../model/authority.ts";
 import { eventsOf, type GateEvent } from "../model/events.ts";
 import { GATE_ROW, grantId, type Kind, ownerOf, type Row } from "../model/rows.ts";
+import type { StoredText } from "../store/backend.ts";
 import { firstGateDigest } from "../store/baseline.ts";
 import type { Ledger } from "../store/ledger.ts";
 import type { StoreReader } from "../store/store.ts";
@@ -46,28 +47,24 @@ export class StateCheck {
     }
   }
 
-  /** Compares a store's rows with the events up to `seq`, and with any that are committed meanwhile. Call it last. */
-  async compareWith(store: StoreReader, seq: number): Promise<void> {
-    const unseen = new Set(this.expected.keys());
+  /**
+   * Compares a store's rows with the events up to `seq`, and with any that are committed meanwhile. Call it last. Where
+   * a kind has more than `maxRows`, it compares only a range of that many, chosen at random.
+   */
+  async compareWith(store: StoreReader, seq: number, maxRows = Infinity): Promise<void> {
+    const idsOf = new Map<string, string[]>();
+    for (const { kind, id } of this.expected.keys().map(splitRowKey)) idsOf.getOrInsert(kind, []).push(id);
     const suspects: { kind: Kind; id: string }[] = [];
     for (const kind of CHECKED_KINDS) {
-      for await (const stored of store.reports.storedRows(kind)) {
-        const { id, owner } = stored;
-        const key = rowKey(kind, id);
-        const { digest, row } = digestStored(kind, id, stored.json);
-        unseen.delete(key);
-        if (digest === DAMAGED) this.#onProblem(`the stored ${kind} '${id}' is damaged`);
-        else if (!this.expected.get(key)?.startsWith(`${digest} `)) suspects.push({ kind, id });
-        else if (row !== undefined) this.#checkEnding(kind, row);
-        if (row !== undefined && ownerOf(kind, row) !== owner) {
-          this.#onProblem(`the stored ${kind} '${id}' is filed under the wrong owner, which hides it from controls`);
-        }
+      const { ids, afterId, lastId } = someRange(idsOf.get(kind) ?? [], maxRows);
+      const unseen = new Set(ids);
+      for await (const stored of store.reports.storedRows(kind, afterId)) {
+        if (lastId !== undefined && stored.id > lastId) break;
+        unseen.delete(stored.id);
+        if (this.#isSuspect(kind, stored)) suspects.push({ kind, id: stored.id });
       }
-    }
-    for (const { kind: name, id } of unseen.values().map(splitRowKey)) {
-      const kind = CHECKED_KINDS.find((kind) => kind === name);
       // Backups and retired stores have their reviews erased, and a review that is gone approves nothing.
-      if (kind !== undefined && kind !== "review") suspects.push({ kind, id });
+      for (const id of kind === "review" ? [] : unseen) suspects.push({ kind, id });
     }
     // The scan is not a snapshot, so each suspect is read again together with the head that it should agree with.
     for (let at = 0; at < suspects.length; at += ROWS_PER_READ) {
@@ -80,6 +77,18 @@ export class StateCheck {
       seq = now.seq;
       some.forEach(({ kind, id }, index) => this.#compare(rowKey(kind, id), now.digests[index] ?? null));
     }
+  }
+
+  /** Reports what is plainly wrong with a stored row, and returns whether it differs from what the events expect. */
+  #isSuspect(kind: Kind, { id, owner, json }: StoredText): boolean {
+    const { digest, row } = digestStored(kind, id, json);
+    if (row === undefined) return this.#onProblem(`the stored ${kind} '${id}' is damaged`), false;
+    const isExpected = this.expected.get(rowKey(kind, id))?.startsWith(`${digest} `);
+    if (isExpected) this.#checkEnding(kind, row);
+    if (ownerOf(kind, row) !== owner) {
+      this.#onProblem(`the stored ${kind} '${id}' is filed under the wrong owner, which hides it from controls`);
+    }
+    return !isExpected;
   }
 
   #compare(key: string, found: string | null): void {
@@ -114,6 +123,14 @@ export class StateCheck {
       this.#onProblem(`the stored ${kind} '${row.id}' is in force, though record ${seq} ended it for good`);
     }
   }
+}
+
+/** Splits ids into ranges of `size`, and picks one at random. The first and last ranges are open at their ends. */
+function someRange(all: string[], size: number): { ids: string[]; afterId?: string; lastId?: string } {
+  if (all.length <= size) return { ids: all };
+  const start = Math.floor(Math.random() * Math.ceil(all.length / size)) * size;
+  const ids = all.sort().slice(start, start + size);
+  return { ids, afterId: all[start - 1], lastId: start + size < all.length ? ids.at(-1) : undefined };
 }
 
 function digestIn(ledger: Ledger, { kind, id }: { kind: Kind; id: string }): string | null {

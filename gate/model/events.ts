@@ -1,7 +1,8 @@
 // Every kind of evidence record, with the schema of its payload. Writers are checked by the compiler, and readers get a
 // union to switch over. Stored records never change, so a field that is added to a kind must be optional.
 import * as v from "valibot";
-import { type EvidenceBlock, type EvidenceRecord, recordsOf } from "./record.ts";
+import { isObject, type JsonObject } from "../../seal/json.ts";
+import { type EvidenceBlock, type EvidenceRecord, type Payload, recordsOf } from "./record.ts";
 
 const text = v.string();
 const texts = v.array(text);
@@ -236,4 +237,13 @@ export async function* eventsOf(blocks: AsyncIterable<EvidenceBlock>): AsyncGene
     const event = eventOf(record);
     if (event !== undefined) yield event;
   }
+}
+
+/** Returns the ids of the runs that a record names. */
+export function runsNamedBy(payload: Payload): string[] {
+  return [payload, ...governingRuns(payload)].flatMap(({ run }) => typeof run === "string" ? run : []);
+}
+
+export function governingRuns({ runs }: Payload): JsonObject[] {
+  return Array.isArray(runs) ? runs.filter(isObject) : [];
 }

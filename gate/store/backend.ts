@@ -89,7 +89,7 @@ export interface Reports {
   /** Counts a lease and its descendants, stopping at `limit`. */
   countSubtree(agentId: string, limit?: number): Promise<Subtree>;
   /** Every row of a kind as stored text, for an audit, which must get past a damaged row. */
-  storedRows(kind: Kind): AsyncIterable<StoredText> | Iterable<StoredText>;
+  storedRows(kind: Kind, afterId?: string): AsyncIterable<StoredText> | Iterable<StoredText>;
   /** Evidence in order, from archive segments and then the live store, up to the head at the time of the call. */
   evidence(filter?: EvidenceFilter): AsyncIterable<EvidenceBlock>;
   /** The journal entries that have not been erased, in order. Some may have expired. */

@@ -48,8 +48,12 @@ export class MemoryBackend implements Backend {
     yield* this.#sorted(kind);
   }
 
-  storedRows(kind: Kind): StoredText[] {
-    return this.#sorted(kind).map((row) => ({ id: row.id, owner: ownerOf(kind, row), json: JSON.stringify(row) }));
+  storedRows(kind: Kind, afterId = ""): StoredText[] {
+    return this.#sorted(kind).filter(({ id }) => id > afterId).map((row) => ({
+      id: row.id,
+      owner: ownerOf(kind, row),
+      json: JSON.stringify(row),
+    }));
   }
 
   async *evidence(): AsyncGenerator<EvidenceBlock> {}

@@ -40,7 +40,7 @@ export function withWitness(backend: Backend, paths: { witnessPath: string; othe
 
   return {
     rows: (kind) => backend.rows(kind),
-    storedRows: (kind) => backend.storedRows(kind),
+    storedRows: (kind, afterId) => backend.storedRows(kind, afterId),
     evidence: (filter) => backend.evidence(filter),
     firstMislisted: (afterSeq) => backend.firstMislisted?.(afterSeq),
     journal: (filter) => backend.journal(filter),

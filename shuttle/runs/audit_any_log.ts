@@ -2,7 +2,8 @@ import { printLines } from "../../host/output.ts";
 import { createPrivate, writeAll } from "../../host/private_files.ts";
 import { LOG_START, nextHead } from "../log/index_line.ts";
 import type { RunLog } from "../log/run_log.ts";
-import { auditLog, type LogAudit, type LogAuditOptions } from "./audit_log.ts";
+import { auditLog } from "./audit_log.ts";
+import type { LogAudit, LogAuditOptions } from "./audit_records.ts";
 
 /** Audits a log wherever it is kept. A shared one is read into a temporary file, so none of its indexes is trusted. */
 export async function auditAnyLog(

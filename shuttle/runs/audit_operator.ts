@@ -3,8 +3,8 @@ import { asText, isObject } from "../../seal/json.ts";
 import { checkDefinitionSeal } from "../definition/vouch.ts";
 import { Authority, type TrustBasis } from "../keys/authority.ts";
 import type { Registration } from "../keys/registration.ts";
-import type { FileLog } from "../log/file/file_log.ts";
 import { contentOf } from "../log/index_line.ts";
+import type { RunLog } from "../log/run_log.ts";
 import { type KeyRecord, OPERATOR } from "../model/key_record.ts";
 import { type Entry, isDefineRecord } from "../model/record.ts";
 import type { Run } from "../model/run.ts";
@@ -16,7 +16,7 @@ export class OperatorAudit {
   adopted = 0;
   /** Records that are valid, but are not backed by an operator's key among those given. */
   unvouched = 0;
-  readonly #log: FileLog;
+  readonly #log: RunLog;
   readonly #authority: Authority;
   readonly #registrations: readonly Registration[] | undefined;
   readonly #oldRecords: number;
@@ -25,7 +25,7 @@ export class OperatorAudit {
 
   /** The first `oldRecords` records are under a checkpoint from before the upgrade. Those at `guarded` need a seal. */
   constructor(
-    log: FileLog,
+    log: RunLog,
     options: { registrations?: readonly Registration[]; oldRecords: number; guarded: number[] },
   ) {
     this.#log = log;
@@ -47,13 +47,13 @@ export class OperatorAudit {
   }
 
   /** What is wrong with a `key` record. */
-  rotationProblem({ seq, record: { agent, seal } }: Entry): string | undefined {
+  async rotationProblem({ seq, record: { agent, seal } }: Entry): Promise<string | undefined> {
     const rotation = `rotates the key of '${asText(agent)}', but`;
     const record = this.#keyRecords.get(seq);
     if (record === undefined || !isObject(seal)) {
       return `${rotation} ${sealShapeProblem(seal) ?? "its seal does not verify"}`;
     }
-    if (!record.isInPlace || !this.#log.passesThrough({ records: seq, head: asText(seal.previous) })) {
+    if (!record.isInPlace || !await this.#log.passesThrough({ records: seq, head: asText(seal.previous) })) {
       return `${rotation} the log before it is not the one that it sealed`;
     }
     if (!this.#count(seq, this.#authority.basisOf(record), record.operator === undefined && agent !== OPERATOR)) {
@@ -66,12 +66,12 @@ export class OperatorAudit {
   }
 
   /** Returns a problem if a run started under a version that the operator had already replaced. */
-  versionProblem({ id, workflow, start }: Run, entries: Iterable<Entry>): string | undefined {
+  async versionProblem({ id, workflow, start }: Run, entries: Iterable<Entry>): Promise<string | undefined> {
     if (workflow === undefined || start === undefined || this.#guarded.size === 0) return undefined;
     const { versions } = this.#log;
-    if (versions.newest(workflow.name)?.digest === workflow.digest) return undefined;
+    if ((await versions.newest(workflow.name))?.digest === workflow.digest) return undefined;
     const [first] = entries;
-    const newest = versions.newest(workflow.name, first?.seq);
+    const newest = await versions.newest(workflow.name, first?.seq);
     if (newest === undefined || definitionSeal(newest.record) === undefined) return undefined;
     if (newest.isPlain || contentOf(newest.record) === contentOf(workflow.record)) return undefined;
     return `run '${id}' follows another version of '${workflow.name}' than the one in force when it started`;

@@ -1,12 +1,13 @@
 import assert from "node:assert/strict";
+import { auditEvidence } from "../../app/audit/audit_evidence.ts";
 import { issueCredential, revokeCredential } from "../../gate/controls/credentials.ts";
 import { approveTool } from "../../gate/controls/grants.ts";
 import { setPolicy } from "../../gate/controls/set_policy.ts";
 import { settleReview } from "../../gate/controls/settle_review.ts";
 import { reportSpend } from "../../gate/controls/spend.ts";
 import { clip, kill, pause, resume, setHalted } from "../../gate/controls/stop.ts";
-import { Failure } from "../../host/failure.ts";
 import { copyStore } from "../../gate/recovery/copy_store.ts";
+import { Failure } from "../../host/failure.ts";
 import { freshStoreUrl } from "../test_store.ts";
 import { auditBox, DAY, edit, ON_SQLITE, REVIVE } from "./audit_box.ts";
 import { deadboltStore } from "./deadbolt_store.ts";
@@ -80,6 +81,20 @@ Deno.test("a bundle shows an allow after a kill, though the store was then put b
   const { code, stdout } = await box.run("audit out");
   assert.equal(code, 1);
   assert.match(stdout, /record 6 allows a call after record 4 killed agent 'a'\nFAILED: 1 finding/);
+});
+
+Deno.test("comparing a few rows at a time comes to every edit", async () => {
+  await using box = auditBox();
+  for (const id of "abcdefg") await box.add(id);
+  await box.sql("DELETE FROM state WHERE id = 'a'");
+  await box.sql("UPDATE state SET json = replace(json, 'active', 'paused') WHERE id IN ('d', 'g')");
+  const counts = new Map();
+  for (let round = 0; round < 60; round++) {
+    const onFinding = (problem) => counts.set(problem.split("'")[1], (counts.get(problem.split("'")[1]) ?? 0) + 1);
+    await auditEvidence({ anchors: [], maxRows: 3, onFinding, env: (name) => box.env[name] || undefined });
+  }
+  assert.deepEqual([...counts.keys()].sort(), ["a", "d", "g"]);
+  assert.equal(counts.values().reduce((sum, count) => sum + count), 60, "each round compares one of three ranges");
 });
 
 Deno.test("a plain admission notes no row", async () => {

@@ -69,8 +69,8 @@ export class PostgresBackend implements Backend {
     return readRows(this.#reportLink, kind);
   }
 
-  storedRows(kind: Kind): AsyncGenerator<StoredText> {
-    return readStoredRows((statement) => this.#reportLink.use((session) => session.run(statement)), kind);
+  storedRows(kind: Kind, afterId?: string): AsyncGenerator<StoredText> {
+    return readStoredRows((statement) => this.#reportLink.use((session) => session.run(statement)), kind, afterId);
   }
 
   evidence(filter: EvidenceFilter = {}): AsyncGenerator<EvidenceBlock> {

@@ -43,8 +43,9 @@ export async function* readRows<K extends Kind>(link: PostgresLink, kind: K): As
 export async function* readStoredRows(
   run: (statement: Statement) => Promise<ResultRows>,
   kind: Kind,
+  afterId = "",
 ): AsyncGenerator<StoredText> {
-  for (let after = "", page; (page = await run([ROWS, kind, after])).length > 0;) {
+  for (let after = afterId, page; (page = await run([ROWS, kind, after])).length > 0;) {
     for (const [id, json, owner] of page) {
       yield { id: after = String(id), json: String(json), owner: owner?.toString() };
     }

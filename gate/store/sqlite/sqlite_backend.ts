@@ -100,8 +100,8 @@ export class SqliteBackend implements Backend {
     yield* this.#tables.rows(kind);
   }
 
-  storedRows(kind: Kind): Iterable<StoredText> {
-    return this.#tables.storedRows(kind);
+  storedRows(kind: Kind, afterId?: string): Iterable<StoredText> {
+    return this.#tables.storedRows(kind, afterId);
   }
 
   evidence(filter: EvidenceFilter = {}): AsyncGenerator<EvidenceBlock> {

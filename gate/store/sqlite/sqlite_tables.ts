@@ -72,9 +72,9 @@ export class SqliteTables {
     for (const { id, json } of this.storedRows(kind)) yield parseRow(kind, id, json);
   }
 
-  *storedRows(kind: Kind): Generator<StoredText> {
+  *storedRows(kind: Kind, afterId = ""): Generator<StoredText> {
     const sql = `SELECT id, json, owner FROM state WHERE kind = ? AND id > ? ORDER BY id LIMIT ${PAGE_ROWS}`;
-    for (let after = "", page; (page = this.select(sql, kind, after)).length > 0;) {
+    for (let after = afterId, page; (page = this.select(sql, kind, after)).length > 0;) {
       for (const [id, json, owner] of page) {
         yield { id: after = String(id), json: String(json), owner: owner?.toString() };
       }
@@ -123,10 +123,13 @@ export class SqliteTables {
 
   firstMislisted(afterSeq: number): number | undefined {
     const isSame = "listed.seq = evidence.seq AND listed.agent_id = evidence.agent_id";
-    const sql = `SELECT seq FROM evidence WHERE seq > ?1 AND seq <= ${LISTED_SEQ} AND agent_id IS NOT NULL
+    // The listing is ordered by agent, so going from one agent to the next finds its new rows without reading the old.
+    const sql = `WITH RECURSIVE agents(id) AS (SELECT min(agent_id) FROM evidence_by_agent UNION ALL
+        SELECT (SELECT min(agent_id) FROM evidence_by_agent WHERE agent_id > id) FROM agents WHERE id IS NOT NULL)
+      SELECT seq FROM evidence WHERE seq > ?1 AND seq <= ${LISTED_SEQ} AND agent_id IS NOT NULL
         AND NOT EXISTS (SELECT 1 FROM evidence_by_agent listed WHERE ${isSame})
-      UNION ALL SELECT seq FROM evidence_by_agent listed
-        WHERE seq > ?1 AND (seq > ${LISTED_SEQ} OR NOT EXISTS (SELECT 1 FROM evidence WHERE ${isSame}))
+      UNION ALL SELECT seq FROM agents CROSS JOIN evidence_by_agent listed
+        WHERE agent_id = agents.id AND seq > ?1 AND (seq > ${LISTED_SEQ} OR NOT EXISTS (SELECT 1 FROM evidence WHERE ${isSame}))
       ORDER BY seq LIMIT 1`;
     const [first] = this.select(sql, afterSeq);
     return first && Number(first[0]);
