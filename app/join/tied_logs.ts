@@ -29,6 +29,7 @@ export class TiedLogs implements Disposable {
   readonly #watches = new Map<string, Watch>();
   /** Where each tie's log was found, and its stamp then. */
   readonly #found = new Map<string, { watch: Watch; stamp: string }>();
+  readonly #searches = new Map<string, Promise<Watch | undefined>>();
 
   constructor(env: Env, { readOnly = false, storeUrl = env("HEDDLE_STORE") } = {}) {
     // A service may have no home, and then has no key directory unless one is named.
@@ -49,6 +50,20 @@ export class TiedLogs implements Disposable {
       // A file that has changed may have been moved or closed.
       if (watch.log.shared !== undefined || watch.log.stamp === stamp) return watch;
     }
+    // Calls that arrive together share one search. One that joins late needs a refresh that starts after it.
+    const found = await this.#searches.getOrInsertComputed(
+      tie.id,
+      () => this.#search(tie).finally(() => this.#searches.delete(tie.id)),
+    );
+    if (found !== undefined && found !== last?.watch) await refresh(found);
+    return found;
+  }
+
+  [Symbol.dispose](): void {
+    for (const { log } of this.#watches.values()) log[Symbol.dispose]();
+  }
+
+  async #search(tie: Tie): Promise<Watch | undefined> {
     const { logDir } = tie;
     const wasHere = tie.host === this.#host && fateOf(logDir) === undefined;
     for (const dir of new Set([...wasHere ? [logDir] : [], "", this.settings.stateDir, logDir])) {
@@ -61,13 +76,7 @@ export class TiedLogs implements Disposable {
       return watch;
     }
     // No log matched. Whatever is in the original location now gives the most useful error.
-    const watch = wasHere || (logDir === "" && this.#storeUrl !== undefined) ? this.#watch(logDir) : undefined;
-    if (watch !== undefined) await refresh(watch);
-    return watch;
-  }
-
-  [Symbol.dispose](): void {
-    for (const { log } of this.#watches.values()) log[Symbol.dispose]();
+    return wasHere || (logDir === "" && this.#storeUrl !== undefined) ? this.#watch(logDir) : undefined;
   }
 
   #watch(stateDir: string): Watch {
