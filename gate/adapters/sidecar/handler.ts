@@ -1,7 +1,6 @@
 // Authenticates each request, then routes it. In that order, an unauthenticated caller cannot discover any route except
 // those that are open to anyone.
 import { Buffer } from "node:buffer";
-import { timingSafeEqual } from "node:crypto";
 import { Failure } from "../../../host/failure.ts";
 import { logRefusedCredential, reportFailure } from "../../../host/failure_log.ts";
 import type { Gate } from "../../admit/gate.ts";
@@ -36,7 +35,7 @@ export interface HandlerOptions {
 export function gateHandler(gate: Gate, options: HandlerOptions): Handler {
   const routes = new Map(Object.entries(options.routes));
   // Header values are decoded as Latin-1. Converting the token to that form once avoids converting each request.
-  const token = options.token === undefined ? undefined : Buffer.from(Buffer.from(options.token).toString("latin1"));
+  const token = options.token === undefined ? undefined : Buffer.from(options.token).toString("latin1");
   const operator = gate.asOperator(token === undefined ? "anonymous" : "token");
   const unauthenticated = gate.asBearer(bearerOf("", []));
 
@@ -96,7 +95,7 @@ export function gateHandler(gate: Gate, options: HandlerOptions): Handler {
     }
     const known = token === undefined
       ? kind === undefined && !await gate.read((ledger) => ledger.gate.credentialIssued)
-      : equals(token, Buffer.from(secret));
+      : equals(token, secret);
     if (!known) {
       throw new Failure("unauthorized", "send the operator's token or a credential, as Authorization: Bearer");
     }
@@ -164,6 +163,10 @@ function admitsCredential({ access }: Route, { supervisor, secret }: { superviso
   return access === "agent" || access === (hasFormOf("lineage", secret) ? "lineage" : "admission");
 }
 
-function equals(expected: Buffer, given: Buffer): boolean {
-  return expected.length === given.length && timingSafeEqual(expected, given);
+/** Compares in constant time. Making the buffers that `timingSafeEqual` needs would take a twentieth of each request. */
+function equals(expected: string, given: string): boolean {
+  if (expected.length !== given.length) return false;
+  let difference = 0;
+  for (let at = 0; at < given.length; at++) difference |= expected.charCodeAt(at) ^ given.charCodeAt(at);
+  return difference === 0;
 }

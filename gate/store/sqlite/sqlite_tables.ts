@@ -4,11 +4,14 @@ import { type Kind, ownerOf, parseRow, type Row } from "../../model/rows.ts";
 import type { EvidenceRange, LiveEvidence } from "../archive/read_evidence.ts";
 import type { Changes, StoredText, Subtree } from "../backend.ts";
 
+type Value = string | number | null;
+
 const PAGE_ROWS = 256;
 /** Blocks can be large, so fewer are read at a time. */
 const PAGE_BLOCKS = 16;
 /** How many journal entries one statement inserts. Each statement costs more than each row does. */
 const INSERT_ROWS = 32;
+const COLUMNS = 4;
 
 /**
  * `evidence_by_agent` is updated once for this many records, and newer records are found by a scan. An ordinary index
@@ -27,7 +30,7 @@ export class SqliteTables {
   }
 
   /** Runs a statement that returns no rows, such as `COMMIT`. */
-  run(sql: string, ...values: (string | number | null)[]): void {
+  run(sql: string, ...values: Value[]): void {
     this.#prepare(sql).run(...values);
   }
 
@@ -136,22 +139,24 @@ export class SqliteTables {
   }
 
   write({ rows, evidence, journal = [] }: Changes): void {
+    const put: Value[] = [];
     for (const { kind, id, row } of rows) {
       if (row === undefined) this.run("DELETE FROM state WHERE kind = ? AND id = ?", kind, id);
-      else {
-        // A row's owner never changes.
-        const sql = "INSERT INTO state VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET json = excluded.json";
-        this.run(sql, kind, id, ownerOf(kind, row) ?? null, this.#padding(kind) + JSON.stringify(row));
-      }
+      else put.push(kind, id, ownerOf(kind, row) ?? null, this.#padding(kind) + JSON.stringify(row));
     }
+    // A row's owner never changes.
+    this.#insert("state", put, "ON CONFLICT DO UPDATE SET json = excluded.json");
     if (evidence.length > 0) this.#append(evidence);
-    for (let at = 0; at < journal.length; at += INSERT_ROWS) {
-      const values: (string | number)[] = [];
-      for (const row of journal.slice(at, at + INSERT_ROWS)) values.push(row.seq, row.agentId, row.expiresAt, row.json);
-      // A failure rolls back the whole transaction, so OR FAIL saves SQLite from copying each page in order to undo
-      // just this statement.
-      const more = ", (?, ?, ?, ?)".repeat(values.length / 4 - 1);
-      this.run(`INSERT OR FAIL INTO journal VALUES (?, ?, ?, ?)${more}`, ...values);
+    this.#insert("journal", journal.flatMap(({ seq, agentId, expiresAt, json }) => [seq, agentId, expiresAt, json]));
+  }
+
+  /** Inserts rows into a table of four columns, as each of these is. `values` has one row after another. */
+  #insert(table: "state" | "evidence" | "journal", values: readonly Value[], onConflict = ""): void {
+    for (let at = 0; at < values.length; at += INSERT_ROWS * COLUMNS) {
+      const some = values.slice(at, at + INSERT_ROWS * COLUMNS);
+      const more = ", (?, ?, ?, ?)".repeat(some.length / COLUMNS - 1);
+      // A failure rolls back the whole transaction, so OR FAIL spares SQLite a copy of each page to undo this alone.
+      this.run(`INSERT OR FAIL INTO ${table} VALUES (?, ?, ?, ?)${more} ${onConflict}`, ...some);
     }
   }
 
@@ -166,9 +171,7 @@ export class SqliteTables {
 
   #append(blocks: readonly EvidenceBlock[]): void {
     const listedSeq = Number(this.select(`SELECT ${LISTED_SEQ}`)[0]?.[0]);
-    for (const { seq, agentId, cid, lines } of blocks) {
-      this.run("INSERT INTO evidence VALUES (?, ?, ?, ?)", seq, agentId ?? null, cid, lines);
-    }
+    this.#insert("evidence", blocks.flatMap(({ seq, agentId, cid, lines }) => [seq, agentId ?? null, cid, lines]));
     if ((blocks.at(-1)?.seq ?? 0) < listedSeq + LISTING_RECORDS) return;
     const sql = `INSERT INTO evidence_by_agent SELECT agent_id, seq FROM evidence
       WHERE seq > ? AND seq <= ${LISTED_SEQ} AND agent_id IS NOT NULL ORDER BY agent_id, seq`;
