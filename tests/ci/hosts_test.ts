@@ -69,6 +69,18 @@ for (const [name, { shell, write, subagent, gone = /did not let the call run/ }]
   });
 }
 
+Deno.test("killing a copilot conversation stops its subagent's own subagent", async () => {
+  await using box = await hookBox();
+  const { shell, subagent } = REAL_HOSTS.copilot;
+  const killConversation = () => box.gate("kill", "--agent", box.records("decision")[0].agent_id);
+  const scripts = {
+    "MAIN-SCRIPT": [subagent("SUB-SCRIPT")],
+    "SUB-SCRIPT": [subagent("DEEP-SCRIPT")],
+    "DEEP-SCRIPT": [shell("touch early"), { ...shell("touch late"), before: killConversation }],
+  };
+  assert.deepEqual((await runGated(box, "copilot", { scripts })).files, ["early"]);
+});
+
 Deno.test("codex opens no terminal, since no hook would see what is typed there", async () => {
   await using box = await hookBox();
   const scripts = { "MAIN-SCRIPT": [{ tool: "exec_command", args: { cmd: "sh", tty: true } }] };

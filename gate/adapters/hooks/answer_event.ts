@@ -46,6 +46,9 @@ export async function answerEvent(
   const incidental = incidentalArgs(tool, [event.host]);
   const call: Call = { ...event.call, incidental, agentId: own, tracked: true };
   const begunIn = findProject(event.project, scope.env);
+  // Copilot CLI names only a subagent's parent, so a subagent's own subagents appear as if it were a conversation.
+  // Before it starts one, it gets an alias with that id under its real lease, through which a kill reaches them.
+  const namesParentOnly = event.host === "copilot" && ids.length > 1;
   let parentId = agentId;
   for (const childId of ids) {
     // Mark each parent as active. Only an agent's own calls extend its lease, and these parents may make none.
@@ -57,8 +60,15 @@ export async function answerEvent(
       await gate.admit({ ...call, agentId: parentId, tracked: false });
       return denial;
     }
-    await gate.registerChild({ parentId, childId, project: parentId === agentId ? begunIn : undefined });
+    const isRegistered = namesParentOnly && childId !== own &&
+      (await gate.standing({ agentId: childId })).denial?.code !== "no_lease";
+    if (!isRegistered) {
+      await gate.registerChild({ parentId, childId, project: parentId === agentId ? begunIn : undefined });
+    }
     parentId = childId;
+  }
+  if (namesParentOnly && tool === "Agent") {
+    await gate.registerChild({ parentId: own, childId: leaseIds(agentId, event.lineage.slice(1)).join() });
   }
   const { project = begunIn, denial } = await gate.standing({ agentId: own });
   if (denial?.rule === FAILURE_RULE) return denial;
