@@ -186,7 +186,7 @@ export async function auditHistories(histories: Histories, options: AuditOptions
     );
   }
   const isVouched = registrations !== undefined && !workflows?.unvouched;
-  const limits = limitsOf({ gate, joined, acknowledged });
+  const limits = [...limitsOf({ gate, joined, acknowledged }), ...more.flatMap((check) => check.limit?.() ?? [])];
   const result = findings.count > 0 ? "failed" : !isVouched ? "consistent" : limits.length > 0 ? "partial" : "verified";
   const summaries = more.flatMap((check) => check.summary?.() ?? []);
   return {

@@ -13,6 +13,7 @@ import { SIGNATURES_IN_FLIGHT } from "../../seal/ed25519.ts";
 import type { Run } from "../../shuttle/model/run.ts";
 import { approvalMove } from "../join/sound_run.ts";
 import type { AuditCheck, CheckContext } from "./checks.ts";
+import { count } from "./describe_audit.ts";
 
 type AnswerEvent = GateEvent<"review_approve" | "review_deny" | "approve" | "action_approve" | "pin_accept">;
 
@@ -52,6 +53,8 @@ export class ApprovalCheck implements AuditCheck {
   readonly #signedCounts = new Map<string, number>();
   #unsignedCount = 0;
   #hadApprovers = false;
+  /** The unsigned approvals that were given after the policy's approvers had been taken out. */
+  #bypassCount = 0;
   /** A store migrated from DeadBolt may contain grants whose approval is not in the evidence. */
   #hasMigrated = false;
 
@@ -122,8 +125,13 @@ export class ApprovalCheck implements AuditCheck {
 
   summary(): string | undefined {
     if (this.#signedCounts.size === 0 && !(this.#hadApprovers && this.#unsignedCount > 0)) return undefined;
-    const signed = [...this.#signedCounts].map(([name, count]) => `${count} signed by ${name}`).sort();
+    const signed = [...this.#signedCounts].map(([name, signed]) => `${signed} signed by ${name}`).sort();
     return `approvals: ${[...signed, `${this.#unsignedCount} unsigned`].join(", ")}`;
+  }
+
+  limit(): string | undefined {
+    if (this.#bypassCount === 0) return undefined;
+    return `${count(this.#bypassCount, "approval")} unsigned, after the policy's approvers were removed`;
   }
 
   #notePolicy(seq: number, listed: readonly Person[] | undefined): void {
@@ -144,7 +152,7 @@ export class ApprovalCheck implements AuditCheck {
       this.#unsignedCount++;
       if (this.#approvers !== undefined) {
         this.#report(seq, "is an unsigned approval, though the policy names approvers");
-      }
+      } else if (this.#hadApprovers) this.#bypassCount++;
     }
     if (said.kind === "pin") return;
     const earlier = this.#open.get(keyOf(said));

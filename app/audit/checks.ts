@@ -44,6 +44,8 @@ export interface AuditCheck {
   finish?(): void | Promise<void>;
   /** A line for the report, about what was checked. */
   summary?(): string | undefined;
+  /** Returns a reason why the audit cannot say plain `verified`, even with no finding. */
+  limit?(): string | undefined;
 }
 
 /** Every check, with the part that its findings are listed under. */

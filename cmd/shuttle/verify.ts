@@ -15,6 +15,9 @@ import { defineCommand } from "../command.ts";
 import { jsonFlag, optional, text } from "../flags.ts";
 import { graphFlags, identityFlag, targetFor } from "./graph_target.ts";
 
+const UNSIGNED_DEFINITION =
+  "no registered key of the operator shows that the workflow's restrictions are the real ones";
+
 export default defineCommand({
   brief: "Check a run's signatures, seals and history from the graph alone",
   details: "Findings go to stdout, with exit 1. With --window, --json prints one line for each run.",
@@ -73,18 +76,21 @@ async function showRun(verifier: Verifier, id: string, style: Style): Promise<bo
   return findings.length === 0;
 }
 
-function headLine({ records, head, state, terminal, unsealed, definition_checked }: GraphVerdict): string {
+function headLine(verdict: GraphVerdict): string {
+  const { records, head, state, terminal, unsealed, definition_checked, definition_signed } = verdict;
   const ending = definition_checked ? terminal ? " (terminal)" : " (open)" : "";
   return `head: record ${records}, state '${state}'${ending}${head ? `, ${head}` : ""}; ${unsealed} unsealed` +
-    (definition_checked ? "" : "; the graph holds only the names of the workflow's steps, so its rules are unchecked");
+    (definition_checked ? "" : "; the graph holds only the names of the workflow's steps, so its rules are unchecked") +
+    (definition_signed === false ? `; ${UNSIGNED_DEFINITION}` : "");
 }
 
 async function showWindow(verifier: Verifier, month: string, style: Style): Promise<boolean> {
-  const sum = { runs: 0, failed: 0, transitions: 0, unsealed: 0, unsigned: 0, unregistered: 0 };
+  const sum = { runs: 0, failed: 0, transitions: 0, unsealed: 0, unsigned: 0, unregistered: 0, unvouched: 0 };
   for await (const verdict of verifyWindow(verifier, month)) {
     sum.runs++;
     sum.transitions += verdict.transitions;
     sum.unsealed += verdict.unsealed;
+    if (verdict.definition_signed === false) sum.unvouched++;
     if (verdict.findings.length > 0) sum.failed++;
     else if (!isSigned(verdict)) sum.unsigned++;
     if (verdict.findings.some(({ kind }) => kind === "signer")) sum.unregistered++;
@@ -93,6 +99,7 @@ async function showWindow(verifier: Verifier, month: string, style: Style): Prom
   }
   if (sum.unsigned === sum.runs) throw new Failure("not_found", `no run of window ${month} has a signature to verify`);
   if (style.json) return sum.failed === 0;
+  if (sum.failed === 0 && sum.unvouched > 0) print(`in ${sum.unvouched} of the runs, ${UNSIGNED_DEFINITION}`);
   if (sum.unregistered > 0) printAdvice(verifier, style);
   print(
     sum.failed > 0

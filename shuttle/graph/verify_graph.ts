@@ -6,8 +6,10 @@ import type { NodeFacts } from "../../quipu/vocabulary.ts";
 import { checkedMonth, frozenMonths, isMonth } from "../../quipu/windows.ts";
 import { registeredKeysOf, type Registration } from "../keys/registration.ts";
 import { eventIri, runIri, workflowIri } from "../model/iris.ts";
+import { OPERATOR } from "../model/key_record.ts";
 import { replayRun, type RunFault } from "../model/replay_run.ts";
 import { isFinished } from "../model/run.ts";
+import { definitionSeal, isSealValid } from "../model/seal_record.ts";
 import { windowOf } from "../model/times.ts";
 import type { Workflow } from "../model/workflow.ts";
 import { readRegistrations } from "./read_registrations.ts";
@@ -41,6 +43,8 @@ export interface GraphVerdict {
   terminal: boolean;
   /** False when the graph contains only the names of the workflow's steps. */
   definition_checked: boolean;
+  /** Set when the workflow restricts its steps: whether a registered key of the operator has sealed that version. */
+  definition_signed?: boolean;
 }
 
 /** A graph, with the keys that its identity graph registers. It reads no local file. */
@@ -146,6 +150,8 @@ async function verifyFound(verifier: Verifier, id: string, found: GraphRun): Pro
     onFault: (fault) => faults.push(fault),
   });
   const agents = new Map(rebuilt.entries.map(({ seq, record }) => [seq, record.agent]));
+  const operator = await checkOperatorSeal(verifier, run.workflow, declared);
+  if (operator.problem !== undefined) faults.push({ kind: "history", reason: operator.problem });
   faults.sort((left, right) => (left.seq ?? Infinity) - (right.seq ?? Infinity));
   return {
     run: id,
@@ -162,6 +168,28 @@ async function verifyFound(verifier: Verifier, id: string, found: GraphRun): Pro
     state: run.cancelled ? "cancelled" : run.state,
     terminal: isFinished(run),
     definition_checked: !isImplied,
+    definition_signed: operator.isSigned,
+  };
+}
+
+/**
+ * Checks the operator's seal on a run's definition, if any version of that workflow restricts its steps. A missing seal
+ * is no fault, since definitions from before Heddle 1.0 have none, and only the log shows whether they were accepted.
+ */
+async function checkOperatorSeal(
+  { registrations }: Verifier,
+  workflow: Workflow | undefined,
+  versions: readonly Workflow[],
+): Promise<{ isSigned?: boolean; problem?: string }> {
+  if (workflow === undefined || versions.every(({ isPlain }) => isPlain)) return {};
+  const seal = definitionSeal(workflow.record);
+  const keys = registrations.filter(({ agent }) => agent === OPERATOR);
+  if (seal === undefined || keys.length === 0) return { isSigned: false };
+  const isSigned = await isSealValid(workflow.record) &&
+    keys.some(({ key, retiredAtSeq = Infinity }) => key === seal.key && Number(seal.position) < retiredAtSeq);
+  return {
+    isSigned,
+    problem: isSigned ? undefined : "its definition is not sealed by a registered key of the operator",
   };
 }
 

@@ -15,7 +15,7 @@ export const MAX_KEYS_FILE_BYTES = 16 << 20;
 /**
  * Parses public keys: the concatenated output of `keys init` and `keys rotate`, or that of `keys list --json`. A JSON
  * file can also contain `approvers`, as a policy file does. An approver's key can be a passkey.
- * @throws {Failure} `bad_request` when it contains none, or one that is malformed or weak.
+ * @throws {Failure} `bad_request` when it contains none, or one that is malformed, weak or not confirmed.
  */
 export function parseRegistrations(text: string, fileName: string): Registration[] {
   try {
@@ -51,9 +51,15 @@ function fromKeyList(list: Json): Registration[] {
     throw new Error(`it is not a version ${KEY_LIST_VERSION} key list, as \`keys list --json\` prints`);
   }
   return list.keys.map((item) => {
-    const { agent, key, retired_at_seq: seq = null } = isObject(item) ? item : {};
+    const { agent, key, confirmed, retired_at_seq: seq = null } = isObject(item) ? item : {};
     if (typeof agent !== "string" || typeof key !== "string" || (seq !== null && typeof seq !== "number")) {
       throw new Error("each key needs an 'agent', a 'key' and, if it is retired, a number in 'retired_at_seq'");
+    }
+    if (confirmed === false) {
+      throw new Error(
+        `only the log names key ${key} for '${agent}', and anyone who can write the log could have put it there. ` +
+          `Ask its owner, then set "confirmed" to true or delete the entry`,
+      );
     }
     return { agent, key: normalised(key), retiredAtSeq: seq ?? undefined };
   });

@@ -150,7 +150,9 @@ Deno.test("the audit counts an approval that was given while the approvers were 
   await t.apply({ approvers: undefined });
   await t.desk.submit([{ id: (await t.call()).reviewId, approved: true }]);
   await t.apply();
-  assert.match((await t.report()).summaries.join(), /approvals: 1 unsigned/);
+  const { summaries, limits } = await t.report();
+  assert.match(summaries.join(), /approvals: 1 unsigned/);
+  assert.deepEqual(limits, ["1 approval unsigned, after the policy's approvers were removed"]);
 });
 
 Deno.test("an audit from a boundary still knows the policy over a child", async () => {

@@ -102,6 +102,27 @@ export function verifySuite(name, start) {
     await auditor.exits(1, "verify r1 --identity-graph urn:other");
   });
 
+  Deno.test(`${name}: verify checks that the operator sealed a definition with restrictions`, async () => {
+    await using server = await start();
+    await using a = await host(server);
+    const transitions = [{ step: "ship", from: "open", to: "done", by: ["*"] }];
+    const guarded = { name: "guarded", initial: "open", terminal: ["done"], transitions };
+    await a.define(guarded);
+    await a.play("real", "ship", { workflow: "guarded" });
+    await a.ok("export");
+    await a.register("alice");
+    assert.match(await a.ok("verify real"), /no registered key of the operator/);
+    await a.register("heddle/operator");
+    assert.doesNotMatch(await a.ok("verify real"), /operator/);
+
+    await using forger = await host(server, { beside: a, bare: true });
+    await forger.define(guarded, "2026-08-02T00:00:00Z");
+    await forger.play("forged", "ship:eve", { workflow: "guarded", agent: "eve" });
+    await forger.ok("export");
+    await forger.register("eve");
+    assert.match(await a.exits(1, "verify forged"), /definition is not sealed by a registered key of the operator/);
+  });
+
   Deno.test(`${name}: a key counts only for what it attests, and only until it is retired`, async () => {
     await using server = await start();
     await using a = await host(server);

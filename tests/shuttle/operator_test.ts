@@ -112,7 +112,10 @@ fileLogTest("the first write adopts the unsigned records that exist, and no late
   await appendRotation(box, "gone");
   await box.ok("start ticket r --agent boss");
   await box.ok("advance r --step finish --agent boss");
-  box.file("keys.json", await box.ok("keys list --json"));
+  const listed = await box.ok("keys list --json");
+  box.file("keys.json", listed);
+  assert.match((await box.run("audit --keys keys.json")).stderr, /only the log names key \w+ for 'gone'/);
+  box.file("keys.json", listed.replaceAll(/"confirmed": ?false/g, '"confirmed": true'));
   assert.match(await auditOf(box, elsewhere(box)), /2 adopted.*\nverified\n$/);
 
   box.append(unsealed.define(onlyBy("*")));
