@@ -50,6 +50,11 @@ export function duration(brief: string): Parameter<number> {
   return { placeholder: "DURATION", brief, parse };
 }
 
+/** Lets a duration be `0` too. */
+export function orZero(parameter: Parameter<number>): Parameter<number> {
+  return { ...parameter, parse: (input) => /^0s?$/.test(input) ? 0 : parameter.parse(input) };
+}
+
 /** One of a few words. */
 export function choice<const T extends string>(words: readonly T[], brief: string): Parameter<T> {
   const parse = (input: string): T => {

@@ -3,7 +3,7 @@ import { exec } from "../../gate/adapters/exec.ts";
 import { Failure } from "../../host/failure.ts";
 import { stopSignal } from "../../host/process_group.ts";
 import { defineCommand } from "../command.ts";
-import { duration, optional, text } from "../flags.ts";
+import { duration, optional, orZero, text } from "../flags.ts";
 import { agentFlags } from "./common.ts";
 
 export default defineCommand({
@@ -15,7 +15,7 @@ export default defineCommand({
     ...agentFlags,
     tool: text("TOOL", "The tool that the command counts as"),
     dest: optional(text("HOST", "The host that it connects to")),
-    wait: optional(duration("How long to wait for a person, if it needs one")),
+    wait: optional(orZero(duration("How long to wait for a person, if it needs one"))),
     serveSock: optional(text("ADDRESS", "Ask this sidecar, not the store")),
   },
   rest: text("COMMAND", "The command and its arguments, after --"),

@@ -76,7 +76,9 @@ export class AgentGate implements Admitter {
     let judgedMs: number | undefined;
     let verdict: Verdict;
     try {
-      verdict = await this.#judge(call, { dry: false, signal: options?.signal });
+      verdict = options?.pending && isPending(options.pending)
+        ? options.pending
+        : await this.#judge(call, { dry: false, signal: options?.signal });
       judgedMs = performance.now();
       if (options?.waitSecs && isPending(verdict)) {
         const { waitSecs, endHold, signal = endHold, mayHold } = options;

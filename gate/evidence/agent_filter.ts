@@ -1,5 +1,7 @@
 import { Failure } from "../../host/failure.ts";
+import { type EvidenceRecord, recordsOf } from "../model/record.ts";
 import { requireToken } from "../model/token.ts";
+import type { Reports } from "../store/backend.ts";
 import { lineageOf, subtreeOf } from "../store/lineage.ts";
 import type { HistoryReader } from "./journaled_calls.ts";
 
@@ -9,11 +11,13 @@ const MAX_REMEMBERED = 100_000;
 export class AgentFilter {
   readonly agentId: string;
   readonly #store: HistoryReader;
+  readonly #hasChildren: boolean;
   readonly #known = new Map<string, boolean>();
 
   /** @throws {Failure} when the id is not a token. */
-  constructor(store: HistoryReader, agentId: string) {
+  constructor(store: HistoryReader, agentId: string, { children = true } = {}) {
     requireToken("agent id", agentId);
+    this.#hasChildren = children;
     this.agentId = agentId;
     this.#store = store;
   }
@@ -22,7 +26,7 @@ export class AgentFilter {
   async ids(): Promise<string[]> {
     const ids = await this.#store.read((ledger) => {
       const lease = ledger.get("lease", this.agentId);
-      return lease === undefined ? [this.agentId] : subtreeOf(ledger, lease).map(({ id }) => id);
+      return lease === undefined || !this.#hasChildren ? [this.agentId] : subtreeOf(ledger, lease).map(({ id }) => id);
     });
     for (const id of ids) this.#known.set(id, true);
     return ids;
@@ -35,7 +39,7 @@ export class AgentFilter {
   async has(id: string | undefined): Promise<boolean> {
     if (id === undefined) return false;
     const known = id === this.agentId || this.#known.get(id);
-    if (known !== undefined) return known;
+    if (known !== undefined || !this.#hasChildren) return known ?? false;
     const lineage = await this.#store.read((ledger) => lineageOf(ledger, id));
     if (lineage.length === 0) return id.startsWith(`${this.agentId}/`);
     if (this.#known.size > MAX_REMEMBERED) this.#known.clear();
@@ -58,5 +62,15 @@ export class AgentFilter {
   async requireExisting(): Promise<this> {
     if (await this.exists()) return this;
     throw new Failure("not_found", `there is no agent '${this.agentId}', and no record of one`);
+  }
+}
+
+/** Yields the records of the agents that a filter selects, or all records, in order. */
+export async function* selectRecords(
+  reports: Pick<Reports, "evidence">,
+  agents: AgentFilter | undefined,
+): AsyncGenerator<EvidenceRecord> {
+  for await (const record of recordsOf(reports.evidence({ agentIds: await agents?.ids() }))) {
+    if (await agents?.has(record.payload.agent_id) !== false) yield record;
   }
 }

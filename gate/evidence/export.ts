@@ -1,23 +1,18 @@
 // Evidence in the shapes that DeadBolt exports. `withRule` adds the rule behind a denial, which those lack.
 import type { JsonObject } from "../../seal/json.ts";
 import type { Gate } from "../admit/gate.ts";
-import { type EvidenceRecord, recordsOf, timeOf } from "../model/record.ts";
-import { AgentFilter } from "./agent_filter.ts";
+import { type EvidenceRecord, timeOf } from "../model/record.ts";
+import { AgentFilter, selectRecords } from "./agent_filter.ts";
 
 const OPTIONAL_FIELDS = ["offline_tools", "hard_deadline_at", "supervision_root", "expires_at", "renewed"];
 
 /** The records about an agent, and with `children` its descendants, in order. An unknown agent may have some. */
-export async function* recordsAbout(
+export function recordsAbout(
   gate: Gate,
   agentId: string,
   options: { children: boolean },
 ): AsyncGenerator<EvidenceRecord> {
-  const agents = new AgentFilter(gate, agentId);
-  const agentIds = options.children ? await agents.ids() : [agentId];
-  for await (const record of recordsOf(gate.reports.evidence({ agentIds }))) {
-    const { agent_id } = record.payload;
-    if (agent_id === agentId || (options.children && await agents.has(agent_id))) yield record;
-  }
+  return selectRecords(gate.reports, new AgentFilter(gate, agentId, options));
 }
 
 /** A record as one line of JSON. */

@@ -1,9 +1,9 @@
 import type { Gate } from "../admit/gate.ts";
-import { eventsOf } from "../model/events.ts";
+import { eventsIn } from "../model/events.ts";
 import { moneyJson } from "../model/money.ts";
 import { timeOf } from "../model/record.ts";
 import { requireLease, subtreeOf } from "../store/lineage.ts";
-import { AgentFilter } from "./agent_filter.ts";
+import { AgentFilter, selectRecords } from "./agent_filter.ts";
 import { ruleOf } from "./export.ts";
 
 /**
@@ -17,11 +17,9 @@ export async function incident(gate: Gate, agentId: string, { withRule = false }
     return { lease, agentIds: subtreeOf(ledger, lease).map(({ id }) => id) };
   });
   const [decisions, inferred, offlineChanges]: [object[], object[], object[]] = [[], [], []];
-  const agents = new AgentFilter(gate, agentId);
   let firstSeen: number | null = null;
-  for await (const event of eventsOf(gate.reports.evidence({ agentIds }))) {
+  for await (const event of eventsIn(selectRecords(gate.reports, new AgentFilter(gate, agentId)))) {
     const { cid, class: type, kind, premises, payload } = event;
-    if (!await agents.has(payload.agent_id)) continue;
     const ts = timeOf(event);
     firstSeen = Math.min(firstSeen ?? ts, ts);
     if (kind === "purpose_exceeded") inferred.push({ cid, class: type, kind, premises, tool: payload.tool, ts });

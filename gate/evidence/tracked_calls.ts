@@ -1,7 +1,7 @@
-import { eventsOf } from "../model/events.ts";
+import { eventsIn } from "../model/events.ts";
 import { timeOf } from "../model/record.ts";
 import type { Reports } from "../store/backend.ts";
-import type { AgentFilter } from "./agent_filter.ts";
+import { type AgentFilter, selectRecords } from "./agent_filter.ts";
 
 /** An admitted call whose caller was to report how it ended. */
 export interface TrackedCall {
@@ -36,11 +36,10 @@ export async function* trackedCalls(reports: Reports, agents?: AgentFilter): Asy
   const waiting = new Set<TrackedCall>();
   const first = waiting.values();
   let front: TrackedCall | undefined;
-  for await (const event of eventsOf(reports.evidence({ agentIds: await agents?.ids() }))) {
+  for await (const event of eventsIn(selectRecords(reports, agents))) {
     const { kind, payload } = event;
     if ((kind !== "decision" && kind !== "call_outcome") || payload.call_id === undefined) continue;
     const { call_id, agent_id, tool } = payload;
-    if (await agents?.has(agent_id) === false) continue;
     const earlier = open.get(call_id);
     open.delete(call_id);
     if (kind === "decision") {

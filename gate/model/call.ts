@@ -62,6 +62,8 @@ export interface HoldOptions {
   readonly waitSecs?: number;
   /** Aborts when the caller has gone. The call is then denied, and its approval stays unused. */
   readonly signal?: AbortSignal;
+  /** The pending verdict that this call has just had. A local gate then waits without recording it a second time. */
+  readonly pending?: Verdict;
   /** Ends the wait for a person. Unlike `signal`, it does not affect a call that needs no wait. */
   readonly endHold?: AbortSignal;
   /**

@@ -232,8 +232,13 @@ export function eventOf(record: EvidenceRecord): GateEvent | undefined {
 }
 
 /** The events in some blocks, in order. It skips a record that is not one, which an audit reports. */
-export async function* eventsOf(blocks: AsyncIterable<EvidenceBlock>): AsyncGenerator<GateEvent> {
-  for await (const record of recordsOf(blocks)) {
+export function eventsOf(blocks: AsyncIterable<EvidenceBlock>): AsyncGenerator<GateEvent> {
+  return eventsIn(recordsOf(blocks));
+}
+
+/** The same, for records that have been parsed already. */
+export async function* eventsIn(records: AsyncIterable<EvidenceRecord>): AsyncGenerator<GateEvent> {
+  for await (const record of records) {
     const event = eventOf(record);
     if (event !== undefined) yield event;
   }

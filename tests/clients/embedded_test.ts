@@ -32,6 +32,13 @@ Deno.test("dispatch() passes results and errors through, and the command line se
   await box.ok("audit");
 });
 
+Deno.test("dispatch() puts a call's arguments in the journal, with its secrets masked", async () => {
+  await using box = await embeddedBox();
+  await box.lib.apply(box.write({ a: { tools: ["read"], journal: "1d" } }));
+  await box.lib.dispatch("a", "read", () => {}, { arguments: { path: "/srv/a", password: "hunter2" } });
+  assert.match(await box.ok("log --tool read"), /path=\/srv\/a password=\[masked\]/);
+});
+
 Deno.test("dispatch() names the rule that denies, creates no lease, and obeys another process's kill", async () => {
   await using box = await embeddedBox();
   const said = async (...[agent, tool, options]) => (await box.lib.dispatch(agent, tool, never, options)).decision;

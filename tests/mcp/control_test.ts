@@ -37,6 +37,7 @@ Deno.test("when the wait runs out, the model is told to retry, and further round
   const { result } = await waiting.refused("tools/call", call);
   const { review_id } = result._meta["heddle/denial"];
   assert.match(result.content[0].text, new RegExp(`Approval is pending as ${review_id}.*retry the same call`));
+  assert.equal(box.records("decision").length, 1, "the wait is no second call");
   await box.gate("approve", review_id);
 
   const { exchange, refused } = await box.start({ flags: ["--wait", "0"] });

@@ -47,7 +47,7 @@ export async function judgeCall(gating: Gating, frame: Frame, judged: Judged): P
     note(`'${call.tool}' needs a person: heddle gate approve ${verdict.reviewId}`);
     const signal = waitSecs > 0 ? judged.hold() : undefined;
     if (signal === undefined) return verdict;
-    const held = await gate.admit(call, { waitSecs, signal });
+    const held = await gate.admit(call, { waitSecs, signal, pending: verdict });
     return held.decision === "deny" && signal.aborted ? verdict : held;
   } catch (error) {
     return denyFor(error);
