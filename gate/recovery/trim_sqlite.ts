@@ -51,15 +51,16 @@ async function shrink(db: DatabaseSync, lock: WriteLock, { compact, maxRewriteBy
   const freeBytes = pragma("freelist_count") * pragma("page_size");
   const keptBytes = pragma("page_count") * pragma("page_size") - freeBytes;
   if (!isWorthShrinking({ freed: freeBytes, kept: keptBytes, compact })) return false;
-  const run = (sql: string): Promise<void> => lock.withLock(() => db.exec(sql));
   // Without secure_delete, the pages that SQLite rewrites would keep copies of journal entries, which nothing could erase.
   db.exec("PRAGMA secure_delete = ON");
   if (pragma("auto_vacuum") === 0) {
     // A store from before Heddle 1.0 has no map of its pages, and must be rewritten once before they can be moved.
     if (keptBytes > maxRewriteBytes && !compact) return true;
-    await run("PRAGMA auto_vacuum = INCREMENTAL; VACUUM");
+    await lock.withLock(() => db.exec("PRAGMA auto_vacuum = INCREMENTAL; VACUUM"));
   }
-  for (; pragma("freelist_count") > 0; await sleep(YIELD_MS)) await run(`PRAGMA incremental_vacuum(${PAGES_PER_MOVE})`);
+  // The pragma returns a row for each page, and stops if those are not read.
+  const move = db.prepare(`PRAGMA incremental_vacuum(${PAGES_PER_MOVE})`);
+  for (; pragma("freelist_count") > 0; await sleep(YIELD_MS)) await lock.withLock(() => move.all());
   // A reader such as a backup must not keep writers waiting. A later checkpoint then shortens the file.
   db.exec("PRAGMA busy_timeout = 0");
   await lock.withLock(() => emptyLog(db));
