@@ -3,8 +3,11 @@ import process from "node:process";
 import { createInterface } from "node:readline";
 
 function answer(request: string): string {
-  const { id, method, params: { arguments: args } } = JSON.parse(request);
-  const result = method === "tools/list"
+  const { id, method, params: { arguments: args, protocolVersion } = {} } = JSON.parse(request);
+  if (id === undefined) return "";
+  const result = method === "initialize"
+    ? { protocolVersion, capabilities: { tools: {} }, serverInfo: { name: "echo", version: "1" } }
+    : method === "tools/list"
     ? { tools: [{ name: "echo", inputSchema: {} }] }
     : { content: [{ type: "text", text: args.text.repeat(args.repeat ?? 1) }] };
   return JSON.stringify({ jsonrpc: "2.0", id, result });

@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
 import type { EmbeddedGate, JsonObject } from "../../mod.ts";
-import { DIST } from "../../tools/project.ts";
 import { send, startSidecar } from "../http_load.ts";
 import { runHook } from "../measure.ts";
-import { flat, heddleAt, linear, once, type Shape, times } from "./shape.ts";
+import { consoleAt } from "./served.ts";
+import { flat, gateWith, heddleAt, linear, once, type Shape, times } from "./shape.ts";
 
 /** A call in process is too quick to time alone. */
 const CALLS = 100;
@@ -16,14 +16,7 @@ const RULES = [
 ];
 const AGENT = { idle: "none", tools: ["work", "write", "rows", "refund", "Write"], spend_cap: 1e6, rules: RULES };
 
-/** Opens the library on a policy that holds these agents. */
-async function gateWith(home: string, agents: string[], stack: AsyncDisposableStack): Promise<EmbeddedGate> {
-  const policy = { agents: Object.fromEntries(agents.map((id) => [id, AGENT])) };
-  Deno.writeTextFileSync(`${home}/policy.json`, JSON.stringify(policy));
-  heddleAt(home)(`gate apply ${home}/policy.json`);
-  const { openGate } = await import(`${DIST}/library/mod.js`);
-  return stack.use(await openGate({ env: { HEDDLE_HOME: home } }));
-}
+const policyOf = (ids: string[]): object => ({ agents: Object.fromEntries(ids.map((id) => [id, AGENT])) });
 
 function requireAllowed(reply: { decision?: unknown }): void {
   assert.equal(reply.decision, "allow", JSON.stringify(reply));
@@ -38,7 +31,7 @@ const deepLineage: Shape = {
   sizes: [10, 100],
   async make(home, size, stack) {
     const heddle = heddleAt(home);
-    const gate = await gateWith(home, ["a0"], stack);
+    const gate = await gateWith(home, policyOf(["a0"]), stack);
     for (let n = 1; n <= size; n++) await gate.registerChild(`a${n - 1}`, `a${n}`);
     return {
       [`${CALLS} dispatches of the last`]: linear(() => dispatchMany(gate, `a${size}`)),
@@ -59,10 +52,13 @@ const wideLineage: Shape = {
   sizes: [10, 5000],
   async make(home, size, stack) {
     const heddle = heddleAt(home);
-    const gate = await gateWith(home, ["root"], stack);
+    const gate = await gateWith(home, policyOf(["root"]), stack);
     await Promise.all(times(size, (n) => gate.registerChild("root", `c${n}`)));
     await Promise.all(times(size, (n) => gate.admitCall(`c${n}`, "work")));
+    const api = await consoleAt(home, stack);
     return {
+      "console: agents": linear(() => api("agents", { toggled: ["root"], find: "" })),
+      "log --agent": linear(() => heddle("log --agent root --last 20")),
       [`${CALLS} dispatches of a child`]: flat(() => dispatchMany(gate, "c1")),
       [`${CALLS} dispatches of the parent`]: flat(() => dispatchMany(gate, "root")),
       "gate register-child": flat((round) => heddle(`gate register-child --parent root --agent new${round}`)),
@@ -90,14 +86,18 @@ const pendingReviews: Shape = {
   async make(home, size, stack) {
     const heddle = heddleAt(home);
     const agents = size / REVIEWS_PER_AGENT;
-    const gate = await gateWith(home, times(agents, (n) => `a${n}`), stack);
+    const gate = await gateWith(home, policyOf(times(agents, (n) => `a${n}`)), stack);
     const ask = async (n: number): Promise<string> => {
       const decision = await gate.admitCall(`a${n % agents}`, "refund", { arguments: { n, note: "x".repeat(500) } });
       return decision.review_id ?? assert.fail(JSON.stringify(decision));
     };
     const ids = await Promise.all(times(size, ask));
+    const api = await consoleAt(home, stack);
     return {
       [`${CALLS} dispatches`]: flat(() => dispatchMany(gate, "a0")),
+      "console: inbox": linear(() => api("pulse", {})),
+      "console: one review": flat(() => api("review", { id: ids.at(-1) })),
+      "library: pending": linear(() => gate.pending()),
       "gate approve": flat((round) => heddle(`gate approve ${ids[round]}`)),
       "gate pending --agent": linear(() => heddle("gate pending --agent a0")),
       "gate pending": linear(() => heddle("gate pending --json")),
@@ -112,7 +112,7 @@ const largeArguments: Shape = {
   of: "bytes of arguments",
   sizes: [1000, 1_000_000],
   async make(home, size, stack) {
-    const gate = await gateWith(home, ["a"], stack);
+    const gate = await gateWith(home, policyOf(["a"]), stack);
     const { url } = stack.use(await startSidecar(home));
     const text = { path: "/srv/notes", content: 'a "line" of text\n'.repeat(size / 20) };
     const rows = { rows: times(size / 100, (n) => ({ n, note: "x".repeat(80) })) };

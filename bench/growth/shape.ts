@@ -1,3 +1,5 @@
+import type { EmbeddedGate, Workflows } from "../../mod.ts";
+import { DIST } from "../../tools/project.ts";
 import { HEDDLE, runOk } from "../measure.ts";
 
 /** One thing that a user does, and how its time may grow with the size of its shape. */
@@ -23,6 +25,20 @@ export interface Shape {
 export function heddleAt(home: string): (line: string, ...words: string[]) => string {
   return (line, ...words) =>
     runOk([HEDDLE, ...line.split(" "), ...words], { HEDDLE_HOME: home, QUIPU_SERVER: "embedded" });
+}
+
+/** Applies a policy, and opens the library on the state under `home`. */
+export async function gateWith(home: string, policy: object, stack: AsyncDisposableStack): Promise<EmbeddedGate> {
+  Deno.writeTextFileSync(`${home}/policy.json`, JSON.stringify(policy));
+  heddleAt(home)(`gate apply ${home}/policy.json`);
+  const { openGate } = await import(`${DIST}/library/mod.js`);
+  return stack.use(await openGate({ env: { HEDDLE_HOME: home } }));
+}
+
+/** Opens the library's workflows on the log under `home`. */
+export async function workflowsAt(home: string): Promise<Workflows> {
+  const { openWorkflows } = await import(`${DIST}/library/mod.js`);
+  return await openWorkflows({ env: { HEDDLE_HOME: home } });
 }
 
 /** A job whose time should not depend on the size. */

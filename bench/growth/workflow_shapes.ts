@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
-import type { EmbeddedGate, Workflows } from "../../mod.ts";
+import type { EmbeddedGate } from "../../mod.ts";
 import { DIST } from "../../tools/project.ts";
 import { TICKET } from "../workflow_data.ts";
-import { flat, heddleAt, type Job, linear, once, type Shape, times } from "./shape.ts";
+import { flat, heddleAt, type Job, linear, once, type Shape, times, workflowsAt } from "./shape.ts";
 
 const CALLS = 100;
 const SIGNER = { agent: "bench" };
@@ -20,12 +20,6 @@ const wholeRun = (
   run: string,
   at?: string,
 ): object[] => [start(run, at), step(run, "claim", at), step(run, "finish", at)];
-
-/** The library's view of the log under `home`, for what cannot be imported. */
-async function workflowsAt(home: string): Promise<Workflows> {
-  const { openWorkflows } = await import(`${DIST}/library/mod.js`);
-  return await openWorkflows({ env: { HEDDLE_HOME: home } });
-}
 
 /** The jobs that read a whole log, which `bench` has signed. */
 function overTheLog(home: string): Record<string, Job> {

@@ -1,5 +1,7 @@
 // Commands, routes, hooks and library calls at a small size, a usual one and ten times that.
 import { GATE_SHAPES } from "../growth/gate_shapes.ts";
+import { HOST_SHAPES } from "../growth/host_shapes.ts";
+import { RECORD_SHAPES } from "../growth/record_shapes.ts";
 import type { Job, Shape } from "../growth/shape.ts";
 import { WORKFLOW_SHAPES } from "../growth/workflow_shapes.ts";
 import { median, reportRatio, scratch } from "../measure.ts";
@@ -12,7 +14,9 @@ const TARGETS = { flat: { atMost: 1.5 }, linear: { atMost: 1.5 * SCALE } };
 export default async function growth(): Promise<void> {
   // HEDDLE_BENCH_SHAPE picks the shapes whose name holds it.
   const wanted = Deno.env.get("HEDDLE_BENCH_SHAPE") ?? "";
-  for (const shape of [...GATE_SHAPES, ...WORKFLOW_SHAPES]) if (shape.of.includes(wanted)) await measure(shape);
+  for (const shape of [GATE_SHAPES, WORKFLOW_SHAPES, RECORD_SHAPES, HOST_SHAPES].flat()) {
+    if (shape.of.includes(wanted)) await measure(shape);
+  }
 }
 
 async function measure(shape: Shape): Promise<void> {

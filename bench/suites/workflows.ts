@@ -28,6 +28,8 @@ async function wholeLog(env: Record<string, string>): Promise<void> {
     "first status, which replays every run": ["status"],
     "status": ["status"],
     "audit": ["audit"],
+    "first checkpoint": ["checkpoint"],
+    "the next checkpoint": ["checkpoint"],
   };
   for (const [what, args] of Object.entries(jobs)) {
     const { secs, peakMb } = await runMetered([HEDDLE, ...args], env);
