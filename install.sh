@@ -126,7 +126,7 @@ promote() {
   done
   mv -f "$stage/heddle" "$bin/heddle"
   echo "installed $installed as $bin/heddle"
-  case :$PATH: in *":$bin:"*) ;; *) echo "$bin is not on your PATH yet" ;; esac
+  case :$PATH: in *":$bin:"*) ;; *) echo "$bin is not on your PATH yet; add it with: export PATH=\"$bin:\$PATH\"" ;; esac
 }
 
 # Nothing runs before this last line, so a script that was cut off on its way does nothing.

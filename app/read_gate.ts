@@ -39,6 +39,6 @@ export function emptyGate(given: Partial<GateSettings> = {}): Gate {
 
 /** Returns the failure for a command that needs a store and finds none. */
 export function noStore(): Failure {
-  const advice = "`heddle gate apply FILE` makes one, and HEDDLE_HOME or HEDDLE_STORE names another";
+  const advice = "`heddle setup` or `heddle gate apply FILE` makes one, and HEDDLE_HOME or HEDDLE_STORE names another";
   return new Failure("not_found", `there is no store at ${storeName(gateSettings())}; ${advice}`);
 }

@@ -37,7 +37,8 @@ Deno.test("install.sh", async (t) => {
     using running = Deno.openSync(`${bin}/heddle`);
     const { code, stdout, stderr } = await install(...from("good"), "--version", `v${VERSION}`);
     assert.equal(code, 0, stderr);
-    assert.equal(stdout, `installed heddle ${VERSION} as ${bin}/heddle\n${bin} is not on your PATH yet\n`);
+    const advice = `${bin} is not on your PATH yet; add it with: export PATH="${bin}:$PATH"`;
+    assert.equal(stdout, `installed heddle ${VERSION} as ${bin}/heddle\n${advice}\n`);
     assert.deepEqual(namesIn(bin), ["deadbolt", "heddle", "shuttle"]);
     for (const name of namesIn(bin)) assert.equal(await says(name), `${name} ${VERSION}`);
     assert.equal(running.statSync().size, OLD_HEDDLE.length, "the old file was written over, not renamed away");
