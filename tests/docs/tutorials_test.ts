@@ -16,7 +16,6 @@ function steady(text) {
 /** A reader's terminal. It keeps its directory and HEDDLE_HOME between commands, and types the review id that it saw. */
 function terminal(box) {
   box.bin();
-  box.file(".gitconfig", "[user]\nname = reader\nemail = reader@example.com\n");
   Deno.mkdirSync(`${box.dir}/work`);
   const env = { ...box.env, PATH: `${box.dir}/bin:${box.env.PATH}` };
   const shell = { cwd: `${box.dir}/work`, env, run };
