@@ -20,6 +20,18 @@ Deno.test("keys init makes a 119-byte PEM file once", async () => {
   assert.equal(Deno.statSync(`${box.keyDir}/alice.pk8`).size, 119);
 });
 
+Deno.test("keys list --key-of prints the active key alone, and never one that only the log names", async () => {
+  await using box = await workflowBox(TICKET);
+  await box.ok("keys init alice");
+  await box.play("ticket", "r", "claim");
+  const [, key] = /public key: (\w+)/.exec(await box.ok("keys rotate alice"));
+  assert.equal(await box.ok("keys list --key-of alice"), `${key}\n`);
+  await box.refuses("keys list --key-of alice --json", /either --key-of or --json/);
+  await box.refuses("keys list --key-of alic", /'alic' has no active key/);
+  Deno.removeSync(`${box.keyDir}/alice.pk8`);
+  await box.refuses("keys list --key-of alice", /'alice' has no active key/);
+});
+
 Deno.test("--require-existing-keys makes no key, and takes only a private regular file", async () => {
   await using box = await workflowBox(TICKET);
   const start = "--require-existing-keys start ticket r --agent alice";
