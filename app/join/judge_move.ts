@@ -1,6 +1,6 @@
 // Submits a workflow's moves to the gate for a decision.
 import type { AgentGate } from "../../gate/admit/agent_gate.ts";
-import type { Denial } from "../../gate/model/verdict.ts";
+import { approveCommand, type Denial } from "../../gate/model/verdict.ts";
 import { Failure } from "../../host/failure.ts";
 import type { RunLog } from "../../shuttle/log/run_log.ts";
 import type { Run } from "../../shuttle/model/run.ts";
@@ -64,7 +64,7 @@ export function reportMove(gate: AgentGate, agentId: string, { run, log }: Logge
 }
 
 function lacksApproval(denial: Denial): Failure {
-  const { code, reason, reviewId, reviewState } = denial;
-  const advice = reviewState === "pending" ? `: heddle gate approve ${reviewId}` : "";
+  const { code, reason, reviewState } = denial;
+  const advice = reviewState === "pending" ? `: heddle gate ${approveCommand(denial)}` : "";
   return new Failure(code, reason + advice, { cause: denial });
 }

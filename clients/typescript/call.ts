@@ -47,6 +47,8 @@ export interface Denial {
   /** The review that a person has been asked to settle. */
   readonly review_id?: string;
   readonly review_state?: "pending" | "denied";
+  /** Set when only an approver's signature can approve the pending review. */
+  readonly needs_signature?: true;
   readonly evidence_id?: string;
 }
 

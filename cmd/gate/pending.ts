@@ -26,10 +26,12 @@ export default defineCommand({
       }());
     }
     let count = 0;
+    let signer = "";
     for await (const review of reviews) {
       print(`${count++ > 0 ? "\n" : ""}${describeReview(review)}`);
+      if (review.needed.length > 0) signer = ` --as ${values.as ?? "NAME"}`;
     }
     if (count === 0) print("no call is waiting for a person");
-    else hint(`Answer with \`${prefix} approve ID\`, \`${prefix} deny ID\` or \`${prefix} review\`.`);
+    else hint(`Answer with \`${prefix} approve ID${signer}\`, \`${prefix} deny ID\` or \`${prefix} review${signer}\`.`);
   },
 });

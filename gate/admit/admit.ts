@@ -1,7 +1,7 @@
 // Admits a call inside a transaction: gathers the facts, calls decide(), and writes the changes and their evidence.
 import { Failure } from "../../host/failure.ts";
 import { sha256Hex } from "../../seal/sha256.ts";
-import { approversOf } from "../controls/approvers.ts";
+import { approversOf, markSignatureNeeded } from "../controls/approvers.ts";
 import { countVisits } from "../controls/bindings.ts";
 import { displaceCall } from "../controls/calls.ts";
 import { journalCall } from "../controls/journal_call.ts";
@@ -86,7 +86,7 @@ export function admit(ledger: Ledger, prepared: Prepared, asker: "operator" | "c
     : undefined;
   const denial = opened?.denial ?? decision.denial;
   return {
-    verdict: { ...denial, evidenceId: recordDenial(ledger, call, { denial, runs }) },
+    verdict: markSignatureNeeded(ledger, { ...denial, evidenceId: recordDenial(ledger, call, { denial, runs }) }),
     opened: opened?.review,
   };
 }

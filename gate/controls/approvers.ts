@@ -4,6 +4,7 @@ import type { Signature } from "../model/events.ts";
 import type { Approvers, Signer } from "../model/quorum.ts";
 import { POLICY_ROW } from "../model/rows.ts";
 import type { Answer, Subject, Turn } from "../model/statement.ts";
+import type { Verdict } from "../model/verdict.ts";
 import type { Verified } from "../model/verified.ts";
 import type { Ledger } from "../store/ledger.ts";
 
@@ -13,6 +14,12 @@ export type Person = Pick<Signer, "approver" | "key">;
 /** The keys that may approve now. */
 export function approversOf(ledger: Ledger): Approvers {
   return ledger.get("policy", POLICY_ROW)?.approvers;
+}
+
+/** Marks a verdict that waits for a review as needing a signature, if the policy names approvers. */
+export function markSignatureNeeded(ledger: Ledger, verdict: Verdict): Verdict {
+  const isPending = verdict.decision === "deny" && verdict.reviewState === "pending";
+  return isPending && approversOf(ledger) !== undefined ? { ...verdict, needsSignature: true } : verdict;
 }
 
 /** Returns the store, name and sequence number that an approver's next statement must have. */

@@ -12,7 +12,7 @@ import type { Review } from "../model/rows.ts";
 import { type Denial, deny, type Verdict } from "../model/verdict.ts";
 import type { Ledger } from "../store/ledger.ts";
 import { lineageOf } from "../store/lineage.ts";
-import { approversOf } from "./approvers.ts";
+import { approversOf, markSignatureNeeded } from "./approvers.ts";
 import { knownRun, noteCancel, noteRun, type RunPlace } from "./bindings.ts";
 import { dropReview, findReview, lapseReview, openReview } from "./reviews.ts";
 
@@ -133,10 +133,10 @@ function admitApproved(
   if (review === undefined || !isCurrent(review, terms, approvers)) {
     if (review !== undefined) lapseReview(ledger, review);
     const opened = openReview(ledger, call, denial, terms);
-    return { verdict: opened.denial, opened: opened.review };
+    return { verdict: markSignatureNeeded(ledger, opened.denial), opened: opened.review };
   }
   const { id: reviewId, state, answer } = review;
-  if (state === "pending") return { verdict: { ...denial, reviewId, reviewState: state } };
+  if (state === "pending") return { verdict: markSignatureNeeded(ledger, { ...denial, reviewId, reviewState: state }) };
   if (state === "denied") {
     const reason = `${denierOf(review)} denied step '${move.step}' of run '${move.run}'${answer ? `: ${answer}` : ""}`;
     return { verdict: { ...denial, reason, reviewId, reviewState: state } };

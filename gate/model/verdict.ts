@@ -39,6 +39,8 @@ export interface Denial {
   readonly evidenceId?: string;
   readonly reviewId?: string;
   readonly reviewState?: "pending" | "denied";
+  /** Set when the review is pending and only an approver's signature can approve it. */
+  readonly needsSignature?: true;
 }
 
 /** The gate's answer to a call. */
@@ -50,4 +52,9 @@ export const FAILURE_RULE = "gate:failure";
 /** Builds a denial. */
 export function deny(code: DenyCode, rule: string, reason: string): Denial {
   return { decision: "deny", code, rule, reason };
+}
+
+/** Returns the arguments of the gate command that approves a denial's pending review. */
+export function approveCommand({ reviewId, needsSignature }: Denial): string {
+  return `approve ${reviewId}${needsSignature ? " --as NAME" : ""}`;
 }

@@ -29,6 +29,7 @@ class Decision(_Verdict, total=False):
     reason: str
     review_id: str
     review_state: Literal["pending", "denied"]
+    needs_signature: Literal[True]
     evidence_id: str
 
 

@@ -1,6 +1,6 @@
 import type { Call } from "../../model/call.ts";
 import { describeEffect } from "../../model/effect.ts";
-import { type Delegation, type Denial, FAILURE_RULE } from "../../model/verdict.ts";
+import { approveCommand, type Delegation, type Denial, FAILURE_RULE } from "../../model/verdict.ts";
 
 /** A denial, with what the call would have done. */
 export type HookDenial = Denial & Pick<Call, "effects">;
@@ -34,13 +34,13 @@ export function explainPrompt({ rule, reason, effects = [] }: HookPrompt): strin
  * command, such as `heddle gate`.
  */
 export function explainDenial(denial: HookDenial, prefix: string, agentId: string): string {
-  const { code, rule, reason, reviewId, reviewState } = denial;
+  const { code, rule, reason, reviewState } = denial;
   const isAboutCall = code === "needs_human" || !rule.startsWith("gate:");
   const shown = [...new Set(isAboutCall ? denial.effects?.map(describeEffect) : [])].slice(0, MAX_EFFECTS_SHOWN);
   const why = [/[.?!]$/.test(reason) ? reason : `${reason}.`, ...shown].join(" ");
   if (rule === FAILURE_RULE) return `Heddle could not decide this call (${code}): ${why} Tell the user.`;
   const advice = reviewState === "pending"
-    ? `Approval is pending. Ask the user to run \`${prefix} approve ${reviewId}\` in a terminal of their own, ` +
+    ? `Approval is pending. Ask the user to run \`${prefix} ${approveCommand(denial)}\` in a terminal of their own, ` +
       "then make the exact same call again."
     : rule === "gate:guard:signer"
     ? `You may sign only with \`--agent ${agentId}\`. Leave another agent's step to that agent, or ask the user.`

@@ -5,7 +5,7 @@ import { denyFor } from "../../admit/deny_for.ts";
 import { refuseLostTool } from "../../admit/lost_tool.ts";
 import { BINDING_RULE, RUN_RULE } from "../../decide/bound_run.ts";
 import type { Call } from "../../model/call.ts";
-import type { Denial, Verdict } from "../../model/verdict.ts";
+import { approveCommand, type Denial, type Verdict } from "../../model/verdict.ts";
 import { findMisspelled, type Frame, hasCaseCollision, memberAt } from "./frame.ts";
 import { type Gating, note } from "./gating.ts";
 import { readArguments } from "./read_arguments.ts";
@@ -44,7 +44,7 @@ export async function judgeCall(gating: Gating, frame: Frame, judged: Judged): P
     if (callId !== undefined) return await judgeRound(gating, call, callId);
     const verdict = await gate.admit(call);
     if (verdict.decision === "allow" || verdict.reviewState !== "pending") return verdict;
-    note(`'${call.tool}' needs a person: heddle gate approve ${verdict.reviewId}`);
+    note(`'${call.tool}' needs a person: heddle gate ${approveCommand(verdict)}`);
     const signal = waitSecs > 0 ? judged.hold() : undefined;
     if (signal === undefined) return verdict;
     const held = await gate.admit(call, { waitSecs, signal, pending: verdict });

@@ -9,8 +9,8 @@ import { deny, FAILURE_RULE, type Verdict } from "../../model/verdict.ts";
 export function verdictToWire(verdict: Verdict): JsonObject {
   const { decision, evidenceId: evidence_id, reviewId: review_id } = verdict;
   if (decision === "allow") return { decision, call_id: verdict.callId, rule: "gate:tools", review_id, evidence_id };
-  const { code, rule, reason, reviewState: review_state } = verdict;
-  return { decision, code, rule, reason, review_id, review_state, evidence_id };
+  const { code, rule, reason, reviewState: review_state, needsSignature: needs_signature } = verdict;
+  return { decision, code, rule, reason, review_id, review_state, needs_signature, evidence_id };
 }
 
 /** Reads a verdict. Anything but a plain allow is a denial. */
@@ -24,5 +24,6 @@ export function verdictFromWire(wire: unknown): Verdict {
   const code = DENY_CODES.find((known) => known === text("code")) ?? "store_unavailable";
   const reviewState = (["pending", "denied"] as const).find((known) => known === text("review_state"));
   const reason = text("reason") ?? "the sidecar's reply is not a verdict";
-  return { ...deny(code, text("rule") ?? FAILURE_RULE, reason), ...ids, reviewState };
+  const signed = isObject(wire) && wire.needs_signature === true && { needsSignature: true as const };
+  return { ...deny(code, text("rule") ?? FAILURE_RULE, reason), ...ids, reviewState, ...signed };
 }
