@@ -62,7 +62,7 @@ export function settleReview(
 
 /** The failure for a review that is not there. */
 export function noSuchReview(id: string): Failure {
-  return new Failure("not_found", `there is no review '${id}'; it may have been used, or have lapsed`);
+  return new Failure("not_found", `there is no review '${id}'; the id may be mistyped, or the review used or lapsed`);
 }
 
 function requireValidAnswer({ id, repeats, once }: Review, { approved, reason = "", for_secs: forSecs }: Answer): void {

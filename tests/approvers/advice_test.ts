@@ -1,4 +1,4 @@
-// The command that Heddle suggests for approving a call has `--as` exactly when the policy names approvers.
+// What Heddle advises about approving a call. Its command has `--as` exactly when the policy names approvers.
 import assert from "node:assert/strict";
 import { hookBox } from "../hooks/hook_box.ts";
 import { proxyBox, testBothWays } from "../mcp/proxy_box.ts";
@@ -39,11 +39,19 @@ Deno.test("the hook suggests --as", async () => {
   assert.match((await box.hook("ls")).stderr, /`heddle gate approve r-\w+ --as NAME`/);
 });
 
-Deno.test("pending suggests --as on a terminal", async () => {
+const hasNoTerminal = Deno.build.os !== "linux" ||
+  !new Deno.Command("sh", { args: ["-c", "command -v script"] }).outputSync().success;
+
+Deno.test("pending suggests --as on a terminal", { ignore: hasNoTerminal }, async () => {
   await using box = await policyBox();
   await nameAnn(box);
   await box.run("gate exec --agent a --tool greet -- echo hello");
   const args = ["-qec", `${box.bin()} gate pending`, "/dev/null"];
   const { stdout } = await new Deno.Command("script", { args, env: box.env, clearEnv: true }).output();
   assert.match(new TextDecoder().decode(stdout), /approve ID --as NAME`.*review --as NAME`/);
+});
+
+Deno.test("an unknown id is not blamed only on use or lapse", async () => {
+  await using box = await policyBox({ a: ASK_ALL });
+  assert.match((await box.run("gate approve r-123")).stderr, /no review 'r-123'; the id may be mistyped/);
 });
