@@ -157,7 +157,8 @@ export async function auditHistories(histories: Histories, options: AuditOptions
     },
   });
   const visit: LogAuditOptions["visit"] = (run, entries) => {
-    crossCheck.onRun(run);
+    const audited = resume?.workflows;
+    crossCheck.onRun(run, audited && Iterator.from(entries).every(({ seq }) => seq < audited.records));
     for (const check of more) check.onRun?.(run);
     options.visitRun?.(run, entries);
   };

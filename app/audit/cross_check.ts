@@ -44,6 +44,8 @@ export class CrossCheck {
   readonly #audit: JoinAudit = { runs: 0, approvals: 0, calls: 0, elsewhere: 0 };
   /** The last `run_head` of each run, by the hash of its start. */
   readonly #heads = new Map<string, PayloadOf<"run_head">>();
+  /** In a resumed audit, the starts of the runs whose earlier heads the boundary has kept. */
+  readonly #carried = new Set<string>();
   /** The starts of the runs that the gate knows to be cancelled, though no head says so. */
   readonly #cancelled = new Set<string>();
   readonly #uses = new Map<string, Use>();
@@ -71,6 +73,7 @@ export class CrossCheck {
     if (seq > (this.#resumedAfter ?? Infinity)) { for (const run of runsNamedBy(payload)) this.namedRuns.add(run); }
     switch (kind) {
       case "run_head":
+        if (seq <= (this.#resumedAfter ?? 0)) this.#carried.add(payload.start);
         return void this.#heads.set(payload.start, payload);
       case "run_cancel":
         return void this.#cancelled.add(payload.start);
@@ -85,8 +88,13 @@ export class CrossCheck {
     }
   };
 
-  /** Checks a run of the log. Call it after all the evidence has been read. */
-  readonly onRun = (run: Run): void => {
+  /** Checks a run of the log, after all the evidence has been read. `isOld` means that an earlier audit read all of it. */
+  readonly onRun = (run: Run, isOld = false): void => {
+    // The boundary drops the heads of a finished run, so only a full audit can tell when the run left each state.
+    const isDropped = isOld && isFinished(run) && !this.#carried.has(run.startHash ?? "");
+    if (isDropped && run.trail.some(({ hash }) => this.#uses.has(hash))) {
+      this.#onFinding(`run '${run.id}' had finished by the last audit, and a later record allows a call by it`);
+    }
     const seen = this.#heads.get(run.startHash ?? "");
     this.#heads.delete(run.startHash ?? "");
     const isWhole = run.damage === undefined && run.trail[Number(seen?.records) - 1]?.hash === seen?.head;

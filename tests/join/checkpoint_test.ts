@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { audit } from "../../app/audit/audit.ts";
 import { fileLogTest } from "../shuttle/fixtures.ts";
+import { queryStore } from "../test_store.ts";
 import { joinBox } from "./join_box.ts";
 
 /** Audits from where the last call ended, and returns the report with the runs that it replayed. */
@@ -50,6 +51,40 @@ Deno.test("a resumed audit finds a new call that an old run's state does not all
   const wrong = { agent_id: "coder", tool: "wipe", outcome: "allow", code: "ok", run_heads, runs };
   await box.control((ledger) => ledger.record("decision", wrong));
   assert.match((await next()).problems, /allows 'wipe' in state 'approved'/);
+});
+
+Deno.test("a checkpoint refuses a new call by an earlier state of a run that finished before the last one", async () => {
+  await using box = await joinBox();
+  await box.toApproved();
+  await box.ask("deploy");
+  const { rows: _rows, ...head } = (await box.evidence("run_head")).at(-1).payload;
+  const { run_heads, runs } = (await box.evidence("decision")).at(-1).payload;
+  await box.step("finish");
+  await box.ok("checkpoint");
+  await box.control((ledger) => {
+    ledger.record("run_head", head);
+    ledger.record("decision", { agent_id: "coder", tool: "deploy", outcome: "allow", code: "ok", run_heads, runs });
+  });
+  assert.match((await box.run("checkpoint")).stderr, /allows a call by a state that run 'r1' had left/);
+});
+
+Deno.test("a resumed audit accepts the last calls of a run that has finished since", async () => {
+  await using box = await joinBox();
+  const next = auditor(box);
+  await next();
+  await box.toApproved();
+  await box.ask("deploy");
+  await box.step("finish");
+  assert.equal((await next()).problems, "");
+});
+
+Deno.test("a checkpoint refuses a second key that the log's index does not list", async () => {
+  await using box = await joinBox();
+  await box.ok("checkpoint");
+  await box.forge("hold", "coder");
+  const sql = "DELETE FROM run_signers WHERE seq = (SELECT max(seq) FROM run_lines)";
+  if (box.env.HEDDLE_STORE) await queryStore(box.env.HEDDLE_STORE, sql);
+  assert.match((await box.run("checkpoint")).stderr, /a second key, and no rotation/);
 });
 
 fileLogTest("a checkpoint refuses a forged record that follows the last one", async () => {
