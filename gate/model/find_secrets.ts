@@ -8,9 +8,21 @@ const NAME = "(?:pass(?:word|wd|phrase)|(?<![a-z])pass|[_-]pwd|secret|token|cred
   "(?:api|access|account|private|secret|signing|encryption|master|license|auth)[_-]?key(?:[_-]base)?)";
 const SECRET_NAME = new RegExp(`${NAME}$|^(?:passwords|secrets|pwd|auth)$`, "i");
 
-/** Matches the end of a command that reads a secret from its input. */
-const READS_SECRET =
-  "(?:--password-stdin|--with-token|sudo -S|chpasswd|\\bpasswd|\\blogin|\\bsecrets? (?:set|put|create))\\b";
+const SIGNS_IN = "docker|podman|nerdctl|buildah|skopeo|helm|oras|crane|cosign|gh|glab|vault|wrangler|codex";
+const SHELL = "(?:[\\w/]{0,20}/)?(?:ba|da|k|z)?sh";
+
+/**
+ * Matches the start of a command that reads a secret from its input. It must not match one that runs its input, such as
+ * `mysql login` or `sudo -S sh`, or masking would hide what ran.
+ */
+const READS_SECRET = `(?:${
+  [
+    `(?:(?!${SHELL} )[^\\s;|&<#]{1,128} ){1,12}--(?:password-stdin|with-token)`,
+    `(?:sudo |npx )?(?:${SIGNS_IN}) (?:(?:auth |registry )?login|secrets? (?:set|put|create))`,
+    "(?:sudo )?(?:ch)?passwd",
+    `sudo -S(?![^\\n;|&<#]{0,80}? (?:${SHELL}|su|su -|-[si]) {0,8}(?:[\\n;|&<#)]|$))`,
+  ].join("|")
+})(?![\\w.-])`;
 
 /**
  * Patterns for the text just before a secret. `TOKEN= make` sets nothing, so a space after `=` counts only if there is
@@ -22,10 +34,10 @@ const SECRET_PREFIXES = [
   /\b(?:password|identified by) {1,8}(?=')|[?&](?:key|sig|signature|x-amz-signature)=/gi,
   /\b(?:(?:mysql\w*|mariadb)\b[^\n;|&]{0,200}? -p|(?:sshpass|login|mongo\w*)\b[^\n;|&]{0,200}? -p {1,8})/g,
   new RegExp(
-    `\\b(?:echo|printf) (?:-[ne]{1,2} |["']?%s(?:\\\\n)?["']? )?(?=[^\\n;|&]{1,512}\\|[^\\n;|&]{0,200}?${READS_SECRET})`,
+    `\\b(?:echo|printf) (?:-[ne]{1,2} |["']?%s(?:\\\\n)?["']? )?(?=[^\\n;|&]{1,512}\\| {0,8}${READS_SECRET})`,
     "g",
   ),
-  new RegExp(`${READS_SECRET}[^\\n;|&<]{0,200}<<< {0,8}`, "g"),
+  new RegExp(`(?:^|[\\n;|&]|[ $]\\(|[ :]['"]) {0,8}${READS_SECRET}[^\\n;|&<]{0,200}<<< {0,8}`, "g"),
   /\bredis-cli\b[^\n;|&]{0,200}? -a {1,8}/g,
   /\bcurl\b[^\n;|&]{0,400}? (?:-u|--user|--proxy-user)[ =]{0,8}["']?[\w.@+-]{0,128}:/g,
 ];
