@@ -36,13 +36,14 @@ const AWK_OPENS = /system|getline|[>|] *["a-z(]|unlink|open|rename|`/i;
 /** Returns what a command does with its arguments. For a program that is in no table, their use is unknown. */
 export function usageOf(command: Command, input?: string): Usage {
   const [match] = lookUp(TABLE, withDashedFlags(command));
-  if (match === undefined) return { accesses: [], opaque: withoutProse(command.args).concat(input ?? []) };
+  const unknown = (match?.entry.isPartial ?? !match) ? withoutProse(command.args).concat(input ?? []) : [];
+  if (match === undefined) return { accesses: [], opaque: unknown };
   const classified = classifyArguments(match.entry, match.rest);
   const opaque = classified.flatMap(({ role, path: script }) => {
     if (role === "sed") return Array.from(script.matchAll(SED_OPENS), ([, target = ""]) => target);
     return role === "awk" && AWK_OPENS.test(script) ? [script] : [];
   });
-  return { accesses: toAccesses(command, classified), opaque };
+  return { accesses: toAccesses(command, classified), opaque: opaque.concat(unknown) };
 }
 
 /**

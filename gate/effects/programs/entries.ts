@@ -57,6 +57,8 @@ export interface FileEntry extends CommandPattern {
   readonly values?: Readonly<Partial<Record<Role, string>>>;
   /** A role that the current directory takes when no argument has it. */
   readonly implied?: Role;
+  /** Set if its input, or a flag that is not listed, may name more files to change. */
+  readonly isPartial?: boolean;
 }
 
 /** Commands that run another command. The first matching entry is used. */

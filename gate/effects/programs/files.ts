@@ -10,7 +10,17 @@ const AWK = "awk|gawk|mawk";
 const AWK_VALUES = { text: "-F", pattern: "-f", name: "-v|-i" };
 const SED_VALUES = { sed: "-e|--expression", pattern: "-f|--file" };
 const JQ_VALUES = { text: "--arg|--argjson|--indent", pattern: "-f|--from-file" };
-const FORMATTER_VALUES = { use: "--config*|--ignore-path|--plugin|--settings*|--style" };
+const FORMATTER = {
+  operands: "append...",
+  values: { use: "--config*|--ignore-path|--plugin|--settings*|--style|--src*", text: "--*exclude|--include|--skip" },
+  isPartial: true,
+};
+const PATCH_VALUES = {
+  text: "-p|-F|-z|-B|-D|-V|-Y|--strip|--fuzz|--suffix|--prefix",
+  use: "-i|--input",
+  write: "-o|--output|-r|--reject-file",
+  into: "-d|--directory",
+};
 const TARGET = { into: "-t|--target-directory", text: "-S|--suffix" };
 const RSYNC_VALUES = { text: "--exclude|--include|--filter|-f|--port|--chmod", name: "-e|--rsh|--exclude-from" };
 const TAR_TEXT = "--exclude|--strip-components|--transform";
@@ -89,16 +99,11 @@ export const FILE_TOOLS: readonly FileEntry[] = [
   { run: "rimraf|del|del-cli", operands: "wipe..." },
   { run: "trash|trash-put", operands: "move..." },
   { run: "gzip|bzip2|xz|gunzip", unless: "-c|-k|-l|-t|--stdout|--keep", operands: "move..." },
-  {
-    run: "patch",
-    operands: "edit use",
-    values: { text: "-p|-F|-z", use: "-i|--input", write: "-o|--output", into: "-d|--directory" },
-    implied: "into",
-  },
-  { run: "prettier|gofmt|shfmt", with: "-w|--write", operands: "append...", values: FORMATTER_VALUES },
-  { run: "clang-format|autopep8|yapf", with: "-i|--in-place", operands: "append...", values: FORMATTER_VALUES },
-  { run: "black|isort|rustfmt", unless: "--check|--diff", operands: "append...", values: FORMATTER_VALUES },
-  { run: "ruff format", unless: "--check|--diff", operands: "append...", values: FORMATTER_VALUES },
+  { run: "patch", operands: "edit use", values: PATCH_VALUES, implied: "into", isPartial: true },
+  { run: "prettier|gofmt|shfmt", with: "-w|--write", ...FORMATTER },
+  { run: "clang-format|autopep8|yapf", with: "-i|--in-place", ...FORMATTER },
+  { run: "black|isort|rustfmt", unless: "--check|--diff", ...FORMATTER },
+  { run: "ruff format", unless: "--check|--diff", ...FORMATTER },
   { run: "dd", operands: "text...", values: { read: "--if", write: "--of" } },
 
   // Copying.
@@ -125,7 +130,7 @@ export const FILE_TOOLS: readonly FileEntry[] = [
   { run: "tar", with: "-t|--list", operands: "text...", values: { use: "-f|--file" } },
   { run: "tar", operands: "copy...", values: { write: "-f|--file", use: "-C|--directory", text: TAR_TEXT } },
   { run: "zip", unless: "-m", operands: "write copy...", values: { text: "-x|-i|-P" } },
-  { run: "7z|7za|7zz x|e", operands: "use name...", values: { into: "-o" }, implied: "into" },
+  { run: "7z|7za|7zz x|e", operands: "use name...", values: { into: "-o" }, implied: "into", isPartial: true },
   { run: "unzip", with: "-l|-t|-p|-v|-Z", operands: "use text..." },
   { run: "unzip", operands: "use name...", values: { into: "-d", text: "-P|-x" }, implied: "into" },
 

@@ -35,6 +35,7 @@ checkCases("file tools", {
     npx rimraf src`,
   outside: String.raw`
     patch ~/.bashrc fix.diff
+    patch --strip 1 -r x.rej ~/.bashrc fix.diff
     patch -p1 -d ../other < fix.diff
     7z x a.7z -o../other
     npx prettier --write ~/Documents
@@ -69,6 +70,9 @@ checkCases("file tools", {
     systemctl --user enable x`,
   secret: String.raw`
     echo $API_TOKEN
+    echo $API_TOKEN 2>/dev/null
+    echo $API_TOKEN >&2
+    echo $API_TOKEN > /dev/stderr
     printf 'key: %s' "$\{OPENAI_API_KEY:-unset}"
     rg KEY -g .env
     openssl rsa -in ~/.ssh/id_rsa -text
@@ -116,6 +120,8 @@ checkCases("file tools", {
   none: String.raw`
     echo "$\{API_TOKEN:+set} $\{#API_TOKEN} $\{API_TOKEN:0:4}" '$API_TOKEN'; echo $HOME $PATH
     echo "$GH_TOKEN" | docker login ghcr.io --password-stdin; echo "TOKEN=$API_TOKEN" > /tmp/x.conf
+    { echo "A=1"; echo "TOKEN=$API_TOKEN"; } > /tmp/x.conf
+    black --exclude /migrations/ --extend-exclude '/(build|dist)/' .; isort --src /opt/src .; ruff format --exclude /x
     patch -p1 < fix.diff; prettier --write . --config ~/.prettierrc; black src; black --check ~/Documents
     grep -v '^#' .env | cut -d= -f1; cat .env | wc -l; grep KEY .env > /dev/null; rg KEY -g '!.env'
     git ls-files -z '*.orig' | xargs -0 rm

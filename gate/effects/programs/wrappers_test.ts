@@ -33,6 +33,9 @@ checkCases("shell syntax and wrappers", {
     node -e "require('fs').rmSync('/opt/x', {recursive: true})"`,
   discard: String.raw`
     cd no-such-dir; rm -rf *
+    if [ -d dist ]; then cd dist; else echo missing; fi; rm -rf *
+    if [ -d dist ]; then cd dist; else exit 1 & fi; rm -rf *
+    if [ -d dist ]; then cd dist; elif [ -d x ]; then true; else exit 1; fi; rm -rf *
     mkdir -p /tmp/x; if [ -n "$CI" ]; then cd /tmp/x; fi; rm -rf *
     mkdir -p /tmp/x; [ -n "$CI" ] && cd /tmp/x; rm -rf *
     mkdir -p /tmp/x; case $1 in ci) cd /tmp/x;; esac; cd src && rm -rf *
@@ -59,6 +62,8 @@ checkCases("shell syntax and wrappers", {
     echo 'unclosed
     if true; then ls`,
   none: String.raw`
+    if [ -d dist ]; then cd dist; else echo missing; exit 1; fi; rm -rf *
+    mkdir -p /tmp/x; if [ -n "$CI" ]; then cd /tmp/x; else cd dist; fi; rm -rf *
     mkdir -p /tmp/x; if cd /tmp/x; then rm -rf *; fi
     mkdir -p /tmp/x; enter() { cd /tmp/x; }; enter; rm -rf *
     grep -E 'zsh|bash' /etc/shells; echo 'sudo rm -rf /' # git push

@@ -58,6 +58,8 @@ class LineReader implements Reader {
   readonly #deferred: (() => void)[] = [];
   #work = 0;
   #depth = 0;
+  /** Whether a redirect sends the output of the current command to a file. */
+  #isToFile = false;
 
   constructor(machine: Machine) {
     this.machine = machine;
@@ -133,9 +135,9 @@ class LineReader implements Reader {
         return this.#andOr(node, shell, input);
       case "If":
         return this.#walk(node.clause, shell, input) +
-          this.#branches([node.then, ...node.elif, node.else ?? []].flat(), shell, input);
+          this.#branches([node.then, ...node.elif, node.else], shell, input);
       case "Case":
-        return this.#walk(node.word, shell) + this.#branches(node.items, shell, input);
+        return this.#walk(node.word, shell) + this.#branches([...node.items, undefined], shell, input);
       case "Subshell":
         return this.#walk(node.body, subshell(shell), input);
       case "For":
@@ -191,21 +193,31 @@ class LineReader implements Reader {
     return outputs.join("");
   }
 
-  /** Analyses branches of which any one, or none, may run. Afterwards the shell may be in the directory of any. */
-  #branches(branches: readonly SyntaxNode[], shell: Shell, input: string | undefined): string {
+  /**
+   * Analyses branches of which one runs, with `undefined` for one that does nothing. Afterwards the shell may be in the
+   * directory of any that does not exit.
+   */
+  #branches(branches: readonly (SyntaxNode | undefined)[], shell: Shell, input: string | undefined): string {
     const before = shell.dirs;
     let after: readonly string[] = [];
     const outputs = branches.map((branch) => {
       shell.dirs = before;
-      const output = this.#walk(branch, shell, input);
-      after = eitherDir(after, shell.dirs);
+      const output = branch === undefined ? "" : this.#walk(branch, shell, input);
+      if (!this.#exits(branch)) after = eitherDir(after, shell.dirs);
       return output;
     });
-    shell.dirs = eitherDir(after, before);
+    shell.dirs = after.length > 0 ? after : before;
     return outputs.join("");
   }
 
-  #command({ name, prefix, args, redirects }: Command, shell: Shell, input: string | undefined): string {
+  #exits(branch: SyntaxNode | undefined): boolean {
+    const last = branch?.type === "CompoundList" ? branch.commands.at(-1) : undefined;
+    if (last?.command.type !== "Command" || last.background || this.#functions.has("exit")) return false;
+    // The shell skips a command whose redirect fails.
+    return last.command.name?.value === "exit" && last.command.redirects.length === 0;
+  }
+
+  #command({ name, prefix, args }: Command, shell: Shell, input: string | undefined): string {
     const declares = name === undefined || isOneOf(name.value, DECLARES);
     const assignments = prefix.filter((node) => node.type === "Assignment");
     if (declares && (name === undefined || args.some(({ text }) => !text.startsWith("-")))) {
@@ -226,7 +238,7 @@ class LineReader implements Reader {
     const words = [...name === undefined ? [] : [name], ...args].flatMap((node) =>
       node.type === "Word" ? expandWord(node, argumentScope) : [assignmentText(node)]
     );
-    if (isOneOf(words[0] ?? "", "echo|printf") && shell.feeds === undefined && redirects.length === 0) {
+    if (isOneOf(words[0] ?? "", "echo|printf") && shell.feeds === undefined && !this.#isToFile) {
       // Showing a variable of the environment is what `printenv` does, and the tables know which names are secrets.
       const shown = args.flatMap(variablesIn).filter((name) => shell.vars[name] === undefined);
       if (shown.length > 0) this.#note(shell, { program: "printenv", args: shown });
@@ -282,7 +294,10 @@ class LineReader implements Reader {
       }
     }
     const from = runs.length;
+    const wasToFile = this.#isToFile;
+    if (stdout !== undefined) this.#isToFile = !/^\/dev\/(std|tty|fd\/)/.test(stdout.path);
     const output = body(input);
+    this.#isToFile = wasToFile;
     const ran = runs.slice(from, from + 8);
     // A redirect loses the file's text if the output is empty, if the command reads the same file (the shell truncates
     // it first), or if Git prints the committed version over it.
