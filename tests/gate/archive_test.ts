@@ -166,6 +166,26 @@ Deno.test("archive returns the space of old records, and keeps the newer ones th
   await box.assertSound();
 });
 
+Deno.test("forget erases arguments from every file after archive has moved their pages", async () => {
+  await using box = auditBox(ON_SQLITE);
+  await box.add("a");
+  await calls(box, 6000);
+  await box.add("b", { tools: ["*"], journal: { keepSecs: DAY } });
+  box.pass(100 * DAY - 60);
+  const beforeTs = box.now();
+  const ask = (_, at) => box.ask("b", "x", { arguments: { note: "planted ".repeat(1 + at % 7 * 300) } });
+  await Promise.all(Array.from({ length: 100 }, ask));
+  const holders = () =>
+    filesIn(box.stateDir, "").filter((path) => Deno.statSync(path).isFile)
+      .filter((path) => Deno.readTextFileSync(path).includes("planted"));
+  const before = Number(await box.sql("PRAGMA page_count"));
+  await box.archive({ beforeTs, compact: true });
+  assert.ok(Number(await box.sql("PRAGMA page_count")) < before / 1.5);
+  assert.notDeepEqual(holders(), []);
+  await box.ok("gate forget --agent b");
+  assert.deepEqual(holders(), []);
+});
+
 Deno.test("a store that could not shrink in steps can once it has been rewritten", async () => {
   await using box = auditBox(ON_SQLITE);
   await box.add("a");
