@@ -3,11 +3,12 @@ import { Failure, messageOf } from "./failure.ts";
 const CHUNK_BYTES = 1 << 16;
 
 /**
- * Reads a file that a user named, or standard input for `/dev/stdin`, as UTF-8 without its byte order mark.
+ * Reads a file that a user named, or standard input for `/dev/stdin`, as UTF-8. A byte order mark is dropped,
+ * unless `keepBom` is set.
  * @throws {Failure} `bad_request` when it is unreadable, larger than `maxBytes` or not UTF-8.
  */
-export function readInput(path: string, maxBytes: number): string {
-  const sink = textSink(maxBytes);
+export function readInput(path: string, maxBytes: number, { keepBom = false } = {}): string {
+  const sink = textSink(maxBytes, keepBom);
   try {
     // Opening /dev/stdin fails when it is a socket, as it is under a Node parent.
     using file = path === "/dev/stdin" ? undefined : Deno.openSync(path);
@@ -33,11 +34,26 @@ export async function readStdin(maxBytes: number): Promise<string> {
 }
 
 /**
+ * Decodes bytes that were read from `path`, as {@link readInput} does.
+ * @throws {Failure} `bad_request` when they are not UTF-8.
+ */
+export function decodeInput(bytes: Uint8Array, path: string): string {
+  try {
+    return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
+  } catch (error) {
+    throw new Failure("bad_request", `cannot read '${path}': ${reason(error)}`, { cause: error });
+  }
+}
+
+/**
  * Returns a buffer that collects text. Call `take` with the result of each read into `chunk`; it returns false at the
  * end of the input.
  */
-function textSink(maxBytes: number): { chunk: Uint8Array; take(count: number | null): boolean; text(): string } {
-  const decoder = new TextDecoder("utf-8", { fatal: true });
+function textSink(
+  maxBytes: number,
+  keepBom = false,
+): { chunk: Uint8Array; take(count: number | null): boolean; text(): string } {
+  const decoder = new TextDecoder("utf-8", { fatal: true, ignoreBOM: keepBom });
   const chunk = new Uint8Array(CHUNK_BYTES);
   let text = "";
   let totalBytes = 0;

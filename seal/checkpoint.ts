@@ -48,7 +48,7 @@ export function isCheckpointValid(checkpoint: Checkpoint): Promise<boolean> {
 export function parseCheckpoints(text: string, fileName: string): Checkpoint[] {
   const whole = tryParse(text);
   if (whole !== undefined) return [toCheckpoint(whole, fileName)];
-  const checkpoints = text.split("\n").flatMap((line, at) =>
+  const checkpoints = text.split(/\r\n?|\n/).flatMap((line, at) =>
     line.trim() === "" ? [] : toCheckpoint(tryParse(line), `${fileName}:${at + 1}`)
   );
   if (checkpoints.length === 0) throw new Failure("bad_request", `${fileName} holds no checkpoint`);
@@ -72,7 +72,8 @@ function toCheckpoint(value: Json | undefined, place: string): Checkpoint {
     throw new Failure("newer_format", `${place} is a version ${version} checkpoint; upgrade Heddle to read it`);
   }
   if (isCheckpoint(value)) return value;
-  throw new Failure("bad_request", `${place} is not a checkpoint, as \`heddle checkpoint\` prints one`);
+  const advice = value === undefined || Array.isArray(value) ? "; put each on one line, with nothing else" : "";
+  throw new Failure("bad_request", `${place} is not a checkpoint, as \`heddle checkpoint\` prints one${advice}`);
 }
 
 function isCheckpoint(value: Json | undefined): value is Checkpoint {

@@ -74,8 +74,9 @@ export async function signBoundary({ body, ...place }: Boundary, key: SigningKey
  * if the file is missing or invalid.
  */
 export async function readBoundary(path: string, keys: readonly string[] | undefined): Promise<Boundary | string> {
-  // A bundle copied through Windows may have CRLF line endings.
-  const text = unlessMissing(() => Deno.readTextFileSync(path))?.replaceAll("\r\n", "\n").trim();
+  // A copy may have CRLF line endings, trailing spaces or blank lines.
+  const text = unlessMissing(() => Deno.readTextFileSync(path))
+    ?.split("\n").map((line) => line.trim()).filter(Boolean).join("\n");
   if (text === undefined) return "is missing";
   const [first = ""] = text.split("\n", 1);
   const [header, body] = [await readDocument(TYPE, HEADER, first), `${text}\n`.slice(first.length + 1)];

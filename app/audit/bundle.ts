@@ -31,6 +31,7 @@ import { type Boundary, readBoundary, signBoundary } from "./boundary.ts";
 import { bundledJournal, JOURNAL_FILE, journalLines } from "./bundled_journal.ts";
 import { refuseFindings } from "./checkpoint.ts";
 import { currentHeads } from "./current_heads.ts";
+import { requireUtf8Bundle } from "./require_utf8_bundle.ts";
 import { type EvidenceChecks, walkEvidence } from "./walk_evidence.ts";
 
 const TYPE = "heddle-bundle";
@@ -148,6 +149,7 @@ async function lastSeqBefore(gate: Gate | undefined, sinceTs: number): Promise<n
  */
 export async function auditBundle(dir: string, options: Omit<AuditOptions, "env"> = {}): Promise<Audit> {
   const manifest = readManifest(dir);
+  requireUtf8Bundle(dir);
   const { namespace, host, log_dir: logDir } = manifest;
   const path = `${dir}/${FILES.checkpoint}`;
   const own = parseCheckpoints(readInput(path, MAX_SMALL_FILE_BYTES), path);

@@ -3,9 +3,9 @@ import { requireExtension } from "../../gate/adapters/hooks/gemini_extension.ts"
 import { HOST_NAMES, type HostName } from "../../gate/adapters/hooks/hosts.ts";
 import { readSettings } from "../../gate/adapters/hooks/settings_file.ts";
 import { wordsIn } from "../../gate/policy/commands.ts";
-import { messageOf, unlessMissing } from "../../host/failure.ts";
+import { Failure, messageOf, unlessMissing } from "../../host/failure.ts";
 import type { Env } from "../../host/paths.ts";
-import { type CheckResult, type DoctorContext, failure, passed } from "./check.ts";
+import { type CheckResult, type DoctorContext, failure, passed, warning } from "./check.ts";
 import { checkHookAgent } from "./hook_agent.ts";
 import { switchedOff } from "./hook_switches.ts";
 
@@ -26,7 +26,10 @@ async function checkHook(host: HostName, project: boolean, env: Env): Promise<Ch
   let settings;
   try {
     settings = readSettings(host, { project });
-  } catch {
+  } catch (error) {
+    if (error instanceof Failure && error.cause instanceof TypeError) {
+      return warning(`${host} may run tools ungated: ${error.message}`, `fix that, then: ${install}`);
+    }
     // A service account often runs in a directory that it cannot read, and has no coding agent of its own.
     return undefined;
   }

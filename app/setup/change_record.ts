@@ -1,7 +1,7 @@
 // Records each file as it was before `setup` or `wrap` changed it, so that undoing restores the same bytes.
 import * as v from "valibot";
 import { HOST_NAMES } from "../../gate/adapters/hooks/hosts.ts";
-import { type FileText, readText, writeSettings } from "../../gate/adapters/hooks/settings_file.ts";
+import { type FileText, readText, wouldChange, writeSettings } from "../../gate/adapters/hooks/settings_file.ts";
 import { wrappedListPath, wrappedListText } from "../../gate/adapters/hooks/wrapped_files.ts";
 import { Failure, unlessMissing } from "../../host/failure.ts";
 import { defaultDir, parentOf } from "../../host/paths.ts";
@@ -43,7 +43,7 @@ export function changedFiles(): Changed[] {
  * @throws {Failure} `bad_request` when it is no longer as it was read, or cannot be written.
  */
 export function changeFile(kind: Changed["kind"], file: FileText, text: string): void {
-  if (text === file.text) return;
+  if (!wouldChange(file, text)) return;
   const { path } = file;
   if (readText(path).text !== file.text) throw new Failure("bad_request", `'${path}' changed meanwhile; try again`);
   const all = changedFiles();

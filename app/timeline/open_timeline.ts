@@ -18,6 +18,7 @@ import { hasLog } from "../../shuttle/log/file/closed_log.ts";
 import { FileLog } from "../../shuttle/log/file/file_log.ts";
 import { settingsFrom } from "../../shuttle/shuttle.ts";
 import { bundledJournal } from "../audit/bundled_journal.ts";
+import { requireUtf8Bundle } from "../audit/require_utf8_bundle.ts";
 import { openLog } from "../open_log.ts";
 import { emptyGate, findGate, noStore } from "../read_gate.ts";
 import { Timeline } from "./timeline.ts";
@@ -48,6 +49,7 @@ export function openBundleTimeline(dir: string): Timeline & AsyncDisposable {
   ) {
     throw new Failure("not_found", `'${dir}' is not a bundle; name a directory that \`heddle bundle\` wrote`);
   }
+  requireUtf8Bundle(dir);
   const undo = new AsyncDisposableStack();
   const tables = loadBundle(undo.use(new DatabaseSync("")), dir);
   return closing(new Timeline(readerOf(tables), undo.use(new FileLog(dir, { readOnly: true, progress }))), undo);

@@ -3,6 +3,7 @@
 import { Failure, unlessMissing } from "../../host/failure.ts";
 import { absolute, parentOf } from "../../host/paths.ts";
 import { makePrivateDir, writePrivate } from "../../host/private_files.ts";
+import { decodeInput } from "../../host/read_input.ts";
 import type { SigningKey } from "../../seal/ed25519.ts";
 import { ensureKeyFile, readKeyFile } from "../../seal/key_file.ts";
 import { sha256Hex } from "../../seal/sha256.ts";
@@ -51,10 +52,20 @@ export function unlessDenied<T>(read: () => T): T | undefined {
   }
 }
 
+function readKeysText(path: string): string {
+  return unlessDenied(() => decodeInput(Deno.readFileSync(path), path)) ?? "";
+}
+
+/**
+ * Returns the public keys in a file, which may have `#` comments and other words around them.
+ * @throws {Failure} `bad_request` when it is not UTF-8; `bad_key` when a key is cut short or joined to the next.
+ */
 function readKeys(path: string): string[] {
-  return unlessDenied(() => Deno.readTextFileSync(path))?.replace(/#.*/g, "").toLowerCase().match(
-    /\b[0-9a-f]{64}\b/g,
-  ) ?? [];
+  const keys: string[] = readKeysText(path).replace(/#.*/g, "").toLowerCase().match(/\b[0-9a-f]{32,}\b/g) ?? [];
+  const bad = keys.find((key) => key.length !== 64);
+  if (bad === undefined) return keys;
+  const what = `the key that starts with ${bad.slice(0, 8)} in '${path}' has ${bad.length} hex digits, not 64`;
+  throw new Failure("bad_key", `${what}; put one whole key on each line`);
 }
 
 /** Writes a private file, unless permission is denied. Keys may be mounted read-only, and must then still sign. */
@@ -122,8 +133,9 @@ export function lastUsedOperator({ stateDir }: Dirs): string[] {
 
 /** Notes a key as the operator's, in the key directory and beside the log. */
 export function rememberOperator({ keyDir, stateDir }: Dirs, key: string): void {
-  const known = readKeys(trustedPath(keyDir));
-  if (!known.includes(key)) writeUnlessDenied(trustedPath(keyDir), `${[...known, key].join("\n")}\n`);
+  const path = trustedPath(keyDir);
+  // People edit this file, so their comments are kept.
+  if (!readKeys(path).includes(key)) writeUnlessDenied(path, `${readKeysText(path).trim()}\n${key}\n`.trimStart());
   if (readKeys(lastUsedPath(stateDir))[0] !== key) writeUnlessDenied(lastUsedPath(stateDir), `${key}\n`);
 }
 

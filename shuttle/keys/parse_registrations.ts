@@ -67,7 +67,7 @@ function fromKeyList(list: Json): Registration[] {
 
 /** Blanks the two lines that `keys init` and `keys rotate` print before their Turtle. */
 export function turtleOf(printed: string): string {
-  return printed.replace(/^\ufeff?(agent:| *public key:) .*/gm, "");
+  return printed.replace(/^\ufeff?[ \t]*(agent|public key): .*/gm, "");
 }
 
 function fromTurtle(text: string): Registration[] {

@@ -9,7 +9,7 @@ const SWITCH = "unified_exec_tty";
 const LINE = `${SWITCH} = false # Heddle: no hook sees what is typed into a terminal`;
 /** An inline table has no room for a comment, so there our entry is recognised by its quotes and spacing. */
 const INLINE = ` '${SWITCH}'=false`;
-const OURS = new RegExp(`(?:^|\\n)\\[features\\]\\n${LINE}\\n$|(?:features\\.)?${LINE}\\r?\\n|${INLINE},?`);
+const OURS = new RegExp(`(?:^|\\r?\\n)\\[features\\]\\r?\\n${LINE}\\r?\\n$|(?:features\\.)?${LINE}\\r?\\n|${INLINE},?`);
 
 /**
  * Returns Codex's configuration with terminals switched off, and everything else unchanged.
@@ -23,11 +23,12 @@ export function withoutTerminals({ path, text }: Settings): string {
     throw new Failure("bad_request", `'${path}' switches hooks off; remove 'hooks = false'`);
   }
   if (features[SWITCH] === false) return text;
+  const eol = /\r?\n/.exec(text)?.[0] ?? "\n";
   // TOML has four ways to open a table and allows only one at a time, so try each edit, and keep the first that works.
   const edited = [
     text.replace(/^[ \t]*\[features\].*(\r?\n)/m, `$&${LINE}$1`),
-    `${text}${text === "" ? "" : "\n"}[features]\n${LINE}\n`,
-    `features.${LINE}\n${text}`,
+    `${text}${text === "" ? "" : eol}[features]${eol}${LINE}${eol}`,
+    `features.${LINE}${eol}${text}`,
     text.replace(/^([ \t]*features[ \t]*=[ \t]*\{)(\s*\})?/m, (_, open, close) => `${open}${INLINE}${close ?? ","}`),
   ].find((candidate) => {
     const features = featuresOf(candidate);

@@ -10,6 +10,8 @@ Deno.test("withoutTerminals() adds one setting however the features are written,
     'model = "x" # mine',
     '[features] # mine\napps = true\n\n[projects."/srv"]\ntrust_level = "trusted"\n',
     "[features]\r\napps = true\r\n",
+    "[tui]\r\nx = 1\r\n",
+    "features.apps = true\r\n",
     "features.apps = true\n[tui]\nx = 1\n",
     "features = { apps = true }\n",
     "features = {}",
@@ -20,6 +22,7 @@ Deno.test("withoutTerminals() adds one setting however the features are written,
     const [before, after] = [text, edited].map((toml) => structuredClone(parse(toml)));
     assert.deepEqual(after, { ...before, features: { ...before.features, unified_exec_tty: false } });
     assert.equal(withoutTerminals(config(edited)), edited);
+    if (text.includes("\r")) assert.doesNotMatch(edited, /[^\r]\n/);
     assert.equal(withTerminals(config(edited)), text);
   }
 });

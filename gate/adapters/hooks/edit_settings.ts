@@ -13,6 +13,11 @@ export interface Settings {
   readonly host: HostName;
   readonly path: string;
   readonly text: string;
+  /**
+   * The file starts with a byte order mark, which `text` leaves out and the host may not accept. Codex and Copilot then
+   * run every tool with no hook.
+   */
+  readonly hasBadBom?: boolean;
 }
 
 /** The hook's entry in a host's settings. */
@@ -107,6 +112,9 @@ export function installedCommand(settings: Settings, agentId?: string): string |
   const mark = markOf(settings.host, agentId);
   if (!settings.text.includes(mark)) return undefined;
   if (format === "plugin") return pluginCommand(settings.text);
+  if (settings.hasBadBom) {
+    throw new Failure("bad_request", `'${settings.path}' starts with a byte order mark; save it without one`);
+  }
   requireHooksEnabled(settings);
   const found = findHook(settings, mark);
   if (found === undefined) return undefined;

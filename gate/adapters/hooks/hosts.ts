@@ -34,6 +34,8 @@ export interface Host {
   /** Where in the user's directory the agent keeps plans and notes. */
   readonly notesDirs: readonly string[];
   readonly readsComments: boolean;
+  /** Whether it is known to accept JSON that starts with a byte order mark. */
+  readonly readsBom?: boolean;
   /** A setting, and the value with which it switches every hook off. */
   readonly offSwitch?: readonly [path: readonly string[], value: boolean];
   /** What makes the host block a call whose hook crashed or timed out. */
@@ -93,6 +95,7 @@ export const HOSTS: Readonly<Record<HostName, Host>> = {
     otherFiles: [],
     notesDirs: ["plans", "projects"],
     readsComments: false,
+    readsBom: true,
     offSwitch: [["disableAllHooks"], true],
     failClosed: { onFailure: "block" },
     shellSwitch: "disableSkillShellExecution",

@@ -4,7 +4,7 @@ import { withoutTerminals, withTerminals } from "./codex_terminals.ts";
 import { type HookEntry, installedCommand, withHook, withoutHook } from "./edit_settings.ts";
 import { extensionChanges, extensionDir } from "./gemini_extension.ts";
 import { type HostName, HOSTS } from "./hosts.ts";
-import { type FileChange, readFile, readSettings, type Where } from "./settings_file.ts";
+import { type FileChange, readFile, readSettings, type Where, wouldChange } from "./settings_file.ts";
 
 /**
  * Returns the changes that install a hook, in the order to make them. The list is empty if it is already installed.
@@ -23,7 +23,7 @@ export function planInstall(host: HostName, where: Where, hook: HookEntry): File
     changes.unshift({ file: config, text: withoutTerminals(config), note });
   }
   if (hasExtension(host, where)) changes.push(...extensionChanges(where, entry));
-  return changes.filter(isChange);
+  return changes.filter(({ file, text }) => wouldChange(file, text));
 }
 
 /**

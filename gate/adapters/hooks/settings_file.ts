@@ -15,7 +15,7 @@ export interface Where {
 }
 
 /** A file and its text, which is empty if there is no file. */
-export type FileText = Pick<Settings, "path" | "text">;
+export type FileText = Pick<Settings, "path" | "text" | "hasBadBom">;
 
 /** New text for a host's file. Empty text stands for no file. */
 export interface FileChange {
@@ -49,12 +49,23 @@ export function readSettings(host: HostName, where: Where): Settings {
  * @throws {Failure} `bad_request` when it cannot be read.
  */
 export function readFile(host: HostName, path: string): Settings {
-  return { host, ...readText(path) };
+  const { text, hasBom } = readWithBom(path);
+  return { host, path, text, hasBadBom: hasBom && path.endsWith(".json") && !HOSTS[host].readsBom };
 }
 
 /** Like {@link readFile}, for a file that does not belong to a host. */
 export function readText(path: string): FileText {
-  return { path, text: unlessMissing(() => Deno.statSync(path)) ? readInput(path, MAX_SETTINGS_BYTES) : "" };
+  return { path, text: readWithBom(path).text };
+}
+
+function readWithBom(path: string): { text: string; hasBom: boolean } {
+  const text = unlessMissing(() => Deno.statSync(path)) ? readInput(path, MAX_SETTINGS_BYTES, { keepBom: true }) : "";
+  return { text: text.replace(/^\ufeff/, ""), hasBom: text.startsWith("\ufeff") };
+}
+
+/** Returns whether writing `text` would change a file. Writing also removes a byte order mark. */
+export function wouldChange(file: FileText, text: string): boolean {
+  return text !== file.text || file.hasBadBom === true;
 }
 
 /**
@@ -63,8 +74,9 @@ export function readText(path: string): FileText {
  * cannot read them runs every tool. Empty text deletes the file, unless it is a symlink.
  * @throws {Failure} `bad_request` when it cannot be written.
  */
-export function writeSettings({ path, text: old }: FileText, text: string, { isShared = false } = {}): boolean {
-  if (text === old) return false;
+export function writeSettings(file: FileText, text: string, { isShared = false } = {}): boolean {
+  if (!wouldChange(file, text)) return false;
+  const { path } = file;
   try {
     if (text === "" && !Deno.lstatSync(path).isSymlink) {
       Deno.removeSync(path);

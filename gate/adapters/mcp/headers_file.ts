@@ -38,6 +38,10 @@ function parseHeaders(text: string, path: string): Headers {
   for (const [index, line] of text.split(/\r\n?|\n/).entries()) {
     if (/^\s*(#|$)/.test(line)) continue;
     const [, name = "", value = ""] = /^\s*([^\s:]+)\s*:([\t -~]*)$/.exec(line.trim()) ?? [];
+    // Repeated values are joined with a comma, which would send the old token and the new one as one bad token.
+    if (name.toLowerCase() === "authorization" && headers.has(name)) {
+      throw new Failure("bad_request", `line ${index + 1} of '${path}' repeats the Authorization header; keep one`);
+    }
     try {
       headers.append(name, value);
     } catch {

@@ -61,6 +61,10 @@ const END_STALLED_HOLDER = `
     AND mode = 'ExclusiveLock' AND granted AND state = 'active' AND wait_event_type = 'Client'
     AND query_start < clock_timestamp() - interval '${IDLE_TIMEOUT_MS} ms'`;
 
+/** The driver skips a password file that it cannot use, and gives no reason. */
+const PASSWORD_FILE_ADVICE = "The URL has no password, so ~/.pgpass must have it, with mode 0600, " +
+  "in UTF-8 with no byte order mark and no spaces around a line";
+
 const EXPLANATIONS: Record<string, string> = {
   CONNECT_TIMEOUT: "no answer came in time",
   CONNECTION_CLOSED: "the connection was lost",
@@ -113,7 +117,10 @@ export class PostgresSession {
   /** Connects to the server. It refuses a standby, and any encoding but UTF8. */
   static async open(address: StoreAddress): Promise<PostgresSession> {
     const session = new PostgresSession(address);
-    session.#connection = await session.#withTimeout(session.#pool.reserve());
+    session.#connection = await session.#withTimeout(session.#pool.reserve()).catch((error) => {
+      const isFromFile = !address.hasPassword && messageOf(error).includes("password authentication failed");
+      throw isFromFile ? new Error(`${messageOf(error)}. ${PASSWORD_FILE_ADVICE}`) : error;
+    });
     const described = await session.#send([[DESCRIBE]]);
     const [isStandby, encoding, serverPid] = described[0]?.[0] ?? [];
     if (isStandby || encoding !== "UTF8") {

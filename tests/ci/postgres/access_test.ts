@@ -48,6 +48,10 @@ Deno.test("a store that cannot be reached says why, and the password comes from 
   assert.equal(await tryStore(box, `${bare}?password=${encodeURIComponent(PASSWORD)}`), "ok");
   Deno.chmodSync(box.file(".pgpass", `*:*:*:heddle:${PASSWORD}\n`), 0o600);
   assert.equal(await tryStore(box, bare), "ok");
+  box.file(".pgpass", `\ufeff*:*:*:heddle:${PASSWORD}\r\n`);
+  assert.match(await tryStore(box, bare), /pgpass must have it, with mode 0600, in UTF-8 with no byte order mark/);
+  box.file(".pgpass", `# fleet\r\n\r\n*:*:*:heddle:${PASSWORD}\r\n`);
+  assert.equal(await tryStore(box, bare), "ok");
   assert.equal(await tryStore(box, `postgres://heddle@/postgres?host=${server.dir}&port=${server.port}`), "ok");
 
   await server.sql("CREATE DATABASE latin ENCODING LATIN1 LOCALE 'C' TEMPLATE template0");
