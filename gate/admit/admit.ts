@@ -173,7 +173,7 @@ function commitAllow(
 ): Verdict {
   const { agentId: agent_id, tool } = call;
   const { cost = ZERO, rates = [], grant, review, approvedBy, delegated } = uses ?? {};
-  for (const rate of rates) ledger.put("rate", rate);
+  for (const { row } of rates) ledger.put("rate", row);
   countVisits(ledger, runs?.runs);
   if (cost !== ZERO) charge(ledger, agent_id, cost);
   if (review !== undefined && review.lastsUnder === undefined) dropReview(ledger, review);
@@ -194,6 +194,7 @@ function commitAllow(
     dest: recordedDestination(call),
     displaced_to: displacedTo,
     journal: journalCall(ledger, call, reviewId && review?.salt),
+    limits: rates.length > 0 ? rates.map(({ row, perSecs }) => ({ id: row.id, per_secs: perSecs })) : undefined,
     outcome: "allow",
     review_id: reviewId,
     rule: delegated?.rule,

@@ -75,7 +75,7 @@ export interface Decision {
   /** A review of this call that no longer counts. */
   voids?: Review;
   /** What an allow uses up. */
-  uses?: { cost: Money; rates: Row<"rate">[] } & UsedApproval;
+  uses?: { cost: Money; rates: { row: Row<"rate">; perSecs: number }[] } & UsedApproval;
 }
 
 /** Allows or denies a call. The first check that fails decides. */
@@ -231,7 +231,7 @@ function reserve({ lineage, rules, rates, moment }: Facts, decision: Decision): 
       const counted = countCall(rates.get(id) ?? { id, calls: [] }, limit, moment.nowMs);
       const reason = limit.reason ?? `agent '${agentId}' may make ${limit.calls} such calls in ${limit.perSecs} s`;
       if (counted === undefined) return deny("rate_limited", limit.rule, reason);
-      uses.rates.push(counted);
+      uses.rates.push({ row: counted, perSecs: limit.perSecs });
     }
   }
   return costRule && refuseOverspend(lineage, uses.cost, costRule);

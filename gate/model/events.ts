@@ -94,6 +94,8 @@ const PAYLOADS = {
     /** The new id of an earlier call that had the same key and no outcome yet. */
     displaced_to: maybeText,
     cost_usd: maybeText,
+    /** The rate limits that an allowed call was counted against. A restore counts it again from these. */
+    limits: v.optional(v.array(v.object({ id: text, per_secs: number }))),
     /** The digest of the call's journal entry, which is salted. */
     journal: maybeText,
     run_heads: v.optional(texts),

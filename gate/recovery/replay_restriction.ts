@@ -22,14 +22,13 @@ import { restorePin } from "../controls/pins.ts";
 import { detachSegments, toSegment } from "../controls/segments.ts";
 import { charge } from "../controls/spend.ts";
 import { kill, pause, putClip, setHalted } from "../controls/stop.ts";
-import { countCall, rateId } from "../decide/rate.ts";
+import { countCall } from "../decide/rate.ts";
 import type { GateEvent, PayloadOf } from "../model/events.ts";
 import { blankLease } from "../model/lease.ts";
 import { toMoney } from "../model/money.ts";
 import { grantId, type Lease } from "../model/rows.ts";
-import { covers } from "../model/rule.ts";
 import type { Ledger } from "../store/ledger.ts";
-import { leaseOf, lineageOf } from "../store/lineage.ts";
+import { leaseOf } from "../store/lineage.ts";
 
 /** Applies whatever one later event restricted. Agents whose settings it changed are added to `toPause`. */
 export function replayRestriction(ledger: Ledger, event: GateEvent, toPause: Set<string>): void {
@@ -58,8 +57,9 @@ export function replayRestriction(ledger: Ledger, event: GateEvent, toPause: Set
     case "policy_apply":
       return keepApprovers(ledger, payload.approvers);
     case "decision":
-      // Per-visit counts belong to the run, so they apply even if the agent was killed.
+      // Counts can belong to a run or an ancestor, so they apply even if the agent was killed.
       countVisits(ledger, payload.runs);
+      countAgainstLimits(ledger, payload.limits);
       return ifLive((lease) => replayDecision(ledger, lease, payload));
     case "call_outcome":
       return ledger.delete("call", payload.call_id);
@@ -157,22 +157,16 @@ function replayDecision(ledger: Ledger, lease: Lease, payload: PayloadOf<"decisi
   const { outcome, tool, cost_usd, call_id, displaced_to } = payload;
   if (outcome !== "allow") return;
   ledger.put("lease", { ...lease, approvals: lease.approvals.filter((approved) => approved !== tool) });
-  countAgainstLimits(ledger, lease, tool);
   if (cost_usd !== undefined) charge(ledger, lease.id, toMoney(Number(cost_usd)));
   if (call_id === undefined) return;
   if (displaced_to !== undefined) displaceCall(ledger, call_id, displaced_to);
   ledger.put("call", { id: call_id, agentId: lease.id, tool, admittedAt: ledger.now });
 }
 
-/** Counts an allowed call against each rate limit over its tool. Evidence does not say which effects it had. */
-function countAgainstLimits(ledger: Ledger, lease: Lease, tool: string): void {
-  for (const { id: agentId, rulesId = "" } of lineageOf(ledger, lease.id)) {
-    for (const rule of ledger.get("rules", rulesId)?.rules ?? []) {
-      if (rule.limit === undefined || rule.effects !== undefined || !covers(rule, tool)) continue;
-      const id = rateId(agentId, rule.id);
-      const counted = countCall(ledger.get("rate", id) ?? { id, calls: [] }, rule.limit, ledger.nowMs);
-      if (counted !== undefined) ledger.put("rate", counted);
-    }
+function countAgainstLimits(ledger: Ledger, limits: PayloadOf<"decision">["limits"] = []): void {
+  for (const { id, per_secs: perSecs } of limits) {
+    const counted = countCall(ledger.get("rate", id) ?? { id, calls: [] }, { calls: Infinity, perSecs }, ledger.nowMs);
+    if (counted !== undefined) ledger.put("rate", counted);
   }
 }
 

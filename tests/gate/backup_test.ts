@@ -62,6 +62,30 @@ Deno.test("a restore counts the calls since the backup against their rate limits
   assert.match((await box.run("gate check --agent a --tool t")).stdout, /^deny rate_limited/);
 });
 
+Deno.test("a restore counts only the calls that a limit selected by effect", async () => {
+  await using box = sandbox(ON_SQLITE);
+  const rules = [{ id: "deploys", effects: ["publish"], limit: { calls: 2, per: "1d" } }];
+  Deno.writeTextFileSync(`${box.dir}/p.json`, JSON.stringify({ agents: { a: { tools: ["*"], idle: "none", rules } } }));
+  const hook = (command) =>
+    box.run("gate hook --host claude-code --agent a", {
+      input: JSON.stringify({
+        hook_event_name: "PreToolUse",
+        session_id: "s",
+        cwd: box.dir,
+        tool_name: "Bash",
+        tool_input: { command },
+      }),
+    });
+  await box.ok("gate apply p.json");
+  await box.ok("gate backup copy.db");
+  for (const command of ["npm publish", "ls", "ls"]) assert.equal((await hook(command)).code, 0);
+  await box.ok("gate restore copy.db");
+  await box.ok("gate resume --agent a/s");
+  assert.equal((await hook("npm publish")).code, 0);
+  assert.match((await hook("npm publish")).stderr, /rate_limited/);
+  await box.ok("audit");
+});
+
 Deno.test("a restore with no JSONL file to go by leaves the gate halted", async () => {
   await using box = sandbox(ON_SQLITE);
   await addAgent(box, "a");
