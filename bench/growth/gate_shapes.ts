@@ -115,7 +115,7 @@ const largeArguments: Shape = {
     const gate = await gateWith(home, policyOf(["a"]), stack);
     const { url } = stack.use(await startSidecar(home));
     const text = { path: "/srv/notes", content: 'a "line" of text\n'.repeat(size / 20) };
-    const rows = { rows: times(size / 100, (n) => ({ n, note: "x".repeat(80) })) };
+    const rows = { rows: times(size / 125, (n) => ({ n, note: "x".repeat(100) })) };
     const admit = async (tool: string, args: JsonObject): Promise<void> =>
       requireAllowed(await gate.admitCall("a", tool, { arguments: args }));
     const post = async (tool: string, args: JsonObject): Promise<Record<string, unknown>> =>
