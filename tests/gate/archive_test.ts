@@ -6,6 +6,7 @@ import { issueCredential } from "../../gate/controls/credentials.ts";
 import { approveAction } from "../../gate/controls/grants.ts";
 import { clip, kill } from "../../gate/controls/stop.ts";
 import { fingerprintOf } from "../../gate/model/exact_action.ts";
+import { linkToStore } from "../../gate/store/postgres/open_postgres.ts";
 import { sleep, withTimeout } from "../../host/clock.ts";
 import { killIfRunning } from "../sandbox.ts";
 import { auditBox, DAY, edit, ON_SQLITE, REVIVE } from "./audit_box.ts";
@@ -159,7 +160,10 @@ Deno.test("archive returns the space of old records, and keeps the newer ones th
   const size = async () =>
     storeUrl ? Number(await box.sql(sql)) : (await box.sql("SELECT 1"), Deno.statSync(dbPath).size);
   const [before, lines] = [await size(), await box.lines()];
-  await box.archive({ beforeTs, maxRewriteBytes: 0 });
+  // While this query runs, PostgreSQL cannot reuse the space of rows that are deleted.
+  const link = storeUrl && await linkToStore(storeUrl);
+  const reading = link && link.use((session) => session.run(["SELECT 1 FROM pg_sleep(2)"])).finally(() => link.close());
+  await Promise.all([reading, box.archive({ beforeTs, maxRewriteBytes: 0 })]);
   assert.ok(await size() < before / 2, `${before} bytes became ${await size()}`);
   assert.deepEqual((await box.lines()).slice(0, lines.length), lines);
   assert.equal(await box.ask("a"), "allow");
