@@ -15,16 +15,24 @@ import { TICKET } from "../shuttle/fixtures.ts";
 import { count, drill, sized, succeeds } from "./drill.ts";
 import { faultBox } from "./fault_box.ts";
 
-const HAS_FAKETIME = Deno.build.os === "linux" && succeeds("faketime", "-f", "+0", "true");
+const HAS_FAKETIME = Deno.build.os === "linux" && succeeds("which", "faketime");
 const HOUR = 3600;
 const YEAR = 365 * 24 * HOUR;
 
+/** Asks `faketime` for its library. It fails if a killed process with the same id left a semaphore, so this retries. */
+function findLibfaketime() {
+  for (let tries = 0; tries < 20; tries++) {
+    const asked = new Deno.Command("faketime", { args: ["-m", "-f", "+0", "printenv", "LD_PRELOAD"] }).outputSync();
+    if (asked.success) return new TextDecoder().decode(asked.stdout).trim();
+  }
+  assert.fail("faketime does not run");
+}
+
 /** Gives a sandbox's processes a wall clock that `jump(secs)` sets off from the true one. */
 function fakeClock(box) {
-  const preload = new Deno.Command("faketime", { args: ["-m", "-f", "+0", "printenv", "LD_PRELOAD"] }).outputSync();
   const jump = (secs) => Deno.renameSync(box.file("next", `${secs < 0 ? "" : "+"}${secs}`), `${box.dir}/offset`);
   Object.assign(box.env, {
-    LD_PRELOAD: new TextDecoder().decode(preload.stdout).trim(),
+    LD_PRELOAD: findLibfaketime(),
     FAKETIME_TIMESTAMP_FILE: `${box.dir}/offset`,
     FAKETIME_NO_CACHE: "1",
     FAKETIME_DONT_FAKE_MONOTONIC: "1",
