@@ -70,7 +70,9 @@ export class CrossCheck {
   /** Reads the next event of the gate's evidence. */
   readonly onEvent = (event: GateEvent): void => {
     const { seq, kind, payload } = event;
-    if (seq > (this.#resumedAfter ?? Infinity)) { for (const run of runsNamedBy(payload)) this.namedRuns.add(run); }
+    if (this.#resumedAfter !== undefined && seq > this.#resumedAfter) {
+      for (const run of runsNamedBy(payload)) this.namedRuns.add(run);
+    }
     switch (kind) {
       case "run_head":
         if (seq <= (this.#resumedAfter ?? 0)) this.#carried.add(payload.start);

@@ -11,13 +11,13 @@ const MAX_REMEMBERED = 100_000;
 export class AgentFilter {
   readonly agentId: string;
   readonly #store: HistoryReader;
-  readonly #hasChildren: boolean;
+  readonly #withChildren: boolean;
   readonly #known = new Map<string, boolean>();
 
   /** @throws {Failure} when the id is not a token. */
   constructor(store: HistoryReader, agentId: string, { children = true } = {}) {
     requireToken("agent id", agentId);
-    this.#hasChildren = children;
+    this.#withChildren = children;
     this.agentId = agentId;
     this.#store = store;
   }
@@ -26,7 +26,7 @@ export class AgentFilter {
   async ids(): Promise<string[]> {
     const ids = await this.#store.read((ledger) => {
       const lease = ledger.get("lease", this.agentId);
-      return lease === undefined || !this.#hasChildren ? [this.agentId] : subtreeOf(ledger, lease).map(({ id }) => id);
+      return lease === undefined || !this.#withChildren ? [this.agentId] : subtreeOf(ledger, lease).map(({ id }) => id);
     });
     for (const id of ids) this.#known.set(id, true);
     return ids;
@@ -39,7 +39,7 @@ export class AgentFilter {
   async has(id: string | undefined): Promise<boolean> {
     if (id === undefined) return false;
     const known = id === this.agentId || this.#known.get(id);
-    if (known !== undefined || !this.#hasChildren) return known ?? false;
+    if (known !== undefined || !this.#withChildren) return known ?? false;
     const lineage = await this.#store.read((ledger) => lineageOf(ledger, id));
     if (lineage.length === 0) return id.startsWith(`${this.agentId}/`);
     if (this.#known.size > MAX_REMEMBERED) this.#known.clear();

@@ -82,7 +82,10 @@ export class StateCheck {
   /** Reports what is plainly wrong with a stored row, and returns whether it differs from what the events expect. */
   #isSuspect(kind: Kind, { id, owner, json }: StoredText): boolean {
     const { digest, row } = digestStored(kind, id, json);
-    if (row === undefined) return this.#onProblem(`the stored ${kind} '${id}' is damaged`), false;
+    if (row === undefined) {
+      this.#onProblem(`the stored ${kind} '${id}' is damaged`);
+      return false;
+    }
     const isExpected = this.expected.get(rowKey(kind, id))?.startsWith(`${digest} `);
     if (isExpected) this.#checkEnding(kind, row);
     if (ownerOf(kind, row) !== owner) {

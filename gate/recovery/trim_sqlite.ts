@@ -61,7 +61,11 @@ async function shrink(db: DatabaseSync, lock: WriteLock, { compact, maxRewriteBy
   // The pragma returns a row for each page, and stops if those are not read.
   const move = db.prepare(`PRAGMA incremental_vacuum(${PAGES_PER_MOVE})`);
   // Count what is left while writers still wait, since a busy one may free another page in every pause.
-  while (await lock.withLock(() => (move.all(), pragma("freelist_count") > 0))) await sleep(YIELD_MS);
+  const moveAndCount = (): number => {
+    move.all();
+    return pragma("freelist_count");
+  };
+  while (await lock.withLock(moveAndCount) > 0) await sleep(YIELD_MS);
   // A reader such as a backup must not keep writers waiting. A later checkpoint then shortens the file.
   db.exec("PRAGMA busy_timeout = 0");
   await lock.withLock(() => emptyLog(db));
